@@ -1,0 +1,22 @@
+"""Symbol names: their text, their structure, and how two of them differ."""
+
+from symcheck.symbols.abi import abi_neutral, string_abi
+from symcheck.symbols.demangling import demangle
+from symcheck.symbols.difference import Difference, DifferenceKind, compare
+from symcheck.symbols.fragments import search_fragments
+from symcheck.symbols.shortening import readable
+from symcheck.symbols.structure import Name, NameKind, parse_name
+
+__all__ = [
+    "Difference",
+    "DifferenceKind",
+    "Name",
+    "NameKind",
+    "abi_neutral",
+    "compare",
+    "demangle",
+    "parse_name",
+    "readable",
+    "search_fragments",
+    "string_abi",
+]

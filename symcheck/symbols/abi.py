@@ -1,0 +1,49 @@
+"""libstdc++'s two string ABIs: which one a name shows, and its text without either."""
+
+import re
+
+from symcheck.symbols.demangling import demangle
+from symcheck.symbols.shortening import shorten
+
+_NEW = re.compile(r"::__cxx11::|\[abi:cxx11\]")
+_NEW_MANGLED = re.compile(r"7__cxx11|B5cxx11")
+# Every type that the new ABI moved into `__cxx11` or tagged.
+_OLD = re.compile(
+    r"(?<![\w:])std::(?:(?:basic_|w)?(?:string|[io]?stringstream|stringbuf)|list|_List_base"
+    r"|(?:collate|messages|moneypunct|numpunct|time_get)(?:_byname)?|money_get|money_put"
+    r"|basic_regex|regex_traits|match_results|sub_match|regex_(?:token_)?iterator"
+    r"|filesystem::(?:path|filesystem_error|directory_entry|(?:recursive_)?directory_iterator)"
+    r"|ios_base::failure)\b"
+)
+_MAY_BE_OLD = re.compile(r"S[sb]|St\d")
+_LOOSE_SPACE = re.compile(r" (?:(?!\w)|(?<!\w ))")
+
+
+def string_abi(name: str) -> int | None:
+    """The value of `_GLIBCXX_USE_CXX11_ABI` that a mangled or demangled name shows, if any."""
+    if name.startswith("_Z"):
+        if _NEW_MANGLED.search(name):
+            return 1
+        if not _MAY_BE_OLD.search(name):
+            return None
+    text = demangle(name)
+    if _NEW.search(text):
+        return 1
+    return 0 if _OLD.search(text) else None
+
+
+def abi_neutral(name: str) -> str:
+    """One text for a name and its twin in the other string ABI, mangled or demangled.
+
+    The release catalogue stores hashes of this text: a change here needs a new catalogue.
+    """
+    text = demangle(name)
+    if "cxx11" in text:
+        text = text.replace("[abi:cxx11]", "").replace("::__cxx11::", "::")
+    # Demanglers and people differ in their spaces, so only those between words are kept.
+    text = _LOOSE_SPACE.sub("", " ".join(text.split()))
+    text = text.replace("decltype(nullptr)", "std::nullptr_t")
+    if "std::" in text:
+        text = shorten(text.replace(",", ", ").replace(">const", "> const"))
+        text = _LOOSE_SPACE.sub("", text)
+    return text

@@ -1,0 +1,47 @@
+"""Rewrites of demangled text, each of which hides one kind of difference between builds."""
+
+import re
+
+_TAG = re.compile(r"\[abi:\w*\]")
+_LIBCXX = re.compile(r"(?<=\bstd::)__(?:1|ndk1)::(?:__fs::)?")
+# Mangling does not say that a namespace is inline, so they are known by their versioned names.
+_VERSION_NAMESPACE = re.compile(
+    r"(?<=::)(?:lts_\d\w*|_*[vV]_?\d[\d_]*(?:_\w+)?|__\d+|abi_?v?\d\w*|[a-z][a-z\d_]{0,40}_v\d\w*"
+    r"|[A-Z]+_\d\w*_NS|__debug|__cxx1998)::"
+)
+_VERSION_SUFFIX = re.compile(r"(?<=[A-Za-z])_v?\d[\d_]{0,20}(?=::)")
+_STRING_VIEW = re.compile(
+    r"(?<![\w:])(?:\w+::){0,4}"
+    r"(?:(?:basic_)?string_(?:view|ref)(?:<char(?:,std::char_traits<char>)?>)?|StringPiece)(?!\w)"
+)
+_VOCABULARY = re.compile(
+    r"(?<![\w:])(?:std::experimental|absl|c10|at|boost|nonstd|mpark|tl|gsl|ghc|arrow::util"
+    r"|tensorflow::gtl|tsl::gtl)::(?:\w+_lite::|fundamentals_v\d::|variant2::)?"
+    r"(?=(?:optional|nullopt_t|variant|monostate|any|span|expected|in_place_t|filesystem)\b)"
+)
+_CONST = re.compile(r" ?\b(?:const|volatile)\b")
+
+
+def without_tags(text: str) -> str:
+    return _TAG.sub("", text)
+
+
+def uses_libcxx(text: str) -> bool:
+    return _LIBCXX.search(text) is not None
+
+
+def without_libcxx(text: str) -> str:
+    return _LIBCXX.sub("", text)
+
+
+def without_versions(text: str) -> str:
+    return _VERSION_SUFFIX.sub("", _VERSION_NAMESPACE.sub("", text))
+
+
+def without_stand_ins(text: str) -> str:
+    """Puts the standard type for each library's substitute from before C++17."""
+    return _VOCABULARY.sub("std::", _STRING_VIEW.sub("std::string_view", text))
+
+
+def without_const(text: str) -> str:
+    return _CONST.sub("", text)

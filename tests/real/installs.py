@@ -22,7 +22,7 @@ class UnavailableError(Exception):
 class Recipe:
     python: str
     packages: str
-    # Old releases ask for dependencies that no longer install, so theirs are pinned by hand.
+    # Old releases ask for dependencies that no longer install, so theirs are pinned here.
     resolve: bool = True
     conda: bool = False
 
@@ -98,7 +98,7 @@ def _make_venv(recipe, folder):
     subprocess.run([find_python(recipe.python), "-m", "venv", folder], check=True)
     pip = [folder / "bin" / "python", "-m", "pip", "install", "-q", "--no-cache-dir"]
     if recipe.python in ("3.6", "3.7"):  # their own pip predates most manylinux tags
-        subprocess.run([*pip, "--upgrade", "pip"], check=True)
+        subprocess.run([*pip, "pip==21.3.1"], check=True)
     options = [] if recipe.resolve else ["--no-deps"]
     subprocess.run([*pip, *options, *recipe.packages.split()], check=True)
 

@@ -1,0 +1,16 @@
+"""A file becomes a read-only description of what it needs, imports and exports."""
+
+from symcheck.binary.header import Header
+from symcheck.binary.model import Binary, DamagedError, Reference, Symbol, SymbolTable, Version
+from symcheck.binary.reader import Reader
+
+__all__ = [
+    "Binary",
+    "DamagedError",
+    "Header",
+    "Reader",
+    "Reference",
+    "Symbol",
+    "SymbolTable",
+    "Version",
+]

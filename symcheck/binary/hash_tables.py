@@ -1,0 +1,101 @@
+"""The two kinds of hash table, walked as the loader walks them."""
+
+import struct
+from collections.abc import Iterable
+from functools import cached_property
+
+from symcheck.binary.hashes import gnu_hash, sysv_hash
+from symcheck.binary.image import Image
+from symcheck.binary.model import DamagedError, Reference
+
+# Linkers make chains of a few entries. A longer one is a loop, or is made to stall us.
+MAX_CHAIN = 4096
+
+_GNU_HEADER = struct.Struct("<IIII")
+_SYSV_HEADER = struct.Struct("<II")
+_word = struct.Struct("<I").unpack_from
+
+
+class GnuHashTable:
+    def __init__(self, image: Image, address: int) -> None:
+        start, self._end = image.span(address, "hash table")
+        self._image = image
+        self._size, self._first, words, self._shift = image.unpack(_GNU_HEADER, start, "hash table")
+        self._bloom_start = start + _GNU_HEADER.size
+        self._buckets = self._bloom_start + 8 * words
+        self._chains = self._buckets + 4 * (self._size - self._first)
+        if not words or words & (words - 1) or self._buckets + 4 * self._size > self._end:
+            raise DamagedError("its hash table has impossible sizes")
+        self._mask = words - 1
+        self._shift &= 63
+
+    @cached_property
+    def _bloom(self) -> memoryview:
+        return memoryview(self._image.data[self._bloom_start : self._buckets]).cast("Q")
+
+    def filter(self, references: Iterable[Reference]) -> list[Reference]:
+        bloom, mask, shift = self._bloom, self._mask, self._shift
+        return [
+            reference
+            for reference in references
+            if (word := bloom[(value := reference[1]) >> 6 & mask]) >> (value & 63) & 1
+            and word >> (value >> shift & 63) & 1
+        ]
+
+    def indexes(self, name: bytes, value: int | None) -> list[int]:
+        value = gnu_hash(name) if value is None else value
+        word = self._bloom[value >> 6 & self._mask]
+        if not (self._size and word >> (value & 63) & word >> (value >> self._shift & 63) & 1):
+            return []
+        data = self._image.data
+        (first,) = _word(data, self._buckets + 4 * (value % self._size))
+        found = []
+        for index in self._run(first):
+            (link,) = _word(data, self._chains + 4 * index)
+            if link ^ value < 2:
+                found.append(index)
+            if link & 1:
+                break
+        return found
+
+    def reachable(self) -> range:
+        data = self._image.data
+        buckets = memoryview(data[self._buckets : self._buckets + 4 * self._size]).cast("I")
+        last = -1
+        for last in self._run(max(buckets, default=0)):
+            if _word(data, self._chains + 4 * last)[0] & 1:
+                break
+        return range(self._first, last + 1)
+
+    def _run(self, first: int) -> range:
+        if not first or first < self._first:
+            return range(0)
+        return range(first, min(first + MAX_CHAIN, (self._end - self._chains) // 4))
+
+
+class SysvHashTable:
+    def __init__(self, image: Image, address: int) -> None:
+        start, end = image.span(address, "hash table")
+        self._image = image
+        self._size, self._count = image.unpack(_SYSV_HEADER, start, "hash table")
+        self._buckets = start + _SYSV_HEADER.size
+        self._chains = self._buckets + 4 * self._size
+        if self._chains + 4 * self._count > end:
+            raise DamagedError("its hash table has impossible sizes")
+
+    def filter(self, references: Iterable[Reference]) -> list[Reference]:
+        return list(references)
+
+    def indexes(self, name: bytes, value: int | None) -> list[int]:
+        if not self._size:
+            return []
+        data = self._image.data
+        (index,) = _word(data, self._buckets + 4 * (sysv_hash(name) % self._size))
+        found: dict[int, None] = {}
+        while 0 < index < self._count and index not in found and len(found) < MAX_CHAIN:
+            found[index] = None
+            (index,) = _word(data, self._chains + 4 * index)
+        return list(found)
+
+    def reachable(self) -> range:
+        return range(1, self._count)

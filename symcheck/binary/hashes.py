@@ -1,0 +1,29 @@
+"""The two hash functions of ELF symbol tables."""
+
+_DIGITS = b"0123456789abcdefghijklmnopqrstuv"
+_HIGH = bytes(_DIGITS[byte >> 5] for byte in range(256))
+_LOW = bytes(_DIGITS[byte & 31] for byte in range(256))
+_STEP = 512  # int() is quadratic in base 33, and may refuse more than 640 digits
+_POWERS = [pow(33, length, 1 << 32) for length in range(_STEP + 1)]
+
+
+def gnu_hash(name: bytes) -> int:
+    """h = h * 33 + byte, from 5381.
+
+    That is the name read as a number in base 33, which int() does several times faster than a
+    loop. A byte is too large for one digit, so its high and low bits are read apart.
+    """
+    result = 5381
+    for start in range(0, len(name), _STEP):
+        part = name[start : start + _STEP]
+        value = (int(part.translate(_HIGH), 33) << 5) + int(part.translate(_LOW), 33)
+        result = (result * _POWERS[len(part)] + value) & 0xFFFFFFFF
+    return result
+
+
+def sysv_hash(name: bytes) -> int:
+    result = 0
+    for byte in name:
+        result = (result << 4) + byte
+        result = (result ^ (result >> 24 & 0xF0)) & 0x0FFFFFFF
+    return result

@@ -1,0 +1,77 @@
+"""The fast reader, for 64-bit little-endian files: it touches only the pages that it needs."""
+
+import struct
+from collections.abc import Callable, Iterator, Mapping
+
+from symcheck.binary import elf
+from symcheck.binary.header import Header
+from symcheck.binary.image import Image
+from symcheck.binary.mapped_symbols import MappedSymbols
+from symcheck.binary.model import Binary, DamagedError, Version, decode
+
+MAX_DYNAMIC_ENTRIES = 4096
+MAX_VERSIONS = 4096
+
+_DYNAMIC = struct.Struct("<qQ")
+_VERNEED = struct.Struct("<4xIII")  # file, first requirement, next
+_VERNAUX = struct.Struct("<IHHII")  # hash, flags, index, name, next
+_VERDEF = struct.Struct("<2xHH2xIII")  # flags, index, hash, first name, next
+_WORD = struct.Struct("<I")
+
+
+def read_indexed(header: Header, image: Image) -> Binary:
+    entries = _dynamic_entries(header, image)
+    values = {tag: value for tag, value in entries if tag not in elf.STRING_TAGS}
+    if elf.DT_STRTAB not in values or elf.DT_SYMTAB not in values:
+        raise DamagedError("its dynamic section names no symbol table")
+    strings, _ = image.span(values[elf.DT_STRTAB], "string table")
+
+    def text(offset: int) -> str:
+        return decode(image.string(strings + offset))
+
+    versions = {}
+    for count, (index, version) in enumerate(_versions(image, values, text)):
+        if count >= MAX_VERSIONS:
+            raise DamagedError(f"it has more than {MAX_VERSIONS} symbol versions")
+        versions[index & elf.VERSION_INDEX] = version
+    named = tuple((tag, text(value)) for tag, value in entries if tag in elf.STRING_TAGS)
+    return Binary(header, named, values, versions, MappedSymbols(image, values))
+
+
+def _dynamic_entries(header: Header, image: Image) -> list[tuple[int, int]]:
+    start, _ = image.span(header.of_type(elf.PT_DYNAMIC)[-1].address, "dynamic section")
+    entries = []
+    for number in range(MAX_DYNAMIC_ENTRIES):
+        tag, value = image.unpack(_DYNAMIC, start + number * _DYNAMIC.size, "dynamic section")
+        if not tag:
+            return entries
+        entries.append((tag, value))
+    raise DamagedError(f"its dynamic section has more than {MAX_DYNAMIC_ENTRIES} entries")
+
+
+def _versions(
+    image: Image, values: Mapping[int, int], text: Callable[[int], str]
+) -> Iterator[tuple[int, Version]]:
+    if elf.DT_VERNEED in values:
+        start, _ = image.span(values[elf.DT_VERNEED], "version table")
+        for offset, (file, first) in _linked_list(image, _VERNEED, start):
+            for _, (name_hash, flags, index, name) in _linked_list(image, _VERNAUX, offset + first):
+                weak, hidden = bool(flags & elf.VER_FLG_WEAK), bool(index & elf.VERSION_HIDDEN)
+                yield index, Version(text(name), name_hash, text(file), weak, hidden)
+    if elf.DT_VERDEF in values:
+        start, _ = image.span(values[elf.DT_VERDEF], "version table")
+        for offset, (flags, index, name_hash, first) in _linked_list(image, _VERDEF, start):
+            (name,) = image.unpack(_WORD, offset + first, "version table")
+            yield index, Version(text(name), name_hash, base=bool(flags & elf.VER_FLG_BASE))
+
+
+def _linked_list(
+    image: Image, layout: struct.Struct, offset: int
+) -> Iterator[tuple[int, list[int]]]:
+    """Records whose last field is the distance to the next one. The loader ignores the counts."""
+    while True:
+        *fields, step = image.unpack(layout, offset, "version table")
+        yield offset, fields
+        if not step:
+            return
+        offset += step

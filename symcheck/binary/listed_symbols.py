@@ -1,0 +1,48 @@
+"""The symbol table of a file that LIEF has read: any class, byte order and machine."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from symcheck.binary.header import Header
+from symcheck.binary.lief_parser import DynamicTables, parse_dynamic
+from symcheck.binary.model import Binary, DamagedError, Reference, Relocations, Symbol, SymbolTable
+from symcheck.binary.sandbox import Sandbox
+
+
+def read_with_lief(header: Header, sandbox: Sandbox) -> Binary:
+    tables = sandbox.call(parse_dynamic, header.path)
+    return Binary(header, tables.strings, tables.values, tables.versions, ListedSymbols(tables))
+
+
+class ListedSymbols(SymbolTable):
+    def __init__(self, tables: DynamicTables) -> None:
+        self._tables = tables
+        self._by_name: dict[str, list[Symbol]] = {}
+        for index in tables.hashed:
+            symbol = tables.entries[index]
+            self._by_name.setdefault(symbol.name, []).append(symbol)
+
+    def lookup(self, name: str, name_hash: int | None = None) -> Sequence[Symbol]:
+        return self._by_name.get(name, ())
+
+    def might_define(self, references: Iterable[Reference]) -> list[Reference]:
+        return [reference for reference in references if reference.name in self._by_name]
+
+    def exports(self) -> Iterator[Symbol]:
+        return (symbol for group in self._by_name.values() for symbol in group if symbol.is_export)
+
+    def names_containing(self, fragment: str) -> Iterator[str]:
+        return (name for name in self._by_name if fragment in name)
+
+    def count_names(self, fragment: str) -> int:
+        return sum(symbol.name.count(fragment) for symbol in self._tables.entries)
+
+    def entry(self, index: int) -> Symbol:
+        if index >= len(self._tables.entries):
+            raise DamagedError("a relocation names a symbol past the end of its table")
+        return self._tables.entries[index]
+
+    def undefined_among(self, indexes: Iterable[int]) -> list[int]:
+        return [index for index in indexes if not self.entry(index).section]
+
+    def relocations(self) -> tuple[Relocations, Relocations]:
+        return self._tables.data, self._tables.plt

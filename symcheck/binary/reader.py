@@ -1,0 +1,70 @@
+"""One way in to both readers. Each file is parsed once."""
+
+import os
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from symcheck.binary import elf
+from symcheck.binary.header import Header, read_header
+from symcheck.binary.image import Image, map_file
+from symcheck.binary.index import read_indexed
+from symcheck.binary.model import Binary, DamagedError
+
+if TYPE_CHECKING:
+    from symcheck.binary.sandbox import Sandbox
+
+_OPEN_MAPS = 200  # well under the usual limit of 1,024 descriptors
+
+
+class Reader:
+    """Takes paths on this machine. Raises OSError where a file cannot be opened."""
+
+    def __init__(self, *, always_lief: bool = False) -> None:
+        self._always_lief = always_lief
+        self._headers: dict[tuple[int, int], Header] = {}
+        self._binaries: dict[tuple[int, int], Binary | str] = {}
+        self._mapper = lru_cache(_OPEN_MAPS)(map_file)
+
+    @cached_property
+    def sandbox(self) -> "Sandbox":
+        from symcheck.binary.sandbox import Sandbox
+
+        return Sandbox()
+
+    def header(self, path: str) -> Header:
+        status = os.stat(path)
+        identity = status.st_dev, status.st_ino
+        if identity not in self._headers:
+            self._headers[identity] = read_header(path, status)
+        return self._headers[identity]
+
+    def read(self, path: str) -> Binary:
+        """Raises DamagedError unless the file is ELF, with a dynamic section that can be read."""
+        return self.parse(self.header(path))
+
+    def parse(self, header: Header) -> Binary:
+        if header.identity not in self._binaries:
+            try:
+                self._binaries[header.identity] = self._parse(header)
+            except DamagedError as error:
+                self._binaries[header.identity] = str(error)
+        found = self._binaries[header.identity]
+        if isinstance(found, str):
+            raise DamagedError(found)
+        return found
+
+    def close(self) -> None:
+        self._mapper.cache_clear()
+        if "sandbox" in self.__dict__:
+            self.sandbox.close()
+
+    def _parse(self, header: Header) -> Binary:
+        if not header.is_elf:
+            raise DamagedError("it is not an ELF file")
+        if not header.of_type(elf.PT_DYNAMIC):
+            raise DamagedError("it has no dynamic section")
+        if header.bits == 64 and header.little_endian and not self._always_lief:
+            return read_indexed(header, Image(header, self._mapper))
+        from symcheck.binary.listed_symbols import read_with_lief
+
+        return read_with_lief(header, self.sandbox)

@@ -1,0 +1,155 @@
+"""A report as lines of styled spans. The styles are names; a terminal gives them colours."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from symcheck.report.types import Contrast, Finding, Fix, Report, Result
+from symcheck.report.wording import count, printable
+
+Span = tuple[str, str]  # text, style
+Line = list[Span]
+
+_VERDICTS = {
+    "loads": ("loads", "good"),
+    "fails": ("will not load", "error"),
+    "crashes": ("will crash the loader", "error"),
+    "unknown": ("cannot tell", "warning"),
+}
+_SYMBOLS_SHOWN = 3
+_WIDEST_SYMBOL = 160
+_RESULTS_LISTED = 12  # beyond this, files that load are only counted
+
+
+def plain_text(report: Report, verbosity: int = 0) -> str:
+    return "\n".join("".join(text for text, _ in line) for line in layout(report, verbosity))
+
+
+def layout(report: Report, verbosity: int = 0) -> list[Line]:
+    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail."""
+    many = len(report.results) > _RESULTS_LISTED
+    lines: list[Line] = []
+    for result in report.results:
+        findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
+        routine = result.verdict == "loads" or not result.loader_error
+        disagrees = result.verified and not result.verified.agrees
+        if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
+            block = list(_result(result, findings, verbosity > 0))
+            if len(block) > 1 and lines and lines[-1]:
+                lines.append([])
+            lines += block + [[]] * (len(block) > 1)
+    if len(report.results) != 1 and verbosity >= 0:
+        lines += _summary(report)
+    while lines and not lines[-1]:
+        lines.pop()
+    return [[(printable(text), style) for text, style in line] for line in lines]
+
+
+def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[Line]:
+    context = [(f"  ({result._context})", "dim")] if result._context else []
+    yield [(result.path or "log", "strong"), (": ", ""), _VERDICTS[result.verdict], *context]
+    if verbose and result.loader_error:
+        yield [("  the loader says: ", "dim"), (result.loader_error, "")]
+    if verbose:
+        yield from ([(f"  {step}", "dim")] for step in result._trail)
+    for finding in findings:
+        yield []
+        yield from _finding(finding, verbose)
+    if findings and result._conclusion:
+        yield from ([], [(result._conclusion, "strong")])
+    if verified := result.verified:
+        words = "agrees" if verified.agrees else f"disagrees, it says `{verified.verdict}`"
+        detail = f": {verified.loader_error}" if verified.loader_error else ""
+        yield [(f"the real loader {words}", "good" if verified.agrees else "error"), (detail, "")]
+
+
+def _finding(finding: Finding, verbose: bool) -> Iterator[Line]:
+    doubt = "" if finding.confidence == "proven" else f" ({finding.confidence})"
+    label = f"{finding.severity}[{finding.cause}]"
+    yield [(label, finding.severity), (f": {finding.message}", "strong"), (doubt, "dim")]
+    yield from _symbols(finding, verbose)
+    for note in finding.evidence:
+        first, *rest = note.split("\n")
+        yield [("  note", "note"), (f": {first}", "")]
+        yield from ([(f"    {line}", "")] for line in rest)
+    if finding.fix:
+        yield from _fix(finding.fix, "help", verbose)
+        for alternative in finding.fix.alternatives:
+            yield from _fix(alternative, "or", verbose)
+
+
+def _symbols(finding: Finding, verbose: bool) -> Iterator[Line]:
+    if not finding.symbols and not finding._contrasts:
+        return
+    from symcheck.symbols import readable
+
+    total = len(finding.symbols)
+    shown = len(finding._contrasts) or _SYMBOLS_SHOWN
+    if verbose or total > shown or not finding._contrasts:
+        more = ", such as" if total > shown and not verbose else ":"
+        verb = "is" if total == 1 else "are"
+        yield [(f"  {count(total, 'symbol')} {verb} {finding._symbols_are}{more}", "")]
+    if verbose:
+        for name, demangled in finding.symbols:
+            yield [(f"    {demangled}", "symbol"), (f"  {name}" * (name != demangled), "dim")]
+    elif not finding._contrasts:
+        for symbol in finding.symbols[:shown]:
+            text = readable(symbol.name)
+            cut = text if len(text) <= _WIDEST_SYMBOL else text[:_WIDEST_SYMBOL] + "..."
+            yield [(f"    {cut}", "symbol")]
+    for contrast in finding._contrasts:
+        yield from _contrast(contrast)
+
+
+def _contrast(contrast: Contrast) -> Iterator[Line]:
+    sides = (
+        ("needs     ", contrast.needs, contrast.needs_span, "error"),
+        ("provided  ", contrast.provided, contrast.provided_span, "good"),
+    )
+    for label, text, (start, end), style in sides:
+        marked = [(text[:start], "symbol"), (text[start:end], style), (text[end:], "symbol")]
+        yield [(f"    {label}", ""), *marked]
+        if 0 < end - start < len(text) <= _WIDEST_SYMBOL:  # carets are lost under a wrapped line
+            yield [(" " * (4 + len(label) + start), ""), ("^" * (end - start), style)]
+
+
+def _fix(fix: Fix, label: str, verbose: bool) -> Iterator[Line]:
+    yield [(f"  {label}", "help"), (f": {fix.summary}", "")]
+    groups = {"compile": fix.compile_flags, "link": fix.link_flags, "remove": fix.remove_flags}
+    groups = {name: flags for name, flags in groups.items() if flags}
+    for name, flags in groups.items():
+        prefix = f"{name}:".ljust(9) if len(groups) > 1 or name == "remove" else ""
+        yield [(f"    {prefix}", "dim"), (shlex.join(flags), "code")]
+    yield from ([(f"    {command}", "code")] for command in fix.commands)
+    for system, lines in fix.build_systems.items() if verbose else ():
+        yield [(f"    in {system}:", "dim")]
+        yield from ([(f"      {line}", "code")] for line in lines)
+
+
+def _summary(report: Report) -> Iterator[Line]:
+    groups: dict[str, list[Result]] = {}
+    for result in report.results:
+        if result.distribution:
+            groups.setdefault(result.distribution, []).append(result)
+    if len(groups) > 1:
+        width = max(map(len, groups))
+        for name, results in groups.items():
+            yield [(name.ljust(width + 2), "strong"), (_tally(results), "")]
+        yield []
+    severities = Counter(finding.severity for finding in report.findings)
+    found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
+    style = "error" if severities["error"] else "good"
+    yield [
+        (f"{_tally(report.results)}; " * bool(report.results), ""),
+        (found or "no faults", style),
+    ]
+
+
+def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
+    verdicts = Counter(result.verdict for result in results)
+    parts = (
+        (verdicts["loads"], "load"),
+        (verdicts["fails"] + verdicts["crashes"], "will not load"),
+        (verdicts["unknown"], "not checked"),
+    )
+    return f"{count(len(results), 'file')}: " + ", ".join(f"{n:,} {text}" for n, text in parts if n)

@@ -1,0 +1,28 @@
+"""Small pieces of English, and the escaping that keeps foreign text inert."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], limit: int = 4, last: str = "and") -> str:
+    """`a`, `b` and `c`; or the first few and how many more."""
+    words = [f"`{item}`" for item in dict.fromkeys(items)]
+    if len(words) > limit:
+        words[limit - 1 :] = [f"{len(words) - limit + 1} more"]
+    return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def printable(text: str) -> str:
+    """Control characters and undecodable bytes as escapes, so that a name cannot act."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else _escape(c) for c in text)
+
+
+def _escape(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode("ascii")

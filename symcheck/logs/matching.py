@@ -1,0 +1,173 @@
+"""Turn the phrases that occur in a passage into errors."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from symcheck.logs.model import ErrorKind, LoggedError, Platform
+from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
+from symcheck.logs.passages import Passage
+from symcheck.logs.phrases import Phrase, compile_phrase
+from symcheck.logs.symbol_text import looks_like_code, read_symbol
+from symcheck.logs.system_phrases import SYSTEM_PHRASES
+
+_PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES)
+ERROR_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES)
+
+_CONTEXT = 1200
+_WARNING = re.compile(
+    r"Warning\b|\bWARN(?:ING)?\b|\b[Ww]arning:|\[W[ :\]\d]|(?<!\S)[IW](?:\d{4} | \S{1,200}\.cc:\d)"
+)
+_FAILURE = re.compile(r"Traceback \(most|(?<!\S)[EF](?:\d{4} | \S{1,200}\.cc:\d)|\.py\", line \d")
+_LINKED_FILE = re.compile(r"(?<!\S)([^\s:]{1,400}+):(?:\([^\s()]{1,400}+\):|\d++:)?(?: error:)? $")
+_BARE_LIBRARY = re.compile(r"lib[\w+-]++")
+
+
+@dataclass(frozen=True)
+class _Found:
+    start: int
+    end: int
+    error: LoggedError
+
+
+def find_errors(passage: Passage) -> Iterator[LoggedError]:
+    """Yield the errors that start in the passage's own block, in order, repeats included."""
+    claimed = bytearray(len(passage.text) + 1)
+    found = []
+    for phrase in _PHRASES:
+        if not passage.mentions(phrase.keyword):
+            continue
+        for match in compile_phrase(phrase.pattern).finditer(passage.text):
+            if claimed[match.start()] or not (one := _read(phrase, match)):
+                continue
+            # An exception's name only introduces a message that is known already.
+            if phrase.kind is ErrorKind.OTHER_FATAL and any(claimed[one.start : one.end]):
+                continue
+            claimed[match.start() : one.end] = b"\1" * (one.end - match.start())
+            found.append(one)
+    found.sort(key=lambda one: one.start)
+    yield from (one.error for one in _with_reasons(found) if passage.owns(one.start))
+
+
+def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
+    text, start, end = match.string, match.start(), match.end()
+    fields = _groups(match)
+    message = match[0]
+    if "name" in match.re.groupindex and match["name"] is not None:
+        symbol = read_symbol(text, end, underscored=phrase.platform is Platform.MACOS)
+        is_introduced = message.rstrip(" ").endswith((":", "`", "'", '"'))
+        if not symbol or not (is_introduced or looks_like_code(text[end : symbol.end])):
+            return None
+        fields.update(symbol=symbol.name, truncated=symbol.truncated)
+        message += symbol.name + "..." * symbol.truncated
+        end = symbol.end
+    if phrase.then and (sequel := compile_phrase(phrase.then).match(text, end)):
+        fields.update(_groups(sequel))
+        message, end = message + sequel[0], sequel.end()
+    before = text[max(start - _CONTEXT, 0) : start]
+    if phrase.subject and (subject := _subject(before)):
+        name, length = subject
+        fields.setdefault(phrase.subject, name)
+        message, start, before = f"{name}: {message}", start - length, before[:-length]
+    if phrase.kind is ErrorKind.OTHER_FATAL and not _ends_program(message, before):
+        return None
+    fields.setdefault("library", phrase.library)
+    fatal = _is_fatal(before) if phrase.fatal is None else phrase.fatal
+    error = LoggedError(phrase.kind, phrase.platform, " ".join(message.split()), **fields)
+    return _Found(start, end, _completed(replace(error, fatal=fatal), before))
+
+
+def _groups(match: re.Match[str]) -> dict[str, Any]:
+    groups = {name: (value or "").strip().rstrip(".") for name, value in match.groupdict().items()}
+    return {name: value for name, value in groups.items() if value}
+
+
+def _subject(before: str) -> tuple[str, int] | None:
+    """The file in the `FILE: ` that the text ends with, and how far back it starts."""
+    head = before.rstrip()
+    if not head.endswith(":"):
+        return None
+    head = head[:-1].rstrip("`'\" ")
+    label, _, field = head.replace(":\n", ": ").rpartition(": ")
+    field = head[len(head) - len(field) :].lstrip()
+    name = re.split(r"[\s`'\"(:=\[]", field)[-1]
+    # After an exception's name, a path is whole even if it has blanks or was wrapped.
+    is_one_path = field.startswith(("/", "./")) and not re.search(r" [./]|\.so\S*+\s|\n\n", field)
+    if label.endswith("rror") and is_one_path:
+        name = field
+    if not ("/" in name or ".so" in name or _BARE_LIBRARY.fullmatch(name)):
+        return None
+    return name.replace("\n", ""), len(before) - len(head) + len(name)
+
+
+def _is_fatal(before: str) -> bool:
+    line = before.rpartition("\n")[2]
+    warnings = [match.end() for match in _WARNING.finditer(line)]
+    return not warnings or _FAILURE.search(line, warnings[-1]) is not None
+
+
+def _ends_program(message: str, before: str) -> bool:
+    """Whether an exception's name ends a traceback, and is not just mentioned or survived."""
+    if not re.match(r"[\w.]++(?::|$)", message):
+        return _is_fatal(before)
+    earlier, _, line = before.rpartition("\n")
+    introduction, traceback, _ = before.rpartition("Traceback (most")
+    if traceback and "Exception ignored" in "".join(introduction.splitlines()[-1:]):
+        return False
+    if re.match(r"(?:Error|Exception)\b", message) or ":" not in message:
+        return bool(traceback) and not line and not earlier.endswith("\n") and message != "Error:"
+    return not line.strip("`") or (bool(_FAILURE.search(line)) and _is_fatal(before))
+
+
+def _completed(error: LoggedError, before: str) -> LoggedError:
+    """Fill in what follows from the other fields, or from the start of the line."""
+    line = before.rpartition("\n")[2]
+    match error.kind:
+        case ErrorKind.VERSION_NOT_FOUND:
+            return replace(error, library=error.path)
+        case ErrorKind.UNDEFINED_SYMBOL if error.required_by:
+            return replace(error, path=error.required_by)
+        case ErrorKind.UNDEFINED_SYMBOL if line.endswith("AttributeError: "):  # ctypes
+            return replace(error, kind=ErrorKind.SYMBOL_LOOKUP_FAILED)
+        case ErrorKind.UNDEFINED_REFERENCE if linked := _LINKED_FILE.search(line):
+            return replace(error, path=linked[1] if "." in linked[1] else None)
+        case ErrorKind.LINK_LIBRARY_NOT_FOUND if name := error.library:
+            return replace(error, library=name[1:] if name[0] == ":" else f"lib{name}.so")
+        case ErrorKind.NUMPY_ABI if "NumPy" in error.text and error.version == "1.x":
+            return replace(error, fatal=True)
+        case ErrorKind.DLOPEN_FAILED if "dynamic library" in error.text:
+            return replace(error, fatal=False)  # TensorFlow always goes on without it
+    return error
+
+
+def _with_reasons(found: list[_Found]) -> Iterator[_Found]:
+    """Make one error of `could not load X: REASON`."""
+    absorbed = None
+    for one, following in pairwise([*found, None]):
+        if one is None or one is absorbed:
+            continue
+        outer = one.error
+        if not following or following.start > one.end + 3 or outer.kind not in _WRAPPERS:
+            yield one
+            continue
+        inner = following.error
+        if (
+            inner.kind in _WRAPPERS
+            or not inner.kind.is_load_error
+            or inner.platform is Platform.UNKNOWN
+        ):
+            yield one
+            continue
+        absorbed = following
+        if outer.kind is ErrorKind.DLOPEN_FAILED:
+            if inner.kind is ErrorKind.LIBRARY_NOT_FOUND:
+                inner = replace(inner, kind=outer.kind, text=f"{outer.text} {inner.text}")
+            if outer.library not in (inner.library, inner.path):
+                inner = replace(inner, required_by=inner.required_by or outer.library)
+            inner = replace(inner, fatal=outer.fatal)
+        yield replace(one, error=inner)
+
+
+_WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)

@@ -1,0 +1,335 @@
+"""What Python and its packages say. Where two phrases match the same text, the first counts."""
+
+from symcheck.logs.model import ErrorKind as Kind
+from symcheck.logs.phrases import Phrase
+
+_LIBRARY = r"<q>(?P<library>[\w./\\+-]{1,400}?\.(?:so|dll|dylib)(?:\.\d++)*+)(?!\w)<q>"
+_BECAUSE = r"[.;,]?(?: (?:dlerror|[Ee]rror|with error): ?)?"
+
+_DLOPEN = (
+    Phrase(
+        Kind.DLOPEN_FAILED,
+        "Could not load dynamic",
+        rf"Could not load dynamic library {_LIBRARY}{_BECAUSE}",
+    ),
+    Phrase(
+        Kind.DLOPEN_FAILED,
+        "open CUDA library",
+        rf"Couldn't open CUDA library {_LIBRARY}",
+        fatal=False,
+    ),
+    Phrase(
+        Kind.DLOPEN_FAILED, "Could not dlopen", rf"Could not dlopen library {_LIBRARY}{_BECAUSE}"
+    ),
+    Phrase(
+        Kind.DLOPEN_FAILED,
+        "Unable to load any of",
+        rf"Unable to load any of \{{{_LIBRARY}[^{{}}]{{0,400}}+\}}?",
+    ),
+    Phrase(
+        Kind.DLOPEN_FAILED,
+        "load library",
+        rf"(?:Could not|Failed to|Unable to|[Cc]annot) load library:? {_LIBRARY}{_BECAUSE}",
+    ),
+    Phrase(Kind.DLOPEN_FAILED, "Could not locate", rf"Could not locate {_LIBRARY}"),
+    Phrase(
+        Kind.DLOPEN_FAILED,
+        "cannot be loaded",
+        rf"Library {_LIBRARY} is not found or cannot be loaded",
+    ),
+    Phrase(
+        Kind.LIBRARY_NOT_FOUND,
+        "not found in the system path",
+        r"(?<!\S)(?P<library>lib\S{1,100}+) not found in the system path",
+    ),
+    Phrase(
+        Kind.SYMBOL_LOOKUP_FAILED,
+        "DSO",
+        r"(?:could not|failed to) find (?P<symbol>\w++) in \w++ DSO"
+        r"(?:; dlerror: (?P<path><file>): undefined symbol: \w++)?",
+    ),
+    Phrase(
+        Kind.SYMBOL_LOOKUP_FAILED,
+        "Cannot load symbol",
+        r"(?:Invalid handle\. )?Cannot load symbol (?P<name>)",
+    ),
+    Phrase(
+        Kind.SYMBOL_LOOKUP_FAILED, "dlsym(", r"dlsym\(\w++, (?P<symbol>\w++)\): symbol not found"
+    ),
+)
+
+_PYTHON = (
+    Phrase(
+        Kind.MISSING_INIT_FUNCTION,
+        "does not define",
+        r"dynamic module does not define (?:module export|init) function"
+        r"(?: ?\((?P<symbol>\w++)[^()\n]{0,300}+\))?",
+    ),
+    Phrase(
+        Kind.PYTHON_VERSION_MISMATCH,
+        "compiled for Python",
+        r"(?:Python version mismatch: )?module was compiled for Python (?P<version><number>),"
+        r" (?:but|while) the interpreter (?:version is incompatible:|is running version) (?P<found><number>)",
+    ),
+    Phrase(
+        Kind.PYTHON_VERSION_MISMATCH,
+        "does not match runtime",
+        r"compile ?time (?:Python )?version (?P<version><number>) of module '(?P<module>[\w.]++)'"
+        r" does not match runtime version (?P<found><number>)",
+    ),
+    Phrase(
+        Kind.PYTHON_VERSION_MISMATCH,
+        "conflicts with this version",
+        r"Module use of (?P<library>python\w++\.dll) conflicts with this version of Python",
+    ),
+    Phrase(
+        Kind.PYTHON_VERSION_MISMATCH,
+        "C API version mismatch",
+        r"Python C API version mismatch<rest>",
+    ),
+    Phrase(
+        Kind.NUMPY_ABI,
+        "compiled using NumPy",
+        r"(?:A )?module that was compiled using NumPy (?P<version>\d\.x) cannot be run in"
+        r" NumPy(?: (?P<found><number>))?",
+    ),
+    Phrase(
+        Kind.NUMPY_ABI,
+        "module compiled against",
+        r"module compiled against A[BP]I version (?P<version>\w++)"
+        r" but this version of numpy is (?P<found>\w++)",
+    ),
+    Phrase(
+        Kind.NUMPY_ABI,
+        "compiled against NumPy",
+        r"module was compiled against NumPy C-API version (?P<version>\w++)<rest>",
+    ),
+    Phrase(
+        Kind.NUMPY_ABI,
+        "size changed",
+        r"numpy\.\w++ size changed, may indicate binary incompatibility"
+        r"(?:\. Expected \d++(?: from C header)?, got \d++(?: from PyObject)?)?",
+    ),
+    Phrase(
+        Kind.NUMPY_ABI, "has the wrong size", r"numpy\.\w++ has the wrong size, try recompiling"
+    ),
+    Phrase(Kind.NUMPY_ABI, "_ARRAY_API not found", r"_ARRAY_API not found"),
+    Phrase(
+        Kind.NUMPY_ABI,
+        "failed to import",
+        r"numpy\._?core\._?(?:multiarray|umath)\w*+ failed to import",
+    ),
+)
+
+_CUDA = (
+    Phrase(
+        Kind.NO_KERNEL_IMAGE,
+        "no kernel image",
+        r"no kernel image is available(?: for execution(?: on the device)?)?",
+    ),
+    Phrase(Kind.NO_KERNEL_IMAGE, "NoKernelImage", r"cudaErrorNoKernelImageForDevice"),
+    Phrase(Kind.NO_KERNEL_IMAGE, "NO_BINARY_FOR_GPU", r"CUDA_ERROR_NO_BINARY_FOR_GPU"),
+    Phrase(Kind.NO_KERNEL_IMAGE, "invalid device function", r"invalid device function"),
+    Phrase(
+        Kind.NO_KERNEL_IMAGE,
+        "CUDA capability",
+        r"CUDA capability (?P<found>sm_\d++) is not compatible with the current PyTorch installation",
+        fatal=False,
+    ),
+    Phrase(
+        Kind.CUDNN_VERSION_MISMATCH,
+        "Loaded runtime CuDNN",
+        r"Loaded runtime CuDNN library: (?P<found><number>)(?: \([^()]{0,40}+\))?"
+        r" but source was compiled with:? (?P<version><number>)",
+        library="cuDNN",
+    ),
+    Phrase(
+        Kind.CUDNN_VERSION_MISMATCH,
+        "cuDNN version",
+        r"cuDNN version (?:incompatibility|mismatch): PyTorch was compiled against"
+        r" \(?(?P<version>\d++(?:(?:, |\.)\d++)*+)\)? but (?:found runtime version|linked against)"
+        r" \(?(?P<found>\d++(?:(?:, |\.)\d++)*+)\)?",
+        library="cuDNN",
+    ),
+    Phrase(
+        Kind.CUDNN_VERSION_MISMATCH,
+        "CUDNN_STATUS_",
+        r"CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH",
+        library="cuDNN",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "compiled with different",
+        r"PyTorch and (?P<module>\w++) were compiled with different CUDA (?:major )?versions"
+        r"(?:\. PyTorch has CUDA [Vv]ersion(?:=| )(?P<found><number>) (?:and|whereas) \w++"
+        r" has CUDA [Vv]ersion(?:=| )(?P<version><number>))?",
+        library="CUDA",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "was built for",
+        r"(?P<module>xFormers) was built for: PyTorch (?P<version>\S++) with CUDA \S++"
+        r" \(you have (?P<found>[^\s()]++)\)",
+        library="torch",
+        fatal=False,
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "Protocol Buffer runtime",
+        r"(?:compiled against|requires) version (?P<version><number>) of the Protocol Buffer runtime"
+        r" library,[^\d]{1,80}+(?P<found><number>)\)?",
+        library="protobuf",
+    ),
+)
+
+_COMPILED_MODULE = (
+    r"(?:[\w.]{1,200}\.)?(?:_C|_C_\w++|_ext|_pywrap\w++|_multiarray_umath|_cffi_backend)"
+    r"|[\w.]{1,200}_(?:cuda|cpp|ext|pybind|C)"
+)
+_HIDING = (
+    Phrase(
+        Kind.MISSING_OPERATOR,
+        "does not exist",
+        r"operator (?P<symbol>(?P<library>\w++)::[\w.]++) does not exist",
+    ),
+    Phrase(
+        Kind.MISSING_OPERATOR,
+        "No such operator",
+        r"No such operator (?P<symbol>(?P<library>\w++)::\w++)",
+    ),
+    Phrase(
+        Kind.MISSING_OPERATOR,
+        "_OpNamespace",
+        r"'_OpNamespace' (?:'(?P<library>\w++)' )?object has no attribute '(?P<symbol>\w++)'",
+    ),
+    Phrase(
+        Kind.MISSING_OPERATOR,
+        "Op type not registered",
+        r"Op type not registered '(?P<symbol>[\w>]++)'",
+    ),
+    Phrase(
+        Kind.MISSING_OPERATOR,
+        "with arguments from the",
+        r"Could not run '(?P<symbol>(?!aten::|quantized::)(?P<library>\w++)::[\w.]++)'"
+        r" with arguments from the 'CUDA' backend",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "Unable to load cu",
+        r"Unable to load (?P<library>cu[A-Z]\w++)(?:\. Is it installed\?| DSO)?",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "CUDNN_STATUS_",
+        r"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED",
+        library="cuDNN",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "DNN library is not found",
+        r"DNN library is not found",
+        library="cuDNN",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "Cannot dlopen some GPU",
+        r"Cannot dlopen some GPU libraries",
+        fatal=False,
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "Failed to load",
+        r"Failed to load (?:the native TensorFlow runtime|image Python extension"
+        r"|PyTorch C extensions|custom C\+\+ ops)",
+    ),
+    Phrase(Kind.HIDDEN_LOAD_FAILURE, "load custom C++", r"Couldn't load custom C\+\+ ops"),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "load C++/CUDA",
+        r"(?P<module>\w{1,40}) can't load C\+\+/CUDA extensions",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "load this library",
+        r"Could not load this library: (?P<path><file>)",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "Could not load libtorch",
+        r"Could not load (?P<library>libtorch\w++)",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE, "C-extensions failed", r"Importing the numpy C-extensions failed"
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "name '_C'",
+        r"name '(?P<module>_C)' is not defined|cannot import name '_C'",
+    ),
+    Phrase(
+        Kind.HIDDEN_LOAD_FAILURE,
+        "has no attribute 'extension'",
+        r"partially initialized module '(?P<module>torchvision)'[^\n]{0,300}? has no attribute 'extension'",
+    ),
+    Phrase(
+        Kind.EXTENSION_NOT_FOUND,
+        "No module named",
+        rf"No module named <q>(?P<module>{_COMPILED_MODULE})(?![\w.])<q>",
+    ),
+    # People also retell an error in their own words.
+    Phrase(
+        Kind.UNDEFINED_SYMBOL,
+        "symbol",
+        r"(?:[Uu]nresolved symbols?|[Mm]issing symbols?|[Uu]ndefined symbols):? <q>(?P<name>)",
+    ),
+)
+
+_NOT_LOADING = (
+    Phrase(
+        Kind.GPU_OUT_OF_MEMORY,
+        "out of memory",
+        r"(?:CUDA|HIP|MPS backend)(?: error:| runtime error \(2\) :)? out of memory<rest>"
+        r"|cuda runtime error \(2\) : out of memory|RESOURCE_EXHAUSTED: Out of memory<rest>",
+    ),
+    Phrase(
+        Kind.GPU_OUT_OF_MEMORY,
+        "OUT_OF_MEMORY",
+        r"(?:failed call to \w++: )?CUDA_ERROR_OUT_OF_MEMORY",
+    ),
+    Phrase(
+        Kind.GPU_OUT_OF_MEMORY,
+        "OOM when allocating",
+        r"OOM when allocating tensor(?![^\n]{0,200}device:CPU)<rest>",
+    ),
+    Phrase(
+        Kind.OTHER_FATAL,
+        "Segmentation fault",
+        r"Segmentation fault(?: \(core dumped\)|:\s\d++|$)",
+    ),
+    Phrase(
+        Kind.OTHER_FATAL,
+        "Illegal instruction",
+        r"Illegal instruction(?: \(core dumped\)|:\s\d++|$)",
+    ),
+    Phrase(
+        Kind.OTHER_FATAL,
+        "core dumped",
+        r"(?:Aborted|Bus error|Floating point exception) \(core dumped\)",
+    ),
+    Phrase(Kind.OTHER_FATAL, "Killed", r"^Killed$"),
+    Phrase(Kind.OTHER_FATAL, "Check failed", r"Check failed: <rest>"),
+    Phrase(Kind.OTHER_FATAL, "Fatal Python error", r"Fatal Python error: <rest>"),
+    Phrase(Kind.OTHER_FATAL, "error:", r"^\S{1,300}:\d++: (?:fatal )?error: <rest>"),
+    *(
+        Phrase(
+            Kind.OTHER_FATAL,
+            ending,
+            rf"(?<!\S)(?=[\w.]{{1,150}}+(?<={ending})(?::|$))[\w.]++(?::<rest>)?",
+        )
+        for ending in ("Error", "Exception", "KeyboardInterrupt")
+    ),
+)
+
+# These quote a loader's message as their reason, so they are tried before it.
+WRAPPING_PHRASES = _DLOPEN
+PACKAGE_PHRASES = (*_PYTHON, *_CUDA, *_HIDING, *_NOT_LOADING)

@@ -1,7 +1,7 @@
 """The ELF header and the program headers, which the loader judges before it maps anything.
 
 They are read here for both readers, because LIEF forgives faults that the loader does not.
-Format: https://gabi.xinuos.com/
+The format is in elf(5).
 """
 
 import os
@@ -111,4 +111,5 @@ def _read_segments(
     rows = layout.iter_unpack(table)
     if header.bits == 64:
         return tuple(Segment(*row) for row in rows)
-    return tuple(Segment(kind, flags, *place, align) for kind, *place, flags, align in rows)
+    # The 32-bit layout has the flags last but one.
+    return tuple(Segment._make((row[0], row[5], *row[1:5], row[6])) for row in rows)

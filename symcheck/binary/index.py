@@ -40,7 +40,7 @@ def read_indexed(header: Header, image: Image) -> Binary:
 
 def _dynamic_entries(header: Header, image: Image) -> list[tuple[int, int]]:
     start, _ = image.span(header.of_type(elf.PT_DYNAMIC)[-1].address, "dynamic section")
-    entries = []
+    entries: list[tuple[int, int]] = []
     for number in range(MAX_DYNAMIC_ENTRIES):
         tag, value = image.unpack(_DYNAMIC, start + number * _DYNAMIC.size, "dynamic section")
         if not tag:

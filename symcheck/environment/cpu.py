@@ -1,0 +1,43 @@
+"""What this machine's processor means to glibc: its level, and the subfolders that it may use."""
+
+from itertools import compress, product
+from typing import NamedTuple
+
+_LEVELS = (
+    {"cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"},
+    {"avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"},
+    {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+)
+
+
+class Cpu(NamedTuple):
+    platform: str  # what $PLATFORM stands for
+    level: int = 0  # x86-64-vN; 0 on other machines
+    legacy_capabilities: tuple[str, ...] = ()
+
+    def subfolders(self, glibc: tuple[int, ...]) -> tuple[str, ...]:
+        """Where the loader looks in each search folder before the folder itself, best first."""
+        found = []
+        if glibc >= (2, 33):
+            found += [f"glibc-hwcaps/x86-64-v{level}" for level in range(self.level, 1, -1)]
+        if glibc < (2, 37):
+            parts = ("tls", self.platform, *self.legacy_capabilities)
+            choices = product((True, False), repeat=len(parts))
+            found += ["/".join(compress(parts, choice)) for choice in choices if any(choice)]
+        return tuple(dict.fromkeys(found))
+
+
+def read_cpu(architecture: str) -> Cpu:
+    if architecture != "x86_64":
+        return Cpu(architecture, legacy_capabilities=("sse2",) * (architecture == "i686"))
+    try:
+        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
+            words = set(file.read(8192).partition("\n\n")[0].split())
+    except OSError:
+        words = set()
+    level = next((n for n, needed in enumerate(_LEVELS, 1) if not needed <= words), 4)
+    if "GenuineIntel" not in words or level < 3:
+        return Cpu("x86_64", level, ("x86_64",))
+    if {"avx512er", "avx512pf"} <= words:
+        return Cpu("xeon_phi", level, ("x86_64",))
+    return Cpu("haswell", level, ("avx512_1", "x86_64") if level == 4 else ("x86_64",))

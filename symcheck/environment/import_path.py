@@ -1,0 +1,89 @@
+"""The target's sys.path, worked out from its files as `site` would, but running none of them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from symcheck.environment.interpreter import Interpreter
+from symcheck.environment.tree import FileTree
+
+
+class ImportPath(NamedTuple):
+    prefix: str
+    settings: Mapping[str, str]  # pyvenv.cfg; empty outside a virtual environment
+    site_packages: tuple[str, ...]  # the first is where an installer would put a wheel
+    folders: tuple[str, ...]  # all of sys.path
+    editable: Mapping[str, str]  # packages that an import hook maps to a source folder
+
+
+def read_import_path(
+    tree: FileTree, interpreter: Interpreter, variables: Mapping[str, str]
+) -> ImportPath:
+    prefix, settings = _virtual_environment(tree, interpreter)
+    own = list(_site_folders(prefix, interpreter))
+    candidates = list(own) if settings else []
+    if settings.get("include-system-site-packages", "true").lower() == "true":
+        if not variables.get("PYTHONNOUSERSITE"):
+            user = variables.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
+            candidates.append(f"{user}/lib/{_library_name(interpreter)}/site-packages")
+        candidates += _site_folders(interpreter.base_prefix, interpreter)
+    sites = _distinct(tree, candidates)
+
+    folders = [os.path.abspath(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
+    folders += [interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload"]
+    editable: dict[str, str] = {}
+    for site in sites:
+        folders.append(site)
+        for name in tree.names(site):
+            if name.endswith(".pth") and not name.startswith("."):
+                folders += _path_file(tree, site, name)
+            elif name.startswith("__editable__") and name.endswith("_finder.py"):
+                editable |= _editable_mapping(tree.read_text(f"{site}/{name}"))
+    home = next((site for site in sites if site in own), own[0])
+    sites = [home, *(site for site in sites if site != home)]
+    return ImportPath(prefix, settings, tuple(sites), tuple(_distinct(tree, folders)), editable)
+
+
+def _virtual_environment(tree: FileTree, interpreter: Interpreter) -> tuple[str, dict[str, str]]:
+    scripts = os.path.dirname(interpreter.path)
+    prefix = os.path.dirname(scripts)
+    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{prefix}/pyvenv.cfg")
+    pairs = (line.partition("=") for line in text.splitlines())
+    settings = {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
+    return prefix if settings else interpreter.base_prefix, settings
+
+
+def _library_name(interpreter: Interpreter) -> str:
+    return f"python{interpreter.series}" + "t" * ("t" in interpreter.abi_flags)
+
+
+def _site_folders(prefix: str, interpreter: Interpreter) -> Iterator[str]:
+    name = _library_name(interpreter)
+    if prefix == "/usr":  # distributions keep what pip installs apart from their own packages
+        yield f"/usr/local/lib/{name}/dist-packages"
+        yield f"/usr/lib/python{interpreter.version[0]}/dist-packages"
+        yield f"/usr/lib/{name}/dist-packages"
+        if "/lib64/" in interpreter.standard_library:
+            yield from _site_folders("/usr/local", interpreter)
+    yield f"{prefix}/lib/{name}/site-packages"
+    yield f"{prefix}/lib64/{name}/site-packages"
+
+
+def _distinct(tree: FileTree, folders: list[str]) -> list[str]:
+    by_place: dict[str, str] = {}
+    for folder in filter(tree.is_dir, folders):
+        by_place.setdefault(tree.real_path(folder), folder)
+    return list(by_place.values())
+
+
+def _path_file(tree: FileTree, site: str, name: str) -> Iterator[str]:
+    for line in tree.read_text(f"{site}/{name}").splitlines():
+        if line.strip() and not line.startswith(("#", "import ", "import\t")):
+            yield os.path.normpath(os.path.join(site, line.rstrip()))
+
+
+def _editable_mapping(source: str) -> dict[str, str]:
+    """The table in the import hook that setuptools writes for `pip install -e`."""
+    table = re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE)
+    return dict(re.findall(r"'([\w.]+)': '([^']+)'", table[1])) if table else {}

@@ -1,0 +1,74 @@
+"""/etc/ld.so.cache, in the format that glibc's sysdeps/generic/dl-cache.h lays out."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from symcheck.binary import Header, elf
+
+_OLD_MAGIC, _MAGIC = b"ld.so-1.7.0", b"glibc-ld.so.cache1.1"
+_OLD_HEADER_SIZE, _OLD_ENTRY_SIZE, _HEADER_SIZE = 16, 12, 48
+_MAX_PATH = 4096
+
+# The flags that ldconfig gives to libraries of each machine and class.
+_FLAGS = {
+    (elf.EM_X86_64, 64): (0x0303,),
+    (elf.EM_AARCH64, 64): (0x0A03,),
+    (elf.EM_PPC64, 64): (0x0503,),
+    (elf.EM_S390, 64): (0x0403,),
+    (elf.EM_RISCV, 64): (0x1003,),
+    (elf.EM_ARM, 32): (0x0903, 0x0003),
+}
+_PLAIN_FLAGS = (0x0001, 0x0003)
+_LEADING_ZEROS = re.compile(r"(?<![0-9])0+(?=[0-9])")
+
+
+class LibraryCache:
+    """A cache that is missing or cannot be understood is empty, as it is to the loader."""
+
+    def __init__(self, content: bytes, executable: Header) -> None:
+        flags = _FLAGS.get((executable.machine, executable.bits), _PLAIN_FLAGS)
+        self._entries: dict[str, list[tuple[str, int]]] = {}
+        for kind, name, path, capabilities in _entries(content, executable.little_endian):
+            if kind in flags:
+                self._entries.setdefault(_key(name), []).append((path, capabilities))
+
+    def find(self, name: str, subfolders: Sequence[str]) -> str | None:
+        """The one path that the cache gives. `subfolders` are those the CPU can use, best first."""
+        entries = self._entries.get(_key(name), ())
+        special = [path for path, capabilities in entries if capabilities]
+        for subfolder in subfolders if special else ():
+            for path in special:
+                if os.path.dirname(path).endswith(f"/{subfolder}"):
+                    return path
+        return next((path for path, capabilities in entries if not capabilities), None)
+
+    def paths(self) -> list[str]:
+        return [path for entries in self._entries.values() for path, _ in entries]
+
+
+def _key(name: str) -> str:
+    return _LEADING_ZEROS.sub("", name)  # runs of digits compare as numbers
+
+
+def _entries(content: bytes, little_endian: bool) -> Iterator[tuple[int, str, str, int]]:
+    order: Literal["little", "big"] = "little" if little_endian else "big"
+    if content.startswith(_OLD_MAGIC):  # the new table follows the old one, aligned
+        end = _OLD_HEADER_SIZE + _OLD_ENTRY_SIZE * int.from_bytes(content[12:16], order)
+        content = content[max(0, content.find(_MAGIC, end, end + 8 + len(_MAGIC))) :]
+    if not content.startswith(_MAGIC):
+        return
+    layout = struct.Struct("<iII4xQ" if little_endian else ">iII4xQ")
+    size = layout.size * int.from_bytes(content[20:24], order)
+    table = content[_HEADER_SIZE : _HEADER_SIZE + size]
+    if len(table) != size:
+        return
+
+    def text(offset: int) -> str:
+        end = content.find(b"\0", offset, offset + _MAX_PATH)
+        return os.fsdecode(content[offset : max(offset, end)])
+
+    for kind, name, path, capabilities in layout.iter_unpack(table):
+        yield kind, text(name), text(path), capabilities

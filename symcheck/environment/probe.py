@@ -1,0 +1,34 @@
+"""Facts that only an interpreter can give. Runs there as a script, on Python 2.7 too."""
+
+import sys
+
+if __name__ == "__main__" and sys.path and not sys.path[0]:
+    del sys.path[0]  # nothing may be imported from the working directory
+
+import os
+
+
+def facts():
+    # type: () -> dict[str, str]
+    if sys.version_info[0] == 2:
+        suffixes = [found[0] for found in __import__("imp").get_suffixes() if found[2] == 3]
+        implementation = getattr(sys, "subversion", ["cpython"])[0].lower()
+    else:
+        suffixes = __import__("_imp").extension_suffixes()
+        implementation = sys.implementation.name
+    debug = "d" if hasattr(sys, "gettotalrefcount") else ""
+    width = "u" if sys.maxunicode > 0xFFFF else ""
+    return {
+        "implementation": implementation,
+        "version": ".".join(str(part) for part in sys.version_info[:3]),
+        "executable": sys.executable,
+        "base_prefix": getattr(sys, "base_prefix", sys.prefix),
+        "abi_flags": getattr(sys, "abiflags", debug + "m" + width),
+        "suffixes": " ".join(suffixes),
+        "standard_library": os.path.dirname(os.__file__),
+    }
+
+
+if __name__ == "__main__":
+    text = "".join("\0" + key + "=" + value for key, value in facts().items())
+    os.write(1, text if isinstance(text, bytes) else os.fsencode(text))

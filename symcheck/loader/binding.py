@@ -1,0 +1,80 @@
+"""Symbol look-up: which definition, if any, answers a reference."""
+
+from collections.abc import Iterable
+
+from symcheck.binary import Binary, Reference, Symbol, elf
+from symcheck.loader.objects import Loaded
+
+_BINDINGS = (elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_GNU_UNIQUE)
+_MUSL_TYPES = (elf.STT_FUNC, elf.STT_OBJECT, elf.STT_NOTYPE, elf.STT_COMMON, elf.STT_TLS)
+_TYPES = (*_MUSL_TYPES, elf.STT_GNU_IFUNC)
+_FIRST_VERSION = 2  # indexes up to this one answer an unversioned reference
+
+
+def bind(
+    references: Iterable[Reference], scope: Iterable[Loaded], *, musl: bool = False
+) -> dict[Reference, Loaded]:
+    """The first object in the scope that satisfies each reference. Unmet ones are left out."""
+    pending = dict.fromkeys(references)
+    bound = {}
+    for candidate in scope:
+        if not pending:
+            break
+        for reference in satisfied_by(candidate.binary, pending, musl=musl):
+            bound[reference] = candidate
+            del pending[reference]
+    return bound
+
+
+def satisfied_by(
+    binary: Binary, references: Iterable[Reference], *, musl: bool = False
+) -> list[Reference]:
+    answers = _musl_answers if musl else _glibc_answers
+    candidates = binary.symbols.might_define(references)
+    return [reference for reference in candidates if answers(binary, reference)]
+
+
+def _glibc_answers(binary: Binary, reference: Reference) -> bool:
+    later_defaults = []
+    for symbol in binary.symbols.lookup(reference.name, reference.hash):
+        if not _is_usable(symbol, reference):
+            continue
+        if reference.requirement:
+            if _has_version(binary, symbol, reference):
+                return _is_visible(symbol)
+        elif symbol.version_index & elf.VERSION_INDEX <= _FIRST_VERSION:
+            return _is_visible(symbol)
+        elif not symbol.version_index & elf.VERSION_HIDDEN:
+            later_defaults.append(symbol)
+    return len(later_defaults) == 1 and _is_visible(later_defaults[0])
+
+
+def _is_usable(symbol: Symbol, reference: Reference) -> bool:
+    # An executable's undefined entry with a value is a function's address, but cannot be called.
+    if symbol.section == elf.SHN_UNDEF and (reference.call_only or symbol.type == elf.STT_TLS):
+        return False
+    has_value = symbol.value or symbol.section == elf.SHN_ABS or symbol.type == elf.STT_TLS
+    return bool(has_value) and symbol.type in _TYPES
+
+
+def _is_visible(symbol: Symbol) -> bool:
+    return symbol.binding in _BINDINGS and not symbol.is_local
+
+
+def _has_version(binary: Binary, symbol: Symbol, reference: Reference) -> bool:
+    wanted, offered = reference.requirement, binary.version_of(symbol)
+    if wanted is None or not binary.versions:
+        return True
+    if offered:
+        return (offered.name, offered.hash) == (wanted.name, wanted.hash)
+    return not wanted.hidden and not symbol.version_index & elf.VERSION_HIDDEN
+
+
+def _musl_answers(binary: Binary, reference: Reference) -> bool:
+    for symbol in binary.symbols.lookup(reference.name, reference.hash):
+        if symbol.version_index & elf.VERSION_HIDDEN:
+            continue
+        has_value = symbol.value or symbol.type == elf.STT_TLS
+        usable = _is_usable(symbol, reference) and symbol.type in _MUSL_TYPES
+        return bool(has_value) and usable and symbol.binding in _BINDINGS
+    return False

@@ -1,0 +1,103 @@
+"""Start a process, and open files in it. Nothing is run, and no state changes."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from symcheck.binary import Binary, DamagedError, Header, Reader
+from symcheck.environment import FileTree, System
+from symcheck.loader.failures import Failure
+from symcheck.loader.mapping import Mapper
+from symcheck.loader.objects import Loaded, Route
+from symcheck.loader.process import Load, Process
+from symcheck.loader.relocation import Relocator, Satisfied
+from symcheck.loader.search import Searcher
+from symcheck.loader.static_tls import initial_reserve
+from symcheck.loader.versions import check_cpu_level, check_versions
+from symcheck.report import InputError
+
+# Files to be read as other than they are, by their identity. This is how a fix is tried out.
+Edits = Mapping[tuple[int, int], Binary]
+
+
+class Loader:
+    def __init__(
+        self, tree: FileTree, reader: Reader, system: System, variables: Mapping[str, str]
+    ) -> None:
+        self._searcher = Searcher(tree, reader, system)
+        self._tree, self._reader, self._system = tree, reader, system
+        self._variables = variables
+        self._satisfied: Satisfied = {}
+
+    def start(
+        self, executable: str, *, library_path: str | None = None, preload: str | None = None
+    ) -> Process:
+        """The process as it enters main(). The options stand in for the LD_* variables."""
+        variables = self._variables
+        library_path = (
+            variables.get("LD_LIBRARY_PATH", "") if library_path is None else library_path
+        )
+        preload = variables.get("LD_PRELOAD", "") if preload is None else preload
+        main, ld_so = self._first(executable), self._first(self._system.loader_path)
+        names = {ld_so.path: ld_so, ld_so.binary.soname or ld_so.path: ld_so}
+        bare = Process((main, ld_so), {}, (), names, names, library_path)
+        mapper = Mapper(self._searcher, self._reader.parse, bare, at_startup=True)
+        if not self._system.is_musl:
+            preload += " " + self._tree.read_text("/etc/ld.so.preload")
+        entries = filter(None, re.split(r"[\s:]", preload))
+        preloaded = [mapper.request(entry, main, optional=True).target for entry in entries]
+        scope = mapper.expand_scope(list(dict.fromkeys([main, *filter(None, preloaded)])))
+        mapper.expand_scope([ld_so])
+        if mapper.failures:
+            reason = mapper.failures[0].message or "one of its libraries is damaged"
+            raise InputError(f"{executable} cannot start: {reason}")
+        process = mapper.process
+        forced = "glibc.rtld.execstack=2" in variables.get("GLIBC_TUNABLES", "")
+        return process._replace(
+            global_scope=scope,
+            tls=initial_reserve(process.objects, variables),
+            executable_stack=forced or any(o.binary.wants_executable_stack for o in scope),
+        )
+
+    def open(
+        self,
+        process: Process,
+        name: str,
+        *,
+        is_global: bool = False,
+        lazy: bool = False,
+        caller: Loaded | None = None,
+        edits: Edits | None = None,
+    ) -> Load:
+        """dlopen(name). With a `caller`, a name without a slash is searched for on its behalf."""
+
+        def parse(header: Header) -> Binary:
+            return (edits or {}).get(header.identity) or self._reader.parse(header)
+
+        mapper = Mapper(self._searcher, parse, process)
+        root = mapper.request(name, caller, as_path=caller is None).target
+        scope = mapper.expand_scope([root]) if root else ()
+        load = Load(process, mapper.process, root, scope, tuple(mapper.failures))
+        load = load._replace(failures=(*load.failures, *self._check(load)))
+        lazy = lazy and (self._system.is_musl or not self._variables.get("LD_BIND_NOW"))
+        load = Relocator(load, self._system, self._satisfied, lazy=lazy).run()
+        if is_global:
+            return load._replace(after=load.after._replace(global_scope=load.lookup_scope))
+        return load
+
+    def _check(self, load: Load) -> list[Failure]:
+        if self._system.is_musl:
+            return []
+        new = set(load.new)
+        objects = [loaded for loaded in load.scope if loaded in new]
+        failures = [f for owner in objects for f in check_versions(owner, load.after, self._system)]
+        return failures + [f for owner in objects for f in check_cpu_level(owner, self._system)]
+
+    def _first(self, path: str) -> Loaded:
+        """The executable or the loader, which the kernel maps."""
+        try:
+            binary = self._reader.read(self._tree.locate(path))
+        except (OSError, DamagedError) as error:
+            raise InputError(f"cannot read {path}: {error}") from None
+        origin = os.path.dirname(self._tree.real_path(path))
+        return Loaded(path, path, binary, Route("path"), None, origin)

@@ -1,0 +1,70 @@
+"""What a process holds between loads, and what one load comes to."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from symcheck.loader.failures import Failure, Unresolved
+from symcheck.loader.objects import Edge, Loaded
+from symcheck.report import Verdict
+
+
+class TlsReserve(NamedTuple):
+    """The room for thread-local blocks that must lie at a fixed offset."""
+
+    free: int = 0
+    alignment: int = 64
+    placed: frozenset[Loaded] = frozenset()
+    # Bytes that TLS descriptors may take from it, and how many of those they may have taken.
+    optional: int = 0
+    doubtful: int = 0
+
+
+class Process(NamedTuple):
+    objects: tuple[Loaded, ...]  # in load order; the executable is the first
+    edges: Mapping[Loaded, tuple[Edge, ...]]
+    global_scope: tuple[Loaded, ...]
+    # A library is reused under its SONAME too, but version requirements see only `requested`.
+    names: Mapping[str, Loaded]
+    requested: Mapping[str, Loaded]
+    library_path: str = ""
+    tls: TlsReserve = TlsReserve()
+    executable_stack: bool = False
+
+    @property
+    def executable(self) -> Loaded:
+        return self.objects[0]
+
+
+class Load(NamedTuple):
+    before: Process
+    after: Process  # with all that could be mapped, even if the load fails
+    root: Loaded | None
+    scope: tuple[Loaded, ...]  # the root and its dependencies, breadth first
+    failures: tuple[Failure, ...]  # in the order in which the loader would meet them
+    deferred: tuple[Unresolved, ...] = ()  # calls that lazy binding lets pass until they are made
+
+    @property
+    def process(self) -> Process:
+        """What is left afterwards: a failed load takes back all that it mapped."""
+        return self.after if self.verdict in ("loads", "unknown") else self.before
+
+    @property
+    def new(self) -> tuple[Loaded, ...]:
+        return self.after.objects[len(self.before.objects) :]
+
+    @property
+    def lookup_scope(self) -> tuple[Loaded, ...]:
+        return tuple(dict.fromkeys((*self.before.global_scope, *self.scope)))
+
+    @property
+    def verdict(self) -> Verdict:
+        first = next(self._certain(), None)
+        return first.verdict if first else "unknown" if self.failures else "loads"
+
+    @property
+    def error(self) -> str | None:
+        """The loader reports only its first failure."""
+        return next((failure.message for failure in self._certain()), None)
+
+    def _certain(self) -> Iterator[Failure]:
+        return (failure for failure in self.failures if failure.verdict != "unknown")

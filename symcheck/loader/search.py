@@ -1,0 +1,121 @@
+"""Walks the search lists until a file answers to a name."""
+
+import errno
+import os
+from typing import NamedTuple
+
+from symcheck.binary import Header, Reader
+from symcheck.environment import FileTree, System
+from symcheck.loader.failures import NotFound
+from symcheck.loader.judging import reason_to_skip
+from symcheck.loader.objects import Loaded, Route, Step
+from symcheck.loader.process import Process
+from symcheck.loader.search_paths import cached_path, search_lists
+
+_MUSL_ERRORS = {errno.ELOOP: "Symbolic link loop", errno.ENAMETOOLONG: "Filename too long"}
+
+
+class Found(NamedTuple):
+    path: str
+    header: Header
+    route: Route
+
+
+class Searcher:
+    """Remembers which folders exist, as the loader does."""
+
+    def __init__(self, tree: FileTree, reader: Reader, system: System) -> None:
+        self.tree, self.reader, self.system = tree, reader, system
+        self._places: dict[str, tuple[str, ...]] = {}
+
+    def find(
+        self, name: str, requester: Loaded | None, process: Process, *, as_path: bool = False
+    ) -> Found | NotFound:
+        search = _Search(self, name)
+        if as_path or "/" in name:
+            return search.open(name, Route("path")) or search.failure(requester)
+        asker = requester or process.executable
+        for route, folders in search_lists(asker, process, self.system):
+            if route.way == "ld.so.cache":
+                found = search.in_cache(cached_path(name, asker, self.system), route)
+            else:
+                found = search.in_folders(folders, route)
+            if found:
+                return found
+            if self.system.is_musl and search.error == errno.ELOOP:
+                break
+        return search.failure(requester)
+
+    def places(self, folder: str) -> tuple[str, ...]:
+        """The folder's subfolders for this processor, then itself; nothing if it is missing."""
+        if folder not in self._places:
+            self._places[folder] = self._list_places(folder)
+        return self._places[folder]
+
+    def _list_places(self, folder: str) -> tuple[str, ...]:
+        if not self.tree.is_dir(folder or "."):
+            # A relative entry may come to exist, so it is tried every time.
+            retried = self.system.is_musl or not folder.startswith("/")
+            return (folder,) if retried and not self.system.is_glibc_from(2, 41) else ()
+        tops = {subfolder.partition("/")[0] for subfolder in self.system.subfolders}
+        present = {top for top in tops if self.tree.is_dir(os.path.join(folder, top))}
+        usable = (sub for sub in self.system.subfolders if sub.partition("/")[0] in present)
+        return (*(os.path.join(folder, subfolder) for subfolder in usable), folder)
+
+
+class _Search:
+    def __init__(self, searcher: Searcher, name: str) -> None:
+        self._searcher, self._name = searcher, name
+        self._trail: list[Step] = []
+        self._foreign: tuple[str, Header] | None = None
+        self._other_class = False
+        self._remark = ""
+        self.error = errno.ENOENT
+
+    def in_cache(self, path: str | None, route: Route) -> Found | None:
+        found = self.open(path, route) if path else None
+        remark = f"it lists {path}: {self._remark or 'no such file'}" if path else ""
+        self._trail.append(Step(route, "/etc/ld.so.cache", remark))
+        return found
+
+    def in_folders(self, folders: tuple[str, ...], route: Route) -> Found | None:
+        passed = (errno.ENOENT, errno.EACCES) + (errno.ENOTDIR,) * self._searcher.system.is_musl
+        for folder in folders:
+            places = self._searcher.places(folder)
+            for place in places:
+                if found := self.open(os.path.join(place, self._name), route):
+                    return found
+            self._trail.append(
+                Step(route, folder or ".", self._remark if places else "no such folder")
+            )
+            if places and self.error not in passed:
+                break  # such as a loop of links, which ends this one list
+        return None
+
+    def open(self, path: str, route: Route) -> Found | None:
+        searcher = self._searcher
+        self.error, self._remark = errno.ENOENT, ""
+        try:
+            header = searcher.reader.header(searcher.tree.locate(path))
+        except OSError as error:
+            self.error = error.errno or errno.ENOENT
+            self._remark = "" if self.error == errno.ENOENT else os.strerror(self.error).lower()
+            return None
+        self._remark = reason_to_skip(header, searcher.system)
+        if not self._remark:
+            return Found(path, header, route)
+        self._foreign = self._foreign or (path, header)
+        self._other_class |= header.bits != searcher.system.executable.bits
+        return None
+
+    def failure(self, requester: Loaded | None) -> NotFound:
+        system, reason = self._searcher.system, os.strerror(self.error)
+        if system.is_musl:
+            reason = _MUSL_ERRORS.get(self.error, reason)
+            message = f"Error loading shared library {self._name}: {reason}"
+            message += f" (needed by {requester.path})" if requester else ""
+        elif self._other_class:
+            message = f"{self._name}: wrong ELF class: ELFCLASS{96 - system.executable.bits}"
+        else:
+            message = f"{self._name}: cannot open shared object file: {reason}"
+        return NotFound(message, self._name, requester, tuple(self._trail), self._foreign)

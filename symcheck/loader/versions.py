@@ -1,0 +1,58 @@
+"""The second phase of a load: does each library define the versions that are asked of it?"""
+
+from collections.abc import Iterator
+
+from symcheck.binary import Binary, Version, elf
+from symcheck.binary.notes import isa_level_needed
+from symcheck.environment import System
+from symcheck.loader.failures import Failure, MissingVersion, Refusal, Refused
+from symcheck.loader.objects import Loaded
+from symcheck.loader.process import Process
+
+_RELR_VERSION = "GLIBC_ABI_DT_RELR"
+_STRAY = (
+    "Inconsistency detected by ld.so: dl-version.c: 204: _dl_check_map_versions: "
+    "Assertion `needed != NULL' failed!"
+)
+
+
+def check_versions(owner: Loaded, process: Process, system: System) -> Iterator[Failure]:
+    binary = owner.binary
+    reported = {edge.name for edge in process.edges[owner] if edge.target is None}
+    for wanted in binary.required_versions:
+        file = wanted.file or ""
+        provider = process.requested.get(file)
+        if provider is None:
+            if file not in reported:
+                reported.add(file)
+                yield refuse(owner, _STRAY, Refusal.STRAY_VERSION, file)._replace(verdict="crashes")
+        elif not wanted.weak and lacks_version(provider.binary, wanted):
+            text = f"version `{wanted.name}' not found (required by {owner.path})"
+            yield MissingVersion(f"{provider.path}: {text}", owner, provider, wanted.name)
+    if (
+        elf.DT_RELR in binary.values
+        and "libc.so.6" in binary.needed
+        and system.is_glibc_from(2, 36)
+    ):
+        names = {version.name for version in binary.required_versions}
+        if names and _RELR_VERSION not in names:
+            text = f"DT_RELR without {_RELR_VERSION} dependency"
+            yield refuse(owner, f"{owner.path}: {text}", Refusal.RELOCATION, text)
+
+
+def lacks_version(library: Binary, wanted: Version) -> bool:
+    """A library that defines no versions at all is let through."""
+    defined = library.defined_versions.get(wanted.name)
+    return bool(library.defined_versions) and (defined is None or defined.hash != wanted.hash)
+
+
+def check_cpu_level(owner: Loaded, system: System) -> Iterator[Failure]:
+    level = isa_level_needed(owner.binary.header) if system.is_glibc_from(2, 33) else 0
+    if level > 1 and 0 < system.cpu.level < level:
+        message = f"{owner.path}: CPU ISA level is lower than required"
+        yield refuse(owner, message, Refusal.CPU_LEVEL, f"x86-64-v{level}")
+
+
+def refuse(owner: Loaded, message: str | None, reason: Refusal, detail: str) -> Refused:
+    header = owner.binary.header
+    return Refused(message, reason, owner.path, header, owner.parent, owner.route, detail)

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.toolchain import Workshop
+
+_AMBIENT = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW", "PYTHONPATH", "FORCE_COLOR", "NO_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def _plain_environment(monkeypatch):
+    for name in _AMBIENT:
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A workshop that is also the working directory."""
+    monkeypatch.chdir(tmp_path)
+    return Workshop(tmp_path)

@@ -16,6 +16,7 @@ _OLD = re.compile(
     r"|ios_base::failure)\b"
 )
 _MAY_BE_OLD = re.compile(r"S[sb]|St\d")
+_WORD_AFTER_TEMPLATE = re.compile(r">(?=\w)")
 _LOOSE_SPACE = re.compile(r" (?:(?!\w)|(?<!\w ))")
 
 
@@ -38,12 +39,19 @@ def abi_neutral(name: str) -> str:
     The release catalogue stores hashes of this text: a change here needs a new catalogue.
     """
     text = demangle(name)
+    if text == name:
+        if text.isidentifier():
+            return text
+        text = _squeeze(" ".join(text.split())).replace(",", ", ")
+        text = _WORD_AFTER_TEMPLATE.sub("> ", text)
+    if "decltype(nullptr)" in text:
+        text = re.sub(r"decltype\(nullptr\)(?=\w)", r"\g<0> ", text)
+        text = text.replace("decltype(nullptr)", "std::nullptr_t")
     if "cxx11" in text:
         text = text.replace("[abi:cxx11]", "").replace("::__cxx11::", "::")
-    # Demanglers and people differ in their spaces, so only those between words are kept.
-    text = _LOOSE_SPACE.sub("", " ".join(text.split()))
-    text = text.replace("decltype(nullptr)", "std::nullptr_t")
-    if "std::" in text:
-        text = shorten(text.replace(",", ", ").replace(">const", "> const"))
-        text = _LOOSE_SPACE.sub("", text)
-    return text
+    return _squeeze(shorten(text))
+
+
+def _squeeze(text: str) -> str:
+    """Demanglers and people differ in their spaces, so only those between words are kept."""
+    return _LOOSE_SPACE.sub("", text.replace(", ", ","))

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 
-from symcheck.symbols.expansion import is_safe
+from symcheck.symbols.bounds import is_safe
 
 _RUNTIMES = {
     "c": ("libc.so.6", "libc.so", "libc.dylib"),

@@ -1,11 +1,10 @@
 """Whether two names mean the same entity, and if so, what sets them apart."""
 
 import functools
-import os.path
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import accumulate, takewhile, zip_longest
 from typing import Literal
 
 from symcheck.symbols import equivalence
@@ -120,13 +119,10 @@ def _linkage(needed: Name, offered: Name) -> tuple[DifferenceKind, int] | None:
 
 def _identity(name: Name) -> str:
     """The qualified name, less all that varies between builds of one entity."""
-    text = abi_neutral(name.qualified)
-    for step in _STEPS:
-        text = step(text)
-    return re.sub(r"(?<=^std::)(?:basic_|w(?=string|[io]+stream))", "", text)
+    return re.sub(r"(?<=^std::)basic_", "", _forms(name.qualified)[-1])
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=256)
 def _forms(name: str) -> tuple[str, ...]:
     return tuple(accumulate(_STEPS, lambda text, step: step(text), initial=abi_neutral(name)))
 
@@ -138,20 +134,39 @@ def _signature(missing: str, candidate: str) -> tuple[DifferenceKind, int] | Non
     ours, theirs = _forms(missing), _forms(candidate)
     for rank, kind in enumerate(_KINDS):
         if ours[rank] == theirs[rank]:
-            if kind == "string-abi" and string_abi(missing) == string_abi(candidate):
+            if kind == "string-abi" and (string_abi(missing) == 1) == (string_abi(candidate) == 1):
                 return ("abi-tag", 3) if string_abi(missing) == 1 else None
+            if kind == "constness" and _is_other_instance(missing, candidate):
+                break
             return kind, 3 * rank
-    needed, offered = parse_name(ours[-2]), parse_name(theirs[-2])
+    needed, offered = parse_name(missing), parse_name(candidate)
     parameters = _list_distance(needed.parameters or (), offered.parameters or ())
     arguments = _list_distance(needed.template_arguments, offered.template_arguments)
-    if arguments or needed.is_template != offered.is_template:
+    if _is_other_instance(missing, candidate):
         return "template-arguments", 30 + arguments + parameters
-    if needed.parameters == offered.parameters and needed.qualifiers != offered.qualifiers:
+    if not parameters and needed.qualifiers != offered.qualifiers:
         return "constness", 18
     if parameters:
         return "parameters", 20 + parameters
     # What is left is a template's return type, or the function around a local name.
     return ("template-arguments", 30) if needed.is_template else None
+
+
+def _is_other_instance(missing: str, candidate: str) -> bool:
+    """`f<const T>` is not `f<T>` with a slip in its declaration."""
+    ours, theirs = (
+        [_forms(argument)[-2] for argument in parse_name(name).template_arguments]
+        for name in (missing, candidate)
+    )
+    if parse_name(missing).scope[:1] == ("std",):
+        # `std::string` and `std::ostream` are printed without their arguments.
+        ours, theirs = (_without_char_defaults(side) for side in (ours, theirs))
+    return ours != theirs
+
+
+def _without_char_defaults(arguments: list[str]) -> list[str]:
+    defaults = ("char", "std::char_traits<char>", "std::allocator<char>")
+    return [argument for argument in arguments if argument not in defaults]
 
 
 def _heading(text: str) -> str:
@@ -162,7 +177,8 @@ def _heading(text: str) -> str:
 
 def _list_distance(ours: tuple[str, ...], theirs: tuple[str, ...]) -> int:
     """Counts types that were added or dropped, and to a lesser degree those that moved."""
-    left, right = (Counter(map(equivalence.without_const, side)) for side in (ours, theirs))
+    ours, theirs = (tuple(_forms(item)[-1] for item in side) for side in (ours, theirs))
+    left, right = Counter(ours), Counter(theirs)
     changed = max((left - right).total(), (right - left).total())
     moved = any(a != b for a, b in zip_longest(ours, theirs))
     return 4 * changed + abs(len(ours) - len(theirs)) + moved
@@ -179,12 +195,17 @@ def _abi_differs(kind: DifferenceKind, missing: str, candidate: str) -> bool:
     return abis == {0, 1} or (same_types and abis == {1, None})
 
 
+def _common_start(ours: list[str], theirs: list[str]) -> list[str]:
+    pairs = zip(ours, theirs, strict=False)
+    return [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
 def _describe(
     kind: DifferenceKind, distance: int, needs: str, provided: str, string_abi_too: bool = False
 ) -> Difference:
     ours, theirs = _TOKEN.findall(needs), _TOKEN.findall(provided)
-    head = os.path.commonprefix([ours, theirs])
-    tail = os.path.commonprefix([ours[len(head) :][::-1], theirs[len(head) :][::-1]])
+    head = _common_start(ours, theirs)
+    tail = _common_start(ours[len(head) :][::-1], theirs[len(head) :][::-1])
     start, rest = len("".join(head)), len("".join(tail))
     spans = (start, len(needs) - rest), (start, len(provided) - rest)
     return Difference(kind, needs, provided, *spans, distance, string_abi_too)

@@ -6,10 +6,11 @@ _TAG = re.compile(r"\[abi:\w*\]")
 _LIBCXX = re.compile(r"(?<=\bstd::)__(?:1|ndk1)::(?:__fs::)?")
 # Mangling does not say that a namespace is inline, so they are known by their versioned names.
 _VERSION_NAMESPACE = re.compile(
-    r"(?<=::)(?:lts_\d\w*|_*[vV]_?\d[\d_]*(?:_\w+)?|__\d+|abi_?v?\d\w*|[a-z][a-z\d_]{0,40}_v\d\w*"
-    r"|[A-Z]+_\d\w*_NS|__debug|__cxx1998)::"
+    r"(?<=::)(?:lts_\d\w*|_*[vV]_?\d[\d_]*(?:_[a-z]\w*)?|__\d+|(?:[a-z]+_)?abi\w{0,40}?\d\w{0,40}"
+    r"|[a-z]+\d?_v\d{4,}|[A-Z]+_\d\w*_NS|__debug|__cxx1998)::"
 )
-_VERSION_SUFFIX = re.compile(r"(?<=[A-Za-z])_v?\d[\d_]{0,20}(?=::)")
+# An outermost namespace that carries its version, such as `icu_72` or `Imath_3_1`.
+_VERSION_SUFFIX = re.compile(r"(?<![\w:])([A-Za-z]+)_(?:\d\d+|\d+(?:_\d+)+)(?=::)")
 _STRING_VIEW = re.compile(
     r"(?<![\w:])(?:\w+::){0,4}"
     r"(?:(?:basic_)?string_(?:view|ref)(?:<char(?:,std::char_traits<char>)?>)?|StringPiece)(?!\w)"
@@ -35,7 +36,7 @@ def without_libcxx(text: str) -> str:
 
 
 def without_versions(text: str) -> str:
-    return _VERSION_SUFFIX.sub("", _VERSION_NAMESPACE.sub("", text))
+    return _VERSION_SUFFIX.sub(r"\1", _VERSION_NAMESPACE.sub("", text))
 
 
 def without_stand_ins(text: str) -> str:

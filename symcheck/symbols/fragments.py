@@ -23,7 +23,7 @@ def search_fragments(name: str) -> tuple[str, ...]:
     parsed = parse_name(name)
     if parsed.kind == "c":
         return fortran_spellings(parsed.base)
-    if may_have_c_linkage(parsed):
+    if may_have_c_linkage(parsed) or parsed.base == name:
         return (parsed.base,)
     *scope, base = _stable_parts(parsed)
     owner = scope[-1] if scope else ""
@@ -31,10 +31,13 @@ def search_fragments(name: str) -> tuple[str, ...]:
         # Thousands of classes have a `call` or a `get`, so the class then says more.
         is_common = len(base) <= 4 < len(owner) and owner in parsed.scope and scope[0] != "std"
         if not is_common:
-            return _spellings(base, parsed, in_std=scope == ["std"])
+            return _spellings(base, in_std=scope == ["std"])
     for index in reversed(range(len(scope))):
         if scope[index].isidentifier() and scope[index] != "std":
-            return _spellings(scope[index], parsed, in_std=scope[:index] == ["std"])
+            # The outermost may gain a version, as in `icu_72`, and with it another length.
+            if index == 0:
+                return (scope[0],)
+            return _spellings(scope[index], in_std=scope[:index] == ["std"])
     if operator := _FREE_OPERATOR.match(name):
         prefixes = ("St", "__1", "__ndk1") if scope else ("_Z",)
         return tuple(prefix + operator[1] for prefix in prefixes)
@@ -48,14 +51,10 @@ def _stable_parts(name: Name) -> list[str]:
     return equivalence.without_stand_ins(equivalence.without_versions(text)).split("::")
 
 
-def _spellings(part: str, name: Name, *, in_std: bool) -> tuple[str, ...]:
+def _spellings(part: str, *, in_std: bool) -> tuple[str, ...]:
     if in_std and (spellings := _ABBREVIATED.get(part.removeprefix("basic_"))):
         return spellings
-    if name.parameters is not None and part == name.base and part not in name.scope:
-        return (_encoded(part),)
-    # A namespace may gain a version, as in `icu_72`, and so another length.
-    is_namespace = part != name.base and (part.islower() or part not in name.scope)
-    return (part,) if is_namespace else (_encoded(part),)
+    return (_encoded(part),)
 
 
 def _encoded(identifier: str) -> str:

@@ -5,6 +5,7 @@ import re
 from symcheck.symbols.demangling import demangle
 
 _STD = r"std::(?:__1::|__ndk1::)?"
+_STRING = "std::basic_string<char, std::char_traits<char>, std::allocator<char>>"
 _ALIAS = re.compile(
     r"(std::(?:__cxx11::|__1::|__ndk1::)?)basic_"
     r"(string|string_view|[io]?stringstream|stringbuf|i?o?stream|streambuf|[io]?fstream|filebuf)"
@@ -31,6 +32,8 @@ def shorten(text: str) -> str:
     if "<" not in text:
         return text
     text = text.replace("> >", ">>").replace("> >", ">>")
+    # By far the commonest alias, and much quicker to replace as it stands.
+    text = text.replace(_STRING, "std::string")
     if "basic_" in text:
         text = _ALIAS.sub(_alias, text)
     return _drop_defaults(text) if _DEFAULT.search(text) else text

@@ -41,7 +41,7 @@ _C_NAME = re.compile(r"[^\s:(<\[]*")
 # Punctuation that looks like a bracket or a separator but is not one.
 _NOT_SYNTAX = re.compile(
     r'(?<=\boperator)(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?|,|"" ?)(?: (?=<))?'
-    r"|->|<<|<=|>=|(?<=\))<|(?<=\))(?: const| volatile| &&?){1,3}(?=::)"
+    r"|->|<<|<=|>=|(?<=\))(?<!operator\(\))<|(?<=\))(?: const| volatile| &&?){1,3}(?=::)"
 )
 _BRACKET = re.compile(r"[<>(){}\[\]]")
 _CLOSERS = {"<": ">", "(": ")", "{": "}", "[": "]"}

@@ -38,12 +38,12 @@ _FACTS = (
     ("python", "python", rf"(?i:\bc?python(?:3(?=\s))?(?:[^\S\n]version)?){_GAP}-?{_MINOR}"),
     ("python", "/versions/", rf"/versions/{_MINOR}/"),
     ("python", ".whl", r"-cp([23])(\d{1,2}+)-(?!abi3)"),
-    ("wheel", ".whl", r"(?<![\w.+%-])(\w[\w.+%-]{1,250}+(?<=\.whl))"),
+    ("wheel", ".whl", r"(?<![\w.+%-])(\w[\w.+%-]{1,250}\.whl)\b"),
     (
         "archive",
-        ".",
-        r"(?<![\w.+%-])(\w[\w.+%-]{1,250}+"
-        r"(?:(?<=\.tgz|\.zip|\.deb|\.rpm|\.tar|\.run)|(?<=\.tar\.gz|\.tar\.xz)|(?<=\.tar\.bz2)|(?<=\d\.conda)))",
+        "-",
+        r"(?<![\w.+%-])(\w[\w.+%]{0,80}+-[\w.+%-]{1,200}"
+        r"\.(?:tgz|zip|deb|rpm|run|conda|tar(?:\.gz|\.xz|\.bz2)?))(?!\w|\.\w)",
     ),
     (
         "gcc",
@@ -106,7 +106,7 @@ class ClueCollector:
     def __init__(self) -> None:
         # Dictionaries serve as ordered sets.
         self._facts: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self._packages: dict[Package, None] = {}
+        self._packages: dict[tuple[str, str], Package] = {}
         self._layouts: dict[Layout, None] = {}
 
     def read(self, passage: Passage) -> None:
@@ -116,21 +116,20 @@ class ClueCollector:
                 self._facts[fact][value] = None
         for position, package in sorted(find_packages(passage.text), key=lambda one: one[0]):
             if passage.owns(position) and len(self._packages) < MAX_PACKAGES:
-                self._packages[package] = None
+                release = (package.name, package.version)
+                if not self._packages.setdefault(release, package).installed:
+                    self._packages[release] = package
         self._layouts.update(dict.fromkeys(_layouts(passage.text)))
 
     def result(self, errors: Iterable[LoggedError]) -> Clues:
         """The clues, with those in the errors' own paths preferred."""
         facts = self._facts
         paths = "\n".join(error.required_by or error.path or "" for error in errors)
-        packages: dict[tuple[str, str], Package] = {}
-        for package in sorted(self._packages, key=lambda package: not package.installed):
-            packages.setdefault((package.name, package.version), package)
         entries = _unique(entry for value in facts["path"] for entry in value.split(":") if entry)
         entries = tuple(entry for entry in entries if "LD_LIBRARY_PATH" not in entry)
         abi = next(iter(facts["abi"]), None)
         return Clues(
-            packages=tuple(packages.values()),
+            packages=tuple(sorted(self._packages.values(), key=lambda one: not one.installed)),
             python_version=self._python_version(paths),
             layouts=_unique([*_layouts(paths), *self._layouts]),
             wheels=_unique(name.replace("%2B", "+") for name in facts["wheel"]),

@@ -16,6 +16,7 @@ from symcheck.logs.system_phrases import SYSTEM_PHRASES
 _PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES)
 ERROR_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES)
 
+_WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)
 _CONTEXT = 1200
 _WARNING = re.compile(
     r"Warning\b|\bWARN(?:ING)?\b|\b[Ww]arning:|\[W[ :\]\d]|(?<!\S)[IW](?:\d{4} | \S{1,200}\.cc:\d)"
@@ -40,10 +41,9 @@ def find_errors(passage: Passage) -> Iterator[LoggedError]:
         if not passage.mentions(phrase.keyword):
             continue
         for match in compile_phrase(phrase.pattern).finditer(passage.text):
-            if claimed[match.start()] or not (one := _read(phrase, match)):
-                continue
-            # An exception's name only introduces a message that is known already.
-            if phrase.kind is ErrorKind.OTHER_FATAL and any(claimed[one.start : one.end]):
+            # An exception's name may only introduce a message that is known already.
+            reach = match.end() if phrase.kind is ErrorKind.OTHER_FATAL else match.start() + 1
+            if 1 in claimed[match.start() : reach] or not (one := _read(phrase, match)):
                 continue
             claimed[match.start() : one.end] = b"\1" * (one.end - match.start())
             found.append(one)
@@ -135,8 +135,11 @@ def _completed(error: LoggedError, before: str) -> LoggedError:
             return replace(error, path=linked[1] if "." in linked[1] else None)
         case ErrorKind.LINK_LIBRARY_NOT_FOUND if name := error.library:
             return replace(error, library=name[1:] if name[0] == ":" else f"lib{name}.so")
-        case ErrorKind.NUMPY_ABI if "NumPy" in error.text and error.version == "1.x":
-            return replace(error, fatal=True)
+        case ErrorKind.CUDNN_VERSION_MISMATCH if error.version and error.found:
+            version, found = (re.sub(r",\s*", ".", one) for one in (error.version, error.found))
+            return replace(error, version=version, found=found)
+        case ErrorKind.GPU_OUT_OF_MEMORY if "failed to alloc" in line:
+            return replace(error, fatal=False)  # TensorFlow goes on with a smaller block
         case ErrorKind.DLOPEN_FAILED if "dynamic library" in error.text:
             return replace(error, fatal=False)  # TensorFlow always goes on without it
     return error
@@ -168,6 +171,3 @@ def _with_reasons(found: list[_Found]) -> Iterator[_Found]:
                 inner = replace(inner, required_by=inner.required_by or outer.library)
             inner = replace(inner, fatal=outer.fatal)
         yield replace(one, error=inner)
-
-
-_WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)

@@ -280,7 +280,8 @@ _HIDING = (
     Phrase(
         Kind.UNDEFINED_SYMBOL,
         "symbol",
-        r"(?:[Uu]nresolved symbols?|[Mm]issing symbols?|[Uu]ndefined symbols):? <q>(?P<name>)",
+        r"(?:[Uu]nresolved symbols?|[Mm]issing symbols?|[Uu]ndefined symbols):? <q>"
+        r"(?=\w{0,200}(?:_|::|[a-z][A-Z]))(?P<name>)",
     ),
 )
 
@@ -317,6 +318,8 @@ _NOT_LOADING = (
         r"(?:Aborted|Bus error|Floating point exception) \(core dumped\)",
     ),
     Phrase(Kind.OTHER_FATAL, "Killed", r"^Killed$"),
+    Phrase(Kind.OTHER_FATAL, "what():", r"what\(\): <rest>"),
+    Phrase(Kind.OTHER_FATAL, ".cc:]", r"(?<!\S)F(?:\d{4} \S++ \d++)? \S{1,200}\.cc:\d++\] <rest>"),
     Phrase(Kind.OTHER_FATAL, "Check failed", r"Check failed: <rest>"),
     Phrase(Kind.OTHER_FATAL, "Fatal Python error", r"Fatal Python error: <rest>"),
     Phrase(Kind.OTHER_FATAL, "error:", r"^\S{1,300}:\d++: (?:fatal )?error: <rest>"),

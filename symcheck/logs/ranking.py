@@ -71,9 +71,7 @@ class ErrorCollector:
 
     def _is_worth_reporting(self, error: LoggedError) -> bool:
         if error.kind is Kind.GPU_OUT_OF_MEMORY:
-            # TensorFlow logs allocations that fail, and goes on with smaller ones.
-            is_logged_only = "CUDA_ERROR" in error.text
-            return error.fatal and (self._ending is not None or not is_logged_only)
+            return error.fatal
         if error.kind is Kind.HIDDEN_LOAD_FAILURE:
             # It adds nothing to the loader's own message.
             root = _root_of(error, self._errors)

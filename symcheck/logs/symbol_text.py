@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from symcheck.symbols import demangle
 
 _LONGEST = 4096
+_MOST_WRAPS = 12
 _TOKEN = re.compile(rf"[A-Za-z_$][\w$]{{0,{_LONGEST}}}+", re.ASCII)
 _CONTINUATION = re.compile(rf"(?: *+\n| )([\w$]{{1,{_LONGEST}}}+)", re.ASCII)
 _ENDS_LINE = re.compile(r" *+(?:\n|\Z|, version )")
@@ -21,12 +23,13 @@ _TEMPLATE_FUNCTION = re.compile(r"[*&]*+(?: const[*&]*+)? (?=[\w:]++<)")
 _NEXT_WORD = re.compile(r"[A-Z][a-z]{2,}\w*|[A-Z]{5,}|I|I[fnst]|My|We|Hi|Do|No|[a-z]{2,}")
 # Most lower-case letters are also parameter types, so these can make a longer valid name.
 _VALID_BUT_A_WORD = re.compile(r"[A-Z](?=[a-z]*[eo])[a-z]{3,}|and|the|when|while|how|does|also")
-_NEXT_MESSAGE = re.compile(
-    r"(?<=[a-z0-9])(?:Traceback|During|Aborted|Segmentation|Please|Thanks|Still|ImportError)$"
+# Any word could be the end of a C name, so only the start of a sentence is taken off one.
+_SENTENCE = re.compile(
+    r"Traceback \(most|During handling|Aborted|Segmentation fault|ImportError:(?! symbol not)"
+    r"|Failed to|Please|Thanks|Still [a-z]|Same (?:here|error|issue|problem)|How (?:to|can|do)"
+    r"|I (?:am|have|tried|use|think|get)|Any(?:one| idea| help)|The [a-z]"
 )
-_NEXT_SENTENCE = re.compile(
-    r"(?<=[a-z0-9])(?:Failed to|I (?:am|have|tried|use)|How (?:to|can|do)|Any(?:one| \w+)|The \w+)\b"
-)
+_NARROWEST_WRAP = 40
 _TERMINAL_WIDTHS = (79, 80, 100, 119, 120, 132)
 
 
@@ -59,6 +62,11 @@ def read_symbol(text: str, start: int, *, underscored: bool = False) -> SymbolTe
     return _plain(text, name, end)
 
 
+def _column(text: str, position: int) -> int:
+    return position - text.rfind("\n", 0, position) - 1
+
+
+@lru_cache(maxsize=256)
 def _is_valid(name: str) -> bool:
     text = demangle(name)
     # The demangler accepts parameters after `void`, which no compiler writes.
@@ -68,7 +76,10 @@ def _is_valid(name: str) -> bool:
 def _mangled(text: str, name: str, end: int) -> SymbolText:
     joined, joined_end = name, end
     best = _whole_name(name, end)
-    while len(joined) < _LONGEST and (more := _CONTINUATION.match(text, joined_end)):
+    for _ in range(_MOST_WRAPS):
+        more = _CONTINUATION.match(text, joined_end)
+        if not more or (joined != name and _column(text, joined_end) < _NARROWEST_WRAP):
+            break
         piece = more[1]
         alone = "\n" in more[0] and _ENDS_LINE.match(text, more.end())
         is_word = piece.startswith("_Z") or _is_word(piece)
@@ -165,16 +176,20 @@ def _closes(text: str, position: int, depth: int) -> bool:
 
 def _plain(text: str, name: str, end: int) -> SymbolText:
     start = end - len(name)
-    sentence = _NEXT_SENTENCE.search(text, start, end + 20)
-    if glued := _NEXT_MESSAGE.search(text, start, end) or sentence:
-        if glued.start() < end:
-            return SymbolText(text[start : glued.start()], glued.start())
+    glued = _SENTENCE.search(text, start + 1, end + 20)
+    if glued and glued.start() < end and text[glued.start() - 1] != "_":
+        return SymbolText(text[start : glued.start()], glued.start())
     more = _CONTINUATION.match(text, end)
     if more and more[0][0] == "\n" and _ENDS_LINE.match(text, more.end()):
         piece = more[1]
-        width = end - text.rfind("\n", 0, end) - 1
+        width = _column(text, end)
         is_fragment = looks_like_code(piece) or name.endswith("_") or width in _TERMINAL_WIDTHS
-        is_message = piece.endswith("Error") or _NEXT_MESSAGE.search("x" + piece)
-        if width >= 60 and is_fragment and not is_message and not piece.startswith("_Z"):
+        is_message = piece.endswith("Error") or _SENTENCE.match(piece)
+        if (
+            width >= _NARROWEST_WRAP
+            and is_fragment
+            and not is_message
+            and not piece.startswith("_Z")
+        ):
             return SymbolText(name + piece, more.end())
     return SymbolText(name, end, truncated=bool(_ELLIPSIS.match(text, end)))

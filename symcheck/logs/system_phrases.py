@@ -38,8 +38,8 @@ _LINKER = (
     _macos(
         Kind.UNDEFINED_REFERENCE,
         "referenced from",
-        r'(?:"|^)(?P<name>)(?=[^"\n]{1,1000}+(?:", |(?<=, referenced.from:)))',
-        then=r'"?, referenced from:',
+        r'"(?P<name>)(?=[^"\n]{1,1000}+", referenced from)',
+        then=r'", referenced from:',
     ),
     _windows(
         Kind.UNDEFINED_REFERENCE,
@@ -80,8 +80,18 @@ _GLIBC = (
     Phrase(
         Kind.LIBRARY_NOT_FOUND,
         "cannot open shared",
-        r"cannot open shared obj(?:ect(?: file)?)?+(?!: (?:Permission|Too many|Operation not))"
+        r"cannot open shared obj(?:ect(?: file)?)?+"
+        r"(?!: (?:Permission|Too many|Operation not)|\): ignored)"
         r"(?:: No such file or directory)?",
+        Platform.GLIBC,
+        subject="library",
+    ),
+    Phrase(
+        Kind.LIBRARY_NOT_FOUND,
+        ".so",
+        r"无法打开共享[对目][象标]文件|共有オブジェクトファイルを開けません"
+        r"|[Kk]ann die Shared-Object-Datei nicht öffnen|Ne peut ouvrir le fichier d'objet partagé"
+        r"|no se puede abrir el (?:archivo|fichero) del objeto compartido",
         Platform.GLIBC,
         subject="library",
     ),
@@ -117,7 +127,7 @@ _GLIBC = (
     ),
     _about_file(Kind.WRONG_ARCHITECTURE, "CPU ISA level is lower than required"),
     _about_file(Kind.DAMAGED_FILE, "invalid ELF header"),
-    _about_file(Kind.DAMAGED_FILE, "file too short"),
+    _about_file(Kind.DAMAGED_FILE, "file too short", r"(?<=:\s)file too short"),
     _about_file(Kind.DAMAGED_FILE, "cannot read file data"),
     _about_file(Kind.DAMAGED_FILE, "nonzero padding in e_ident"),
     _about_file(Kind.DAMAGED_FILE, "only ET_DYN and ET_EXEC can be loaded"),
@@ -164,7 +174,8 @@ _MUSL = (
     _musl(
         Kind.STATIC_TLS,
         "Error relocating",
-        _RELOCATING + r"(?:(?P<symbol><file>)?: )?initial-exec TLS resolves to dynamic definition"
+        _RELOCATING + r"(?:(?:\(null\)|(?P<symbol><file>))?: )?"
+        r"initial-exec TLS resolves to dynamic definition"
         r"(?: in (?P<library><file>))?",
     ),
     _musl(Kind.DAMAGED_FILE, "Error relocating", _RELOCATING + r"unsupported relocation type \d++"),

@@ -43,6 +43,7 @@ _PATTERNS = (
         False,
     ),
 )
+_TABLE_HEADER = re.compile(r"^Package ++Version", re.MULTILINE)
 _JUST_INSTALLED = re.compile(r"Successfully installed ([^\n]++)")
 _RELEASE = re.compile(rf"(?<!\S)(?P<name>[A-Za-z][\w.-]{{0,80}}?)-{_VERSION}(?!\S)")
 _NOT_PACKAGES = frozenset(
@@ -52,17 +53,23 @@ _NOT_PACKAGES = frozenset(
 
 def find_packages(text: str) -> Iterator[tuple[int, Package]]:
     """Yield each mention of a release, with its position."""
+    has_table = _TABLE_HEADER.search(text) is not None
     for pattern, installed in _PATTERNS:
         for match in compile_phrase(pattern).finditer(text):
-            yield from _package(match, installed=installed and _is_listed(match))
+            is_pair = match[0].split() == [match["name"], match["version"]]
+            if is_pair and not (has_table or _is_release(match)):
+                continue
+            # Tools pad their columns, so `torch 2.1` with one blank was typed by a person.
+            is_typed = is_pair and not has_table and "  " not in match[0].strip()
+            yield from _package(match, installed=installed and not is_typed)
     for line in _JUST_INSTALLED.finditer(text):
         for match in _RELEASE.finditer(text, *line.span(1)):
             yield from _package(match, installed=True)
 
 
-def _is_listed(match: re.Match[str]) -> bool:
-    """Tools pad their columns, so `torch 2.1` with one blank was typed by a person."""
-    return match[0].strip() != f"{match['name']} {match['version']}"
+def _is_release(match: re.Match[str]) -> bool:
+    """Whether a word and a number, outside a table, are more than the likes of `loss 0.25`."""
+    return match["version"].count(".") > 1 or re.fullmatch(_WELL_KNOWN, match["name"]) is not None
 
 
 def _package(match: re.Match[str], *, installed: bool) -> Iterator[tuple[int, Package]]:

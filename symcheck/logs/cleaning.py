@@ -3,20 +3,18 @@
 import html
 import re
 
-_CHARACTERS = str.maketrans(
-    {
-        **dict.fromkeys([*range(9), *range(14, 32), *range(0x7F, 0xA0)]),
-        **dict.fromkeys([0xAD, *range(0x200B, 0x2010), *range(0x202A, 0x202F), 0x2060, 0xFEFF]),
-        **dict.fromkeys(range(0x2066, 0x206A)),
-        **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
-        **dict.fromkeys("\t\xa0\u2002\u2003\u2009\u202f\u3000\u2502\u2503", " "),
-        **dict.fromkeys("\r\v\f\u2028\u2029", "\n"),
-        **dict.fromkeys("\u2018\u2019", "'"),
-        **dict.fromkeys("\u201c\u201d", '"'),
-        "\u2026": "...",
-        "\uff1a": ": ",
-    }
-)
+_CHARACTERS: dict[int, str | None] = {
+    **dict.fromkeys([*range(9), *range(14, 32), *range(0x7F, 0xA0)]),
+    **dict.fromkeys([0xAD, *range(0x200B, 0x2010), *range(0x202A, 0x202F), 0x2060, 0xFEFF]),
+    **dict.fromkeys(range(0x2066, 0x206A)),
+    **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
+    **dict.fromkeys(map(ord, "\t\xa0\u2002\u2003\u2009\u202f\u3000\u2502\u2503"), " "),
+    **dict.fromkeys(map(ord, "\r\v\f\u2028\u2029"), "\n"),
+    **dict.fromkeys([0x2018, 0x2019], "'"),
+    **dict.fromkeys([0x201C, 0x201D], '"'),
+    0x2026: "...",
+    0xFF1A: ": ",
+}
 _NOT_UTF8 = re.compile("[\udc80-\udcff]+")
 _LINE_END = re.compile(r"\r++\n?")
 _TERMINAL_CODE = re.compile(
@@ -28,6 +26,7 @@ _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrtbf"'/\\])""")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "", "f": "\n"}
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\(?!\\)")
 _JSON_STRING_LINE = re.compile(r' *+(?:"\w++": ?)?"(.*)",? *+')
+_JSON_KEY = re.compile(r'(?<!\\)"\w++": ?\[?"')
 _TAG = re.compile(
     r"</?(?:(br|p|pre|div|li|tr|blockquote|details|summary)|code|span|b|i|em|strong|tt|font)"
     r'(?: [\w-]++="[^<>\n]{0,300}+| ?/)?>'
@@ -76,6 +75,7 @@ def _unescape(line: str) -> str:
         is_markdown = "\\" not in line.replace("\\_", "").rstrip("\\")
         return line.replace("\\_", "_") if is_markdown else line
     if quoted or any(sign in line for sign in ("\\n", "\\u00", '":')):
+        line = _JSON_KEY.sub("\n", line)
         return _ESCAPE.sub(_unescaped, line).removesuffix("\n")
     return line
 

@@ -48,19 +48,22 @@ _FACTS = (
     (
         "gcc",
         "g",
-        rf"(?<![\w\[/-])(?i:gcc|g\+\+)(?:/Compiler)?(?:[^\S\n](?i:version))?(?::?[^\S\n]\([^()\n]{{1,80}}+\))?{_GAP}-?(\d{{1,2}}+(?:\.\d++){{0,2}}+)(?![\w-])",
+        rf"(?<![\w\[/-])(?i:gcc|g\+\+)(?:/Compiler)?(?:[^\S\n](?i:version))?"
+        rf"(?::?[^\S\n]\([^()\n]{{1,80}}+\))?{_GAP}-?(\d{{1,2}}+(?:\.\d++){{0,2}}+)(?![\w-])",
     ),
     (
         "clang",
         "clang",
-        rf"(?<![\w\[/-])(?i:clang(?:\+\+)?(?:[^\S\n]version)?){_GAP}-?(\d{{1,2}}+(?:\.\d++){{0,2}}+)(?![\w])",
+        rf"(?<![\w\[/-])(?i:clang(?:\+\+)?(?:[^\S\n]version)?){_GAP}-?(\d{{1,2}}+"
+        rf"(?:\.\d++){{0,2}}+)(?![\w])",
     ),
     ("nvcc", "Cuda compilation tools", r"Cuda compilation tools, release (\d++\.\d++)"),
     ("cuda", "Cuda compilation tools", r"Cuda compilation tools, release (\d++\.\d++)"),
     (
         "cuda",
         "cuda",
-        r"(?i:(?<![a-z])cuda(?:[^\S\n]?toolkit|[^\S\n]runtime|[^\S\n]used[^\S\n]to[^\S\n]build[^\S\n]PyTorch|/cudnn)?"
+        r"(?i:(?<![a-z])cuda(?:[^\S\n]?toolkit|[^\S\n]runtime"
+        r"|[^\S\n]used[^\S\n]to[^\S\n]build[^\S\n]PyTorch|/cudnn)?"
         rf"(?:[^\S\n]version)?){_GAP}[-/v]?(\d{{1,2}}+\.\d)(?!\d|[^\S\n]*+\|)",
     ),
     ("cuda", "cu", r"(?:\+|%2B|_|/)cu(\d{1,2})(\d)(?<!cu1\d)(?!\d)"),
@@ -72,7 +75,8 @@ _FACTS = (
     (
         "gpu",
         "capability",
-        r"(?i:(?<!minimum.required.)(?<!minimum.)(?:compute|cuda)[\s_]capability)[:=\s(]{1,4}+(\d{1,2}+)(?:\.|, )(\d)",
+        r"(?i:(?<!minimum.required.)(?<!minimum.)(?:compute"
+        r"|cuda)[\s_]capability)[:=\s(]{1,4}+(\d{1,2}+)(?:\.|, )(\d)",
     ),
     ("gpu", "capability", r"CUDA capability sm_(\d{1,2})(\d)\b"),
     ("gpu", "capability", r"get_device_capability\(\d?\)\)? \((\d++), (\d)\)"),
@@ -81,7 +85,8 @@ _FACTS = (
     (
         "abi",
         "cxx11_abi",
-        r"(?:_C\._GLIBCXX_USE_CXX11_ABI|compiled_with_cxx11_abi\(\)|CXX11_ABI_FLAG)\W{1,8}+(True|False|[01])\b",
+        r"(?:_C\._GLIBCXX_USE_CXX11_ABI|compiled_with_cxx11_abi\(\)"
+        r"|CXX11_ABI_FLAG)\W{1,8}+(True|False|[01])\b",
     ),
     (
         "path",
@@ -91,7 +96,8 @@ _FACTS = (
     ("path", "LD_LIBRARY_PATH", r"echo \"?\$\{?LD_LIBRARY_PATH\}?\"? (:?/\S{1,4000}+)"),
 )
 _LAYOUTS = {
-    Layout.CONDA: r"(?i:[/\\]\.?(?:(?:ana|mini)?conda|miniforge|mambaforge|micromamba|pixi)\d?[/\\])"
+    Layout.CONDA: r"(?i:[/\\]\.?(?:(?:ana|mini)?conda|miniforge|mambaforge|micromamba|pixi)"
+    r"\d?[/\\])"
     r"|\b(?:conda|mamba) (?:install|create|activate)|packaged by (?:conda|Anaconda)|\|Anaconda",
     Layout.PYENV: r"pyenv[/\\]versions|pyenv install",
     Layout.UV: r"[/\\]uv[/\\](?:python|archive|tools)|\buv (?:pip|sync|run|add|venv)\b",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
+from symcheck.logs.ending_phrases import ENDING_PHRASES
 from symcheck.logs.model import ErrorKind, LoggedError, Platform
 from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
 from symcheck.logs.passages import Passage
@@ -13,7 +14,7 @@ from symcheck.logs.phrases import Phrase, compile_phrase
 from symcheck.logs.symbol_text import looks_like_code, read_symbol
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
 
-_PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES)
+_PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES, *ENDING_PHRASES)
 ERROR_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES)
 
 _WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)

@@ -69,7 +69,8 @@ _PYTHON = (
         Kind.PYTHON_VERSION_MISMATCH,
         "compiled for Python",
         r"(?:Python version mismatch: )?module was compiled for Python (?P<version><number>),"
-        r" (?:but|while) the interpreter (?:version is incompatible:|is running version) (?P<found><number>)",
+        r" (?:but|while) the interpreter (?:version is incompatible:"
+        r"|is running version) (?P<found><number>)",
     ),
     Phrase(
         Kind.PYTHON_VERSION_MISMATCH,
@@ -133,7 +134,7 @@ _CUDA = (
     Phrase(
         Kind.NO_KERNEL_IMAGE,
         "CUDA capability",
-        r"CUDA capability (?P<found>sm_\d++) is not compatible with the current PyTorch installation",
+        r"CUDA capability (?P<found>sm_\d++) is not compatible with the current PyTorch",
         fatal=False,
     ),
     Phrase(
@@ -176,7 +177,8 @@ _CUDA = (
     Phrase(
         Kind.BUILD_MISMATCH,
         "Protocol Buffer runtime",
-        r"(?:compiled against|requires) version (?P<version><number>) of the Protocol Buffer runtime"
+        r"(?:compiled against|requires) version "
+        r"(?P<version><number>) of the Protocol Buffer runtime"
         r" library,[^\d]{1,80}+(?P<found><number>)\)?",
         library="protobuf",
     ),
@@ -269,7 +271,8 @@ _HIDING = (
     Phrase(
         Kind.HIDDEN_LOAD_FAILURE,
         "has no attribute 'extension'",
-        r"partially initialized module '(?P<module>torchvision)'[^\n]{0,300}? has no attribute 'extension'",
+        r"partially initialized module '"
+        r"(?P<module>torchvision)'[^\n]{0,300}? has no attribute 'extension'",
     ),
     Phrase(
         Kind.EXTENSION_NOT_FOUND,
@@ -285,54 +288,6 @@ _HIDING = (
     ),
 )
 
-_NOT_LOADING = (
-    Phrase(
-        Kind.GPU_OUT_OF_MEMORY,
-        "out of memory",
-        r"(?:CUDA|HIP|MPS backend)(?: error:| runtime error \(2\) :)? out of memory<rest>"
-        r"|cuda runtime error \(2\) : out of memory|RESOURCE_EXHAUSTED: Out of memory<rest>",
-    ),
-    Phrase(
-        Kind.GPU_OUT_OF_MEMORY,
-        "OUT_OF_MEMORY",
-        r"(?:failed call to \w++: )?CUDA_ERROR_OUT_OF_MEMORY",
-    ),
-    Phrase(
-        Kind.GPU_OUT_OF_MEMORY,
-        "OOM when allocating",
-        r"OOM when allocating tensor(?![^\n]{0,200}device:CPU)<rest>",
-    ),
-    Phrase(
-        Kind.OTHER_FATAL,
-        "Segmentation fault",
-        r"Segmentation fault(?: \(core dumped\)|:\s\d++|$)",
-    ),
-    Phrase(
-        Kind.OTHER_FATAL,
-        "Illegal instruction",
-        r"Illegal instruction(?: \(core dumped\)|:\s\d++|$)",
-    ),
-    Phrase(
-        Kind.OTHER_FATAL,
-        "core dumped",
-        r"(?:Aborted|Bus error|Floating point exception) \(core dumped\)",
-    ),
-    Phrase(Kind.OTHER_FATAL, "Killed", r"^Killed$"),
-    Phrase(Kind.OTHER_FATAL, "what():", r"what\(\): <rest>"),
-    Phrase(Kind.OTHER_FATAL, ".cc:]", r"(?<!\S)F(?:\d{4} \S++ \d++)? \S{1,200}\.cc:\d++\] <rest>"),
-    Phrase(Kind.OTHER_FATAL, "Check failed", r"Check failed: <rest>"),
-    Phrase(Kind.OTHER_FATAL, "Fatal Python error", r"Fatal Python error: <rest>"),
-    Phrase(Kind.OTHER_FATAL, "error:", r"^\S{1,300}:\d++: (?:fatal )?error: <rest>"),
-    *(
-        Phrase(
-            Kind.OTHER_FATAL,
-            ending,
-            rf"(?<!\S)(?=[\w.]{{1,150}}+(?<={ending})(?::|$))[\w.]++(?::<rest>)?",
-        )
-        for ending in ("Error", "Exception", "KeyboardInterrupt")
-    ),
-)
-
 # These quote a loader's message as their reason, so they are tried before it.
 WRAPPING_PHRASES = _DLOPEN
-PACKAGE_PHRASES = (*_PYTHON, *_CUDA, *_HIDING, *_NOT_LOADING)
+PACKAGE_PHRASES = (*_PYTHON, *_CUDA, *_HIDING)

@@ -13,9 +13,9 @@ from itertools import chain, pairwise
 from symcheck.logs.cleaning import clean
 
 BLOCK = 1 << 14
-HEAD_BLOCKS = 32
+HEAD_BLOCKS = 24
 _TAIL_BLOCKS = 4
-_BLOCKS_PER_KEYWORD = 40
+_BLOCKS_PER_KEYWORD = 16
 _REMEMBERED_LINES = 20_000
 _LOWER = bytes.maketrans(
     string.ascii_uppercase.encode() + b"\r", string.ascii_lowercase.encode() + b"\n"

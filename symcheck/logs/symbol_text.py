@@ -55,6 +55,10 @@ def read_symbol(text: str, start: int, *, underscored: bool = False) -> SymbolTe
     name, end = token[0], token.end()
     if name.startswith(("_Z", "__Z")) and not name.startswith("_ZGV" + name[4:5].lower()):
         return _mangled(text, "_" + name.lstrip("_"), end)
+    if name.startswith("Z"):  # Markdown takes `_ZN...S0_` for italics, and shows neither end
+        for restored in (f"_{name}", f"_{name}_"):
+            if _is_valid(restored):
+                return SymbolText(restored, end)
     if demangled := _demangled(text, start):
         return demangled
     if underscored and name != "_":
@@ -112,9 +116,11 @@ def _whole_name(token: str, end: int) -> SymbolText | None:
     cuts.sort(key=lambda cut: (not token[cut].isupper(), -cut))
     for cut in cuts:
         name = token[:cut]
-        if _is_valid(name) and (not valid or demangle(name).endswith((")", " const"))):
-            if "(" in demangle(name) or token[cut].isupper() or name.startswith("_ZT"):
-                return SymbolText(name, end - len(token) + cut)
+        if not _is_valid(name):
+            continue
+        is_function = demangle(name).endswith((")", " const"))
+        if is_function or (not valid and (token[cut].isupper() or name.startswith("_ZT"))):
+            return SymbolText(name, end - len(token) + cut)
     return SymbolText(token, end) if valid else None
 
 
@@ -148,7 +154,7 @@ def _demangled(text: str, start: int) -> SymbolText | None:
             break
         position += 1
     name = re.sub(r"(?<=[,])\n| \n", " ", text[start:position]).replace("\n", "").strip()
-    if not (prefix or "::" in name or re.match(r"\w++(?:\[abi:\w++\])?[(<](?![./])", name)):
+    if not (prefix or "::" in name or re.match(r"\w++(?:\[abi:\w++\])?[(<](?![./]|fatal)", name)):
         return None
     cut = depth > 0 or name.endswith("::") or bool(_ELLIPSIS.match(text, position))
     return SymbolText(name.rstrip(". ") if cut else name, position, cut)

@@ -164,7 +164,8 @@ _GLIBC = (
     _about_file(
         Kind.LOAD_REFUSED,
         "cannot open shared",
-        r"cannot open shared object file: (?:Permission denied|Too many open files|Operation not \w++)",
+        r"cannot open shared object file: (?:Permission denied|Too many open files"
+        r"|Operation not \w++)",
     ),
 )
 
@@ -212,6 +213,13 @@ _OTHER_ARCHITECTURE = (
 # dyld lists every file that it tried. The list ends where another message starts.
 _TRIED = r"(?:(?!dlopen\(|Error:)[\s\S]){0,3000}?"
 _MACOS = (
+    _macos(
+        Kind.WRONG_ARCHITECTURE,
+        "Library not loaded",
+        r"(?:dlopen\([^,\n]{1,1000}+, \w++\): )?Library not loaded: <q>(?P<path><file>)<q>"
+        + (_REFERENCED + _TRIED + _OTHER_ARCHITECTURE),
+    ),
+    _macos(Kind.UNDEFINED_SYMBOL, "missing symbol called", r"missing symbol called"),
     _macos(Kind.WRONG_ARCHITECTURE, "dlopen(", _DLOPEN + _TRIED + _OTHER_ARCHITECTURE),
     _macos(Kind.WRONG_ARCHITECTURE, "mach-o", r"mach-o file, but is an " + _OTHER_ARCHITECTURE),
     _macos(Kind.LOAD_REFUSED, "dlopen(", _DLOPEN + _TRIED + r"code signature[^\n)]{0,200}+"),
@@ -242,12 +250,13 @@ _ERROR_LOADING = (
 )
 _NO_MODULE = (
     r"(?:The specified module could not be found|找不到指定的模[块組]|지정된 모듈"
-    r"|Das angegebene Modul|Le module sp|No se puede encontrar el m|Не найден указанный модуль"
+    r"|Das angegebene Modul|Le module sp|No se puede encontrar el m|\w{2} найден указанный модуль"
     r"|指定されたモジュール|N.o foi poss.vel encontrar o m|Impossibile trovare il modulo)"
 )
 _NO_PROCEDURE = (
     r"(?:The specified procedure could not be found|找不到指定的程序|지정된 프로시저"
-    r"|Die angegebene Prozedur|La proc.dure sp|No se encontr. el proc|Не найдена указанная процедура"
+    r"|Die angegebene Prozedur|La proc.dure sp|No se encontr. el proc"
+    r"|\w{2} найдена указанная процедура"
     r"|指定されたプロシージャ|N.o foi poss.vel encontrar o proc|Impossibile trovare la procedura)"
 )
 _WINDOWS = (
@@ -282,4 +291,17 @@ _WINDOWS = (
     ),
 )
 
-SYSTEM_PHRASES = (*_LINKER, *_GLIBC, *_MUSL, *_MACOS, *_WINDOWS)
+_ANDROID = (
+    Phrase(
+        Kind.UNDEFINED_SYMBOL,
+        "cannot locate symbol",
+        r'cannot locate symbol "(?P<symbol>\w++)"(?: referenced by "(?P<path><file>)")?',
+    ),
+    Phrase(
+        Kind.LIBRARY_NOT_FOUND,
+        "dlopen failed",
+        r'dlopen failed: library "(?P<library><file>)" not found',
+    ),
+)
+
+SYSTEM_PHRASES = (*_LINKER, *_GLIBC, *_MUSL, *_ANDROID, *_MACOS, *_WINDOWS)

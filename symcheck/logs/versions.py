@@ -22,14 +22,16 @@ _BLANKS = r"[^\S\n]"
 _PATTERNS = (
     (  # pip list, conda list
         rf"^(?:\[conda\]{_BLANKS})?{_NAME}{_BLANKS}++{_VERSION}(?:{_BLANKS}++"
-        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:{_BLANKS}++[\w/.:<>-]++)?|/\S++))?{_BLANKS}*+$",
+        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:{_BLANKS}++[\w/.:<>-]++)?"
+        rf"|/\S++))?{_BLANKS}*+$",
         True,
     ),
     (rf"^{_NAME}{_BLANKS}\({_VERSION}\)$", True),  # pip list, before pip 10
     (rf"^(?:\[pip3?\]{_BLANKS}|\+{_BLANKS})?{_NAME}=={_VERSION}{_BLANKS}*+$", True),  # pip freeze
     (rf"^Name: {_NAME} Version: {_VERSION}", True),  # pip show
     (
-        rf"(?<![\w.])(?P<name>\w++)\.(?:__version__|version\.VERSION)\W{{1,12}}(?:Out\[\d++\]: <q>)?{_VERSION}",
+        rf"(?<![\w.])(?P<name>\w++)\.(?:__version__|version\.VERSION)\W{{1,12}}"
+        rf"(?:Out\[\d++\]: <q>)?{_VERSION}",
         True,
     ),
     (rf"^(?P<name>PyTorch) version: {_VERSION}", True),  # collect_env
@@ -38,7 +40,8 @@ _PATTERNS = (
     (rf"{_FILE_NAME}{_VERSION}[\w.-]{{1,150}}\.whl", False),
     (rf"(?<![\w.-]){_NAME}=={_VERSION}", False),
     (
-        rf"(?<![\w./-])(?P<name>{_WELL_KNOWN})(?:{_BLANKS}(?i:version)(?:{_BLANKS}\([^()\n]{{0,40}}+\))?)?"
+        rf"(?<![\w./-])(?P<name>{_WELL_KNOWN})(?:{_BLANKS}(?i:version)"
+        rf"(?:{_BLANKS}\([^()\n]{{0,40}}+\))?)?"
         rf"(?:{_BLANKS}is)?(?:{_BLANKS}|[:=*`'\"(-]){{0,6}}+[vr]?{_VERSION}(?!\.x|\.\d)",
         False,
     ),

@@ -103,6 +103,11 @@ MESSAGES = [
      "(have 'x86_64', need 'arm64')), '/S/U/a.so' (no such file), '/U/a.so' (mach-o file, but is "
      "an incompatible architecture (have 'x86_64', need 'arm64'))",
      Kind.WRONG_ARCHITECTURE, {"path": "/U/a.so", "found": "x86_64", "version": "arm64"}),
+    ("dlopen(/U/a.so, 2): Library not loaded: /o/libb.dylib\n Referenced from: /U/a.so\n Reason: "
+     "tried: '/o/libb.dylib' (mach-o file, but is an incompatible architecture)",
+     Kind.WRONG_ARCHITECTURE, {"path": "/o/libb.dylib", "required_by": "/U/a.so"}),
+    ('ImportError: dlopen failed: cannot locate symbol "run_all" referenced by "/d/a.so"...',
+     Kind.UNDEFINED_SYMBOL, {"path": "/d/a.so", "symbol": "run_all"}),
     ("ImportError: DLL load failed: %1 is not a valid Win32 application.",
      Kind.WRONG_ARCHITECTURE, {"platform": "windows"}),
     ("ImportError: /srv/a.so: invalid ELF header", Kind.DAMAGED_FILE, {"path": "/srv/a.so"}),

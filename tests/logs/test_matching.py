@@ -3,6 +3,7 @@ from dataclasses import fields
 import pytest
 
 from symcheck.logs import ErrorKind, LoggedError, read_log
+from symcheck.logs.ending_phrases import ENDING_PHRASES
 from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
 from symcheck.logs.phrases import compile_phrase
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
@@ -19,7 +20,7 @@ def test_message(text, kind, expected):
 
 def test_every_pattern_compiles_with_known_groups():
     known = {field.name for field in fields(LoggedError)} | {"name"}
-    for phrase in (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES):
+    for phrase in (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES, *ENDING_PHRASES):
         for pattern in (phrase.pattern, phrase.then or ""):
             assert set(compile_phrase(pattern).groupindex) <= known
 

@@ -64,6 +64,8 @@ def test_other_names(name, after):
         ("audio::mix(int,\nfloat)", ("audio::mix(int, float)", False)),
         ("audio::Rea\nder::open(int)", ("audio::Reader::open(int)", False)),
         ("audio::mix(int, std::vec", ("audio::mix(int, std::vec", True)),
+        ("ZN5audio3mixERNS_5FrameES1", ("_ZN5audio3mixERNS_5FrameES1_", False)),
+        ("ZSTD_compress", ("ZSTD_compress", False)),
         ("cufftPlanMa...", ("cufftPlanMa", True)),
         ("cufftPl\nanMany", ("cufftPlanMany", False)),
         ("cufftPlanMany\nThanks", ("cufftPlanMany", False)),

@@ -38,18 +38,21 @@ class Machine(NamedTuple):
     irelative: int = -1
     initial_exec: tuple[int, ...] = ()
     tls_descriptor: int = -1
+    address_slot: int = -1
     # Every type that glibc applies; None where we have not listed them.
     supported: frozenset[int] | None = None
 
 
 _X86_64_TYPES = frozenset((0, 1, 2, 5, 6, 7, 8, 10, 16, 17, 18, 32, 33, 36, 37, 38))
+_AARCH64_TYPES = frozenset((0, 257, 258, *range(1024, 1033)))
+_I386_TYPES = frozenset((0, 1, 2, 5, 6, 7, 8, 14, 35, 36, 37, 38, 41, 42))
 _MACHINES = {
-    EM_X86_64: Machine("x86_64", 7, 37, (18,), 36, _X86_64_TYPES),
-    EM_AARCH64: Machine("aarch64", 1026, 1032, (1030,), 1031),
-    EM_386: Machine("i686", 7, 42, (14, 37), 41),
-    EM_ARM: Machine("armv7l", 22, 160, (19,), 13),
-    EM_PPC64: Machine("ppc64", 21, 248, (73,)),
-    EM_S390: Machine("s390x", 11, 61, (56,)),
+    EM_X86_64: Machine("x86_64", 7, 37, (18,), 36, 6, _X86_64_TYPES),
+    EM_AARCH64: Machine("aarch64", 1026, 1032, (1030,), 1031, 1025, _AARCH64_TYPES),
+    EM_386: Machine("i686", 7, 42, (14, 37), 41, 6, _I386_TYPES),
+    EM_ARM: Machine("armv7l", 22, 160, (19,), 13, 21),
+    EM_PPC64: Machine("ppc64", 21, 248, (73,), address_slot=20),
+    EM_S390: Machine("s390x", 11, 61, (56,), address_slot=10),
     EM_RISCV: Machine("riscv64", 5, 58, (10, 11), 12),
     8: Machine("mips"),
     20: Machine("ppc"),

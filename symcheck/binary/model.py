@@ -64,6 +64,8 @@ class Reference(NamedTuple):
     weak: bool = False
     call_only: bool = False  # used by PLT slots alone, so lazy binding can put it off
     initial_exec: bool = False  # its definer's thread-local block must lie in static TLS
+    descriptor: bool = False  # that block is put there if there is room
+    slot_only: bool = False  # used by PLT and GOT slots alone; only musl's imports say so
 
     @classmethod
     def to(cls, name: str) -> "Reference":
@@ -122,12 +124,21 @@ class SymbolTable(ABC):
         return sorted(filter(self.defines, set(self.names_containing(fragment))))
 
 
+class Special(NamedTuple):
+    """The first relocation of a type that is unknown, or that uses the file's own TLS block."""
+
+    position: int  # how many of the references are looked up before it
+    type: int
+    name: str  # of its symbol, or else of the last one before it in its table
+
+
 class Imports(NamedTuple):
     """What a file's relocations ask of the loader."""
 
     references: tuple[Reference, ...]  # in the order of the look-ups
     relocation_types: frozenset[int]
     own_initial_exec: bool  # it reaches thread-local data of its own by the initial-exec model
+    specials: tuple[Special, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +181,14 @@ class Binary:
 
         return read_imports(self.symbols, self.versions, elf.machine(self.header.machine))
 
+    @cached_property
+    def musl_imports(self) -> Imports:
+        """The same for musl, which takes another order and looks up more."""
+        from symcheck.binary.imports import read_imports
+
+        machine = elf.machine(self.header.machine)
+        return read_imports(self.symbols, self.versions, machine, musl=True)
+
     @property
     def references(self) -> tuple[Reference, ...]:
         return self.imports.references
@@ -180,8 +199,15 @@ class Binary:
         return bool(by_flags) or elf.DT_BIND_NOW in self.values
 
     @property
+    def is_symbolic(self) -> bool:
+        """Whether it looks for symbols in itself before the global scope."""
+        by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_SYMBOLIC
+        return bool(by_flags) or elf.DT_SYMBOLIC in self.values
+
+    @property
     def tls(self) -> Segment | None:
-        return next((tls for tls in self.header.of_type(elf.PT_TLS) if tls.memory_size), None)
+        blocks = reversed(self.header.of_type(elf.PT_TLS))
+        return next((block for block in blocks if block.memory_size), None)
 
     @property
     def wants_executable_stack(self) -> bool:
@@ -196,4 +222,4 @@ class Binary:
 
     def version_of(self, symbol: Symbol) -> Version | None:
         version = self.versions.get(symbol.version_index & elf.VERSION_INDEX)
-        return None if version is None or version.base else version
+        return None if version is None or version.base or not version.hash else version

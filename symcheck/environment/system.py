@@ -23,6 +23,7 @@ class System:
     version: tuple[int, ...]
     default_folders: tuple[str, ...]
     checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
+    lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
 
     def __str__(self) -> str:
         return f"{'musl' if self.is_musl else 'glibc'} {'.'.join(map(str, self.version))}".strip()

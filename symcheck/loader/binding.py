@@ -10,6 +10,17 @@ _MUSL_TYPES = (elf.STT_FUNC, elf.STT_OBJECT, elf.STT_NOTYPE, elf.STT_COMMON, elf
 _TYPES = (*_MUSL_TYPES, elf.STT_GNU_IFUNC)
 _FIRST_VERSION = 2  # indexes up to this one answer an unversioned reference
 
+# musl 1.2.4 dropped glibc's names for these with "64" added, but its loader still binds them.
+_LARGE_FILE_NAMES = """
+    __fxstat __fxstatat __lxstat __xstat aio_cancel aio_error aio_fsync aio_read aio_return
+    aio_suspend aio_write alphasort creat fallocate fgetpos fopen freopen fseeko fsetpos fstat
+    fstatat fstatfs fstatvfs ftello ftruncate ftw getdents getrlimit glob globfree lio_listio lockf
+    lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw open openat posix_fadvise
+    posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir sendfile setrlimit stat
+    statfs statvfs tmpfile truncate versionsort
+"""
+_MUSL_ALIASES = frozenset((*(f"{name}64" for name in _LARGE_FILE_NAMES.split()), "readdir64_r"))
+
 
 def bind(
     references: Iterable[Reference], scope: Iterable[Loaded], *, musl: bool = False
@@ -32,6 +43,16 @@ def satisfied_by(
     answers = _musl_answers if musl else _glibc_answers
     candidates = binary.symbols.might_define(references)
     return [reference for reference in candidates if answers(binary, reference)]
+
+
+def is_considered(binary: Binary, reference: Reference) -> bool:
+    """Whether it has an entry of that name, before versions, binding and visibility are judged."""
+    symbols = binary.symbols.lookup(reference.name, reference.hash)
+    return any(_is_usable(symbol, reference) for symbol in symbols)
+
+
+def musl_alias(name: str) -> bool:
+    return name in _MUSL_ALIASES
 
 
 def _glibc_answers(binary: Binary, reference: Reference) -> bool:

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from symcheck.binary import Binary, DamagedError, Header, Reader
 from symcheck.environment import FileTree, System
 from symcheck.loader.failures import Failure
 from symcheck.loader.mapping import Mapper
 from symcheck.loader.objects import Loaded, Route
+from symcheck.loader.ordering import relocation_order
 from symcheck.loader.process import Load, Process
 from symcheck.loader.relocation import Relocator, Satisfied
 from symcheck.loader.search import Searcher
@@ -18,6 +19,8 @@ from symcheck.report import InputError
 
 # Files to be read as other than they are, by their identity. This is how a fix is tried out.
 Edits = Mapping[tuple[int, int], Binary]
+
+_LINKED_BY_PYTHON = ("libpthread.so.0", "libdl.so.2", "libutil.so.1", "libm.so.6")
 
 
 class Loader:
@@ -39,25 +42,34 @@ class Loader:
         )
         preload = variables.get("LD_PRELOAD", "") if preload is None else preload
         main, ld_so = self._first(executable), self._first(self._system.loader_path)
-        names = {ld_so.path: ld_so, ld_so.binary.soname or ld_so.path: ld_so}
+        names = {ld_so.path: ld_so}
+        if not self._system.is_musl:
+            # The executable's own name is empty, and nothing binds to the kernel's library.
+            names |= {ld_so.binary.soname or "": ld_so, "linux-vdso.so.1": ld_so, "": main}
+            names.setdefault(main.binary.soname or "", main)
         bare = Process((main, ld_so), {}, (), names, names, library_path)
         mapper = Mapper(self._searcher, self._reader.parse, bare, at_startup=True)
-        if not self._system.is_musl:
-            preload += " " + self._tree.read_text("/etc/ld.so.preload")
-        entries = filter(None, re.split(r"[\s:]", preload))
-        preloaded = [mapper.request(entry, main, optional=True).target for entry in entries]
+        preloaded = [mapper.preload(entry) for entry in self._preloads(preload)]
         scope = mapper.expand_scope(list(dict.fromkeys([main, *filter(None, preloaded)])))
         mapper.expand_scope([ld_so])
-        if mapper.failures:
-            reason = mapper.failures[0].message or "one of its libraries is damaged"
-            raise InputError(f"{executable} cannot start: {reason}")
         process = mapper.process
         forced = "glibc.rtld.execstack=2" in variables.get("GLIBC_TUNABLES", "")
-        return process._replace(
+        process = process._replace(
             global_scope=scope,
-            tls=initial_reserve(process.objects, variables),
+            tls=initial_reserve(process.objects, self._system, variables),
             executable_stack=forced or any(o.binary.wants_executable_stack for o in scope),
         )
+        load = Load(bare, process, main, scope, tuple(mapper.failures))
+        load = load._replace(failures=(*load.failures, *self._check_versions(load, scope)))
+        if process.preloads and preload:
+            # Binding the interpreter itself takes time, and it is known to start without these.
+            added = [o for o in scope if not set(o.lineage()).isdisjoint(process.preloads)]
+            lazy = not (self._system.is_musl or variables.get("LD_BIND_NOW"))
+            load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(added[::-1])
+        if load.verdict in ("fails", "crashes"):
+            reason = load.error or "one of its libraries is damaged"
+            raise InputError(f"{executable} cannot start: {reason}")
+        return process
 
     def open(
         self,
@@ -75,23 +87,33 @@ class Loader:
             return (edits or {}).get(header.identity) or self._reader.parse(header)
 
         mapper = Mapper(self._searcher, parse, process)
-        root = mapper.request(name, caller, as_path=caller is None).target
+        root = mapper.open(name, caller)
         scope = mapper.expand_scope([root]) if root else ()
         load = Load(process, mapper.process, root, scope, tuple(mapper.failures))
-        load = load._replace(failures=(*load.failures, *self._check(load)))
+        new, order = set(load.new), relocation_order(load, self._system)
+        failures = self._check_versions(load, [loaded for loaded in scope if loaded in new])
+        failures += [f for owner in order for f in check_cpu_level(owner, self._system)]
+        load = load._replace(failures=(*load.failures, *failures))
         lazy = lazy and (self._system.is_musl or not self._variables.get("LD_BIND_NOW"))
-        load = Relocator(load, self._system, self._satisfied, lazy=lazy).run()
+        load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order)
         if is_global:
             return load._replace(after=load.after._replace(global_scope=load.lookup_scope))
         return load
 
-    def _check(self, load: Load) -> list[Failure]:
+    def _preloads(self, variable: str) -> list[str]:
+        system = self._system
+        entries = re.split(r"[\s:]" if system.is_musl else "[ :]", variable)
+        if not system.is_musl:
+            listed = re.sub("#.*", "", self._tree.read_text("/etc/ld.so.preload"))
+            entries += re.split(r"[\s:]", listed)
+        if system.lacks_python:
+            entries += _LINKED_BY_PYTHON
+        return list(filter(None, entries))
+
+    def _check_versions(self, load: Load, objects: Sequence[Loaded]) -> list[Failure]:
         if self._system.is_musl:
             return []
-        new = set(load.new)
-        objects = [loaded for loaded in load.scope if loaded in new]
-        failures = [f for owner in objects for f in check_versions(owner, load.after, self._system)]
-        return failures + [f for owner in objects for f in check_cpu_level(owner, self._system)]
+        return [f for owner in objects for f in check_versions(owner, load.after, self._system)]
 
     def _first(self, path: str) -> Loaded:
         """The executable or the loader, which the kernel maps."""

@@ -11,6 +11,7 @@ from symcheck.loader.failures import Refusal
 from symcheck.report import Verdict
 
 _OSABI_GNU, _NEWEST_GNU_ABI = 3, 3
+_ADDRESS_SPACE = 1 << 47
 
 
 class Objection(NamedTuple):
@@ -48,16 +49,20 @@ def judge_header(header: Header, system: System) -> Objection | None:
     )
 
 
-def judge_flags(binary: Binary, system: System, executable_stack: bool) -> Objection | None:
-    """What dlopen refuses, although the same file could be loaded at start-up."""
+def judge_flags(
+    binary: Binary, system: System, *, executable_stack: bool, at_startup: bool
+) -> Objection | None:
+    """What the loader refuses once it has mapped the file and read its dynamic section."""
     if system.is_musl:
         hashed = elf.DT_HASH in binary.values or elf.DT_GNU_HASH in binary.values
         return None if hashed else Objection(Refusal.DAMAGED, None, verdict="crashes")
-    if binary.has_flag(elf.DF_1_NOOPEN):
-        return Objection(Refusal.NO_DLOPEN, "shared object cannot be dlopen()ed", False)
     if binary.has_flag(elf.DF_1_PIE) and system.is_glibc_from(2, 30):
         text = "cannot dynamically load position-independent executable"
         return Objection(Refusal.NOT_A_LIBRARY, text, False)
+    if at_startup:
+        return None
+    if binary.has_flag(elf.DF_1_NOOPEN):
+        return Objection(Refusal.NO_DLOPEN, "shared object cannot be dlopen()ed", False)
     if binary.wants_executable_stack and system.is_glibc_from(2, 41) and not executable_stack:
         text = "cannot enable executable stack as shared object requires: Invalid argument"
         return Objection(Refusal.EXECUTABLE_STACK, text, False)
@@ -125,6 +130,21 @@ def _layout_fault(header: Header, system: System) -> Objection | None:
     dynamic = header.of_type(elf.PT_DYNAMIC)
     if not dynamic or not all(segment.file_size for segment in dynamic):
         return Objection(Refusal.NOT_A_LIBRARY, "object file has no dynamic section", False)
+    return _mapping_fault(header, system)
+
+
+def _mapping_fault(header: Header, system: System) -> Objection | None:
+    """The loader reserves the span from the first segment to the last, then protects the holes."""
+    loads, page = header.of_type(elf.PT_LOAD), system.page_size
+    starts = [load.address - load.address % page for load in loads]
+    ends = [(end := load.address + load.file_size) + -end % page for load in loads]
+    if not 0 < loads[-1].address + loads[-1].memory_size - starts[0] < _ADDRESS_SPACE:
+        return Objection(Refusal.DAMAGED, "failed to map segment from shared object", False)
+    if starts[-1] < ends[0] and starts[1:] != ends[:-1]:
+        text = "ELF load command address/offset not page-aligned"
+        if not system.is_glibc_from(2, 34):
+            text = "cannot change memory protections"
+        return Objection(Refusal.MISALIGNED, text, False)
     return None
 
 
@@ -151,7 +171,7 @@ def _musl_fault(header: Header, system: System) -> Objection | None:
         reason = Refusal.NOT_ELF
     elif (header.bits, header.little_endian) != (ours.bits, ours.little_endian):
         reason = Refusal.OTHER_PLATFORM
-    elif header.segments is None:
+    elif header.segments is None or header.size < _header_size(system):
         reason = Refusal.TRUNCATED
     elif header.type not in (elf.ET_DYN, elf.ET_EXEC) or not header.of_type(elf.PT_DYNAMIC):
         reason = Refusal.NOT_A_LIBRARY

@@ -9,6 +9,7 @@ from symcheck.loader.objects import Edge, Loaded, Route
 from symcheck.loader.process import Process
 from symcheck.loader.search import Found, Searcher
 from symcheck.loader.search_paths import expand, origin_of
+from symcheck.loader.versions import refuse
 
 _PARTS_OF_MUSL = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl", "util", "xnet"))
 _REUSED, _MISSING = Route("already loaded"), Route("not found")
@@ -41,25 +42,22 @@ class Mapper:
             requested=self._requested,
         )
 
-    def request(
-        self, name: str, requester: Loaded | None, *, optional: bool = False, as_path: bool = False
-    ) -> Edge:
-        if not as_path:
-            name = expand(name, requester or self._before.executable, self._system)
-        outcome = self._provide(name, requester, as_path)
-        if not isinstance(outcome, Edge):
-            if not optional or outcome.verdict == "crashes":
-                self.failures.append(outcome)
-            return Edge(name, None, _MISSING)
-        if outcome.target and (not as_path or "/" in name):
-            self._names.setdefault(name, outcome.target)
-            self._requested.setdefault(name, outcome.target)
-        return outcome
+    def open(self, name: str, caller: Loaded | None) -> Loaded | None:
+        """What dlopen was given. The caller's lists serve for it, but it does not inherit them."""
+        outcome = self._provide(name, caller, None, as_path=caller is None)
+        return self._record(name, outcome, optional=False).target
+
+    def preload(self, name: str) -> Loaded | None:
+        parent = None if self._system.is_musl else self._before.executable
+        target = self._record(name, self._provide(name, parent, parent), optional=True).target
+        if target and target not in self._before.objects:
+            self._before = self._before._replace(preloads=(*self._before.preloads, target))
+        return target
 
     def expand_scope(self, roots: list[Loaded]) -> tuple[Loaded, ...]:
         """The roots and all that they need, in the order in which symbols are looked up."""
-        scope, done, position = list(roots), set(), 0
-        listed = set(roots)
+        scope, listed, position = list(roots), set(roots), 0
+        done: set[Loaded] = set()
         while position < len(scope):
             current, place = scope[position], position
             if current in done:
@@ -67,58 +65,92 @@ class Mapper:
                 continue
             done.add(current)
             for edge in self._edges_of(current):
-                if edge.target is None or edge.target in done:
+                target = edge.target
+                if target is None:
                     continue
-                if edge.is_filter:  # a filter's target comes just before it
-                    if edge.target in listed:
-                        scope.remove(edge.target)
-                    scope.insert(place, edge.target)
+                if not edge.is_filter:
+                    if target not in listed:
+                        scope.append(target)
+                elif target not in listed or target in scope[place + 1 :]:
+                    if target in done:
+                        self.failures.append(_filter_cycle(current, target))
+                        continue
+                    if target in listed:
+                        scope.remove(target)
+                    scope.insert(place, target)  # a filter's target comes just before it
                     place += 1
-                elif edge.target not in listed:
-                    scope.append(edge.target)
-                listed.add(edge.target)
+                listed.add(target)
         return tuple(scope)
 
     def _edges_of(self, owner: Loaded) -> tuple[Edge, ...]:
-        if owner not in self._edges:
+        known = self._edges.get(owner)
+        # An auxiliary that was missing is looked for again by each load that reaches its filter.
+        if known is None or elf.DT_AUXILIARY in dict(owner.binary.strings):
+            found = {edge.name: edge for edge in known or ()}
             edges = []
-            for tag, name in owner.binary.strings:
-                if tag == elf.DT_NEEDED:
-                    edges.append(self.request(name, owner))
-                elif tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl:
-                    edge = self.request(name, owner, optional=tag == elf.DT_AUXILIARY)
-                    if edge.target or tag == elf.DT_FILTER:
-                        edges.append(edge._replace(is_filter=True))
+            for tag, text in owner.binary.strings:
+                is_filter = tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl
+                if tag == elf.DT_NEEDED or is_filter:
+                    name, optional = expand(text, owner, self._system), tag == elf.DT_AUXILIARY
+                    edge = found.get(name) or self._record(
+                        name, self._provide(name, owner, owner), optional=optional
+                    )
+                    if edge.target or not optional:
+                        edges.append(edge._replace(is_filter=is_filter))
             self._edges[owner] = tuple(edges)
         return self._edges[owner]
 
+    def _record(self, name: str, outcome: Edge | NotFound | Refused, *, optional: bool) -> Edge:
+        if isinstance(outcome, Edge):
+            return outcome
+        if not optional or outcome.verdict == "crashes":
+            self.failures.append(outcome)
+        return Edge(name, None, _MISSING)
+
     def _provide(
-        self, name: str, requester: Loaded | None, as_path: bool
+        self, name: str, requester: Loaded | None, parent: Loaded | None, *, as_path: bool = False
     ) -> Edge | NotFound | Refused:
-        if not as_path:
-            is_musl = self._system.is_musl and name.startswith(_PARTS_OF_MUSL)
-            if known := self._names.get(self._system.loader_path if is_musl else name):
-                return Edge(name, known, _REUSED)
+        is_musl, ld_so = self._system.is_musl, self._names[self._system.loader_path]
+        is_name = "/" in name or not as_path  # a bare file name here is a file in this folder
+        if is_name and is_musl and name.startswith(_PARTS_OF_MUSL):
+            return Edge(name, ld_so, _REUSED)
+        if is_name and (known := self._names.get(name)):
+            self._requested.setdefault(name, known)
+            return Edge(name, known, _REUSED)
         found = self._searcher.find(name, requester, self._before, as_path=as_path)
         if isinstance(found, NotFound):
             return found
-        if known := self._objects.get(found.header.identity):
-            return Edge(name, known, found.route)
-        binary = self._admit(name, found, requester)
-        if isinstance(binary, Refused):
-            return binary
-        if self._system.is_musl and all(
-            map(binary.symbols.defines, ("__libc_start_main", "stdin"))
-        ):
-            return Edge(name, self._names[self._system.loader_path], _REUSED)
-        loaded = Loaded(found.path, name, binary, found.route, requester, origin_of(found.path))
-        self._objects[found.header.identity] = loaded
-        if not self._system.is_musl:
-            if "/" in found.path:
-                self._requested.setdefault(found.path, loaded)
-            if binary.soname:
-                self._names.setdefault(binary.soname, loaded)
+        loaded = self._objects.get(found.header.identity)
+        # The loader never learns the executable's inode, and glibc goes on to refuse the file.
+        if loaded is None or (loaded is self._before.executable and self._is_program(loaded)):
+            binary = self._admit(name, found, requester)
+            if isinstance(binary, Refused):
+                return binary
+            if is_musl and all(map(binary.symbols.defines, ("__libc_start_main", "stdin"))):
+                return Edge(name, ld_so, _REUSED)
+            loaded = Loaded(found.path, name, binary, found.route, parent, origin_of(found.path))
+            self._objects[found.header.identity] = loaded
+        if is_name:
+            self._name(loaded, name)
+        if not is_musl and loaded.binary.soname:
+            self._names.setdefault(loaded.binary.soname, loaded)
         return Edge(name, loaded, found.route)
+
+    def _is_program(self, loaded: Loaded) -> bool:
+        binary = loaded.binary
+        refuses_pie = binary.has_flag(elf.DF_1_PIE) and self._system.is_glibc_from(2, 30)
+        return refuses_pie or (binary.header.type == elf.ET_EXEC and not self._system.is_musl)
+
+    def _name(self, loaded: Loaded, name: str) -> None:
+        if not self._system.is_musl:
+            names = [name, loaded.path] if "/" in loaded.path else [name]
+        elif "/" in name or loaded in self._names.values():
+            names = []
+        else:  # one name for each object, and only for those that a search has found
+            names = [loaded.file_name]
+        for each in names:
+            self._names.setdefault(each, loaded)
+            self._requested.setdefault(each, loaded)
 
     def _admit(self, name: str, found: Found, requester: Loaded | None) -> Binary | Refused:
         detail = ""
@@ -130,8 +162,13 @@ class Mapper:
                 reason = Refusal.TRUNCATED if found.header.missing_bytes else Refusal.DAMAGED
                 objection, detail = Objection(reason, None, verdict="crashes"), str(error)
             else:
-                objection = judge_flags(binary, self._system, self._before.executable_stack)
-                if not objection or self._at_startup:
+                objection = judge_flags(
+                    binary,
+                    self._system,
+                    executable_stack=self._before.executable_stack,
+                    at_startup=self._at_startup,
+                )
+                if not objection:
                     return binary
         message = None
         if objection.text and self._system.is_musl:
@@ -144,3 +181,9 @@ class Mapper:
         return Refused(
             message, objection.reason, path, header, requester, route, detail, objection.verdict
         )
+
+
+def _filter_cycle(owner: Loaded, target: Loaded) -> Refused:
+    """The loader moves each in front of the other until its stack runs out."""
+    detail = f"it and {target.file_name} are filters for each other"
+    return refuse(owner, None, Refusal.DAMAGED, detail)._replace(verdict="crashes")

@@ -14,9 +14,10 @@ class TlsReserve(NamedTuple):
     free: int = 0
     alignment: int = 64
     placed: frozenset[Loaded] = frozenset()
-    # Bytes that TLS descriptors may take from it, and how many of those they may have taken.
-    optional: int = 0
+    optional: int = 0  # how much of it TLS descriptors may still take
+    # The real figure may be this much less than `free`, or `margin` more.
     doubtful: int = 0
+    margin: int = 0
 
 
 class Process(NamedTuple):
@@ -29,6 +30,7 @@ class Process(NamedTuple):
     library_path: str = ""
     tls: TlsReserve = TlsReserve()
     executable_stack: bool = False
+    preloads: tuple[Loaded, ...] = ()
 
     @property
     def executable(self) -> Loaded:

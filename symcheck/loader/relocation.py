@@ -1,11 +1,12 @@
 """The last phase of a load: relocate each new object, dependencies first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from symcheck.binary import Binary, DamagedError, Reference, elf
+from symcheck.binary.model import Special
 from symcheck.environment import System
 from symcheck.loader import static_tls
-from symcheck.loader.binding import bind
+from symcheck.loader.binding import bind, is_considered, musl_alias
 from symcheck.loader.failures import Failure, MissingVersion, Refusal, StaticTls, Unresolved
 from symcheck.loader.objects import Loaded
 from symcheck.loader.process import Load
@@ -29,9 +30,8 @@ class Relocator:
         self._reserve = load.after.tls
         self._deferred: list[Unresolved] = []
 
-    def run(self) -> Load:
+    def run(self, order: Iterable[Loaded]) -> Load:
         load = self._load
-        order = load.new if self._system.is_musl else self._dependencies_first()
         failures = [failure for owner in order for failure in self._relocate(owner)]
         return load._replace(
             after=load.after._replace(tls=self._reserve),
@@ -39,53 +39,31 @@ class Relocator:
             deferred=tuple(self._deferred),
         )
 
-    def _dependencies_first(self) -> list[Loaded]:
-        """glibc's depth-first sort, which starts from the end of the scope."""
-        edges, root = self._load.after.edges, self._load.root
-        order, waiting = [], set(self._new)
-        stack: list[tuple[Loaded | None, Iterator[Loaded | None]]]
-        stack = [(None, reversed(self._load.scope))]
-        while stack:
-            owner, targets = stack[-1]
-            if target := next((found for found in targets if found in waiting), None):
-                waiting.remove(target)
-                stack.append((target, (edge.target for edge in edges[target])))
-            else:
-                stack.pop()
-                if owner:
-                    order.append(owner)
-        return sorted(order, key=lambda loaded: loaded is root)
-
     def _relocate(self, owner: Loaded) -> Iterator[Failure]:
         try:
-            imports = owner.binary.imports
+            imports = owner.binary.musl_imports if self._system.is_musl else owner.binary.imports
         except DamagedError as error:
             yield refuse(owner, None, Refusal.DAMAGED, str(error))._replace(verdict="crashes")
             return
-        machine = elf.machine(owner.binary.header.machine)
-        yield from self._unsupported(owner, imports.relocation_types, machine)
-        if imports.own_initial_exec:
-            yield from self._initial_exec(owner, owner, "(null)")
-        references = imports.references
-        if self._system.is_musl:
-            references = tuple(sorted(references, key=lambda reference: not reference.call_only))
+        references, done = imports.references, 0
         missing = self._missing(owner, references)
-        # Which definition wins matters only to these.
         unversioned = self._unversioned_files(owner)
-        sensitive = [
-            reference
-            for reference in references
-            if reference.initial_exec
-            or (unversioned and reference.requirement and reference.requirement.file in unversioned)
-        ]
-        definers = bind(sensitive, self._scope, musl=self._system.is_musl)
-        for reference in references if missing or definers else ():
-            if reference in missing:
-                yield from self._unresolved(owner, reference)
-            elif definer := definers.get(reference):
-                yield from self._bound(owner, reference, definer, unversioned)
-        if machine.tls_descriptor in imports.relocation_types:
-            self._reserve = static_tls.place_if_room(self._reserve, owner)
+        for special in (*imports.specials, None):
+            end = special.position if special else len(references)
+            for reference in references[done:end]:
+                if reference.requirement and reference.requirement.file in unversioned:
+                    library = unversioned[reference.requirement.file]
+                    if self._trips_assertion(owner, reference, library):
+                        version = reference.requirement.name
+                        yield MissingVersion(_UNVERSIONED, owner, library, version, "crashes")
+                        continue
+                if missing and reference in missing:
+                    yield from self._unresolved(owner, reference)
+                elif reference.initial_exec or reference.descriptor:
+                    yield from self._thread_local(owner, reference)
+            done = end
+            if special:
+                yield from self._special(owner, special)
 
     def _missing(self, owner: Loaded, references: Sequence[Reference]) -> set[Reference]:
         known = self._satisfied.get(owner.binary)
@@ -95,10 +73,20 @@ class Relocator:
         # Any definition will do, and the likeliest are in the libraries that it names.
         direct = (edge.target for edge in self._load.after.edges[owner] if edge.target)
         bound = bind(strong, dict.fromkeys((*direct, *self._scope)), musl=self._system.is_musl)
-        missing = set(strong).difference(bound)
+        missing = {r for r in strong if r not in bound and not self._is_excused(r.name)}
         if not missing:
             self._satisfied[owner.binary] = frozenset(loaded.binary for loaded in bound.values())
         return missing
+
+    def _is_excused(self, name: str) -> bool:
+        system = self._system
+        if system.lacks_python and name.startswith(("Py", "_Py")):
+            return True
+        return system.is_musl and system.version >= (1, 2, 4) and musl_alias(name)
+
+    def _scope_of(self, owner: Loaded) -> Sequence[Loaded]:
+        is_symbolic = owner.binary.is_symbolic and not self._system.is_musl
+        return (owner, *self._scope) if is_symbolic else self._scope
 
     def _unversioned_files(self, owner: Loaded) -> dict[str | None, Loaded]:
         """Libraries that are asked for versions and have no version tables at all."""
@@ -110,22 +98,16 @@ class Relocator:
             f: requested[f] for f in files if f in requested and not requested[f].binary.versions
         }
 
-    def _bound(
-        self,
-        owner: Loaded,
-        reference: Reference,
-        definer: Loaded,
-        unversioned: dict[str | None, Loaded],
-    ) -> Iterator[Failure]:
-        wanted = reference.requirement
-        if wanted and unversioned.get(wanted.file) is definer:
-            if not self._puts_off(owner, reference):
-                yield MissingVersion(_UNVERSIONED, owner, definer, wanted.name, "crashes")
-        elif reference.initial_exec:
-            yield from self._initial_exec(owner, definer, reference.name)
+    def _trips_assertion(self, owner: Loaded, reference: Reference, library: Loaded) -> bool:
+        """Whether the look-up gets as far as that library, and meets the name there."""
+        scope = self._scope_of(owner)
+        if self._puts_off(owner, reference) or library not in scope:
+            return False
+        earlier = scope[: scope.index(library)]
+        return is_considered(library.binary, reference) and not bind([reference], earlier)
 
     def _puts_off(self, owner: Loaded, reference: Reference) -> bool:
-        can_wait = reference.call_only or self._system.is_musl
+        can_wait = reference.call_only or reference.slot_only
         return self._lazy and can_wait and not owner.binary.binds_now
 
     def _unresolved(self, owner: Loaded, reference: Reference) -> Iterator[Failure]:
@@ -139,27 +121,34 @@ class Relocator:
         else:
             yield Unresolved(message, owner, reference)
 
-    def _initial_exec(self, owner: Loaded, definer: Loaded, name: str) -> Iterator[Failure]:
-        if not self._system.is_musl:
-            is_new = definer in self._new
+    def _thread_local(self, owner: Loaded, reference: Reference) -> Iterator[Failure]:
+        bound = bind([reference], self._scope_of(owner), musl=self._system.is_musl)
+        if definer := bound.get(reference):
+            yield from self._use_block(owner, definer, reference.name, reference.initial_exec)
+
+    def _use_block(
+        self, owner: Loaded, definer: Loaded, name: str, initial_exec: bool
+    ) -> Iterator[Failure]:
+        is_new = definer in self._new
+        if self._system.is_musl:
+            if initial_exec and definer.binary.tls and definer not in self._reserve.placed:
+                text = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
+                yield StaticTls(f"Error relocating {owner.path}: {name}: {text}", definer, 0)
+        elif initial_exec:
             self._reserve, failure = static_tls.place(self._reserve, definer, is_new=is_new)
             if failure:
                 yield failure
-        elif definer not in self._reserve.placed:
-            text = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
-            yield StaticTls(f"Error relocating {owner.path}: {name}: {text}", definer, 0)
+        else:
+            self._reserve = static_tls.place_if_room(self._reserve, definer, is_new=is_new)
 
-    def _unsupported(
-        self, owner: Loaded, types: frozenset[int], machine: elf.Machine
-    ) -> Iterator[Failure]:
-        unknown = types - machine.supported if machine.supported else frozenset()
-        if self._system.is_musl:
-            for kind in sorted(unknown | types & {machine.irelative})[:1]:
-                text = f"unsupported relocation type {kind}"
-                yield refuse(
-                    owner, f"Error relocating {owner.path}: {text}", Refusal.RELOCATION, text
-                )
-        elif unknown:
-            kind = min(unknown)
+    def _special(self, owner: Loaded, special: Special) -> Iterator[Failure]:
+        machine, kind = elf.machine(owner.binary.header.machine), special.type
+        if kind in machine.initial_exec or kind == machine.tls_descriptor:
+            name = special.name or "(null)"
+            yield from self._use_block(owner, owner, name, kind in machine.initial_exec)
+        elif self._system.is_musl:
+            text = f"unsupported relocation type {kind}"
+            yield refuse(owner, f"Error relocating {owner.path}: {text}", Refusal.RELOCATION, text)
+        else:
             text = f"unexpected reloc type 0x{kind:0{2 if kind < 256 else 8}x}"
             yield refuse(owner, f"{owner.path}: {text}", Refusal.RELOCATION, text)

@@ -10,8 +10,10 @@ from symcheck.loader.failures import NotFound
 from symcheck.loader.judging import reason_to_skip
 from symcheck.loader.objects import Loaded, Route, Step
 from symcheck.loader.process import Process
-from symcheck.loader.search_paths import cached_path, search_lists
+from symcheck.loader.search_paths import cached_path, expand, search_lists
 
+_PASSES = (errno.ENOENT, errno.EACCES)  # any other error ends a list
+_MUSL_PASSES = (*_PASSES, errno.ENOTDIR, errno.ENAMETOOLONG)
 _MUSL_ERRORS = {errno.ELOOP: "Symbolic link loop", errno.ENAMETOOLONG: "Filename too long"}
 
 
@@ -31,11 +33,11 @@ class Searcher:
     def find(
         self, name: str, requester: Loaded | None, process: Process, *, as_path: bool = False
     ) -> Found | NotFound:
-        search = _Search(self, name)
+        search, asker = _Search(self, name), requester or process.executable
         if as_path or "/" in name:
-            return search.open(name, Route("path")) or search.failure(requester)
-        asker = requester or process.executable
-        for route, folders in search_lists(asker, process, self.system):
+            path = expand(name, asker, self.system)
+            return search.open(path, Route("path")) or search.failure(requester)
+        for route, folders in search_lists(requester, process, self.system):
             if route.way == "ld.so.cache":
                 found = search.in_cache(cached_path(name, asker, self.system), route)
             else:
@@ -70,7 +72,7 @@ class _Search:
         self._foreign: tuple[str, Header] | None = None
         self._other_class = False
         self._remark = ""
-        self.error = errno.ENOENT
+        self.error = 0
 
     def in_cache(self, path: str | None, route: Route) -> Found | None:
         found = self.open(path, route) if path else None
@@ -79,8 +81,9 @@ class _Search:
         return found
 
     def in_folders(self, folders: tuple[str, ...], route: Route) -> Found | None:
-        passed = (errno.ENOENT, errno.EACCES) + (errno.ENOTDIR,) * self._searcher.system.is_musl
+        passed = _MUSL_PASSES if self._searcher.system.is_musl else _PASSES
         for folder in folders:
+            self.error = errno.ENOENT
             places = self._searcher.places(folder)
             for place in places:
                 if found := self.open(os.path.join(place, self._name), route):
@@ -109,7 +112,7 @@ class _Search:
         return None
 
     def failure(self, requester: Loaded | None) -> NotFound:
-        system, reason = self._searcher.system, os.strerror(self.error)
+        system, reason = self._searcher.system, os.strerror(self.error or errno.ENOENT)
         if system.is_musl:
             reason = _MUSL_ERRORS.get(self.error, reason)
             message = f"Error loading shared library {self._name}: {reason}"
@@ -117,5 +120,6 @@ class _Search:
         elif self._other_class:
             message = f"{self._name}: wrong ELF class: ELFCLASS{96 - system.executable.bits}"
         else:
-            message = f"{self._name}: cannot open shared object file: {reason}"
+            message = f"{self._name}: cannot open shared object file"
+            message += f": {reason}" if self.error else ""  # there was nowhere to look
         return NotFound(message, self._name, requester, tuple(self._trail), self._foreign)

@@ -17,7 +17,8 @@ _MUSL_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 def origin_of(path: str) -> str:
     """Links stay unresolved, so a linked library searches beside the link."""
-    return os.path.dirname(path if os.path.isabs(path) else f"{os.getcwd()}/{path}")
+    absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    return absolute.rpartition("/")[0] or "/"
 
 
 def expand(text: str, owner: Loaded, system: System) -> str:
@@ -33,14 +34,20 @@ def expand(text: str, owner: Loaded, system: System) -> str:
     return _TOKEN.sub(value, text)
 
 
-def search_lists(requester: Loaded, process: Process, system: System) -> Iterator[SearchList]:
-    """The cache is among them as a list with no folders."""
-    chain = dict.fromkeys((*requester.lineage(), process.executable))
+def search_lists(
+    requester: Loaded | None, process: Process, system: System
+) -> Iterator[SearchList]:
+    """The cache is among them as a list with no folders. A preload has no requester."""
+    chain = dict.fromkeys((*(requester.lineage() if requester else ()), process.executable))
     if system.is_musl:
         yield Route("LD_LIBRARY_PATH"), _split_musl(process.library_path)
-        yield from (_musl_list(owner) for owner in chain)
+        # Only dlopen makes the executable a parent, so a preload's chain does not reach it.
+        is_preloaded = requester is None or [*requester.lineage()][-1] in process.preloads
+        owners = (o for o in chain if not (is_preloaded and o is process.executable))
+        yield from map(_musl_list, owners)
         yield Route("default path"), system.default_folders
         return
+    requester = requester or process.executable
     runpath = requester.binary.runpath
     if runpath is None:
         for owner in chain:
@@ -79,5 +86,5 @@ def _musl_list(owner: Loaded) -> SearchList:
     paths = (binary.rpath if binary.runpath is None else binary.runpath) or ""
     if "$" in _MUSL_ORIGIN.sub("", paths):  # any other token voids the whole list
         return route, ()
-    origin = owner.origin if os.path.isabs(owner.path) else os.path.dirname(owner.path) or "."
+    origin = owner.origin if os.path.isabs(owner.path) else owner.path.rpartition("/")[0] or "."
     return route, _split_musl(_MUSL_ORIGIN.sub(lambda _: origin, paths))

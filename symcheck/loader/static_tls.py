@@ -3,22 +3,34 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from symcheck.binary import elf
+from symcheck.environment import System
 from symcheck.loader.failures import StaticTls
 from symcheck.loader.objects import Loaded
 from symcheck.loader.process import TlsReserve
 
 # glibc keeps 1,152 bytes, and 512 more that a tunable can change.
 _FIXED, _OPTIONAL = 1152, 512
-# Builds differ by about this much in how the reserve is rounded.
-_MARGIN = 64
+_ALIGNMENT = 64
 
 
-def initial_reserve(objects: Sequence[Loaded], variables: Mapping[str, str]) -> TlsReserve:
-    tunables = variables.get("GLIBC_TUNABLES", "")
+def initial_reserve(
+    objects: Sequence[Loaded], system: System, variables: Mapping[str, str]
+) -> TlsReserve:
+    tunables = variables.get("GLIBC_TUNABLES", "") if system.is_glibc_from(2, 32) else ""
     tuned = re.findall(r"glibc\.rtld\.optional_static_tls=(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", tunables)
     optional = int(tuned[-1], 0) if tuned else _OPTIONAL
-    alignments = [loaded.binary.tls.alignment for loaded in objects if loaded.binary.tls]
-    return TlsReserve(_FIXED + optional, max([64, *alignments]), frozenset(objects), optional)
+    blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := loaded.binary.tls)]
+    alignment = max([_ALIGNMENT, *(step for _, step in blocks)])
+    free = _FIXED + optional
+    # Other machines lay the blocks out otherwise, and newer releases add data of their own.
+    if system.executable.machine == elf.EM_X86_64 and not system.is_glibc_from(2, 40):
+        free, doubtful, margin = free + -(_extent(blocks) + free) % alignment, 0, 0
+    else:
+        doubtful, margin = _ALIGNMENT, alignment
+    if not system.is_glibc_from(2, 32):  # descriptors could take all of it
+        optional = free
+    return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin)
 
 
 def place(
@@ -26,25 +38,53 @@ def place(
 ) -> tuple[TlsReserve, StaticTls | None]:
     """Put the owner's whole thread-local block in the reserve."""
     block = owner.binary.tls
-    if block is None or owner in reserve.placed:
+    room = max(reserve.free, 0)
+    if block is None:  # not thread-local after all: x86's loader divides by its alignment, zero
+        dies = owner.binary.header.machine in (elf.EM_X86_64, elf.EM_386)
+        return reserve, StaticTls(None, owner, room, "crashes") if dies else None
+    if owner in reserve.placed:
         return reserve, None
     reserve = reserve._replace(placed=reserve.placed | {owner})
-    room = max(reserve.free, 0)
-    if block.memory_size > reserve.free + _MARGIN or block.alignment > reserve.alignment:
+    if block.memory_size > reserve.free + reserve.margin or block.alignment > reserve.alignment:
         message = f"{owner.path}: cannot allocate memory in static TLS block"
         return reserve, StaticTls(message, owner, room)
-    free = reserve.free - block.memory_size
-    reserve = reserve._replace(free=free - free % max(block.alignment, 1))
+    reserve = reserve._replace(free=reserve.free - _cost(reserve, owner))
     # A block that has been used dynamically cannot move, and we cannot know whether it has.
     if reserve.free < reserve.doubtful or not is_new:
         return reserve, StaticTls(None, owner, room, "unknown")
     return reserve, None
 
 
-def place_if_room(reserve: TlsReserve, owner: Loaded) -> TlsReserve:
+def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsReserve:
     """TLS descriptors use the reserve while it lasts, and never fail."""
     block = owner.binary.tls
-    if block is None or owner in reserve.placed or block.memory_size > reserve.optional:
+    if block is None or owner in reserve.placed or block.alignment > reserve.alignment:
         return reserve
-    size = block.memory_size
-    return reserve._replace(optional=reserve.optional - size, doubtful=reserve.doubtful + size)
+    cost = _cost(reserve, owner)
+    if cost > min(reserve.optional, reserve.free):
+        return reserve
+    if not is_new:  # it stays where it is if it has been used
+        return reserve._replace(doubtful=reserve.doubtful + cost)
+    return reserve._replace(
+        free=reserve.free - cost, optional=reserve.optional - cost, placed=reserve.placed | {owner}
+    )
+
+
+def _cost(reserve: TlsReserve, owner: Loaded) -> int:
+    block = owner.binary.tls
+    assert block
+    return block.memory_size + (reserve.free - block.memory_size) % (block.alignment or 1)
+
+
+def _extent(blocks: Sequence[tuple[int, int]]) -> int:
+    """What start-up's blocks take, end to end. A small one may fit in a gap left by alignment."""
+    end = gap_start = gap_end = 0
+    for size, step in blocks:
+        if (inside := gap_start + size + -(gap_start + size) % step) <= gap_end:
+            gap_start = inside
+            continue
+        padding = -(end + size) % step
+        if padding > gap_end - gap_start:
+            gap_start, gap_end = end, end + padding
+        end += padding + size
+    return end

@@ -29,11 +29,8 @@ def check_versions(owner: Loaded, process: Process, system: System) -> Iterator[
         elif not wanted.weak and lacks_version(provider.binary, wanted):
             text = f"version `{wanted.name}' not found (required by {owner.path})"
             yield MissingVersion(f"{provider.path}: {text}", owner, provider, wanted.name)
-    if (
-        elf.DT_RELR in binary.values
-        and "libc.so.6" in binary.needed
-        and system.is_glibc_from(2, 36)
-    ):
+    uses_libc = any(name.startswith("libc.so.") for name in binary.needed)
+    if elf.DT_RELR in binary.values and uses_libc and system.is_glibc_from(2, 36):
         names = {version.name for version in binary.required_versions}
         if names and _RELR_VERSION not in names:
             text = f"DT_RELR without {_RELR_VERSION} dependency"

@@ -19,7 +19,10 @@ _REPEATS = re.compile(r"S(?=[0-9A-Z]*_)|T(?=\d*_)|(?<=[RO])T|[CDU]\d|CI|D[vOw]|[
 _MULTIPLIES = r"Dp|sp|cv"
 # Only recent demanglers read these, and a name must give the same text on every machine.
 _RECENT = r"T[nk]|UlT[ytp]|DF|Q"
-_MUST_MEASURE = re.compile(f"{_MULTIPLIES}|{_RECENT}")
+# After a fault in such a scope, GCC 12's demangler loops for ever on a stray C, D or U.
+_NEW_SCOPE = r"sr[0-9a-zCUL]"
+_MAY_LOOP = re.compile(_NEW_SCOPE + r".*(?:C(?![1-5])|D(?![01245tT])|U(?![lt]))", re.DOTALL)
+_MUST_MEASURE = re.compile(f"{_MULTIPLIES}|{_RECENT}|{_NEW_SCOPE}")
 
 
 def is_safe(name: str) -> bool:
@@ -44,7 +47,8 @@ def estimate(name: str) -> int | None:
         try:
             sizes.append(_measure(name, old_scopes))
         except UnreadableError:
-            continue
+            if not old_scopes and _MAY_LOOP.search(name):
+                return None
         except (TooLargeError, RecursionError):
             return None
     return max(sizes, default=None)

@@ -13,7 +13,7 @@ _EXTENDED_BUILTIN = re.compile(r"D[acdefhinsu]")
 _SPECIAL = re.compile(r"T[VTISFC]|(T[HW]|G[VR])|(GT[tn]|GA|Tc?(?:[hv](?:n?[0-9]*_){1,2}){1,2})|TA")
 _CLONES = re.compile(r"(?:\.[a-z0-9_]+)*\0\0\Z")
 _MEMBER_QUALIFIERS = re.compile(r"N[rVK]*[RO]?")
-_STRUCTOR = re.compile(r"C[1-5]|D[0-5]|(CI[12])")
+_STRUCTOR = re.compile(r"C[1-5]|D[01245]|(CI[12])")
 _APPLIED_PARAMETER = re.compile(r"T[0-9]*_I")
 _DIGIT_RUN = re.compile(r"[0-9]*")
 _DISCRIMINATOR = re.compile(r"(?:__[0-9]{2,}_|_[0-9]+)?")
@@ -80,6 +80,8 @@ class Reader(ExpressionReader):
     def path(self, *, remember: bool) -> list[Amount]:
         mark = self.mark()
         arguments: list[Amount] = []
+        if self.text[self.at] in "EIM":
+            raise UnreadableError
         while (first := self.text[self.at]) != "E":
             arguments = []
             if first == "S":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from symcheck.fixes.arguments import Argument, parse_arguments
 from symcheck.fixes.flag import Flag
-from symcheck.fixes.shell_words import Word, split_commands
+from symcheck.fixes.shell_words import Word, quote, split_commands
 from symcheck.report import InputError
 from symcheck.report.wording import printable
 
@@ -19,7 +19,9 @@ _DRIVER = re.compile(
 )
 _WRAPPERS = ("ccache", "sccache", "distcc", "icecc", "env", "nice", "time", "sudo")
 _WRAPPER_VALUED = ("-u", "--unset", "-n")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# Not just any option: `env -S`, for one, takes a command of its own.
+_WRAPPER_OPTION = re.compile(r"-[iEp-]?|-n?\d+|-[un]|--unset(?:=\w+)?|--ignore-environment")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _STOPS_EARLY = frozenset(("-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"))
 _NVCC_STOPS_EARLY = re.compile(
     r"--?(?:dc|dw|device-[cw]|ptx|cubin|fatbin|cuda|lib|dlink|device-link|preprocess)"
@@ -165,10 +167,18 @@ def _parse(
     files: list[ResponseFile] = []
     if read_files:
         arguments = _expand(arguments, directory, driver == "nvcc", files, [])
-    program_words = tuple(words[: position + 1])
+    program_words = tuple(map(_keep_assignment, words[: position + 1]))
     return CompilerCommand(
         driver, program_words, tuple(arguments), tuple(files), directory, has_neighbours
     )
+
+
+def _keep_assignment(word: Word) -> Word:
+    """With its name in quotes, a shell would take an assignment for the program to run."""
+    name = _ASSIGNMENT.match(word.value)
+    if not name or word.shell.startswith(name[0]):
+        return word
+    return word._replace(shell=name[0] + quote(word.value[name.end() :]))
 
 
 def _driver(words: list[Word]) -> tuple[str | None, int]:
@@ -176,7 +186,9 @@ def _driver(words: list[Word]) -> tuple[str | None, int]:
     previous = ""
     for position, word in enumerate(words):
         name = os.path.basename(word.value)
-        is_option = previous and (word.value.startswith("-") or previous in _WRAPPER_VALUED)
+        is_option = previous and (
+            _WRAPPER_OPTION.fullmatch(word.value) or previous in _WRAPPER_VALUED
+        )
         if not (is_option or name in _WRAPPERS or _ASSIGNMENT.match(word.value)):
             match = _DRIVER.fullmatch(name)
             return match and match[1], position

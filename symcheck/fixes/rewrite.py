@@ -1,5 +1,6 @@
 """Corrects a compiler command, and leaves the rest of it alone and in order."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,10 @@ from symcheck.fixes.flag import Flag
 from symcheck.fixes.link_order import before_an_archive, misplaced_libraries
 from symcheck.fixes.shell_words import Word, respell
 from symcheck.fixes.spelling import is_nvcc_only, spell
+from symcheck.report import InputError
 from symcheck.report.wording import listing, printable
+
+_SHELL_SYNTAX = re.compile(r"[`;&|<>\n]|\$\(")
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,11 @@ def rewrite_text(
     remove_flags: Sequence[str] = (),
 ) -> Rewritten:
     """For a command from a log: its variables stay as they are spelled, and no file is read."""
-    return rewrite(parse_line(line), compile_flags, link_flags, remove_flags)
+    command = parse_line(line)
+    words = (word.value for argument in command.arguments for word in argument.words)
+    if command.driver == "nvcc" and any(map(_SHELL_SYNTAX.search, words)):
+        raise InputError("nvcc hands its arguments to a shell, which could run a part of these")
+    return rewrite(command, compile_flags, link_flags, remove_flags)
 
 
 def _suits(flag: Flag, command: CompilerCommand) -> bool:
@@ -96,14 +104,14 @@ class _Edit:
         self._sets_language = any(flag.name == "-x" for flag in command.flags)
 
     def replace_rivals(self, wanted: Flag, keep: list[Flag]) -> None:
-        is_present = self._has(wanted)
+        is_present = was_present = self._has(wanted)
 
         def change(flag: Flag) -> Flag | None:
             nonlocal is_present
             if flag in keep or not _is_rival(flag, wanted):
                 return flag
             # A library may be repeated on purpose, so each mention is replaced.
-            if is_present and not flag.is_library:
+            if was_present if flag.is_library else is_present:
                 self._changes.append(f"removed `{self._text(flag)}`")
                 return None
             new = replace(wanted, passed_to=flag.passed_to if flag.is_library else wanted.passed_to)

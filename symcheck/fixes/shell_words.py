@@ -28,7 +28,8 @@ _QUOTED = re.compile(
 )
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 # `$ORIGIN` is the loader's: build tools print it bare, and a shell would expand it to nothing.
-_VARIABLE = r"\$(?!\{?ORIGIN\b)(?:[A-Za-z_]\w*+|\{[A-Za-z_]\w*+(?:\[[@*]\])?\})"
+# `$IFS` would split one word into several.
+_VARIABLE = r"\$(?!\{?(?:ORIGIN|IFS)\b)(?:[A-Za-z_]\w*+|\{[A-Za-z_]\w*+(?:\[[@*]\])?\})"
 _INERT = re.compile(
     rf"""(?:[\w@%+=:,./*?~-]|\\.|'[^']*+'|{_VARIABLE}|"(?:[^"\\$`!]|\\.|{_VARIABLE})*+")++"""
 )

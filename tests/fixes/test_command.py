@@ -29,6 +29,7 @@ def test_drivers(program, driver):
         [],
         [""],
         ["ccache"],
+        ["env", "-Secho", "gcc"],
         ["make", "gcc"],
         ["gcc-ar", "rc", "x.a"],
         ["clang-format", "a.c"],

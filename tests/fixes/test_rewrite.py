@@ -28,6 +28,7 @@ OLD, NEW = "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_USE_CXX11_ABI=1"
         ("g++ -Wl,-Bstatic -lx -Wl,-Bdynamic a.o", "||", "g++ a.o -Wl,-Bstatic -lx -Wl,-Bdynamic"),
         ("g++ -Wl,--whole-archive x.a -Wl,--no-whole-archive a.o", "||", None),
         ("g++ a.o -lx own.a", "|-lx|", "g++ a.o own.a -lx"),
+        ("g++ a.o -lx -l:libx.so.1", "|-l:libx.so.1|", "g++ a.o -l:libx.so.1"),
         ("g++ a.o -lx -lm", "|-l:libx.so.1|", "g++ a.o -l:libx.so.1 -lm"),
         ("g++ a.o -Xlinker -rpath -Xlinker /x", "|-Wl,-rpath=/x|", None),
         ("g++ a.o -z execstack", "|-Wl,-z,noexecstack|", "g++ a.o -Wl,-z,noexecstack"),
@@ -95,12 +96,19 @@ def test_the_corrected_command_builds_a_file_that_loads(shop, compiler, pic):
         ("g++ a.cc -Wl,-rpath,$LIB,-s", 'g++ a.cc -Wl,-rpath,"$LIB" -DA'),
         ("g++ a.cc -Wl,-rpath,$ORIGIN", "g++ a.cc '-Wl,-rpath,$ORIGIN' -DA"),
         ("g++ a.cc $(echo -I x) `id`", "g++ a.cc '$(echo -I x)' '`id`' -DA"),
+        ("X=$(id) g++ a$IFS.cc", "X='$(id)' g++ 'a$IFS.cc' -DA"),
         ("g++ a.cc > log; echo done # g++", "g++ a.cc -DA"),
         ("g++ a.cc '\x1b[2J\n'", r"g++ a.cc $'\033[2J\012' -DA"),
     ],
 )
 def test_commands_from_a_log(line, expected):
     assert rewrite_text(line, ["-DA"], [], ["-Wl,-s"]).shell == expected
+
+
+@pytest.mark.parametrize("word", ["`id`", "$(id)", "'-g; id'"])
+def test_quotes_do_not_hold_inside_nvcc(word):
+    with pytest.raises(InputError, match="to a shell"):
+        rewrite_text(f"nvcc a.cu -Xcompiler {word}", ["-DA"])
 
 
 def words_by_bash(lines):

@@ -19,10 +19,12 @@ from symcheck.report import InputError
 
 _MAGIC = 0xBA55ED50
 _FATBIN = struct.Struct("<I2xHQ")  # magic, header size, size of the entries
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")  # kind, header size, payload size, architecture, flags
+# kind, header size, payload size, architecture, flags, size before any compression
+_ENTRY = struct.Struct("<H2xIQ12xI8xQ8xQ")
 _PTX, _CUBIN = 1, 2
 _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 1 << 20, 1 << 21
 _MAX_READS, _MAX_PADDING, _MAX_EMPTY_CUBIN = 500_000, 4096, 4096
+_MIN_CUBIN_WITH_CODE = 2048  # all that we can tell a compressed one by
 _GPU = re.compile(r"(?:sm_?|compute_)?([1-9]\d?)\.?(\d)([af]?)")
 
 
@@ -141,7 +143,7 @@ class _Walk:
         found: dict[int, set[Architecture]] = {_CUBIN: set(), _PTX: set()}
         has_code = False
         while position < end:
-            kind, header_size, size, number, flags = _ENTRY.unpack(
+            kind, header_size, size, number, flags, unpacked = _ENTRY.unpack(
                 self._read(position, _ENTRY.size)
             )
             payload, position = position + header_size, position + header_size + size
@@ -151,12 +153,14 @@ class _Walk:
                 suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
                 found[kind].add(Architecture(number // 10, number % 10, suffix))
             if kind == _CUBIN and not has_code:
-                has_code = self._may_hold_code(payload, size)
+                has_code = self._may_hold_code(payload, size, unpacked)
         # PTX is compressed, so it is taken for code unless the cubins beside it say otherwise.
         is_empty = not has_code if found[_CUBIN] else not found[_PTX]
         return Fatbin(tuple(sorted(found[_CUBIN])), tuple(sorted(found[_PTX])), is_empty)
 
-    def _may_hold_code(self, offset: int, size: int) -> bool:
+    def _may_hold_code(self, offset: int, size: int, unpacked: int) -> bool:
+        if unpacked:
+            return unpacked >= _MIN_CUBIN_WITH_CODE
         if size > _MAX_EMPTY_CUBIN:
             return True
         cubin = self._read(offset, size)

@@ -20,6 +20,7 @@ def built(tmp_path_factory):
         shop.write(f"{name}.cu", f"__global__ void {name}(int *p) {{ *p = 1; }}")
         shop.run("nvcc", "-c", "-Xcompiler=-fPIC", f"{name}.cu", f"-gencode=arch=compute_{code}")
     shop.run("nvcc", "-shared", "a.o", "b.o", "-o", "both.so")
+    shop.run("nvcc", "-shared", "a.o", "b.o", "-Xfatbin=-compress-all", "-o", "packed.so")
     return shop
 
 
@@ -33,8 +34,9 @@ def test_each_unit_is_judged_alone(built):
     assert not code.runs_on("sm_100")
 
 
-def test_the_stub_of_the_device_link_is_not_code(built):
-    code = read(built.root / "both.so")
+@pytest.mark.parametrize("name", ["both.so", "packed.so"])
+def test_the_stub_of_the_device_link_is_not_code(built, name):
+    code = read(built.root / name)
     (stub,) = set(code.fatbins) - set(code.units)
     assert not code.runs_on(str(stub.cubins[0]))
 

@@ -39,7 +39,7 @@ class Sandbox:
         worker = self._worker or self._start()
         assert worker.stdin and worker.stdout
         try:
-            request = (function, (os.path.abspath(path), *arguments), seconds, memory)
+            request = (function, (os.path.realpath(path), *arguments), seconds, memory)
             pickle.dump(request, worker.stdin)
             worker.stdin.flush()
             if not select.select([worker.stdout], [], [], seconds * _PATIENCE)[0]:

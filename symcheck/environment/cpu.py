@@ -15,16 +15,15 @@ class Cpu(NamedTuple):
     level: int = 0  # x86-64-vN; 0 on other machines
     legacy_capabilities: tuple[str, ...] = ()
 
-    def subfolders(self, glibc: tuple[int, ...]) -> tuple[str, ...]:
+    def level_folders(self) -> tuple[str, ...]:
         """Where the loader looks in each search folder before the folder itself, best first."""
-        found = []
-        if glibc >= (2, 33):
-            found += [f"glibc-hwcaps/x86-64-v{level}" for level in range(self.level, 1, -1)]
-        if glibc < (2, 37):
-            parts = ("tls", self.platform, *self.legacy_capabilities)
-            choices = product((True, False), repeat=len(parts))
-            found += ["/".join(compress(parts, choice)) for choice in choices if any(choice)]
-        return tuple(dict.fromkeys(found))
+        return tuple(f"glibc-hwcaps/x86-64-v{level}" for level in range(self.level, 1, -1))
+
+    def legacy_folders(self) -> tuple[str, ...]:
+        """Where it looks next, before glibc 2.37."""
+        parts = ("tls", self.platform, *self.legacy_capabilities)
+        choices = product((True, False), repeat=len(parts))
+        return tuple(dict.fromkeys("/".join(compress(parts, c)) for c in choices if any(c)))
 
 
 def read_cpu(architecture: str) -> Cpu:

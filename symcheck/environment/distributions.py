@@ -131,9 +131,17 @@ class Installed:
                 stem, _, kind = entry.rpartition(".")
                 if kind in ("dist-info", "egg-info"):
                     name, version, *_ = (*stem.split("-"), "")
-                    yield Distribution(
-                        canonical_name(name), version, f"{folder}/{entry}", self._tree
-                    )
+                    record = f"{folder}/{entry}"
+                    version = version or self._stated_version(record)
+                    yield Distribution(canonical_name(name), version, record, self._tree)
+
+    def _stated_version(self, record: str) -> str:
+        """`setup.py develop` and Debian leave the version out of the folder's name."""
+        text = self._tree.read_text(f"{record}/PKG-INFO", 4096) or self._tree.read_text(
+            record, 4096
+        )
+        found = re.search(r"(?m)^Version: *(\S+)", text)
+        return found[1] if found else ""
 
     def _conda_packages(self) -> Iterator[Distribution]:
         for record in self._tree.glob(self._prefix, "conda-meta/*-*-*.json"):

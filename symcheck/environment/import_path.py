@@ -20,14 +20,16 @@ class ImportPath(NamedTuple):
 def read_import_path(
     tree: FileTree, interpreter: Interpreter, variables: Mapping[str, str]
 ) -> ImportPath:
-    prefix, settings = _virtual_environment(tree, interpreter)
-    own = list(_site_folders(prefix, interpreter))
+    settings = virtual_settings(tree, interpreter.path)
+    scripts = os.path.dirname(interpreter.path)
+    prefix = os.path.dirname(scripts) if settings else interpreter.base_prefix
+    own = list(_site_folders(tree, prefix, interpreter))
     candidates = list(own) if settings else []
     if settings.get("include-system-site-packages", "true").lower() == "true":
         if not variables.get("PYTHONNOUSERSITE"):
             user = variables.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
-            candidates.append(f"{user}/lib/{_library_name(interpreter)}/site-packages")
-        candidates += _site_folders(interpreter.base_prefix, interpreter)
+            candidates.append(f"{user}/lib/{interpreter.library_name}/site-packages")
+        candidates += _site_folders(tree, interpreter.base_prefix, interpreter)
     sites = _distinct(tree, candidates)
 
     folders = [os.path.abspath(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
@@ -45,29 +47,27 @@ def read_import_path(
     return ImportPath(prefix, settings, tuple(sites), tuple(_distinct(tree, folders)), editable)
 
 
-def _virtual_environment(tree: FileTree, interpreter: Interpreter) -> tuple[str, dict[str, str]]:
-    scripts = os.path.dirname(interpreter.path)
-    prefix = os.path.dirname(scripts)
-    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{prefix}/pyvenv.cfg")
+def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
+    scripts = os.path.dirname(executable)
+    above = os.path.dirname(scripts)
+    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{above}/pyvenv.cfg")
     pairs = (line.partition("=") for line in text.splitlines())
-    settings = {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
-    return prefix if settings else interpreter.base_prefix, settings
+    return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
 
 
-def _library_name(interpreter: Interpreter) -> str:
-    return f"python{interpreter.series}" + "t" * ("t" in interpreter.abi_flags)
-
-
-def _site_folders(prefix: str, interpreter: Interpreter) -> Iterator[str]:
-    name = _library_name(interpreter)
-    if prefix == "/usr":  # distributions keep what pip installs apart from their own packages
+def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:
+    """Distributions keep what pip installs in /usr/local, apart from their own packages."""
+    name, standard = interpreter.library_name, interpreter.standard_library
+    if prefix == "/usr" and "dist-packages" in tree.read_text(f"{standard}/site.py"):
         yield f"/usr/local/lib/{name}/dist-packages"
         yield f"/usr/lib/python{interpreter.version[0]}/dist-packages"
         yield f"/usr/lib/{name}/dist-packages"
-        if "/lib64/" in interpreter.standard_library:
-            yield from _site_folders("/usr/local", interpreter)
+        return
+    if standard.endswith(f"/lib64/{name}"):
+        if prefix == "/usr":
+            yield from _site_folders(tree, "/usr/local", interpreter)
+        yield f"{prefix}/lib64/{name}/site-packages"
     yield f"{prefix}/lib/{name}/site-packages"
-    yield f"{prefix}/lib64/{name}/site-packages"
 
 
 def _distinct(tree: FileTree, folders: list[str]) -> list[str]:

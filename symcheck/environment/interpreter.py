@@ -18,6 +18,7 @@ class Interpreter(NamedTuple):
     suffixes: tuple[str, ...]  # of extension modules, in the order that import tries them
     base_prefix: str
     standard_library: str
+    is_foreign: bool = False  # it lies in another root, so its path means nothing on this machine
 
     @property
     def release(self) -> str:
@@ -26,6 +27,11 @@ class Interpreter(NamedTuple):
     @property
     def series(self) -> str:
         return ".".join(map(str, self.version[:2]))
+
+    @property
+    def library_name(self) -> str:
+        """The name of its folder in lib."""
+        return f"python{self.series}" + "t" * ("t" in self.abi_flags)
 
     @property
     def abi_tag(self) -> str:
@@ -40,7 +46,7 @@ class Interpreter(NamedTuple):
 
     @property
     def is_running(self) -> bool:
-        return self.path == sys.executable
+        return self.path == sys.executable and not self.is_foreign
 
 
 def active_python(variables: Mapping[str, str]) -> str:
@@ -71,12 +77,14 @@ def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interp
 
 
 def _executable(python: str, variables: Mapping[str, str]) -> str:
-    if os.path.isdir(python):
+    if os.path.isdir(python) and ("/" in python or _inside(python)):
         found = _inside(python)
         if not found:
             raise InputError(f"no Python interpreter in {python}: it has no bin/python")
     else:
         found = python if "/" in python else _on_path(python, variables) or python
+        if os.path.isdir(found):
+            return _executable(f"./{found}", variables)
         if not os.path.isfile(found):
             raise InputError(f"no such interpreter: {python}")
     return os.path.abspath(found)

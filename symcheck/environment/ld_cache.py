@@ -3,8 +3,7 @@
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
 
 from symcheck.binary import Header, elf
 
@@ -22,7 +21,7 @@ _FLAGS = {
     (elf.EM_ARM, 32): (0x0903, 0x0003),
 }
 _PLAIN_FLAGS = (0x0001, 0x0003)
-_LEADING_ZEROS = re.compile(r"(?<![0-9])0+(?=[0-9])")
+_LEADING_ZEROS = re.compile(rb"0(?<![0-9]0)0*(?=[0-9])")
 
 
 class LibraryCache:
@@ -30,45 +29,48 @@ class LibraryCache:
 
     def __init__(self, content: bytes, executable: Header) -> None:
         flags = _FLAGS.get((executable.machine, executable.bits), _PLAIN_FLAGS)
-        self._entries: dict[str, list[tuple[str, int]]] = {}
+        self._content = content = _new_format(content, executable.little_endian)
+        self._entries: dict[bytes, list[tuple[int, int]]] = {}
         for kind, name, path, capabilities in _entries(content, executable.little_endian):
             if kind in flags:
-                self._entries.setdefault(_key(name), []).append((path, capabilities))
+                self._entries.setdefault(_key(self._text(name)), []).append((path, capabilities))
 
     def find(self, name: str, subfolders: Sequence[str]) -> str | None:
         """The one path that the cache gives. `subfolders` are those the CPU can use, best first."""
-        entries = self._entries.get(_key(name), ())
-        special = [path for path, capabilities in entries if capabilities]
+        entries = self._entries.get(_key(os.fsencode(name)), ())
+        special = [self._path(path) for path, capabilities in entries if capabilities]
         for subfolder in subfolders if special else ():
             for path in special:
                 if os.path.dirname(path).endswith(f"/{subfolder}"):
                     return path
-        return next((path for path, capabilities in entries if not capabilities), None)
+        return next((self._path(path) for path, capabilities in entries if not capabilities), None)
 
     def paths(self) -> list[str]:
-        return [path for entries in self._entries.values() for path, _ in entries]
+        return [self._path(path) for entries in self._entries.values() for path, _ in entries]
+
+    def _path(self, offset: int) -> str:
+        return os.fsdecode(self._text(offset))
+
+    def _text(self, offset: int) -> bytes:
+        end = self._content.find(b"\0", offset, offset + _MAX_PATH)
+        return self._content[offset:end] if end > 0 else b""
 
 
-def _key(name: str) -> str:
-    return _LEADING_ZEROS.sub("", name)  # runs of digits compare as numbers
+def _key(name: bytes) -> bytes:
+    return _LEADING_ZEROS.sub(b"", name) if b"0" in name else name  # digits compare as numbers
 
 
-def _entries(content: bytes, little_endian: bool) -> Iterator[tuple[int, str, str, int]]:
-    order: Literal["little", "big"] = "little" if little_endian else "big"
+def _new_format(content: bytes, little_endian: bool) -> bytes:
     if content.startswith(_OLD_MAGIC):  # the new table follows the old one, aligned
-        end = _OLD_HEADER_SIZE + _OLD_ENTRY_SIZE * int.from_bytes(content[12:16], order)
+        count = int.from_bytes(content[12:16], "little" if little_endian else "big")
+        end = _OLD_HEADER_SIZE + _OLD_ENTRY_SIZE * count
         content = content[max(0, content.find(_MAGIC, end, end + 8 + len(_MAGIC))) :]
-    if not content.startswith(_MAGIC):
-        return
+    return content if content.startswith(_MAGIC) else b""
+
+
+def _entries(content: bytes, little_endian: bool) -> Iterable[tuple[int, ...]]:
+    """Flags, the offsets of the name and the path, and the capabilities that it asks for."""
     layout = struct.Struct("<iII4xQ" if little_endian else ">iII4xQ")
-    size = layout.size * int.from_bytes(content[20:24], order)
+    size = layout.size * int.from_bytes(content[20:24], "little" if little_endian else "big")
     table = content[_HEADER_SIZE : _HEADER_SIZE + size]
-    if len(table) != size:
-        return
-
-    def text(offset: int) -> str:
-        end = content.find(b"\0", offset, offset + _MAX_PATH)
-        return os.fsdecode(content[offset : max(offset, end)])
-
-    for kind, name, path, capabilities in layout.iter_unpack(table):
-        yield kind, text(name), text(path), capabilities
+    return layout.iter_unpack(table) if len(table) == size else ()

@@ -2,11 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from symcheck.binary import Header, elf
 from symcheck.environment.cpu import Cpu, read_cpu
+from symcheck.environment.features import Feature
 from symcheck.environment.ld_cache import LibraryCache
 from symcheck.environment.tree import FileTree
 from symcheck.report import InputError
@@ -24,6 +25,7 @@ class System:
     default_folders: tuple[str, ...]
     checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
     lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
+    loader_content: bytes = field(default=b"", repr=False)
 
     def __str__(self) -> str:
         return f"{'musl' if self.is_musl else 'glibc'} {'.'.join(map(str, self.version))}".strip()
@@ -31,7 +33,16 @@ class System:
     def is_glibc_from(self, major: int, minor: int) -> bool:
         return not self.is_musl and self.version >= (major, minor)
 
-    @property
+    def has(self, feature: Feature) -> bool:
+        if feature not in self._features:
+            self._features[feature] = feature.value in self.loader_content
+        return self._features[feature]
+
+    @cached_property
+    def _features(self) -> dict[Feature, bool]:
+        return {}
+
+    @cached_property
     def page_size(self) -> int:
         native = self.executable.architecture == os.uname().machine
         return os.sysconf("SC_PAGE_SIZE") if native else 4096
@@ -43,11 +54,17 @@ class System:
 
     @cached_property
     def cpu(self) -> Cpu:
-        return read_cpu(self.executable.architecture)
+        cpu = read_cpu(self.executable.architecture)
+        if cpu.level and not self.is_glibc_from(2, 26):  # it took the kernel's word for it
+            return cpu._replace(platform="x86_64", legacy_capabilities=())
+        return cpu
 
     @cached_property
     def subfolders(self) -> tuple[str, ...]:
-        return () if self.is_musl else self.cpu.subfolders(self.version)
+        if self.is_musl:
+            return ()
+        levels = self.cpu.level_folders() if self.has(Feature.HWCAPS_FOLDERS) else ()
+        return levels + (() if self.version >= (2, 37) else self.cpu.legacy_folders())
 
     @cached_property
     def cache(self) -> LibraryCache:
@@ -70,12 +87,14 @@ def read_system(tree: FileTree, executable: Header) -> System:
         raise InputError(f"{path} is neither glibc's loader nor musl's")
     version = _glibc_version(content) or _c_library_version(tree, folders)
     debian = b"Debian GLIBC" in content or b"Ubuntu GLIBC" in content or "-linux-" in folders[0]
-    return System(tree, executable, path, False, version, folders, debian)
+    return System(tree, executable, path, False, version, folders, debian, loader_content=content)
 
 
 def _built_in_folders(content: bytes) -> tuple[str, ...]:
-    runs = re.findall(rb"(?:/[\w./+-]{0,250}lib[\w./+-]{0,60}/\0)+", content)
-    longest = max(runs, key=len, default=b"")
+    """They stand in a row, each with a final slash."""
+    folder = rb"/[\w./+-]{1,300}/\0"
+    runs = re.findall(folder + rb"(?:" + folder + rb")*", content)
+    longest = max((run for run in runs if b"lib" in run), key=len, default=b"")
     return tuple(dict.fromkeys(os.fsdecode(name[:-1]) for name in longest.split(b"\0")[:-1]))
 
 

@@ -37,6 +37,8 @@ class Environment:
         return self.tree.is_dir(f"{self.prefix}/conda-meta")
 
     def summary(self) -> EnvironmentSummary:
+        if self.system.lacks_python:
+            return EnvironmentSummary(libc=str(self.system))
         return EnvironmentSummary(self.interpreter.path, self.interpreter.release, str(self.system))
 
     def library(self, path: str) -> Binary | None:

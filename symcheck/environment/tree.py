@@ -6,7 +6,7 @@ import stat
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-_MAX_LINKS = 40  # as in Linux
+_MAX_LINKS, _MAX_NAME = 40, 255  # as in Linux
 _MAX_TEXT = 1 << 26
 
 
@@ -89,7 +89,10 @@ class LayeredTree(FileTree):
         self.root, self.layers, self.hidden = root, tuple(layers), hidden
 
     def locate(self, path: str) -> str:
-        return self._hosts(self._resolve(path))[0]
+        hosts = self._hosts(self._resolve(path))
+        if not hosts:
+            raise _error(errno.ENOENT, path)
+        return hosts[0]
 
     def real_path(self, path: str) -> str:
         try:
@@ -138,13 +141,17 @@ class LayeredTree(FileTree):
         return [rest.split("/")[0] for rest in below if rest]
 
     def _resolve(self, path: str) -> str:
-        pending = os.path.join(os.getcwd(), path).split("/")[::-1]
-        real, links = "/", 0
+        """A relative path starts from our working directory, whether the root has it or not."""
+        pending, real, links = path.split("/")[::-1], "/", 0
+        if not path.startswith("/"):
+            real = self.real_path(os.getcwd())
         while pending:
             part = pending.pop()
             if part in ("", ".", ".."):
                 real = os.path.dirname(real) if part == ".." else real
                 continue
+            if len(os.fsencode(part)) > _MAX_NAME:
+                raise _error(errno.ENAMETOOLONG, path)
             hosts = self._hosts(os.path.join(real, part))
             if not hosts:
                 raise _error(errno.ENOENT, path)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from symcheck.binary import Binary, Header, elf
 from symcheck.environment import System
+from symcheck.environment.features import Feature
 from symcheck.loader.failures import Refusal
 from symcheck.report import Verdict
 
@@ -56,7 +57,7 @@ def judge_flags(
     if system.is_musl:
         hashed = elf.DT_HASH in binary.values or elf.DT_GNU_HASH in binary.values
         return None if hashed else Objection(Refusal.DAMAGED, None, verdict="crashes")
-    if binary.has_flag(elf.DF_1_PIE) and system.is_glibc_from(2, 30):
+    if binary.has_flag(elf.DF_1_PIE) and system.has(Feature.REFUSES_PIE):
         text = "cannot dynamically load position-independent executable"
         return Objection(Refusal.NOT_A_LIBRARY, text, False)
     if at_startup:
@@ -142,17 +143,17 @@ def _mapping_fault(header: Header, system: System) -> Objection | None:
         return Objection(Refusal.DAMAGED, "failed to map segment from shared object", False)
     if starts[-1] < ends[0] and starts[1:] != ends[:-1]:
         text = "ELF load command address/offset not page-aligned"
-        if not system.is_glibc_from(2, 34):
+        if not system.has(Feature.CHECKS_PAGE_OFFSET):
             text = "cannot change memory protections"
         return Objection(Refusal.MISALIGNED, text, False)
     return None
 
 
 def _misalignment(shift: int, alignment: int, page: int, system: System) -> str:
-    if system.is_glibc_from(2, 35):
-        return "address/offset not page-aligned" if shift % page else ""
-    if alignment % page:
+    if system.has(Feature.CHECKS_ALIGNMENT_FIELD) and alignment % page:
         return "alignment not page-aligned"
+    if not system.has(Feature.ALIGNS_BY_FIELD):
+        return "address/offset not page-aligned" if shift % page else ""
     return "address/offset not properly aligned" if shift & (alignment - 1) else ""
 
 

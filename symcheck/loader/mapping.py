@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from symcheck.binary import Binary, DamagedError, Header, elf
+from symcheck.environment.features import Feature
 from symcheck.loader.failures import Failure, NotFound, Refusal, Refused
 from symcheck.loader.judging import Objection, judge_flags, judge_header
 from symcheck.loader.objects import Edge, Loaded, Route
@@ -45,6 +46,9 @@ class Mapper:
     def open(self, name: str, caller: Loaded | None) -> Loaded | None:
         """What dlopen was given. The caller's lists serve for it, but it does not inherit them."""
         outcome = self._provide(name, caller, None, as_path=caller is None)
+        if caller and not isinstance(outcome, Edge) and outcome.message:
+            text = outcome.message.removesuffix(f" (needed by {caller.path})")
+            outcome = outcome._replace(message=text)
         return self._record(name, outcome, optional=False).target
 
     def preload(self, name: str) -> Loaded | None:
@@ -138,7 +142,7 @@ class Mapper:
 
     def _is_program(self, loaded: Loaded) -> bool:
         binary = loaded.binary
-        refuses_pie = binary.has_flag(elf.DF_1_PIE) and self._system.is_glibc_from(2, 30)
+        refuses_pie = binary.has_flag(elf.DF_1_PIE) and self._system.has(Feature.REFUSES_PIE)
         return refuses_pie or (binary.header.type == elf.ET_EXEC and not self._system.is_musl)
 
     def _name(self, loaded: Loaded, name: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from symcheck.environment import System
+from symcheck.environment.features import Feature
 from symcheck.loader.objects import Loaded
 from symcheck.loader.process import Load
 
@@ -25,7 +26,7 @@ def relocation_order(load: Load, system: System) -> list[Loaded]:
     }
     assert load.root
     needs[load.root] = []  # the loader has not yet recorded them when it sorts
-    if system.is_glibc_from(2, 35) or len(objects) > _MAX_FOR_OLD_SORT:
+    if system.has(Feature.SORTS_DEPTH_FIRST) or len(objects) > _MAX_FOR_OLD_SORT:
         order = _depth_first(objects, needs)
     else:
         order = _moved_behind_users([o for o in objects if o is not load.root], needs)[::-1]

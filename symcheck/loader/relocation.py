@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from symcheck.binary import Binary, DamagedError, Reference, elf
 from symcheck.binary.model import Special
 from symcheck.environment import System
+from symcheck.environment.features import Feature
 from symcheck.loader import static_tls
 from symcheck.loader.binding import bind, is_considered, musl_alias
 from symcheck.loader.failures import Failure, MissingVersion, Refusal, StaticTls, Unresolved
@@ -47,6 +48,7 @@ class Relocator:
             return
         references, done = imports.references, 0
         missing = self._missing(owner, references)
+        stopped = self._stopped_at_named_file(references)
         unversioned = self._unversioned_files(owner)
         for special in (*imports.specials, None):
             end = special.position if special else len(references)
@@ -57,8 +59,8 @@ class Relocator:
                         version = reference.requirement.name
                         yield MissingVersion(_UNVERSIONED, owner, library, version, "crashes")
                         continue
-                if missing and reference in missing:
-                    yield from self._unresolved(owner, reference)
+                if reference in stopped or reference in missing:
+                    yield from self._unresolved(owner, reference, reference in stopped)
                 elif reference.initial_exec or reference.descriptor:
                     yield from self._thread_local(owner, reference)
             done = end
@@ -78,6 +80,21 @@ class Relocator:
             self._satisfied[owner.binary] = frozenset(loaded.binary for loaded in bound.values())
         return missing
 
+    def _stopped_at_named_file(self, references: Sequence[Reference]) -> set[Reference]:
+        """Before glibc 2.30 a symbol cannot move to a later library, and weakness is no excuse."""
+        if not self._system.has(Feature.STOPS_AT_NAMED_FILE):
+            return set()
+        by_file: dict[Loaded | None, list[Reference]] = {}
+        for reference in references:
+            if reference.requirement and reference.requirement.file:
+                library = self._load.after.requested.get(reference.requirement.file)
+                by_file.setdefault(library, []).append(reference)
+        stopped: set[Reference] = set()
+        for place, library in enumerate(self._scope):
+            if group := by_file.get(library):
+                stopped |= set(group).difference(bind(group, self._scope[place::-1]))
+        return stopped
+
     def _is_excused(self, name: str) -> bool:
         system = self._system
         if system.lacks_python and name.startswith(("Py", "_Py")):
@@ -90,7 +107,7 @@ class Relocator:
 
     def _unversioned_files(self, owner: Loaded) -> dict[str | None, Loaded]:
         """Libraries that are asked for versions and have no version tables at all."""
-        if self._system.is_musl or self._system.is_glibc_from(2, 41):
+        if not self._system.has(Feature.ASSERTS_VERSION_TABLES):
             return {}
         requested = self._load.after.requested
         files = {version.file or "" for version in owner.binary.required_versions}
@@ -110,9 +127,13 @@ class Relocator:
         can_wait = reference.call_only or reference.slot_only
         return self._lazy and can_wait and not owner.binary.binds_now
 
-    def _unresolved(self, owner: Loaded, reference: Reference) -> Iterator[Failure]:
+    def _unresolved(self, owner: Loaded, reference: Reference, stopped: bool) -> Iterator[Failure]:
         if self._system.is_musl:
             message = f"Error relocating {owner.path}: {reference.name}: symbol not found"
+        elif stopped and (wanted := reference.requirement):
+            comma = "" if self._system.has(Feature.NAMES_VERSION_WITHOUT_COMMA) else ","
+            message = f"{owner.path}: symbol {reference.name}{comma} version {wanted.name} "
+            message += f"not defined in file {wanted.file} with link time reference"
         else:
             message = f"{owner.path}: undefined symbol: {reference.name}"
             message += f", version {reference.version}" if reference.version else ""

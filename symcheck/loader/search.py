@@ -12,7 +12,7 @@ from symcheck.loader.objects import Loaded, Route, Step
 from symcheck.loader.process import Process
 from symcheck.loader.search_paths import cached_path, expand, search_lists
 
-_PASSES = (errno.ENOENT, errno.EACCES)  # any other error ends a list
+_PASSES: tuple[int, ...] = (errno.ENOENT, errno.EACCES)  # any other error ends a list
 _MUSL_PASSES = (*_PASSES, errno.ENOTDIR, errno.ENAMETOOLONG)
 _MUSL_ERRORS = {errno.ELOOP: "Symbolic link loop", errno.ENAMETOOLONG: "Filename too long"}
 
@@ -57,8 +57,7 @@ class Searcher:
     def _list_places(self, folder: str) -> tuple[str, ...]:
         if not self.tree.is_dir(folder or "."):
             # A relative entry may come to exist, so it is tried every time.
-            retried = self.system.is_musl or not folder.startswith("/")
-            return (folder,) if retried and not self.system.is_glibc_from(2, 41) else ()
+            return (folder,) if self.system.is_musl or not folder.startswith("/") else ()
         tops = {subfolder.partition("/")[0] for subfolder in self.system.subfolders}
         present = {top for top in tops if self.tree.is_dir(os.path.join(folder, top))}
         usable = (sub for sub in self.system.subfolders if sub.partition("/")[0] in present)
@@ -81,12 +80,16 @@ class _Search:
         return found
 
     def in_folders(self, folders: tuple[str, ...], route: Route) -> Found | None:
-        passed = _MUSL_PASSES if self._searcher.system.is_musl else _PASSES
+        is_musl = self._searcher.system.is_musl
+        passed = _MUSL_PASSES if is_musl else _PASSES
+        if self._searcher.system.is_glibc_from(2, 41):
+            passed += (errno.ENOTDIR,)
         for folder in folders:
             self.error = errno.ENOENT
             places = self._searcher.places(folder)
             for place in places:
-                if found := self.open(os.path.join(place, self._name), route):
+                path = f"{place}/{self._name}" if is_musl else os.path.join(place, self._name)
+                if found := self.open(path, route):
                     return found
             self._trail.append(
                 Step(route, folder or ".", self._remark if places else "no such folder")

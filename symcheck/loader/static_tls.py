@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from symcheck.binary import elf
 from symcheck.environment import System
+from symcheck.environment.features import Feature
 from symcheck.loader.failures import StaticTls
 from symcheck.loader.objects import Loaded
 from symcheck.loader.process import TlsReserve
@@ -17,7 +18,8 @@ _ALIGNMENT = 64
 def initial_reserve(
     objects: Sequence[Loaded], system: System, variables: Mapping[str, str]
 ) -> TlsReserve:
-    tunables = variables.get("GLIBC_TUNABLES", "") if system.is_glibc_from(2, 32) else ""
+    is_tunable = system.has(Feature.OPTIONAL_STATIC_TLS)
+    tunables = variables.get("GLIBC_TUNABLES", "") if is_tunable else ""
     tuned = re.findall(r"glibc\.rtld\.optional_static_tls=(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", tunables)
     optional = int(tuned[-1], 0) if tuned else _OPTIONAL
     blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := loaded.binary.tls)]
@@ -28,7 +30,7 @@ def initial_reserve(
         free, doubtful, margin = free + -(_extent(blocks) + free) % alignment, 0, 0
     else:
         doubtful, margin = _ALIGNMENT, alignment
-    if not system.is_glibc_from(2, 32):  # descriptors could take all of it
+    if not is_tunable:  # descriptors could take all of it
         optional = free
     return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from symcheck.binary import Binary, Version, elf
 from symcheck.binary.notes import isa_level_needed
 from symcheck.environment import System
+from symcheck.environment.features import Feature
 from symcheck.loader.failures import Failure, MissingVersion, Refusal, Refused
 from symcheck.loader.objects import Loaded
 from symcheck.loader.process import Process
@@ -25,12 +26,13 @@ def check_versions(owner: Loaded, process: Process, system: System) -> Iterator[
         if provider is None:
             if file not in reported:
                 reported.add(file)
-                yield refuse(owner, _STRAY, Refusal.STRAY_VERSION, file)._replace(verdict="crashes")
+                words = _STRAY if system.has(Feature.ASSERTS_NEEDED_FILE) else None
+                yield refuse(owner, words, Refusal.STRAY_VERSION, file)._replace(verdict="crashes")
         elif not wanted.weak and lacks_version(provider.binary, wanted):
             text = f"version `{wanted.name}' not found (required by {owner.path})"
             yield MissingVersion(f"{provider.path}: {text}", owner, provider, wanted.name)
     uses_libc = any(name.startswith("libc.so.") for name in binary.needed)
-    if elf.DT_RELR in binary.values and uses_libc and system.is_glibc_from(2, 36):
+    if elf.DT_RELR in binary.values and uses_libc and system.has(Feature.CHECKS_RELR_VERSION):
         names = {version.name for version in binary.required_versions}
         if names and _RELR_VERSION not in names:
             text = f"DT_RELR without {_RELR_VERSION} dependency"
@@ -44,7 +46,7 @@ def lacks_version(library: Binary, wanted: Version) -> bool:
 
 
 def check_cpu_level(owner: Loaded, system: System) -> Iterator[Failure]:
-    level = isa_level_needed(owner.binary.header) if system.is_glibc_from(2, 33) else 0
+    level = isa_level_needed(owner.binary.header) if system.has(Feature.CHECKS_CPU_LEVEL) else 0
     if level > 1 and 0 < system.cpu.level < level:
         message = f"{owner.path}: CPU ISA level is lower than required"
         yield refuse(owner, message, Refusal.CPU_LEVEL, f"x86-64-v{level}")

@@ -7,7 +7,7 @@ from operator import and_, or_
 from pathlib import Path
 
 from symcheck.releases.gcc import EARLY_GCC
-from symcheck.releases.ownership import OWNERS, Owner, outermost
+from symcheck.releases.ownership import OWNERS, outermost, varies_between_builds
 from symcheck.releases.release import Release
 from symcheck.releases.table import Row, Table, key_of
 from symcheck.symbols import string_abi
@@ -44,14 +44,13 @@ class Catalogue:
     def library_of(self, package: str, name: str, version: str | None = None) -> str | None:
         """The library that has the name in that version, or else in the newest one that has it."""
         row = self._find(package, name)
-        asked = sum(
-            1 << n for n, one in enumerate(self.releases(package)) if one.version == version
-        )
-        newest = 1 << _anywhere(row).bit_length() >> 1
-        release = asked & _anywhere(row) or newest
-        libraries = {place.library for place, bits in row.items() if bits & release}
-        order = self.releases(package)[release.bit_length() - 1].libraries if row else ()
-        return min(libraries, key=order.index, default=None)
+        with_name = [n for n in range(len(self.releases(package))) if _anywhere(row) >> n & 1]
+        if not with_name:
+            return None
+        releases = self.releases(package)
+        chosen = next((n for n in with_name if releases[n].version == version), with_name[-1])
+        libraries = (place.library for place, bits in row.items() if bits >> chosen & 1)
+        return min(libraries, key=releases[chosen].libraries.index)
 
     def built_for(self, names: Iterable[str], needed: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """For each package that a file evidently uses, the versions that satisfy its imports.
@@ -125,13 +124,19 @@ class Catalogue:
         marks = (name for name, scope in scopes.items() if owner.is_marked_by(scope))
         if not linked and not any(self._find(package, name) for name in marks):
             return None
-        fit = self._with_all(package, (name for name in scopes if owner.owns(scopes[name])))
-        # A SONAME's number is a promise. The rest differs between builds of one release.
-        fit &= self._providing(package, [library for library in linked if ".so." in library])
-        hints = (
-            self._providing(package, linked),
-            self._with_all(package, _bundled(owner, scopes, needed)),
+        own = {name for name, scope in scopes.items() if owner.owns(scope)}
+        varying = set(filter(varies_between_builds, own))
+        fit = self._with_all(package, own - varying)
+        releases = self.releases(package)
+        fit &= _bits(not any(_renumbers(one, library) for library in linked) for one in releases)
+        # These differ between builds of one release, so they narrow an answer but never empty it.
+        hints = [_bits(set(linked) <= set(one.libraries) for one in releases)]
+        varying.update(name for name, scope in scopes.items() if owner.bundles(scope))
+        other_build = any(map(owner.unbundles, needed)) or not all(
+            self._find(package, name) for name in varying
         )
+        if not other_build:
+            hints.append(self._with_all(package, varying))
         for hint in hints:
             fit = fit & hint or fit
         return fit
@@ -140,15 +145,16 @@ class Catalogue:
         known = filter(None, (_anywhere(self._find(package, name)) for name in names))
         return reduce(and_, known, (1 << len(self.releases(package))) - 1)
 
-    def _providing(self, package: str, libraries: list[str]) -> int:
-        releases = enumerate(self.releases(package))
-        return sum(1 << n for n, one in releases if set(libraries) <= set(one.libraries))
+
+def _renumbers(release: Release, soname: str) -> bool:
+    """Whether the release has that library, but under another number."""
+    stem, numbered, _ = soname.partition(".so.")
+    namesakes = [other for other in release.libraries if other.startswith(f"{stem}.so")]
+    return bool(numbered and namesakes) and soname not in namesakes
 
 
-def _bundled(owner: Owner, scopes: dict[str, str], needed: set[str]) -> list[str]:
-    if any(map(owner.unbundles, needed)):
-        return []
-    return [name for name, scope in scopes.items() if owner.bundles(scope)]
+def _bits(flags: Iterable[bool]) -> int:
+    return sum(flag << n for n, flag in enumerate(flags))
 
 
 def _anywhere(row: Row) -> int:

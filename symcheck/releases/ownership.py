@@ -12,6 +12,9 @@ from symcheck.symbols import parse_name
 # Up to a name's first identifier, past any prefix for a vtable, typeinfo, thunk or guard.
 _MANGLED = re.compile(r"_Z(?:T[VISTHW]|GV|T[hv][n\d_]+_)?(N[rVK]*[RO]?)?(\d{1,4})")
 _NOTHING = "(?!)"
+_ABSEIL_OR_PROTOBUF = re.compile(
+    r"4absl|\babsl::|6google8protobuf|\bgoogle::protobuf::|_(table|class_data|internal_data)_E?$"
+)
 
 
 def outermost(name: str) -> str:
@@ -27,6 +30,11 @@ def outermost(name: str) -> str:
     return f"{parsed.scope[0]}::" if parsed.scope else parsed.base
 
 
+def varies_between_builds(name: str) -> bool:
+    """Whether a name depends on the version of Abseil or protobuf, which each packager chooses."""
+    return bool(_ABSEIL_OR_PROTOBUF.search(name))
+
+
 @dataclass(frozen=True)
 class Owner:
     """Patterns for library names, and for what `outermost` gives."""
@@ -34,7 +42,7 @@ class Owner:
     libraries: str
     # A file that imports one of these uses the package.
     marks: str
-    # The package's own, but other projects build the same code.
+    # The package's own, but other projects use the same code or the same prefix.
     shared: str = _NOTHING
     # Others' code inside the package, which extensions bind to. Other builds may keep it outside,
     # in these libraries.
@@ -62,8 +70,9 @@ OWNERS = {
         libraries=r"lib(torch(_cpu|_python|_cuda|_cuda_cu|_cuda_cpp|_hip)?|c10(_cuda|_hip)?"
         r"|caffe2(_gpu)?)",
         marks=r"(at|c10|c10d|torch|caffe2)::|aoti_torch_\w+|TH([PC]?[A-Z][a-z]|Cuda)\w*(::)?",
+        shared=r"torch_\w+",
         bundled=r"(pybind11|onnx_torch|gloo|fbgemm|tensorpipe|libkineto)::"
-        r"|(torch|aoti|Sleef|cpuinfo|FLAGS|_?TH\w*)_\w+|_TH\w+",
+        r"|(aoti|Sleef|cpuinfo|FLAGS)_\w+|_?TH\w+",
         outside=r"lib(sleef|cpuinfo|gloo|fbgemm)",
     ),
     "tensorflow": Owner(

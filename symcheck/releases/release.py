@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Release:
     package: str
     version: str
-    # The value of _GLIBCXX_USE_CXX11_ABI in the build that was read; None for a C interface.
+    # Its wheels' _GLIBCXX_USE_CXX11_ABI. None if they differ, and for all but the frameworks.
     string_abi: int | None = None
     libraries: tuple[str, ...] = ()
     # SONAMEs from outside, linked or opened at run time. For a framework, those of its GPU build.

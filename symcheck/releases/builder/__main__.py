@@ -22,7 +22,7 @@ from symcheck.releases.builder.update import update
 from symcheck.releases.catalogue import DATA, data_file
 from symcheck.releases.table import Table
 
-_FAULTS = (
+_FAULTS: tuple[type[Exception], ...] = (
     OSError,
     HTTPException,
     CalledProcessError,
@@ -30,7 +30,7 @@ _FAULTS = (
     BadZipFile,
     TarError,
     ZstdError,
-    isal_zlib.error,
+    isal_zlib.error,  # type: ignore[assignment]  # its stub calls the class an instance
     DamagedError,
     CatalogueError,
 )

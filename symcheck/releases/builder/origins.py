@@ -17,6 +17,8 @@ class Origin:
     one_library: bool = False
     # Exports are recorded with their symbol versions.
     versioned: bool = False
+    # Versions whose wheels do not all have one string ABI.
+    mixed_abi: tuple[str, ...] = ()
 
 
 ORIGINS = {
@@ -32,6 +34,8 @@ ORIGINS = {
         r"|lib_pywrap_tensorflow_common)\.so[.\d]*$",
         # The GPU build comes first, since only it tells which CUDA and cuDNN go with a release.
         pip=("tensorflow-gpu", "tensorflow", "tensorflow-cpu"),
+        # Those for Python 3.7 have the new one, the others the old.
+        mixed_abi=("1.13.1", "1.13.2", "1.14.0"),
     ),
     "cudnn": Origin(
         "0",

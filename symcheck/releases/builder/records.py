@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from symcheck.releases.builder.extract import Contents, Library
+from symcheck.releases.builder.origins import ORIGINS
 from symcheck.releases.builder.sources import Source
 from symcheck.releases.ownership import OWNERS, outermost
 from symcheck.releases.release import Release
@@ -21,10 +22,11 @@ def describe(package: str, source: Source, contents: Contents) -> Release:
     needs = {name for library in contents.libraries for name in library.needed}
     needs |= _opened_at_run_time(contents.build_settings)
     versions = {version for library in contents.libraries for version in library.versions}
+    mixed = source.version in ORIGINS[package].mixed_abi
     return Release(
         package,
         source.version,
-        string_abi=_string_abi(package, contents),
+        string_abi=None if mixed else _string_abi(package, contents),
         libraries=tuple(libraries),
         needs=tuple(sorted(needs.difference(libraries))),
         distributions=source.distributions,
@@ -70,13 +72,17 @@ class Keys:
 
 
 def _base_first(libraries: list[Library]) -> list[Library]:
-    """Where several export a name, the one to link is the one that the others build on."""
+    """Where several export a name, prefer one that CPU builds have, and that others build on."""
     needs = {library.soname: set(library.needed) for library in libraries}
 
     def depth(soname: str) -> int:
         return 1 + max((depth(other) for other in needs[soname] & needs.keys()), default=0)
 
-    return sorted(libraries, key=lambda library: (depth(library.soname), library.soname))
+    def rank(library: Library) -> tuple[bool, int, str]:
+        soname = library.soname
+        return bool(re.search("_cuda|_gpu", soname)), depth(soname), soname
+
+    return sorted(libraries, key=rank)
 
 
 def _string_abi(package: str, contents: Contents) -> int | None:

@@ -46,8 +46,8 @@ def find_sources(origin: Origin) -> list[Source]:
     conda: dict[Version, list[str]] = defaultdict(list)
     pythons: dict[Version, set[str]] = defaultdict(set)
     for project in origin.pip:
-        for version, wheels in _wheels(project).items():
-            archives.setdefault(version, max(wheels, key=_wheel_preference))
+        for version, wheels in find_wheels(project).items():
+            archives.setdefault(version, wheels[0])
             pip[version].append(project)
             pythons[version].update(filter(None, map(_python_of, wheels)))
     for project in origin.conda:
@@ -82,7 +82,8 @@ def _index_url() -> str:
     return found[1].rstrip("/")
 
 
-def _wheels(project: str) -> dict[Version, list[Archive]]:
+def find_wheels(project: str) -> dict[Version, list[Archive]]:
+    """Each version's wheels for Linux on x86-64, the one to read first."""
     page = f"{_index_url()}/{project}/"
     request = Request(page, headers={"Accept": "application/vnd.pypi.simple.v1+json"})
     with urlopen(request, timeout=TIMEOUT) as response:
@@ -95,7 +96,7 @@ def _wheels(project: str) -> dict[Version, list[Archive]]:
                 name, urljoin(page, file["url"]), file["hashes"]["sha256"], file["size"]
             )
             wheels[parse_wheel_filename(name)[1]].append(archive)
-    return wheels
+    return {v: sorted(found, key=_wheel_preference, reverse=True) for v, found in wheels.items()}
 
 
 def _python_of(wheel: Archive) -> str:

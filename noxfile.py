@@ -1,0 +1,53 @@
+"""`sh tests/run.sh -s NAME` runs a session. Arguments after `--` go to its command."""
+
+import nox
+
+nox.options.sessions = ["tests"]
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_existing_virtualenvs = True
+
+
+@nox.session
+def tests(session):
+    """Everything that needs no large download."""
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def real(session):
+    """Against real packages, which are installed once into ~/.cache/symcheck-real."""
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-m", "real", *(session.posargs or ["tests/real"]))
+
+
+@nox.session
+def lint(session):
+    """ruff on all code, and the layers."""
+    session.install("ruff~=0.17.8", "import-linter", "-e", ".")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session):
+    """Strict mypy on the source."""
+    session.install("mypy~=2.5.0", "types-networkx", "-e", ".[test]")
+    session.run("mypy")
+
+
+@nox.session
+def docs(session):
+    """Write docs/causes.md again from the cause modules."""
+    session.install("-e", ".")
+    script = "from symcheck.render.causes_page import markdown; print(markdown(), end='')"
+    with open("docs/causes.md", "w") as page:
+        session.run("python", "-c", script, stdout=page, stderr=None)
+
+
+@nox.session
+def catalogue(session):
+    """Add the releases that the catalogue lacks. See docs/catalogue.md."""
+    session.install("-e", ".[catalogue]")
+    session.run("python", "-m", "symcheck.releases.builder", *session.posargs)

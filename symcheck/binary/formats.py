@@ -32,7 +32,7 @@ _SIGNATURES = {
     Format.PE: rb"MZ",
     Format.WEBASSEMBLY: rb"\0asm",
     Format.STATIC_LIBRARY: rb"!<arch>|!<thin>",
-    Format.COMPRESSED: rb"PK\3\4|\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh",
+    Format.COMPRESSED: rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh",
     Format.LFS_POINTER: rb"version https://git-lfs",
     Format.LINKER_SCRIPT: rb"(?s)/\* GNU ld script|.*\b(?:INPUT|GROUP|OUTPUT_FORMAT) ?\(",
     Format.WEB_PAGE: rb"(?i)\s*<(?:!doctype|html|\?xml)",

@@ -24,7 +24,11 @@ class GnuHashTable:
         self._bloom_start = start + _GNU_HEADER.size
         self._buckets = self._bloom_start + 8 * words
         self._chains = self._buckets + 4 * (self._size - self._first)
-        if not words or words & (words - 1) or self._buckets + 4 * self._size > self._end:
+        if (
+            (self._size and not words)
+            or words & (words - 1)
+            or self._buckets + 4 * self._size > self._end
+        ):
             raise DamagedError("its hash table has impossible sizes")
         self._mask = words - 1
         self._shift &= 63
@@ -34,6 +38,8 @@ class GnuHashTable:
         return memoryview(self._image.data[self._bloom_start : self._buckets]).cast("Q")
 
     def filter(self, references: Iterable[Reference]) -> list[Reference]:
+        if not self._size:
+            return []
         bloom, mask, shift = self._bloom, self._mask, self._shift
         return [
             reference
@@ -43,9 +49,11 @@ class GnuHashTable:
         ]
 
     def indexes(self, name: bytes, value: int | None) -> list[int]:
+        if not self._size:
+            return []
         value = gnu_hash(name) if value is None else value
         word = self._bloom[value >> 6 & self._mask]
-        if not (self._size and word >> (value & 63) & word >> (value >> self._shift & 63) & 1):
+        if not word >> (value & 63) & word >> (value >> self._shift & 63) & 1:
             return []
         data = self._image.data
         (first,) = _word(data, self._buckets + 4 * (value % self._size))

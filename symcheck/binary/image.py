@@ -18,15 +18,15 @@ def map_file(path: str) -> mmap.mmap:
 
 
 class Image:
-    def __init__(self, header: Header, mapper: Callable[[str], mmap.mmap]) -> None:
-        self._path = header.path
+    def __init__(self, header: Header, mapper: Callable[["Image"], mmap.mmap]) -> None:
+        self.path = header.path
         self._loads = header.of_type(elf.PT_LOAD)
         self._mapper = mapper
 
     @property
     def data(self) -> mmap.mmap:
         # Asked for anew each time: a map holds a descriptor, so the reader keeps only so many.
-        return self._mapper(self._path)
+        return self._mapper(self)
 
     def span(self, address: int, table: str) -> tuple[int, int]:
         """The file offset of an address, and of the end of its segment.

@@ -1,5 +1,6 @@
 """One way in to both readers. Each file is parsed once."""
 
+import mmap
 import os
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -16,14 +17,18 @@ if TYPE_CHECKING:
 _OPEN_MAPS = 200  # well under the usual limit of 1,024 descriptors
 
 
+def _map_for(image: Image) -> mmap.mmap:
+    return map_file(image.path)
+
+
 class Reader:
     """Takes paths on this machine. Raises OSError where a file cannot be opened."""
 
     def __init__(self, *, always_lief: bool = False) -> None:
         self._always_lief = always_lief
-        self._headers: dict[tuple[int, int], Header] = {}
+        self._headers: dict[tuple[int, int], tuple[object, Header]] = {}
         self._binaries: dict[tuple[int, int], Binary | str] = {}
-        self._mapper = lru_cache(_OPEN_MAPS)(map_file)
+        self._mapper = lru_cache(_OPEN_MAPS)(_map_for)
 
     @cached_property
     def sandbox(self) -> "Sandbox":
@@ -34,9 +39,11 @@ class Reader:
     def header(self, path: str) -> Header:
         status = os.stat(path)
         identity = status.st_dev, status.st_ino
-        if identity not in self._headers:
-            self._headers[identity] = read_header(path, status)
-        return self._headers[identity]
+        stamp = status.st_ctime_ns, status.st_size  # a deleted file's inode is soon used again
+        if identity not in self._headers or self._headers[identity][0] != stamp:
+            self._headers[identity] = stamp, read_header(path, status)
+            self._binaries.pop(identity, None)
+        return self._headers[identity][1]
 
     def read(self, path: str) -> Binary:
         """Raises DamagedError unless the file is ELF, with a dynamic section that can be read."""
@@ -63,8 +70,11 @@ class Reader:
             raise DamagedError("it is not an ELF file")
         if not header.of_type(elf.PT_DYNAMIC):
             raise DamagedError("it has no dynamic section")
+        image = Image(header, self._mapper)
         if header.bits == 64 and header.little_endian and not self._always_lief:
-            return read_indexed(header, Image(header, self._mapper))
+            return read_indexed(header, image)
+        # LIEF goes by the segment's offset and the loader by its address, so that is checked here.
+        image.span(header.of_type(elf.PT_DYNAMIC)[-1].address, "dynamic section")
         from symcheck.binary.listed_symbols import read_with_lief
 
         return read_with_lief(header, self.sandbox)

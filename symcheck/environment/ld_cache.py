@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from symcheck.binary import Header, elf
 
 _OLD_MAGIC, _MAGIC = b"ld.so-1.7.0", b"glibc-ld.so.cache1.1"
-_OLD_HEADER_SIZE, _OLD_ENTRY_SIZE, _HEADER_SIZE = 16, 12, 48
+_OLD_HEADER_SIZE, _HEADER_SIZE = 16, 48
 _MAX_PATH = 4096
 
 # The flags that ldconfig gives to libraries of each machine and class.
@@ -29,9 +29,9 @@ class LibraryCache:
 
     def __init__(self, content: bytes, executable: Header) -> None:
         flags = _FLAGS.get((executable.machine, executable.bits), _PLAIN_FLAGS)
-        self._content = content = _new_format(content, executable.little_endian)
+        self._content, entries = _read(content, executable.little_endian)
         self._entries: dict[bytes, list[tuple[int, int]]] = {}
-        for kind, name, path, capabilities in _entries(content, executable.little_endian):
+        for kind, name, path, capabilities in entries:
             if kind in flags:
                 self._entries.setdefault(_key(self._text(name)), []).append((path, capabilities))
 
@@ -60,17 +60,23 @@ def _key(name: bytes) -> bytes:
     return _LEADING_ZEROS.sub(b"", name) if b"0" in name else name  # digits compare as numbers
 
 
-def _new_format(content: bytes, little_endian: bool) -> bytes:
-    if content.startswith(_OLD_MAGIC):  # the new table follows the old one, aligned
-        count = int.from_bytes(content[12:16], "little" if little_endian else "big")
-        end = _OLD_HEADER_SIZE + _OLD_ENTRY_SIZE * count
-        content = content[max(0, content.find(_MAGIC, end, end + 8 + len(_MAGIC))) :]
-    return content if content.startswith(_MAGIC) else b""
+def _read(content: bytes, little_endian: bool) -> tuple[bytes, Iterable[tuple[int, ...]]]:
+    """The strings, and for each entry its flags, the offsets of name and path, and capabilities."""
+    order = "<" if little_endian else ">"
 
+    def rows(count_at: int, start: int, layout: struct.Struct) -> tuple[bytes, int]:
+        count = int.from_bytes(content[count_at:][:4], "little" if little_endian else "big")
+        end = start + layout.size * count
+        return content[start:end] if end <= len(content) else b"", end
 
-def _entries(content: bytes, little_endian: bool) -> Iterable[tuple[int, ...]]:
-    """Flags, the offsets of the name and the path, and the capabilities that it asks for."""
-    layout = struct.Struct("<iII4xQ" if little_endian else ">iII4xQ")
-    size = layout.size * int.from_bytes(content[20:24], "little" if little_endian else "big")
-    table = content[_HEADER_SIZE : _HEADER_SIZE + size]
-    return layout.iter_unpack(table) if len(table) == size else ()
+    if content.startswith(_OLD_MAGIC):  # a new table may follow the old one, aligned
+        layout = struct.Struct(order + "iII")
+        table, end = rows(12, _OLD_HEADER_SIZE, layout)
+        start = content.find(_MAGIC, end, end + 8 + len(_MAGIC))
+        if start < 0:
+            return content[end:], ((*row, 0) for row in layout.iter_unpack(table))
+        content = content[start:]
+    if not content.startswith(_MAGIC):
+        return b"", ()
+    layout = struct.Struct(order + "iII4xQ")
+    return content, layout.iter_unpack(rows(20, _HEADER_SIZE, layout)[0])

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,12 +52,12 @@ class Environment:
         except (OSError, ValueError, DamagedError):
             return None
 
-    def find_module(self, dotted: str) -> str | None:
+    def find_module(self, dotted: str, folders: Iterable[str] = ()) -> str | None:
         """The package folder, extension module or .py file that `import dotted` would take."""
         parts = dotted.split(".")
         if not all(part.replace("-", "_").isidentifier() for part in parts):
             return None
-        places = list(self.import_path.folders)
+        places = list(folders or self.import_path.folders)
         for count, part in enumerate(parts, 1):
             found = self._find_in(places, part)
             mapped = self.import_path.editable.get(".".join(parts[:count]))

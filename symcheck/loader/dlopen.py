@@ -12,7 +12,7 @@ from symcheck.loader.objects import Loaded, Route
 from symcheck.loader.ordering import relocation_order
 from symcheck.loader.process import Load, Process
 from symcheck.loader.relocation import Relocator, Satisfied
-from symcheck.loader.search import Searcher
+from symcheck.loader.search import Found, Searcher
 from symcheck.loader.static_tls import initial_reserve
 from symcheck.loader.versions import check_cpu_level, check_versions
 from symcheck.report import InputError
@@ -90,6 +90,7 @@ class Loader:
         root = mapper.open(name, caller)
         scope = mapper.expand_scope([root]) if root else ()
         load = Load(process, mapper.process, root, scope, tuple(mapper.failures))
+        load = load._replace(aliases=tuple(mapper.aliases))
         new, order = set(load.new), relocation_order(load, self._system)
         failures = self._check_versions(load, [loaded for loaded in scope if loaded in new])
         failures += [f for owner in order for f in check_cpu_level(owner, self._system)]
@@ -114,6 +115,13 @@ class Loader:
         if self._system.is_musl:
             return []
         return [f for owner in objects for f in check_versions(owner, load.after, self._system)]
+
+    def find(self, process: Process, name: str, caller: Loaded) -> str | None:
+        """The path that the caller would get for a name, without loading anything."""
+        if known := process.names.get(name):
+            return known.path
+        found = self._searcher.find(name, caller, process)
+        return found.path if isinstance(found, Found) else None
 
     def _first(self, path: str) -> Loaded:
         """The executable or the loader, which the kernel maps."""

@@ -32,7 +32,9 @@ class Mapper:
         self._objects = {loaded.binary.header.identity: loaded for loaded in process.objects}
         self._edges = dict(process.edges)
         self._names, self._requested = dict(process.names), dict(process.requested)
+        self._moved = list(process.moved)
         self.failures: list[Failure] = []
+        self.aliases: list[tuple[str, Loaded]] = []
 
     @property
     def process(self) -> Process:
@@ -41,6 +43,7 @@ class Mapper:
             edges=self._edges,
             names=self._names,
             requested=self._requested,
+            moved=tuple(self._moved),
         )
 
     def open(self, name: str, caller: Loaded | None) -> Loaded | None:
@@ -82,9 +85,22 @@ class Mapper:
                     if target in listed:
                         scope.remove(target)
                     scope.insert(place, target)  # a filter's target comes just before it
+                    self._move_ahead(target, current)
                     place += 1
                 listed.add(target)
         return tuple(scope)
+
+    def _move_ahead(self, target: Loaded, of: Loaded) -> None:
+        """It moves in the loader's list too, so it may now be the first to have its SONAME."""
+        order = [loaded for loaded in self._list_order() if loaded is not target]
+        order.insert(order.index(of), target)
+        self._moved = order
+        soname = target.binary.soname or ""
+        if soname and self._names.get(soname) in order[order.index(of) :]:
+            self._names[soname] = target
+
+    def _list_order(self) -> list[Loaded]:
+        return list(dict.fromkeys((*self._moved, *self._objects.values())))
 
     def _edges_of(self, owner: Loaded) -> tuple[Edge, ...]:
         known = self._edges.get(owner)
@@ -119,7 +135,7 @@ class Mapper:
         if is_name and is_musl and name.startswith(_PARTS_OF_MUSL):
             return Edge(name, ld_so, _REUSED)
         if is_name and (known := self._names.get(name)):
-            self._requested.setdefault(name, known)
+            self._register(name, known)
             return Edge(name, known, _REUSED)
         found = self._searcher.find(name, requester, self._before, as_path=as_path)
         if isinstance(found, NotFound):
@@ -153,8 +169,13 @@ class Mapper:
         else:  # one name for each object, and only for those that a search has found
             names = [loaded.file_name]
         for each in names:
-            self._names.setdefault(each, loaded)
-            self._requested.setdefault(each, loaded)
+            self._register(each, loaded)
+
+    def _register(self, name: str, loaded: Loaded) -> None:
+        if self._names.setdefault(name, loaded) is loaded is not self._requested.get(name):
+            self._requested[name] = loaded
+            if loaded in self._before.edges and not self.failures:
+                self.aliases.append((name, loaded))
 
     def _admit(self, name: str, found: Found, requester: Loaded | None) -> Binary | Refused:
         detail = ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from symcheck.loader.failures import Failure, Unresolved
+from symcheck.loader.failures import Failure, NotFound, Unresolved
 from symcheck.loader.objects import Edge, Loaded
 from symcheck.report import Verdict
 
@@ -18,6 +18,7 @@ class TlsReserve(NamedTuple):
     # The real figure may be this much less than `free`, or `margin` more.
     doubtful: int = 0
     margin: int = 0
+    sure_alignment: int = 64  # what every build allows; `alignment` is what some build does
 
 
 class Process(NamedTuple):
@@ -31,6 +32,7 @@ class Process(NamedTuple):
     tls: TlsReserve = TlsReserve()
     executable_stack: bool = False
     preloads: tuple[Loaded, ...] = ()
+    moved: tuple[Loaded, ...] = ()  # the loader's list, as it was when a filter last changed it
 
     @property
     def executable(self) -> Loaded:
@@ -44,11 +46,23 @@ class Load(NamedTuple):
     scope: tuple[Loaded, ...]  # the root and its dependencies, breadth first
     failures: tuple[Failure, ...]  # in the order in which the loader would meet them
     deferred: tuple[Unresolved, ...] = ()  # calls that lazy binding lets pass until they are made
+    # Names under which the load found objects that were there already, before any search failed.
+    aliases: tuple[tuple[str, Loaded], ...] = ()
 
     @property
     def process(self) -> Process:
-        """What is left afterwards: a failed load takes back all that it mapped."""
-        return self.after if self.verdict in ("loads", "unknown") else self.before
+        """What is left afterwards: a failed load takes back the files that it mapped."""
+        before = self.before
+        if self.verdict in ("loads", "unknown"):
+            return self.after
+        # Its static TLS comes back only where the blocks happen to lie end to end, in order.
+        taken = before.tls.free - self.after.tls.free
+        relocated = not isinstance(self.failures[0], NotFound)
+        return before._replace(
+            names={**before.names, **dict(self.aliases)},
+            requested={**before.requested, **dict(self.aliases)},
+            tls=before.tls._replace(doubtful=before.tls.doubtful + taken * relocated),
+        )
 
     @property
     def new(self) -> tuple[Loaded, ...]:

@@ -44,7 +44,8 @@ class Relocator:
         try:
             imports = owner.binary.musl_imports if self._system.is_musl else owner.binary.imports
         except DamagedError as error:
-            yield refuse(owner, None, Refusal.DAMAGED, str(error))._replace(verdict="crashes")
+            reason = Refusal.TRUNCATED if owner.binary.header.missing_bytes else Refusal.DAMAGED
+            yield refuse(owner, None, reason, str(error))._replace(verdict="crashes")
             return
         references, done = imports.references, 0
         missing = self._missing(owner, references)

@@ -32,7 +32,9 @@ def initial_reserve(
         doubtful, margin = _ALIGNMENT, alignment
     if not is_tunable:  # descriptors could take all of it
         optional = free
-    return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin)
+    is_x86 = system.executable.machine in (elf.EM_X86_64, elf.EM_386)
+    sure = alignment if is_x86 else max([16, *(step for _, step in blocks)])
+    return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin, sure)
 
 
 def place(
@@ -52,7 +54,7 @@ def place(
         return reserve, StaticTls(message, owner, room)
     reserve = reserve._replace(free=reserve.free - _cost(reserve, owner))
     # A block that has been used dynamically cannot move, and we cannot know whether it has.
-    if reserve.free < reserve.doubtful or not is_new:
+    if reserve.free < reserve.doubtful or block.alignment > reserve.sure_alignment or not is_new:
         return reserve, StaticTls(None, owner, room, "unknown")
     return reserve, None
 

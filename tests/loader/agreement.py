@@ -27,16 +27,15 @@ def compare(programs, platform, folder, seeds, reader=None, **options):
         place = Path(folder, str(seed))
         place.mkdir()
         with contextlib.chdir(place):
-            rig = oracle.Rig(programs, platform, reader and reader())
+            rig = oracle.Rig(programs, platform, reader)
             graph = Generator(seed, place, musl=platform == oracle.MUSL, **options).graph()
             rig.lay_out(graph.files)
             real, simulated = rig.answers(graph.steps, graph.host, graph.variables)
         if any(getattr(file, "flags", 0) & NODEFLIB for file in graph.files.values()):
             real, simulated = _without_errno(real), _without_errno(simulated)
-        verdicts = [answer.verdict for answer in simulated]
-        if "unknown" in verdicts:  # what follows depends on what came of that load
+        if simulated[-1].verdict == "unknown":
             tally["unknown"] += 1
-            real, simulated = (a[: verdicts.index("unknown")] for a in (real, simulated))
+            real, simulated = real[: len(simulated) - 1], simulated[:-1]
         tally.update(map(_outcome, real))
         if real != simulated:
             details = {"seed": seed, "real": real, "simulated": simulated, **graph._asdict()}

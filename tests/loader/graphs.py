@@ -30,8 +30,9 @@ class Graph(NamedTuple):
 
 
 class Generator:
-    def __init__(self, seed, folder, *, musl=False, oddities=True):
-        self.musl, self.oddities = musl, oddities  # symbols that no linker would write
+    def __init__(self, seed, folder, *, musl=False, ancient=False):
+        # glibc 2.17 binds hidden symbols, which no linker exports, and botches a failed load.
+        self.musl, self.ancient = musl, ancient
         # Where a relocation has no symbol, musl's message quotes whatever lies on its stack.
         self.own_block = Symbol("own", binding=writer.LOCAL, type=writer.TLS) if musl else None
         self.random, self.folder = random.Random(seed), str(folder)
@@ -71,7 +72,7 @@ class Generator:
             variables["LD_PRELOAD"] = pick(" :").join(self.some(libraries + self.names, 2))
         if self.chance(0.03):
             variables["LD_BIND_NOW"] = "1"
-        return Graph(files, steps, pick(_HOSTS), variables)
+        return Graph(files, steps[-1:] if self.ancient else steps, pick(_HOSTS), variables)
 
     def path_list(self, separator=":"):
         entries = self.some(_ENTRIES, 3) + [_EVERYWHERE] * (not self.fault(0.3))
@@ -95,7 +96,7 @@ class Generator:
             for number, version in enumerate(versions or [None]):
                 symbol = Symbol(name, version, default=not number and not self.fault(0.15))
                 symbol = symbol._replace(binding=pick((1, 1, 1, writer.WEAK, writer.UNIQUE)))
-                if self.fault(0.1) and self.oddities:
+                if self.fault(0.1) and not self.ancient:
                     symbol = symbol._replace(**pick(_ODDITIES))
                 found.append(symbol)
         return found
@@ -147,7 +148,7 @@ class Generator:
         need = version and Need(file, version, self.chance(0.2), self.chance(0.15), wrong_hash)
         kind = pick(("got", "got", "call", "call", "data", "none"))
         binding = writer.WEAK if self.chance(0.15) else writer.GLOBAL
-        visibility = writer.HIDDEN * self.chance(0.02) * self.oddities
+        visibility = writer.HIDDEN * self.chance(0.02) * (not self.ancient)
         return use(name, kind, need, binding=binding, visibility=visibility)
 
     def add_tls(self, library):

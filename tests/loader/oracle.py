@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 from symcheck.binary import Reader
 from symcheck.environment import FileTree
@@ -84,6 +85,20 @@ class Answer(NamedTuple):
     loaded: frozenset[str] = frozenset()
 
 
+class Case(NamedTuple):
+    """`outcome` is a verdict, or words from the error, or a file that must end up loaded."""
+
+    outcome: str
+    files: dict
+    steps: tuple = ("./m.so",)
+    host: tuple = ()
+    variables: dict | None = None
+
+
+def cases(table):
+    return pytest.mark.parametrize("case", table.values(), ids=table.keys())
+
+
 class Programs:
     """Compiles each program once."""
 
@@ -136,16 +151,24 @@ class Rig:
                 is_library = isinstance(content, Library)
                 path.write_bytes(content.encode(self.platform.machine) if is_library else content)
 
+    def check(self, case):
+        self.lay_out(case.files)
+        variables = {k: v.replace("@", str(self.folder)) for k, v in (case.variables or {}).items()}
+        answer = self.agree(*case.steps, host=case.host, **variables)
+        if answer.verdict == "loads" and case.outcome != "loads":
+            assert any(path.endswith(case.outcome) for path in answer.loaded), answer
+        else:
+            assert case.outcome == answer.verdict or case.outcome in (answer.error or ""), answer
+
     def agree(self, *steps, host=(), **variables):
         """The last answer, which both must give. A step is a name, after `global ` or `lazy `."""
         real, simulated = self.answers(steps or ["./m.so"], host, variables)
-        assert simulated == real
+        assert simulated == real, f"simulated {simulated}\nreal {real}"
         return real[-1]
 
     def answers(self, steps, host, variables):
         program = self.disk / "host"
-        with suppress(FileNotFoundError):
-            program.unlink()
+        program.unlink(missing_ok=True)
         shutil.copy(self.programs.host(self.platform, tuple(host)), program)
         pairs = [re.fullmatch("((?:global |lazy )*)(.*)", step).groups() for step in steps]
         return self._ask(pairs, variables), self._simulate(pairs, variables)
@@ -189,6 +212,8 @@ class Rig:
                 lazy="lazy" in mode,
                 caller=None if "/" in name else process.executable,
             )
+            if load.failures and load.failures[0].verdict == "unknown":
+                return [*answers, Answer("unknown")]  # all that follows depends on it
             if load.verdict == "crashes":
                 return [*answers, _crash(load.error or "")]
             new = frozenset(loaded.path for loaded in load.new if load.verdict == "loads")

@@ -1,0 +1,45 @@
+"""The two readers, and the description of an environment, on real installations."""
+
+import pytest
+
+from symcheck.binary import Reader
+from symcheck.environment import discover
+from symcheck.environment.sysroot import discover_in
+from tests.binary.comparing import assert_readers_agree
+from tests.environment.asking import assert_describes
+from tests.real.installs import UnavailableError, install
+
+pytestmark = pytest.mark.real
+
+
+def python_of(name):
+    try:
+        return install(name)
+    except UnavailableError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("tf-1.8", "tensorflow/libtensorflow_framework.so"),
+        ("tf-2.22", "tensorflow/libtensorflow_framework.so.2"),
+        ("healthy", "*.libs/*.so*"),  # rewritten by patchelf
+        ("healthy", "numpy/**/*.so"),
+        ("tf-conda", "../../libabsl_s*.so"),
+    ],
+)
+def test_the_readers_agree(name, pattern):
+    site = next(python_of(name).parents[1].glob("lib/python3.*/site-packages"))
+    paths, lief = sorted(site.glob(pattern)), Reader(always_lief=True)
+    assert paths
+    for path in paths:
+        assert_readers_agree(path, Reader(), lief)
+    lief.close()
+
+
+@pytest.mark.parametrize("name", ["tf-conda", "tf-1.14", "healthy"])
+def test_the_environment_is_what_its_interpreter_says(name):
+    python = python_of(name)
+    assert_describes(discover(str(python), Reader()), python)
+    assert_describes(discover_in("/", str(python), Reader(), []), python, "-s")

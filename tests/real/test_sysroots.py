@@ -1,0 +1,120 @@
+"""Other releases of glibc and other machines, each with its own loader as the oracle."""
+
+import os
+import subprocess
+import zipfile
+
+import pytest
+
+from symcheck.binary import Reader
+from symcheck.environment.sysroot import discover_in
+from symcheck.loader import Loader
+from tests.binary.writer import Library
+from tests.environment.asking import assert_describes
+from tests.loader import test_files, test_search, test_symbols
+from tests.loader.agreement import compare
+from tests.loader.oracle import AARCH64, I686, Programs, Rig
+from tests.real.installs import download_wheel
+from tests.real.roots import platform_of, root_of
+
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(os.uname().machine != "x86_64", reason="the trees are x86-64's"),
+]
+ROOTS = {"conda-2.17": "2.17", "conda-2.28": "2.28", "bullseye": "2.31", "trixie": "2.41"}
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    return Programs(tmp_path_factory.mktemp("programs"))
+
+
+def loaded_in(root, path, *visible):
+    environment = discover_in(str(root), None, Reader(), visible)
+    loader = Loader(environment.tree, environment.reader, environment.system, environment.variables)
+    return loader.open(loader.start(environment.interpreter.path), path)
+
+
+@pytest.mark.parametrize("name", ROOTS)
+def test_random_graphs(programs, tmp_path, name):
+    platform = platform_of(name, tmp_path / "root")
+    seeds, ancient = range(500), name == "conda-2.17"
+    tally, disagreements = compare(programs, platform, tmp_path, seeds, Reader(), ancient=ancient)
+    assert not disagreements, disagreements[0]
+    assert tally["loads"] > 100
+
+
+@pytest.mark.parametrize("name", ROOTS)
+def test_the_tables_of_cases(programs, tmp_path, monkeypatch, name):
+    """Their outcomes are a newer or older glibc's, so only agreement is asked for."""
+    platform = platform_of(name, tmp_path / "root")
+    builds = {f"build {n}": test_files.candidate("", c) for n, c in test_files.BY_BUILD.items()}
+    table = test_files.CANDIDATES | test_search.ORDER | test_symbols.VERSIONS | builds
+    wrong = {}
+    for title, case in table.items():
+        (tmp_path / title).mkdir()
+        monkeypatch.chdir(tmp_path / title)
+        rig = Rig(programs, platform)
+        rig.lay_out(case.files)
+        real, simulated = rig.answers(case.steps, case.host, case.variables or {})
+        if real != simulated:
+            wrong[title] = real, simulated
+    assert not wrong, "\n".join(map(str, wrong.items()))
+
+
+@pytest.mark.parametrize("name", ["conda-2.17", "conda-2.28"])
+def test_a_build_from_here_on_an_old_system(shop, programs, name):
+    root = root_of(name)
+    assert str(discover_in(str(root), None, Reader(), []).system) == f"glibc {ROOTS[name]}"
+    rig = Rig(programs, platform_of(name, shop.root / "root"))
+    for file, call in {"old.so": "puts(0)", "new.so": "pthread_create(0, 0, 0, 0)"}.items():
+        library = shop.library(file, f"void f() {{ {call}; }}")
+        rig.lay_out({file: library.read_bytes()})
+        real, load = rig.agree(f"./{file}"), loaded_in(root, f"./{file}", file)
+        assert (load.verdict, load.error) == real[:2]
+    assert "version `GLIBC_2.34' not found" in load.error
+
+
+@pytest.mark.parametrize("name", ["bullseye", "trixie"])
+def test_debian_and_its_python(shop, name):
+    root = root_of(name)
+    environment = discover_in(str(root), None, Reader(), [])
+    assert str(environment.system) == f"glibc {ROOTS[name]}"
+    python = ["chroot", root, environment.interpreter.path, "-s"]
+    assert_describes(environment, *python, root=root)
+
+    # Each file is opened by the tree's own interpreter, in a process of its own.
+    paths = environment.tree.glob("/usr/lib/x86_64-linux-gnu", "[ls]*/*.so")[:40]
+    paths += environment.tree.glob("/usr/lib", "python3.*/lib-dynload/*.so")
+    paths += environment.tree.glob("/usr/lib/x86_64-linux-gnu", "lib*.so.?")
+    assert len(paths) > 50
+    ask = (
+        "import _imp, sys\n"
+        "try: _imp.create_dynamic(type(sys.__spec__)('x', None, origin=sys.argv[1]))\n"
+        "except ImportError as error: print('' if 'PyInit_x' in str(error) else error)"
+    )
+    loader = Loader(environment.tree, environment.reader, environment.system, {})
+    process = loader.start(environment.interpreter.path)
+    for path in paths:
+        said = subprocess.check_output([*python, "-BS", "-c", ask, path], text=True).strip()
+        assert (path, loader.open(process, path).error or "") == (path, said)
+
+
+def test_an_executable_stack_depends_on_the_root(shop):
+    shop.write("m.so", Library(stack=7).encode())
+    assert loaded_in(root_of("bullseye"), "m.so", "m.so").verdict == "loads"
+    assert "cannot enable executable stack" in loaded_in(root_of("trixie"), "m.so", "m.so").error
+
+
+@pytest.mark.parametrize("platform", [AARCH64, I686], ids=["aarch64", "i686"])
+def test_a_real_wheel_for_another_machine(shop, programs, platform):
+    tag = f"--platform=manylinux2014_{platform.machine}"
+    with zipfile.ZipFile(download_wheel("pillow==9.5.0", tag, "--python-version=3.11")) as wheel:
+        wheel.extractall()
+    rig = Rig(programs, platform, Reader())
+    # The cross toolchain has no zlib, and the host program no Python.
+    rig.lay_out({"z/libz.so.1": Library(soname="libz.so.1", versions=["ZLIB_1.2.3.4"])})
+    paths = [str(path) for path in sorted(shop.root.rglob("*.so*"))]
+    answers = [rig.agree(path, LD_LIBRARY_PATH=folder) for path in paths for folder in ("", "z")]
+    errors = " ".join(answer.error or answer.verdict for answer in answers)
+    assert all(words in errors for words in ("loads", "cannot open", "undefined symbol: "))

@@ -1,7 +1,7 @@
 """Results. Fields that start with an underscore serve the text report, and are not public."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from symcheck.report.errors import LinkError
@@ -74,6 +74,12 @@ class Fix:
             "build_systems": {name: list(lines) for name, lines in self.build_systems.items()},
             "alternatives": [fix.to_dict() for fix in self.alternatives],
         }
+
+
+def any_of(best: Fix, *others: Fix) -> Fix:
+    """One fix with the others, and their own alternatives, as its alternatives."""
+    flat = [fix for one in others for fix in (replace(one, alternatives=()), *one.alternatives)]
+    return replace(best, alternatives=(*best.alternatives, *flat))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,13 @@ def listing(items: Iterable[str], limit: int = 4, last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause for the end of an error; empty if nothing is close."""
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean `{near}`?" for near in get_close_matches(word, list(known), 1))
+
+
 def printable(text: str) -> str:
     """Control characters and undecodable bytes as escapes, so that a name cannot act."""
     if text.isprintable():

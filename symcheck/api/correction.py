@@ -1,0 +1,96 @@
+"""`fix`: the user's compiler command, corrected."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.api.files import check_file
+from symcheck.api.options import Options
+from symcheck.api.session import open_session
+from symcheck.causes import stale_inputs
+from symcheck.causes.case import Context
+from symcheck.causes.diagnosis import ranked
+from symcheck.causes.stale_object import recompile_fix
+from symcheck.fixes.command import CompilerCommand, parse_command
+from symcheck.fixes.rewrite import Rewritten, rewrite
+from symcheck.frameworks.base import ABI_MACRO, abi_flag
+from symcheck.report import Finding, Fix, InputError, Report, Result
+
+
+class Correction(NamedTuple):
+    command: Rewritten
+    report: Report
+    warnings: tuple[str, ...]
+    is_enough: bool  # running the corrected command mends every error
+
+
+def correct(target: str | None, argv: Sequence[str], options: Options) -> Correction:
+    command = parse_command(argv)
+    path = target or (command.output if command.links else None)
+    if path is None:
+        raise InputError("this command links no `-o` file, so name the one that fails before `--`")
+    with open_session(options, [path]) as context:
+        result = check_file(context, path, options)
+        wanted = _wanted_abi(context, result, command)
+        findings = [_for_abi(f, wanted) for f in result.findings if f.cause not in options.ignore]
+        fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in findings)
+        stale = stale_inputs.inspect(
+            context, path, command, wanted, "error" if fails else "warning"
+        )
+        summary = context.environment.summary()
+
+    applied = [finding for finding in findings if _is_flags(finding, path)]
+    fixes = [finding.fix for finding in applied if finding.fix]
+    rewritten = rewrite(
+        command,
+        [flag for fix in fixes for flag in fix.compile_flags],
+        [flag for fix in fixes for flag in fix.link_flags],
+        [flag for fix in fixes for flag in fix.remove_flags],
+    )
+    warnings = []
+    if command.links and command.output and not _is_same(command.output, path):
+        warnings.append(
+            f"this command writes {command.output}, but the file that fails is {path}: "
+            "correct the command that builds that one, or copy the new file over it"
+        )
+    if rewritten.unapplied:
+        warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
+    left = [f for f in (*findings, *stale) if f.severity == "error" and f not in applied]
+    result = replace(result, findings=ranked([*findings, *stale]), _conclusion="")
+    return Correction(
+        rewritten, Report(summary, (result,)), tuple(warnings), not left and not warnings
+    )
+
+
+def _is_flags(finding: Finding, path: str) -> bool:
+    """Whether it is mended by flags, and for this file rather than for one of its libraries."""
+    fix = finding.fix or Fix("")
+    has_flags = bool(fix.compile_flags or fix.link_flags or fix.remove_flags)
+    # These two blame a library, and give a search path for the file that needs it.
+    by_search_path = finding.cause in ("library-shadowed", "libstdcxx-version")
+    return has_flags and (by_search_path or _is_same(finding._subject or path, path))
+
+
+def _wanted_abi(context: Context, result: Result, command: CompilerCommand) -> int | None:
+    """The libraries' ABI if that is known; else the command's, if it compiles anything."""
+    for finding in result.findings:
+        if finding.cause == "cxx11-abi" and finding.fix:
+            return int(abi_flag(1) in finding.fix.compile_flags)
+    for module, framework in context.simulator.frameworks.items():
+        if f"import {module}" in result.assumes and framework.string_abi is not None:
+            return framework.string_abi
+    if command.compiles or ABI_MACRO in command.defines:
+        return int(command.defines.get(ABI_MACRO) != "0")
+    return None
+
+
+def _for_abi(finding: Finding, wanted: int | None) -> Finding:
+    """Objects that only disagree with each other follow the command's own choice."""
+    if finding.cause != "stale-object" or finding.fix is None or wanted is None:
+        return finding
+    return replace(finding, fix=recompile_fix(wanted, finding.fix.commands))
+
+
+def _is_same(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)

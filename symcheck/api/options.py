@@ -1,0 +1,33 @@
+"""What a check is asked to do, whether from the command line or the library."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Path = str | os.PathLike[str]
+
+
+class Options(NamedTuple):
+    python: str | None = None  # None is the running interpreter
+    after: tuple[str, ...] | None = None  # None leaves it to the file
+    sysroot: str | None = None
+    reader: str = "auto"
+    gpus: tuple[str, ...] | None = None  # None asks the driver
+    verify: bool = False
+    ignore: tuple[str, ...] = ()
+
+
+def strings(value: Path | Iterable[Path] | None) -> tuple[str, ...]:
+    """One name or path, or any number of them."""
+    if value is None:
+        return ()
+    items = [value] if isinstance(value, str | bytes | os.PathLike) else value
+    return tuple(os.fsdecode(item) for item in items)
+
+
+def optional_path(value: Path | None) -> str | None:
+    return None if value is None else os.fsdecode(value)
+
+
+def imports_from(after: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if after is None else tuple(name for name in strings(after) if name != "none")

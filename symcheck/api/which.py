@@ -1,0 +1,75 @@
+"""`which`: who defines a symbol here, and which releases have it."""
+
+import os
+from typing import Any, NamedTuple
+
+from symcheck.api.options import Options
+from symcheck.api.session import open_session
+from symcheck.binary import Binary
+from symcheck.fixes.simulation import Scenario
+from symcheck.report import InputError
+from symcheck.report.types import SCHEMA_VERSION, Symbol
+from symcheck.symbols import abi_neutral, demangle, parse_name, search_fragments, string_abi
+
+
+class Whereabouts(NamedTuple):
+    symbol: Symbol
+    defined_in: list[str]
+    releases: dict[str, tuple[str, ...]]
+    catalogued: dict[str, tuple[str, ...]]  # every release of those packages
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA_VERSION,
+            "symbol": self.symbol._asdict(),
+            "defined_in": self.defined_in,
+            "releases": [
+                {"package": name, "releases": list(found)} for name, found in self.releases.items()
+            ],
+        }
+
+
+def which(text: str, options: Options) -> Whereabouts:
+    """Demangled text matches either ABI unless it names one; without `(...)`, any overload."""
+    name = text.strip()
+    if name.startswith("_") or name.isidentifier():
+        name = name.partition("@")[0]
+    if name.startswith("__Z"):  # as macOS spells it
+        name = name[1:]
+    if not name:
+        raise InputError("no symbol was given")
+    with open_session(options) as context:
+        finder, catalogue = context.libraries, context.catalogue
+        started = [
+            loaded.path for loaded in context.simulator.prepare(Scenario()).process.global_scope
+        ]
+        libraries = finder.usable(finder.all(os.path.join(os.getcwd(), "_")))
+        for path in started:
+            binary = context.environment.library(path)
+            if binary and binary not in libraries.values():
+                libraries[path] = binary
+        found = {
+            path: names for path, binary in libraries.items() if (names := _matches(binary, name))
+        }
+        spellings = sorted({spelling for names in found.values() for spelling in names})
+        symbol = Symbol.named(spellings[0] if len(spellings) == 1 else name)
+        releases = dict(sorted(catalogue.having(symbol.name).items()))
+        everything = {
+            p: tuple(release.version for release in catalogue.releases(p)) for p in releases
+        }
+    return Whereabouts(symbol, sorted(found), releases, everything)
+
+
+def _matches(binary: Binary, name: str) -> list[str]:
+    if name.isidentifier() or demangle(name) != name:
+        return [name] if binary.symbols.defines(name) else []
+    wanted, neutral, abi = parse_name(name), abi_neutral(name), string_abi(name)
+    any_overload = wanted.kind == "variable"
+    candidates = (found for part in search_fragments(name) for found in binary.symbols.search(part))
+    return [
+        found
+        for found in candidates
+        if abi_neutral(found) == neutral
+        or (any_overload and parse_name(found).qualified == wanted.qualified)
+        if abi != 1 or string_abi(found) == 1
+    ]

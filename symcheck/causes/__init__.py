@@ -1,0 +1,1 @@
+"""One module for each cause: its detection, message, fix and help text."""

@@ -1,0 +1,113 @@
+"""The two sides disagree on libstdc++'s string ABI."""
+
+import re
+from collections.abc import Iterator
+
+from symcheck.binary.evidence import compilers
+from symcheck.causes.case import Case
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.known_libraries import is_runtime
+from symcheck.causes.evidence.near_misses import Miss, contrasts, renames
+from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
+from symcheck.causes.stale_object import has_both_abis, recompile_fix
+from symcheck.fixes.edits import with_renamed
+from symcheck.loader import Loaded
+from symcheck.loader.binding import bind
+from symcheck.report.types import any_of
+from symcheck.report.wording import listing
+from symcheck.symbols import string_abi
+
+CAUSE = Cause(
+    "cxx11-abi",
+    "the two sides disagree on `_GLIBCXX_USE_CXX11_ABI`",
+    """\
+Since GCC 5, libstdc++ has two layouts of `std::string` and `std::list`, and the macro
+`_GLIBCXX_USE_CXX11_ABI` picks one. A function that takes or returns either type has a different
+symbol in each, so code built with one value cannot call a library built with the other.
+
+symcheck gives this cause only where the library has the missing symbol's twin in the other ABI.
+A `B5cxx11` in a name proves nothing by itself, and a name without one can still be at fault: the
+tag on a return type is what goes missing.
+
+Compile every source with the library's value, CUDA sources too, after deleting the old objects.
+The value depends on the build and not on the version: conda's TensorFlow 1.x has the new ABI, and
+pip's has the old one.""",
+)
+
+_AGES = ("old", "new")
+
+
+def headline(wanted: int, provider: str) -> str:
+    """`wanted` is the provider's ABI."""
+    return (
+        f"was built with the {_AGES[1 - wanted]} C++ string ABI, "
+        f"but {provider} uses the {_AGES[wanted]} one"
+    )
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
+        scope = [
+            lib for lib in case.scope_of(owner) if lib is not owner and not is_runtime(lib.path)
+        ]
+        misses = case.context.near_misses.find(failures, scope, ["string-abi"])
+        if misses:
+            wanted = _abi_of(misses[0])
+            yield _explanation(case, owner, [m for m in misses if _abi_of(m) == wanted], wanted)
+
+
+def _abi_of(miss: Miss) -> int:
+    return int(string_abi(miss.provided) == 1)
+
+
+def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> Explanation:
+    failures = [miss.failure for miss in misses]
+    mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
+    tied = _tied_to_other_abi(case, owner, wanted)
+    notes = [
+        "the new ABI needs g++ 5 or newer, and an older one ignores the flag"
+        * (wanted and _by_old_gcc(owner))
+    ]
+    if tied:
+        notes.append(
+            f"{listing(tied)} uses the {_AGES[1 - wanted]} ABI, so no value suits every library: "
+            "one of them has to be rebuilt as well"
+        )
+    if has_both_abis(owner.binary):
+        notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
+    others = (
+        [rebuild_fix(case, owner, "against what is installed")]
+        if case.distribution_of(owner)
+        else []
+    )
+    finding = CAUSE.finding(
+        case.about(owner, headline(wanted, case.title_of(miss.provider for miss in misses))),
+        "likely" if tied else case.proof(mended, failures),
+        symbols=[miss.needed for miss in misses],
+        contrasts=contrasts(miss.difference for miss in misses),
+        notes=notes,
+        fix=any_of(recompile_fix(wanted, stale_build_commands(case, owner)), *others),
+        subject=owner.path,
+    )
+    return Explanation(finding, failures, None if tied else mended)
+
+
+def _by_old_gcc(owner: Loaded) -> bool:
+    return any(re.search(r"^GCC: \(.*\) [34]\.", text) for text in compilers(owner.binary.header))
+
+
+def _tied_to_other_abi(case: Case, owner: Loaded, wanted: int) -> list[str]:
+    """Libraries whose symbols resolve today, and would not after the change."""
+    marked = [
+        reference
+        for reference in owner.binary.references
+        if not reference.weak
+        and not reference.name.startswith(("_ZNSt", "_ZNKSt", "_ZNSs", "_ZSt"))
+        if reference.name.startswith("_Z") and string_abi(reference.name) == 1 - wanted
+    ]
+    return [
+        library.file_name
+        for reference, library in bind(marked, case.scope_of(owner)).items()
+        if library is not owner and not is_runtime(library.path)
+        if not case.context.near_misses.twin(reference.name, library.binary)
+    ]

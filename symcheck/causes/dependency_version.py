@@ -1,0 +1,128 @@
+"""Some other library is too old or too new."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence import history
+from symcheck.causes.evidence.known_libraries import is_runtime
+from symcheck.causes.evidence.near_misses import Miss, contrasts
+from symcheck.causes.evidence.rebuilding import rebuild_fix
+from symcheck.causes.evidence.requirements import unmet_requirement
+from symcheck.causes.evidence.suppliers import by_supplier
+from symcheck.fixes.install import Installer
+from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
+from symcheck.loader.binding import satisfied_by
+from symcheck.report import Confidence, Fix
+from symcheck.report.types import any_of
+from symcheck.report.wording import listing
+
+CAUSE = Cause(
+    "dependency-version",
+    "a library is too old or too new: NCCL, nvJitLink, MKL, abseil, protobuf, the project's own",
+    """\
+The file was built against one version of a library and runs with another that has the same
+SONAME. Most libraries only add symbols, so the installed one is usually too old. No better copy was
+found on the machine; if there had been one, the cause would be `library-shadowed`.
+
+Install the version that the file was built against, or rebuild the file against the installed
+one.""",
+)
+
+TITLES = {"nccl": "NCCL", "nvjitlink": "nvJitLink", "cuda-runtime": "CUDA"}
+_CHANGES = ("parameters", "constness", "inline-namespace", "abi-tag")
+_MANY = 8  # one or two changed signatures may be a slip in a declaration; this many are not
+_EXAMINED = 50
+
+
+def explain_skew(case: Case) -> Iterator[Explanation]:
+    """Changed signatures beside symbols that are simply gone are all one fault."""
+    for library, failures in by_supplier(case).items():
+        symbols = [failure for failure in failures if isinstance(failure, Unresolved)][:_EXAMINED]
+        near_misses = case.context.near_misses
+        misses = near_misses.find(symbols, [library], _CHANGES)
+        gone = [f for f in symbols if not near_misses.nearest(f.reference.name, library.binary)]
+        gone = [f for f in gone if not near_misses.nearest(f.reference.name, f.owner.binary)]
+        if len(symbols) < len(failures) or (misses and gone) or len(misses) >= _MANY:
+            yield _explanation(case, library, failures, "likely", misses)
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    for library, failures in by_supplier(case).items():
+        if not case.framework_of(library):
+            yield _explanation(case, library, failures, "likely")
+    for owner, symbols in case.unresolved(only_complete=True).items():
+        idle = [
+            library
+            for library in case.scope_of(owner)
+            if library.name in owner.binary.needed and not is_runtime(library.path)
+            if not case.framework_of(library)
+            and not satisfied_by(library.binary, owner.binary.references)
+        ]
+        if len(idle) == 1:  # the linker kept it, so it supplied something then
+            yield _explanation(case, idle[0], symbols, "possible")
+
+
+def _explanation(
+    case: Case,
+    library: Loaded,
+    failures: Sequence[Failure],
+    confidence: Confidence,
+    misses: Sequence[Miss] = (),
+) -> Explanation:
+    catalogue, names = case.context.catalogue, names_of(failures)
+    owner = next(f.owner for f in failures if isinstance(f, Unresolved | MissingVersion))
+    versions = [failure.version for failure in failures if isinstance(failure, MissingVersion)]
+    fits = {p: v for p, v in catalogue.built_for(names, [library.name]).items() if p in TITLES}
+    notes = [
+        f"it asks for the version {listing(versions)}" * bool(versions),
+        f"the library that it gets is {case.describe(library.path)}",
+        *(history.lifetime(catalogue, p, TITLES[p], names[0]) for p in fits if names),
+    ]
+    fixes = [
+        _install_fix(case, owner, library, fits),
+        rebuild_fix(case, owner, "against the installed one"),
+    ]
+    finding = CAUSE.finding(
+        case.about(owner, f"was built against another version of `{library.file_name}`"),
+        confidence,
+        symbols=names,
+        contrasts=contrasts(miss.difference for miss in misses),
+        notes=notes,
+        fix=any_of(*fixes),
+        subject=library.path,
+    )
+    return Explanation(finding, failures)
+
+
+def _install_fix(
+    case: Case, owner: Loaded, library: Loaded, fits: dict[str, tuple[str, ...]]
+) -> Fix:
+    supplier, user = case.distribution_of(library), case.distribution_of(owner)
+    if supplier is None:
+        oldest = [f"{TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit]
+        return Fix(f"install {next(iter(oldest), 'the version that it was built against')}")
+    installer = Installer.of(case.environment, supplier)
+    if pin := unmet_requirement(case.environment, user, re.escape(supplier.name), supplier.version):
+        command = installer.install(f"{supplier.name}{pin.specifier}")
+        return Fix(f"install the version that {user} requires", commands=(command,))
+    for package, fit in fits.items():
+        releases = [
+            release
+            for release in case.context.catalogue.releases(package)
+            if release.version in fit
+        ]
+        offered = [
+            r.version
+            for r in releases
+            if supplier.name in r.distributions or installer.tool == "conda"
+        ]
+        if offered:
+            command = installer.install(f"{supplier.name}=={offered[0]}")
+            return Fix("install the oldest release that has them", commands=(command,))
+    if supplier is user:
+        command = installer.install(f"{supplier.name}=={supplier.version}", force=True)
+        return Fix("install the package again, since its files do not match", commands=(command,))
+    summary = f"install the {supplier.name} that it was built against, most often a newer one"
+    return Fix(summary, commands=(installer.upgrade(supplier.name),))

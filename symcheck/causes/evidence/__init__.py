@@ -1,0 +1,1 @@
+"""What several causes need to find out, or to say."""

@@ -1,0 +1,93 @@
+"""Libraries that can be told by the names of their symbols, and packages that hold libraries."""
+
+import os
+import re
+from typing import NamedTuple
+
+_RUNTIME = re.compile(
+    r"(ld-|ld64|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|gomp|atomic)[.-]|libpython)"
+)
+
+
+class KnownLibrary(NamedTuple):
+    prefixes: str  # a pattern for the start of its symbols
+    stem: str  # its file name up to `.so`
+    flag: str = ""  # where a plain -l is not the way
+    toolchain: bool = False
+
+    @property
+    def link_flag(self) -> str:
+        return self.flag or f"-l{self.stem[3:]}"
+
+
+KNOWN_LIBRARIES = (
+    KnownLibrary(r"GOMP_|GOACC_|omp_", "libgomp", "-fopenmp", toolchain=True),
+    KnownLibrary(r"__kmpc_", "libomp", "-fopenmp", toolchain=True),
+    KnownLibrary(r"_gfortran_", "libgfortran", toolchain=True),
+    KnownLibrary(r"__atomic_", "libatomic", toolchain=True),
+    KnownLibrary(r"_ZGV[b-e][NM]\d", "libmvec", toolchain=True),
+    KnownLibrary(r"_Z(T[VIS])?N?K?St3__1", "libc++", toolchain=True),
+    KnownLibrary(r"__ubsan_", "libubsan", "-fsanitize=undefined", toolchain=True),
+    KnownLibrary(r"(shm_(open|unlink)|clock_[gs]ettime|timer_create)$", "librt", toolchain=True),
+    KnownLibrary(r"(__)?cuda[A-Z]", "libcudart"),
+    KnownLibrary(r"cudnn[A-Z]", "libcudnn"),
+    KnownLibrary(r"cublasLt", "libcublasLt"),
+    KnownLibrary(r"cublas[A-Z]", "libcublas"),
+    KnownLibrary(r"cufft[A-Z]", "libcufft"),
+    KnownLibrary(r"curand[A-Z]", "libcurand"),
+    KnownLibrary(r"cusolver[A-Z]", "libcusolver"),
+    KnownLibrary(r"cusparse[A-Z]", "libcusparse"),
+    KnownLibrary(r"cupti[A-Z]", "libcupti"),
+    KnownLibrary(r"cu[A-Z][a-z]+[A-Z]|cuInit$", "libcuda"),
+    KnownLibrary(r"nvrtc[A-Z]", "libnvrtc"),
+    KnownLibrary(r"_*nvJitLink", "libnvJitLink"),
+    KnownLibrary(r"p?nccl[A-Z]", "libnccl"),
+    KnownLibrary(r"mkl_|MKL_|iJIT_", "libmkl", "-lmkl_rt"),
+    KnownLibrary(r"cblas_|LAPACKE_|openblas_", "libopenblas"),
+    KnownLibrary(r"P?MPI_|ompi_", "libmpi"),
+    KnownLibrary(r"fftw_", "libfftw3"),
+    KnownLibrary(r"gsl_", "libgsl"),
+    KnownLibrary(r"H5[A-Z]", "libhdf5"),
+    KnownLibrary(r"curl_", "libcurl"),
+    KnownLibrary(r"SSL_", "libssl"),
+    KnownLibrary(r"EVP_|BIO_|OPENSSL_|X509_", "libcrypto"),
+    KnownLibrary(r"sqlite3_", "libsqlite3"),
+    KnownLibrary(r"png_", "libpng"),
+    KnownLibrary(r"jpeg_", "libjpeg"),
+    KnownLibrary(r"TIFF[A-Z]", "libtiff"),
+    KnownLibrary(r"ffi_", "libffi"),
+    KnownLibrary(r"ZSTD_", "libzstd"),
+    KnownLibrary(r"lzma_", "liblzma"),
+    KnownLibrary(r"archive_(read|write|entry)_", "libarchive"),
+    KnownLibrary(r"(in|de)flate(Init2?_|End)?$", "libz"),
+)
+
+# The Debian and Fedora packages of libraries that wheels expect the system to have.
+SYSTEM_PACKAGES = {
+    "libGL": ("libgl1", "mesa-libGL"),
+    "libEGL": ("libegl1", "mesa-libEGL"),
+    "libglib-2.0": ("libglib2.0-0", "glib2"),
+    "libgthread-2.0": ("libglib2.0-0", "glib2"),
+    "libSM": ("libsm6", "libSM"),
+    "libICE": ("libice6", "libICE"),
+    "libX11": ("libx11-6", "libX11"),
+    "libXext": ("libxext6", "libXext"),
+    "libXrender": ("libxrender1", "libXrender"),
+    "libxcb": ("libxcb1", "libxcb"),
+    "libgomp": ("libgomp1", "libgomp"),
+    "libstdc++": ("libstdc++6", "libstdc++"),
+    "libatomic": ("libatomic1", "libatomic"),
+    "libexpat": ("libexpat1", "expat"),
+    "libnuma": ("libnuma1", "numactl-libs"),
+    "libpq": ("libpq5", "libpq"),
+    "libz": ("zlib1g", "zlib"),
+}
+
+
+def known_library(symbol: str) -> KnownLibrary | None:
+    return next((known for known in KNOWN_LIBRARIES if re.match(known.prefixes, symbol)), None)
+
+
+def is_runtime(path: str) -> bool:
+    """Part of the C or C++ runtime, or of Python itself."""
+    return bool(_RUNTIME.match(os.path.basename(path)))

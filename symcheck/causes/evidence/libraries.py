@@ -1,0 +1,108 @@
+"""Looks further than the loader does: in the file's project, the environment and the system."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import islice
+
+from symcheck.binary import Binary, elf
+from symcheck.causes.evidence.project import project_files
+from symcheck.environment import Environment
+from symcheck.environment.distributions import is_library_name
+from symcheck.frameworks import nvidia
+
+_NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
+_LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
+_MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
+
+
+def stem_of(name: str) -> str:
+    """`libfoo` for libfoo.so.1, which is what its versions have in common."""
+    return os.path.basename(name).partition(".so")[0]
+
+
+class LibraryFinder:
+    def __init__(self, environment: Environment) -> None:
+        self._environment, self._tree = environment, environment.tree
+        self.project_files = cache(lambda folder: project_files(environment, folder))
+
+    def all(self, near: str) -> list[str]:
+        """Every library that might be meant for that file, the closest to it first."""
+        own = [path for path in self.files_near(near) if is_library_name(os.path.basename(path))]
+        return list(dict.fromkeys((*own, *self._installed, *self.system)))
+
+    def files_near(self, path: str) -> list[str]:
+        return self.project_files(os.path.dirname(os.path.abspath(path)))
+
+    def named(self, name: str, near: str) -> list[str]:
+        """The usable files of exactly that name, each once."""
+        wanted = "/" + os.path.basename(name)
+        return list(self.usable(path for path in self.all(near) if path.endswith(wanted)))
+
+    def relatives(self, name: str, near: str) -> list[str]:
+        """Other versions of the library."""
+        start = f"/{stem_of(name)}.so"
+        paths = [
+            path for path in self.all(near) if start in path and stem_of(path) == stem_of(name)
+        ]
+        return list(self.usable(sorted(paths, key=lambda path: path.endswith(".so"))))
+
+    def usable(self, paths: Iterable[str]) -> dict[str, Binary]:
+        """Those that are libraries for this machine, without second names for one file."""
+        found: dict[Binary, str] = {}
+        for path in paths:
+            binary = self._environment.library(path)
+            if binary and binary.header.type == elf.ET_DYN and not binary.has_flag(elf.DF_1_PIE):
+                found.setdefault(binary, path)
+        return {path: binary for binary, path in found.items()}
+
+    @cached_property
+    def system(self) -> list[str]:
+        environment = self._environment
+        listed = (
+            environment.variables.get(name, "") for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH")
+        )
+        folders = [
+            *(os.path.abspath(folder) for value in listed for folder in value.split(":") if folder),
+            *environment.system.default_folders,
+            *(os.path.dirname(path) for path in environment.system.cache.paths()),
+            *_LOCAL_FOLDERS,
+            *nvidia.toolkit_folders(environment),
+        ]
+        return list(self._directly_in(folders))
+
+    @cached_property
+    def _installed(self) -> list[str]:
+        environment = self._environment
+        standard = environment.interpreter.standard_library
+        folders = [
+            folder
+            for folder in (
+                *environment.import_path.folders,
+                *environment.import_path.editable.values(),
+            )
+            if folder not in (standard, f"{standard}/lib-dynload")
+        ]
+        prefixes = (environment.prefix, environment.interpreter.base_prefix)
+        beside = [f"{prefix}/{name}" for prefix in prefixes for name in ("lib", "lib64")]
+        return [
+            *(path for folder in folders for path in self._under(folder)),
+            *self._directly_in(beside),
+        ]
+
+    def _under(self, top: str) -> Iterator[str]:
+        for parent, folders, names in islice(self._tree.walk(top), _MAX_FOLDERS):
+            folders[:] = [f for f in folders if f not in _NO_LIBRARIES and not f.endswith("-info")]
+            yield from (
+                f"{parent}/{name}" for name in names if ".so" in name and is_library_name(name)
+            )
+
+    def _directly_in(self, folders: Iterable[str]) -> Iterator[str]:
+        distinct = {
+            self._tree.real_path(folder): folder
+            for folder in reversed(list(dict.fromkeys(folders)))
+        }
+        for folder in reversed(distinct.values()):
+            yield from (
+                f"{folder}/{name}" for name in self._tree.names(folder) if is_library_name(name)
+            )

@@ -1,0 +1,91 @@
+"""For a missing symbol, the closest thing that a library does define."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from symcheck.binary import Binary
+from symcheck.loader import Loaded, Unresolved
+from symcheck.report.types import Contrast
+from symcheck.symbols import Difference, compare, parse_name, search_fragments
+from symcheck.symbols.difference import fortran_spellings
+
+_MAX_CANDIDATES = 2000
+_CONTRASTS_SHOWN = 2
+
+
+class Miss(NamedTuple):
+    failure: Unresolved
+    provider: Loaded
+    provided: str
+    difference: Difference
+
+    @property
+    def needed(self) -> str:
+        return self.failure.reference.name
+
+
+def contrasts(differences: Iterable[Difference]) -> list[Contrast]:
+    """The shortest few, which are the easiest to read."""
+    shortest = sorted(differences, key=lambda one: len(one.needs))[:_CONTRASTS_SHOWN]
+    return [Contrast(d.needs, d.provided, d.needs_span, d.provided_span) for d in shortest]
+
+
+def renames(misses: Iterable[Miss]) -> dict[str, str]:
+    return {miss.needed: miss.provided for miss in misses}
+
+
+class NearMisses:
+    def __init__(self) -> None:
+        self._nearest: dict[tuple[str, object], tuple[str, Difference] | None] = {}
+        self._holding: dict[tuple[str, object], list[str]] = {}
+
+    def nearest(self, name: str, binary: Binary) -> tuple[str, Difference] | None:
+        key = name, binary.symbols
+        if key not in self._nearest:
+            compared = ((other, compare(name, other)) for other in self._candidates(name, binary))
+            found = [(other, difference) for other, difference in compared if difference]
+            self._nearest[key] = min(found, key=lambda pair: pair[1].distance, default=None)
+        return self._nearest[key]
+
+    def twin(self, name: str, binary: Binary) -> str | None:
+        """The same symbol in the other string ABI."""
+        found = self.nearest(name, binary) if name.startswith("_Z") else None
+        return found[0] if found and found[1].kind == "string-abi" else None
+
+    def find(
+        self, failures: Iterable[Unresolved], scope: Iterable[Loaded], kinds: Collection[str]
+    ) -> list[Miss]:
+        """Each failure's best match in the scope, where it differs in one of those ways."""
+        providers, misses = list(scope), []
+        for failure in failures:
+            found = (
+                Miss(failure, provider, *nearest)
+                for provider in providers
+                if (nearest := self.nearest(failure.reference.name, provider.binary))
+            )
+            best = min(found, key=lambda miss: miss.difference.distance, default=None)
+            if best and best.difference.kind in kinds:
+                misses.append(best)
+        return misses
+
+    def _candidates(self, name: str, binary: Binary) -> list[str]:
+        base = parse_name(name).base
+        found: list[str] = []
+        for fragment in search_fragments(name):
+            if fragment in (base, *fortran_spellings(base)):
+                # A short word is in thousands of names, so its C spellings are looked up instead.
+                found += filter(binary.symbols.defines, (fragment + "_" * n for n in range(3)))
+                fragment = f"{len(base)}{base}"
+            key = fragment, binary.symbols
+            if key not in self._holding:
+                self._holding[key] = binary.symbols.search(fragment)
+            found += self._holding[key]
+        if len(found) > _MAX_CANDIDATES:  # those that start like it are the likeliest
+            found.sort(key=lambda other: -_common_length(name, other))
+        return list(dict.fromkeys(found[:_MAX_CANDIDATES]))
+
+
+def _common_length(first: str, second: str) -> int:
+    return next(
+        (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), len(first)
+    )

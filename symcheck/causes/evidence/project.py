@@ -1,0 +1,70 @@
+"""The project that a file was built in: its libraries, objects and sources."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from symcheck.environment import Environment
+from symcheck.environment.distributions import is_library_name
+
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".f", ".f90", ".F90")
+_KEPT_SUFFIXES = (*SOURCE_SUFFIXES, ".o", ".a", "/compile_commands.json")
+_TOP_MARKERS = (".git", "pyproject.toml", "setup.py")
+_BUILD_MARKERS = ("CMakeLists.txt", "meson.build", "Makefile")
+_SIBLINGS = ("lib", "lib64", "libs")
+_MAX_LEVELS_UP, _MAX_FOLDERS = 5, 3000
+
+
+def project_root(environment: Environment, folder: str) -> str:
+    """The nearest folder above that looks like a project's top; else the folder itself."""
+    tree = environment.tree
+    above = [f for f in islice(_ancestors(folder), _MAX_LEVELS_UP) if not _is_shared(f)]
+
+    def marked(markers: tuple[str, ...]) -> list[str]:
+        return [f for f in above if any(tree.exists(f"{f}/{marker}") for marker in markers)]
+
+    started_in = [f for f in above if f == os.getcwd()]
+    return (marked(_TOP_MARKERS)[:1] or marked(_BUILD_MARKERS)[-1:] or started_in or [folder])[0]
+
+
+def is_installed(environment: Environment, path: str) -> bool:
+    real = environment.tree.real_path
+    sites = environment.import_path.site_packages
+    return any(f"{real(path)}/".startswith(f"{real(site)}/") for site in sites)
+
+
+def project_files(environment: Environment, folder: str) -> list[str]:
+    """Nothing for an installed package, whose surroundings are the environment."""
+    tree = environment.tree
+    if is_installed(environment, folder):
+        return []
+    if _is_shared(folder):
+        paths = [os.path.join(folder, name) for name in tree.names(folder)]
+    else:
+        siblings = (f"{os.path.dirname(folder)}/{name}" for name in _SIBLINGS)
+        tops = [folder, project_root(environment, folder)]
+        tops += [] if _is_shared(os.path.dirname(folder)) else siblings
+        paths = [path for top in dict.fromkeys(tops) for path in _walk(environment, top)]
+    kept = (p for p in paths if p.endswith(_KEPT_SUFFIXES) or is_library_name(os.path.basename(p)))
+    return list(dict.fromkeys(kept))
+
+
+def _walk(environment: Environment, top: str) -> Iterator[str]:
+    for parent, folders, names in islice(environment.tree.walk(top), _MAX_FOLDERS):
+        if parent != top and ("pyvenv.cfg" in names or "conda-meta" in folders):
+            folders.clear()  # some other environment
+            continue
+        folders[:] = [f for f in folders if f != "node_modules" and (f[0] != "." or f == ".libs")]
+        yield from (f"{parent}/{name}" for name in names)
+
+
+def _ancestors(folder: str) -> Iterator[str]:
+    while folder != "/":
+        yield folder
+        folder = os.path.dirname(folder)
+
+
+def _is_shared(folder: str) -> bool:
+    """A place that holds many unrelated things."""
+    homes = (os.path.expanduser("~"), os.environ.get("TMPDIR", "/tmp").rstrip("/"))
+    return folder in (*homes, "/", "/tmp", "/var/tmp", "/home", "/opt", "/usr", "/usr/local")

@@ -1,0 +1,75 @@
+"""How to build a file again so that the change takes effect."""
+
+import os
+from collections.abc import Sequence
+
+from symcheck.causes.case import Case
+from symcheck.causes.evidence.project import is_installed, project_root
+from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.install import Installer, shell_path
+from symcheck.loader import Loaded
+from symcheck.report import Fix
+
+
+def rebuild_fix(case: Case, owner: Loaded | None, purpose: str) -> Fix:
+    """`purpose` completes "rebuild it ...", as in "against the installed torch"."""
+    distribution = case.distribution_of(owner)
+    if distribution:
+        installer = Installer.of(case.environment, distribution)
+        requirement = f"{distribution.name}=={distribution.version.partition('+')[0]}"
+        summary = f"rebuild {distribution.name} from source, {purpose}"
+        return Fix(summary, commands=(installer.rebuild(requirement),))
+    commands = stale_build_commands(case, owner)
+    start = "delete the old build, then rebuild it" if commands else "rebuild it"
+    return Fix(f"{start} {purpose}", commands=commands)
+
+
+def stale_build_commands(case: Case, owner: Loaded | None) -> tuple[str, ...]:
+    """Build tools do not notice new flags or headers, and would use the old objects again."""
+    environment = case.environment
+    if owner is None or is_installed(environment, owner.path):
+        return ()
+    folder = os.path.dirname(os.path.abspath(owner.path))
+    cache = environment.variables.get("TORCH_EXTENSIONS_DIR")
+    in_cache = "/torch_extensions/" in folder or (
+        cache and folder.startswith(f"{cache.rstrip('/')}/")
+    )
+    if in_cache and environment.tree.exists(f"{folder}/build.ninja"):
+        stale = [folder]
+    else:  # only what setuptools makes: any other folder might hold the user's own files
+        stale = environment.tree.glob(project_root(environment, folder), "build/temp.*")
+    return tuple(f"rm -r {shell_path(path)}" for path in stale)
+
+
+def search_entry(case: Case, owner: Loaded, folder: str) -> str:
+    """The folder as a RUNPATH entry: relative to the file, where the two would move together."""
+    environment, real = case.environment, case.environment.tree.real_path
+    origin, target = real(owner.origin), real(folder)
+    if is_installed(environment, origin):
+        together = f"{target}/".startswith(f"{real(environment.prefix)}/")
+    else:
+        top = project_root(environment, origin)
+        top = os.path.dirname(top) if top == origin else top
+        inside = f"{target}/".startswith(f"{top}/") and top not in ("/", "/usr")
+        together = inside and not is_installed(environment, target)
+    if not together:
+        return folder
+    return "$ORIGIN" if origin == target else f"$ORIGIN/{os.path.relpath(target, origin)}"
+
+
+def runpath_fix(
+    case: Case, owner: Loaded, folders: Sequence[str], alternatives: Sequence[Fix] = ()
+) -> Fix:
+    entries = [search_entry(case, owner, folder) for folder in folders]
+    kept = owner.binary.runpath or owner.binary.rpath
+    old_style = "--force-rpath " * (owner.binary.runpath is None and bool(kept))
+    value = shell_path(":".join([*entries, *filter(None, [kept])]))
+    patch = f"patchelf {old_style}--set-rpath {value} {shell_path(case.tidy(owner.path))}"
+    patched = Fix("set that path in the file as it is", commands=(patch,))
+    subject = "it" if owner is case.root else f"`{owner.file_name}`"
+    place = ", ahead of any other" if kept else ""
+    return flag_fix(
+        f"link {subject} with this search path{place}",
+        link_flags=[f"-Wl,-rpath,{entry}" for entry in entries],
+        alternatives=[patched, *alternatives],
+    )

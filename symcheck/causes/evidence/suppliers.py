@@ -1,0 +1,88 @@
+"""Which of the loaded libraries was meant to have a missing symbol."""
+
+import re
+
+from symcheck.binary import Binary
+from symcheck.causes.case import Case
+from symcheck.causes.evidence.known_libraries import is_runtime, known_library
+from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
+from symcheck.symbols import parse_name
+
+_NAME_START = r"_Z(?:T[VIS])?N?[KRO]*"
+_C_PREFIX = re.compile(r"_*(?:[A-Za-z][A-Za-z0-9]+_|[a-z]{2,}(?=[A-Z])|[A-Z]{2,}(?=[a-z]))")
+
+
+def by_supplier(case: Case) -> dict[Loaded, list[Failure]]:
+    """The pending failures that can be laid at some library's door."""
+    groups: dict[Loaded, list[Failure]] = {}
+    known: dict[tuple[Loaded, str | tuple[str, ...]], Loaded | None] = {}
+    for failure in case.pending:
+        supplier = None
+        if isinstance(failure, MissingVersion):
+            supplier = failure.provider
+        elif isinstance(failure, Unresolved):
+            supplier = _named_supplier(case, failure)
+            if supplier is None and case.is_complete(failure.owner):
+                key = failure.owner, family_of(failure.reference.name)
+                if key not in known:
+                    known[key] = _likeliest(case, *key)
+                supplier = known[key]
+        if supplier:
+            groups.setdefault(supplier, []).append(failure)
+    return groups
+
+
+def family_of(name: str) -> str | tuple[str, ...]:
+    """A C++ name's scopes, or the prefix that a C library gives to all its names."""
+    parsed = parse_name(name)
+    if parsed.kind == "c":
+        prefix = _C_PREFIX.match(name)
+        return prefix[0] if prefix else ""
+    is_class = parsed.kind in ("vtable", "typeinfo", "typeinfo-name", "vtt")
+    return (*parsed.scope, parsed.base) if is_class else parsed.scope
+
+
+def kinship(binary: Binary, family: str | tuple[str, ...]) -> int:
+    """How many leading scopes some export shares with the family; 1 for a shared C prefix."""
+    if isinstance(family, str):
+        return int(bool(family) and _exports_one(binary, family, re.escape(family)))
+    if family[:1] == ("std",):
+        return 0
+    for depth in range(len(family), 0, -1):
+        encoded = [f"{len(part)}{part}" for part in family[:depth]]
+        # An ABI tag or template arguments may stand between two scopes.
+        pattern = _NAME_START + r"(?:[BI]\w*?)??".join(map(re.escape, encoded))
+        if _exports_one(binary, encoded[-1], pattern):
+            return depth
+    return 0
+
+
+def _exports_one(binary: Binary, fragment: str, pattern: str) -> bool:
+    matches = re.compile(pattern).match
+    names = binary.symbols.names_containing(fragment)
+    return any(matches(name[:1000]) and binary.symbols.defines(name) for name in names)
+
+
+def _named_supplier(case: Case, failure: Unresolved) -> Loaded | None:
+    load, reference = case.attempt.load_of(failure.owner), failure.reference
+    if reference.requirement:
+        return load.after.requested.get(reference.requirement.file or "")
+    if known := known_library(reference.name):
+        names = re.compile(rf"{re.escape(known.stem)}(\.so|[-_])")
+        return next(
+            (lib for lib in case.scope_of(failure.owner) if names.match(lib.file_name)), None
+        )
+    return None
+
+
+def _likeliest(case: Case, owner: Loaded, family: str | tuple[str, ...]) -> Loaded | None:
+    executable = case.attempt.load.before.executable
+    scope = case.scope_of(owner)
+    others = [lib for lib in scope if lib not in (owner, executable) and not is_runtime(lib.path)]
+    closeness = {library: kinship(library.binary, family) for library in others}
+    best = max(closeness, key=closeness.__getitem__, default=None)
+    if best and closeness[best]:
+        return best
+    # Nothing in the name tells, but two owners of one file are reason enough to suspect it.
+    owners = case.environment.installed.owners
+    return next((lib for lib in others if lib.parent is owner and len(owners(lib.path)) > 1), None)

@@ -1,0 +1,175 @@
+"""A needed library is nowhere to be found."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+from symcheck.causes.case import Case
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES
+from symcheck.causes.evidence.strings import imports_any, strings_matching
+from symcheck.fixes.install import Installer
+from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.loader import Loaded, NotFound, Step
+from symcheck.report import Fix
+from symcheck.report.wording import count, listing
+
+CAUSE = Cause(
+    "library-not-found",
+    "a needed library is nowhere on the machine",
+    """\
+The loader tries, in order: the RPATH of the file and of those that loaded it (unless it has a
+RUNPATH), LD_LIBRARY_PATH, the file's RUNPATH, `/etc/ld.so.cache`, and the default folders. It never
+looks beside the file unless a search path says `$ORIGIN`. symcheck also searched the environment,
+the file's project and the usual library folders.
+
+Install the package that has the library. The number after `.so` has to match: another version is
+another library, and a link to it does not make it the right one. `libcuda.so.1` comes with the GPU
+driver, not with CUDA; the stub in the toolkit is for linking only.
+
+A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.""",
+)
+
+_OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
+_FOLDERS_SHOWN = 6
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    missing = case.failures(NotFound)
+    if not missing:
+        return
+    first = missing[0]
+    group = [
+        f for f in missing if f.requester is first.requester and _kind(f.name) == _kind(first.name)
+    ]
+    names = [failure.name for failure in group]
+    state = "is" if len(names) == 1 else "are"
+    if first.requester is None:
+        message = f"cannot be opened: {first.message.rpartition(': ')[2].lower()}"
+    else:
+        message = case.about(
+            first.requester, f"needs {listing(names)}, which {state} not installed"
+        )
+    notes = [
+        f"it needs all of: {', '.join(names)}" * (len(names) > 4),
+        _chain(first.requester),
+        *(note for name in names[:4] for note in _relatives(case, name)),
+        search_trail(case, first),
+    ]
+    subject = first.requester.path if first.requester else None
+    fix = install_fix(case, names) if first.requester else None
+    yield Explanation(
+        CAUSE.finding(message, "likely", notes=notes, fix=fix, subject=subject), group
+    )
+
+
+def inspect(case: Case) -> Iterator[Explanation]:
+    """CUDA libraries that the file names only in its strings."""
+    root = case.root
+    if root is None or not case.is_readable or not imports_any(root.binary, "dlopen", "dlmopen"):
+        return
+    named = sorted(filter(nvidia.family, strings_matching(root.binary, _OPENED_NAME)))
+    loader, process = case.context.simulator.loader, case.attempt.load.after
+    # A program tries several spellings of one library, and any one is enough.
+    for _, group in groupby(named, key=lambda name: name.partition(".so")[0]):
+        spellings = [
+            name for name in group if name not in (*root.binary.needed, root.binary.soname)
+        ]
+        versioned = [name for name in spellings if nvidia.soname_version(name)]
+        if versioned and not any(loader.find(process, name, root) for name in spellings):
+            yield _opened_later(
+                case, root, min(reversed(versioned), key=lambda name: name.count("."))
+            )
+
+
+def search_trail(case: Case, failure: NotFound) -> str:
+    lines = []
+    for number, (route, steps) in enumerate(groupby(failure.trail, key=lambda step: step.route), 1):
+        places = list(dict.fromkeys(_place(case, step) for step in steps))
+        if len(places) > _FOLDERS_SHOWN:
+            places[_FOLDERS_SHOWN - 1 :] = [count(len(places) - _FOLDERS_SHOWN + 1, "more folder")]
+        lines.append(f"{number}. {route}: {', '.join(places)}")
+    return "\n".join(["the loader looks in, in this order", *lines]) if lines else ""
+
+
+def install_fix(case: Case, names: list[str]) -> Fix:
+    edges = case.attempt.load.after.edges.values()
+    cuda = nvidia.cuda_major([*names, *(edge.name for group in edges for edge in group)])
+    return supply_fix(names, cuda, Installer.of(case.environment))
+
+
+def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
+    kind = _kind(names[0])
+    if kind == "driver":
+        return Fix("run it where the NVIDIA driver is installed; in a container, pass `--gpus all`")
+    if kind == "cuda":
+        wheels = [wheel for name in names if (wheel := nvidia.wheel_for(name, cuda))]
+        if wheels:
+            summary = "install NVIDIA's wheels; then check again, to see that they are found"
+            return Fix(summary, commands=(installer.install(*dict.fromkeys(wheels)),))
+        return Fix(f"install the toolkit of CUDA {cuda}" if cuda else "install the CUDA toolkit")
+    if kind != "other":
+        choose = Fix("name the environment that has it, with `--python PATH`")
+        return Fix(f"install {kind}", commands=(installer.install(kind),), alternatives=(choose,))
+    packages = [SYSTEM_PACKAGES.get(name.partition(".so")[0]) for name in names]
+    if all(packages):
+        debian, fedora = (" ".join(dict.fromkeys(p[n] for p in packages if p)) for n in (0, 1))
+        on_fedora = Fix("on Fedora or RHEL", commands=(f"dnf install {fedora}",))
+        return Fix(
+            "on Debian or Ubuntu",
+            commands=(f"apt-get install {debian}",),
+            alternatives=(on_fedora,),
+        )
+    name = shlex.quote("/" + os.path.basename(names[0]))
+    summary = "install the package that has it, or ship it with the file; to find the package"
+    return Fix(summary, commands=(f"apt-file search {name}",))
+
+
+def _kind(name: str) -> str:
+    """Libraries of one kind have one remedy."""
+    if nvidia.is_driver(name):
+        return "driver"
+    if nvidia.family(name):
+        return "cuda"
+    return next((kind.module for kind in FRAMEWORKS if kind.has_library(name)), "other")
+
+
+def _opened_later(case: Case, root: Loaded, name: str) -> Explanation:
+    from symcheck.causes import cudnn_version, library_unreachable
+
+    if copies := library_unreachable.reachable_copies(case, name):
+        return Explanation(library_unreachable.opened_later(case, root, name, copies[0]))
+    if cudnn_version.is_cudnn(name):
+        return Explanation(cudnn_version.absence(case, root, name, "warning"))
+    finding = CAUSE.finding(
+        f"opens `{name}` at run time, and it is not installed",
+        "likely",
+        severity="warning",
+        notes=_relatives(case, name),
+        fix=install_fix(case, [name]),
+        subject=root.path,
+    )
+    return Explanation(finding)
+
+
+def _relatives(case: Case, name: str) -> list[str]:
+    notes = []
+    for path in case.context.libraries.relatives(name, case.path)[:2]:
+        binary = case.environment.library(path)
+        if nvidia.is_stub(path):
+            notes.append(f"{path} is a stub to link against, and must not be used to run")
+        elif binary and binary.soname == name:
+            notes.append(f"{path} is that library, but lacks the link `{name}` that ldconfig makes")
+        else:
+            notes.append(f"{case.describe(path)} is another version, and cannot stand in for it")
+    return notes
+
+
+def _chain(requester: Loaded | None) -> str:
+    names = [loaded.file_name for loaded in requester.lineage()][::-1] if requester else []
+    return f"it is reached through {' -> '.join(names)}" if len(names) > 1 else ""
+
+
+def _place(case: Case, step: Step) -> str:
+    return case.tidy(step.place) + (f" ({step.remark})" if step.remark else "")

@@ -1,0 +1,152 @@
+"""A needed library is on the machine, but the loader will not come to it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.copies import with_library_path
+from symcheck.causes.evidence.rebuilding import runpath_fix
+from symcheck.causes.library_not_found import search_trail
+from symcheck.fixes.edits import with_search_folder
+from symcheck.fixes.simulation import Scenario
+from symcheck.frameworks import nvidia
+from symcheck.loader import Loaded, NotFound
+from symcheck.loader.binding import satisfied_by
+from symcheck.report import Finding, Fix
+from symcheck.report.types import any_of
+from symcheck.report.wording import listing
+
+CAUSE = Cause(
+    "library-unreachable",
+    "the library is there, but off the search path, or only an earlier import brings it in",
+    """\
+Linking with `-L` does not tell the loader anything. The file needs a search path of its own, best
+one relative to itself: `-Wl,-rpath,'$ORIGIN/../lib'`. A RUNPATH serves only the file that carries
+it, so each library needs one for its own dependencies.
+
+An extension for a framework usually has no search path, and relies on the framework's libraries
+being loaded already. `libc10.so: cannot open shared object file` means that `import torch` has to
+come first.
+
+LD_LIBRARY_PATH works too, but must be set before Python starts, and affects every library in the
+process.""",
+)
+
+_MAX_PACKAGES = 3
+
+
+def import_first_fix(module: str) -> Fix:
+    return Fix(f"put `import {module}` first, and keep import sorters from moving it")
+
+
+def reachable_copies(case: Case, name: str) -> list[str]:
+    copies = case.context.libraries.named(name, case.path) if "/" not in name else []
+    return [path for path in copies if not nvidia.is_stub(path)]
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    missing = [failure for failure in case.failures(NotFound) if failure.requester]
+    copies = {f: found for f in missing if (found := reachable_copies(case, f.name))}
+    if not copies:
+        return
+    owner = next(iter(copies)).requester
+    assert owner
+    copies = {failure: found for failure, found in copies.items() if failure.requester is owner}
+    group = list(copies)
+    attempts = [(*option, case.retry(option[0])) for option in _options(case, owner, copies)]
+    finding_them = [option for option in attempts if case.cured_in(option[2], group) == group]
+    if not finding_them:
+        return
+    clean = [o for o in finding_them if o[2].failures.keys() <= case.attempt.failures.keys()]
+    scenario, fix, attempt = (clean or finding_them)[0]
+    names = attempt.loads[-1].after.names
+    paths = [names[failure.name].path for failure in group if failure.name in names]
+    how = (
+        "only an earlier import brings in"
+        if scenario.imports != case.scenario.imports
+        else "the loader does not find"
+    )
+    others = [o[1] for o in clean[1:] if not o[1].link_flags and o[1].summary != fix.summary]
+    finding = CAUSE.finding(
+        case.about(owner, f"needs {listing(failure.name for failure in group)}, which {how}"),
+        "proven" if clean else "likely",
+        notes=[
+            *(f"it is at {case.describe(path)}" for path in paths[:3]),
+            search_trail(case, group[0]),
+        ],
+        fix=any_of(fix, *others[:1]),
+        subject=owner.path,
+    )
+    yield Explanation(finding, group, scenario)
+
+
+def explain_global_symbols(case: Case) -> Iterator[Explanation]:
+    """Symbols that some package's import puts in the global scope."""
+    finder = case.context.libraries
+    for owner, failures in case.unresolved(only_complete=True).items():
+        references = [failure.reference for failure in failures]
+        installed = (path for path in finder.all(case.path) if _package_of(case, path))
+        holders = [
+            p for p, binary in finder.usable(installed).items() if satisfied_by(binary, references)
+        ]
+        for scenario, fix in _imports(case, holders):
+            cured = case.cured_in(case.retry(scenario), failures)
+            if cured and case.cures(scenario, cured):
+                message = f"needs symbols that `import {scenario.imports[-1]}` makes global"
+                finding = CAUSE.finding(
+                    case.about(owner, message),
+                    "proven",
+                    symbols=names_of(cured),
+                    fix=fix,
+                    subject=owner.path,
+                )
+                yield Explanation(finding, cured, scenario)
+
+
+def opened_later(case: Case, owner: Loaded, name: str, copy: str) -> Finding:
+    folder = os.path.dirname(copy)
+    return CAUSE.finding(
+        f"opens `{name}` at run time, and the loader will not find it",
+        "likely",
+        severity="warning",
+        notes=[f"it is at {case.describe(copy)}"],
+        fix=runpath_fix(case, owner, [folder], [with_library_path(case, [folder])[1]]),
+        subject=owner.path,
+    )
+
+
+def _options(
+    case: Case, owner: Loaded, copies: dict[NotFound, list[str]]
+) -> Iterator[tuple[Scenario, Fix]]:
+    yield from _imports(case, [path for found in copies.values() for path in found])
+    for choice in range(min(3, max(map(len, copies.values())))):
+        paths = (found[min(choice, len(found) - 1)] for found in copies.values())
+        folders = list(dict.fromkeys(map(os.path.dirname, paths)))
+        edited = with_search_folder(owner.binary, ":".join(folders))
+        yield case.scenario.editing(edited), runpath_fix(case, owner, folders)
+        yield with_library_path(case, folders)
+
+
+def _imports(case: Case, paths: Sequence[str]) -> Iterator[tuple[Scenario, Fix]]:
+    """An import of each package that holds one of those files."""
+    own = _package_of(case, os.path.abspath(case.path))
+    packages = dict.fromkeys(_package_of(case, path) for path in paths)
+    fresh = [
+        name for name in packages if name and name != own and name not in case.scenario.imports
+    ]
+    for module in fresh[:_MAX_PACKAGES]:
+        imports = (*case.scenario.imports, module)
+        yield replace(case.scenario, imports=imports), import_first_fix(module)
+
+
+def _package_of(case: Case, path: str) -> str | None:
+    for framework in case.context.simulator.frameworks.values():
+        if path.startswith(f"{framework.folder}/"):
+            return framework.module
+    for folder in sorted(case.environment.import_path.folders, key=len, reverse=True):
+        if path.startswith(f"{folder}/"):
+            top, inside, _ = path[len(folder) + 1 :].partition("/")
+            return top.removesuffix(".libs") if inside else None
+    return None

@@ -1,0 +1,166 @@
+"""Some of the project's own code was never compiled or linked in."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from symcheck.binary.dwarf import referring_sources
+from symcheck.causes import missing_link
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.definitions import defining_objects, defining_sources
+from symcheck.causes.evidence.suppliers import by_supplier, family_of, kinship
+from symcheck.fixes.build_systems import flag_fix
+from symcheck.loader import Loaded, Unresolved
+from symcheck.report import Confidence, Fix
+from symcheck.symbols import parse_name, readable
+
+CAUSE = Cause(
+    "missing-definition",
+    "the project's own code: a source left out, a key function, a static member, a template",
+    """\
+The symbol is declared and used, but no object in the link defines it. The usual reasons:
+
+- A source is not in the build, often a `.cu` file, or an `#if` leaves its body out.
+- A vtable or typeinfo is emitted with the class's key function, the first virtual one that is not
+  inline. That function has no definition, or a base's virtual function lacks `= 0`.
+- A static data member is declared in its class and defined nowhere.
+- A template is defined in a source file that does not instantiate it for these types.
+- A C99 `inline` function has no `extern` definition: make it `static inline`.
+
+Build with `-g`, and symcheck names the source that refers to the symbol.""",
+)
+
+_CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
+_ON_GPU = re.compile(r"(?i)gpu|cuda|custream|dim3|kernel|launch")
+_TRACED = 3
+
+
+def advice(name: str) -> str:
+    parsed = parse_name(name)
+    if parsed.kind in _CLASS_DATA:
+        return (
+            f"define the key function of `{parsed.qualified}`, its first virtual function that is "
+            "not inline, or link the source that does"
+        )
+    if parsed.is_template:
+        where = ", or link the `.cu` file that does" if _ON_GPU.search(name) else ""
+        return f"define the template in its header, or instantiate it for these types{where}"
+    if parsed.kind == "variable" and parsed.scope:
+        return f"define `{parsed.qualified}` in one source file, or declare it `inline` (C++17)"
+    if _ON_GPU.search(name):
+        return "compile the `.cu` file that defines it with nvcc, and add its object to the link"
+    return "add the source file that defines it to the build, or define it"
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    """Symbols whose definitions are in the project, or whose closest kin are in the file itself."""
+    for owner, failures in case.unresolved(only_complete=True).items():
+        failures = [failure for failure in failures if not failure.reference.requirement]
+        files = case.context.libraries.files_near(owner.path)
+        objects = defining_objects(case.environment, files, names_of(failures))
+        suppliers = {
+            f: lib
+            for lib, group in by_supplier(case).items()
+            for f in group
+            if not case.framework_of(lib)
+        }
+        # A library of the project that lacks its own source's function is merely out of date.
+        unclaimed = [failure for failure in failures if failure not in suppliers]
+        sources = defining_sources(case.environment, files, names_of(unclaimed))
+        if found := [f for f in unclaimed if f.reference.name in objects]:
+            yield _left_out(case, owner, found, objects)
+        elif found := [f for f in unclaimed if f.reference.name in sources and not _needs_more(f)]:
+            paths = [
+                os.path.relpath(path)
+                for path in dict.fromkeys(map(sources.get, names_of(found)))
+                if path
+            ]
+            fix = Fix(
+                f"add {', '.join(paths)} to the build, or check any `#if` around the definition"
+            )
+            yield _explanation(case, owner, found, "likely", fix)
+        elif found := [f for f in failures if _is_own(case, f, suppliers.get(f))]:
+            yield _explanation(case, owner, found, "likely")
+
+
+def explain_by_shape(case: Case) -> Iterator[Explanation]:
+    """What no library has claimed, and is of a kind that libraries seldom supply."""
+    frameworks = case.context.simulator.frameworks.values()
+
+    def looks_own(name: str) -> bool:
+        parsed = parse_name(name)
+        if parsed.kind == "c":
+            return bool(re.match(r"__\w+_MOD_", name))  # a Fortran module's
+        if parsed.scope[:1] == ("std",) or parsed.kind == "other":
+            return False
+        in_framework = any(framework.has_symbol(name) for framework in frameworks)
+        is_local = not parsed.scope or parsed.scope[0][:1].isupper()
+        return is_local or in_framework or parsed.kind in _CLASS_DATA or parsed.is_template
+
+    for owner, failures in case.unresolved(looks_own, only_complete=True).items():
+        yield _explanation(case, owner, failures, "likely")
+
+
+def _needs_more(failure: Unresolved) -> bool:
+    """A template's source may be in the link already, and only the instance be lacking."""
+    return parse_name(failure.reference.name).is_template
+
+
+def _is_own(case: Case, failure: Unresolved, supplier: Loaded | None) -> bool:
+    name, owner = failure.reference.name, failure.owner
+    nearest = (
+        case.context.near_misses.nearest(name, lib.binary) for lib in (owner, supplier) if lib
+    )
+    if any(found and found[1].kind == "template-arguments" for found in nearest):
+        return True
+    family = family_of(name)
+    if isinstance(family, str):
+        return supplier is None and bool(kinship(owner.binary, family))
+    # Inline members of a library's class are in the file too, so a tie goes to the library.
+    rivals = [
+        library
+        for library in case.scope_of(owner)
+        if library is supplier or case.framework_of(library)
+    ]
+    theirs = max((kinship(library.binary, family) for library in rivals), default=0)
+    return kinship(owner.binary, family) > theirs
+
+
+def _left_out(
+    case: Case, owner: Loaded, failures: list[Unresolved], objects: dict[str, str]
+) -> Explanation:
+    paths = list(dict.fromkeys(objects[name] for name in names_of(failures)))
+    if all(path.endswith(".a") for path in paths):
+        return missing_link.static_libraries(case, owner, failures, paths)
+    fix = flag_fix(
+        f"add {'this object' if len(paths) == 1 else 'these objects'} to the link", link_flags=paths
+    )
+    note = f"they are defined in {', '.join(map(os.path.basename, paths))}"
+    return _explanation(case, owner, failures, "likely", fix, [note])
+
+
+def _explanation(
+    case: Case,
+    owner: Loaded,
+    failures: list[Unresolved],
+    confidence: Confidence,
+    fix: Fix | None = None,
+    notes: Sequence[str] = (),
+) -> Explanation:
+    names = names_of(failures)
+    users = referring_sources(case.environment.reader, owner.binary.header, names[:_TRACED])
+    traced = [f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()]
+    kinds = {
+        parse_name(name).kind in _CLASS_DATA or advice(name): advice(name) for name in names[:50]
+    }
+    first, *others = kinds.values()
+    finding = CAUSE.finding(
+        case.about(owner, "uses code of its own project that nothing in it defines"),
+        confidence,
+        symbols=names,
+        notes=[*notes, *traced],
+        fix=fix or Fix("; and ".join([first, *others[:2]])),
+        subject=owner.path,
+    )
+    return Explanation(finding, failures)

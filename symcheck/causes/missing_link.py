@@ -1,0 +1,272 @@
+"""A library that has the symbols is not linked."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from symcheck.binary import Binary
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.entry_points import entry_points
+from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
+from symcheck.causes.evidence.libraries import stem_of
+from symcheck.causes.evidence.rebuilding import search_entry
+from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.edits import with_needed, with_renamed, with_search_folder
+from symcheck.frameworks import Framework
+from symcheck.frameworks.base import library_flag
+from symcheck.loader import Loaded, Unresolved
+from symcheck.loader.binding import satisfied_by
+from symcheck.report import Confidence, Fix
+from symcheck.report.wording import listing
+
+CAUSE = Cause(
+    "missing-link",
+    "a library that has the symbols is not linked",
+    """\
+The linker lets a shared object keep undefined symbols, so a forgotten `-l` shows only at load
+time. The flag may also be there, but before the objects: under `--as-needed`, the default on
+Debian and Ubuntu, a library that nothing needs yet is dropped. Linking C++ with `gcc` leaves out
+libstdc++, and OpenMP needs `-fopenmp` at the link as well.
+
+A framework's import does not help. TensorFlow (from 1.4) and PyTorch load their libraries
+privately, so an extension sees only those that it names.
+
+Add the flags that symcheck gives, after the object files.""",
+)
+
+_TOOLCHAIN = (
+    *("libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1", "libatomic.so.1", "libgfortran.so.5"),
+    *("libm.so.6", "libmvec.so.1", "librt.so.1", "libdl.so.2", "libpthread.so.0", "libutil.so.1"),
+    *("libresolv.so.2", "libquadmath.so.0", "libc++.so.1"),
+)
+_VENDORED = re.compile(r"[./]libs/|-[0-9a-f]{8}[.-]")
+# These stand in for other libraries' functions, and are never what was meant.
+_INTERPOSERS = re.compile(r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault")
+
+
+class _Provider(NamedTuple):
+    path: str
+    binary: Binary
+    # Each name that it has, under that name or as its twin in the other string ABI.
+    supplies: Mapping[str, str]
+
+    @property
+    def soname(self) -> str:
+        return self.binary.soname or os.path.basename(self.path)
+
+
+def link_fix(flags: Sequence[str]) -> Fix:
+    summary = "add these after the object files: the linker drops a library that comes before them"
+    return flag_fix(summary, link_flags=list(dict.fromkeys(flags)))
+
+
+def explain_known_providers(case: Case) -> Iterator[Explanation]:
+    """The framework's libraries and the toolchain's, which need no search."""
+    for owner, failures in case.unresolved().items():
+        for framework in _frameworks_of(case, owner):
+            binaries = {
+                path: framework.binaries[path]
+                for path in framework.libraries
+                if path in framework.binaries
+            }
+            if providers := _cover(case, owner, failures, binaries):
+                flags = framework.link_flags(provider.path for provider in providers)
+                notes = [framework.link_note(providers[-1].path)]
+                yield _explanation(case, owner, failures, providers, flags, notes, trusted=True)
+        if case.is_complete(owner) and (
+            providers := _cover(case, owner, failures, _toolchain(case, owner), twins=False)
+        ):
+            flags = [_toolchain_flag(provider.soname) for provider in providers]
+            notes = ["`g++` adds it to a link and `gcc` does not" * ("-lstdc++" in flags)]
+            yield _explanation(case, owner, failures, providers, flags, notes, trusted=True)
+
+
+def explain_other_providers(case: Case) -> Iterator[Explanation]:
+    finder = case.context.libraries
+    for owner, failures in case.unresolved(only_complete=True).items():
+        references = [f.reference for f in failures if not f.reference.requirement]
+        loaded = {stem_of(library.name) for library in case.scope_of(owner)}
+        system = set(finder.system)
+        candidates = {
+            path: binary
+            for path, binary in finder.usable(finder.all(case.path) if references else ()).items()
+            if stem_of(binary.soname or path) not in loaded
+            # Twins are slow to find, and the system's libraries have the compiler's default ABI.
+            and (satisfied_by(binary, references) or (path not in system and _is_small(binary)))
+            and _may_link(case, owner, path, binary)
+        }
+        if providers := _cover(case, owner, failures, candidates):
+            yield _explain_found(case, owner, failures, providers, candidates)
+
+
+def explain_absent_providers(case: Case) -> Iterator[Explanation]:
+    """A well-known library that is neither linked nor on this machine."""
+    for owner, failures in case.unresolved(known_library, only_complete=True).items():
+        known = known_library(failures[0].reference.name)
+        assert known
+        own = [failure for failure in failures if known_library(failure.reference.name) is known]
+        finding = CAUSE.finding(
+            case.about(owner, f"is not linked against `{known.stem}`"),
+            "likely",
+            symbols=names_of(own),
+            notes=[f"these are `{known.stem}`'s names; no copy that has them is installed here"],
+            fix=link_fix([known.link_flag]),
+            subject=owner.path,
+        )
+        yield Explanation(finding, own)
+
+
+def static_libraries(
+    case: Case, owner: Loaded, failures: list[Unresolved], archives: Sequence[str]
+) -> Explanation:
+    """For symbols that have turned up in the project's `.a` files."""
+    finding = CAUSE.finding(
+        case.about(owner, f"is not linked against {listing(map(os.path.basename, archives))}"),
+        "likely",
+        symbols=names_of(failures),
+        fix=link_fix(archives),
+        subject=owner.path,
+    )
+    return Explanation(finding, failures)
+
+
+def _explain_found(
+    case: Case,
+    owner: Loaded,
+    failures: list[Unresolved],
+    providers: list[_Provider],
+    candidates: Mapping[str, Binary],
+) -> Explanation:
+    chosen = {stem_of(provider.soname) for provider in providers}
+    supplied = {name for provider in providers for name in provider.supplies}
+    references = [failure.reference for failure in failures if failure.reference.name in supplied]
+    rivals = [
+        path
+        for path, binary in candidates.items()
+        if stem_of(binary.soname or path) not in chosen and satisfied_by(binary, references)
+    ]
+    flags = [flag for provider in providers for flag in _library_flags(case, provider)]
+    notes = [f"they are in {case.describe(provider.path)}" for provider in providers]
+    notes.append(f"some are also in {listing(rivals)}" * bool(rivals))
+    return _explanation(case, owner, failures, providers, flags, notes, trusted=not rivals)
+
+
+def _explanation(
+    case: Case,
+    owner: Loaded,
+    failures: list[Unresolved],
+    providers: list[_Provider],
+    flags: list[str],
+    notes: Sequence[str | None],
+    *,
+    trusted: bool,
+) -> Explanation:
+    supplied = {name: twin for provider in providers for name, twin in provider.supplies.items()}
+    own = [failure for failure in failures if failure.reference.name in supplied]
+    linked = with_needed(owner.binary, [provider.soname for provider in providers])
+    process = case.retry(case.scenario.editing(linked)).loads[-1].after
+    for provider in providers:
+        found = process.names.get(provider.soname)
+        if found is None or found.binary.header.identity != provider.binary.header.identity:
+            folder = os.path.dirname(provider.path)
+            linked = with_search_folder(linked, folder)
+            flags = [*flags, f"-Wl,-rpath,{search_entry(case, owner, folder)}"]
+    # Twins stay unresolved for the ABI's own finding, but they count toward this proof.
+    twins = {name: twin for name, twin in supplied.items() if twin != name}
+    works = case.cures(case.scenario.editing(with_renamed(linked, twins)), own)
+    confidence: Confidence = "proven" if works and trusted else "likely"
+    finding = CAUSE.finding(
+        case.about(owner, f"is not linked against {listing(p.soname for p in providers)}"),
+        confidence,
+        symbols=names_of(own),
+        notes=notes,
+        fix=link_fix(flags),
+        subject=owner.path,
+    )
+    if not works:
+        return Explanation(finding, own)
+    return Explanation(finding, mended=case.scenario.editing(linked))
+
+
+def _cover(
+    case: Case,
+    owner: Loaded,
+    failures: list[Unresolved],
+    libraries: Mapping[str, Binary],
+    *,
+    twins: bool = True,
+) -> list[_Provider]:
+    """A few of the libraries that between them have as many of the symbols as they can."""
+    visible = {library.binary.header.identity for library in case.scope_of(owner)}
+    unseen = {
+        path: binary for path, binary in libraries.items() if binary.header.identity not in visible
+    }
+    pending = {failure.reference for failure in failures if not failure.reference.requirement}
+    has = {path: set(satisfied_by(binary, pending)) for path, binary in unseen.items()}
+    chosen: dict[str, dict[str, str]] = {}
+    # Among equals, the library that the names are known to belong to, then the earliest.
+    usual = {known.stem for reference in pending if (known := known_library(reference.name))}
+    while best := max(
+        has, key=lambda p: (len(has[p] & pending), stem_of(p) in usual), default=None
+    ):
+        if not has[best] & pending:
+            break
+        chosen[best] = {reference.name: reference.name for reference in has[best] & pending}
+        pending -= has[best]
+    twin_of, scope = case.context.near_misses.twin, case.scope_of(owner)
+    for name in sorted(reference.name for reference in pending) if twins and unseen else ():
+        if not any(twin_of(name, library.binary) for library in scope):
+            found = (
+                (path, twin_of(name, unseen[path])) for path in dict.fromkeys((*chosen, *unseen))
+            )
+            for path, twin in found:
+                if twin:
+                    chosen.setdefault(path, {})[name] = twin
+                    break
+    return [_Provider(path, unseen[path], chosen[path]) for path in unseen if path in chosen]
+
+
+def _frameworks_of(case: Case, owner: Loaded) -> list[Framework]:
+    frameworks = case.context.simulator.frameworks.values()
+    return [f for f in frameworks if f.module in case.scenario.imports or f.claims(owner.binary)]
+
+
+def _toolchain(case: Case, owner: Loaded) -> dict[str, Binary]:
+    """The copies that the loader would find for this file."""
+    loader, process = case.context.simulator.loader, case.attempt.load_of(owner).after
+    found = (loader.find(process, name, owner) for name in _TOOLCHAIN)
+    return case.context.libraries.usable(filter(None, found))
+
+
+def _toolchain_flag(soname: str) -> str:
+    plain = KnownLibrary("", stem_of(soname))
+    return next((known for known in KNOWN_LIBRARIES if known.stem == plain.stem), plain).link_flag
+
+
+def _library_flags(case: Case, provider: _Provider) -> list[str]:
+    environment, folder = case.environment, os.path.dirname(provider.path)
+    by_soname = os.path.join(folder, provider.soname)
+    flag = library_flag(
+        environment, by_soname if environment.tree.exists(by_soname) else provider.path
+    )
+    return [flag] if folder in environment.system.default_folders else [f"-L{folder}", flag]
+
+
+def _is_small(binary: Binary) -> bool:
+    return binary.header.size < 20 << 20
+
+
+def _may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
+    """Never an extension module, nor a library that another wheel keeps for itself."""
+    name = os.path.basename(path)
+    if _INTERPOSERS.match(name) or not name.startswith("lib") or entry_points(binary):
+        return False
+    if binary.header.identity in {loaded.binary.header.identity for loaded in case.scope_of(owner)}:
+        return False
+    installed = case.environment.installed
+    if _VENDORED.search(path) and "-packages/" in path:
+        ours = case.distribution_of(owner)
+        return ours is not None and ours in installed.owners(path)
+    return not re.search(r"-[0-9a-f]{8}\.so", name)

@@ -1,0 +1,80 @@
+"""The init function does not match the file's name."""
+
+import os
+from collections.abc import Iterator
+
+from symcheck.causes.case import Case
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.entry_points import entry_points, expected_entries, module_name
+from symcheck.causes.python_abi import missing_entry_error
+from symcheck.fixes.install import shell_path
+from symcheck.loader import Loaded
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+
+CAUSE = Cause(
+    "module-init",
+    "the init function does not match the file's name",
+    """\
+To import `foo.so`, Python calls `PyInit_foo` in it. The function has to be exported, with C
+linkage, under exactly that name: `PyMODINIT_FUNC` sees to the first two. The file may have been
+renamed, or CMake may have put `lib` before it.
+
+Give the file the module's name, or the module the file's. A file with no init function at all is a
+plain library, as TensorFlow and torch ops are, and is not a fault.""",
+)
+
+
+def rename_function_fix(entry: str, name: str) -> Fix:
+    return Fix(f"name the init function `{entry}`; with pybind11, `PYBIND11_MODULE({name}, m)`")
+
+
+def inspect(case: Case) -> Iterator[Explanation]:
+    root, interpreter = case.root, case.environment.interpreter
+    if root is None or not case.is_readable:
+        return
+    stem = root.file_name.partition(".")[0]
+    name = module_name(root.path)
+    expected = expected_entries(name, interpreter.version)
+    others = (*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,)))
+    if root.file_name[len(stem) :] not in interpreter.suffixes or any(
+        library.binary.symbols.defines(entry)
+        for library in case.attempt.load.scope
+        for entry in others
+    ):
+        return
+    if fault := _fault(case, root, name, expected[0]):
+        message, fix = fault
+        finding = CAUSE.finding(message, "proven", fix=fix, subject=root.path)
+        yield Explanation(finding, import_error=missing_entry_error(expected[0]))
+
+
+def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
+    declare = Fix(f"declare it with `PyMODINIT_FUNC {entry}(void)`")
+    if root.binary.symbols.defines(f"_Z{len(entry)}{entry}v"):
+        return f'`{entry}` has C++ linkage, and Python looks for an `extern "C"` one', declare
+    found = entry_points(root.binary)
+    modules = [
+        function.partition("_")[2] if "Py" in function[:2] else function[4:] for function in found
+    ]
+    # A library that holds the modules of several files is not itself one.
+    if found and (len(found) == 1 or not name.startswith("lib")):
+        fixes = [rename_function_fix(entry, name)]
+        if (
+            len(found) == 1
+            and modules[0].isidentifier()
+            and name == root.file_name.partition(".")[0]
+        ):
+            renamed = os.path.join(
+                os.path.dirname(root.path), modules[0] + root.file_name[len(name) :]
+            )
+            command = f"mv -n {shell_path(root.path)} {shell_path(renamed)}"
+            fixes.insert(0, Fix(f"rename the file, and import `{modules[0]}`", commands=(command,)))
+        return f"Python looks for `{entry}`, but the file has `{found[0]}`", any_of(*fixes)
+    if not found and root.binary.symbols.count_names("PyModule"):
+        from symcheck.binary.evidence import unexported_definitions
+
+        if unexported_definitions(case.environment.reader, root.binary.header, [entry]):
+            summary = f"{declare.summary}, and let no version script hide it"
+            return f"`{entry}` is defined, but not exported", Fix(summary)
+    return None

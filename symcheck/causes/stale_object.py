@@ -1,0 +1,63 @@
+"""The objects of one link disagree with each other."""
+
+from collections.abc import Iterator
+
+from symcheck.binary import Binary
+from symcheck.causes.case import Case
+from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.near_misses import contrasts, renames
+from symcheck.causes.evidence.rebuilding import stale_build_commands
+from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.edits import with_renamed
+from symcheck.frameworks.base import ABI_MACRO, abi_flag
+from symcheck.report import Fix
+
+CAUSE = Cause(
+    "stale-object",
+    "objects in one link were built with different ABI flags, or before their source changed",
+    """\
+`make` rebuilds an object when its source changes, not when a flag does. So after a new
+`-D_GLIBCXX_USE_CXX11_ABI`, an old `.o` or `.a` (often the one that nvcc made) goes into the link as
+it was, and the flag seems to have no effect.
+
+Delete the objects and build them all with the same flags. `symcheck fix -- COMMAND` reads the
+inputs of a link command and names the ones that disagree.""",
+)
+
+
+def recompile_fix(wanted: int, commands: tuple[str, ...] = ()) -> Fix:
+    return flag_fix(
+        "delete the old object files, then compile every source, CUDA ones too, with",
+        compile_flags=[abi_flag(wanted)],
+        remove_flags=[abi_flag(1 - wanted)],
+        commands=commands,
+    )
+
+
+def has_both_abis(binary: Binary) -> bool:
+    names = [reference.name for reference in binary.references]
+    old = any(name.startswith(("_ZNSs", "_ZNKSs")) for name in names)
+    return old and any("St7__cxx1112basic_string" in name[:30] for name in names)
+
+
+def explain(case: Case) -> Iterator[Explanation]:
+    """The file itself defines the symbol, in the other ABI."""
+    for owner, failures in case.unresolved().items():
+        misses = case.context.near_misses.find(failures, [owner], ["string-abi"])
+        if not misses:
+            continue
+        frameworks = case.context.simulator.frameworks
+        abis = [frameworks[name].string_abi for name in case.scenario.imports if name in frameworks]
+        wanted = next((abi for abi in abis if abi is not None), 1)
+        own = [miss.failure for miss in misses]
+        mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
+        finding = CAUSE.finding(
+            case.about(owner, f"was linked from objects that disagree on `{ABI_MACRO}`"),
+            case.proof(mended, own),
+            symbols=[miss.needed for miss in misses],
+            contrasts=contrasts(miss.difference for miss in misses),
+            notes=["both are in this one file; `symcheck fix -- LINK COMMAND` names the objects"],
+            fix=recompile_fix(wanted, stale_build_commands(case, owner)),
+            subject=owner.path,
+        )
+        yield Explanation(finding, own, mended)

@@ -1,0 +1,95 @@
+"""The command line. Each command is a module with `configure(parser)` and `run(arguments)`."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from symcheck import __version__
+from symcheck.report import InputError
+from symcheck.report.wording import printable
+
+COMMANDS = {
+    "check": "check shared objects, directories, wheels, or a package by its import name",
+    "flags": "print the flags for building against tensorflow, torch or python",
+    "fix": "print a compiler command, corrected",
+    "which": "say who defines a symbol here, and which releases have it",
+    "causes": "list the causes, or explain one",
+}
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except InputError as error:
+        complain(str(error))
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
+        return _PIPE_CLOSED
+    except Exception as error:
+        if os.environ.get("SYMCHECK_TRACEBACK"):
+            raise
+        complain(f"the check could not be made: {error!r} (SYMCHECK_TRACEBACK=1 shows where)")
+        return 2
+    return status
+
+
+def complain(message: str) -> None:
+    print(f"symcheck: error: {printable(message)}", file=sys.stderr)
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        print(_overview(), file=sys.stdout if words else sys.stderr)
+        return 0 if words else 2
+    if words[0] in ("-V", "--version"):
+        print(f"symcheck {__version__}")
+        return 0
+    name = _take_command(words)
+    command = import_module(f"{__name__}.{name}")
+    parser = _Parser(prog=f"symcheck {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.configure(parser)
+    # What follows `--` is never an option. For `fix` it is another program's command line.
+    split = words.index("--") if "--" in words else len(words)
+    arguments = parser.parse_intermixed_args(words[:split])
+    arguments.rest = words[split + 1 :]
+    status: int = command.run(arguments)
+    return status
+
+
+def _take_command(words: list[str]) -> str:
+    """Options may come before the command, and `check` may be left out."""
+    position = 0
+    while position < len(words) and words[position].startswith("-") and words[position] != "--":
+        word = words[position]
+        is_switch = word in ("--strict", "--verify", "--verbose", "--quiet") or word[1:2] != "-"
+        position += 1 if "=" in word or is_switch else 2
+    return words.pop(position) if words[position:] and words[position] in COMMANDS else "check"
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: symcheck [check] TARGET... [OPTION...]\n"
+        "       symcheck COMMAND [ARGUMENT...]\n\n"
+        "Tells whether a compiled Python extension will load, why not, and what fixes it.\n\n"
+        f"commands:\n{commands}\n\n"
+        "`symcheck COMMAND --help` lists a command's options, such as --python and --format.\n"
+        "Exit status: 0 no error found, 1 an error found, 2 the check could not be made."
+    )

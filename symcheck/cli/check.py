@@ -1,0 +1,18 @@
+"""`symcheck check`."""
+
+import argparse
+
+from symcheck.api.checking import check_targets
+from symcheck.cli.options import add_check_options, options_from
+from symcheck.cli.output import add_output_options, finish
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", metavar="TARGET", nargs="*")
+    add_check_options(parser)
+    add_output_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = check_targets([*arguments.targets, *arguments.rest], options_from(arguments))
+    return finish(report, arguments)

@@ -1,0 +1,57 @@
+"""The options that several commands share."""
+
+import argparse
+import os
+
+from symcheck.api.options import Options, imports_from
+from symcheck.environment.interpreter import active_python
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--python",
+        metavar="PATH",
+        help="an interpreter or an environment's folder (default: the active one, else `python`)",
+    )
+    add("--sysroot", metavar="DIR", help="another machine's file tree; nothing in it is run")
+    add(
+        "--reader",
+        choices=("auto", "lief"),
+        default="auto",
+        help="`lief` reads every file with LIEF",
+    )
+
+
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add = parser.add_argument
+    add(
+        "--after",
+        metavar="MODULE",
+        action="append",
+        help="imported first; repeatable (default: the file's framework; `none` assumes nothing)",
+    )
+    add("--gpu", metavar="ARCH", action="append", help="such as sm_90 (default: the local GPU's)")
+    add(
+        "--ignore",
+        metavar="CODE",
+        action="append",
+        default=[],
+        help="leave out a cause; repeatable",
+    )
+    add("--verify", action="store_true", help="also really load each file, in a child process")
+
+
+def options_from(arguments: argparse.Namespace) -> Options:
+    given = vars(arguments)
+    python = arguments.python or (None if arguments.sysroot else active_python(os.environ))
+    return Options(
+        python=python,
+        after=imports_from(given.get("after")),
+        sysroot=arguments.sysroot,
+        reader=arguments.reader,
+        gpus=tuple(arguments.gpu) if given.get("gpu") else None,
+        verify=given.get("verify", False),
+        ignore=tuple(given.get("ignore", ())),
+    )

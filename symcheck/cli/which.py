@@ -1,0 +1,42 @@
+"""`symcheck which`."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from symcheck.api.which import Whereabouts, which
+from symcheck.cli.options import add_target_options, options_from
+from symcheck.cli.output import print_json, print_lines
+from symcheck.report.text import Line
+from symcheck.report.wording import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("symbol", metavar="SYMBOL", nargs="*", help="mangled or demangled")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    add_target_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    found = which(" ".join([*arguments.symbol, *arguments.rest]), options_from(arguments))
+    if arguments.format == "json":
+        print_json(found.to_dict())
+    else:
+        print_lines([(printable(text), style) for text, style in line] for line in _lines(found))
+    return 0
+
+
+def _lines(found: Whereabouts) -> Iterator[Line]:
+    name, demangled = found.symbol
+    yield [(demangled, "strong"), (f"  {name}" * (name != demangled), "dim")]
+    yield [("defined here in" if found.defined_in else "no library here defines it", "")]
+    yield from ([(f"  {path}", "code")] for path in found.defined_in)
+    yield [("in these releases" if found.releases else "no catalogued release has it", "")]
+    for package, releases in found.releases.items():
+        yield [(f"  {package} ", "code"), (_runs(releases, found.catalogued[package]), "")]
+
+
+def _runs(having: Sequence[str], every: Sequence[str]) -> str:
+    runs = [list(run) for has, run in groupby(every, key=having.__contains__) if has]
+    text = ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
+    return text + " (the newest catalogued)" * (having[-1] == every[-1])

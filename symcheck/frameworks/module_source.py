@@ -1,0 +1,81 @@
+"""What a Python module would load when imported, judged from its text.
+
+Patterns are used and not `ast`: they are a hundred times faster, and read Python 2 as well.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_NOT_CODE = re.compile(r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|^[ \t]*#.*', re.MULTILINE)
+_STATEMENT = re.compile(
+    r"^(?P<indent>[ \t]*)(?:"
+    r"(?P<skipped>(?:async )?def |class |if (?:\w+\.)?TYPE_CHECKING|if __name__)"
+    r"|import (?P<modules>[\w., \t]+)"
+    r"|from (?P<source>[\w.]+) import (?P<names>\([^)]{0,20000}\)|.+)"
+    r"|(?P<other>[^\s)].*))",
+    re.MULTILINE,
+)
+_OPENS = re.compile(r"\b(?:[CP]y?DLL|LoadLibrary|dlopen|load_library|load_op_library)\b")
+_LIBRARY_NAME = re.compile(r"""['"/]((?:lib[\w+-]+)|[\w+-]+(?=\.so))[\w.*{}%+-]*['"]""")
+
+
+class Import(NamedTuple):
+    module: str  # may start with dots
+    names: tuple[str, ...]  # any of which may be a submodule
+    certain: bool  # not under `if` or `try`
+
+
+class SetFlags(NamedTuple):
+    is_global: bool
+    lazy: bool
+
+
+class OpenLibraries(NamedTuple):
+    """The module opens libraries itself; these are the stems of the names that it mentions."""
+
+    stems: tuple[str, ...]
+    is_global: bool
+
+
+Action = Import | SetFlags | OpenLibraries
+
+
+def read_actions(source: str) -> tuple[Action, ...]:
+    code = _NOT_CODE.sub("", source).replace("\\\n", " ")
+    actions = list(_top_level(code))
+    if _OPENS.search(code) and not any(isinstance(action, OpenLibraries) for action in actions):
+        actions.insert(0, _opened(code))  # in a function, and such a function is called early
+    return tuple(actions)
+
+
+def _top_level(code: str) -> Iterator[Action]:
+    skip_below: int | None = None
+    for statement in _STATEMENT.finditer(code):
+        depth = len(statement["indent"])
+        if skip_below is not None and depth > skip_below:
+            continue
+        skip_below = depth if statement["skipped"] else None
+        if statement["modules"]:
+            yield from (Import(name, (), not depth) for name in _names(statement["modules"]))
+        elif statement["source"]:
+            yield Import(statement["source"], _names(statement["names"]), not depth)
+        elif statement["other"]:
+            yield from _calls(statement["other"], code)
+
+
+def _calls(line: str, code: str) -> Iterator[Action]:
+    if "setdlopenflags(" in line:
+        yield SetFlags("RTLD_GLOBAL" in line, "RTLD_LAZY" in line and "getdlopenflags" not in line)
+    elif _OPENS.search(line):
+        named = _opened(line)
+        yield named if named.stems else _opened(code)
+
+
+def _opened(code: str) -> OpenLibraries:
+    return OpenLibraries(tuple(dict.fromkeys(_LIBRARY_NAME.findall(code))), "RTLD_GLOBAL" in code)
+
+
+def _names(listed: str) -> tuple[str, ...]:
+    entries = re.sub(r"#.*", "", listed).strip("() \t\n").split(",")
+    return tuple(words[0] for entry in entries if (words := entry.split()))

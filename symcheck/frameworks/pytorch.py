@@ -1,0 +1,99 @@
+"""PyTorch, in its CPU and CUDA builds."""
+
+import os
+import re
+from functools import cached_property
+
+from symcheck.frameworks.base import Framework, Opener, abi_flag
+from symcheck.loader import Load
+from symcheck.report import Flags
+
+# In the order of torch.utils.cpp_extension, with the names of older releases.
+_LINKED = (
+    *("c10", "c10_cuda", "c10_hip", "torch", "torch_cpu", "torch_cuda", "torch_hip"),
+    *("torch_cuda_cu", "torch_cuda_cpp", "caffe2", "torch_python"),
+)
+
+
+class PyTorch(Framework):
+    module = "torch"
+    title = "torch"
+    distribution_names = "torch"
+    library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
+    own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
+    shares_namespace = False
+
+    @cached_property
+    def libraries(self) -> tuple[str, ...]:
+        paths = (f"{self.folder}/lib/lib{name}.so" for name in _LINKED)
+        return tuple(filter(self.environment.tree.exists, paths))
+
+    @cached_property
+    def entry_module(self) -> str | None:
+        paths = (f"{self.folder}/_C{suffix}" for suffix in self.environment.interpreter.suffixes)
+        return next(filter(self.environment.tree.exists, paths), None)
+
+    @property
+    def standard_flag(self) -> str:
+        stated = re.search(r"-std=c\+\+\d\d", self.read("utils/cpp_extension.py"))
+        return stated[0] if stated else "-std=c++17"
+
+    @property
+    def has_cuda(self) -> bool:
+        return any(path.endswith("_cuda.so") for path in self.libraries)
+
+    def stated_version(self) -> str:
+        stated = re.search(r"""__version__ = ['"]([\w.+]+)""", self.read("version.py"))
+        return stated[1] if stated else ""
+
+    def load(self, open_library: Opener) -> None:
+        global_deps = f"{self.folder}/lib/libtorch_global_deps.so"
+        has_global_deps = self.environment.tree.exists(global_deps)
+        # Before 1.5 there was no such library, and all of torch went into the global scope.
+        all_global = bool(self.environment.variables.get("TORCH_USE_RTLD_GLOBAL")) or (
+            not has_global_deps and "RTLD_GLOBAL" in self.read("__init__.py")
+        )
+        if has_global_deps and not all_global:
+            first = open_library(global_deps, is_global=True, required=False)
+            for path in self._preloads(first):
+                open_library(path, required=False)
+            open_library(global_deps, is_global=True)
+        for path in [self.entry_module] if self.entry_module else self.libraries:
+            open_library(path, is_global=all_global, lazy=all_global)
+
+    def flags(self) -> Flags:
+        include = f"{self.folder}/include"
+        compile_flags = [f"-I{include}", f"-I{include}/torch/csrc/api/include"]
+        if self.string_abi is not None:
+            compile_flags.append(abi_flag(self.string_abi))
+        return Flags([*compile_flags, self.standard_flag], self.link_flags(self.libraries))
+
+    def link_note(self, library: str) -> str | None:
+        if library.endswith("/libtorch_python.so"):
+            return (
+                "torch's pybind11 converters are there, and CMake's TORCH_LIBRARIES leaves it out"
+            )
+        return "`import torch` loads its libraries, but keeps their symbols out of the global scope"
+
+    def _preloads(self, global_deps: Load) -> list[str]:
+        """The NVIDIA libraries that this release opens by path, as its source lists them."""
+        if not self.has_cuda:
+            return []
+        source = self.read("__init__.py")
+        listed = re.findall(r'"(\w+)"[:,] "(lib[\w-]+\.so\.\*\[0-9\])"', source)
+        if global_deps.verdict == "loads":
+            if not any("libcudart.so" in loaded.path for loaded in global_deps.scope):
+                return []
+            if "_preload_cuda_deps()" not in source:
+                listed = re.findall(r'_preload_cuda_deps\("(\w+)", "([^"]+)"\)', source)
+        return [path for folder, name in listed for path in self._in_wheels(folder, name)[:1]]
+
+    def _in_wheels(self, folder: str, name: str) -> list[str]:
+        places = (f"nvidia/{folder}/lib", "nvidia/cu[0-9]*/lib", f"{folder}/lib")
+        roots = self.environment.import_path.folders
+        return [
+            path
+            for root in roots
+            for place in places
+            for path in self.environment.tree.glob(root, os.path.join(place, name))
+        ]

@@ -1,0 +1,91 @@
+"""TensorFlow, from 1.2 on, under any distribution name."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from symcheck.environment import Environment
+from symcheck.frameworks.base import Framework, Opener, abi_flag, library_flag
+from symcheck.report import Flags
+
+# Set in TensorFlow's own build on every platform; the value is not to be read from its files.
+_EIGEN_ALIGNMENT = "-DEIGEN_MAX_ALIGN_BYTES=64"
+
+
+class TensorFlow(Framework):
+    module = "tensorflow"
+    title = "TensorFlow"
+    distribution_names = r"(intel-)?tensorflow(-(cpu|gpu|rocm|aarch64))?|tf-nightly(-[cg]pu)?"
+    library_names = r"libtensorflow_(framework|cc)\.so|_pywrap_tensorflow(_internal)?\.so"
+    own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
+    shares_namespace = True
+
+    @classmethod
+    def candidate_folders(cls, environment: Environment) -> Iterable[str | None]:
+        # From 1.15 to 2.1, `tensorflow` is a shell around another package.
+        return map(environment.find_module, ("tensorflow", "tensorflow_core"))
+
+    @cached_property
+    def libraries(self) -> tuple[str, ...]:
+        found = []
+        for stem in ("libtensorflow_framework", "libtensorflow_cc"):
+            paths = self.environment.tree.glob(self.folder, f"{stem}.so*")
+            if paths and (binary := self.environment.library(paths[-1])):
+                # The name that tf.sysconfig gives is the SONAME.
+                found.append(next((p for p in paths if p.endswith(f"/{binary.soname}")), paths[0]))
+        return tuple(found)
+
+    @cached_property
+    def entry_module(self) -> str | None:
+        names = ("_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so")
+        paths = (f"{self.folder}/python/{name}" for name in names)
+        return next(filter(self.environment.tree.exists, paths), None)
+
+    @property
+    def standard_flag(self) -> str:
+        main = next(iter(self.binaries.values()), None)
+        if main and main.symbols.count_names("St17basic_string_view") > 100:
+            return "--std=c++17"
+        numbers = tuple(map(int, re.findall(r"\d+", self.version)[:2]))
+        return "--std=c++" + ("11" if numbers < (2, 1) else "14" if numbers < (2, 10) else "17")
+
+    @property
+    def has_cuda(self) -> bool:
+        stated = self.read("python/platform/build_info.py")
+        linked = (name for binary in self.binaries.values() for name in binary.needed)
+        return bool(re.search(r"is_cuda_build\W+True", stated)) or any("cuda" in n for n in linked)
+
+    def stated_version(self) -> str:
+        headers = "include/tensorflow/core/public"
+        text = self.read(f"{headers}/release_version.h") + self.read(f"{headers}/version.h")
+        return ".".join(re.findall(r"#define TF_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", text)[:3])
+
+    def load(self, open_library: Opener) -> None:
+        # A build in one piece has no library to link, so it puts its symbols in the global scope.
+        is_global = not self.libraries or bool(self.read("python/pywrap_dlopen_global_flags.py"))
+        open_library(self.entry_module or self.libraries[0], is_global=is_global)
+
+    def flags(self) -> Flags:
+        compile_flags = [f"-I{self.folder}/include"]
+        nsync = f"{self.folder}/include/external/nsync/public"
+        if '#include "nsync_' in self.read("include/tensorflow/core/platform/default/mutex.h"):
+            compile_flags.append(f"-I{nsync}")
+        if self.string_abi is not None:
+            compile_flags.append(abi_flag(self.string_abi))
+        compile_flags.append(self.standard_flag)
+        if "EIGEN_MAX_ALIGN_BYTES" in self.read("python/platform/sysconfig.py"):
+            compile_flags.append(_EIGEN_ALIGNMENT)
+        return Flags(compile_flags, self.link_flags(self.libraries[:1]))
+
+    def link_flags(self, libraries: Iterable[str]) -> list[str]:
+        names = [
+            library_flag(self.environment, path)
+            if path.endswith(".so")
+            else f"-l:{os.path.basename(path)}"
+            for path in libraries
+        ]
+        return [f"-L{self.folder}", *names] if names else []
+
+    def link_note(self, library: str) -> str | None:
+        return "since 1.4, TensorFlow keeps its symbols out of the global scope"

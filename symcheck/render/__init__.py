@@ -1,0 +1,1 @@
+"""A report in colour, and in the formats that other tools read."""

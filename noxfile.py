@@ -22,6 +22,13 @@ def real(session):
 
 
 @nox.session
+def agreement(session):
+    """The simulated loader against the real one, on random graphs. See docs/loader.md."""
+    session.install("-e", ".[test]")
+    session.run("python", "-m", "tests.loader.agreement", *(session.posargs or ["10000"]))
+
+
+@nox.session
 def lint(session):
     """ruff on all code, and the layers."""
     session.install("ruff~=0.17.8", "import-linter", "-e", ".")

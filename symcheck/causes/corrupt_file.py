@@ -97,7 +97,11 @@ def _fault(failure: Refused) -> tuple[str, Fix | None]:
     if failure.reason is Refusal.TRUNCATED:
         whole = f" of at least {header.size + header.missing_bytes:,}" * bool(header.missing_bytes)
         return f"is cut off: it has {count(header.size, 'byte')}{whole}", None
-    predicate, advice = _FAULTS.get(failure.reason, _FAULTS[Refusal.DAMAGED])
+    return wording(failure.reason)
+
+
+def wording(reason: Refusal) -> tuple[str, Fix | None]:
+    predicate, advice = _FAULTS.get(reason, _FAULTS[Refusal.DAMAGED])
     return predicate, Fix(advice) if advice else None
 
 

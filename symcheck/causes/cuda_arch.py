@@ -20,6 +20,10 @@ for a torch extension, set `TORCH_CUDA_ARCH_LIST`.""",
 )
 
 
+def headline(gpu: str) -> str:
+    return f"has no device code that runs on {gpu}"
+
+
 def gencode_fix(number: str) -> Fix:
     """`number` is what follows `sm_`."""
     digits = number.rstrip("af")
@@ -45,7 +49,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         if not code.runs_on(str(gpu)):
             held = [*map(str, code.cubins), *(f"PTX for compute_{ptx.number}" for ptx in code.ptx)]
             finding = CAUSE.finding(
-                f"has no device code that runs on {gpu}",
+                headline(str(gpu)),
                 "proven",
                 severity="warning",
                 notes=[

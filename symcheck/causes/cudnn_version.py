@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
@@ -10,6 +11,9 @@ from symcheck.fixes.install import Installer, shell_path
 from symcheck.frameworks import nvidia
 from symcheck.loader import Failure, Loaded, MissingVersion, NotFound, Unresolved
 from symcheck.report import Finding, Fix, Severity
+
+if TYPE_CHECKING:
+    from symcheck.releases import Catalogue
 
 CAUSE = Cause(
     "cudnn-version",
@@ -155,22 +159,32 @@ def _false_link(case: Case, library: Loaded) -> str | None:
     in_folder = os.path.join(tree.real_path(os.path.dirname(library.path)), library.file_name)
     is_link = tree.real_path(library.path) != in_folder
     return (
-        library.path
+        case.tidy(library.path)
         if is_link and _major(library.name) != _major(library.binary.soname or "")
         else None
     )
 
 
 def _install_fix(case: Case, version: str, false_link: str | None = None) -> Fix:
-    from symcheck.causes.evidence.history import numbers
-
     edges = case.attempt.load.after.edges.values()
     cuda = nvidia.cuda_major([edge.name for group in edges for edge in group])
+    installer = Installer.of(case.environment)
+    conda = installer._replace(tool="conda") if case.environment.is_conda else None
+    return install_fix(case.context.catalogue, version, cuda, conda or installer, false_link)
+
+
+def install_fix(
+    catalogue: "Catalogue",
+    version: str,
+    cuda: int | None,
+    installer: Installer,
+    false_link: str | None = None,
+) -> Fix:
+    from symcheck.causes.evidence.history import numbers
+
     wanted = numbers(version)
     releases = [
-        r
-        for r in case.context.catalogue.releases("cudnn")
-        if numbers(r.version)[: len(wanted)] == wanted
+        r for r in catalogue.releases("cudnn") if numbers(r.version)[: len(wanted)] == wanted
     ]
     wheels = [
         f"{name}=={release.version}"
@@ -178,13 +192,11 @@ def _install_fix(case: Case, version: str, false_link: str | None = None) -> Fix
         for name in release.distributions
         if cuda is None or name.endswith(f"-cu{cuda}")
     ]
-    installer = Installer.of(case.environment)
     commands = [f"rm {shell_path(false_link)}"] if false_link else []
     source = "from NVIDIA's cuDNN archive"
-    if case.environment.is_conda and releases:
-        conda = installer._replace(tool="conda")
+    if installer.tool == "conda" and releases:
         commands, source = (
-            [*commands, conda.install(f"cudnn=={'.'.join(map(str, wanted[:2]))}")],
+            [*commands, installer.install(f"cudnn=={'.'.join(map(str, wanted[:2]))}")],
             "",
         )
     elif wheels:

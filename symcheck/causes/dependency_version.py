@@ -36,6 +36,14 @@ _MANY = 8  # one or two changed signatures may be a slip in a declaration; this 
 _EXAMINED = 50
 
 
+def headline(library: str) -> str:
+    return f"was built against another version of {library}"
+
+
+def version_fix(version: str | None = None) -> Fix:
+    return Fix(f"install {version or 'the version that it was built against'}")
+
+
 def explain_skew(case: Case) -> Iterator[Explanation]:
     """Changed signatures beside symbols that are simply gone are all one fault."""
     for library, failures in by_supplier(case).items():
@@ -85,7 +93,7 @@ def _explanation(
         rebuild_fix(case, owner, "against the installed one"),
     ]
     finding = CAUSE.finding(
-        case.about(owner, f"was built against another version of `{library.file_name}`"),
+        case.about(owner, headline(f"`{library.file_name}`")),
         confidence,
         symbols=names,
         contrasts=contrasts(miss.difference for miss in misses),
@@ -102,7 +110,7 @@ def _install_fix(
     supplier, user = case.distribution_of(library), case.distribution_of(owner)
     if supplier is None:
         oldest = [f"{TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit]
-        return Fix(f"install {next(iter(oldest), 'the version that it was built against')}")
+        return version_fix(next(iter(oldest), None))
     installer = Installer.of(case.environment, supplier)
     if pin := unmet_requirement(case.environment, user, re.escape(supplier.name), supplier.version):
         command = installer.install(f"{supplier.name}{pin.specifier}")

@@ -60,7 +60,12 @@ def _wording(miss: Miss) -> tuple[str, Fix]:
     if miss.difference.kind == "underscore":
         fix = Fix(f"call it as `{miss.provided}`, or declare it `bind(C)` in the Fortran source")
         return "spells a name otherwise than {} does, as between C and Fortran", fix
-    if miss.needed.startswith("_Z"):
+    return linkage_wording(needs_cxx=miss.needed.startswith("_Z"))
+
+
+def linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:
+    """A headline with a place for the provider, and the fix."""
+    if needs_cxx:
         fix = Fix('wrap its declaration, or the `#include` of its header, in `extern "C" { ... }`')
         return "asks for a C++ symbol, but {} defines it with C linkage", fix
     fix = Fix(

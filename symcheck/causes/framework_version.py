@@ -38,6 +38,11 @@ _EXAMINED = 12  # near misses are slow to find in a large library, and a few mak
 _SKEW = ("parameters", "constness", "inline-namespace", "abi-tag")
 
 
+def headline(title: str, fitting: Sequence[str], installed: str) -> str:
+    built = f"{title} {history.span(fitting)}" if fitting else f"another {title}"
+    return f"was built for {built}, but {installed} is installed"
+
+
 def explain_libraries(case: Case) -> Iterator[Explanation]:
     """One of the framework's libraries is needed, and the installed build has none of that name."""
     for framework in case.context.simulator.frameworks.values():
@@ -186,12 +191,7 @@ def _explanation(
             f"was built for a CUDA build of {framework.title}, but this {framework} is a CPU build"
         )
     else:
-        built = (
-            f"{framework.title} {history.span(fitting)}"
-            if fitting
-            else f"another {framework.title}"
-        )
-        message = f"was built for {built}, but {framework.version or 'this one'} is installed"
+        message = headline(framework.title, fitting, framework.version or "this one")
     fixes = [rebuild_fix(case, owner, f"against {framework}")]
     if install := _install_fix(case, framework, fitting, pin, needs_cuda=needs_cuda):
         fixes.insert(0 if case.distribution_of(owner) else 1, install)

@@ -35,6 +35,10 @@ _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 _FOLDERS_SHOWN = 6
 
 
+def headline(names: list[str]) -> str:
+    return f"needs {listing(names)}, which {'is' if len(names) == 1 else 'are'} not installed"
+
+
 def explain(case: Case) -> Iterator[Explanation]:
     missing = case.failures(NotFound)
     if not missing:
@@ -44,13 +48,10 @@ def explain(case: Case) -> Iterator[Explanation]:
         f for f in missing if f.requester is first.requester and _kind(f.name) == _kind(first.name)
     ]
     names = [failure.name for failure in group]
-    state = "is" if len(names) == 1 else "are"
     if first.requester is None:
         message = f"cannot be opened: {first.message.rpartition(': ')[2].lower()}"
     else:
-        message = case.about(
-            first.requester, f"needs {listing(names)}, which {state} not installed"
-        )
+        message = case.about(first.requester, headline(names))
     notes = [
         f"it needs all of: {', '.join(names)}" * (len(names) > 4),
         _chain(first.requester),

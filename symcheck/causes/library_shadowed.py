@@ -22,6 +22,10 @@ win: taking a folder off LD_LIBRARY_PATH, another import order, or a search path
 )
 
 
+def headline(library: str) -> str:
+    return f"the wrong copy of {library} is loaded"
+
+
 def explain_variables(case: Case) -> Iterator[Explanation]:
     """Copies that LD_LIBRARY_PATH or LD_PRELOAD has put in the way, which need no search."""
     for library, failures in _suspects(case):
@@ -49,7 +53,7 @@ def _suspects(case: Case) -> Iterator[tuple[Loaded, list[Failure]]]:
 def _explanation(case: Case, library: Loaded, remedy: Remedy) -> Explanation:
     versions = [failure.version for failure in remedy.cured if isinstance(failure, MissingVersion)]
     finding = CAUSE.finding(
-        f"the wrong copy of `{library.binary.soname or library.file_name}` is loaded",
+        headline(f"`{library.binary.soname or library.file_name}`"),
         "proven",
         symbols=names_of(remedy.cured),
         notes=[

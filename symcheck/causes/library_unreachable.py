@@ -37,6 +37,11 @@ process.""",
 _MAX_PACKAGES = 3
 
 
+def headline(libraries: str, *, by_import: bool) -> str:
+    how = "only an earlier import brings in" if by_import else "the loader does not find"
+    return f"needs {libraries}, which {how}"
+
+
 def import_first_fix(module: str) -> Fix:
     return Fix(f"put `import {module}` first, and keep import sorters from moving it")
 
@@ -63,14 +68,10 @@ def explain(case: Case) -> Iterator[Explanation]:
     scenario, fix, attempt = (clean or finding_them)[0]
     names = attempt.loads[-1].after.names
     paths = [names[failure.name].path for failure in group if failure.name in names]
-    how = (
-        "only an earlier import brings in"
-        if scenario.imports != case.scenario.imports
-        else "the loader does not find"
-    )
+    by_import = scenario.imports != case.scenario.imports
     others = [o[1] for o in clean[1:] if not o[1].link_flags and o[1].summary != fix.summary]
     finding = CAUSE.finding(
-        case.about(owner, f"needs {listing(failure.name for failure in group)}, which {how}"),
+        case.about(owner, headline(listing(f.name for f in group), by_import=by_import)),
         "proven" if clean else "likely",
         notes=[
             *(f"it is at {case.describe(path)}" for path in paths[:3]),

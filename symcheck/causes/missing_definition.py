@@ -31,6 +31,7 @@ The symbol is declared and used, but no object in the link defines it. The usual
 Build with `-g`, and symcheck names the source that refers to the symbol.""",
 )
 
+HEADLINE = "uses code of its own project that nothing in it defines"
 _CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
 _ON_GPU = re.compile(r"(?i)gpu|cuda|custream|dim3|kernel|launch")
 _TRACED = 3
@@ -156,7 +157,7 @@ def _explanation(
     }
     first, *others = kinds.values()
     finding = CAUSE.finding(
-        case.about(owner, "uses code of its own project that nothing in it defines"),
+        case.about(owner, HEADLINE),
         confidence,
         symbols=names,
         notes=[*notes, *traced],

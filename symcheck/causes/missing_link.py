@@ -57,6 +57,10 @@ class _Provider(NamedTuple):
         return self.binary.soname or os.path.basename(self.path)
 
 
+def headline(libraries: str) -> str:
+    return f"is not linked against {libraries}"
+
+
 def link_fix(flags: Sequence[str]) -> Fix:
     summary = "add these after the object files: the linker drops a library that comes before them"
     return flag_fix(summary, link_flags=list(dict.fromkeys(flags)))
@@ -108,7 +112,7 @@ def explain_absent_providers(case: Case) -> Iterator[Explanation]:
         assert known
         own = [failure for failure in failures if known_library(failure.reference.name) is known]
         finding = CAUSE.finding(
-            case.about(owner, f"is not linked against `{known.stem}`"),
+            case.about(owner, headline(f"`{known.stem}`")),
             "likely",
             symbols=names_of(own),
             notes=[f"these are `{known.stem}`'s names; no copy that has them is installed here"],
@@ -123,7 +127,7 @@ def static_libraries(
 ) -> Explanation:
     """For symbols that have turned up in the project's `.a` files."""
     finding = CAUSE.finding(
-        case.about(owner, f"is not linked against {listing(map(os.path.basename, archives))}"),
+        case.about(owner, headline(listing(map(os.path.basename, archives)))),
         "likely",
         symbols=names_of(failures),
         fix=link_fix(archives),
@@ -178,7 +182,7 @@ def _explanation(
     works = case.cures(case.scenario.editing(with_renamed(linked, twins)), own)
     confidence: Confidence = "proven" if works and trusted else "likely"
     finding = CAUSE.finding(
-        case.about(owner, f"is not linked against {listing(p.soname for p in providers)}"),
+        case.about(owner, headline(listing(p.soname for p in providers))),
         confidence,
         symbols=names_of(own),
         notes=notes,

@@ -22,6 +22,13 @@ and the caller has to do without.""",
 )
 
 
+def wording(library: str) -> tuple[str, Fix]:
+    return f"needs a symbol that {library} defines, but does not export", Fix(
+        'mark it `__attribute__((visibility("default")))`, not `static`, list it in '
+        f"any version script, and rebuild {library}"
+    )
+
+
 def explain(case: Case) -> Iterator[Explanation]:
     process = case.attempt.load.before
     for owner, failures in case.unresolved().items():
@@ -38,11 +45,7 @@ def explain(case: Case) -> Iterator[Explanation]:
                     Fix("drop `static` from the definition"),
                 )
             else:
-                message = f"needs a symbol that `{library.file_name}` defines, but does not export"
-                fix = Fix(
-                    'mark it `__attribute__((visibility("default")))`, not `static`, list it in '
-                    f"any version script, and rebuild `{library.file_name}`"
-                )
+                message, fix = wording(f"`{library.file_name}`")
             finding = CAUSE.finding(
                 case.about(owner, message),
                 "likely",

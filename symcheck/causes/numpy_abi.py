@@ -25,6 +25,10 @@ _MODULES = rb"numpy\._?core(?:\.(?:_multiarray_umath|multiarray|umath))?(?=\0)"
 _VERSION_CHECK = rb"module compiled against ABI version"
 
 
+def headline(installed: str) -> str:
+    return f"built against NumPy 1, but {installed} is installed"
+
+
 def ways_out(installer: Installer, rebuild: Fix) -> Fix:
     return any_of(rebuild, Fix("go back to NumPy 1", commands=(installer.install("numpy<2"),)))
 
@@ -49,7 +53,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
     if not at_import and not strings_matching(root.binary, rb"_ARRAY_API\0"):
         return
     finding = CAUSE.finding(
-        f"built against NumPy 1, but {numpy.version} is installed",
+        headline(numpy.version),
         "likely",
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" * (not at_import)],

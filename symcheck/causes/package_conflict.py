@@ -24,6 +24,11 @@ Uninstall both, then install the one that you need.""",
 )
 
 
+def removal_fix(keep: str | None, commands: Iterable[str]) -> Fix:
+    summary = f"remove both, then install {keep or 'the one that you need'} again"
+    return Fix(summary, commands=tuple(commands))
+
+
 def conflict(
     environment: Environment,
     path: str,
@@ -49,10 +54,7 @@ def conflict(
         severity=severity,
         symbols=symbols,
         notes=[f"whichever was installed last overwrote {path}"],
-        fix=Fix(
-            f"remove both, then install {keep.name if keep else 'the one that you need'} again",
-            commands=tuple(commands),
-        ),
+        fix=removal_fix(keep.name if keep else None, commands),
         subject=path,
     )
 

@@ -42,6 +42,7 @@ CODES = (
     "executable-stack",
     "cuda-arch",
     "unresolved-symbol",
+    "not-a-link-error",
 )
 
 # A failure goes to the first of these that explains it: exact evidence first, guesses last.

@@ -37,6 +37,10 @@ _DIFFERENCES = {
 }
 
 
+def headline(difference: str, provider: str) -> str:
+    return _DIFFERENCES[difference].format(provider)
+
+
 def standard_fix(flag: str, extra: tuple[str, ...] = (), commands: tuple[str, ...] = ()) -> Fix:
     summary = "delete the old object files, then compile every source with"
     return flag_fix(summary, compile_flags=[flag, *extra], commands=commands)
@@ -66,7 +70,7 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
         m.difference.kind == first.difference.kind for m in misses
     )
     finding = CAUSE.finding(
-        case.about(owner, _DIFFERENCES[first.difference.kind].format(provider)),
+        case.about(owner, headline(first.difference.kind, provider)),
         case.proof(mended, failures) if by_flag else "likely",
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),

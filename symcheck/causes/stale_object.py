@@ -24,6 +24,8 @@ Delete the objects and build them all with the same flags. `symcheck fix -- COMM
 inputs of a link command and names the ones that disagree.""",
 )
 
+HEADLINE = f"was linked from objects that disagree on `{ABI_MACRO}`"
+
 
 def recompile_fix(wanted: int, commands: tuple[str, ...] = ()) -> Fix:
     return flag_fix(
@@ -52,7 +54,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         own = [miss.failure for miss in misses]
         mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
         finding = CAUSE.finding(
-            case.about(owner, f"was linked from objects that disagree on `{ABI_MACRO}`"),
+            case.about(owner, HEADLINE),
             case.proof(mended, own),
             symbols=[miss.needed for miss in misses],
             contrasts=contrasts(miss.difference for miss in misses),

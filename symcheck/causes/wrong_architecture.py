@@ -22,6 +22,7 @@ This comes of copying an environment or a build folder between machines, or into
 Install or build the package on the machine that runs it.""",
 )
 
+NATIVE_BUILD = Fix("install or build it for this machine")
 _OTHER_SYSTEMS = (Format.MACH_O, Format.PE, Format.WEBASSEMBLY)
 
 
@@ -52,7 +53,7 @@ def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
 
 def _finding(case: Case, failure: Failure, path: str, header: Header) -> Finding:
     system = case.environment.system
-    ours, fix = _title(system.executable), Fix("install or build it for this machine")
+    ours, fix = _title(system.executable), NATIVE_BUILD
     if isinstance(failure, Refused) and failure.reason is Refusal.CPU_LEVEL:
         fault = f"needs an {failure.detail} processor, but this one is x86-64-v{system.cpu.level}"
         fix = Fix(

@@ -63,12 +63,15 @@ def export_command(variable: str, value: str) -> str:
     return f"export {variable}={shlex.quote(value)}" if value else f"unset {variable}"
 
 
-def with_library_path(case: Case, folders: Sequence[str]) -> tuple[Scenario, Fix]:
-    entries = [*folders, *filter(None, [case.attempt.load.before.library_path])]
+def library_path_fix(folders: Sequence[str]) -> Fix:
     command = export_command("LD_LIBRARY_PATH", ":".join(folders))
     command += '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
-    fix = Fix("put it first on the search path before Python starts", commands=(command,))
-    return replace(case.scenario, library_path=":".join(entries)), fix
+    return Fix("put it first on the search path before Python starts", commands=(command,))
+
+
+def with_library_path(case: Case, folders: Sequence[str]) -> tuple[Scenario, Fix]:
+    entries = [*folders, *filter(None, [case.attempt.load.before.library_path])]
+    return replace(case.scenario, library_path=":".join(entries)), library_path_fix(folders)
 
 
 def _first_cure(

@@ -59,7 +59,13 @@ KNOWN_LIBRARIES = (
     KnownLibrary(r"ZSTD_", "libzstd"),
     KnownLibrary(r"lzma_", "liblzma"),
     KnownLibrary(r"archive_(read|write|entry)_", "libarchive"),
-    KnownLibrary(r"(in|de)flate(Init2?_|End)?$", "libz"),
+    KnownLibrary(r"(in|de)flate(Init2?_|End)?$|gz(d?open|close|read|write|gets|eof)(64)?$", "libz"),
+    KnownLibrary(r"BZ2_", "libbz2"),
+    KnownLibrary(r"__gmp[fnqz]?_", "libgmp"),
+    KnownLibrary(r"mpfr_", "libmpfr"),
+    KnownLibrary(r"FT_[A-Z]", "libfreetype"),
+    KnownLibrary(r"PQ[a-z]{3}", "libpq"),
+    KnownLibrary(r"[sdcz](g[be]|sy|he|po|tr|or|un)[a-z]{2,3}_$", "liblapack"),
 )
 
 # The Debian and Fedora packages of libraries that wheels expect the system to have.

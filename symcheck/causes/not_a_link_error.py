@@ -1,0 +1,42 @@
+"""A log's failure has nothing to do with loading."""
+
+from symcheck.causes.cause import Cause
+from symcheck.report import Finding, Fix
+
+CAUSE = Cause(
+    "not-a-link-error",
+    "`explain` only: the log's failure is something else",
+    """\
+The program ended with an exception or a signal, and no library failed to load on the way. No
+compiler or linker flag will help. This is a note, so the exit status is 0.
+
+Lines such as `wasn't compiled to use SSE4.2 instructions` are harmless, however near the end they
+stand. If a package may have hidden a loader's error, check that package by its import name.""",
+)
+
+_NO_FLAG = "no compiler or linker flag will help"
+
+
+def full_gpu() -> Finding:
+    return CAUSE.finding(
+        "the GPU's memory is full",
+        "likely",
+        severity="note",
+        notes=[f"every library loaded, so {_NO_FLAG}"],
+        fix=Fix(
+            "stop what else uses the GPU, or ask for less memory, as with a smaller batch; to see "
+            "what holds it",
+            commands=("nvidia-smi",),
+        ),
+    )
+
+
+def other_failure(message: str) -> Finding:
+    if message.startswith("Illegal instruction"):
+        note = "a binary may use instructions that this processor lacks, such as AVX"
+    elif message.startswith(("Segmentation fault", "Bus error")):
+        note = "`python -X faulthandler` shows where; in an import, suspect a mismatched extension"
+    else:
+        note = f"it is not one of a loader's messages, so {_NO_FLAG}"
+    headline = "what ended the program is not a failure to link or load"
+    return CAUSE.finding(headline, "likely", severity="note", notes=[note])

@@ -17,6 +17,7 @@ class Feature(enum.Enum):
     SORTS_DEPTH_FIRST = b"glibc.rtld.dynamic_sort"
     OPTIONAL_STATIC_TLS = b"glibc.rtld.optional_static_tls"
     ASSERTS_NEEDED_FILE = b"needed != NULL"
+    ASSERTS_NO_FILTER = b"map->l_searchlist.r_list[0] == map"
     ASSERTS_VERSION_TABLES = b"version->filename == NULL ||"
     # A versioned look-up ends at the file that it names. The second wording is the older one.
     STOPS_AT_NAMED_FILE = b" with link time reference"

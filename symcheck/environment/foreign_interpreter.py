@@ -22,7 +22,7 @@ def read_interpreter(tree: FileTree, path: str, executable: Binary, system: Syst
     tagged = sorted(_TAGGED.finditer(core), key=lambda found: -len(found[0]))
     if tagged:
         series, flags = (int(tagged[0][1]), int(tagged[0][2])), tagged[0][3].decode()
-        names = [*(found[0] for found in tagged), *sorted(_STABLE.findall(core), key=len)[::-1]]
+        names = [*(found[0] for found in tagged), *sorted(_STABLE.findall(core), key=len)]
         suffixes = (*dict.fromkeys(name.decode() for name in names), ".so")
     elif b"PyUnicodeUCS" in core and b"PyCapsule_New" in core and b"PyString_FromString" in core:
         series = 2, 7

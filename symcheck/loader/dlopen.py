@@ -87,8 +87,7 @@ class Loader:
             return (edits or {}).get(header.identity) or self._reader.parse(header)
 
         mapper = Mapper(self._searcher, parse, process)
-        root = mapper.open(name, caller)
-        scope = mapper.expand_scope([root]) if root else ()
+        root, scope = mapper.open(name, caller)
         load = Load(process, mapper.process, root, scope, tuple(mapper.failures))
         load = load._replace(aliases=tuple(mapper.aliases))
         new, order = set(load.new), relocation_order(load, self._system)

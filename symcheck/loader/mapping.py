@@ -1,6 +1,7 @@
 """The first phase of a load: find and map the whole dependency graph, breadth first."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 
 from symcheck.binary import Binary, DamagedError, Header, elf
 from symcheck.environment.features import Feature
@@ -13,6 +14,7 @@ from symcheck.loader.search_paths import expand, origin_of
 from symcheck.loader.versions import refuse
 
 _PARTS_OF_MUSL = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl", "util", "xnet"))
+_MAX_VISITS = 16  # only a cycle of filters brings the loader back to an object
 _REUSED, _MISSING = Route("already loaded"), Route("not found")
 
 
@@ -33,6 +35,7 @@ class Mapper:
         self._edges = dict(process.edges)
         self._names, self._requested = dict(process.names), dict(process.requested)
         self._moved = list(process.moved)
+        self._displaced = False  # whether the file that was opened is no longer first in its scope
         self.failures: list[Failure] = []
         self.aliases: list[tuple[str, Loaded]] = []
 
@@ -46,13 +49,20 @@ class Mapper:
             moved=tuple(self._moved),
         )
 
-    def open(self, name: str, caller: Loaded | None) -> Loaded | None:
-        """What dlopen was given. The caller's lists serve for it, but it does not inherit them."""
+    def open(self, name: str, caller: Loaded | None) -> tuple[Loaded | None, tuple[Loaded, ...]]:
+        """The file and its scope. The caller's lists serve to find it, but are not inherited."""
         outcome = self._provide(name, caller, None, as_path=caller is None)
         if caller and not isinstance(outcome, Edge) and outcome.message:
             text = outcome.message.removesuffix(f" (needed by {caller.path})")
             outcome = outcome._replace(message=text)
-        return self._record(name, outcome, optional=False).target
+        root = self._record(name, outcome, optional=False).target
+        if root is None:
+            return None, ()
+        scope = self.expand_scope([root])
+        dies_sooner = self.failures and self.failures[0].verdict == "crashes"
+        if self._displaced and self._system.has(Feature.ASSERTS_NO_FILTER) and not dies_sooner:
+            self.failures.insert(0, _opened_filter(root))
+        return root, scope
 
     def preload(self, name: str) -> Loaded | None:
         parent = None if self._system.is_musl else self._before.executable
@@ -65,28 +75,30 @@ class Mapper:
         """The roots and all that they need, in the order in which symbols are looked up."""
         scope, listed, position = list(roots), set(roots), 0
         done: set[Loaded] = set()
+        visits: Counter[Loaded] = Counter()
         while position < len(scope):
             current, place = scope[position], position
             if current in done:
                 position += 1
                 continue
             done.add(current)
-            for edge in self._edges_of(current):
+            visits[current] += 1
+            if visits[current] == _MAX_VISITS:
+                self.failures.append(_filter_cycle(current))
+            for edge in self._edges_of(current) if visits[current] < _MAX_VISITS else ():
                 target = edge.target
                 if target is None:
                     continue
-                if not edge.is_filter:
-                    if target not in listed:
-                        scope.append(target)
-                elif target not in listed or target in scope[place + 1 :]:
-                    if target in done:
-                        self.failures.append(_filter_cycle(current, target))
-                        continue
+                if edge.is_filter and (target not in listed or target in scope[place + 1 :]):
                     if target in listed:
                         scope.remove(target)
                     scope.insert(place, target)  # a filter's target comes just before it
                     self._move_ahead(target, current)
+                    self._displaced |= current is roots[0] and not self.failures
+                    done.discard(target)
                     place += 1
+                elif target not in listed:
+                    scope.append(target)
                 listed.add(target)
         return tuple(scope)
 
@@ -103,22 +115,27 @@ class Mapper:
         return list(dict.fromkeys((*self._moved, *self._objects.values())))
 
     def _edges_of(self, owner: Loaded) -> tuple[Edge, ...]:
-        known = self._edges.get(owner)
-        # An auxiliary that was missing is looked for again by each load that reaches its filter.
-        if known is None or elf.DT_AUXILIARY in dict(owner.binary.strings):
-            found = {edge.name: edge for edge in known or ()}
-            edges = []
-            for tag, text in owner.binary.strings:
-                is_filter = tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl
-                if tag == elf.DT_NEEDED or is_filter:
-                    name, optional = expand(text, owner, self._system), tag == elf.DT_AUXILIARY
-                    edge = found.get(name) or self._record(
-                        name, self._provide(name, owner, owner), optional=optional
-                    )
-                    if edge.target or not optional:
-                        edges.append(edge._replace(is_filter=is_filter))
-            self._edges[owner] = tuple(edges)
+        """The loader asks for each name anew, but only filters can change what it gets."""
+        if (
+            owner not in self._edges
+            or self._moved
+            or elf.DT_AUXILIARY in dict(owner.binary.strings)
+        ):
+            self._edges[owner] = tuple(self._resolve(owner))
         return self._edges[owner]
+
+    def _resolve(self, owner: Loaded) -> Iterator[Edge]:
+        known = {edge.name: edge for edge in self._edges.get(owner, ())}
+        for tag, text in owner.binary.strings:
+            is_filter = tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl
+            if tag != elf.DT_NEEDED and not is_filter:
+                continue
+            name, optional = expand(text, owner, self._system), tag == elf.DT_AUXILIARY
+            edge = known.get(name)
+            if edge is None or edge.target is not self._names.get(name):
+                edge = self._record(name, self._provide(name, owner, owner), optional=optional)
+            if edge.target or not optional:
+                yield edge._replace(is_filter=is_filter)
 
     def _record(self, name: str, outcome: Edge | NotFound | Refused, *, optional: bool) -> Edge:
         if isinstance(outcome, Edge):
@@ -208,7 +225,16 @@ class Mapper:
         )
 
 
-def _filter_cycle(owner: Loaded, target: Loaded) -> Refused:
+def _opened_filter(root: Loaded) -> Refused:
+    message = (
+        "Inconsistency detected by ld.so: dl-deps.c: 574: _dl_map_object_deps: "
+        "Assertion `map->l_searchlist.r_list[0] == map' failed!"
+    )
+    detail = "it is a filter, which glibc before 2.32 cannot open directly"
+    return refuse(root, message, Refusal.NO_DLOPEN, detail)._replace(verdict="crashes")
+
+
+def _filter_cycle(owner: Loaded) -> Refused:
     """The loader moves each in front of the other until its stack runs out."""
-    detail = f"it and {target.file_name} are filters for each other"
+    detail = "it is one of several libraries that are filters for each other"
     return refuse(owner, None, Refusal.DAMAGED, detail)._replace(verdict="crashes")

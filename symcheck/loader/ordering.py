@@ -28,6 +28,8 @@ def relocation_order(load: Load, system: System) -> list[Loaded]:
     needs[load.root] = []  # the loader has not yet recorded them when it sorts
     if system.has(Feature.SORTS_DEPTH_FIRST) or len(objects) > _MAX_FOR_OLD_SORT:
         order = _depth_first(objects, needs)
+    elif not system.is_glibc_from(2, 32):  # a second sort, in which the root needs everything
+        return _moved_behind_users(objects, {**needs, load.root: list(objects)})[::-1]
     else:
         order = _moved_behind_users([o for o in objects if o is not load.root], needs)[::-1]
     return [*(loaded for loaded in order if loaded is not load.root), load.root]

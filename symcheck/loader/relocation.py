@@ -48,8 +48,8 @@ class Relocator:
             yield refuse(owner, None, reason, str(error))._replace(verdict="crashes")
             return
         references, done = imports.references, 0
-        missing = self._missing(owner, references)
-        stopped = self._stopped_at_named_file(references)
+        stopped = self._stopped_at_named_file(owner, references)
+        missing = self._missing(owner, references) | stopped
         unversioned = self._unversioned_files(owner)
         for special in (*imports.specials, None):
             end = special.position if special else len(references)
@@ -60,7 +60,7 @@ class Relocator:
                         version = reference.requirement.name
                         yield MissingVersion(_UNVERSIONED, owner, library, version, "crashes")
                         continue
-                if reference in stopped or reference in missing:
+                if missing and reference in missing:
                     yield from self._unresolved(owner, reference, reference in stopped)
                 elif reference.initial_exec or reference.descriptor:
                     yield from self._thread_local(owner, reference)
@@ -81,7 +81,9 @@ class Relocator:
             self._satisfied[owner.binary] = frozenset(loaded.binary for loaded in bound.values())
         return missing
 
-    def _stopped_at_named_file(self, references: Sequence[Reference]) -> set[Reference]:
+    def _stopped_at_named_file(
+        self, owner: Loaded, references: Sequence[Reference]
+    ) -> set[Reference]:
         """Before glibc 2.30 a symbol cannot move to a later library, and weakness is no excuse."""
         if not self._system.has(Feature.STOPS_AT_NAMED_FILE):
             return set()
@@ -91,9 +93,10 @@ class Relocator:
                 library = self._load.after.requested.get(reference.requirement.file)
                 by_file.setdefault(library, []).append(reference)
         stopped: set[Reference] = set()
-        for place, library in enumerate(self._scope):
+        scope = self._scope_of(owner)
+        for place, library in enumerate(scope):
             if group := by_file.get(library):
-                stopped |= set(group).difference(bind(group, self._scope[place::-1]))
+                stopped |= set(group).difference(bind(group, scope[place::-1]))
         return stopped
 
     def _is_excused(self, name: str) -> bool:

@@ -1,16 +1,16 @@
 """What a real interpreter says of itself."""
 
-import json
+import ast
 import os
 import subprocess
 
 _FACTS = """
-import json, sys
+import sys
 if sys.version_info[0] == 2:
     suffixes = [found[0] for found in __import__("imp").get_suffixes() if found[2] == 3]
 else:
     from importlib.machinery import EXTENSION_SUFFIXES as suffixes
-print(json.dumps([sys.version_info[:3], suffixes, sys.prefix, sys.maxunicode, sys.path]))
+print(repr([list(sys.version_info[:3]), suffixes, sys.prefix, sys.maxunicode, sys.path]))
 """
 # Python 2 has more of the standard library on its path, with no extension in it.
 _PURE = ("plat-", "lib-tk", "lib-old")
@@ -18,9 +18,13 @@ _PURE = ("plat-", "lib-tk", "lib-old")
 
 def assert_describes(environment, *command, root=""):
     output = subprocess.check_output([*command, "-B", "-c", _FACTS])
-    version, suffixes, prefix, widest, path = json.loads(output)
+    version, suffixes, prefix, widest, path = ast.literal_eval(output.decode())
     interpreter = environment.interpreter
-    assert (list(interpreter.version), list(interpreter.suffixes)) == (version, suffixes)
+    assert (list(interpreter.version), list(interpreter.suffixes)) == (version, suffixes), (
+        interpreter,
+        version,
+        suffixes,
+    )
     assert environment.tree.real_path(environment.prefix) == environment.tree.real_path(prefix)
     assert interpreter.unicode_width == (None if version[0] > 2 else 4 if widest > 0xFFFF else 2)
     folders = [f for f in path if f and os.path.isdir(f"{root}{f}")]

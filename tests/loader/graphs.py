@@ -31,14 +31,15 @@ class Graph(NamedTuple):
 
 class Generator:
     def __init__(self, seed, folder, *, musl=False, ancient=False):
-        # glibc 2.17 binds hidden symbols, which no linker exports, and botches a failed load.
+        # glibc 2.17 binds hidden symbols, which no linker exports, and has bugs in its handling
+        # of filters, of failed loads and of cycles through the module.
         self.musl, self.ancient = musl, ancient
         # Where a relocation has no symbol, musl's message quotes whatever lies on its stack.
         self.own_block = Symbol("own", binding=writer.LOCAL, type=writer.TLS) if musl else None
         self.random, self.folder = random.Random(seed), str(folder)
         # Some graphs are nearly sound, to reach the late phases, and some are full of faults.
         self.faults = self.random.choice((0.1, 0.3, 1, 2))
-        self.has_filters, self.has_tls = self.chance(0.3), self.chance(0.25)
+        self.has_filters, self.has_tls = self.chance(0.3) and not ancient, self.chance(0.25)
         self.names = [f"lib{number}.so" for number in range(self.random.randint(2, 7))]
         self.exports = {name: self.definitions() for name in self.names}
 
@@ -108,7 +109,9 @@ class Generator:
         library = Library(
             needs=[self.spelling(need) for need in needs],
             defines=list(defines),
-            soname=pick((None, *self.names)) if self.chance(0.2) else name,
+            soname=pick((None, *self.names))
+            if self.chance(0.2) and (name or not self.ancient)
+            else name,
             rpath=self.path_list() if self.chance(0.7) else None,
             runpath=self.path_list() if self.chance(0.3) else None,
             versions=self.some(_VERSIONS, 3) if self.chance(0.3) else [],

@@ -108,6 +108,15 @@ class Programs:
     def host(self, platform, flags):
         return self._build(_HOST, *platform.compiler, *flags, "-ldl")
 
+    def prefix(self, platform):
+        """Its root for the emulator, which would otherwise fall back on this machine's cache."""
+        prefix = self._folder / platform.machine
+        if not prefix.exists():
+            (prefix / "etc").mkdir(parents=True)
+            (prefix / "etc/ld.so.cache").touch()
+            (prefix / "lib").symlink_to(f"{platform.root}/lib")
+        return prefix
+
     def enter(self):
         return self._build(_ENTER, "gcc", "-static")
 
@@ -177,7 +186,8 @@ class Rig:
         platform, command = self.platform, [self.folder / "host"]
         if platform.emulator:
             settings = [word for item in variables.items() for word in ("-E", "=".join(item))]
-            command = [shutil.which(platform.emulator), "-L", platform.root, *settings, *command]
+            prefix = self.programs.prefix(platform)
+            command = [shutil.which(platform.emulator), "-L", prefix, *settings, *command]
             variables = {}
         elif platform.root != "/":
             command = [self.programs.enter(), platform.root, self.folder, *command]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from symcheck.environment.tree import LayeredTree
 from tests.loader.oracle import Platform
 from tests.real.installs import CACHE
 
@@ -27,13 +28,15 @@ def root_of(name):
 def platform_of(name, folder):
     """A small copy of the tree, with only its loader and C library, for tests to write in."""
     root, compiler = root_of(name), ("gcc",)
+    tree = LayeredTree(str(root))
     for file in ("ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2"):
         for place in ("lib64", "lib/x86_64-linux-gnu"):
-            if found := next(root.glob(f"{place}/{file}"), None):
+            if tree.exists(f"/{place}/{file}"):
                 Path(folder, place).mkdir(parents=True, exist_ok=True)
-                shutil.copy(found, Path(folder, place, file))
-    if name.startswith("conda-"):  # a program linked against our glibc would not start there
-        compiler += (f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64")
+                shutil.copy(tree.locate(f"/{place}/{file}"), Path(folder, place, file))
+    if name != "trixie":  # a program linked against our glibc would not start there
+        old = root_of("conda-2.17")
+        compiler += (f"--sysroot={old}", f"-B{old}/usr/lib64", f"-L{old}/usr/lib64")
     return Platform(compiler, root=str(folder))
 
 

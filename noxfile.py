@@ -40,7 +40,7 @@ def lint(session):
 @nox.session
 def types(session):
     """Strict mypy on the source."""
-    session.install("mypy~=2.5.0", "types-networkx", "-e", ".[test]")
+    session.install("mypy~=2.5.0", "types-networkx", "types-setuptools", "-e", ".[test]")
     session.run("mypy")
 
 

@@ -7,7 +7,7 @@ from symcheck.causes import registry
 from symcheck.causes.case import Case, Context, names_of
 from symcheck.causes.cause import Explanation
 from symcheck.fixes.simulation import Attempt, failure_key
-from symcheck.loader import NotFound, Refused
+from symcheck.loader import NotFound, Refused, Unresolved
 from symcheck.report import Finding, Verdict
 from symcheck.report.types import Symbol
 from symcheck.report.wording import count
@@ -63,7 +63,7 @@ def _next_explanation(case: Case, rounds: int) -> Explanation | None:
 
 def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> list[Finding]:
     """Symbols that no cause has claimed may all be in a library that did not load."""
-    findings = [found.finding for found in explanations]
+    findings = [replace(found.finding, _libraries=_libraries(found)) for found in explanations]
     gaps = [
         position
         for position, found in enumerate(explanations)
@@ -76,10 +76,18 @@ def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> li
     return findings
 
 
+def _libraries(found: Explanation) -> tuple[str, ...]:
+    return tuple(
+        f.name if isinstance(f, NotFound) else f.path if isinstance(f, Refused) else f.owner.path
+        for f in found.covers
+        if not isinstance(f, Unresolved)
+    )
+
+
 def _conclusion(attempt: Attempt, explanations: list[Explanation]) -> str:
     if not explanations:
         return ""
     changes = {1: "this change", 2: "both changes"}.get(len(explanations), "all these changes")
     total = len(set(names_of(attempt.failures.values())))
-    outcome = f"all {count(total, 'symbol')} resolve" if total > 1 else "everything resolves"
+    outcome = f"all {count(total, 'symbol')} resolve" if total > 2 else "everything resolves"
     return f"With {changes}, {outcome}."

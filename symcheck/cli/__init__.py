@@ -19,6 +19,7 @@ COMMANDS = {
     "which": "say who defines a symbol here, and which releases have it",
     "causes": "list the causes, or explain one",
 }
+_SWITCHES = ("--strict", "--no-strict", "--verify", "--verbose", "--quiet", "--in-build")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
 
 
@@ -78,7 +79,7 @@ def _take_command(words: list[str]) -> str:
     position = 0
     while position < len(words) and words[position].startswith("-") and words[position] != "--":
         word = words[position]
-        is_switch = word in ("--strict", "--verify", "--verbose", "--quiet") or word[1:2] != "-"
+        is_switch = word in _SWITCHES or word[1:2] != "-"
         position += 1 if "=" in word or is_switch else 2
     return words.pop(position) if words[position:] and words[position] in COMMANDS else "check"
 

@@ -4,6 +4,7 @@ import argparse
 import os
 
 from symcheck.api.options import Options, imports_from
+from symcheck.api.settings import Settings, read_settings
 from symcheck.environment.interpreter import active_python
 
 
@@ -46,12 +47,13 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 def options_from(arguments: argparse.Namespace) -> Options:
     given = vars(arguments)
     python = arguments.python or (None if arguments.sysroot else active_python(os.environ))
+    settings = read_settings() if "after" in given else Settings()  # only checks have settings
     return Options(
         python=python,
-        after=imports_from(given.get("after")),
+        after=imports_from(given.get("after") or settings.after),
         sysroot=arguments.sysroot,
         reader=arguments.reader,
         gpus=tuple(arguments.gpu) if given.get("gpu") else None,
         verify=given.get("verify", False),
-        ignore=tuple(given.get("ignore", ())),
+        ignore=(*given.get("ignore", ()), *settings.ignored_causes),
     )

@@ -1,27 +1,36 @@
 """Prints a report in the format asked for, and gives the exit status."""
 
 import argparse
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
+from symcheck.api.settings import is_failure, read_settings
 from symcheck.cli import complain
 from symcheck.render.terminal import paint, wants_colour
 from symcheck.report import Report
 from symcheck.report.text import Line, layout
 
 
-def add_output_options(parser: argparse.ArgumentParser) -> None:
+def add_output_options(
+    parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json", "sarif", "github")
+) -> None:
     add = parser.add_argument
-    add("--format", choices=("text", "json"), default="text")
-    add("--strict", action="store_true", help="fail on warnings too")
+    add("--format", choices=formats, default=formats[0])
+    add("--strict", action=argparse.BooleanOptionalAction, help="fail on warnings too")
     add("-v", "--verbose", action="store_true", help="list every symbol, and the search trail")
     add("-q", "--quiet", action="store_true", help="print only errors")
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    stream.write(paint(lines, colour=wants_colour(stream)))
+    text = paint(lines, colour=wants_colour(stream))
+    if os.environ.get("GITHUB_ACTIONS"):
+        from symcheck.render.github import defused
+
+        text = defused(text)
+    stream.write(text)
 
 
 def print_json(content: object) -> None:
@@ -31,18 +40,31 @@ def print_json(content: object) -> None:
 
 
 def finish(report: Report, arguments: argparse.Namespace) -> int:
+    report = read_settings().apply(report)
     for message in report.input_errors:
         complain(message)
-    if report.results or not report.input_errors:
-        if arguments.format == "json":
-            print_json(report.to_dict())
-        else:
-            print_lines(layout(report, arguments.verbose - arguments.quiet))
+    if report.results or not report.input_errors or arguments.format in ("sarif", "github"):
+        _print_report(report, arguments.format, arguments.verbose - arguments.quiet)
     return exit_status(report, strict=arguments.strict)
 
 
-def exit_status(report: Report, *, strict: bool) -> int:
+def exit_status(report: Report, *, strict: bool | None) -> int:
+    """Where no flag has said whether to be strict, the settings do."""
     if report.input_errors:
         return 2
-    warned = any(finding.severity == "warning" for finding in report.findings)
-    return int(not report.ok or (strict and warned))
+    return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
+
+
+def _print_report(report: Report, form: str, verbosity: int) -> None:
+    if form == "json":
+        print_json(report.to_dict())
+    elif form == "sarif":
+        from symcheck.render.sarif import sarif
+
+        print_json(sarif(report))
+    elif form == "github":
+        from symcheck.render.github import workflow_commands
+
+        sys.stdout.writelines(f"{line}\n" for line in workflow_commands(report, verbosity))
+    else:
+        print_lines(layout(report, verbosity))

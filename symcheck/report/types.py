@@ -94,6 +94,8 @@ class Finding:
     _contrasts: tuple[Contrast, ...] = field(default=(), repr=False)
     _symbols_are: str = field(default="unresolved", repr=False)  # "3 symbols are ..."
     _subject: str | None = field(default=None, repr=False)  # the file at fault, as opened
+    # Libraries that it finds missing, by name, or unfit, by path.
+    _libraries: tuple[str, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         contrasts = [f"needs {c.needs}, but is provided {c.provided}" for c in self._contrasts]

@@ -32,8 +32,10 @@ def discover_in(
     if not os.path.isdir(root):
         raise InputError(f"no such folder: {root}")
     bare = LayeredTree(os.path.realpath(root))
-    outside = [path for path in visible if os.path.exists(path) and not _under(root, path)]
-    layers = dict.fromkeys(layer for path in outside for layer in _layers(bare, path))
+    shown = [path for path in visible if os.path.exists(path) and not _under(root, path)]
+    if bare.root != "/" and any(_under(root, path) for path in visible):
+        shown.append(root)  # so that its files can be named with the prefix too
+    layers = dict.fromkeys(layer for path in shown for layer in _layers(bare, path))
     tree = LayeredTree(bare.root, list(layers))
     path = _default_python(bare, reader) if python is None else _named_python(bare, root, python)
     if path is None:

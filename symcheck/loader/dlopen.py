@@ -14,7 +14,7 @@ from symcheck.loader.process import Load, Process
 from symcheck.loader.relocation import Relocator, Satisfied
 from symcheck.loader.search import Found, Searcher
 from symcheck.loader.static_tls import initial_reserve
-from symcheck.loader.versions import check_cpu_level, check_versions
+from symcheck.loader.versions import check_constructors, check_cpu_level, check_versions
 from symcheck.report import InputError
 
 # Files to be read as other than they are, by their identity. This is how a fix is tried out.
@@ -96,6 +96,8 @@ class Loader:
         load = load._replace(failures=(*load.failures, *failures))
         lazy = lazy and (self._system.is_musl or not self._variables.get("LD_BIND_NOW"))
         load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order)
+        failures = [f for owner in order for f in check_constructors(owner, self._system)]
+        load = load._replace(failures=(*load.failures, *failures))
         if is_global:
             return load._replace(after=load.after._replace(global_scope=load.lookup_scope))
         return load

@@ -231,7 +231,7 @@ def _opened_filter(root: Loaded) -> Refused:
         "Assertion `map->l_searchlist.r_list[0] == map' failed!"
     )
     detail = "it is a filter, which glibc before 2.32 cannot open directly"
-    return refuse(root, message, Refusal.NO_DLOPEN, detail)._replace(verdict="crashes")
+    return refuse(root, message, Refusal.DAMAGED, detail)._replace(verdict="crashes")
 
 
 def _filter_cycle(owner: Loaded) -> Refused:

@@ -52,6 +52,16 @@ def check_cpu_level(owner: Loaded, system: System) -> Iterator[Failure]:
         yield refuse(owner, message, Refusal.CPU_LEVEL, f"x86-64-v{level}")
 
 
+def check_constructors(owner: Loaded, system: System) -> Iterator[Failure]:
+    """An older loader passes over packed relocations, then calls addresses that needed them."""
+    values = owner.binary.values
+    if elf.DT_RELR in values and values.get(elf.DT_INIT_ARRAYSZ):
+        is_new_musl = system.is_musl and not () < system.version < (1, 2, 4)
+        if not is_new_musl and not system.has(Feature.CHECKS_RELR_VERSION):
+            detail = f"{system} does not apply its packed relocations (DT_RELR)"
+            yield refuse(owner, None, Refusal.RELOCATION, detail)._replace(verdict="crashes")
+
+
 def refuse(owner: Loaded, message: str | None, reason: Refusal, detail: str) -> Refused:
     header = owner.binary.header
     return Refused(message, reason, owner.path, header, owner.parent, owner.route, detail)

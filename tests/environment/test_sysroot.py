@@ -92,6 +92,14 @@ def test_only_the_files_under_check_come_from_this_machine(shop, root):
     assert "liba.so: cannot open" in load(alone, "build/m.so").error
 
 
+def test_a_file_in_the_root_may_be_named_with_the_prefix(shop, root):
+    shop.write("root/srv/real.so", Library().encode(GLIBC.machine))
+    os.symlink("/srv/real.so", root / "link.so")
+    environment = discover_in("root", None, Reader(), ["root/link.so"])
+    for path in ("root/link.so", f"{root}/link.so", "/link.so"):
+        assert load(environment, path).verdict == "loads"
+
+
 def test_a_root_without_python_assumes_the_c_api(shop, root):
     shop.write("a.so", Library(uses=["PyErr_Occurred", "puts"]).encode(GLIBC.machine))
     shop.write("b.so", Library(uses=["gone"]).encode(GLIBC.machine))

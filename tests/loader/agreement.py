@@ -28,7 +28,9 @@ def compare(programs, platform, folder, seeds, reader=None, **options):
         place.mkdir()
         with contextlib.chdir(place):
             rig = oracle.Rig(programs, platform, reader)
-            graph = Generator(seed, place, musl=platform == oracle.MUSL, **options).graph()
+            graph = Generator(
+                seed, place, musl=platform.compiler == oracle.MUSL.compiler, **options
+            ).graph()
             rig.lay_out(graph.files)
             real, simulated = rig.answers(graph.steps, graph.host, graph.variables)
         if any(getattr(file, "flags", 0) & NODEFLIB for file in graph.files.values()):

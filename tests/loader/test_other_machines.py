@@ -98,6 +98,11 @@ def test_a_glibc_build_on_musl(shop, programs):
     assert rig.agree("./c.so").verdict == "loads"
 
 
+def test_packed_relocations_on_musl(shop, programs):
+    shop.library("m.so", "", "-Wl,-z,pack-relative-relocs", compiler="musl-gcc")
+    assert Rig(programs, MUSL).agree().verdict in ("crashes", "loads")  # 1.2.4 learned of them
+
+
 @pytest.mark.parametrize("platform", [AARCH64, I686], ids=["aarch64", "i686"])
 def test_cross_compiled_libraries(shop, programs, readers, platform):
     def build(name, source, *flags):

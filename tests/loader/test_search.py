@@ -183,10 +183,11 @@ def test_processor_subfolders_in_order(rig):
     assert taken[-1] == "a/liba.so"
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every file")
 def test_an_unreadable_file_is_passed(rig):
     rig.lay_out(module(rpath="a:b") | BOTH)
     os.chmod("a/liba.so", 0)
+    if os.access("a/liba.so", os.R_OK):
+        pytest.skip("root can read every file")
     assert "b/liba.so" in rig.agree().loaded
 
 

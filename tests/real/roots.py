@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from symcheck.environment.tree import LayeredTree
-from tests.loader.oracle import Platform
+from tests.loader.oracle import MUSL, Platform
 from tests.real.installs import CACHE
 
 _FOLDER = CACHE / "roots"
@@ -40,6 +40,14 @@ def platform_of(name, folder):
     return Platform(compiler, root=str(folder))
 
 
+def musl_platform_of(name, folder):
+    """The same, with the tree's musl."""
+    loader = "lib/ld-musl-x86_64.so.1"
+    Path(folder, "lib").mkdir(parents=True)
+    shutil.copy(LayeredTree(str(root_of(name))).locate(f"/{loader}"), Path(folder, loader))
+    return MUSL._replace(root=str(folder))
+
+
 def _make_conda(name, folder):
     if not shutil.which("micromamba"):
         pytest.skip("micromamba is not on PATH")
@@ -51,5 +59,5 @@ def _make_conda(name, folder):
 def _make_debian(suite, folder):
     if os.geteuid() or not shutil.which("debootstrap"):
         pytest.skip("needs debootstrap, and root")
-    command = ["debootstrap", "--variant=minbase", "--include=python3-minimal", suite, folder]
+    command = ["debootstrap", "--variant=minbase", "--include=python3-minimal,musl", suite, folder]
     subprocess.run(command, check=True)

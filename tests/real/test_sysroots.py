@@ -13,9 +13,9 @@ from tests.binary.writer import Library
 from tests.environment.asking import assert_describes
 from tests.loader import test_files, test_search, test_symbols
 from tests.loader.agreement import compare
-from tests.loader.oracle import AARCH64, I686, Programs, Rig
+from tests.loader.oracle import AARCH64, I686, Case, Programs, Rig
 from tests.real.installs import download_wheel
-from tests.real.roots import platform_of, root_of
+from tests.real.roots import musl_platform_of, platform_of, root_of
 
 pytestmark = [
     pytest.mark.real,
@@ -101,6 +101,34 @@ def test_debian_and_its_python(shop, name):
     for path in paths:
         said = subprocess.check_output([*python, "-BS", "-c", ask, path], text=True).strip()
         assert (path, loader.open(process, path).error or "") == (path, said)
+
+
+def test_a_newer_musl(shop, programs):
+    platform = musl_platform_of("trixie", shop.root / "root")
+    _, disagreements = compare(programs, platform, shop.root, range(500), Reader())
+    assert not disagreements, disagreements[0]
+    rig = Rig(programs, platform)
+    packed = shop.library("m.so", "", "-Wl,-z,pack-relative-relocs", compiler="musl-gcc")
+    rig.check(Case("loads", {"m.so": packed.read_bytes()}))
+    rig.check(Case("loads", {"m.so": Library(uses=["fopen64", "readdir64_r"])}))
+    rig.check(Case("puts64: symbol not found", {"m.so": Library(uses=["puts64"])}))
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"), [("bullseye", "fails crashes loads"), ("trixie", "loads loads loads")]
+)
+def test_kernel_notes_packed_relocations_and_the_stack_tunable(shop, programs, name, verdicts):
+    note = r"""asm(".section .note.ABI-tag,\"a\",@note; .balign 4; .long 4, 16, 1;"
+                   ".asciz \"GNU\"; .long 0, 99, 0, 0");"""
+    files = {
+        "./kernel.so": shop.library("kernel.so", note, "-nostdlib").read_bytes(),
+        "./packed.so": shop.library("packed.so", "", "-Wl,-z,pack-relative-relocs").read_bytes(),
+        "./stack.so": Library(stack=7),
+    }
+    rig = Rig(programs, platform_of(name, shop.root / "root"))
+    rig.lay_out(files)
+    answers = [rig.agree(file, GLIBC_TUNABLES="glibc.rtld.execstack=2") for file in files]
+    assert [answer.verdict for answer in answers] == verdicts.split()
 
 
 def test_an_executable_stack_depends_on_the_root(shop):

@@ -78,6 +78,7 @@ class Workshop:
 
     def __init__(self, root):
         self.root = Path(root)
+        self._recipes = {}
 
     def write(self, name, content):
         path = self.root / name
@@ -98,7 +99,16 @@ class Workshop:
         output = self.root / name
         output.parent.mkdir(parents=True, exist_ok=True)
         self.run(compiler, "-shared", "-fPIC", "-w", file, "-o", output, *map(str, flags))
+        self._recipes[output] = name, source, [str(flag) for flag in flags], compiler
         return output
+
+    def rebuild(self, path, *fixes):
+        """The same library again, with exactly the flags that the fixes give."""
+        name, source, flags, compiler = self._recipes[path]
+        for fix in fixes:
+            flags = [flag for flag in flags if flag not in fix.remove_flags]
+            flags += [*fix.compile_flags, *fix.link_flags]
+        return self.library(name, source, *flags, compiler=compiler)
 
     def cxx_library(self, name, source="", *flags):
         return self.library(name, source, *flags, compiler="g++")

@@ -7,10 +7,10 @@ from symcheck.binary.evidence import compilers
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.near_misses import Miss, contrasts, renames
+from symcheck.causes.evidence.linking import providers, rebuilt
+from symcheck.causes.evidence.near_misses import Miss, contrasts
 from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.causes.stale_object import has_both_abis, recompile_fix
-from symcheck.fixes.edits import with_renamed
 from symcheck.loader import Loaded
 from symcheck.loader.binding import bind
 from symcheck.report.types import any_of
@@ -45,15 +45,18 @@ def headline(wanted: int, provider: str) -> str:
     )
 
 
-def explain(case: Case) -> Iterator[Explanation]:
+def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
-        scope = [
-            lib for lib in case.scope_of(owner) if lib is not owner and not is_runtime(lib.path)
-        ]
+        libraries = providers(case, owner, failures, dropped=dropped)
+        scope = [lib for lib in libraries if lib is not owner and not is_runtime(lib.path)]
         misses = case.context.near_misses.find(failures, scope, ["string-abi"])
         if misses:
             wanted = _abi_of(misses[0])
             yield _explanation(case, owner, [m for m in misses if _abi_of(m) == wanted], wanted)
+
+
+def explain_dropped(case: Case) -> Iterator[Explanation]:
+    return explain(case, dropped=True)
 
 
 def _abi_of(miss: Miss) -> int:
@@ -62,7 +65,7 @@ def _abi_of(miss: Miss) -> int:
 
 def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> Explanation:
     failures = [miss.failure for miss in misses]
-    mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
+    mended = rebuilt(case, owner, misses)
     tied = _tied_to_other_abi(case, owner, wanted)
     notes = [
         "the new ABI needs g++ 5 or newer, and an older one ignores the flag"
@@ -82,14 +85,16 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
     )
     finding = CAUSE.finding(
         case.about(owner, headline(wanted, case.title_of(miss.provider for miss in misses))),
-        "likely" if tied else case.proof(mended, failures),
+        "likely" if tied else case.proof(mended.scenario, failures),
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
-        notes=notes,
-        fix=any_of(recompile_fix(wanted, stale_build_commands(case, owner)), *others),
+        notes=[*notes, mended.note],
+        fix=any_of(
+            mended.complete(recompile_fix(wanted, stale_build_commands(case, owner))), *others
+        ),
         subject=owner.path,
     )
-    return Explanation(finding, failures, None if tied else mended)
+    return Explanation(finding, failures, None if tied else mended.scenario)
 
 
 def _by_old_gcc(owner: Loaded) -> bool:

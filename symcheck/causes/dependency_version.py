@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence import history
-from symcheck.causes.evidence.known_libraries import is_runtime
 from symcheck.causes.evidence.near_misses import Miss, contrasts
 from symcheck.causes.evidence.rebuilding import rebuild_fix
 from symcheck.causes.evidence.requirements import unmet_requirement
-from symcheck.causes.evidence.suppliers import by_supplier
+from symcheck.causes.evidence.suppliers import by_supplier, idle_library
 from symcheck.fixes.install import Installer
 from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
-from symcheck.loader.binding import satisfied_by
 from symcheck.report import Confidence, Fix
 from symcheck.report.types import any_of
 from symcheck.report.wording import listing
@@ -61,15 +59,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not case.framework_of(library):
             yield _explanation(case, library, failures, "likely")
     for owner, symbols in case.unresolved(only_complete=True).items():
-        idle = [
-            library
-            for library in case.scope_of(owner)
-            if library.name in owner.binary.needed and not is_runtime(library.path)
-            if not case.framework_of(library)
-            and not satisfied_by(library.binary, owner.binary.references)
-        ]
-        if len(idle) == 1:  # the linker kept it, so it supplied something then
-            yield _explanation(case, idle[0], symbols, "possible")
+        if idle := idle_library(case, owner):
+            yield _explanation(case, idle, symbols, "possible")
 
 
 def _explanation(

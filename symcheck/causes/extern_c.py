@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.near_misses import Miss, contrasts, renames
-from symcheck.fixes.edits import with_renamed
+from symcheck.causes.evidence.linking import providers, rebuilt
+from symcheck.causes.evidence.near_misses import Miss, contrasts
+from symcheck.loader import Loaded
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -22,38 +23,44 @@ Declare the function `extern "C"` where the C++ compiler sees it; in Fortran, us
 )
 
 
-def explain(case: Case) -> Iterator[Explanation]:
+def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for owner, failures in case.unresolved().items():
-        found = case.context.near_misses.find(
-            failures, case.scope_of(owner), ["extern-c", "underscore"]
-        )
-        # libc has thousands of short names, and a spelling that merely resembles one is chance.
-        found = [
-            m for m in found if m.difference.kind == "extern-c" or not is_runtime(m.provider.path)
-        ]
-        if not found:
-            continue
-        message, fix = _wording(found[0])
-        misses = [miss for miss in found if _wording(miss)[0] == message]
-        own = [miss.failure for miss in misses]
-        mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
-        by_chance = any(is_runtime(miss.provider.path) for miss in misses) or not case.is_complete(
-            owner
-        )
-        provider = (
-            "the file itself"
-            if misses[0].provider is owner
-            else f"`{misses[0].provider.file_name}`"
-        )
-        finding = CAUSE.finding(
-            case.about(owner, message.format(provider)),
-            "likely" if by_chance else case.proof(mended, own),
-            symbols=[miss.needed for miss in misses],
-            contrasts=contrasts(miss.difference for miss in misses),
-            fix=fix,
-            subject=owner.path,
-        )
-        yield Explanation(finding, own, mended)
+        scope = providers(case, owner, failures, dropped=dropped)
+        found = case.context.near_misses.find(failures, scope, ["extern-c", "underscore"])
+        found = [miss for miss in found if not _is_chance(miss)]
+        if found:
+            same = [miss for miss in found if _wording(miss)[0] == _wording(found[0])[0]]
+            yield _explanation(case, owner, same)
+
+
+def explain_dropped(case: Case) -> Iterator[Explanation]:
+    return explain(case, dropped=True)
+
+
+def _is_chance(miss: Miss) -> bool:
+    """libc has thousands of short names, so only a plain function of that very name counts."""
+    is_exact = miss.difference.kind == "extern-c" and not miss.difference.distance
+    return is_runtime(miss.provider.path) and not is_exact
+
+
+def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
+    failures, library = [miss.failure for miss in misses], misses[0].provider
+    message, fix = _wording(misses[0])
+    mended = rebuilt(case, owner, misses)
+    in_doubt = (
+        is_runtime(library.path) or misses[0].difference.distance or not case.is_complete(owner)
+    )
+    provider = "the file itself" if library is owner else f"`{library.file_name}`"
+    finding = CAUSE.finding(
+        case.about(owner, message.format(provider)),
+        "likely" if in_doubt else case.proof(mended.scenario, failures),
+        symbols=[miss.needed for miss in misses],
+        contrasts=contrasts(miss.difference for miss in misses),
+        notes=[mended.note],
+        fix=mended.complete(fix),
+        subject=owner.path,
+    )
+    return Explanation(finding, failures, mended.scenario)
 
 
 def _wording(miss: Miss) -> tuple[str, Fix]:

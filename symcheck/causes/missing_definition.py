@@ -8,8 +8,8 @@ from symcheck.binary.dwarf import referring_sources
 from symcheck.causes import missing_link
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.definitions import defining_objects, defining_sources
-from symcheck.causes.evidence.suppliers import by_supplier, family_of, kinship
+from symcheck.causes.evidence.definitions import defining_objects, defining_sources, is_inline_only
+from symcheck.causes.evidence.suppliers import by_supplier, family_of, idle_library, kinship
 from symcheck.fixes.build_systems import flag_fix
 from symcheck.loader import Loaded, Unresolved
 from symcheck.report import Confidence, Fix
@@ -56,33 +56,39 @@ def advice(name: str) -> str:
 
 def explain(case: Case) -> Iterator[Explanation]:
     """Symbols whose definitions are in the project, or whose closest kin are in the file itself."""
+    suppliers = {
+        failure: library
+        for library, group in by_supplier(case).items()
+        for failure in group
+        if not case.framework_of(library)
+    }
     for owner, failures in case.unresolved(only_complete=True).items():
         failures = [failure for failure in failures if not failure.reference.requirement]
-        files = case.context.libraries.files_near(owner.path)
-        objects = defining_objects(case.environment, files, names_of(failures))
-        suppliers = {
-            f: lib
-            for lib, group in by_supplier(case).items()
-            for f in group
-            if not case.framework_of(lib)
-        }
-        # A library of the project that lacks its own source's function is merely out of date.
+        # Where a library has the symbol or ought to, its source in the project is no sign.
         unclaimed = [failure for failure in failures if failure not in suppliers]
-        sources = defining_sources(case.environment, files, names_of(unclaimed))
-        if found := [f for f in unclaimed if f.reference.name in objects]:
-            yield _left_out(case, owner, found, objects)
-        elif found := [f for f in unclaimed if f.reference.name in sources and not _needs_more(f)]:
-            paths = [
-                os.path.relpath(path)
-                for path in dict.fromkeys(map(sources.get, names_of(found)))
-                if path
-            ]
-            fix = Fix(
-                f"add {', '.join(paths)} to the build, or check any `#if` around the definition"
-            )
-            yield _explanation(case, owner, found, "likely", fix)
-        elif found := [f for f in failures if _is_own(case, f, suppliers.get(f))]:
+        elsewhere = case.context.libraries.definers(unclaimed, case.path)
+        unclaimed = [failure for failure in unclaimed if failure not in elsewhere]
+        yield from _in_project(case, owner, unclaimed)
+        if found := [
+            f for f in failures if f not in elsewhere and _is_own(case, f, suppliers.get(f))
+        ]:
             yield _explanation(case, owner, found, "likely")
+
+
+def _in_project(case: Case, owner: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
+    environment, files = case.environment, case.context.libraries.files_near(owner.path)
+    objects = defining_objects(environment, files, names_of(failures))
+    if found := [failure for failure in failures if failure.reference.name in objects]:
+        yield _left_out(case, owner, found, objects)
+    # A template's source may be in the link already, and only the instance be lacking.
+    plain = [name for name in names_of(failures) if not parse_name(name).is_template]
+    sources = {} if idle_library(case, owner) else defining_sources(environment, files, plain)
+    if found := [failure for failure in failures if failure.reference.name in sources]:
+        paths = ", ".join(dict.fromkeys(map(os.path.relpath, sources.values())))
+        summary = f"add {paths} to the build, or check any `#if` around the definition"
+        if all(is_inline_only(environment, source, name) for name, source in sources.items()):
+            summary = f"declare it `static inline` in {paths}: plain `inline` emits no code in C"
+        yield _explanation(case, owner, found, "likely", Fix(summary))
 
 
 def explain_by_shape(case: Case) -> Iterator[Explanation]:
@@ -100,12 +106,9 @@ def explain_by_shape(case: Case) -> Iterator[Explanation]:
         return is_local or in_framework or parsed.kind in _CLASS_DATA or parsed.is_template
 
     for owner, failures in case.unresolved(looks_own, only_complete=True).items():
-        yield _explanation(case, owner, failures, "likely")
-
-
-def _needs_more(failure: Unresolved) -> bool:
-    """A template's source may be in the link already, and only the instance be lacking."""
-    return parse_name(failure.reference.name).is_template
+        elsewhere = case.context.libraries.definers(failures, case.path)
+        if found := [failure for failure in failures if failure not in elsewhere]:
+            yield _explanation(case, owner, found, "likely")
 
 
 def _is_own(case: Case, failure: Unresolved, supplier: Loaded | None) -> bool:

@@ -1,21 +1,18 @@
 """A library that has the symbols is not linked."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from symcheck.binary import Binary
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.entry_points import entry_points
 from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
 from symcheck.causes.evidence.libraries import stem_of
-from symcheck.causes.evidence.rebuilding import search_entry
+from symcheck.causes.evidence.linking import library_flags, link, may_link, name_of
 from symcheck.fixes.build_systems import flag_fix
-from symcheck.fixes.edits import with_needed, with_renamed, with_search_folder
+from symcheck.fixes.edits import with_renamed
 from symcheck.frameworks import Framework
-from symcheck.frameworks.base import library_flag
 from symcheck.loader import Loaded, Unresolved
 from symcheck.loader.binding import satisfied_by
 from symcheck.report import Confidence, Fix
@@ -41,9 +38,6 @@ _TOOLCHAIN = (
     *("libm.so.6", "libmvec.so.1", "librt.so.1", "libdl.so.2", "libpthread.so.0", "libutil.so.1"),
     *("libresolv.so.2", "libquadmath.so.0", "libc++.so.1"),
 )
-_VENDORED = re.compile(r"[./]libs/|-[0-9a-f]{8}[.-]")
-# These stand in for other libraries' functions, and are never what was meant.
-_INTERPOSERS = re.compile(r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault")
 
 
 class _Provider(NamedTuple):
@@ -54,7 +48,7 @@ class _Provider(NamedTuple):
 
     @property
     def soname(self) -> str:
-        return self.binary.soname or os.path.basename(self.path)
+        return name_of(self.path, self.binary)
 
 
 def headline(libraries: str) -> str:
@@ -91,17 +85,16 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
     finder = case.context.libraries
     for owner, failures in case.unresolved(only_complete=True).items():
         references = [f.reference for f in failures if not f.reference.requirement]
-        loaded = {stem_of(library.name) for library in case.scope_of(owner)}
         system = set(finder.system)
         candidates = {
             path: binary
             for path, binary in finder.usable(finder.all(case.path) if references else ()).items()
-            if stem_of(binary.soname or path) not in loaded
             # Twins are slow to find, and the system's libraries have the compiler's default ABI.
-            and (satisfied_by(binary, references) or (path not in system and _is_small(binary)))
-            and _may_link(case, owner, path, binary)
+            if satisfied_by(binary, references) or (path not in system and _is_small(binary))
+            if may_link(case, owner, path, binary)
         }
-        if providers := _cover(case, owner, failures, candidates):
+        providers = _cover(case, owner, failures, candidates)
+        if providers and not all(_was_dropped(case, owner, provider) for provider in providers):
             yield _explain_found(case, owner, failures, providers, candidates)
 
 
@@ -151,7 +144,7 @@ def _explain_found(
         for path, binary in candidates.items()
         if stem_of(binary.soname or path) not in chosen and satisfied_by(binary, references)
     ]
-    flags = [flag for provider in providers for flag in _library_flags(case, provider)]
+    flags = [flag for provider in providers for flag in library_flags(case, *provider[:2])]
     notes = [f"they are in {case.describe(provider.path)}" for provider in providers]
     notes.append(f"some are also in {listing(rivals)}" * bool(rivals))
     return _explanation(case, owner, failures, providers, flags, notes, trusted=not rivals)
@@ -169,14 +162,7 @@ def _explanation(
 ) -> Explanation:
     supplied = {name: twin for provider in providers for name, twin in provider.supplies.items()}
     own = [failure for failure in failures if failure.reference.name in supplied]
-    linked = with_needed(owner.binary, [provider.soname for provider in providers])
-    process = case.retry(case.scenario.editing(linked)).loads[-1].after
-    for provider in providers:
-        found = process.names.get(provider.soname)
-        if found is None or found.binary.header.identity != provider.binary.header.identity:
-            folder = os.path.dirname(provider.path)
-            linked = with_search_folder(linked, folder)
-            flags = [*flags, f"-Wl,-rpath,{search_entry(case, owner, folder)}"]
+    linked, search_flags = link(case, owner, (provider[:2] for provider in providers))
     # Twins stay unresolved for the ABI's own finding, but they count toward this proof.
     twins = {name: twin for name, twin in supplied.items() if twin != name}
     works = case.cures(case.scenario.editing(with_renamed(linked, twins)), own)
@@ -186,7 +172,7 @@ def _explanation(
         confidence,
         symbols=names_of(own),
         notes=notes,
-        fix=link_fix(flags),
+        fix=link_fix([*flags, *search_flags]),
         subject=owner.path,
     )
     if not works:
@@ -232,6 +218,12 @@ def _cover(
     return [_Provider(path, unseen[path], chosen[path]) for path in unseen if path in chosen]
 
 
+def _was_dropped(case: Case, owner: Loaded, provider: _Provider) -> bool:
+    """Whether the wrong ABI alone accounts for it: it has only twins, and is on the search path."""
+    only_twins = all(name != twin for name, twin in provider.supplies.items())
+    return only_twins and not link(case, owner, [provider[:2]]).search_flags
+
+
 def _frameworks_of(case: Case, owner: Loaded) -> list[Framework]:
     frameworks = case.context.simulator.frameworks.values()
     return [f for f in frameworks if f.module in case.scenario.imports or f.claims(owner.binary)]
@@ -249,28 +241,5 @@ def _toolchain_flag(soname: str) -> str:
     return next((known for known in KNOWN_LIBRARIES if known.stem == plain.stem), plain).link_flag
 
 
-def _library_flags(case: Case, provider: _Provider) -> list[str]:
-    environment, folder = case.environment, os.path.dirname(provider.path)
-    by_soname = os.path.join(folder, provider.soname)
-    flag = library_flag(
-        environment, by_soname if environment.tree.exists(by_soname) else provider.path
-    )
-    return [flag] if folder in environment.system.default_folders else [f"-L{folder}", flag]
-
-
 def _is_small(binary: Binary) -> bool:
     return binary.header.size < 20 << 20
-
-
-def _may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
-    """Never an extension module, nor a library that another wheel keeps for itself."""
-    name = os.path.basename(path)
-    if _INTERPOSERS.match(name) or not name.startswith("lib") or entry_points(binary):
-        return False
-    if binary.header.identity in {loaded.binary.header.identity for loaded in case.scope_of(owner)}:
-        return False
-    installed = case.environment.installed
-    if _VENDORED.search(path) and "-packages/" in path:
-        ours = case.distribution_of(owner)
-        return ours is not None and ours in installed.owners(path)
-    return not re.search(r"-[0-9a-f]{8}\.so", name)

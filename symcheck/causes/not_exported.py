@@ -7,6 +7,7 @@ from symcheck.binary.evidence import unexported_definitions
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import is_runtime
+from symcheck.causes.evidence.linking import providers
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -29,10 +30,10 @@ def wording(library: str) -> tuple[str, Fix]:
     )
 
 
-def explain(case: Case) -> Iterator[Explanation]:
+def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     process = case.attempt.load.before
     for owner, failures in case.unresolved().items():
-        for library in case.scope_of(owner):
+        for library in providers(case, owner, failures, dropped=dropped):
             if library is process.executable or is_runtime(library.path):
                 continue
             hidden = _hidden(case, library.binary, names_of(failures))
@@ -55,6 +56,10 @@ def explain(case: Case) -> Iterator[Explanation]:
                 subject=library.path,
             )
             yield Explanation(finding, own)
+
+
+def explain_dropped(case: Case) -> Iterator[Explanation]:
+    return explain(case, dropped=True)
 
 
 def _hidden(case: Case, binary: Binary, names: list[str]) -> set[str]:

@@ -129,7 +129,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
     name, built = module_name(root.path), _tagged_for(root.path)
     if built and not _has_our_suffix(case, root.path) and entry_points(root.binary):
         suffix = root.file_name[len(root.file_name.partition(".")[0]) :]
-        note = f"its name ends in `{suffix}`, and this Python imports only {', '.join(interpreter.suffixes)}"
+        accepted = ", ".join(interpreter.suffixes)
+        note = f"its name ends in `{suffix}`, and this Python imports only {accepted}"
         error = f"No module named {name!r}"
     elif built := _other_major(case, root, name):
         entry = expected_entries(name, interpreter.version)[0]

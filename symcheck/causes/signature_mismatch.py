@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.near_misses import Miss, contrasts, renames
+from symcheck.causes.evidence.linking import providers, rebuilt
+from symcheck.causes.evidence.near_misses import Miss, contrasts
 from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.fixes.build_systems import flag_fix
-from symcheck.fixes.edits import with_renamed
 from symcheck.frameworks.base import abi_flag
 from symcheck.loader import Loaded
 from symcheck.report import Fix
@@ -48,7 +48,8 @@ def standard_fix(flag: str, extra: tuple[str, ...] = (), commands: tuple[str, ..
 
 def explain(case: Case) -> Iterator[Explanation]:
     for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
-        scope = [library for library in case.scope_of(owner) if not is_runtime(library.path)]
+        libraries = providers(case, owner, failures, dropped=True)
+        scope = [library for library in libraries if not is_runtime(library.path)]
         found = case.context.near_misses.find(failures, scope, _DIFFERENCES)
         if not case.is_complete(owner):  # the missing library may have that overload
             found = [miss for miss in found if miss.difference.kind == "cxx-standard"]
@@ -62,7 +63,7 @@ def explain(case: Case) -> Iterator[Explanation]:
 def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
     first = min(misses, key=lambda miss: list(_DIFFERENCES).index(miss.difference.kind))
     failures = [miss.failure for miss in misses]
-    mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
+    mended = rebuilt(case, owner, misses)
     fix = _fix(case, owner, first)
     provider = "the file itself" if first.provider is owner else case.title_of([first.provider])
     # Any overload would resolve, so only a difference that a flag makes is proof of anything.
@@ -71,17 +72,18 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
     )
     finding = CAUSE.finding(
         case.about(owner, headline(first.difference.kind, provider)),
-        case.proof(mended, failures) if by_flag else "likely",
+        case.proof(mended.scenario, failures) if by_flag else "likely",
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[
             f"the definition is in {case.describe(first.provider.path)}"
-            * (first.provider is not owner)
+            * (first.provider is not owner),
+            mended.note,
         ],
-        fix=fix,
+        fix=mended.complete(fix),
         subject=owner.path,
     )
-    return Explanation(finding, failures, mended if by_flag else None)
+    return Explanation(finding, failures, mended.scenario if by_flag else None)
 
 
 def _fix(case: Case, owner: Loaded, miss: Miss) -> Fix:

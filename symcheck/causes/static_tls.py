@@ -42,6 +42,8 @@ def preload_fix(path: str) -> Fix:
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(StaticTls):
         owner, block = failure.owner, failure.owner.binary.tls
+        if block is None:  # a variable that one side alone takes for thread-local
+            continue
         certain = failure.verdict != "unknown"
         size = count(block.memory_size if block else 0, "byte")
         room = f"about {failure.room:,} are left" if failure.room else "there is none to spare"

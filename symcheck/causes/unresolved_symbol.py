@@ -32,9 +32,12 @@ def explain(case: Case) -> Iterator[Explanation]:
             lib.file_name for lib in case.scope_of(owner) if lib.parent and not is_runtime(lib.path)
         ]
         users = referring_sources(case.environment.reader, owner.binary.header, names[:3])
+        elsewhere = case.context.libraries.definers(failures, case.path)
         notes = [
             f"not in {listing(linked, last='or')}" * bool(linked),
-            "nor in any library of the environment, the project or the system that may be linked",
+            f"some are in {listing(elsewhere.values())}, which is not for linking against"
+            if elsewhere
+            else "no library in the environment, the project or the system's folders has them",
             *(f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()),
         ]
         fix = Fix("link the library or compile the source that defines them")
@@ -47,7 +50,7 @@ def explain(case: Case) -> Iterator[Explanation]:
                 )
                 fix = Fix(f"name the environment that has {framework.title}, with `--python PATH`")
         message = case.about(
-            owner, f"needs {count(len(names), 'symbol')} that nothing here defines"
+            owner, f"needs {count(len(names), 'symbol')} that nothing in its scope defines"
         )
         finding = CAUSE.finding(
             message, "possible", symbols=names, notes=notes, fix=fix, subject=owner.path

@@ -71,6 +71,14 @@ class TensorFlow(Framework):
         nsync = f"{self.folder}/include/external/nsync/public"
         if '#include "nsync_' in self.read("include/tensorflow/core/platform/default/mutex.h"):
             compile_flags.append(f"-I{nsync}")
+        shared = f"{self.environment.prefix}/include"  # conda's build uses its abseil and protobuf
+        exists = self.environment.tree.exists
+        if (
+            self.environment.is_conda
+            and exists(f"{shared}/absl")
+            and not exists(f"{self.folder}/include/absl")
+        ):
+            compile_flags.append(f"-I{shared}")
         if self.string_abi is not None:
             compile_flags.append(abi_flag(self.string_abi))
         compile_flags.append(self.standard_flag)

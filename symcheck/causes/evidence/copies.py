@@ -124,7 +124,7 @@ def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[tuple[Sc
         if library.parent and library.parent is case.root:
             edited = scenario.editing(with_search_folder(library.parent.binary, folder))
             also = [by_variable[1]] if library.route.way != "RPATH" else []
-            yield edited, runpath_fix(case, library.parent, [folder], also)
+            yield edited, runpath_fix(case, library.parent, [folder], also, library)
         yield by_variable
         value = ":".join((copy, *_preloads(case)))
         fix = Fix("preload the right copy", commands=(export_command("LD_PRELOAD", value),))

@@ -44,6 +44,16 @@ def defining_sources(
     return found
 
 
+def is_inline_only(environment: Environment, source: str, name: str) -> bool:
+    """In C99, a plain `inline` definition gives the linker nothing."""
+    plain_inline = (
+        rf"(?m)^\s*inline\b(?![^;{{(]*\b(?:static|extern)\b)[^;{{(]*\b{re.escape(name)}\s?\("
+    )
+    return source.endswith(".c") and bool(
+        re.search(plain_inline, environment.tree.read_text(source, _MAX_SOURCE))
+    )
+
+
 def _definition(name: str) -> re.Pattern[str] | None:
     parsed = parse_name(name)
     if parsed.kind not in ("c", "function") or not parsed.base.lstrip("~").isidentifier():

@@ -10,6 +10,8 @@ from symcheck.causes.evidence.project import project_files
 from symcheck.environment import Environment
 from symcheck.environment.distributions import is_library_name
 from symcheck.frameworks import nvidia
+from symcheck.loader import Unresolved
+from symcheck.loader.binding import satisfied_by
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
 _LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
@@ -46,6 +48,15 @@ class LibraryFinder:
             path for path in self.all(near) if start in path and stem_of(path) == stem_of(name)
         ]
         return list(self.usable(sorted(paths, key=lambda path: path.endswith(".so"))))
+
+    def definers(self, failures: Iterable[Unresolved], near: str) -> dict[Unresolved, str]:
+        """For each symbol that any shared object at all defines, the first such file."""
+        pending = {failure.reference: failure for failure in failures}
+        found = {}
+        for path, binary in self.usable(self.all(near) if pending else ()).items():
+            for reference in satisfied_by(binary, pending):
+                found[pending.pop(reference)] = path
+        return found
 
     def usable(self, paths: Iterable[str]) -> dict[str, Binary]:
         """Those that are libraries for this machine, without second names for one file."""
@@ -91,11 +102,17 @@ class LibraryFinder:
         ]
 
     def _under(self, top: str) -> Iterator[str]:
+        is_site = top in self._environment.import_path.site_packages
         for parent, folders, names in islice(self._tree.walk(top), _MAX_FOLDERS):
+            if parent == top and not is_site:  # a source checkout: only its packages are installed
+                folders[:] = [f for f in folders if self._is_package(f"{top}/{f}")]
             folders[:] = [f for f in folders if f not in _NO_LIBRARIES and not f.endswith("-info")]
             yield from (
                 f"{parent}/{name}" for name in names if ".so" in name and is_library_name(name)
             )
+
+    def _is_package(self, folder: str) -> bool:
+        return folder.endswith((".libs", "/nvidia")) or self._tree.exists(f"{folder}/__init__.py")
 
     def _directly_in(self, folders: Iterable[str]) -> Iterator[str]:
         distinct = {

@@ -8,6 +8,7 @@ from symcheck.causes.evidence.project import is_installed, project_root
 from symcheck.fixes.build_systems import flag_fix
 from symcheck.fixes.install import Installer, shell_path
 from symcheck.loader import Loaded
+from symcheck.loader.search_paths import expand
 from symcheck.report import Fix
 
 
@@ -58,8 +59,13 @@ def search_entry(case: Case, owner: Loaded, folder: str) -> str:
 
 
 def runpath_fix(
-    case: Case, owner: Loaded, folders: Sequence[str], alternatives: Sequence[Fix] = ()
+    case: Case,
+    owner: Loaded,
+    folders: Sequence[str],
+    alternatives: Sequence[Fix] = (),
+    displaced: Loaded | None = None,
 ) -> Fix:
+    """`displaced` is the copy that the file finds today, and must stop finding."""
     entries = [search_entry(case, owner, folder) for folder in folders]
     kept = owner.binary.runpath or owner.binary.rpath
     old_style = "--force-rpath " * (owner.binary.runpath is None and bool(kept))
@@ -67,9 +73,15 @@ def runpath_fix(
     patch = f"patchelf {old_style}--set-rpath {value} {shell_path(case.tidy(owner.path))}"
     patched = Fix("set that path in the file as it is", commands=(patch,))
     subject = "it" if owner is case.root else f"`{owner.file_name}`"
-    place = ", ahead of any other" if kept else ""
+    system, real = case.environment.system, case.environment.tree.real_path
+    wrong = real(os.path.dirname(displaced.path)) if displaced else None
+    leading_there = [
+        e for e in (kept or "").split(":") if e and real(expand(e, owner, system)) == wrong
+    ]
+    place = ", ahead of any other" if leading_there else ""
     return flag_fix(
         f"link {subject} with this search path{place}",
         link_flags=[f"-Wl,-rpath,{entry}" for entry in entries],
+        remove_flags=[f"-Wl,-rpath,{entry}" for entry in leading_there],
         alternatives=[patched, *alternatives],
     )

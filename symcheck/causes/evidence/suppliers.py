@@ -6,6 +6,7 @@ from symcheck.binary import Binary
 from symcheck.causes.case import Case
 from symcheck.causes.evidence.known_libraries import is_runtime, known_library
 from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
+from symcheck.loader.binding import satisfied_by
 from symcheck.symbols import parse_name
 
 _NAME_START = r"_Z(?:T[VIS])?N?[KRO]*"
@@ -30,6 +31,18 @@ def by_supplier(case: Case) -> dict[Loaded, list[Failure]]:
         if supplier:
             groups.setdefault(supplier, []).append(failure)
     return groups
+
+
+def idle_library(case: Case, owner: Loaded) -> Loaded | None:
+    """The one linked library that supplies nothing. The linker kept it, so once it did."""
+    idle = [
+        library
+        for library in case.scope_of(owner)
+        if library.name in owner.binary.needed and not is_runtime(library.path)
+        if not case.framework_of(library)
+        and not satisfied_by(library.binary, owner.binary.references)
+    ]
+    return idle[0] if len(idle) == 1 else None
 
 
 def family_of(name: str) -> str | tuple[str, ...]:

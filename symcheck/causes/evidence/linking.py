@@ -1,0 +1,150 @@
+"""Libraries that a file does not link: which ones it might, and with what flags."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from symcheck.binary import Binary
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.evidence.entry_points import entry_points
+from symcheck.causes.evidence.known_libraries import is_runtime, known_library
+from symcheck.causes.evidence.libraries import stem_of
+from symcheck.causes.evidence.near_misses import Miss, renames
+from symcheck.causes.evidence.rebuilding import search_entry
+from symcheck.environment.distributions import is_library_name
+from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.edits import with_needed, with_renamed, with_search_folder
+from symcheck.fixes.simulation import Scenario
+from symcheck.frameworks.base import library_flag
+from symcheck.loader import Loaded, Route, Unresolved
+from symcheck.loader.search_paths import search_lists
+from symcheck.report import Fix
+from symcheck.report.wording import listing
+from symcheck.symbols import parse_name
+
+_VENDOR_HASH = re.compile(r"-[0-9a-f]{8}[.-]")
+# These stand in for other libraries' functions, and are never what was meant.
+_INTERPOSERS = re.compile(r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault")
+_UNLINKED = Route("not found")
+_MAX_DROPPED = 60
+
+
+class Linked(NamedTuple):
+    binary: Binary
+    search_flags: list[str]  # empty if the loader finds the libraries as it is
+
+
+class Rebuilt(NamedTuple):
+    """A file with its near misses put right."""
+
+    scenario: Scenario
+    link_flags: list[str]
+    note: str
+
+    def complete(self, fix: Fix) -> Fix:
+        if not self.link_flags:
+            return fix
+        return flag_fix(
+            fix.summary + "; keep these after the objects" * (not fix.compile_flags),
+            compile_flags=fix.compile_flags,
+            link_flags=[*fix.link_flags, *self.link_flags],
+            remove_flags=fix.remove_flags,
+            commands=fix.commands,
+            alternatives=fix.alternatives,
+        )
+
+
+def name_of(path: str, binary: Binary) -> str:
+    """What the linker would record for the library."""
+    return binary.soname or os.path.basename(path)
+
+
+def may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
+    """Never an extension module, nor a library that another wheel keeps for itself."""
+    name = os.path.basename(path)
+    if _INTERPOSERS.match(name) or not name.startswith("lib") or entry_points(binary):
+        return False
+    loaded = {stem_of(lib.binary.soname or lib.name) for lib in case.scope_of(owner)}
+    if stem_of(name_of(path, binary)) in loaded:  # another version of it is no missing link
+        return False
+    if _VENDOR_HASH.search(name) or re.search(r"-packages/.*[./]libs/", path):
+        ours = case.distribution_of(owner)
+        return ours is not None and ours in case.environment.installed.owners(path)
+    return True
+
+
+def library_flags(case: Case, path: str, binary: Binary) -> list[str]:
+    environment, folder = case.environment, os.path.dirname(path)
+    by_soname = os.path.join(folder, name_of(path, binary))
+    flag = library_flag(environment, by_soname if environment.tree.exists(by_soname) else path)
+    return [flag] if folder in environment.system.default_folders else [f"-L{folder}", flag]
+
+
+def link(case: Case, owner: Loaded, libraries: Iterable[tuple[str, Binary]]) -> Linked:
+    """The file with those libraries linked, and a search path to any that needs one."""
+    wanted = {name_of(path, binary): (path, binary) for path, binary in libraries}
+    linked, flags = with_needed(owner.binary, wanted), []
+    loader, process = case.context.simulator.loader, case.attempt.load_of(owner).after
+    for name, (path, binary) in wanted.items():
+        if case.environment.library(loader.find(process, name, owner) or "") is not binary:
+            linked = with_search_folder(linked, os.path.dirname(path))
+            flags.append(f"-Wl,-rpath,{search_entry(case, owner, os.path.dirname(path))}")
+    return Linked(linked, flags)
+
+
+def providers(
+    case: Case, owner: Loaded, failures: Sequence[Unresolved], *, dropped: bool
+) -> list[Loaded]:
+    """The owner's scope and, if asked for, the libraries that its linker may have dropped.
+
+    Under --as-needed a library is dropped when no symbol matches, which is just what happens when
+    every one of them is a near miss.
+    """
+    scope = list(case.scope_of(owner))
+    if not dropped or not case.is_complete(owner):
+        return scope
+    finder, environment = case.context.libraries, case.environment
+    lists = search_lists(owner, case.attempt.load_of(owner).after, environment.system)
+    searched = [
+        folder for route, folders in lists if route.owner == owner.path for folder in folders
+    ]
+    stems = {
+        known.stem for name in names_of(failures) if (known := known_library(parse_name(name).base))
+    }
+    paths = [
+        *(
+            case.tidy(path)
+            for folder in searched
+            for path in environment.tree.glob(folder, "lib*.so*")
+        ),
+        *(
+            path
+            for path in finder.files_near(owner.path)
+            if is_library_name(os.path.basename(path))
+        ),
+        *(path for path in (finder.system if stems else ()) if stem_of(path) in stems),
+    ]
+    unlinked = [
+        Loaded(path, name_of(path, binary), binary, _UNLINKED, owner, os.path.dirname(path))
+        for path, binary in finder.usable(paths).items()
+        if not is_runtime(path) and may_link(case, owner, path, binary)
+    ]
+    return scope + unlinked[:_MAX_DROPPED]
+
+
+def rebuilt(case: Case, owner: Loaded, misses: Sequence[Miss]) -> Rebuilt:
+    unlinked = {
+        miss.provider.path: miss.provider.binary
+        for miss in misses
+        if miss.provider.route is _UNLINKED
+    }
+    linked = link(case, owner, unlinked.items())
+    flags = [flag for pair in unlinked.items() for flag in library_flags(case, *pair)]
+    names = listing(map(os.path.basename, unlinked))
+    return Rebuilt(
+        case.scenario.editing(with_renamed(linked.binary, renames(misses))),
+        list(dict.fromkeys((*flags, *linked.search_flags))),
+        f"{names} is not linked either: the linker drops a library in which no symbol matches"
+        * bool(names),
+    )

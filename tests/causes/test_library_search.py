@@ -1,0 +1,187 @@
+"""library-not-found, library-unreachable, library-shadowed and package-conflict."""
+
+import pytest
+
+from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
+
+SONAME = "-Wl,-soname,libdep.so.1"
+
+
+def test_not_found_has_the_numbered_trail(shop, monkeypatch):
+    gone = shop.library("libdep.so.1", defining("f"), SONAME)
+    path = shop.library("ext.so", calling("f"), gone, "-Wl,--enable-new-dtags,-rpath,/no/such")
+    gone.unlink()
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(shop.root / "src"))
+    finding = diagnose(path, "library-not-found")
+    assert finding.evidence[-1].split("\n")[1:4] == [
+        f"1. LD_LIBRARY_PATH: {shop.root}/src",
+        "2. RUNPATH of ext.so: /no/such (no such folder)",
+        "3. ld.so.cache: /etc/ld.so.cache",
+    ]
+    assert [symbol.name for symbol in finding.symbols] == ["f"]
+
+
+def test_another_version_is_mentioned_and_not_offered(shop):
+    gone = shop.library("libdep.so.1", defining("f"), SONAME)
+    path = shop.library("ext.so", calling("f"), gone)
+    gone.rename("libdep.so.2")
+    shop.library("libdep.so.2", defining("f"), "-Wl,-soname,libdep.so.2")
+    assert "libdep.so.2 is another version" in text_of(diagnose(path, "library-not-found"))
+
+
+def test_the_drivers_stub_is_never_offered(shop):
+    stub = shop.library("lib/stubs/libcuda.so.1", defining("cuInit"), "-Wl,-soname,libcuda.so.1")
+    result = shop.library("ext.so", calling("cuInit"), stub)
+    if shop.run("sh", "-c", "ldconfig -p | grep -c libcuda.so.1 || true").strip() != "0":
+        pytest.skip("this machine has a GPU driver")
+    finding = diagnose(result, "library-not-found")
+    assert "driver" in finding.fix.summary
+    assert "stub" in text_of(finding)
+
+
+def test_unreachable_gets_an_origin_runpath(shop, monkeypatch):
+    path = shop.library(
+        "pkg/ext.so", calling("f"), shop.library("lib/libdep.so.1", defining("f"), SONAME)
+    )
+    finding = diagnose(path, "library-unreachable")
+    assert (finding.confidence, finding.fix.link_flags) == (
+        "proven",
+        ("-Wl,-rpath,$ORIGIN/../lib",),
+    )
+    assert_loads(shop.rebuild(path, finding.fix))
+
+
+@pytest.mark.parametrize("way", ["patchelf", "export LD_LIBRARY_PATH"])
+def test_unreachable_can_be_mended_without_a_rebuild(shop, monkeypatch, way):
+    path = shop.library(
+        "pkg/ext.so", calling("f"), shop.library("lib/libdep.so.1", defining("f"), SONAME)
+    )
+    fixes = diagnose(path, "library-unreachable").fix.alternatives
+    shop.run("patchelf", "--version")
+    paste(next(fix.commands for fix in fixes if fix.commands[0].startswith(way)), monkeypatch)
+    assert_loads(path)
+
+
+def test_runpath_does_not_serve_a_dependencys_dependency(shop):
+    inner = shop.library("lib/libdep.so.1", defining("f"), SONAME)
+    middle = shop.library("lib/libmid.so", calling("f"), inner, "-Wl,-soname,libmid.so")
+    flags = ("-Wl,--no-as-needed", middle, "-Wl,--enable-new-dtags,-rpath,$ORIGIN/lib")
+    path = shop.library("ext.so", "", *flags)
+    finding = diagnose(path, "library-unreachable")
+    assert finding.message.startswith("`libmid.so` needs")
+    shop.rebuild(middle, finding.fix)
+    assert_loads(path)
+
+
+def test_faults_behind_an_unreachable_library_are_found(shop):
+    library = shop.library("lib/libdep.so.1", defining("dep_old"), SONAME)
+    path = shop.library("ext.so", calling("dep_old", "dep_new"), library)
+    diagnose(path, "library-unreachable", "dependency-version")
+
+
+@pytest.fixture
+def venv(shop):
+    return shop.environment()
+
+
+def package(shop, venv, name, library, *flags, mode="RTLD_LOCAL"):
+    """A package whose import opens its own libdep.so.1."""
+    folder = (venv.site / name).relative_to(shop.root)
+    shop.write(
+        f"{folder}/__init__.py",
+        "import ctypes, os\n"
+        f"ctypes.CDLL(os.path.join(os.path.dirname(__file__), 'libdep.so.1'), ctypes.{mode})\n",
+    )
+    path = shop.library(f"{folder}/libdep.so.1", library, SONAME, *flags)
+    venv.register(name, "1.0", [path])
+    return path
+
+
+def test_only_an_earlier_import_brings_it_in(shop, venv):
+    path = shop.library("ext.so", calling("f"), package(shop, venv, "host", defining("f")))
+    assert "`import host`" in diagnose(path, "library-unreachable", python=venv.python).fix.summary
+    assert_loads(path, python=venv.python, after="host")
+
+
+def test_symbols_that_an_import_makes_global(shop, venv):
+    package(shop, venv, "host", defining("f"), mode="RTLD_GLOBAL")
+    path = shop.library("ext.so", calling("f"))
+    assert "import host" in diagnose(path, "library-unreachable", python=venv.python).message
+    assert_loads(path, python=venv.python, after="host")
+
+
+def test_a_files_own_package_prepares_the_ground(shop, venv):
+    library = package(shop, venv, "host", defining("f"))
+    path = shop.library(f"{library.parent.relative_to(shop.root)}/ext.so", calling("f"), library)
+    assert_loads(path, python=venv.python)
+    diagnose(path, "library-unreachable", python=venv.python, after="none")
+
+
+def shadowed(shop, *flags):
+    right = shop.library("lib/libdep.so.1", defining("f", "g"), SONAME)
+    wrong = shop.library("old/libdep.so.1", defining("f"), SONAME)
+    return shop.library("ext.so", calling("f", "g"), right, *flags), wrong
+
+
+@pytest.mark.parametrize("variable", ["LD_LIBRARY_PATH", "LD_PRELOAD"])
+def test_a_variable_puts_the_wrong_copy_first(shop, monkeypatch, variable):
+    path, wrong = shadowed(shop, "-Wl,--enable-new-dtags,-rpath,$ORIGIN/lib")
+    monkeypatch.setenv(variable, str(wrong if variable == "LD_PRELOAD" else wrong.parent))
+    finding = diagnose(path, "library-shadowed")
+    assert finding.confidence == "proven"
+    assert f"{wrong}: " in text_of(finding)
+    assert variable in finding.evidence[0]
+    paste(finding.fix.commands, monkeypatch)
+    assert_loads(path)
+
+
+def test_only_the_guilty_folder_is_dropped(shop, monkeypatch):
+    path, wrong = shadowed(shop)
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{wrong.parent}:{shop.root}/lib")
+    assert diagnose(path, "library-shadowed").fix.commands == (
+        f"export LD_LIBRARY_PATH={shop.root}/lib",
+    )
+
+
+def test_a_search_path_leads_to_the_wrong_copy(shop):
+    path, _ = shadowed(shop, "-Wl,-rpath,$ORIGIN/old")
+    fix = diagnose(path, "library-shadowed").fix
+    assert_loads(shop.rebuild(path, fix))
+
+
+def test_import_order_decides(shop, venv):
+    package(shop, venv, "cupy_like", defining("f"))
+    right = package(shop, venv, "torch_like", defining("f", "g"))
+    path = shop.library("ext.so", calling("f", "g"), right, f"-Wl,-rpath,{right.parent}")
+    finding = diagnose(
+        path, "library-shadowed", python=venv.python, after=["cupy_like", "torch_like"]
+    )
+    assert "`import torch_like; import cupy_like`" in finding.fix.summary
+    assert "(from cupy-like 1.0): `import cupy_like` has loaded it" in text_of(finding)
+    assert_loads(path, python=venv.python, after=["torch_like", "cupy_like"])
+
+
+def test_another_copy_that_is_no_better_is_not_shadowing(shop, monkeypatch):
+    right = shop.library("lib/libdep.so.1", defining("dep_f"), SONAME)
+    wrong = shop.library("old/libdep.so.1", defining("dep_f"), SONAME)
+    path = shop.library("ext.so", calling("dep_f", "dep_g"), right, "-Wl,-rpath,$ORIGIN/lib")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(wrong.parent))
+    diagnose(path, "dependency-version")
+
+
+def test_two_distributions_own_one_library(shop, venv):
+    library = package(shop, venv, "dep_cu11", defining("f"))
+    path = shop.library(
+        f"{venv.site.relative_to(shop.root)}/ext.so",
+        calling("f", "g"),
+        library,
+        f"-Wl,-rpath,{library.parent}",
+    )
+    venv.register("user", "2.0", [path], requires=["dep-cu12"])
+    diagnose(path, "unresolved-symbol", python=venv.python)
+    venv.register("dep-cu12", "1.2", [library])
+    finding = diagnose(path, "package-conflict", python=venv.python)
+    assert finding.fix.commands == (
+        f"{venv.python} -m pip uninstall dep-cu11 dep-cu12",
+        f"{venv.python} -m pip install dep-cu12==1.2",
+    )

@@ -1,0 +1,105 @@
+"""libstdcxx-version, glibc-version, libc-mismatch, static-tls and executable-stack."""
+
+import pytest
+
+import symcheck
+from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
+
+THROW = "_ZSt28__throw_bad_array_new_lengthv"  # came with GCC 11
+TLS = "__thread char block[{}]; char *run(void) {{ return block; }}"
+
+
+def runtime(shop, path, versions):
+    """A stand-in for a runtime library, with those symbols in each version."""
+    script = "".join(f"{version} {{ global: {name}; }};" for version, name in versions.items())
+    flags = (
+        f"-Wl,--version-script={shop.write('v.map', script)}",
+        f"-Wl,-soname,{path.rpartition('/')[2]}",
+    )
+    return shop.library(path, defining(*versions.values()), "-nostdlib", *flags)
+
+
+def test_libstdcxx_from_a_future_gcc(shop):
+    future = runtime(shop, "libstdc++.so.6", {"GLIBCXX_3.4.99": "future"})
+    path = shop.library("ext.so", calling("future"), future)
+    future.unlink()
+    finding = diagnose(path, "libstdcxx-version")
+    assert "`GLIBCXX_3.4.99`" in finding.message
+    assert [symbol.name for symbol in finding.symbols] == ["future"]
+
+
+def test_an_old_libstdcxx_wins_over_the_systems(shop, monkeypatch):
+    path = shop.library("ext.so", calling(THROW), "-lstdc++")
+    old = runtime(shop, "old/libstdc++.so.6", {"GLIBCXX_3.4.28": "old"})
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(old.parent))
+    finding = diagnose(path, "libstdcxx-version")
+    assert "`GLIBCXX_3.4.29` (GCC 11)" in finding.message
+    paste(finding.fix.commands, monkeypatch)
+    assert_loads(path)
+
+
+def test_libstdcxx_symbol_without_a_version(shop):
+    old = runtime(shop, "old/libstdc++.so.6", {"GLIBCXX_3.4.28": "old"})
+    path = shop.library("ext.so", calling("old", THROW), old, f"-Wl,-rpath,{old.parent}")
+    assert "GCC 11" in diagnose(path, "libstdcxx-version").message
+
+
+def test_libstdcxx_that_is_not_linked_at_all_is_a_missing_link(shop):
+    diagnose(shop.library("ext.so", calling(THROW)), "missing-link")
+
+
+def test_glibc_from_the_future(shop):
+    future = runtime(shop, "libc.so.6", {"GLIBC_2.99": "future"})
+    path = shop.library("ext.so", calling("future"), "-nostdlib", future)
+    future.unlink()
+    finding = diagnose(path, "glibc-version")
+    assert "needs glibc 2.99" in finding.message
+    assert [symbol.name for symbol in finding.symbols] == ["future"]
+
+
+def test_built_for_musl(shop):
+    diagnose(shop.library("ext.so", calling("getpid"), compiler="musl-gcc"), "libc-mismatch")
+
+
+def test_built_for_alpine(shop):
+    musl = shop.library(
+        "libc.so", defining("getpid"), "-nostdlib", "-Wl,-soname,libc.musl-x86_64.so.1"
+    )
+    path = shop.library("ext.so", calling("getpid"), "-nostdlib", musl)
+    diagnose(path, "libc-mismatch")
+
+
+def test_static_tls(shop, monkeypatch):
+    path = shop.library("ext.so", TLS.format(8192), "-ftls-model=initial-exec")
+    finding = diagnose(path, "static-tls")
+    with monkeypatch.context() as patch:
+        paste(finding.fix.alternatives[0].commands, patch)
+        assert_loads(path)
+    assert_loads(shop.rebuild(path, finding.fix))
+
+
+def test_a_small_block_fits(shop):
+    assert_loads(shop.library("ext.so", TLS.format(64), "-ftls-model=initial-exec"))
+
+
+def test_a_block_that_may_be_in_use_is_unknown(shop):
+    shop.write("host.py", "import ctypes\nctypes.CDLL('./libblock.so')")
+    library = shop.library("libblock.so", TLS.format(8))
+    source = "extern __thread char block[]; char *use(void) { return block; }"
+    path = shop.library("ext.so", source, "-ftls-model=initial-exec", library)
+    report = symcheck.check(path, after="host")
+    assert (report.results[0].verdict, report.findings[0].severity) == ("unknown", "warning")
+
+
+def test_executable_stack(shop):
+    path = shop.library("ext.so", "", "-Wl,-z,execstack")
+    finding = diagnose(path, "executable-stack")
+    assert "2.41" in text_of(finding)
+    refused = symcheck.check(path).results[0].verdict == "fails"
+    assert finding.severity == ("error" if refused else "warning")
+    assert_loads(shop.rebuild(path, finding.fix))
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,-z,noexecstack",)])
+def test_an_ordinary_stack(shop, flags):
+    assert_loads(shop.library("ext.so", "", *flags))

@@ -1,36 +1,204 @@
-"""`load_graph`: who loads whom, and how each library was found."""
+"""`load_graph`: who loads whom, how each library was found, and what it supplies or lacks."""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from symcheck.api.assumptions import first_attempt
-from symcheck.api.files import require_readable
+from symcheck.api.files import require_readable, result_of
 from symcheck.api.options import Options, Path, imports_from, optional_path
 from symcheck.api.session import open_session
+from symcheck.binary import DamagedError
+from symcheck.causes.case import Case, names_of
+from symcheck.causes.evidence.suppliers import by_supplier
+from symcheck.loader import Edge, Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
+from symcheck.loader.binding import bind
+from symcheck.report import InputError, Report
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     import networkx
 
 
 def load_graph(
-    target: Path, python: Path | None = None, after: "str | Iterable[str] | None" = None
+    target: Path, python: Path | None = None, after: str | Iterable[str] | None = None
 ) -> "networkx.DiGraph[str]":
-    """A node is a library's path, or its name if it was not found. Each edge has `how`."""
-    import networkx
+    """What the file loads, and what the imports before it do. docs/graph.md lists the attributes.
 
-    path = os.fsdecode(target)
+    A node is a library's path, or its name if it was not found. Each edge has `how`.
+    """
     options = Options(python=optional_path(python), after=imports_from(after))
-    graph: networkx.DiGraph[str] = networkx.DiGraph(root=path)
-    graph.add_node(path, name=os.path.basename(path), found=True)
+    return graph_and_report(os.fsdecode(target), options)[0]
+
+
+def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], Report]":
+    if path.endswith(".whl") or os.path.isdir(path):
+        raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
     with open_session(options, [path]) as context:
         require_readable(context, path)
-        load = first_attempt(context, path, options.after).load
-    for owner in load.scope:
-        for edge in load.after.edges[owner]:
-            node = edge.target.path if edge.target else edge.name
-            graph.add_node(node, name=edge.name, found=edge.target is not None)
-            source = path if owner is load.root else owner.path
-            graph.add_edge(source, node, name=edge.name, how=edge.route.way)
-    return graph
+        attempt = first_attempt(context, path, options.after)
+        result = result_of(context, path, attempt)
+        graph = _Builder(Case(context, path, attempt)).build()
+        graph.graph["verdict"] = result.verdict
+        return graph, Report(context.environment.summary(), (result,))
+
+
+class _Builder:
+    def __init__(self, case: Case) -> None:
+        import networkx
+
+        self._case, self._attempt = case, case.attempt
+        self._graph: networkx.DiGraph[str] = networkx.DiGraph(root=case.path)
+        self._nodes: dict[Loaded, str] = {}
+
+    def build(self) -> "networkx.DiGraph[str]":
+        case, attempt = self._case, self._attempt
+        self._add(case.path, os.path.basename(case.path), path=case.path, how="path")
+        if case.root:
+            self._nodes[case.root] = case.path
+            self._describe(case.path, case.root)
+        for owner in attempt.load.scope:
+            self._add_needs(owner)
+        for module, load in attempt.imports:
+            step = self._add(f"import {module}", f"import {module}", kind="import", how="assumed")
+            self._link(case.path, step, step, Route("path"), how="assumed")
+            if load.root:
+                self._link(step, self._node(load.root), load.root.file_name, Route("path"))
+            for failure in load.failures if load.root is None else ():
+                name = failure.name if isinstance(failure, NotFound) else failure.path  # type: ignore[union-attr]
+                self._add_edge(step, None, Edge(name, None, Route("not found")))
+            for owner in load.scope:
+                self._add_needs(owner)
+        self._add_symbols()
+        self._add_faults()
+        return self._graph
+
+    def _add(self, node: str, name: str, **given: Any) -> str:
+        blank: dict[str, Any] = {
+            **{"name": name, "kind": "library", "found": True, "path": None, "owner": None},
+            **{"how": "not found", "loaded_by": None, "system": False, "faults": []},
+            **{"supplies": {}, "lacks": [], "unresolved": [], "searched": []},
+        }
+        if node not in self._graph:
+            self._graph.add_node(node, **(blank | given))
+        return node
+
+    def _node(self, loaded: Loaded) -> str:
+        if loaded not in self._nodes:
+            path = self._case.tidy(loaded.path)
+            self._nodes[loaded] = self._add(path, os.path.basename(loaded.name), path=path)
+            self._describe(path, loaded)
+        return self._nodes[loaded]
+
+    def _describe(self, node: str, loaded: Loaded) -> None:
+        case, route = self._case, loaded.route
+        owner, module = case.distribution_of(loaded), self._attempt.importer_of(loaded)
+        at_start = loaded in self._attempt.loads[0].before.objects
+        is_usual = route.way in ("ld.so.cache", "default path") or (
+            os.path.dirname(case.tidy(loaded.path)) in case.environment.system.default_folders
+        )
+        is_pythons = at_start and route.way != "LD_LIBRARY_PATH"
+        self._graph.nodes[node].update(
+            owner=str(owner) if owner else None,
+            how=str(route),
+            loaded_by="Python" if at_start else f"import {module}" if module else None,
+            system=node != case.path and (is_usual or is_pythons),
+        )
+
+    def _add_needs(self, owner: Loaded) -> None:
+        for edge in self._attempt.load.after.edges.get(owner, ()):
+            self._add_edge(self._node(owner), owner, edge)
+
+    def _add_edge(self, source: str, owner: Loaded | None, edge: Edge) -> None:
+        if edge.target:
+            self._link(source, self._node(edge.target), edge.name, edge.route)
+            return
+        failures = [f for load in self._attempt.loads for f in load.failures]
+        for failure in failures:
+            if isinstance(failure, Refused) and failure.requester is owner:  # noqa: SIM102
+                if os.path.basename(failure.path) == os.path.basename(edge.name):
+                    path, route = self._case.tidy(failure.path), failure.route or edge.route
+                    self._add(path, os.path.basename(path), path=path, how=str(route))
+                    self._link(source, path, edge.name, route, broken=True)
+                    return
+        is_taken = edge.name in self._graph and self._graph.nodes[edge.name]["found"]
+        node = self._add(edge.name + " (not found)" * is_taken, edge.name, found=False)
+        self._link(source, node, edge.name, edge.route, broken=True)
+        for failure in failures:
+            if isinstance(failure, NotFound) and (failure.name, failure.requester) == (
+                edge.name,
+                owner,
+            ):
+                steps = (f"{step.route}: {self._case.tidy(step.place)}" for step in failure.trail)
+                self._extend(node, "searched", steps)
+                self._extend(node, "faults", [failure.message])
+
+    def _link(self, source: str, target: str, name: str, route: Route, **given: Any) -> None:
+        via = os.path.basename(route.owner) if route.owner else None
+        blank = {"name": name, "how": route.way, "via": via, "broken": False}
+        if not self._graph.has_edge(source, target):
+            self._graph.add_edge(source, target, **(blank | given))
+
+    def _add_symbols(self) -> None:
+        """Who answers each reference. What a file defines for itself is left out."""
+        is_musl = self._case.environment.system.is_musl
+        for owner, user in list(self._nodes.items()):
+            if self._graph.nodes[user]["system"]:
+                continue
+            try:
+                wanted = owner.binary.references
+            except DamagedError:
+                continue
+            own = bind(wanted, [owner], musl=is_musl)
+            scope = self._attempt.load_of(owner).lookup_scope
+            by_library: dict[Loaded, set[str]] = {}
+            foreign = (reference for reference in wanted if reference not in own)
+            for reference, library in bind(foreign, scope, musl=is_musl).items():
+                by_library.setdefault(library, set()).add(reference.name)
+            for library, names in by_library.items():
+                if library in self._nodes or owner is self._case.root:
+                    self._supplier(library, user)["supplies"][user] = sorted(names)
+
+    def _supplier(self, library: Loaded, user: str) -> dict[str, Any]:
+        """The interpreter, and whatever else is global, serves a file that never names it."""
+        if library not in self._nodes:
+            self._link(
+                user,
+                self._node(library),
+                library.file_name,
+                library.route,
+                how="global scope",
+                via=None,
+            )
+        return self._graph.nodes[self._nodes[library]]
+
+    def _add_faults(self) -> None:
+        case = self._case
+        for failure in case.pending:
+            if isinstance(failure, Unresolved):
+                if failure.owner in self._nodes:
+                    self._graph.nodes[self._nodes[failure.owner]]["unresolved"].append(
+                        failure.reference.name
+                    )
+            elif isinstance(failure, NotFound):
+                if failure.name == case.path:
+                    self._extend(case.path, "faults", [failure.message])
+            elif isinstance(failure, Refused):
+                node = case.path if failure.path == case.path else case.tidy(failure.path)
+                self._extend(node, "faults", [failure.message or failure.detail or "it is damaged"])
+            elif not isinstance(failure, MissingVersion) and failure.owner in self._nodes:
+                fault = failure.message or "its thread-local data does not fit"
+                self._extend(self._nodes[failure.owner], "faults", [fault])
+        for library, failures in by_supplier(case).items():
+            versions = [f.message for f in failures if isinstance(f, MissingVersion)]
+            self._supplier(library, case.path)
+            node = self._nodes[library]
+            self._extend(node, "lacks", names_of(failures))
+            self._extend(node, "faults", versions)
+            for owner in {f.owner for f in failures if isinstance(f, Unresolved | MissingVersion)}:
+                if self._graph.has_edge(user := self._nodes.get(owner, ""), node):
+                    self._graph.edges[user, node]["broken"] = True
+
+    def _extend(self, node: str, key: str, items: Iterable[str]) -> None:
+        if node in self._graph:
+            facts = self._graph.nodes[node]
+            facts[key] = list(dict.fromkeys((*facts[key], *items)))

@@ -17,6 +17,7 @@ COMMANDS = {
     "flags": "print the flags for building against tensorflow, torch or python",
     "fix": "print a compiler command, corrected",
     "which": "say who defines a symbol here, and which releases have it",
+    "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
 }
 _SWITCHES = ("--strict", "--no-strict", "--verify", "--verbose", "--quiet", "--in-build")
@@ -62,6 +63,9 @@ def _dispatch(words: list[str]) -> int:
     if words[0] in ("-V", "--version"):
         print(f"symcheck {__version__}")
         return 0
+    if words[0] == "--cmake-dir":
+        print(os.path.join(os.path.dirname(os.path.dirname(__file__)), "integrations", "cmake"))
+        return 0
     name = _take_command(words)
     command = import_module(f"{__name__}.{name}")
     parser = _Parser(prog=f"symcheck {name}", description=COMMANDS[name], allow_abbrev=False)
@@ -92,5 +96,6 @@ def _overview() -> str:
         "Tells whether a compiled Python extension will load, why not, and what fixes it.\n\n"
         f"commands:\n{commands}\n\n"
         "`symcheck COMMAND --help` lists a command's options, such as --python and --format.\n"
+        "`symcheck --cmake-dir` prints the folder of the CMake module.\n"
         "Exit status: 0 no error found, 1 an error found, 2 the check could not be made."
     )

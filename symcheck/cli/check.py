@@ -3,6 +3,7 @@
 import argparse
 
 from symcheck.api.checking import check_targets
+from symcheck.cli.building import add_build_options, check_in_build
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, finish
 
@@ -11,8 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", metavar="TARGET", nargs="*")
     add_check_options(parser)
     add_output_options(parser)
+    add_build_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.in_build or arguments.install_root:
+        return finish(check_in_build(arguments), arguments)
     report = check_targets([*arguments.targets, *arguments.rest], options_from(arguments))
     return finish(report, arguments)

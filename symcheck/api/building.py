@@ -1,0 +1,164 @@
+"""Checks files that a build has just linked, as they will be once they are installed."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.api.assumptions import first_attempt
+from symcheck.api.build_doubts import Doubts, absent_requirements, with_doubts
+from symcheck.api.files import require_readable, result_of
+from symcheck.api.ignoring import Ignore, without_ignored
+from symcheck.api.options import Options
+from symcheck.api.session import open_session
+from symcheck.causes.case import Context
+from symcheck.environment import Environment
+from symcheck.fixes.edits import with_search_folder
+from symcheck.fixes.simulation import Attempt
+from symcheck.loader import Loaded, NotFound
+from symcheck.loader.search_paths import search_lists
+from symcheck.report import InputError, Report, Result
+
+# The folders that pip, build and uv make for an isolated build.
+_ISOLATION = re.compile(r"/(pip-build-env-|build-env-|builds-v\d+/)")
+# The runtime of these is preloaded by whoever runs the tests.
+_SANITIZERS = [Ignore(symbol=f"__{n}_*") for n in ("asan", "hwasan", "msan", "tsan", "sanitizer")]
+
+
+class Build(NamedTuple):
+    # The folder that stands for site-packages; None while the files are still in a build tree.
+    root: str | None = None
+    in_place: bool = False  # the root will be imported from where it is
+    # Folders that will be merged with the root, such as sources whose data is not copied yet.
+    merged: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+
+
+def check_build(paths: Sequence[str], options: Options, build: Build) -> Report:
+    """What the build cannot know is `unknown`, with a note, and never an error."""
+    if not paths:
+        raise InputError("nothing to check: no target was given")
+    with open_session(options, paths) as session:
+        for path in paths:
+            require_readable(session, path)
+        # The builder's GPU says nothing about the user's.
+        context = Context(_as_installed(session.environment, build), options.gpus or ())
+        absent = [name for name in options.after or () if not context.simulator.can_import(name)]
+        after = options.after and tuple(name for name in options.after if name not in absent)
+        doubts = Doubts(
+            _why_libraries_may_come(context.environment, build),
+            tuple(absent),
+            absent_requirements(context.environment, build.requirements),
+        )
+        attempts = {
+            path: _attempt(context, path, after, build)
+            for path in paths
+            if not _is_foreign(context.environment, path)
+        }
+        results = [
+            _result(context, path, attempts[path], doubts, build)
+            if path in attempts
+            else _cross_compiled(path)
+            for path in dict.fromkeys(paths)
+            if not _is_checked_through_another(path, attempts)
+        ]
+        report = Report(context.environment.summary(), tuple(results))
+    return without_ignored(report, [*_SANITIZERS, *map(Ignore, options.ignore)])
+
+
+def _as_installed(environment: Environment, build: Build) -> Environment:
+    """The new files come first, ahead of any older install of the same project."""
+    path, folders = environment.import_path, environment.import_path.folders
+    if _is_own_python(environment) and any(map(_ISOLATION.search, sys.path)):
+        # pip hides the outer environment with start-up code, so only this process can tell.
+        folders = tuple(filter(os.path.isabs, sys.path))
+    own = [os.path.abspath(folder) for folder in (build.root, *build.merged) if folder]
+    return replace(environment, import_path=path._replace(folders=(*own, *folders)))
+
+
+def _is_own_python(environment: Environment) -> bool:
+    pair = (environment.interpreter.path, sys.executable)
+    return len({(os.path.dirname(path), os.path.realpath(path)) for path in pair}) == 1
+
+
+def _why_libraries_may_come(environment: Environment, build: Build) -> str:
+    if any(map(_ISOLATION.search, environment.import_path.folders)):
+        return "the build is isolated from the project's run-time dependencies"
+    if environment.variables.get("CIBUILDWHEEL"):
+        return "the wheel has yet to be repaired"
+    return "" if build.root else "the file is not yet where it will be installed"
+
+
+def _is_foreign(environment: Environment, path: str) -> bool:
+    header = environment.reader.header(environment.tree.locate(path))
+    ours = environment.system.executable
+    return not header.is_elf or (header.machine, header.bits) != (ours.machine, ours.bits)
+
+
+def _cross_compiled(path: str) -> Result:
+    return Result(path, "unknown", _context="skipped: it is cross-compiled for another platform")
+
+
+def _is_checked_through_another(path: str, attempts: dict[str, Attempt]) -> bool:
+    """A library may rely on the symbols and the search path of the extension that needs it."""
+
+    def needs(user: str, library: str) -> bool:
+        root, scope = attempts[library].load.root, attempts[user].load.scope
+        return root is not None and root.binary.header.identity in _identities(scope)
+
+    return path in attempts and any(needs(o, path) and not needs(path, o) for o in attempts)
+
+
+def _identities(scope: Sequence[Loaded]) -> Iterator[tuple[int, int]]:
+    return (loaded.binary.header.identity for loaded in scope)
+
+
+def _attempt(context: Context, path: str, after: tuple[str, ...] | None, build: Build) -> Attempt:
+    """Once installed, `$ORIGIN/../torch/lib` leads to a neighbour in site-packages."""
+    attempt, tried = first_attempt(context, path, after), set()
+    while found := next((f for f in _neighbours(context, attempt, build) if f not in tried), None):
+        tried.add(found)
+        edited = with_search_folder(found[0].binary, found[1])
+        mended = context.simulator.attempt(path, attempt.scenario.editing(edited))
+        if mended.failures.keys() != attempt.failures.keys():
+            attempt = mended
+    return attempt
+
+
+def _neighbours(context: Context, attempt: Attempt, build: Build) -> Iterator[tuple[Loaded, str]]:
+    """For a library that was not found: a file whose search path will reach it, and the folder."""
+    if build.root is None or build.in_place:
+        return
+    environment, root = context.environment, os.path.abspath(build.root)
+    for failure in attempt.load.failures:
+        if not isinstance(failure, NotFound) or failure.requester is None:
+            continue
+        owners = {loaded.path: loaded for loaded in failure.requester.lineage()}
+        lists = search_lists(failure.requester, attempt.load.after, environment.system)
+        for route, folders in lists:
+            owner = owners.get(route.owner or "")
+            steps = [os.path.relpath(f, root) for f in folders if owner and f.startswith(root)]
+            for site in environment.import_path.folders:
+                for folder in (os.path.normpath(f"{site}/{step}") for step in steps):
+                    if owner and environment.library(f"{folder}/{failure.name}"):
+                        yield owner, folder
+
+
+def _result(context: Context, path: str, attempt: Attempt, doubts: Doubts, build: Build) -> Result:
+    result = result_of(context, path, attempt)
+    if any(f.cause == "libc-mismatch" and f._subject == path for f in result.findings):
+        return _cross_compiled(path)
+    return with_doubts(result, doubts, _shipped(context, path, build) if result.findings else ())
+
+
+def _shipped(context: Context, path: str, build: Build) -> set[str]:
+    """The names of the files in its own package. Nothing that comes later excuses losing those."""
+    if build.root is None:
+        return set()
+    package, inside, _ = os.path.relpath(path, build.root).partition("/")
+    tree = context.environment.tree
+    if not inside or package == "..":
+        return set(tree.names(os.path.dirname(path) or "."))
+    return {name for _, _, names in tree.walk(f"{build.root}/{package}") for name in names}

@@ -1,0 +1,1 @@
+"""Checks inside other tools: setuptools, CMake and pytest."""

@@ -1,0 +1,54 @@
+"""A test item for each result of a check."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from symcheck.api.checking import check_targets
+from symcheck.api.options import Options
+from symcheck.api.settings import is_failure, read_settings
+from symcheck.report import InputError, Report
+from symcheck.report.wording import printable
+
+
+@pytest.hookimpl(tryfirst=True)  # so that -k, -m and --deselect apply to these too
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    extensions = Extensions.from_parent(session, name="symcheck", nodeid="symcheck")
+    items[:0] = session.genitems(extensions)
+
+
+class Extensions(pytest.Collector):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            settings = read_settings()
+            targets = self.config.getoption("symcheck")
+            report = settings.apply(check_targets(targets, Options(after=settings.after)))
+            if report.input_errors or not report.results:
+                raise InputError("; ".join(report.input_errors) or "no compiled extension found")
+        except InputError as error:
+            raise self.CollectError(f"symcheck: {printable(str(error))}") from None
+        for result in report.results:
+            name = printable(str(result.path).removeprefix(f"{Path.cwd()}/"))
+            own = replace(report, results=(result,))
+            yield Extension.from_parent(self, name=name, report=own, strict=settings.strict)
+
+
+class Extension(pytest.Item):
+    def __init__(self, *, report: Report, strict: bool, **options: Any) -> None:
+        super().__init__(**options)
+        self.report, self.strict = report, strict
+        self.add_marker("symcheck")
+
+    def runtest(self) -> None:
+        if is_failure(self.report, strict=self.strict):
+            pytest.fail(str(self.report), pytrace=False)
+        if self.report.results[0].verdict == "unknown":
+            pytest.skip(str(self.report))
+        if self.report.findings:
+            self.add_report_section("call", "symcheck", str(self.report))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"symcheck {self.name}"

@@ -1,0 +1,1 @@
+"""The folder of Symcheck.cmake. It is a package so that scikit-build-core can find it."""

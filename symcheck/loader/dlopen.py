@@ -56,7 +56,7 @@ class Loader:
         forced = "glibc.rtld.execstack=2" in variables.get("GLIBC_TUNABLES", "")
         process = process._replace(
             global_scope=scope,
-            tls=initial_reserve(process.objects, self._system, variables),
+            tls=initial_reserve(mapper.list_order(), self._system, variables),
             executable_stack=forced or any(o.binary.wants_executable_stack for o in scope),
         )
         load = Load(bare, process, main, scope, tuple(mapper.failures))

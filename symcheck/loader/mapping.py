@@ -103,15 +103,16 @@ class Mapper:
         return tuple(scope)
 
     def _move_ahead(self, target: Loaded, of: Loaded) -> None:
-        """It moves in the loader's list too, so it may now be the first to have its SONAME."""
-        order = [loaded for loaded in self._list_order() if loaded is not target]
+        """It moves in the loader's list too, where the first object to have a name is given it."""
+        order = [loaded for loaded in self.list_order() if loaded is not target]
         order.insert(order.index(of), target)
         self._moved = order
-        soname = target.binary.soname or ""
-        if soname and self._names.get(soname) in order[order.index(of) :]:
-            self._names[soname] = target
+        held = [name for name, holder in self._names.items() if holder is target]
+        for name in filter(None, (*held, target.binary.soname)):
+            holders = (self._names.get(name), self._requested.get(name))
+            self._names[name] = next(o for o in order if o in holders or o.binary.soname == name)
 
-    def _list_order(self) -> list[Loaded]:
+    def list_order(self) -> list[Loaded]:
         return list(dict.fromkeys((*self._moved, *self._objects.values())))
 
     def _edges_of(self, owner: Loaded) -> tuple[Edge, ...]:

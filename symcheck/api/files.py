@@ -1,6 +1,7 @@
 """Checks one shared object."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 
 from symcheck.api.assumptions import first_attempt
@@ -9,6 +10,7 @@ from symcheck.causes.case import Case, Context
 from symcheck.causes.diagnosis import diagnose
 from symcheck.fixes.simulation import Attempt
 from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.loader import NotFound
 from symcheck.report import BuiltFor, InputError, Result
 
 
@@ -27,7 +29,10 @@ def require_readable(context: Context, path: str) -> None:
 
 def check_file(context: Context, path: str, options: Options) -> Result:
     require_readable(context, path)
-    attempt = first_attempt(context, path, options.after)
+    return check_attempt(context, path, first_attempt(context, path, options.after), options)
+
+
+def check_attempt(context: Context, path: str, attempt: Attempt, options: Options) -> Result:
     result = result_of(context, path, attempt)
     if options.verify:
         from symcheck.api.verify import verify
@@ -50,7 +55,8 @@ def result_of(context: Context, path: str, attempt: Attempt) -> Result:
         _context=f"Python {context.environment.interpreter.release}"
         + f", after {after}" * bool(after),
         _conclusion=diagnosis.conclusion,
-        _trail=_trail(attempt),
+        _built_with=_build_systems(context, path) if diagnosis.findings else (),
+        _trail=tuple(_trail(attempt)),
     )
 
 
@@ -59,15 +65,24 @@ def _import_text(context: Context, module: str) -> str:
     return f"`import {module}` {framework.version if framework else ''}".strip()
 
 
-def _trail(attempt: Attempt) -> tuple[str, ...]:
-    edges = attempt.load.after.edges
-    first = {
-        edge.name: edge for owner in reversed(attempt.load.new) for edge in reversed(edges[owner])
-    }
-    return tuple(
-        f"{name} => {edge.target.path} ({edge.route})" if edge.target else f"{name} => not loaded"
-        for name, edge in reversed(first.items())
-    )
+def _build_systems(context: Context, path: str) -> tuple[str, ...]:
+    from symcheck.causes.evidence.project import build_systems
+
+    return build_systems(context.environment, os.path.dirname(os.path.abspath(path)))
+
+
+def _trail(attempt: Attempt) -> Iterator[str]:
+    """How each library was found, or every place where it was not."""
+    load = attempt.load
+    edges = {edge.name: edge for owner in load.new[::-1] for edge in load.after.edges[owner][::-1]}
+    for name, edge in reversed(edges.items()):
+        if edge.target:
+            yield f"{name} => {edge.target.path} ({edge.route})"
+    for failure in attempt.failures.values():
+        if isinstance(failure, NotFound):
+            yield f"{failure.name} => not found"
+            for route, place, remark in failure.trail:
+                yield f"  {route}: {place}" + f" ({remark})" * bool(remark)
 
 
 def _built_for(case: Case) -> tuple[BuiltFor, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from symcheck.binary.evidence import compilers
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.fitting_release import fitting_release_fix
 from symcheck.causes.evidence.known_libraries import is_runtime
 from symcheck.causes.evidence.linking import providers, rebuilt
 from symcheck.causes.evidence.near_misses import Miss, contrasts
@@ -13,6 +14,7 @@ from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_command
 from symcheck.causes.stale_object import has_both_abis, recompile_fix
 from symcheck.loader import Loaded
 from symcheck.loader.binding import bind
+from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.report.wording import listing
 from symcheck.symbols import string_abi
@@ -78,11 +80,7 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
         )
     if has_both_abis(owner.binary):
         notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
-    others = (
-        [rebuild_fix(case, owner, "against what is installed")]
-        if case.distribution_of(owner)
-        else []
-    )
+    others = _other_ways(case, owner, misses[0].provider, wanted)
     finding = CAUSE.finding(
         case.about(owner, headline(wanted, case.title_of(miss.provider for miss in misses))),
         "likely" if tied else case.proof(mended.scenario, failures),
@@ -98,7 +96,22 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
 
 
 def _by_old_gcc(owner: Loaded) -> bool:
-    return any(re.search(r"^GCC: \(.*\) [34]\.", text) for text in compilers(owner.binary.header))
+    """The start files may be from an older GCC than the code, so the newest one counts."""
+    found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in compilers(owner.binary.header))
+    return max((int(match[1]) for match in found if match), default=5) < 5
+
+
+def _other_ways(case: Case, owner: Loaded, provider: Loaded, wanted: int) -> Iterator[Fix]:
+    """For a file that came in a package, and that its user would rather not compile."""
+    if not case.distribution_of(owner):
+        return
+    yield rebuild_fix(case, owner, "against what is installed")
+    if framework := case.framework_of(provider):
+        fits = case.releases_for(owner).get(framework.module, ())
+        releases = case.context.catalogue.releases(framework.module)
+        fitting = [r.version for r in releases if r.version in fits and r.string_abi == 1 - wanted]
+        if fix := fitting_release_fix(case, framework, fitting, None, needs_cuda=False):
+            yield fix
 
 
 def _tied_to_other_abi(case: Case, owner: Loaded, wanted: int) -> list[str]:

@@ -24,7 +24,7 @@ Declare the function `extern "C"` where the C++ compiler sees it; in Fortran, us
 
 
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved().items():
+    for owner, failures in case.unresolved(only_complete=True).items():
         scope = providers(case, owner, failures, dropped=dropped)
         found = case.context.near_misses.find(failures, scope, ["extern-c", "underscore"])
         found = [miss for miss in found if not _is_chance(miss)]
@@ -47,9 +47,7 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
     failures, library = [miss.failure for miss in misses], misses[0].provider
     message, fix = _wording(misses[0])
     mended = rebuilt(case, owner, misses)
-    in_doubt = (
-        is_runtime(library.path) or misses[0].difference.distance or not case.is_complete(owner)
-    )
+    in_doubt = is_runtime(library.path) or misses[0].difference.distance
     provider = "the file itself" if library is owner else f"`{library.file_name}`"
     finding = CAUSE.finding(
         case.about(owner, message.format(provider)),

@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterator
 from itertools import groupby
 
-from symcheck.causes.case import Case
+from symcheck.binary import Reference
+from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES
+from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES, known_library
 from symcheck.causes.evidence.strings import imports_any, strings_matching
 from symcheck.fixes.install import Installer
 from symcheck.frameworks import FRAMEWORKS, nvidia
-from symcheck.loader import Loaded, NotFound, Step
+from symcheck.loader import Loaded, NotFound, Step, Unresolved
 from symcheck.report import Fix
 from symcheck.report.wording import count, listing
 
@@ -33,6 +34,7 @@ A CUDA library that a file opens at run time gets a warning, since the import it
 
 _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 _FOLDERS_SHOWN = 6
+_NO_FOLDER = "no such folder"
 
 
 def headline(names: list[str]) -> str:
@@ -60,9 +62,11 @@ def explain(case: Case) -> Iterator[Explanation]:
     ]
     subject = first.requester.path if first.requester else None
     fix = install_fix(case, names) if first.requester else None
-    yield Explanation(
-        CAUSE.finding(message, "likely", notes=notes, fix=fix, subject=subject), group
+    symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.reference, names)]
+    finding = CAUSE.finding(
+        message, "likely", symbols=names_of(symbols), notes=notes, fix=fix, subject=subject
     )
+    yield Explanation(finding, [*group, *symbols])
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
@@ -86,12 +90,17 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 def search_trail(case: Case, failure: NotFound) -> str:
     lines = []
-    for number, (route, steps) in enumerate(groupby(failure.trail, key=lambda step: step.route), 1):
+    for number, (route, group) in enumerate(groupby(failure.trail, key=lambda step: step.route), 1):
+        steps = sorted(group, key=lambda step: step.remark == _NO_FOLDER)
+        absent = sum(step.remark == _NO_FOLDER for step in steps)
+        if absent > 2:  # Bazel leaves dozens of long dead entries; -v has them all
+            steps = steps[:-absent]
         places = list(dict.fromkeys(_place(case, step) for step in steps))
         if len(places) > _FOLDERS_SHOWN:
             places[_FOLDERS_SHOWN - 1 :] = [count(len(places) - _FOLDERS_SHOWN + 1, "more folder")]
+        places += [f"{absent} folders that do not exist"] * (absent > 2)
         lines.append(f"{number}. {route}: {', '.join(places)}")
-    return "\n".join(["the loader looks in, in this order", *lines]) if lines else ""
+    return "\n".join(["the loader looks in these places, in order", *lines]) if lines else ""
 
 
 def install_fix(case: Case, names: list[str]) -> Fix:
@@ -125,6 +134,13 @@ def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
     name = shlex.quote("/" + os.path.basename(names[0]))
     summary = "install the package that has it, or ship it with the file; to find the package"
     return Fix(summary, commands=(f"apt-file search {name}",))
+
+
+def _belongs_to(reference: Reference, names: list[str]) -> bool:
+    if reference.requirement:
+        return reference.requirement.file in names
+    known = known_library(reference.name)
+    return known is not None and any(name.startswith(f"{known.stem}.so") for name in names)
 
 
 def _kind(name: str) -> str:

@@ -32,7 +32,7 @@ def wording(library: str) -> tuple[str, Fix]:
 
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     process = case.attempt.load.before
-    for owner, failures in case.unresolved().items():
+    for owner, failures in case.unresolved(only_complete=True).items():
         for library in providers(case, owner, failures, dropped=dropped):
             if library is process.executable or is_runtime(library.path):
                 continue

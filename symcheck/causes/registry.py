@@ -41,6 +41,10 @@ CODES = (
     "static-tls",
     "executable-stack",
     "cuda-arch",
+    "undeclared-dependency",
+    "wheel-tag",
+    "abi3-violation",
+    "loose-requirement",
     "unresolved-symbol",
     "not-a-link-error",
 )

@@ -15,15 +15,11 @@ def flag_fix(
     commands: Sequence[str] = (),
     alternatives: Sequence[Fix] = (),
 ) -> Fix:
-    lines: dict[str, list[str]] = {"setuptools": [], "cmake": [], "meson": []}
-    for flags, keyword, command, argument in (
-        (compile_flags, "extra_compile_args", "target_compile_options", "cpp_args"),
-        (link_flags, "extra_link_args", "target_link_libraries", "link_args"),
-    ):
-        if flags:
-            lines["setuptools"].append(f"{keyword}={list(flags)!r},")
-            lines["cmake"].append(f"{command}(${{TARGET}} PRIVATE {' '.join(map(_cmake, flags))})")
-            lines["meson"].append(f"{argument}: [{', '.join(map(_meson, flags))}],")
+    lines = {
+        "setuptools": _setuptools(compile_flags, link_flags),
+        "cmake": _cmake(compile_flags, link_flags),
+        "meson": _meson(compile_flags, link_flags),
+    }
     return Fix(
         summary,
         tuple(compile_flags),
@@ -35,9 +31,29 @@ def flag_fix(
     )
 
 
-def _cmake(flag: str) -> str:
-    return '"' + re.sub(r'([\\"$;])', r"\\\1", flag) + '"'
+def _setuptools(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
+    groups = {"extra_compile_args": compiling, "extra_link_args": linking}
+    return [f"{keyword}={list(flags)!r}," for keyword, flags in groups.items() if flags]
 
 
-def _meson(flag: str) -> str:
-    return "'" + re.sub(r"([\\'])", r"\\\1", flag) + "'"
+def _cmake(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
+    # target_link_libraries comes after the objects, but does not quote an option for the shell.
+    options = [flag for flag in linking if flag.startswith("-") and not flag.startswith("-l")]
+    groups = {
+        "target_compile_options": compiling,
+        "target_link_options": options,
+        "target_link_libraries": [flag for flag in linking if flag not in options],
+    }
+    quoted = {name: _quoted(flags, '"', " ", "$;") for name, flags in groups.items() if flags}
+    return [f"{command}(${{TARGET}} PRIVATE {text})" for command, text in quoted.items()]
+
+
+def _meson(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
+    groups = {"cpp_args": compiling, "link_args": linking}
+    quoted = {keyword: _quoted(flags, "'", ", ") for keyword, flags in groups.items() if flags}
+    return [f"{keyword}: [{text}]," for keyword, text in quoted.items()]
+
+
+def _quoted(flags: Sequence[str], quote: str, separator: str, special: str = "") -> str:
+    escaped = (re.sub(rf"([\\{quote}{special}])", r"\\\1", flag) for flag in flags)
+    return separator.join(f"{quote}{flag}{quote}" for flag in escaped)

@@ -2,7 +2,8 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from symcheck.report.types import Contrast, Finding, Fix, Report, Result
 from symcheck.report.wording import count, printable
@@ -29,16 +30,23 @@ def layout(report: Report, verbosity: int = 0) -> list[Line]:
     """At verbosity -1 only errors are shown; at 1, every symbol and the search trail."""
     many = len(report.results) > _RESULTS_LISTED
     lines: list[Line] = []
+    told: set[object] = set()
     for result in report.results:
         findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
         routine = result.verdict == "loads" or not result.loader_error
         disagrees = result.verified and not result.verified.agrees
         if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
-            block = list(_result(result, findings, verbosity > 0))
+            block = list(
+                _logged(result, findings, told if len(report.results) > 3 else set(), verbosity > 0)
+                if result._logged
+                else _result(result, findings, verbosity > 0)
+            )
             if len(block) > 1 and lines and lines[-1]:
                 lines.append([])
             lines += block + [[]] * (len(block) > 1)
-    if len(report.results) != 1 and verbosity >= 0:
+    if report._summary is not None and verbosity >= 0:
+        lines += [[(text, "strong")] for text in (report._summary, *report._caveats) if text]
+    elif len(report.results) != 1 and verbosity >= 0:
         lines += _summary(report)
     while lines and not lines[-1]:
         lines.pop()
@@ -52,9 +60,12 @@ def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[
         yield [("  the loader says: ", "dim"), (result.loader_error, "")]
     if verbose:
         yield from ([(f"  {step}", "dim")] for step in result._trail)
+    said: set[str] = set()
     for finding in findings:
         yield []
-        yield from _finding(finding, verbose)
+        fresh = tuple(note for note in finding.evidence if note not in said)
+        yield from _finding(replace(finding, evidence=fresh), verbose, result._built_with)
+        said.update(fresh)
     if findings and result._conclusion:
         yield from ([], [(result._conclusion, "strong")])
     if verified := result.verified:
@@ -63,7 +74,25 @@ def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[
         yield [(f"the real loader {words}", "good" if verified.agrees else "error"), (detail, "")]
 
 
-def _finding(finding: Finding, verbose: bool) -> Iterator[Line]:
+def _logged(
+    result: Result, findings: list[Finding], told: set[object], verbose: bool
+) -> Iterator[Line]:
+    """A result from a log's text. A link can fail on many symbols, so causes are told once."""
+    verdict = ("failed", "error") if result.verdict == "fails" else ("no load error", "good")
+    yield [(result.path or "log", "strong"), (": ", ""), verdict, (f"  ({result._context})", "dim")]
+    yield [("  the log says: ", "dim"), (result._logged, "")]
+    causes = tuple((finding.message, finding.fix) for finding in findings)
+    if findings:
+        yield from _symbols(findings[0], verbose)
+    if findings and causes in told and not verbose:
+        yield [(f"  as above: {', '.join(finding.cause for finding in findings)}", "note")]
+        return
+    told.add(causes)
+    for finding in findings:
+        yield from ([], *_finding(replace(finding, symbols=()), verbose, ()))
+
+
+def _finding(finding: Finding, verbose: bool, built_with: tuple[str, ...]) -> Iterator[Line]:
     doubt = "" if finding.confidence == "proven" else f" ({finding.confidence})"
     label = f"{finding.severity}[{finding.cause}]"
     yield [(label, finding.severity), (f": {finding.message}", "strong"), (doubt, "dim")]
@@ -73,9 +102,10 @@ def _finding(finding: Finding, verbose: bool) -> Iterator[Line]:
         yield [("  note", "note"), (f": {first}", "")]
         yield from ([(f"    {line}", "")] for line in rest)
     if finding.fix:
-        yield from _fix(finding.fix, "help", verbose)
+        systems = finding.fix.build_systems if verbose else built_with
+        yield from _fix(finding.fix, "help", systems)
         for alternative in finding.fix.alternatives:
-            yield from _fix(alternative, "or", verbose)
+            yield from _fix(alternative, "or", systems)
 
 
 def _symbols(finding: Finding, verbose: bool) -> Iterator[Line]:
@@ -113,7 +143,7 @@ def _contrast(contrast: Contrast) -> Iterator[Line]:
             yield [(" " * (4 + len(label) + start), ""), ("^" * (end - start), style)]
 
 
-def _fix(fix: Fix, label: str, verbose: bool) -> Iterator[Line]:
+def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
     yield [(f"  {label}", "help"), (f": {fix.summary}", "")]
     groups = {"compile": fix.compile_flags, "link": fix.link_flags, "remove": fix.remove_flags}
     groups = {name: flags for name, flags in groups.items() if flags}
@@ -121,9 +151,9 @@ def _fix(fix: Fix, label: str, verbose: bool) -> Iterator[Line]:
         prefix = f"{name}:".ljust(9) if len(groups) > 1 or name == "remove" else ""
         yield [(f"    {prefix}", "dim"), (shlex.join(flags), "code")]
     yield from ([(f"    {command}", "code")] for command in fix.commands)
-    for system, lines in fix.build_systems.items() if verbose else ():
+    for system in filter(fix.build_systems.__contains__, systems):
         yield [(f"    in {system}:", "dim")]
-        yield from ([(f"      {line}", "code")] for line in lines)
+        yield from ([(f"      {line}", "code")] for line in fix.build_systems[system])
 
 
 def _summary(report: Report) -> Iterator[Line]:

@@ -123,7 +123,9 @@ class Result:
     verified: "Verification | None" = None
     _context: str = field(default="", repr=False)  # what follows the verdict, in brackets
     _conclusion: str = field(default="", repr=False)  # what the fixes achieve together
+    _built_with: tuple[str, ...] = field(default=(), repr=False)  # its project's build systems
     _trail: tuple[str, ...] = field(default=(), repr=False)  # how each library was found
+    _logged: str = field(default="", repr=False)  # the log's words, if it is judged by them alone
 
     def to_dict(self) -> dict[str, Any]:
         entries: dict[str, Any] = {
@@ -157,6 +159,8 @@ class Report:
     results: tuple[Result, ...]
     # Why some targets could not be checked, when others could.
     input_errors: tuple[str, ...] = ()
+    _summary: str | None = field(default=None, repr=False)  # in place of the count of files
+    _caveats: tuple[str, ...] = field(default=(), repr=False)  # what was left out
 
     @property
     def findings(self) -> list[Finding]:

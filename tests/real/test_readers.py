@@ -7,16 +7,9 @@ from symcheck.environment import discover
 from symcheck.environment.sysroot import discover_in
 from tests.binary.comparing import assert_readers_agree
 from tests.environment.asking import assert_describes
-from tests.real.installs import UnavailableError, install
+from tests.real.support import python_of
 
 pytestmark = pytest.mark.real
-
-
-def python_of(name):
-    try:
-        return install(name)
-    except UnavailableError as error:
-        pytest.skip(str(error))
 
 
 @pytest.mark.parametrize(

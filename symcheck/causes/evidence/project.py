@@ -27,6 +27,14 @@ def project_root(environment: Environment, folder: str) -> str:
     return (marked(_TOP_MARKERS)[:1] or marked(_BUILD_MARKERS)[-1:] or started_in or [folder])[0]
 
 
+def build_systems(environment: Environment, folder: str) -> tuple[str, ...]:
+    if is_installed(environment, folder):
+        return ()
+    top = project_root(environment, folder)
+    markers = {"setuptools": "setup.py", "cmake": "CMakeLists.txt", "meson": "meson.build"}
+    return tuple(name for name, file in markers.items() if environment.tree.exists(f"{top}/{file}"))
+
+
 def is_installed(environment: Environment, path: str) -> bool:
     real = environment.tree.real_path
     sites = environment.import_path.site_packages

@@ -1,0 +1,63 @@
+"""which, flags and causes."""
+
+import json
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from symcheck.causes.registry import CODES
+from symcheck.render.causes_page import markdown
+from tests.cli.running import run
+
+
+def which(symbol):
+    return json.loads(run("which", symbol, "--format", "json").stdout)
+
+
+@pytest.mark.parametrize("spelling", ["_ZN3geo4areaEi", "geo::area(int)", "geo::area"])
+def test_which_finds_a_library_here(shop, spelling):
+    library = shop.cxx_library("libgeo.so", "namespace geo { int area(int x) { return x; } }")
+    assert which(spelling) == {
+        "schema": 1,
+        "symbol": {"name": "_ZN3geo4areaEi", "demangled": "geo::area(int)"},
+        "defined_in": [str(library)],
+        "releases": [],
+    }
+
+
+@pytest.mark.parametrize(
+    "spelling", ["_ZN3c104cuda9SetDeviceEab", "c10::cuda::SetDevice(signed char, bool)"]
+)
+def test_which_knows_releases_that_are_not_installed(shop, spelling):
+    (found,) = which(spelling)["releases"]
+    assert found["package"] == "torch"
+    assert "2.9.0" in found["releases"]
+    assert "2.6.0" not in found["releases"]
+
+
+def test_which_includes_the_interpreter(shop):
+    text = run("which", "PyType_GetName").stdout
+    assert "defined here in" in text
+    assert "cpython 3.11" in text
+
+
+def test_flags_for_python(shop):
+    assert run("flags", "python", "--cflags").stdout == f"-I{sysconfig.get_path('include')}\n"
+    assert run("flags", "python", "--ldflags").stdout == "\n"
+
+
+def test_flags_for_a_framework_that_is_not_there(shop):
+    done = run("flags", "torch", python=shop.environment().python)
+    assert (done.returncode, "torch is not installed" in done.stderr) == (2, True)
+
+
+def test_every_cause_is_listed_and_explained():
+    listed = [line.split()[0] for line in run("causes", python=None).stdout.splitlines()]
+    assert listed == sorted(CODES)
+    assert "_GLIBCXX_USE_CXX11_ABI" in run("causes", "cxx11-abi", python=None).stdout
+
+
+def test_the_manuals_page_of_causes_is_current():
+    page = Path(__file__).parents[2] / "docs" / "causes.md"
+    assert page.read_text() == markdown(), "run `nox -s docs`"

@@ -22,7 +22,7 @@ def full_gpu() -> Finding:
         "the GPU's memory is full",
         "likely",
         severity="note",
-        notes=[f"every library loaded, so {_NO_FLAG}"],
+        notes=[f"{_NO_FLAG}, and any warning about SSE or AVX instructions is harmless"],
         fix=Fix(
             "stop what else uses the GPU, or ask for less memory, as with a smaller batch; to see "
             "what holds it",

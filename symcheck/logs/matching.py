@@ -15,7 +15,10 @@ from symcheck.logs.symbol_text import looks_like_code, read_symbol
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
 
 _PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES, *ENDING_PHRASES)
-ERROR_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES)
+# Rarer words from the messages whose own keywords, such as "not found", fill many a log.
+_RARER_WORDS = ("GLIBC", "CXXABI", "' not found", "WinError", "operator torch", "symbol:")
+LOAD_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES if phrase.kind.is_load_error)
+ERROR_KEYWORDS = frozenset((*(phrase.keyword for phrase in _PHRASES), *_RARER_WORDS))
 
 _WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)
 _CONTEXT = 1200

@@ -1,6 +1,6 @@
 """What a log says: its errors, and the clues around them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -118,6 +118,8 @@ class LoggedError:
     """False if the log only ever gives it as a warning."""
     secondary: bool = False
     """Whether it merely follows from an error that comes before it in `Log.errors`."""
+    effects: tuple["LoggedError", ...] = field(default=(), compare=False)
+    """The secondary errors that follow from this one."""
 
 
 class Layout(StrEnum):
@@ -198,3 +200,5 @@ class Log:
     clues: Clues = Clues()
     has_more_errors: bool = False
     """Whether some kind had more distinct errors than are kept."""
+    is_partly_read: bool = False
+    """Whether a part of a long log was passed over, though a load error may have been in it."""

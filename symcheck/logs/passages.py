@@ -41,9 +41,8 @@ class Passage:
         return self.start <= position < self.end
 
 
-def passages(chunks: Iterable[str], keywords: Iterable[str]) -> Iterator[Passage]:
-    """Yield, in order, the passages that may hold one of the keywords."""
-    sieve = _Sieve(keywords)
+def passages(chunks: Iterable[str], sieve: "Sieve") -> Iterator[Passage]:
+    """Yield, in order, the passages that may hold one of the sieve's keywords."""
     waiting: deque[tuple[str, str, str, bool]] = deque()
     before = ""
     for number, (block, after) in enumerate(pairwise(chain(_blocks(chunks), [""]))):
@@ -54,8 +53,13 @@ def passages(chunks: Iterable[str], keywords: Iterable[str]) -> Iterator[Passage
     yield from (_passage(*remaining[:3]) for remaining in waiting)
 
 
-class _Sieve:
-    def __init__(self, keywords: Iterable[str]) -> None:
+class Sieve:
+    """`has_skipped` says whether it held back a new line with one of the `vital` keywords."""
+
+    def __init__(self, keywords: Iterable[str], vital: Iterable[str] = ()) -> None:
+        self.has_skipped = False
+        self._vital = set(map(_outline, vital))
+        self._spent: list[bytes] = []
         self._budgets = dict.fromkeys(map(_outline, keywords), _BLOCKS_PER_KEYWORD)
         self._seen: set[int] = set()
 
@@ -74,6 +78,9 @@ class _Sieve:
             self._budgets[keyword] -= 1
             if not self._budgets[keyword]:
                 del self._budgets[keyword]
+                self._spent += [keyword] * (keyword in self._vital)
+        if not hits and not self.has_skipped:
+            self.has_skipped = any(keyword in text for keyword in self._spent)
         return bool(hits)
 
 

@@ -67,7 +67,11 @@ class ErrorCollector:
                 return 3
             return 1 if error.kind in _SYMPTOMS else 0
 
-        return tuple(_as_effect(error, roots[error]) for error in sorted(errors, key=rank))
+        final = {error: _as_effect(error, roots[error]) for error in sorted(errors, key=rank)}
+        return tuple(
+            replace(one, effects=tuple(final[other] for other in final if roots[other] == error))
+            for error, one in final.items()
+        )
 
     def _is_worth_reporting(self, error: LoggedError) -> bool:
         if error.kind is Kind.GPU_OUT_OF_MEMORY:

@@ -4,9 +4,9 @@ from typing import BinaryIO
 
 from symcheck.logs.clues import CLUE_KEYWORDS, ClueCollector
 from symcheck.logs.decoding import decode
-from symcheck.logs.matching import ERROR_KEYWORDS, find_errors
+from symcheck.logs.matching import ERROR_KEYWORDS, LOAD_KEYWORDS, find_errors
 from symcheck.logs.model import Log
-from symcheck.logs.passages import passages
+from symcheck.logs.passages import Sieve, passages
 from symcheck.logs.ranking import ErrorCollector
 
 
@@ -17,9 +17,10 @@ def read_log(source: str | bytes | BinaryIO) -> Log:
     """
     errors = ErrorCollector()
     clues = ClueCollector()
-    for passage in passages(decode(source), ERROR_KEYWORDS | CLUE_KEYWORDS):
+    sieve = Sieve(ERROR_KEYWORDS | CLUE_KEYWORDS, vital=LOAD_KEYWORDS)
+    for passage in passages(decode(source), sieve):
         for error in find_errors(passage):
             errors.add(error)
         clues.read(passage)
     ranked = errors.ranked()
-    return Log(ranked, clues.result(ranked), errors.overflowed)
+    return Log(ranked, clues.result(ranked), errors.overflowed, sieve.has_skipped)

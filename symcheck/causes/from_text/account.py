@@ -1,0 +1,148 @@
+"""One logged error, and what its log implies. Nothing here looks at this machine."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PureWindowsPath
+
+from symcheck.causes.evidence import history
+from symcheck.fixes.install import Installer, shell_path
+from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
+from symcheck.logs import Clues, ErrorKind, Layout, LoggedError, Platform
+from symcheck.releases import Catalogue
+from symcheck.report import Fix
+
+_IN_PACKAGES = re.compile(r"(?:site|dist)-packages[/\\]([A-Za-z_]\w*)", re.ASCII)
+_SYSTEM_FOLDER = re.compile(r"/(?:usr/)?lib(?:32|64)?/(?!python)|/usr/local/cuda")
+_PYTHON_FOLDER = re.compile(r"/python([23]\.\d{1,2})t?/")
+
+
+def file_name(path: str) -> str:
+    return PureWindowsPath(path).name  # splits at either slash
+
+
+@dataclass(frozen=True)
+class Account:
+    error: LoggedError
+    clues: Clues
+    catalogue: Catalogue
+
+    @property
+    def symbol(self) -> str:
+        # People quote a C API name from macOS with the underscore that its linker adds.
+        return re.sub(r"^__(?=Py)", "_", self.error.symbol or "")
+
+    @property
+    def library(self) -> str:
+        return file_name(self.error.library or "")
+
+    @property
+    def path(self) -> str | None:
+        """The file that was being loaded, which is not the library that let it down."""
+        error = self.error
+        is_opened_by_path = error.kind is ErrorKind.LIBRARY_NOT_FOUND and bool(
+            re.match(r"[./~]", error.library or "")
+        )
+        return error.required_by or error.path or (error.library if is_opened_by_path else None)
+
+    @property
+    def file(self) -> str:
+        return file_name(self.path or "")
+
+    @property
+    def is_linux(self) -> bool:
+        is_foreign = self.error.platform in (Platform.MACOS, Platform.WINDOWS)
+        return not (is_foreign or self.library.endswith((".dll", ".dylib")))
+
+    @property
+    def is_at_link_time(self) -> bool:
+        return self.error.kind in (ErrorKind.UNDEFINED_REFERENCE, ErrorKind.LINK_LIBRARY_NOT_FOUND)
+
+    @property
+    def package(self) -> str | None:
+        """The import name of the installed package that holds the file."""
+        found = _IN_PACKAGES.search(self.path or "")
+        return found[1] if found else None
+
+    @property
+    def is_plain_library(self) -> bool:
+        """Whether the file is a library that others use, and not an extension or an op."""
+        is_versioned = re.match(r"lib.+(\.so\.\d|\.\d+\.dylib)", self.file)
+        return bool(is_versioned) or (self.file.startswith("lib") and self.is_in_system)
+
+    @property
+    def is_in_system(self) -> bool:
+        return bool(_SYSTEM_FOLDER.match(self.path or "")) and not self.package
+
+    @cached_property
+    def host(self) -> type[Framework] | None:
+        """The framework that the file itself is a part of."""
+        for kind in FRAMEWORKS:
+            folder = f"/{kind.module}/(lib/|python/_pywrap|_C\\.)"
+            if kind.has_library(self.file) or re.search(folder, self.path or ""):
+                return kind
+        return None
+
+    @property
+    def python(self) -> str | None:
+        """The running Python's version."""
+        stated = self.clues.python_version
+        folder = _PYTHON_FOLDER.search(self.path or "")
+        return folder[1] if folder and history.series(stated or "") != folder[1] else stated
+
+    @property
+    def is_conda(self) -> bool:
+        return self.clues.layouts[:1] == (Layout.CONDA,)
+
+    @property
+    def installer(self) -> Installer:
+        return Installer("uv" if Layout.UV in self.clues.layouts else "pip")
+
+    @property
+    def conda(self) -> Installer | None:
+        return Installer("conda") if self.is_conda else None
+
+    @property
+    def cuda(self) -> int | None:
+        """The major version of CUDA that was asked for, else the one that the log mentions."""
+        stated = (history.numbers(version)[0] for version in self.clues.cuda_versions)
+        return nvidia.cuda_major([self.library]) or next(stated, None)
+
+    def version_of(self, kind: type[Framework]) -> str | None:
+        """The framework's installed release, unless the log leaves that in doubt."""
+        found = [p for p in self.clues.packages if re.fullmatch(kind.distribution_names, p.name)]
+        best = [package for package in found if package.installed] or found
+        return best[0].version if len({history.series(p.version) for p in best}) == 1 else None
+
+    @cached_property
+    def having(self) -> dict[str, tuple[str, ...]]:
+        is_whole = self.symbol and not self.error.truncated
+        return self.catalogue.having(self.symbol) if is_whole else {}
+
+    def is_in_every(self, package: str) -> bool:
+        return len(self.having.get(package, ())) == len(self.catalogue.releases(package))
+
+    def lifetime(self, package: str, title: str) -> str | None:
+        known = package in self.having
+        return history.lifetime(self.catalogue, package, title, self.symbol) if known else None
+
+    def word(self, text: str | None, placeholder: str = "FILE") -> str:
+        """Text from the log as one word of a command, in which nothing expands."""
+        if not text or not text.isprintable():
+            return placeholder
+        if self.error.platform is Platform.WINDOWS:  # cmd.exe has no quotes that stop `%`
+            return f'"{text}"' if re.fullmatch(r"\w[\w .:\\/+-]*(?<!\\)", text) else placeholder
+        return "~/" + shlex.quote(text[2:]) if text.startswith("~/") else shell_path(text)
+
+    def rebuild_fix(self, purpose: str) -> Fix:
+        """`purpose` completes "rebuild it ...". An import name is no name to install by."""
+        if not self.package or self.host:
+            return Fix(f"delete the old build, then rebuild it {purpose}")
+        name = self.package.lower().replace("_", "-")
+        if self.clues.version_of(name) is None:
+            summary = f"rebuild the PACKAGE that has `{self.package}` from source, {purpose}"
+            return Fix(summary, commands=(self.installer.rebuild("PACKAGE"),))
+        return Fix(
+            f"rebuild {name} from source, {purpose}", commands=(self.installer.rebuild(name),)
+        )

@@ -1,0 +1,57 @@
+"""`symcheck explain`."""
+
+import argparse
+import os
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO
+
+from symcheck.api.explaining import explain_log
+from symcheck.api.options import Options, imports_from
+from symcheck.cli.output import add_output_options, exit_status, print_report
+from symcheck.environment.interpreter import active_python, find_interpreter
+from symcheck.report import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("log", metavar="LOG", nargs="*", help="a file; `-` or none reads standard input")
+    add("--text-only", action="store_true", help="look at nothing on this machine")
+    add("--python", metavar="PATH", help="for a file that is here (default: the active one)")
+    add("--after", metavar="MODULE", action="append", help="imported before that file; repeatable")
+    add("--ignore", metavar="CODE", action="append", help="leave out a cause; repeatable")
+    add_output_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    name, *others = [*arguments.log, *arguments.rest] or ["-"]
+    if others:
+        raise InputError("give one log at a time; for pasted text, pipe it to `symcheck explain`")
+    options = Options(after=imports_from(arguments.after), ignore=tuple(arguments.ignore or ()))
+    if not arguments.text_only:
+        if arguments.python:  # a mistake in it is reported even if the log names no file
+            find_interpreter(arguments.python, os.environ)
+        options = options._replace(python=arguments.python or active_python(os.environ))
+    try:
+        with _open(name) as stream:
+            report = explain_log(stream, options, text_only=arguments.text_only)
+    except OSError as error:
+        reason = (error.strerror or "cannot be read").lower()
+        hint = "; for pasted text, pipe it to `symcheck explain`" * (" " in name)
+        raise InputError(f"{name[:200]}: {reason}{hint}") from None
+    if arguments.format != "text" or arguments.quiet:
+        for caveat in report._caveats:
+            print(f"symcheck: {caveat}", file=sys.stderr)
+    # A project's settings are about its own files, and a log may be anybody's.
+    print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+    return exit_status(report, strict=bool(arguments.strict))
+
+
+def _open(name: str) -> AbstractContextManager[BinaryIO]:
+    if name != "-":
+        return open(name, "rb")
+    if sys.stdin is None:
+        raise InputError("there is no standard input to read")
+    if sys.stdin.isatty():
+        print("symcheck: paste the log, then press Ctrl-D", file=sys.stderr)
+    return nullcontext(sys.stdin.buffer)

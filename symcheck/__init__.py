@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from symcheck.api.build_flags import flags
-    from symcheck.api.checking import check
+    from symcheck.api.checking import check, check_environment
+    from symcheck.api.explaining import explain
     from symcheck.api.graph import load_graph
     from symcheck.report import Finding, Fix, Flags, InputError, LinkError, Report, Result
 
@@ -22,6 +23,8 @@ __all__ = [
     "Report",
     "Result",
     "check",
+    "check_environment",
+    "explain",
     "flags",
     "load_graph",
 ]
@@ -29,6 +32,8 @@ __all__ = [
 # Imported at first use, so that a plugin that is never called costs nothing.
 _FUNCTIONS = {
     "check": "api.checking",
+    "check_environment": "api.checking",
+    "explain": "api.explaining",
     "flags": "api.build_flags",
     "load_graph": "api.graph",
 }

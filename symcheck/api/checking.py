@@ -1,6 +1,8 @@
 """`check`: any mix of targets becomes one report."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
 from symcheck.api.files import check_file
@@ -19,11 +21,15 @@ def check(
     gpu: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
     verify: bool = False,
+    with_wheels: Path | Iterable[Path] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    jobs: int | None = None,
 ) -> Report:
     """Check shared objects, directories, wheels or installed packages, without running them.
 
     `python` is an interpreter or an environment's folder; by default, the running one. `after`
     names what is imported first: by default the file's evident framework, and `[]` for nothing.
+    `with_wheels` count as installed, and `exclude` names libraries that a wheel may leave out.
     Raises InputError if a target cannot be checked.
     """
     options = Options(
@@ -33,31 +39,101 @@ def check(
         gpus=None if gpu is None else strings(gpu),
         verify=verify,
         ignore=strings(ignore),
+        wheels=strings(with_wheels),
+        exclude=strings(exclude),
+        jobs=jobs,
     )
-    report = check_targets(strings(targets), options)
-    if report.input_errors:
-        raise InputError("\n".join(report.input_errors))
-    return report
+    return _complete(check_targets(strings(targets), options))
+
+
+def check_environment(
+    python: Path | None = None,
+    packages: str | Iterable[str] | None = None,
+    *,
+    sysroot: Path | None = None,
+    gpu: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    verify: bool = False,
+    with_wheels: Path | Iterable[Path] | None = None,
+    jobs: int | None = None,
+) -> Report:
+    """Check all that is installed for an interpreter, or only some `packages`, as `check` would."""
+    options = Options(
+        python=optional_path(python),
+        sysroot=optional_path(sysroot),
+        gpus=None if gpu is None else strings(gpu),
+        verify=verify,
+        ignore=strings(ignore),
+        wheels=strings(with_wheels),
+        jobs=jobs,
+    )
+    return _complete(check_packages(strings(packages), options))
 
 
 def check_targets(targets: Sequence[str], options: Options) -> Report:
     """A target that cannot be checked is listed in the report, and the others still are."""
     if not targets:
         raise InputError("nothing to check: no target was given")
-    results: list[Result] = []
-    errors = []
-    with open_session(options, targets) as context:
+
+    def check_each(context: Context, errors: list[str]) -> Iterator[Result]:
         for target in dict.fromkeys(targets):
             try:
-                results += _check_target(context, target, options)
+                yield from _check_target(context, target, options, errors)
             except InputError as error:
                 errors.append(str(error))
-        summary = context.environment.summary()
-    kept = tuple(_without(result, options.ignore) for result in results)
-    return Report(summary, kept, tuple(dict.fromkeys(errors)))
+
+    return _report(check_each, options, targets)
 
 
-def _check_target(context: Context, target: str, options: Options) -> list[Result]:
+def check_packages(names: Sequence[str], options: Options) -> Report:
+    """With no names, everything that is installed."""
+    from symcheck.api.environments import check_installed
+
+    return _report(
+        lambda context, errors: check_installed(context, names, options, errors), options
+    )
+
+
+def _report(
+    work: Callable[[Context, list[str]], Iterable[Result]],
+    options: Options,
+    targets: Sequence[str] = (),
+) -> Report:
+    errors: list[str] = []
+    with ExitStack() as stack:
+        context = stack.enter_context(open_session(options, targets))
+        if options.wheels:
+            from symcheck.api.wheels import supplied_with
+
+            context = stack.enter_context(supplied_with(context, options))
+        results = tuple(_without(result, options.ignore) for result in work(context, errors))
+    return Report(context.environment.summary(), results, tuple(dict.fromkeys(errors)))
+
+
+def _complete(report: Report) -> Report:
+    if report.input_errors:
+        raise InputError("\n".join(report.input_errors))
+    return report
+
+
+def _check_target(
+    context: Context, target: str, options: Options, errors: list[str]
+) -> list[Result]:
+    """Each kind's code is imported only for that kind: one small file has to be quick."""
+    tree = context.environment.tree
+    if tree.is_dir(target):
+        from symcheck.api.directories import check_directory
+
+        return check_directory(context, target, options, errors)
+    if target.endswith(".whl"):
+        from symcheck.api.wheels import check_wheel
+
+        return check_wheel(context, target, options, errors)
+    is_name = not os.path.lexists(target) and not target.endswith(".so")
+    if is_name and context.environment.find_module(target):
+        from symcheck.api.environments import check_package
+
+        return check_package(context, target, options, errors)
     return [check_file(context, target, options)]
 
 

@@ -1,7 +1,7 @@
 """What a check is asked to do, whether from the command line or the library."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 Path = str | os.PathLike[str]
@@ -15,6 +15,10 @@ class Options(NamedTuple):
     gpus: tuple[str, ...] | None = None  # None asks the driver
     verify: bool = False
     ignore: tuple[str, ...] = ()
+    wheels: tuple[str, ...] = ()  # taken to be installed too
+    exclude: tuple[str, ...] = ()  # patterns for libraries that a wheel may expect from outside
+    jobs: int | None = None  # None suits the work to the cores
+    progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
 
 
 def strings(value: Path | Iterable[Path] | None) -> tuple[str, ...]:

@@ -14,13 +14,23 @@ from symcheck.report.wording import printable
 
 COMMANDS = {
     "check": "check shared objects, directories, wheels, or a package by its import name",
+    "explain": "diagnose a pasted error or log; `-` or no argument reads standard input",
+    "env": "check everything that is installed, or the named packages",
     "flags": "print the flags for building against tensorflow, torch or python",
     "fix": "print a compiler command, corrected",
     "which": "say who defines a symbol here, and which releases have it",
     "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
 }
-_SWITCHES = ("--strict", "--no-strict", "--verify", "--verbose", "--quiet", "--in-build")
+_SWITCHES = (
+    "--strict",
+    "--no-strict",
+    "--verify",
+    "--verbose",
+    "--quiet",
+    "--text-only",
+    "--in-build",
+)
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
 
 

@@ -5,7 +5,7 @@ import argparse
 from symcheck.api.checking import check_targets
 from symcheck.cli.building import add_build_options, check_in_build
 from symcheck.cli.options import add_check_options, options_from
-from symcheck.cli.output import add_output_options, finish
+from symcheck.cli.output import add_output_options, finish, progress_bar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,5 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.in_build or arguments.install_root:
         return finish(check_in_build(arguments), arguments)
-    report = check_targets([*arguments.targets, *arguments.rest], options_from(arguments))
+    with progress_bar(quiet=arguments.quiet) as progress:
+        options = options_from(arguments)._replace(progress=progress)
+        report = check_targets([*arguments.targets, *arguments.rest], options)
     return finish(report, arguments)

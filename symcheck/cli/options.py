@@ -41,6 +41,22 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="leave out a cause; repeatable",
     )
+    add(
+        "--with",
+        dest="wheels",
+        metavar="WHEEL",
+        action="append",
+        default=[],
+        help="treat this wheel as installed too; repeatable",
+    )
+    add(
+        "--exclude",
+        metavar="SONAME",
+        action="append",
+        default=[],
+        help="a wheel may expect this library from outside; repeatable, with globs",
+    )
+    add("--jobs", metavar="N", type=int, help="workers for many files (default: the cores)")
     add("--verify", action="store_true", help="also really load each file, in a child process")
 
 
@@ -54,6 +70,9 @@ def options_from(arguments: argparse.Namespace) -> Options:
         sysroot=arguments.sysroot,
         reader=arguments.reader,
         gpus=tuple(arguments.gpu) if given.get("gpu") else None,
+        wheels=tuple(given.get("wheels", ())),
+        exclude=tuple(given.get("exclude", ())),
+        jobs=given.get("jobs"),
         verify=given.get("verify", False),
         ignore=(*given.get("ignore", ()), *settings.ignored_causes),
     )

@@ -3,14 +3,18 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
 
 from symcheck.api.settings import is_failure, read_settings
 from symcheck.cli import complain
 from symcheck.render.terminal import paint, wants_colour
 from symcheck.report import Report
 from symcheck.report.text import Line, layout
+
+if TYPE_CHECKING:
+    from symcheck.render.progress import ProgressBar
 
 
 def add_output_options(
@@ -21,6 +25,25 @@ def add_output_options(
     add("--strict", action=argparse.BooleanOptionalAction, help="fail on warnings too")
     add("-v", "--verbose", action="store_true", help="list every symbol, and the search trail")
     add("-q", "--quiet", action="store_true", help="print only errors")
+
+
+@contextmanager
+def progress_bar(*, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
+    """For a person at a terminal only."""
+    bars: list[ProgressBar] = []
+
+    def show(done: int, total: int) -> None:
+        from symcheck.render.progress import ProgressBar
+
+        if not bars:
+            bars.append(ProgressBar())
+        bars[0].show(done, total)
+
+    try:
+        yield show if sys.stderr.isatty() and not quiet else None
+    finally:
+        for bar in bars:
+            bar.close()
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -44,7 +67,7 @@ def finish(report: Report, arguments: argparse.Namespace) -> int:
     for message in report.input_errors:
         complain(message)
     if report.results or not report.input_errors or arguments.format in ("sarif", "github"):
-        _print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+        print_report(report, arguments.format, arguments.verbose - arguments.quiet)
     return exit_status(report, strict=arguments.strict)
 
 
@@ -55,7 +78,7 @@ def exit_status(report: Report, *, strict: bool | None) -> int:
     return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
 
 
-def _print_report(report: Report, form: str, verbosity: int) -> None:
+def print_report(report: Report, form: str, verbosity: int) -> None:
     if form == "json":
         print_json(report.to_dict())
     elif form == "sarif":

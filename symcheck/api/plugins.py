@@ -1,0 +1,84 @@
+"""Tells an installed package's optional plugins, which need not load, from its faults."""
+
+import os
+import re
+from dataclasses import replace
+
+from symcheck.api.assumptions import enclosing_package
+from symcheck.api.batch import Outcome
+from symcheck.api.roots import SharedObject, is_for_another_machine
+from symcheck.causes.case import Context
+from symcheck.causes.evidence.requirements import requirements_on
+from symcheck.fixes.simulation import Scenario
+from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.report import Result
+
+_RENAMED_BY_AUDITWHEEL = re.compile(r"-[0-9a-f]{8}[-.]")
+_NOTE = "the rest of its distribution loads, so it is taken for an optional plugin"
+
+
+def with_plugins_excused(context: Context, outcomes: dict[SharedObject, Outcome]) -> list[Result]:
+    groups: dict[str | None, dict[SharedObject, Outcome]] = {}
+    for file, outcome in outcomes.items():
+        groups.setdefault(file.distribution or os.path.dirname(file.path), {})[file] = outcome
+    results = []
+    for group in groups.values():
+        plugins = [file for file, found in group.items() if _may_be_plugin(context, file, found)]
+        rest = {file: found for file, found in group.items() if file not in plugins}
+        excused = {file for file in plugins if _does_without(file, rest)}
+        results += [_as_note(o.result) if f in excused else o.result for f, o in group.items()]
+    return results
+
+
+def _may_be_plugin(context: Context, file: SharedObject, outcome: Outcome) -> bool:
+    if not outcome.is_root or outcome.result.verdict == "loads":
+        return False
+    is_foreign = is_for_another_machine(context.environment, file.header) and not file.is_module
+    lacks_outsiders = outcome.lacks and all(_is_outside(context, file, n) for n in outcome.lacks)
+    return bool(is_foreign or lacks_outsiders) and not _is_always_imported(context, file)
+
+
+def _is_outside(context: Context, file: SharedObject, name: str) -> bool:
+    """Whether nothing in the environment has that library, or ought to have."""
+    if nvidia.is_driver(name):
+        return True
+    environment = context.environment
+    if _RENAMED_BY_AUDITWHEEL.search(name) or any(kind.has_library(name) for kind in FRAMEWORKS):
+        return False
+    listed = (path for found in environment.installed.all for path in found.libraries)
+    if any(path.endswith(f"/{name}") for path in listed):
+        return False
+    owner, family = environment.installed.owner(file.path), nvidia.family(name)
+    stem = re.escape(name.removeprefix("lib").partition(".so")[0].lower().replace("_", "-"))
+    supplier = rf"nvidia-{nvidia.WHEELS[family]}(-cu\d+)?" if family else f"(lib)?{stem}"
+    wanted = requirements_on(environment, owner, supplier) if owner else []
+    # One that is installed and lacks the library is of another version than this file is for.
+    return all(environment.installed.get(requirement.name) for requirement in wanted)
+
+
+def _is_always_imported(context: Context, file: SharedObject) -> bool:
+    top = enclosing_package(context.environment, file.path)[1].partition(".")[0]
+    loads = context.simulator.prepare(Scenario((top,))).loads if top else ()
+    return any(
+        load.root and load.root.binary.header.identity == file.header.identity for _, load in loads
+    )
+
+
+def _does_without(plugin: SharedObject, rest: dict[SharedObject, Outcome]) -> bool:
+    """A distribution's only module is its purpose, and not a plugin, whatever else loads."""
+    if any(found.is_root and found.result.verdict != "loads" for found in rest.values()):
+        return False
+    working = [
+        f for f, found in rest.items() if found.result.verdict == "loads" and not f.is_vendored
+    ]
+    return any(file.is_module or not plugin.is_module for file in working)
+
+
+def _as_note(result: Result) -> Result:
+    findings = tuple(
+        replace(finding, severity="note", evidence=(_NOTE, *finding.evidence))
+        if finding.severity == "error"
+        else finding
+        for finding in result.findings
+    )
+    return replace(result, findings=findings, _conclusion="")

@@ -1,0 +1,87 @@
+"""Checks one member of a wheel, allowing for the dependencies that are not here to check with."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from symcheck.api.files import result_of
+from symcheck.causes import undeclared_dependency
+from symcheck.causes.diagnosis import ranked
+from symcheck.causes.evidence.absent import unchecked
+from symcheck.causes.wheel_case import LIBPYTHON, WheelCase
+from symcheck.fixes.simulation import Attempt
+from symcheck.frameworks import FRAMEWORKS
+from symcheck.loader import Load, NotFound, Unresolved
+from symcheck.report import Finding, Result
+
+# What these causes explain, no other package could have made good.
+_BEYOND_HELP = ("python-abi", "unicode-width", "glibc-version", "libstdcxx-version")
+
+
+def review(case: WheelCase, path: str, attempt: Attempt) -> Result:
+    missing = [f.name for f in attempt.failures.values() if isinstance(f, NotFound) and f.requester]
+    excused = [name for name in missing if _may_come_from_elsewhere(case, attempt, name)]
+    if excused:
+        result = result_of(case.context, path, _without(attempt, excused))
+        findings = [f for f in result.findings if set(f._libraries).isdisjoint(excused)]
+        result = _not_checked(case, result, findings, excused)
+    else:
+        result = result_of(case.context, path, attempt)
+        if _may_rely_on_an_import(case, attempt, result):
+            findings = [finding for finding in result.findings if finding.severity != "error"]
+            result = _not_checked(case, replace(result, verdict="loads"), findings, [])
+    undeclared = undeclared_dependency.audit(case, path, attempt)
+    return replace(result, findings=ranked([*result.findings, *undeclared]))
+
+
+def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bool:
+    if case.is_expected(name):
+        return True
+    if LIBPYTHON.match(name):  # `wheel-tag` objects to it anyway
+        return case.environment.system.lacks_python
+    if case.ships(name) or case.is_standard(name):
+        return False
+    if case.is_of_dependency(name):
+        return False  # it is here, and out of reach
+    dependencies = case.dependencies
+    return bool(dependencies.absent or case.optional_suppliers(name)) or _lacks_framework(
+        case, attempt
+    )
+
+
+def _lacks_framework(case: WheelCase, attempt: Attempt) -> bool:
+    own = [o.binary for o in attempt.load.scope if case.holds(o.binary.header)]
+    absent = (kind for kind in FRAMEWORKS if kind.module not in case.context.simulator.frameworks)
+    return any(kind.claims(binary) for kind in absent for binary in own if case.imports_of(binary))
+
+
+def _may_rely_on_an_import(case: WheelCase, attempt: Attempt, result: Result) -> bool:
+    """A package that is not here might put the symbols in the global scope."""
+    failures = attempt.failures.values()
+    if not failures or not all(isinstance(failure, Unresolved) for failure in failures):
+        return False
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if any(f.confidence == "proven" or f.cause in _BEYOND_HELP for f in errors):
+        return False
+    return bool(case.dependencies.absent) or _lacks_framework(case, attempt)
+
+
+def _without(attempt: Attempt, names: Collection[str]) -> Attempt:
+    """As if those libraries were found, and had every symbol that is wanted."""
+
+    def forgiven(load: Load) -> Load:
+        if not any(isinstance(f, NotFound) and f.name in names for f in load.failures):
+            return load
+        others = (f for f in load.failures if not isinstance(f, Unresolved))
+        kept = (f for f in others if not isinstance(f, NotFound) or f.name not in names)
+        return load._replace(failures=tuple(kept))
+
+    imports = tuple((module, forgiven(load)) for module, load in attempt.imports)
+    return replace(attempt, load=forgiven(attempt.load), imports=imports)
+
+
+def _not_checked(
+    case: WheelCase, result: Result, findings: list[Finding], libraries: list[str]
+) -> Result:
+    result = replace(result, findings=(*findings, *unchecked(case, libraries)), _conclusion="")
+    is_open = result.verdict == "loads"
+    return replace(result, verdict="unknown", loader_error=None) if is_open else result

@@ -1,0 +1,173 @@
+"""Checks a wheel as it would be once installed, and holds it to its tags and metadata."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+
+from symcheck.api.batch import Batch
+from symcheck.api.merging import merged
+from symcheck.api.options import Options
+from symcheck.api.roots import SharedObject, is_for_another_machine, shared_objects
+from symcheck.api.wheel_members import review
+from symcheck.api.wheel_paths import WheelPaths
+from symcheck.api.workers import cores
+from symcheck.binary import Reader
+from symcheck.causes import abi3_violation, loose_requirement, wheel_tag
+from symcheck.causes.case import Context
+from symcheck.causes.diagnosis import ranked
+from symcheck.causes.wheel_case import WheelCase
+from symcheck.environment import Environment
+from symcheck.environment.distributions import is_library_name
+from symcheck.report import Finding, InputError, Result, Verdict
+from symcheck.wheels import Wheel, scratch_folder, with_wheels
+from symcheck.wheels.tags import Build, Tags
+
+
+@contextmanager
+def supplied_with(context: Context, options: Options) -> Iterator[Context]:
+    """The context with the `--with` wheels installed."""
+    with ExitStack() as stack:
+        wheels = [stack.enter_context(_opened(path)) for path in dict.fromkeys(options.wheels)]
+        yield Context(with_wheels(context.environment, wheels), context.gpus)
+
+
+def check_wheel(context: Context, path: str, options: Options, errors: list[str]) -> list[Result]:
+    # A reader of its own, so that nothing of one wheel stays in memory during the next.
+    reader = Reader(always_lief=options.reader == "lief")
+    with _opened(path) as wheel, closing(reader):
+        wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
+        target = replace(context.environment, reader=reader)
+        environment = _installed_in(target, wheel)
+        case = WheelCase(Context(environment, context.gpus), wheel, options.exclude, target)
+        paths, lost = WheelPaths(case), list[str]()
+        skipped = _skipped(target, wheel.tags) if case.paths or not _is_linux(wheel.tags) else None
+        members = _check_members(case, target, options, lost)
+        errors += map(paths.in_prose, lost)
+        itself = _check_promises(case, members, skipped)
+        return [
+            replace(paths.shown(found), distribution=str(wheel)) for found in (*members, itself)
+        ]
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Wheel]:
+    with scratch_folder() as folder, Wheel(path, folder) as wheel:
+        yield wheel
+
+
+def _is_linux(tags: Tags) -> bool:
+    return bool(tags.linux) or tags.is_for_any_machine
+
+
+def _other_build(target: Environment, tags: Tags) -> Build | None:
+    """The CPython to imagine, if the wheel is for one that the target is not."""
+    if tags.suit_python(target.interpreter):
+        return None
+    stable = [Build(tags.stable_from, "t" * ("abi3" not in tags.abis))] if tags.stable_from else []
+    return next(iter(stable or tags.builds), None)
+
+
+def _installed_in(target: Environment, wheel: Wheel) -> Environment:
+    """The target's packages are of no use to a wheel for another Python, so they are left out."""
+    build = _other_build(target, wheel.tags)
+    if build is None:
+        return with_wheels(target, [wheel])
+    named = {"." + os.path.basename(name).partition(".")[2] for name in wheel.binaries}
+    interpreter = target.interpreter._replace(
+        version=build.version,
+        abi_flags=build.flags,
+        suffixes=tuple(sorted(filter(build.imports, {".so", *named}), key=lambda s: (-len(s), s))),
+    )
+    system = replace(target.system, lacks_python=True)
+    return with_wheels(replace(target, interpreter=interpreter, system=system), [wheel], alone=True)
+
+
+def _can_be_loaded(target: Environment, tags: Tags) -> bool:
+    has_python = tags.suit_python(target.interpreter) or _other_build(target, tags)
+    return tags.suit_machine(target.system) and bool(has_python)
+
+
+def _skipped(target: Environment, tags: Tags) -> Finding | None:
+    if not _is_linux(tags):
+        return wheel_tag.skipped(f"`{tags.platforms[0]}`", "anything but Linux binaries", "")
+    loading = "whether its libraries are found and its symbols resolve"
+    if not tags.suit_machine(target.system):
+        advice = "check it on such a machine, or give that machine's files with `--sysroot DIR`"
+        return wheel_tag.skipped(f"`{tags.linux[0].tag}`", loading, advice)
+    if tags.suit_python(target.interpreter):
+        return None
+    python = f"`{'.'.join(tags.pythons)}-{'.'.join(tags.abis)}`"
+    if _other_build(target, tags) is None:
+        return wheel_tag.skipped(python, loading, "")
+    checks = "the load with that interpreter, and with the packages that it would have"
+    return wheel_tag.skipped(python, checks, "name such a Python with `--python PATH`")
+
+
+def _check_members(
+    case: WheelCase, target: Environment, options: Options, errors: list[str]
+) -> list[Result]:
+    environment = case.environment
+    members = {path: name for name, path in case.paths.items() if is_library_name(name)}
+    files = shared_objects(environment, dict.fromkeys(members), errors)
+    if _can_be_loaded(target, case.tags):
+        results = _load(case, files, options, errors)
+    else:
+        results = [Result(file.path, "unknown", _context="not loaded") for file in files]
+    if _other_build(target, case.tags):
+        results = [_without_interpreter(result) for result in results]
+    return merged(environment.tree, (_audited(case, members[r.path or ""], r) for r in results))
+
+
+def _load(
+    case: WheelCase, files: list[SharedObject], options: Options, errors: list[str]
+) -> list[Result]:
+    def is_spare(file: SharedObject) -> bool:
+        is_foreign = is_for_another_machine(case.environment, file.header)
+        return is_foreign and not file.is_module and bool(case.binaries)
+
+    if options.verify:
+        raise InputError(f"{case.wheel.path}: --verify needs it installed; then name its package")
+    batch = Batch(case.context, options, errors, partial(review, case))
+    return [outcome.result for outcome in batch.run(files, is_spare).values()]
+
+
+def _without_interpreter(result: Result) -> Result:
+    if result.verdict != "loads":
+        return result
+    return replace(result, verdict="unknown", _context="all resolves but Python's own symbols")
+
+
+def _audited(case: WheelCase, member: str, result: Result) -> Result:
+    findings = ranked([*result.findings, *abi3_violation.audit(case, member)])
+    built_for = result.built_for or loose_requirement.built_for(case, [member])
+    return replace(result, findings=findings, built_for=built_for)
+
+
+def _check_promises(case: WheelCase, members: list[Result], skipped: Finding | None) -> Result:
+    found = [finding for result in members for finding in result.findings]
+    explained = {
+        name
+        for finding in found
+        if finding.cause == "undeclared-dependency"
+        for name in finding._libraries
+    }
+    verdict: Verdict = "loads"
+    if any(result.verdict in ("fails", "crashes") for result in members):
+        verdict = "fails"
+    elif skipped or any(result.verdict == "unknown" and result.findings for result in members):
+        verdict = "unknown"
+    findings = [
+        *wheel_tag.audit(case, explained),
+        *loose_requirement.audit(case, loads_here=verdict == "loads"),
+        *filter(None, [skipped]),
+    ]
+    error = next(filter(None, (result.loader_error for result in members)), None)
+    return Result(
+        case.wheel.path,
+        verdict,
+        error,
+        findings=ranked(findings),
+        built_for=loose_requirement.built_for(case, list(case.libraries)),
+    )

@@ -1,0 +1,73 @@
+"""A wheel is tagged for the stable ABI, and steps outside it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from symcheck.causes.cause import Cause
+from symcheck.fixes.install import shell_path
+from symcheck.report import Finding, Fix
+
+if TYPE_CHECKING:
+    from symcheck.causes.wheel_case import WheelCase
+
+CAUSE = Cause(
+    "abi3-violation",
+    "a wheel tagged `abi3` uses more than the stable ABI of its oldest Python",
+    """\
+`cp39-abi3` promises that the wheel works on Python 3.9 and on every later one. The tag and the
+`.abi3.so` suffix are only names: unless `Py_LIMITED_API` is defined as that oldest version, the
+compiler accepts any function of the Python that it builds with.
+
+Define the macro for every source, and replace what no longer compiles. If the functions are merely
+newer than the tag, raising the tag is enough. Only symbols are checked: inlined code that depends
+on a structure's layout leaves no trace.""",
+)
+
+
+def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
+    oldest, binary = case.tags.stable_from, case.libraries.get(member)
+    if oldest is None or binary is None:
+        return
+    used = [r.name for r in case.imports_of(binary) if r.name.startswith(("Py", "_Py"))]
+    if not used:
+        return
+    from symcheck.wheels.stable_abi import stable_since
+
+    since = stable_since()
+    limit = Fix(
+        "compile every source with this, and replace what it rejects",
+        compile_flags=(f"-DPy_LIMITED_API=0x{oldest[0]:02X}{oldest[1]:02X}0000",),
+    )
+    if outside := [name for name in used if name not in since and _is_pythons(case, name)]:
+        yield CAUSE.finding(
+            "uses symbols outside the stable ABI, in a wheel tagged `abi3`",
+            "proven",
+            symbols=outside,
+            symbols_are="not in the stable ABI",
+            fix=limit,
+            subject=case.paths[member],
+        )
+    if newer := [name for name in used if since.get(name, oldest) > oldest]:
+        newer.sort(key=since.__getitem__, reverse=True)
+        major, minor = since[newer[0]]
+        command = (
+            f"python -m wheel tags --python-tag=cp{major}{minor} {shell_path(case.wheel.path)}"
+        )
+        yield CAUSE.finding(
+            f"needs the stable ABI of Python {major}.{minor}, "
+            f"in a wheel tagged for {oldest[0]}.{oldest[1]}",
+            "proven",
+            symbols=newer,
+            symbols_are="newer than the tag",
+            fix=Fix("raise the tag", commands=(command,), alternatives=(limit,)),
+            subject=case.paths[member],
+        )
+
+
+def _is_pythons(case: "WheelCase", name: str) -> bool:
+    """Other projects use the prefix too."""
+    from symcheck.causes.python_abi import is_c_api
+
+    if case.defines(name):
+        return False
+    return "cpython" in case.context.catalogue.having(name) or is_c_api(name)

@@ -1,0 +1,217 @@
+"""A wheel loads here thanks to something that its users will not have."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from symcheck.binary import Binary, elf
+from symcheck.causes.cause import Cause
+from symcheck.causes.evidence.known_libraries import is_runtime
+from symcheck.environment import Distribution
+from symcheck.fixes.install import shell_path
+from symcheck.fixes.simulation import Attempt, failure_key
+from symcheck.loader import Edge, Loaded, NotFound, Unresolved
+from symcheck.loader.binding import bind
+from symcheck.report import Finding, Fix, InputError, Severity
+from symcheck.report.wording import listing
+
+if TYPE_CHECKING:
+    from symcheck.causes.wheel_case import WheelCase
+
+CAUSE = Cause(
+    "undeclared-dependency",
+    "a wheel loads only thanks to something that the build machine happens to have",
+    """\
+A wheel has to work with nothing but its own files, its requirements, and what its platform tag
+promises. The machine that built it has more: the build tree, which an absolute RPATH still reaches;
+LD_LIBRARY_PATH; packages that the metadata does not require.
+
+Add the package to `dependencies`, or ship the library and find it through `$ORIGIN`. Libraries of
+indirect requirements and of the GPU driver count as declared, and so do those named by
+`--exclude`.""",
+)
+
+
+def audit(case: "WheelCase", path: str, attempt: Attempt) -> Iterator[Finding]:
+    elsewhere = _without_local_paths(case, path, attempt)
+    if elsewhere is not attempt:
+        yield from _found_only_here(case, attempt, elsewhere)
+    by_owner: dict[Distribution | None, list[tuple[Loaded, Edge]]] = {}
+    for user, edge in _outward_edges(case, elsewhere):
+        assert edge.target
+        owner = case.environment.installed.owner(edge.target.path)
+        is_package = owner and type(owner) is Distribution and not case.ships(edge.name)
+        by_owner.setdefault(owner if is_package else None, []).append((user, edge))
+    for owner, edges in by_owner.items():
+        yield from _unrequired(case, owner, edges) if owner else _from_system(case, edges)
+    yield from _borrowed_symbols(case, elsewhere)
+
+
+def _finding(
+    message: str, user: Loaded, names: list[str], notes: list[str], fix: Fix, severity: Severity
+) -> Finding:
+    finding = CAUSE.finding(
+        message, "proven", severity=severity, notes=notes, fix=fix, subject=user.path
+    )
+    return replace(finding, _libraries=tuple(names))
+
+
+def _own(case: "WheelCase", attempt: Attempt) -> list[Loaded]:
+    return [loaded for loaded in attempt.load.scope if case.holds(loaded.binary.header)]
+
+
+def _is_taken_for_granted(case: "WheelCase", name: str) -> bool:
+    return case.is_standard(name) or case.is_expected(name) or name.startswith("libpython")
+
+
+def _outward_edges(case: "WheelCase", attempt: Attempt) -> Iterator[tuple[Loaded, Edge]]:
+    for user in _own(case, attempt):
+        for edge in attempt.load.after.edges[user]:
+            leaves = edge.target and not case.holds(edge.target.binary.header)
+            if (
+                leaves
+                and not _is_taken_for_granted(case, edge.name)
+                and not case.is_declared(edge.name)
+            ):
+                yield user, edge
+
+
+def _without_local_paths(case: "WheelCase", path: str, attempt: Attempt) -> Attempt:
+    """The same load with no LD_LIBRARY_PATH, and no search path that is not from `$ORIGIN`."""
+    scenario = attempt.scenario
+    if attempt.load.before.library_path:
+        scenario = replace(scenario, library_path="")
+    for loaded in _own(case, attempt):
+        if (portable := _portable(case, loaded.binary)) is not loaded.binary:
+            scenario = scenario.editing(portable)
+    if scenario == attempt.scenario:
+        return attempt
+    simulator = case.context.simulator
+    try:
+        elsewhere = simulator.attempt(path, scenario)
+    except InputError:  # the interpreter itself needs LD_LIBRARY_PATH
+        scenario = replace(scenario, library_path=None)
+        elsewhere = simulator.attempt(path, scenario)
+    package = os.path.dirname(path)[len(case.site) + 1 :].replace("/", ".")
+    if elsewhere.failures.keys() - attempt.failures.keys() and package:
+        # Its package may load the libraries first, and then no search path matters.
+        within = simulator.attempt(path, replace(scenario, imports=(*scenario.imports, package)))
+        return within if within.failures.keys() < elsewhere.failures.keys() else elsewhere
+    return elsewhere
+
+
+def _portable(case: "WheelCase", binary: Binary) -> Binary:
+    def kept(tag: int, text: str) -> str:
+        if tag in (elf.DT_RPATH, elf.DT_RUNPATH):
+            return ":".join(filter(_is_portable, text.split(":")))
+        is_local = tag == elf.DT_NEEDED and "/" in text and not _is_portable(text)
+        return os.path.basename(text) if is_local and not case.is_expected(text) else text
+
+    strings = tuple((tag, kept(tag, text)) for tag, text in binary.strings)
+    if strings == binary.strings or not case.imports_of(binary):
+        return binary if strings == binary.strings else replace(binary, strings=strings)
+    copy = replace(binary, strings=strings)
+    copy.__dict__["imports"] = binary.imports  # where cached_property keeps it
+    return copy
+
+
+def _is_portable(entry: str) -> bool:
+    return entry.startswith(("$ORIGIN", "${ORIGIN}"))
+
+
+def _found_only_here(case: "WheelCase", here: Attempt, elsewhere: Attempt) -> Iterator[Finding]:
+    edges = {(u.path, e.name): e for u in _own(case, here) for e in here.load.after.edges[u]}
+    new = [f for f in elsewhere.load.failures if failure_key(f) not in here.failures]
+    lost = [f for f in new if isinstance(f, NotFound)]
+    for (path, name), edge in edges.items():
+        user = next(loaded for loaded in here.load.scope if loaded.path == path)
+        is_lost = any(f.name == name and f.requester and f.requester.path == path for f in lost)
+        is_pinned = "/" in name and not _is_portable(name) and name in user.binary.needed
+        if edge.target and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
+            way = "its full path" if is_pinned else str(edge.target.route)
+            yield _finding(
+                f"needs `{os.path.basename(name)}`, which is found only on this machine",
+                user,
+                [name, os.path.basename(name)],
+                [f"`{user.file_name}` finds it at {edge.target.path}, through {way}"],
+                _reach_fix(case, user, name),
+                "error",
+            )
+    # The wheel's own copy of a library may be staler than the one in the build tree.
+    broken = [f for f in new if isinstance(f, Unresolved) and case.holds(f.owner.binary.header)]
+    if broken and not lost:
+        yield CAUSE.finding(
+            "has symbols that resolve only through search paths of this machine",
+            "proven",
+            symbols=(failure.reference.name for failure in broken),
+            symbols_are="unresolved elsewhere",
+            fix=Fix("ship the libraries that it was built against, and keep only `$ORIGIN` paths"),
+            subject=broken[0].owner.path,
+        )
+
+
+def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
+    base = os.path.basename(name)
+    present = (p for found in case.dependencies.present for p in found.libraries)
+    copy = next((p for p in (*case.paths.values(), *present) if p.endswith(f"/{base}")), None)
+    if "/" in name:
+        return Fix(f"give `{base}` a SONAME, and link it by name", link_flags=(f"-l:{base}",))
+    if copy is None:
+        repair = f"auditwheel repair {shell_path(case.wheel.path)}"
+        return Fix("copy it into the wheel", commands=(repair,))
+    real = case.environment.tree.real_path
+    step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
+    entry = "$ORIGIN" + f"/{step}" * (step != ".")
+    return Fix(
+        f"link `{user.file_name}` with this search path", link_flags=(f"-Wl,-rpath,{entry}",)
+    )
+
+
+def _unrequired(
+    case: "WheelCase", owner: Distribution, edges: list[tuple[Loaded, Edge]]
+) -> Iterator[Finding]:
+    names = list(dict.fromkeys(edge.name for _, edge in edges))
+    absent = [str(found) for found in case.dependencies.absent]
+    message = f"needs {listing(names)} from {owner.name}, which the wheel does not require"
+    notes = [f"{listing(absent)} may require it, but could not be read"] if absent else []
+    fix = Fix(f'add "{owner.name}" to `dependencies` in pyproject.toml')
+    finding = _finding(message, edges[0][0], names, notes, fix, "error")
+    yield replace(finding, confidence="likely") if absent else finding
+
+
+def _from_system(case: "WheelCase", edges: list[tuple[Loaded, Edge]]) -> Iterator[Finding]:
+    """Under a manylinux tag, a library that is simply the system's is `wheel-tag`'s to report."""
+    for user, edge in edges:
+        where = [f"`{user.file_name}` finds it at {edge.target and edge.target.path}"]
+        if case.ships(edge.name) and edge.route.way != "already loaded":
+            message = f"takes `{edge.name}` from this machine, and not the wheel's own copy"
+            yield _finding(
+                message, user, [edge.name], where, _reach_fix(case, user, edge.name), "error"
+            )
+        elif not case.ships(edge.name) and not any(p.libc for p in case.tags.linux):
+            message = f"needs `{edge.name}`, which its users have to install themselves"
+            yield _finding(
+                message, user, [edge.name], where, _reach_fix(case, user, edge.name), "note"
+            )
+
+
+def _borrowed_symbols(case: "WheelCase", attempt: Attempt) -> Iterator[Finding]:
+    """Some interpreters link zlib or expat, and so make up for a forgotten `-l`."""
+    load, musl = attempt.load, case.environment.system.is_musl
+    started_with = case.context.simulator.prepare(replace(attempt.scenario, imports=())).process
+    extras = [o for o in started_with.global_scope[1:] if not is_runtime(o.path)]
+    extras = [library for library in extras if library not in load.scope]
+    for user in _own(case, attempt) if extras else ():
+        borrowed = bind(case.imports_of(user.binary), extras, musl=musl)
+        proper = bind(borrowed, (o for o in load.lookup_scope if o not in extras), musl=musl)
+        if left := {r.name: library for r, library in borrowed.items() if r not in proper}:
+            names = list(dict.fromkeys(library.file_name for library in left.values()))
+            yield CAUSE.finding(
+                f"uses {listing(names)} without linking it, as only this Python allows",
+                "proven",
+                symbols=left,
+                symbols_are="unresolved elsewhere",
+                fix=Fix("link it", link_flags=tuple(f"-l:{name}" for name in names)),
+                subject=user.path,
+            )

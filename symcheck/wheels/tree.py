@@ -1,0 +1,168 @@
+"""The target's files as they would be with some wheels installed. Nothing is installed."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.environment import Distribution, Environment, FileTree
+from symcheck.wheels.archive import Member
+from symcheck.wheels.wheel import Wheel
+
+_MAX_TEXT = 1 << 26
+
+
+def with_wheels(
+    environment: Environment, wheels: Sequence[Wheel], *, alone: bool = False
+) -> Environment:
+    """Each replaces any installed copy of its distribution. `alone`, they replace every package."""
+    paths, real = environment.import_path, environment.tree.real_path
+    site, prefix = real(paths.site_packages[0]), real(environment.prefix)
+    latest = {wheel.name: wheel for wheel in wheels}
+    if alone:
+        below = environment.tree
+        supplied = below.laid_in(site) if isinstance(below, WheelTree) else ()
+        hidden = {f"{site}/{name}" for name in below.names(site) if name not in supplied}
+        paths = paths._replace(folders=(), site_packages=(), editable={})
+    else:
+        replaced = (found for found in environment.installed.all if found.name in latest)
+        hidden = {path for old in replaced for path in _files_of(old)}
+    tree = WheelTree(environment.tree, hidden)
+    for wheel in latest.values():
+        tree.add(wheel, site, prefix)
+    # First on the path, so that no source checkout of the same package stands in for the wheel.
+    folders = (site, *(folder for folder in paths.folders if real(folder) != site))
+    paths = paths._replace(folders=folders, site_packages=(site, *paths.site_packages[1:]))
+    return replace(environment, tree=tree, import_path=paths)
+
+
+def _files_of(distribution: Distribution) -> Iterator[str]:
+    tree = distribution.tree
+    base = tree.real_path(os.path.dirname(distribution.record))
+    yield tree.real_path(distribution.record)
+    for library in distribution.libraries:
+        yield f"{tree.real_path(os.path.dirname(library))}/{os.path.basename(library)}"
+    for line in tree.read_text(f"{distribution.record}/RECORD").splitlines():
+        yield os.path.normpath(os.path.join(base, line.rsplit(",", 2)[0].strip('"')))
+
+
+class WheelTree(FileTree):
+    """Members laid over another tree. One is inflated when something first asks where it is."""
+
+    def __init__(self, below: FileTree, hidden: set[str]) -> None:
+        self._below, self._hidden = below, hidden
+        self._files: dict[str, tuple[Wheel, Member]] = {}
+        self._folders: dict[str, set[str]] = {"/": set()}
+        self._records: dict[str, bytes] = {}
+        self._resolved: dict[str, str] = {}
+
+    def add(self, wheel: Wheel, site: str, prefix: str) -> None:
+        libraries = []
+        for name, member in wheel.members.items():
+            path = wheel.destination(name, site, prefix)
+            self._files[path] = wheel, member
+            self._enter(path)
+            if ".so" in name:
+                libraries.append(f"{os.path.relpath(path, site)},,\n")
+        # An installer writes RECORD anew, with the places that the files went to.
+        record = f"{site}/{wheel.info_folder}/RECORD"
+        self._records[record] = os.fsencode("".join(libraries))
+
+    def laid_in(self, folder: str) -> set[str]:
+        """The names in a real folder that come from wheels."""
+        return self._folders.get(folder, set())
+
+    def locate(self, path: str) -> str:
+        real = self._resolve(path)
+        if real in self._files:
+            wheel, member = self._files[real]
+            return wheel.archive.inflate(member)
+        return (
+            "/" if real in self._folders and not self._is_below(real) else self._below.locate(real)
+        )
+
+    def real_path(self, path: str) -> str:
+        try:
+            return self._resolve(path)
+        except (OSError, ValueError):
+            return os.path.abspath(path)
+
+    def names(self, directory: str) -> list[str]:
+        _, folders, files = next(self.walk(directory))
+        return sorted((*folders, *files))
+
+    def read_bytes(self, path: str, limit: int = _MAX_TEXT) -> bytes:
+        if path in self._records:
+            return self._records[path]
+        if not self.is_file(path):
+            return b""
+        real = self._resolve(path)
+        if real not in self._files:
+            return self._below.read_bytes(real, limit)
+        wheel, member = self._files[real]
+        return wheel.archive.read(member, limit)
+
+    def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
+        pending = [(directory, self.real_path(directory))]
+        while pending:
+            parent, real = pending.pop()
+            start, own = real.rstrip("/") + "/", self.laid_in(real)
+            below = self._below.walk(real) if self._is_below(real) else iter(())
+            _, folders, files = next(below, (real, [], []))
+            folders, files = (
+                [name for name in names if name not in own and start + name not in self._hidden]
+                for names in (folders, files)
+            )
+            folders = sorted((*folders, *(n for n in own if start + n not in self._files)))
+            files = sorted((*files, *(n for n in own if start + n in self._files)))
+            yield parent, folders, files
+            inner = ((os.path.join(parent, name), start + name) for name in reversed(folders))
+            pending += [(path, place) for path, place in inner if not os.path.islink(place)]
+
+    def _mode(self, path: str) -> int:
+        try:
+            real = self._resolve(path)
+        except (OSError, ValueError):
+            return 0
+        if real in self._files or real in self._folders:
+            return stat.S_IFREG if real in self._files else stat.S_IFDIR
+        return self._below._mode(real)
+
+    def _enter(self, path: str) -> None:
+        while path != "/":
+            path, name = os.path.split(path)
+            is_known = path in self._folders
+            self._folders.setdefault(path, set()).add(name)
+            if is_known:
+                return
+
+    def _is_below(self, real: str) -> bool:
+        return not self._is_hidden(real) and self._below.exists(real)
+
+    def _is_hidden(self, real: str) -> bool:
+        while real and real not in self._hidden:
+            real = real.rpartition("/")[0]
+        return bool(real)
+
+    def _resolve(self, path: str) -> str:
+        if path in self._files or path in self._folders:
+            return path
+        folder, _, name = os.path.join(os.getcwd(), path).rpartition("/")
+        if folder not in self._resolved:
+            real = "/"
+            for part in folder.split("/"):
+                real = self._step(real, part)
+            self._resolved[folder] = real
+        return self._step(self._resolved[folder], name)
+
+    def _step(self, folder: str, name: str) -> str:
+        """From a real folder to what one name in it leads to."""
+        if name in ("", ".", ".."):
+            return os.path.dirname(folder) if name == ".." else folder
+        path = os.path.join(folder, name)
+        if path in self._files or path in self._folders:
+            return path
+        if not self._is_below(path) or self._is_hidden(real := self._below.real_path(path)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return real

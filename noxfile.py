@@ -29,6 +29,15 @@ def agreement(session):
 
 
 @nox.session
+def bench(session):
+    """symcheck beside its peers, on real inputs. Arguments pick rows by name."""
+    # Not editable: an import hook would be timed too.
+    session.install("pip", "pytest", "auditwheel")
+    session.install("--reinstall-package=symcheck", "--compile-bytecode", ".")
+    session.run("python", "-m", "tests.bench", *session.posargs)
+
+
+@nox.session
 def lint(session):
     """ruff on all code, and the layers."""
     session.install("ruff~=0.17.8", "import-linter", "-e", ".")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from symcheck.report import Fix
 
+_RPATH = "-Wl,-rpath,"
+
 
 def flag_fix(
     summary: str,
@@ -37,15 +39,19 @@ def _setuptools(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
 
 
 def _cmake(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
-    # target_link_libraries comes after the objects, but does not quote an option for the shell.
-    options = [flag for flag in linking if flag.startswith("-") and not flag.startswith("-l")]
+    # Each kind has its own command: CMake mangles `$ORIGIN` in an option, and spaces in a library.
+    paths = [flag.removeprefix(_RPATH) for flag in linking if flag.startswith(_RPATH)]
+    rest = [flag for flag in linking if not flag.startswith(_RPATH)]
+    options = [flag for flag in rest if flag.startswith("-") and not flag.startswith("-l")]
     groups = {
-        "target_compile_options": compiling,
-        "target_link_options": options,
-        "target_link_libraries": [flag for flag in linking if flag not in options],
+        "target_compile_options(${TARGET} PRIVATE": compiling,
+        "target_link_options(${TARGET} PRIVATE": options,
+        "target_link_libraries(${TARGET} PRIVATE": [flag for flag in rest if flag not in options],
+        "set_property(TARGET ${TARGET} APPEND PROPERTY BUILD_RPATH": paths,
+        "set_property(TARGET ${TARGET} APPEND PROPERTY INSTALL_RPATH": paths,
     }
-    quoted = {name: _quoted(flags, '"', " ", "$;") for name, flags in groups.items() if flags}
-    return [f"{command}(${{TARGET}} PRIVATE {text})" for command, text in quoted.items()]
+    quoted = {start: _quoted(flags, '"', " ", "$;") for start, flags in groups.items() if flags}
+    return [f"{start} {text})" for start, text in quoted.items()]
 
 
 def _meson(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:

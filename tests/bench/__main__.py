@@ -1,0 +1,185 @@
+"""symcheck beside its peers: python -m tests.bench [ROW...]. Prints the table of the manual."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from tests.bench.timing import Command, side_by_side
+from tests.real.installs import download_wheel, install
+
+BIN = Path(sys.executable).parent
+SAMPLES = Path(__file__).parents[2] / "samples"
+WHEELS = (
+    "scipy==1.17.1",
+    "pyarrow==27.0.0",
+    "opencv-python-headless==5.1.*",
+    "tensorflow-cpu==2.22.0",
+)
+INFLATE = """
+import sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as wheel:
+    for member in wheel.infolist():
+        with wheel.open(member) as stream:
+            while stream.read(1 << 20): pass
+"""
+LDD_EACH = 'find "$0" -type f \\( -name "*.so" -o -name "*.so.*" \\) -exec ldd -r {} \\;'
+
+
+def symcheck(*arguments, python=sys.executable, status=0):
+    return Command([BIN / "symcheck", *arguments, "--python", python], status)
+
+
+def library(path, source):
+    path.parent.mkdir(exist_ok=True)
+    command = ["gcc", "-shared", "-fPIC", "-w", "-x", "c", "-", "-o", path]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+def small(work):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", work / "env"], check=True)
+    python = work / "env/bin/python"
+    path = library(
+        work / "ext.so",
+        "void *PyModule_Create2(); void *PyInit_ext() { return PyModule_Create2(); }",
+    )
+    yield (
+        "a small extension",
+        symcheck(path, python=python),
+        {"`python -c pass`": Command([python, "-c", "pass"])},
+        30,
+    )
+
+
+def tensorflow(work):
+    python = install("tf-2.22")
+    build = [sys.executable, SAMPLES / "build.py", "roi_pooling", "--python", python, "--out", work]
+    subprocess.run(build, check=True)
+    for way, status in (("good", 0), ("wrong-abi", 1), ("both", 1)):
+        path = work / way / "roi_pooling.so"
+        load = Command(
+            [python, "-c", f"import tensorflow as tf; tf.load_op_library('{path}')"], status
+        )
+        yield (
+            f"op on TensorFlow 2.22: {way}",
+            symcheck(path, python=python, status=status),
+            {"import and load": load},
+            5,
+        )
+
+
+def torch(work):
+    python = install("torch-2.7")
+    peers = {"`import torch`": Command([python, "-c", "import torch"])}
+    for version, status in (("0.22.0", 0), ("0.21.0", 1)):
+        with zipfile.ZipFile(
+            download_wheel(f"torchvision=={version}", "--python-version=3.11")
+        ) as wheel:
+            wheel.extractall(work / version)
+        ours = symcheck(work / version / "torchvision/_C.so", python=python, status=status)
+        yield f"torchvision {version} on CUDA torch 2.7", ours, peers, 5
+
+
+def environments(work):
+    for name in ("healthy", "tf-2.22"):
+        python = install(name)
+        peers = {"`ldd -r` on each file": Command(["sh", "-c", LDD_EACH, python.parents[1]], None)}
+        yield f"environment: {name}", symcheck("env", python=python), peers, 3
+
+
+def wheels(work):
+    for requirement in WHEELS:
+        wheel = download_wheel(requirement, "--python-version=3.11")
+        peers = {
+            "`auditwheel show`": Command([BIN / "auditwheel", "show", wheel], None),
+            "inflating it": Command([sys.executable, "-c", INFLATE, wheel]),
+        }
+        yield f"wheel: {' '.join(wheel.name.split('-')[:2])}", symcheck(wheel), peers, 1
+
+
+def scaling(work):
+    def files(count):
+        one = library(work / "one.so", "int getpid(); int run() { return getpid(); }")
+        (work / f"files{count}").mkdir()
+        for number in range(count):
+            shutil.copy(one, work / f"files{count}/m{number}.so")
+        return symcheck(work / f"files{count}")
+
+    def symbols(count, *, missing=False):
+        folder, names = (
+            work / f"symbols{count}{missing}",
+            [f"_ZN3lib7f{n:06}Ev" for n in range(count)],
+        )
+        provider = library(folder / "libf.so", "".join(f"int {n};" for n in names[:: 1 + missing]))
+        source = (
+            "".join(f"extern int {n};" for n in names) + f"int *all[] = {{&{',&'.join(names)}}};"
+        )
+        command = [
+            "gcc",
+            "-shared",
+            "-fPIC",
+            "-x",
+            "c",
+            "-",
+            "-x",
+            "none",
+            provider,
+            "-o",
+            folder / "ext.so",
+        ]
+        subprocess.run(command, input=source, text=True, check=True)
+        return symcheck(folder / "ext.so", status=int(missing))
+
+    yield "3,000 files", files(3000), {"300 files": files(300)}, 3
+    yield "200,000 symbols", symbols(200_000), {"20,000 symbols": symbols(20_000)}, 3
+    many, few = symbols(20_000, missing=True), symbols(2000, missing=True)
+    yield "10,000 missing symbols", many, {"1,000 missing symbols": few}, 3
+
+
+def logs(work):
+    path = work / "train.log"
+    with open(path, "w") as log:
+        for step in range(1_500_000):
+            log.write(
+                f"epoch {step // 999} step {step}: loss {1 / (step + 1):.8f}, lr 0.001, 4.2 it/s, 77%\n"
+            )
+        log.write(
+            "ImportError: libGL.so.1: cannot open shared object file: No such file or directory\n"
+        )
+    peers = {"`grep -ciE`": Command(["grep", "-ciE", "undefined symbol|cannot open shared", path])}
+    yield (
+        f"a log of {path.stat().st_size / 1e6:.0f} MB",
+        symcheck("explain", path, status=1),
+        peers,
+        3,
+    )
+
+
+def main(wanted):
+    print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
+    print("|---|--:|--:|---|--:|--:|--:|")
+    for rows in (small, tensorflow, torch, environments, wheels, scaling, logs):
+        if wanted and rows.__name__ not in wanted:
+            continue
+        with tempfile.TemporaryDirectory() as work:
+            for title, command, peers, runs in rows(Path(work)):
+                ours, *theirs = side_by_side([command, *peers.values()], runs)
+                for name, peer in zip(peers, theirs, strict=True):
+                    cells = (
+                        title,
+                        *_cells(ours),
+                        name,
+                        *_cells(peer),
+                        f"{peer.seconds / ours.seconds:.3g}",
+                    )
+                    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _cells(timing):
+    return f"{timing.seconds:.3g} s", f"{timing.megabytes:.0f} MB"
+
+
+main(sys.argv[1:])

@@ -57,6 +57,10 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
     modules = [
         function.partition("_")[2] if "Py" in function[:2] else function[4:] for function in found
     ]
+    folder, suffixes = os.path.dirname(root.path), case.environment.interpreter.suffixes
+    namesakes = (os.path.join(folder, module + suffix) for module in modules for suffix in suffixes)
+    if name.startswith("lib") and any(map(case.environment.tree.is_file, namesakes)):
+        return None  # the build has left the module under its library name too
     # A library that holds the modules of several files is not itself one.
     if found and (len(found) == 1 or not name.startswith("lib")):
         fixes = [rename_function_fix(entry, name)]

@@ -30,7 +30,7 @@ class Loader:
         self._searcher = Searcher(tree, reader, system)
         self._tree, self._reader, self._system = tree, reader, system
         self._variables = variables
-        self._satisfied: Satisfied = {}
+        self._satisfied = Satisfied()
 
     def start(
         self, executable: str, *, library_path: str | None = None, preload: str | None = None

@@ -18,8 +18,13 @@ _UNVERSIONED = (
     "`version->filename == NULL || ! _dl_name_match_p (version->filename, map)' failed!"
 )
 
-# For each file, libraries that between them satisfy it.
-Satisfied = dict[Binary, frozenset[Binary]]
+
+class Satisfied:
+    """What earlier loads have shown. Most of a file's references are other files' too."""
+
+    def __init__(self) -> None:
+        self.files: dict[Binary, set[Binary]] = {}  # libraries that between them satisfy it
+        self.references: dict[Reference, Binary] = {}  # a library that answers it
 
 
 class Relocator:
@@ -69,16 +74,19 @@ class Relocator:
                 yield from self._special(owner, special)
 
     def _missing(self, owner: Loaded, references: Sequence[Reference]) -> set[Reference]:
-        known = self._satisfied.get(owner.binary)
+        known = self._satisfied.files.get(owner.binary)
         if known is not None and known <= self._binaries:
             return set()
+        providers, at_hand = self._satisfied.references, self._binaries
         strong = [reference for reference in references if not reference.weak]
+        fresh = [reference for reference in strong if providers.get(reference) not in at_hand]
         # Any definition will do, and the likeliest are in the libraries that it names.
         direct = (edge.target for edge in self._load.after.edges[owner] if edge.target)
-        bound = bind(strong, dict.fromkeys((*direct, *self._scope)), musl=self._system.is_musl)
-        missing = {r for r in strong if r not in bound and not self._is_excused(r.name)}
+        bound = bind(fresh, dict.fromkeys((*direct, *self._scope)), musl=self._system.is_musl)
+        providers.update((reference, loaded.binary) for reference, loaded in bound.items())
+        missing = {r for r in fresh if r not in bound and not self._is_excused(r.name)}
         if not missing:
-            self._satisfied[owner.binary] = frozenset(loaded.binary for loaded in bound.values())
+            self._satisfied.files[owner.binary] = at_hand.intersection(map(providers.get, strong))
         return missing
 
     def _stopped_at_named_file(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from symcheck.binary import Binary, DamagedError
-from symcheck.causes.case import Context
+from symcheck.causes.case import Context, names_of
 from symcheck.environment import Environment
 from symcheck.fixes.simulation import Attempt, Scenario
 from symcheck.frameworks import FRAMEWORKS
@@ -31,7 +31,12 @@ def first_attempt(context: Context, path: str, after: tuple[str, ...] | None) ->
         imports = tuple(dict.fromkeys((*imports, *wider)))
         attempt = simulator.attempt(path, Scenario(imports))
     folder, package = enclosing_package(context.environment, path)
-    if attempt.failures and package and package not in imports:
+    if (
+        attempt.failures
+        and package
+        and package not in imports
+        and not _is_hopeless(context, attempt)
+    ):
         simulator.add_import_folder(folder)
         within = simulator.attempt(path, Scenario((*imports, package)))
         if within.failures.keys() < attempt.failures.keys():
@@ -49,6 +54,18 @@ def enclosing_package(environment: Environment, path: str) -> tuple[str, str]:
     while not roots and root != "/" and environment.tree.is_file(f"{root}/__init__.py"):
         root = os.path.dirname(root)
     return root, folder[len(root) :].strip("/").replace("/", ".")
+
+
+def _is_hopeless(context: Context, attempt: Attempt) -> bool:
+    """Whether it lacks what only the framework could supply, so that no other import would help."""
+    names = names_of(attempt.failures.values())
+    return any(
+        framework.has_symbol(name)
+        and not any(b.symbols.defines(name) for b in framework.binaries.values())
+        for module, framework in context.simulator.frameworks.items()
+        if module in attempt.scenario.imports and not framework.shares_namespace
+        for name in names[:20]
+    )
 
 
 def _frameworks_of(context: Context, binaries: Iterable[Binary | None]) -> tuple[str, ...]:

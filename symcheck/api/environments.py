@@ -97,7 +97,10 @@ def _of_package(environment: Environment, name: str) -> list[str]:
     folders = (
         (path,)
         if environment.tree.glob(path, "__init__.*")
-        else (environment.find_module(name, [folder]) for folder in environment.import_path.folders)
+        else (
+            environment.module_finder([folder]).find(name)
+            for folder in environment.import_path.folders
+        )
     )
     tops = filter(
         None, (path, *folders, *environment.tree.glob(os.path.dirname(path), f"{name}.libs"))

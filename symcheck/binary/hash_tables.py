@@ -1,12 +1,12 @@
 """The two kinds of hash table, walked as the loader walks them."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from symcheck.binary.hashes import gnu_hash, sysv_hash
+from symcheck.binary.hashes import sysv_hash
 from symcheck.binary.image import Image
-from symcheck.binary.model import DamagedError, Reference
+from symcheck.binary.model import DamagedError, Reference, encode
 
 # Linkers make chains of a few entries. A longer one is a loop, or is made to stall us.
 MAX_CHAIN = 4096
@@ -37,34 +37,27 @@ class GnuHashTable:
     def _bloom(self) -> memoryview:
         return memoryview(self._image.data[self._bloom_start : self._buckets]).cast("Q")
 
-    def filter(self, references: Iterable[Reference]) -> list[Reference]:
+    def probe(self, references: Iterable[Reference]) -> Iterator[tuple[Reference, list[int]]]:
+        """For each name that passes the Bloom filter, the entries that have its hash."""
         if not self._size:
-            return []
+            return
         bloom, mask, shift = self._bloom, self._mask, self._shift
-        return [
+        passed = [
             reference
             for reference in references
             if (word := bloom[(value := reference[1]) >> 6 & mask]) >> (value & 63) & 1
             and word >> (value >> shift & 63) & 1
         ]
-
-    def indexes(self, name: bytes, value: int | None) -> list[int]:
-        if not self._size:
-            return []
-        value = gnu_hash(name) if value is None else value
-        word = self._bloom[value >> 6 & self._mask]
-        if not word >> (value & 63) & word >> (value >> self._shift & 63) & 1:
-            return []
-        data = self._image.data
-        (first,) = _word(data, self._buckets + 4 * (value % self._size))
-        found = []
-        for index in self._run(first):
-            (link,) = _word(data, self._chains + 4 * index)
-            if link ^ value < 2:
-                found.append(index)
-            if link & 1:
-                break
-        return found
+        data, buckets, chains, size = self._image.data, self._buckets, self._chains, self._size
+        for reference in passed:
+            value, found = reference[1], []
+            for index in self._run(_word(data, buckets + 4 * (value % size))[0]):
+                (link,) = _word(data, chains + 4 * index)
+                if link ^ value < 2:
+                    found.append(index)
+                if link & 1:
+                    break
+            yield reference, found
 
     def reachable(self) -> range:
         data = self._image.data
@@ -91,10 +84,10 @@ class SysvHashTable:
         if self._chains + 4 * self._count > end:
             raise DamagedError("its hash table has impossible sizes")
 
-    def filter(self, references: Iterable[Reference]) -> list[Reference]:
-        return list(references)
+    def probe(self, references: Iterable[Reference]) -> Iterator[tuple[Reference, list[int]]]:
+        return ((reference, self._chain(encode(reference.name))) for reference in references)
 
-    def indexes(self, name: bytes, value: int | None) -> list[int]:
+    def _chain(self, name: bytes) -> list[int]:
         if not self._size:
             return []
         data = self._image.data

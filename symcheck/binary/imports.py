@@ -1,6 +1,7 @@
 """Relocations become the list of look-ups that the loader will make."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress, count
 
 from symcheck.binary import elf
@@ -17,6 +18,7 @@ from symcheck.binary.model import (
 )
 
 _MAX_UNKNOWN_TYPES = 16  # each costs a pass over the tables, and any one of them is fatal
+_MANY_ROWS = 2048
 
 
 def read_imports(
@@ -28,31 +30,31 @@ def read_imports(
 ) -> Imports:
     data, plt = symbols.relocations()
     tables = (plt, data) if musl else (data, plt)
-    types = frozenset(data.types) | frozenset(plt.types)
-    by_data, by_plt = _used(data, 0 in types), _used(plt, 0 in types)
-    used = by_plt | by_data if musl else by_data | by_plt
-    used.pop(0, None)
-
+    plt_types = _types_in(plt)
+    types = _types_in(data) | plt_types
     initial_exec = _users(tables, types.intersection(machine.initial_exec))
     descriptors = _users(tables, types & {machine.tls_descriptor})
-    calls = _users([plt], {machine.jump_slot}).difference(by_data)
     not_slots = _users(tables, types - {0, machine.jump_slot, machine.address_slot} if musl else ())
 
     # A file finds its own definitions, so only what it lacks can fail to bind. Not so on musl,
     # which cannot see an IFUNC or a version that is not the default.
-    wanted = initial_exec.union(descriptors, symbols.undefined_among(used))
-    if musl or not _finds_its_own(symbols, (index for index in used if index not in wanted)):
-        wanted = set(used)
+    columns = [_column(table, 0 in types) for table in (data, plt)]
+    if not musl and _finds_its_own(symbols, tables):
+        columns = [symbols.undefined_among(each, initial_exec | descriptors) for each in columns]
+    by_data, by_plt = map(dict.fromkeys, columns)
+    used = by_plt | by_data if musl else by_data | by_plt
+    used.pop(0, None)
+    calls = by_plt.keys() - by_data - _users([plt], plt_types - {0, machine.jump_slot})
 
     references = {}
-    for index in filter(wanted.__contains__, used):
+    for index in used:
         symbol = symbols.entry(index)
         if _binds_in_place(symbol, musl=musl):
             continue
         version = versions.get(symbol.version_index & elf.VERSION_INDEX)
         references[index] = Reference(
             symbol.name,
-            gnu_hash(encode(symbol.name)),
+            _hash_of(symbol.name),
             None if version is None or version.base or not version.hash else version,
             symbol.binding == elf.STB_WEAK and not (musl and symbol.section),
             index in calls,
@@ -87,16 +89,21 @@ class _SpecialFinder:
 
     def _places(self, kind: int, accepts: Callable[[int], bool]) -> Iterator[tuple[int, int]]:
         for number, table in enumerate(self._tables):
-            rows = compress(count(), map(kind.__eq__, table.types))
+            rows = _rows(table, kind)
             yield from ((number, row) for row in rows if accepts(table.symbols[row]))
 
     def _describe(self, number: int, row: int) -> Special:
         table = self._tables[number]
         head = Relocations(table.symbols[: row + 1], table.types[: row + 1])
-        earlier = _used(head, True) | (_used(self._tables[0], True) if number else {})
+        earlier = {*_column(head, True), *(_column(self._tables[0], True) if number else ())}
         last = next(filter(None, map(head.symbols.__getitem__, range(row, -1, -1))), 0)
         name = self._symbols.entry(last).name if last else ""
         return Special(sum(index in earlier for index in self._looked_up), table.types[row], name)
+
+
+@lru_cache(1 << 14)  # the modules of an environment import much the same names
+def _hash_of(name: str) -> int:
+    return gnu_hash(encode(name))
 
 
 def _binds_in_place(symbol: Symbol, *, musl: bool) -> bool:
@@ -106,20 +113,37 @@ def _binds_in_place(symbol: Symbol, *, musl: bool) -> bool:
     return symbol.is_local or (is_protected and symbol.type == elf.STT_TLS)
 
 
-def _used(table: Relocations, has_no_ops: bool) -> dict[int, None]:
-    """The symbols of a table in order of first use, without those of R_*_NONE."""
-    return dict.fromkeys(compress(table.symbols, table.types) if has_no_ops else table.symbols)
+def _column(table: Relocations, has_no_ops: bool) -> Sequence[int]:
+    """The symbols of a table, without those of R_*_NONE."""
+    return list(compress(table.symbols, table.types)) if has_no_ops else table.symbols
+
+
+def _types_in(table: Relocations) -> frozenset[int]:
+    if isinstance(table.types, bytes) and len(table.types) > _MANY_ROWS:
+        return frozenset(filter(table.types.__contains__, range(256)))
+    return frozenset(table.types)
+
+
+def _rows(table: Relocations, kind: int) -> Iterator[int]:
+    if not isinstance(table.types, bytes):
+        yield from compress(count(), map(kind.__eq__, table.types))
+    elif kind < 256:
+        row = -1
+        while (row := table.types.find(kind, row + 1)) >= 0:
+            yield row
 
 
 def _users(tables: Iterable[Relocations], kinds: Collection[int]) -> set[int]:
     """The symbols that relocations of those types use."""
-    found: set[int] = set()
-    for table in tables if kinds else ():
-        found.update(compress(table.symbols, map(kinds.__contains__, table.types)))
-    return found
+    if len(kinds) > _MAX_UNKNOWN_TYPES:
+        pairs = (pair for table in tables for pair in zip(*table, strict=True))
+        return {symbol for symbol, kind in pairs if kind in kinds}
+    return {table.symbols[row] for table in tables for kind in kinds for row in _rows(table, kind)}
 
 
-def _finds_its_own(symbols: SymbolTable, defined: Iterable[int]) -> bool:
+def _finds_its_own(symbols: SymbolTable, tables: Iterable[Relocations]) -> bool:
     """Whether the hash table works, judged by one definition that the file itself uses."""
+    first = {index for table in tables for index in table.symbols[:_MANY_ROWS]}
+    defined = sorted(first.difference(symbols.undefined_among(first)))
     sample = next((s for s in map(symbols.entry, defined) if s.is_export), None)
     return sample is None or bool(symbols.lookup(sample.name))

@@ -1,6 +1,6 @@
 """The symbol table of a file that LIEF has read: any class, byte order and machine."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from symcheck.binary.header import Header
 from symcheck.binary.lief_parser import DynamicTables, parse_dynamic
@@ -24,8 +24,10 @@ class ListedSymbols(SymbolTable):
     def lookup(self, name: str, name_hash: int | None = None) -> Sequence[Symbol]:
         return self._by_name.get(name, ())
 
-    def might_define(self, references: Iterable[Reference]) -> list[Reference]:
-        return [reference for reference in references if reference.name in self._by_name]
+    def lookup_all(
+        self, references: Iterable[Reference]
+    ) -> Iterable[tuple[Reference, Sequence[Symbol]]]:
+        return [(one, self._by_name[one.name]) for one in references if one.name in self._by_name]
 
     def exports(self) -> Iterator[Symbol]:
         return (symbol for group in self._by_name.values() for symbol in group if symbol.is_export)
@@ -41,8 +43,8 @@ class ListedSymbols(SymbolTable):
             raise DamagedError("a relocation names a symbol past the end of its table")
         return self._tables.entries[index]
 
-    def undefined_among(self, indexes: Iterable[int]) -> list[int]:
-        return [index for index in indexes if not self.entry(index).section]
+    def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
+        return [index for index in indexes if not self.entry(index).section or index in also]
 
     def relocations(self) -> tuple[Relocations, Relocations]:
         return self._tables.data, self._tables.plt

@@ -1,7 +1,7 @@
 """The symbol table of a mapped 64-bit little-endian file."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from symcheck.binary import elf
@@ -19,6 +19,9 @@ from symcheck.binary.model import (
 
 _SYMBOL = struct.Struct("<IBBHQ8x")
 _RELOCATION_SIZE = 24
+_FEW = 10_000
+_IS_ZERO = b"\1" + bytes(255)
+_PAST_THE_END = "a relocation names a symbol past the end of its table"
 _half = struct.Struct("<H").unpack_from
 
 
@@ -41,21 +44,27 @@ class MappedSymbols(SymbolTable):
             self._table = SysvHashTable(image, values[elf.DT_HASH])
 
     def lookup(self, name: str, name_hash: int | None = None) -> Sequence[Symbol]:
-        if self._table is None:
-            return ()
-        raw = encode(name)
-        data, terminated, found = self._image.data, raw + b"\0", []
-        for index in self._table.indexes(raw, name_hash):
-            if index < self._capacity:
-                fields = _SYMBOL.unpack_from(data, self._symbols + _SYMBOL.size * index)
-                start = self._strings + fields[0]
-                if data[start : start + len(terminated)] == terminated:
-                    version = _half(data, self._versions + 2 * index)[0] if self._versions else 1
-                    found.append(_symbol(name, fields, version))
-        return found
+        reference = Reference.to(name) if name_hash is None else Reference(name, name_hash)
+        return next((symbols for _, symbols in self.lookup_all([reference])), ())
 
-    def might_define(self, references: Iterable[Reference]) -> list[Reference]:
-        return self._table.filter(references) if self._table else []
+    def lookup_all(
+        self, references: Iterable[Reference]
+    ) -> Iterator[tuple[Reference, Sequence[Symbol]]]:
+        # The hottest loop there is, so it calls nothing of ours.
+        data, symbols, versions = self._image.data, self._symbols, self._versions
+        strings, capacity, unpack = self._strings, self._capacity, _SYMBOL.unpack_from
+        for reference, indexes in self._table.probe(references) if self._table else ():
+            name, found = reference.name, []
+            raw = name.encode("utf-8", "surrogateescape") + b"\0"
+            for index in indexes:
+                if index < capacity:
+                    start, info, other, section, value = unpack(data, symbols + 24 * index)
+                    if data[strings + start : strings + start + len(raw)] == raw:
+                        version = _half(data, versions + 2 * index)[0] if versions else 1
+                        found.append(
+                            Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
+                        )
+            yield reference, found
 
     def exports(self) -> Iterator[Symbol]:
         with suppress(DamagedError):  # the rest of a damaged table is out of anyone's reach
@@ -88,19 +97,34 @@ class MappedSymbols(SymbolTable):
 
     def entry(self, index: int) -> Symbol:
         if index >= self._capacity:
-            raise DamagedError("a relocation names a symbol past the end of its table")
+            raise DamagedError(_PAST_THE_END)
         data = self._image.data
-        fields = _SYMBOL.unpack_from(data, self._symbols + _SYMBOL.size * index)
+        start, info, other, section, value = _SYMBOL.unpack_from(data, self._symbols + 24 * index)
         version = _half(data, self._versions + 2 * index)[0] if self._versions else 1
-        return _symbol(decode(self._image.string(self._strings + fields[0])), fields, version)
+        name = decode(self._image.string(self._strings + start))
+        return Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
 
-    def undefined_among(self, indexes: Iterable[int]) -> list[int]:
+    def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
+        if len(indexes) > _FEW and self._table:
+            # The hash table says where the symbols end, unless a relocation knows better.
+            count = min(self._table.reachable().stop, self._capacity)
+            with suppress(IndexError):
+                return list(filter(self._undefined_mask(count, also).__getitem__, indexes))
         end = self._symbols + self._capacity * _SYMBOL.size
         sections = memoryview(self._image.data)[self._symbols : end].cast("H")[3::12]
         try:
-            return [index for index in indexes if not sections[index]]
+            return [index for index in indexes if not sections[index] or index in also]
         except IndexError:
-            raise DamagedError("a relocation names a symbol past the end of its table") from None
+            raise DamagedError(_PAST_THE_END) from None
+
+    def _undefined_mask(self, count: int, also: Iterable[int]) -> bytearray:
+        """A byte for each entry, made without a loop: both bytes of its section number are zero."""
+        data, start, end = self._image.data, self._symbols, self._symbols + 24 * count
+        low, high = (int.from_bytes(data[start + offset : end : 24]) for offset in (6, 7))
+        mask = bytearray((low | high).to_bytes(count).translate(_IS_ZERO))
+        for index in also:
+            mask[index] = 1
+        return mask
 
     def relocations(self) -> tuple[Relocations, Relocations]:
         values = self._values
@@ -118,10 +142,8 @@ class MappedSymbols(SymbolTable):
         start, end = self._image.span(address, "relocation table")
         if start + size > end:
             raise DamagedError("its relocation table runs past the end of its segment")
-        words = memoryview(self._image.data)[start + min(skip, size) : start + size].cast("I")
-        return Relocations(words[3::6], words[2::6])
-
-
-def _symbol(name: str, fields: tuple[int, ...], version: int) -> Symbol:
-    _, info, other, section, value = fields
-    return Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
+        data, start, end = self._image.data, start + min(skip, size), start + size
+        words = memoryview(data)[start:end].cast("I")
+        low, *higher = (data[start + offset : end : _RELOCATION_SIZE] for offset in range(8, 12))
+        fits = all(column.count(0) == len(column) for column in higher)
+        return Relocations(words[3::6], low if fits else words[2::6])

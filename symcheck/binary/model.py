@@ -1,7 +1,7 @@
 """What the loader reads from a shared object or an executable, whichever reader supplied it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -80,7 +80,7 @@ class Relocations(NamedTuple):
     """One relocation table, as two columns."""
 
     symbols: Sequence[int]
-    types: Sequence[int]
+    types: Sequence[int]  # bytes where they all fit, which is searched far faster
 
 
 class SymbolTable(ABC):
@@ -91,8 +91,10 @@ class SymbolTable(ABC):
         """The entries of that name that the file's own hash table reaches."""
 
     @abstractmethod
-    def might_define(self, references: Iterable[Reference]) -> list[Reference]:
-        """Those references for which `lookup` is worth calling."""
+    def lookup_all(
+        self, references: Iterable[Reference]
+    ) -> Iterable[tuple[Reference, Sequence[Symbol]]]:
+        """`lookup` for many names at once. Those that it does not find may be left out."""
 
     @abstractmethod
     def exports(self) -> Iterator[Symbol]:
@@ -110,7 +112,8 @@ class SymbolTable(ABC):
     def entry(self, index: int) -> Symbol: ...
 
     @abstractmethod
-    def undefined_among(self, indexes: Iterable[int]) -> list[int]: ...
+    def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
+        """In the same order, with repeats. Those in `also` are kept even if they are defined."""
 
     @abstractmethod
     def relocations(self) -> tuple[Relocations, Relocations]:

@@ -10,6 +10,7 @@ from symcheck.binary import Binary, DamagedError, Reader
 from symcheck.environment.distributions import Installed
 from symcheck.environment.import_path import ImportPath, read_import_path
 from symcheck.environment.interpreter import Interpreter, find_interpreter
+from symcheck.environment.modules import ModuleFinder
 from symcheck.environment.system import System, read_system
 from symcheck.environment.tree import FileTree
 from symcheck.report import EnvironmentSummary, InputError
@@ -52,34 +53,14 @@ class Environment:
         except (OSError, ValueError, DamagedError):
             return None
 
-    def find_module(self, dotted: str, folders: Iterable[str] = ()) -> str | None:
+    def find_module(self, dotted: str) -> str | None:
         """The package folder, extension module or .py file that `import dotted` would take."""
-        parts = dotted.split(".")
-        if not all(part.replace("-", "_").isidentifier() for part in parts):
-            return None
-        places = list(folders or self.import_path.folders)
-        for count, part in enumerate(parts, 1):
-            found = self._find_in(places, part)
-            mapped = self.import_path.editable.get(".".join(parts[:count]))
-            if mapped and not (found and self._is_module(found[0])):
-                found = self._find_in([os.path.dirname(mapped)], os.path.basename(mapped)) or found
-            places = found
-        return places[0] if places else None
+        return self.module_finder(self.import_path.folders).find(dotted)
 
-    def _find_in(self, folders: list[str], name: str) -> list[str]:
-        """One module, or every part of a namespace package."""
-        namespace = []
-        for stem in (os.path.join(folder, name) for folder in folders):
-            for path in (stem, *(stem + suffix for suffix in (*self.interpreter.suffixes, ".py"))):
-                if self._is_module(path) and (path != stem or self.tree.is_dir(stem)):
-                    return [path]
-            if self.tree.is_dir(stem):
-                namespace.append(stem)
-        return namespace
-
-    def _is_module(self, path: str) -> bool:
-        starts = (f"{path}/__init__{suffix}" for suffix in (".py", *self.interpreter.suffixes))
-        return any(map(self.tree.is_file, (path, *starts)))
+    def module_finder(self, folders: Iterable[str]) -> ModuleFinder:
+        return ModuleFinder(
+            self.tree, folders, self.interpreter.suffixes, self.import_path.editable
+        )
 
 
 def discover(python: str | None, reader: Reader) -> Environment:

@@ -105,7 +105,7 @@ class Simulator:
 
     def can_import(self, module: str) -> bool:
         return module.partition(".")[0] in self.frameworks or bool(
-            self._importer.find_module(module)
+            self._importer.finder.find(module)
         )
 
     def add_import_folder(self, folder: str) -> None:

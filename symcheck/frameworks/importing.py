@@ -33,15 +33,13 @@ class Importer:
         frameworks: Callable[[], Mapping[str, Framework]],
     ) -> None:
         self.environment, self.loader, self.frameworks = environment, loader, frameworks
-        self._folders = dict.fromkeys((*environment.import_path.folders, os.getcwd()))
-        self.find_module = cache(lambda name: environment.find_module(name, self._folders))
+        self.finder = environment.module_finder((*environment.import_path.folders, os.getcwd()))
         self.actions = cache(self._read_actions)
         self.libraries_in = cache(self._list_libraries)
 
     def add_folder(self, folder: str) -> None:
-        if folder not in self._folders:
-            self._folders[folder] = None
-            self.find_module.cache_clear()
+        if folder not in self.finder.folders:
+            self.finder = self.environment.module_finder((*self.finder.folders, folder))
 
     def run(self, before: Imported, module: str, edits: Edits) -> Imported:
         run = _Run(self, before, module, edits)
@@ -95,19 +93,16 @@ class _Run:
                     self.modules.add(parts[0])
                     framework.load(self.open)
                 return
-            path = self._importer.find_module(name)
+            path = self._importer.finder.find(name)
             if path is None:
                 return
             self.modules.add(name)
             self._execute(name, path, certain, depth)
 
     def _execute(self, name: str, path: str, certain: bool, depth: int) -> None:
-        environment = self._importer.environment
         package = name.rpartition(".")[0]
-        if environment.tree.is_dir(path):
-            suffixes = (*environment.interpreter.suffixes, ".py")
-            starts = (f"{path}/__init__{suffix}" for suffix in suffixes)
-            package, path = name, next(filter(environment.tree.is_file, starts), "")
+        if not path.endswith((".so", ".py")):
+            package, path = name, self._importer.finder.start_of(path) or ""
         if path.endswith(".so"):
             self.open(path, is_global=self._is_global, lazy=self._lazy, required=certain)
         elif path:
@@ -134,7 +129,7 @@ class _Run:
 
     def _open_named(self, action: "OpenLibraries", module: str) -> None:
         """Which file a computed path leads to cannot be known, so the names in the text decide."""
-        top = self._importer.find_module(module.partition(".")[0]) or ""
+        top = self._importer.finder.find(module.partition(".")[0]) or ""
         environment = self._importer.environment
         if top.startswith(environment.interpreter.standard_library) and "-packages" not in top:
             return

@@ -41,8 +41,8 @@ def satisfied_by(
     binary: Binary, references: Iterable[Reference], *, musl: bool = False
 ) -> list[Reference]:
     answers = _musl_answers if musl else _glibc_answers
-    candidates = binary.symbols.might_define(references)
-    return [reference for reference in candidates if answers(binary, reference)]
+    found = binary.symbols.lookup_all(references)
+    return [reference for reference, named in found if named and answers(binary, reference, named)]
 
 
 def is_considered(binary: Binary, reference: Reference) -> bool:
@@ -55,9 +55,9 @@ def musl_alias(name: str) -> bool:
     return name in _MUSL_ALIASES
 
 
-def _glibc_answers(binary: Binary, reference: Reference) -> bool:
+def _glibc_answers(binary: Binary, reference: Reference, named: Iterable[Symbol]) -> bool:
     later_defaults = []
-    for symbol in binary.symbols.lookup(reference.name, reference.hash):
+    for symbol in named:
         if not _is_usable(symbol, reference):
             continue
         if reference.requirement:
@@ -91,8 +91,8 @@ def _has_version(binary: Binary, symbol: Symbol, reference: Reference) -> bool:
     return not wanted.hidden and not symbol.version_index & elf.VERSION_HIDDEN
 
 
-def _musl_answers(binary: Binary, reference: Reference) -> bool:
-    for symbol in binary.symbols.lookup(reference.name, reference.hash):
+def _musl_answers(binary: Binary, reference: Reference, named: Iterable[Symbol]) -> bool:
+    for symbol in named:
         if symbol.version_index & elf.VERSION_HIDDEN:
             continue
         has_value = symbol.value or symbol.type == elf.STT_TLS

@@ -63,7 +63,8 @@ def explain_log(source: str | bytes | BinaryIO, options: Options, *, text_only: 
                 conclusion = checked._conclusion * (kept == checked.findings)
                 results.append(replace(checked, findings=kept, _conclusion=conclusion))
     results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
-    return Report(summary, tuple(results), _summary=_closing(results), _caveats=_caveats(log))
+    closing = _closing(results, can_check=all(account.is_linux for account in accounts))
+    return Report(summary, tuple(results), _summary=closing, _caveats=_caveats(log))
 
 
 def _file_here(account: Account) -> str | None:
@@ -121,15 +122,15 @@ def _severity(error: LoggedError, log: Log) -> Severity:
     return "error" if is_all and error.kind in _FAILED_LOADS else "warning"
 
 
-def _closing(results: list[Result]) -> str:
+def _closing(results: list[Result], *, can_check: bool) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
         return "No load error was found in the log."
     if not any(result._logged and len(result.findings) > 1 for result in failures):
         return f"{count(len(failures), 'load error')} in the log." * (len(failures) > 1)
     return (
-        f"{count(len(failures), 'load error')} in the log. Causes come likeliest first; "
-        "`symcheck check FILE`, where it fails, proves which it is."
+        f"{count(len(failures), 'load error')} in the log; causes come likeliest first."
+        + " `symcheck check FILE`, run where it fails, tells which it is." * can_check
     )
 
 

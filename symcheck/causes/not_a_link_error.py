@@ -1,5 +1,7 @@
 """A log's failure has nothing to do with loading."""
 
+import re
+
 from symcheck.causes.cause import Cause
 from symcheck.report import Finding, Fix
 
@@ -15,6 +17,7 @@ stand. If a package may have hidden a loader's error, check that package by its 
 )
 
 _NO_FLAG = "no compiler or linker flag will help"
+_MAY_HIDE_ONE = re.compile(r"(?i)ImportError|mismatch|incompatib|compiled|librar|\.so\b|\.dll")
 
 
 def full_gpu() -> Finding:
@@ -32,11 +35,16 @@ def full_gpu() -> Finding:
 
 
 def other_failure(message: str) -> Finding:
+    is_sure = False
     if message.startswith("Illegal instruction"):
         note = "a binary may use instructions that this processor lacks, such as AVX"
     elif message.startswith(("Segmentation fault", "Bus error")):
         note = "`python -X faulthandler` shows where; in an import, suspect a mismatched extension"
+    elif _MAY_HIDE_ONE.search(message):
+        note = "it is no loader's message, but a package may be hiding one: check that package"
     else:
-        note = f"it is not one of a loader's messages, so {_NO_FLAG}"
+        note, is_sure = f"it is no loader's message, so {_NO_FLAG}", True
     headline = "what ended the program is not a failure to link or load"
-    return CAUSE.finding(headline, "likely", severity="note", notes=[note])
+    return CAUSE.finding(
+        headline, "likely" if is_sure else "possible", severity="note", notes=[note]
+    )

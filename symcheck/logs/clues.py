@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 MAX_PACKAGES = 1000
 MAX_VALUES = 40
+_LONGEST_FACT = 4096
 CLUE_KEYWORDS = frozenset(
     [
         "LD_LIBRARY_PATH",
@@ -165,7 +166,7 @@ def _facts(passage: Passage) -> Iterator[tuple[int, str, str]]:
     for fact, keyword, pattern in _FACTS:
         if passage.mentions(keyword):
             for match in compile_phrase(pattern).finditer(passage.text):
-                yield match.start(), fact, ".".join(match.groups())
+                yield match.start(), fact, ".".join(match.groups())[:_LONGEST_FACT]
     for position, command in find_commands(passage.text):
         yield position, "command", command
 

@@ -22,6 +22,7 @@ ERROR_KEYWORDS = frozenset((*(phrase.keyword for phrase in _PHRASES), *_RARER_WO
 
 _WRAPPERS = (ErrorKind.DLOPEN_FAILED, ErrorKind.HIDDEN_LOAD_FAILURE)
 _CONTEXT = 1200
+_LONGEST_FIELD = 4096
 _WARNING = re.compile(
     r"Warning\b|\bWARN(?:ING)?\b|\b[Ww]arning:|\[W[ :\]\d]|(?<!\S)[IW](?:\d{4} | \S{1,200}\.cc:\d)"
 )
@@ -85,7 +86,7 @@ def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
 
 def _groups(match: re.Match[str]) -> dict[str, Any]:
     groups = {name: (value or "").strip().rstrip(".") for name, value in match.groupdict().items()}
-    return {name: value for name, value in groups.items() if value}
+    return {name: value[:_LONGEST_FIELD] for name, value in groups.items() if value}
 
 
 def _subject(before: str) -> tuple[str, int] | None:

@@ -182,6 +182,43 @@ _CUDA = (
         r" library,[^\d]{1,80}+(?P<found><number>)\)?",
         library="protobuf",
     ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "installed with version",
+        r"Framework (?:py)?(?P<library>tensorflow|torch) installed with version"
+        r" (?P<version><number>)\S{0,40}+ but found version (?P<found><number>)",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "detected CUDA version",
+        r"detected CUDA version \((?P<version><number>)\) mismatches the version that was used"
+        r" to compile PyTorch \((?P<found><number>)\)",
+        library="CUDA",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "mix incompatible Qt",
+        r"Cannot mix incompatible Qt library<rest>",
+        library="Qt",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "library version mismatched",
+        r"HDF5 library version mismatched",
+        library="hdf5",
+    ),
+    Phrase(
+        Kind.BUILD_MISMATCH,
+        "libcurl link-time",
+        r"libcurl link-time (?:version|ssl backend)<rest>",
+        library="curl",
+    ),
+    Phrase(  # Cython's check of another package's types
+        Kind.BUILD_MISMATCH,
+        "size changed",
+        r"(?<=Error:\s)(?!numpy\.)(?P<library>\w{1,80}+)\.[\w.]{1,200}+ size changed, may indicate"
+        r" binary incompatibility",
+    ),
 )
 
 _COMPILED_MODULE = (

@@ -15,6 +15,7 @@ _WELL_KNOWN = (
     r"|tf(?:-nightly)?|jax(?:lib)?|numpy|scipy|flash[-_]attn|xformers|vllm|triton|protobuf|mkl"
     r"|cython|pybind11|ctranslate2|onnxruntime(?:-gpu)?|mmcv(?:-full)?|deepspeed|nccl)"
 )
+_LONGEST_VERSION = 80
 _ALIASES = {"pytorch": "torch", "tf": "tensorflow", "np": "numpy"}
 _BLANKS = r"[^\S\n]"
 
@@ -78,5 +79,5 @@ def _is_release(match: re.Match[str]) -> bool:
 def _package(match: re.Match[str], *, installed: bool) -> Iterator[tuple[int, Package]]:
     name = re.sub(r"[-_.]+", "-", match["name"]).lower()
     build = match.groupdict().get("build")
-    if name not in _NOT_PACKAGES:
+    if name not in _NOT_PACKAGES and len(match["version"]) <= _LONGEST_VERSION:
         yield match.start(), Package(_ALIASES.get(name, name), match["version"], installed, build)

@@ -4,6 +4,7 @@ import io
 import json
 import random
 import re
+from itertools import islice, product
 
 import pytest
 from hypothesis import given, settings
@@ -127,3 +128,23 @@ def test_an_error_deep_in_a_long_log(separator, way):
     noise = separator.join(f"step {n} took {n % 7} ms" for n in range(BLOCK * HEAD_BLOCKS // 15))
     text = separator.join([noise, TEXTS[0], noise])
     assert read_log(SAVED[way](text)).errors == read_log(TEXTS[0]).errors
+
+
+def _noise(line):
+    """Enough different lines to use up the looks that a keyword gets."""
+    words = ("".join(letters) for letters in product("abcdefghij", repeat=5))
+    return "".join(line.format(word) for word in islice(words, BLOCK * 50 // len(line)))
+
+
+def test_a_missing_version_amid_lines_that_say_not_found():
+    noise = _noise("image {} not found, so it is left out of this epoch\n")
+    log = read_log(f"{noise}/lib64/libc.so.6: version `GLIBC_2.34' not found\n{noise}")
+    assert [error.version for error in log.errors] == ["GLIBC_2.34"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_partly_read"),
+    [("image {} not found, so it is left out\n", True), ("Error rate for {} is low\n", False)],
+)
+def test_a_log_says_if_an_error_may_have_been_passed_over(line, is_partly_read):
+    assert read_log(_noise(line)).is_partly_read is is_partly_read

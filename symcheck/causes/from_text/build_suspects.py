@@ -147,7 +147,9 @@ def other_release(
         else "prints another release or build than the file was made for"
     )
     settle = settling.by_python(f"import {kind.module}; print({kind.module}.__version__)", sign)
-    message = framework_version.headline(kind.title, fitting, version or "a different one")
+    message = framework_version.headline(kind.title, fitting, version or "another")
+    if not (fitting or version):
+        message = f"was built for another release or build of {kind.title} than the installed one"
     return framework_version.CAUSE.finding(
         message, "possible", notes=[note, settle], fix=any_of(*fixes)
     )
@@ -164,10 +166,10 @@ def _release_fix(account: Account, kind: Kind, fitting: tuple[str, ...]) -> Fix:
 
 def other_python(account: Account, built: str | None = None, note: str | None = None) -> Finding:
     fix = account.rebuild_fix("with the Python that imports it")
-    running = account.error.found or account.python or "another"
-    message = python_abi.headline(built, running)
-    if not built and running == "another":
-        message = "was built for another Python than the one that imports it"
+    if running := account.error.found or account.python:
+        message = python_abi.headline(built, running)
+    else:
+        message = f"was built for {built or 'one Python'}, and is imported by another"
     sign = f"shows anything but {built}" if built else "shows another Python than built the file"
     return python_abi.CAUSE.finding(
         message,

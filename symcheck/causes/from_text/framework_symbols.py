@@ -56,7 +56,7 @@ def rank(account: Account, kind: Kind) -> list[Finding]:
     if kind is TensorFlow and (standard := _standard(account, text, installed)):
         return [build.other_standard(account, kind, standard), skew]
     if having and installed and not is_there:
-        return [likely(skew)]
+        return [likely(skew), *_abi_suspect(account, kind)]
     if kind is TensorFlow and not having and _DEVICE_CODE.search(text):
         return [likely(build.undefined(account)), skew]
     if without_versions(text) != text and not is_there:  # abseil's names carry its release
@@ -93,7 +93,7 @@ def _tensorflow(
     account: Account, skew: Finding, unlinked: Finding, *, is_there: bool
 ) -> list[Finding]:
     if account.is_in_every("tensorflow"):
-        return [likely(unlinked)]
+        return [likely(unlinked), *[skew] * bool(account.package)]
     if "tensorflow" not in account.having:  # ops put their own code in TensorFlow's namespace
         return [skew, build.undefined(account), build.other_signature(account)]
     is_class_data = parse_name(account.symbol).kind in ("typeinfo", "vtable")
@@ -116,7 +116,7 @@ def _by_abi(
     # A flag that is right already, and has had no effect, did not reach some object.
     stale = [build.stale(account, 1 - built)] * build.has_abi_flag(account, 1 - built)
     if theirs == 1 - built:
-        return [likely(abi), *stale]
+        return [likely(abi), *stale, *[skew] * bool(account.package)]
     if theirs == built and account.clues.cxx11_abi is not None:
         return [unlinked, skew] if kind is TensorFlow else [skew, unlinked]
     if theirs == built and kind is PyTorch:
@@ -130,7 +130,8 @@ def _by_abi(
     if not having and not stale:
         return [skew, abi, build.undefined(account)]
     if account.is_in_every(kind.module):
-        return [likely(abi) if built else abi, *stale, unlinked]
+        pair = [unlinked, skew] if kind is TensorFlow else [skew, unlinked]
+        return [likely(abi) if built and not account.package else abi, *stale, *pair]
     return [abi, *stale, skew, unlinked]
 
 
@@ -155,9 +156,11 @@ def _framework_abi(
 
 
 def _abi_shown(account: Account) -> int | None:
+    if not account.is_linux:  # the two ABIs are libstdc++'s
+        return None
     shown = string_abi(account.symbol)
     name = parse_name(account.symbol)
-    may_hide_it = name.kind == "function" and account.is_linux and not account.error.truncated
+    may_hide_it = name.kind == "function" and not account.error.truncated
     is_constructor = name.scope[-1:] == (name.base.lstrip("~"),)
     if shown is None and may_hide_it and not is_constructor and _RETURNS_STRING.search(name.base):
         return 0

@@ -54,7 +54,9 @@ def _other(account: Account, absent: Finding, unreachable: Finding) -> list[Find
         note = "a wheel brings this along, so its installation is incomplete: install it again"
         return [library.absent(account, name, note), unreachable]
     # Distributions' libraries have one small number. No number, or several, is a local build's.
-    if re.search(r"\.so(\.\d+\.\d+.*)?$", name) or (account.error.library or "").startswith("@"):
+    if re.search(r"(?<!\d\.\d)\.so(\.\d{1,3}\.\d+.*)?$", name) or (
+        account.error.library or ""
+    ).startswith("@"):
         return [unreachable, absent, library.other_version(account, name)]
     return [absent, unreachable, library.other_version(account, name)]
 
@@ -150,5 +152,6 @@ def rank_version(account: Account) -> list[Finding]:
         return [likely(library.other_cudnn(account, message, needed)), pair[0]]
     # A version that is itself a library's name is missing where a link stands in for the library.
     is_by_link = ".so" in version
-    is_systems = (account.error.library or "").startswith(("/lib", "/usr/lib"))
-    return pair[::-1] if is_by_link or (is_systems and not account.is_conda) else pair
+    # A wheel, an environment or an application usually brings a copy of its own.
+    is_systems = account.is_in_system and not account.is_conda
+    return pair[::-1] if is_by_link or is_systems else pair

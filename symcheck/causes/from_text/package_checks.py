@@ -96,18 +96,19 @@ def rank_build_check(account: Account) -> list[Finding]:
     error = account.error
     stated = f"it was built for {error.library} {error.version}, and runs on {error.found}"
     note = stated if error.version and error.found else None
-    if error.library in ("torch", "CUDA"):
-        return [likely(build.other_release(account, PyTorch, note=note))]
-    fix = version_fix(error.version and f"{error.library} {error.version}")
+    if error.library in ("torch", "CUDA", "tensorflow"):
+        kind = TensorFlow if error.library == "tensorflow" else PyTorch
+        return [likely(build.other_release(account, kind, note=note))]
+    fix = version_fix(error.library and error.version and f"{error.library} {error.version}")
     other = library.other_version(account, account.library, note, fix)
-    return [other, library.shadowed(account, f"lib{account.library}")]
+    return [other, library.shadowed(account, account.library and f"lib{account.library}")]
 
 
 def rank_operator(account: Account) -> list[Finding]:
     if "Op type" in account.error.text:
         note = "the op is a later release's, or its library was never loaded"
         fix = Fix("import the package that has the op, or call `tf.load_op_library`, before this")
-        unloaded = library.imported_too_early("PACKAGE", "the op's library")
+        unloaded = library.imported_too_early("PACKAGE")
         return [build.other_release(account, TensorFlow, note=note), replace(unloaded, fix=fix)]
     package = account.library or "its package"
     note = f"{package} hides the loader's error, and goes on without its operators"
@@ -121,7 +122,7 @@ def rank_operator(account: Account) -> list[Finding]:
 
 def rank_hidden(account: Account) -> list[Finding]:
     text, name = account.error.text, account.library
-    note = "the package hides the loader's error; the whole log, or a check of the package, has it"
+    note = "the package hides the loader's error, which `symcheck check PACKAGE` shows"
     if name == "cuDNN":
         needed = library.cudnn_needed(account)
         other = library.other_cudnn(account, "cannot load the cuDNN that it needs", needed, note)
@@ -129,8 +130,8 @@ def rank_hidden(account: Account) -> list[Finding]:
     if name.startswith("cu"):
         stem = f"lib{name.lower()}"
         return [
-            library.shadowed(account, note=f"{note}; `{stem}` may get another CUDA's libraries"),
-            library.absent(account, f"{stem}.so"),
+            library.shadowed(account, note=f"`{stem}` may get another CUDA's libraries; {note}"),
+            library.absent(account, f"{stem}.so*"),
             library.unreachable(account, f"{stem}.so*"),
         ]
     absent = library.absent(account, "", note)

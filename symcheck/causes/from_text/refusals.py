@@ -24,24 +24,32 @@ _DAMAGE = {
 _TORCH_EXTENSION = ("cuda", "torch", "_C", "_ext", "flash", "xformers")
 
 
+def _whole_path(account: Account) -> str:
+    """The loader gives a dependency by its bare name."""
+    path = account.path or "FILE"
+    return f"FOLDER/{path}" if path.startswith("lib") and "/" not in path else path
+
+
 def rank_static_tls(account: Account) -> list[Finding]:
     fixes = [static_tls.recompile_fix()]
     if account.error.platform is not Platform.MUSL:
         first = Fix("import the package that has it before any other")
-        fixes[:0] = [static_tls.preload_fix(account.path or "FILE"), first]
-    settle = settling.settle(f"readelf -d {account.word(account.path)}", "shows `STATIC_TLS`")
+        fixes[:0] = [static_tls.preload_fix(_whole_path(account)), first]
+    settle = settling.settle(
+        f"readelf -d {account.word(_whole_path(account))}", "shows `STATIC_TLS`"
+    )
     summary = static_tls.CAUSE.summary
     return [static_tls.CAUSE.finding(summary, "likely", notes=[settle], fix=any_of(*fixes))]
 
 
 def rank_executable_stack(account: Account) -> list[Finding]:
     cause = executable_stack.CAUSE
-    command = f"readelf -lW {account.word(account.path)} | grep GNU_STACK"
+    command = f"readelf -lW {account.word(_whole_path(account))} | grep GNU_STACK"
     notes = [
         "SELinux and WSL 1 refuse it too" * ("Permission" in account.error.text),
         settling.settle(command, "shows `RWE`"),
     ]
-    fix = executable_stack.stack_fix(account.path or "FILE")
+    fix = executable_stack.stack_fix(_whole_path(account))
     return [cause.finding(cause.summary, "likely", notes=notes, fix=fix)]
 
 

@@ -55,11 +55,8 @@ def _python(account: Account) -> list[Finding]:
     )
     built = built or (f"Python {history.span(having)}" if is_by_series else None)
     note = account.lifetime("cpython", "Python") or ""
-    if (
-        re.search(r"\.cpython-\d", account.file)
-        and "came in" not in note
-        and not (python_abi.special_build(name))
-    ):
+    is_removed = account.catalogue.releases("cpython")[-1].version not in having
+    if is_removed and ".cpython-" in account.file and not python_abi.special_build(name):
         note += "; " * bool(note) + "if an old Cython or SWIG wrote its source, generate that again"
     other = build.other_python(account, built, note)
     if account.file.startswith("lib") and not account.is_at_link_time:
@@ -78,7 +75,7 @@ def _cxx_runtime(account: Account) -> list[Finding]:
     if asked.startswith(("GLIBCXX", "CXXABI", "GCC_")):
         too_old = library.old_libstdcxx(account, asked)
         return [likely(too_old), library.shadowed(account, "libstdc++.so.6")]
-    if not (is_standard or "libstdc++" in account.having) or "glibc" in account.having:
+    if asked or not (is_standard or "libstdc++" in account.having) or "glibc" in account.having:
         return []
     if account.error.platform is Platform.MUSL and name.startswith("__cxa_thread"):
         return []
@@ -95,7 +92,7 @@ def _cxx_runtime(account: Account) -> list[Finding]:
     unlinked = build.unlinked(account, "libstdc++", "-lstdc++", note=note)
     gcc = account.catalogue.gcc_release(version or "")
     if gcc and history.numbers(gcc) < _FIRST_RECENT_GCC:
-        return [likely(unlinked)]
+        return [likely(unlinked), library.shadowed(account, "libstdc++.so.6")]
     if account.is_at_link_time:
         return [unlinked, too_old]
     return [too_old, unlinked, library.shadowed(account, "libstdc++.so.6")]

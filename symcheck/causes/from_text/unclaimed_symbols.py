@@ -19,7 +19,7 @@ _THIRD_PARTY = re.compile(
 )
 _FORTRAN_MODULE = re.compile(r"__\w+_MOD_|[a-z]\w*_mp_\w+_$")
 _C_PREFIX = re.compile(r"_*([A-Za-z][A-Za-z0-9]+(?=_)|[a-z]{2,}(?=[A-Z])|[A-Z]{2,}|[A-Z][a-z]+)")
-_C_TYPE = re.compile(r"[\w ]+?[ *]*(?:const)?[ *]*")
+_C_TYPE = re.compile(r"[\w *]+")
 _CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
 
 
@@ -51,7 +51,7 @@ def _known(account: Account, known: KnownLibrary) -> list[Finding]:
     if (account.is_plain_library or account.host) and not account.is_at_link_time:
         return [shadowed, other, unlinked]
     if known.toolchain:
-        return [likely(unlinked)]
+        return [likely(unlinked), other]
     if account.error.platform is Platform.MACOS:
         return [unlinked, other, _ignored_by_linker(account)]
     return [unlinked, other, shadowed]

@@ -34,6 +34,7 @@ class Build(NamedTuple):
     # Folders that will be merged with the root, such as sources whose data is not copied yet.
     merged: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
+    link_folders: tuple[str, ...] = ()  # where the linker found its libraries
 
 
 def check_build(paths: Sequence[str], options: Options, build: Build) -> Report:
@@ -150,7 +151,18 @@ def _result(context: Context, path: str, attempt: Attempt, doubts: Doubts, build
     result = result_of(context, path, attempt)
     if any(f.cause == "libc-mismatch" and f._subject == path for f in result.findings):
         return _cross_compiled(path)
-    return with_doubts(result, doubts, _shipped(context, path, build) if result.findings else ())
+    shipped = _shipped(context, path, build) if result.findings else set()
+    result = with_doubts(result, doubts, shipped)
+    if result.verdict != "unknown" or not build.link_folders or attempt.load.root is None:
+        return result
+    # A library that is absent might have any symbol, but the linker's copy shows which it has.
+    edited = with_search_folder(attempt.load.root.binary, ":".join(build.link_folders))
+    as_linked = context.simulator.attempt(path, attempt.scenario.editing(edited))
+    behind = with_doubts(result_of(context, path, as_linked), doubts, shipped)
+    errors = [f for f in behind.findings if f.severity == "error" and not f._libraries]
+    if not errors:
+        return result
+    return replace(behind, findings=(*errors, *result.findings), _conclusion="")
 
 
 def _shipped(context: Context, path: str, build: Build) -> set[str]:

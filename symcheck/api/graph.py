@@ -11,12 +11,14 @@ from symcheck.api.session import open_session
 from symcheck.binary import DamagedError
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.evidence.suppliers import by_supplier
-from symcheck.loader import Edge, Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
+from symcheck.loader import Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
 from symcheck.loader.binding import bind
 from symcheck.report import InputError, Report
 
 if TYPE_CHECKING:
     import networkx
+
+_MISSING = Route("not found")
 
 
 def load_graph(
@@ -63,9 +65,13 @@ class _Builder:
             self._link(case.path, step, step, Route("path"), how="assumed")
             if load.root:
                 self._link(step, self._node(load.root), load.root.file_name, Route("path"))
-            for failure in load.failures if load.root is None else ():
-                name = failure.name if isinstance(failure, NotFound) else failure.path  # type: ignore[union-attr]
-                self._add_edge(step, None, Edge(name, None, Route("not found")))
+            for failure in () if load.root else load.failures:
+                if isinstance(failure, NotFound | Refused):
+                    self._add_gap(
+                        step,
+                        failure.name if isinstance(failure, NotFound) else failure.path,
+                        [failure],
+                    )
             for owner in load.scope:
                 self._add_needs(owner)
         self._add_symbols()
@@ -73,11 +79,9 @@ class _Builder:
         return self._graph
 
     def _add(self, node: str, name: str, **given: Any) -> str:
-        blank: dict[str, Any] = {
-            **{"name": name, "kind": "library", "found": True, "path": None, "owner": None},
-            **{"how": "not found", "loaded_by": None, "system": False, "faults": []},
-            **{"supplies": {}, "lacks": [], "unresolved": [], "searched": []},
-        }
+        blank: dict[str, Any] = {"name": name, "kind": "library", "found": True, "path": None}
+        blank |= {"owner": None, "how": "not found", "loaded_by": None, "system": False}
+        blank |= {"supplies": {}, "lacks": [], "unresolved": [], "faults": [], "searched": []}
         if node not in self._graph:
             self._graph.add_node(node, **(blank | given))
         return node
@@ -105,29 +109,27 @@ class _Builder:
         )
 
     def _add_needs(self, owner: Loaded) -> None:
-        for edge in self._attempt.load.after.edges.get(owner, ()):
-            self._add_edge(self._node(owner), owner, edge)
+        load, source = self._attempt.load_of(owner), self._node(owner)
+        gaps = [f for f in load.failures if isinstance(f, NotFound | Refused)]
+        for edge in load.after.edges.get(owner, ()):
+            if edge.target:
+                self._link(source, self._node(edge.target), edge.name, edge.route)
+            else:
+                self._add_gap(source, edge.name, [f for f in gaps if f.requester is owner])
 
-    def _add_edge(self, source: str, owner: Loaded | None, edge: Edge) -> None:
-        if edge.target:
-            self._link(source, self._node(edge.target), edge.name, edge.route)
-            return
-        failures = [f for load in self._attempt.loads for f in load.failures]
+    def _add_gap(self, source: str, name: str, failures: list[NotFound | Refused]) -> None:
+        """A library that was asked for, and is missing or was refused."""
+        for refused in (failure for failure in failures if isinstance(failure, Refused)):
+            if os.path.basename(refused.path) == os.path.basename(name):
+                path, route = self._case.tidy(refused.path), refused.route or _MISSING
+                self._add(path, os.path.basename(path), path=path, how=str(route))
+                self._link(source, path, name, route, broken=True)
+                return
+        is_taken = name in self._graph and self._graph.nodes[name]["found"]
+        node = self._add(name + " (not found)" * is_taken, name, found=False)
+        self._link(source, node, name, _MISSING, broken=True)
         for failure in failures:
-            if isinstance(failure, Refused) and failure.requester is owner:  # noqa: SIM102
-                if os.path.basename(failure.path) == os.path.basename(edge.name):
-                    path, route = self._case.tidy(failure.path), failure.route or edge.route
-                    self._add(path, os.path.basename(path), path=path, how=str(route))
-                    self._link(source, path, edge.name, route, broken=True)
-                    return
-        is_taken = edge.name in self._graph and self._graph.nodes[edge.name]["found"]
-        node = self._add(edge.name + " (not found)" * is_taken, edge.name, found=False)
-        self._link(source, node, edge.name, edge.route, broken=True)
-        for failure in failures:
-            if isinstance(failure, NotFound) and (failure.name, failure.requester) == (
-                edge.name,
-                owner,
-            ):
+            if isinstance(failure, NotFound) and failure.name == name:
                 steps = (f"{step.route}: {self._case.tidy(step.place)}" for step in failure.trail)
                 self._extend(node, "searched", steps)
                 self._extend(node, "faults", [failure.message])

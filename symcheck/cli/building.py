@@ -7,6 +7,8 @@ from symcheck.api.settings import nearest_project, read_project
 from symcheck.cli.options import options_from
 from symcheck.report import InputError, Report
 
+_SOURCES = ("src", "python", "")
+
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -30,12 +32,18 @@ def check_in_build(arguments: argparse.Namespace) -> Report:
         raise InputError(f"{root}: no such folder")
     if arguments.verify:
         raise InputError("--verify needs the installed files, so it does not go with --in-build")
-    build = Build(root, requirements=_requirements())
+    project = nearest_project()
+    build = Build(root, merged=_sources(project), requirements=_requirements(project))
     return check_build([*arguments.targets, *arguments.rest], options_from(arguments), build)
 
 
-def _requirements() -> tuple[str, ...]:
-    path = nearest_project()
+def _sources(path: str | None) -> tuple[str, ...]:
+    """Where backends look for packages, whose files they add only after the native build."""
+    folders = [os.path.join(os.path.dirname(path), name) for name in _SOURCES] if path else []
+    return tuple(filter(os.path.isdir, folders))
+
+
+def _requirements(path: str | None) -> tuple[str, ...]:
     project = read_project(path).get("project") if path else None
     listed = project.get("dependencies") if isinstance(project, dict) else None
     return tuple(map(str, listed)) if isinstance(listed, list) else ()

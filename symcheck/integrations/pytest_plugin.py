@@ -9,7 +9,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="PATH",
         action="append",
         default=[],
-        help="add a test for each compiled extension in a file, folder, wheel or package; repeatable",
+        help="add a test for each extension in a file, folder, wheel or package; repeatable",
     )
 
 

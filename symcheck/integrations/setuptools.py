@@ -3,11 +3,14 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setuptools import Extension
 from setuptools.command.build_ext import build_ext as _build_ext
 from setuptools.errors import LinkError, OptionError
+
+if TYPE_CHECKING:
+    from symcheck.api.building import Build
 
 __all__ = ["SymcheckMixin", "build_ext"]
 
@@ -61,7 +64,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
     """Prints the report, and names the extensions that must not be shipped."""
     from dataclasses import replace
 
-    from symcheck.api.building import Build, check_build
+    from symcheck.api.building import check_build
     from symcheck.api.options import Options
     from symcheck.api.settings import is_failure, read_settings
     from symcheck.report import InputError
@@ -71,13 +74,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
         settings = read_settings()
     except InputError as error:
         raise OptionError(f"symcheck: {printable(str(error))}") from None
-    sources = list(dict.fromkeys(_source_root(command, extension) for extension in built.values()))
-    requirements = tuple(map(str, getattr(command.distribution, "install_requires", None) or ()))
-    if command.inplace:
-        build = Build(sources[0], True, tuple(sources[1:]), requirements)
-    else:
-        has_data = command.distribution.have_run.get("build_py")
-        build = Build(command.build_lib, False, () if has_data else tuple(sources), requirements)
+    build = _describe(command, list(built.values()))
     try:
         report = settings.apply(check_build(list(built), Options(after=settings.after), build))
     except Exception as error:  # a check that cannot be made is no fault of the build
@@ -90,6 +87,28 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
         if result.path and not built[result.path].optional
         if is_failure(replace(report, results=(result,)), strict=settings.strict)
     ]
+
+
+def _describe(command: _build_ext, extensions: list[Extension]) -> "Build":
+    from symcheck.api.building import Build
+
+    sources = tuple(dict.fromkeys(_source_root(command, extension) for extension in extensions))
+    if command.inplace:
+        build = Build(sources[0], in_place=True, merged=sources[1:])
+    else:
+        has_data = command.distribution.have_run.get("build_py")
+        build = Build(command.build_lib, merged=() if has_data else sources)
+    flags = [str(flag) for e in extensions for flag in e.extra_link_args or ()]
+    flags += os.environ.get("LDFLAGS", "").split()
+    folders = [
+        *(folder for extension in extensions for folder in extension.library_dirs or ()),
+        *(command.library_dirs or ()),
+        *(flag[2:] for flag in flags if flag.startswith("-L")),
+    ]
+    return build._replace(
+        requirements=tuple(map(str, getattr(command.distribution, "install_requires", None) or ())),
+        link_folders=tuple(dict.fromkeys(map(os.path.abspath, folders))),
+    )
 
 
 def _path(command: _build_ext, extension: Extension) -> str:

@@ -19,13 +19,14 @@ _WIDEST_SYMBOL = 2000
 
 def html(graph: Graph, report: Report, *, verbose: bool = False) -> str:
     style, script = _asset("graph.css"), _asset("graph.js")
-    headline, *findings = layout(report, verbose)
+    name = printable(graph.nodes[graph.graph["root"]]["name"])
+    (_path, *verdict), *findings = layout(report, verbose)
     # `<` is all that could end the script element early.
     data = json.dumps(_data(graph, verbose), separators=(",", ":")).replace("<", "\\u003c")
     return Template(_asset("graph.html")).substitute(
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
-        title=_text(printable(graph.nodes[graph.graph["root"]]["name"])),
-        headline=_spans(headline),
+        title=_text(name),
+        headline=_spans([(name, ""), *verdict]),
         findings="\n".join(map(_spans, findings)).strip("\n"),
         style=style,
         script=script,

@@ -1,4 +1,4 @@
-"""What every drawing of a load graph shares: each library's one place, and the words for an edge."""
+"""What every drawing of a load graph shares: each library's one place, and its words."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias

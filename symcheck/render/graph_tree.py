@@ -84,10 +84,9 @@ def _rows(
         f"{listing(name for _, name in group).replace('`', '')} [{way}]"
         for way, group in groupby(sorted(repeats, key=lambda r: r[0]), key=lambda r: r[0])
     ]
-    if system := sum(target in hidden for target in graph[node]):
-        parts.append(count(system, "system library", "system libraries"))
-    # A line under every library for its libc would double the tree.
-    if repeats or (system and node == graph.graph["root"]):
+    if hidden and node == graph.graph["root"]:
+        parts.append(count(len(hidden), "system library", "system libraries") + " (-v shows them)")
+    if parts:
         yield [("+ " + "; ".join(parts), "dim")], None
 
 

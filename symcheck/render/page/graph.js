@@ -69,9 +69,9 @@ function line(edge) {
   const [y1, y2] = [from.y + HEIGHT / 2, to.y + HEIGHT / 2];
   const [x1, x2] = [from.x + width, to.x];
   if (edge.inTree) {
-    path.setAttribute("d", `M${x1},${y1} H${x1 + GAP / 2} V${y2} H${x2}`);
+    path.setAttribute("d", `M${x1},${y1} H${x1 + GAP / 4} V${y2} H${x2}`);
   } else if (to.column === from.column) {
-    path.setAttribute("d", `M${x2},${y1 + 8} C${x2 - 20},${y1 + 8} ${x2 - 20},${y2 - 8} ${x2},${y2 - 8}`);
+    path.setAttribute("d", `M${x2},${y1 + 8} C${x2 - 30},${y1 + 8} ${x2 - 30},${y2 - 8} ${x2},${y2 - 8}`);
   } else {
     const [start, end] = to.column > from.column ? [x1, x2] : [from.x, to.x + width];
     const bend = (end - start) / 2;
@@ -151,7 +151,7 @@ function edgeSection(title, group, end) {
     const link = Object.assign(element("button", "", edge[end].name), { onclick: () => choose(edge[end]) });
     return element("li", "", link, " ", element("span", edge.broken ? "error" : "dim", edge.how));
   });
-  return items.length ? section(`${title} (${items.length})`, "", true, element("ul", "", ...items)) : "";
+  return items.length ? section(`${title} (${items.length})`, "", true, element("ul", "links", ...items)) : "";
 }
 
 function describe() {

@@ -22,6 +22,13 @@ def real(session):
 
 
 @nox.session
+def wheels(session):
+    """Popular wheels, against their real import, auditwheel and abi3audit. See docs/wheels.md."""
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-m", "real", "tests/real/test_popular_wheels.py", *session.posargs)
+
+
+@nox.session
 def agreement(session):
     """The simulated loader against the real one, on random graphs. See docs/loader.md."""
     session.install("-e", ".[test]")

@@ -132,7 +132,9 @@ class Batch:
             known = self._outcomes.get(identity)
             rank = _BEST_FIRST.index
             if not known or (not known.is_root and rank(verdict) < rank(known.result.verdict)):
-                result = Result(None, verdict, error, _context=f"through {file.name}")
+                result = Result(
+                    None, verdict, error, _context=f"through {file.name}", _is_echo=True
+                )
                 self._outcomes[identity] = Outcome(result, {}, is_root=False)
 
     def _outcome_of(self, file: SharedObject) -> Outcome:

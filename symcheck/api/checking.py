@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from symcheck.api.files import check_file
 from symcheck.api.options import Options, Path, imports_from, optional_path, strings
-from symcheck.api.session import open_session
+from symcheck.api.session import as_target_sees, open_session
 from symcheck.causes.case import Context
 from symcheck.report import InputError, Report, Result
 
@@ -78,7 +78,7 @@ def check_targets(targets: Sequence[str], options: Options) -> Report:
     def check_each(context: Context, errors: list[str]) -> Iterator[Result]:
         for target in dict.fromkeys(targets):
             try:
-                yield from _check_target(context, target, options, errors)
+                yield from _check_target(context, as_target_sees(target, options), options, errors)
             except InputError as error:
                 errors.append(str(error))
 

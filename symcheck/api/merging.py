@@ -58,4 +58,4 @@ def _with(result: Result, findings: tuple[Finding, ...], leader: Result | None) 
         return replace(result, findings=findings)
     remark = f"see {os.path.basename(leader.path or '')}"
     context = f"{result._context}; also {remark}" if findings else remark
-    return replace(result, findings=findings, _context=context, _conclusion="")
+    return replace(result, findings=findings, _context=context, _conclusion="", _is_echo=True)

@@ -1,5 +1,6 @@
 """Runs one function on many items in forked workers, which inherit all that has been parsed."""
 
+import gc
 import os
 import pickle
 import select
@@ -17,6 +18,7 @@ Answer = TypeVar("Answer")
 _ITEMS_FOR_EACH_WORKER = 12  # unless told otherwise: fewer do not repay the fork
 _MAX_WORKERS = 16
 _INDEX_SIZE = 4
+_RARE_COLLECTIONS = 200_000  # allocations between two; nearly all that a check builds stays in use
 
 
 class Lost(NamedTuple):
@@ -125,6 +127,8 @@ def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoRet
     """Never returns, so that none of the parent's clean-up runs here."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        gc.freeze()  # or the collector would copy every page that is shared with the parent
+        gc.set_threshold(_RARE_COLLECTIONS)
         with os.fdopen(replies, "wb") as stream:
             while task := os.read(tasks, _INDEX_SIZE):
                 pickle.dump(function(int.from_bytes(task)), stream)

@@ -33,7 +33,7 @@ def layout(report: Report, verbosity: int = 0) -> list[Line]:
     told: set[object] = set()
     for result in report.results:
         findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
-        routine = result.verdict == "loads" or not result.loader_error
+        routine = result.verdict == "loads" or not result.loader_error or result._is_echo
         disagrees = result.verified and not result.verified.agrees
         if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
             block = list(
@@ -176,10 +176,14 @@ def _summary(report: Report) -> Iterator[Line]:
 
 
 def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
+    wheels = [result for result in results if (result.path or "").endswith(".whl")]
     verdicts = Counter(result.verdict for result in results)
+    verdicts.subtract(wheel.verdict for wheel in wheels)
     parts = (
         (verdicts["loads"], "load"),
         (verdicts["fails"] + verdicts["crashes"], "will not load"),
         (verdicts["unknown"], "not checked"),
     )
-    return f"{count(len(results), 'file')}: " + ", ".join(f"{n:,} {text}" for n, text in parts if n)
+    files = count(len(results) - len(wheels), "file")
+    files += f" in {count(len(wheels), 'wheel')}" * bool(wheels)
+    return ": ".join(filter(None, (files, ", ".join(f"{n:,} {text}" for n, text in parts if n))))

@@ -124,6 +124,7 @@ class Result:
     _context: str = field(default="", repr=False)  # what follows the verdict, in brackets
     _conclusion: str = field(default="", repr=False)  # what the fixes achieve together
     _built_with: tuple[str, ...] = field(default=(), repr=False)  # its project's build systems
+    _is_echo: bool = field(default=False, repr=False)  # another result tells why it fails
     _trail: tuple[str, ...] = field(default=(), repr=False)  # how each library was found
     _logged: str = field(default="", repr=False)  # the log's words, if it is judged by them alone
 

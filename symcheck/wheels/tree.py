@@ -55,7 +55,8 @@ class WheelTree(FileTree):
         self._files: dict[str, tuple[Wheel, Member]] = {}
         self._folders: dict[str, set[str]] = {"/": set()}
         self._records: dict[str, bytes] = {}
-        self._resolved: dict[str, str] = {}
+        self._real_folders: dict[str, str | None] = {}
+        self._real_below: dict[str, str | None] = {}
 
     def add(self, wheel: Wheel, site: str, prefix: str) -> None:
         libraries = []
@@ -137,32 +138,39 @@ class WheelTree(FileTree):
             if is_known:
                 return
 
+    def _resolve(self, path: str) -> str:
+        real = self._real(path if path.startswith("/") else f"{os.getcwd()}/{path}")
+        if real is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return real
+
+    def _real(self, path: str) -> str | None:
+        if path in self._files or path in self._folders:
+            return path
+        folder, _, name = path.rpartition("/")
+        if folder not in self._real_folders:
+            real: str | None = "/"
+            for part in folder.split("/"):
+                real = self._step(real, part)
+            self._real_folders[folder] = real
+        return self._step(self._real_folders[folder], name)
+
+    def _step(self, folder: str | None, name: str) -> str | None:
+        """From a real folder to what one name in it leads to."""
+        if folder is None or name in ("", ".", ".."):
+            return folder and (os.path.dirname(folder) if name == ".." else folder)
+        path = f"{folder.rstrip('/')}/{name}"
+        if path in self._files or path in self._folders:
+            return path
+        if path not in self._real_below:
+            real = self._below.real_path(path) if self._is_below(path) else None
+            self._real_below[path] = None if real is None or self._is_hidden(real) else real
+        return self._real_below[path]
+
     def _is_below(self, real: str) -> bool:
-        return not self._is_hidden(real) and self._below.exists(real)
+        return self._below.exists(real) and not self._is_hidden(real)
 
     def _is_hidden(self, real: str) -> bool:
         while real and real not in self._hidden:
             real = real.rpartition("/")[0]
         return bool(real)
-
-    def _resolve(self, path: str) -> str:
-        if path in self._files or path in self._folders:
-            return path
-        folder, _, name = os.path.join(os.getcwd(), path).rpartition("/")
-        if folder not in self._resolved:
-            real = "/"
-            for part in folder.split("/"):
-                real = self._step(real, part)
-            self._resolved[folder] = real
-        return self._step(self._resolved[folder], name)
-
-    def _step(self, folder: str, name: str) -> str:
-        """From a real folder to what one name in it leads to."""
-        if name in ("", ".", ".."):
-            return os.path.dirname(folder) if name == ".." else folder
-        path = os.path.join(folder, name)
-        if path in self._files or path in self._folders:
-            return path
-        if not self._is_below(path) or self._is_hidden(real := self._below.real_path(path)):
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-        return real

@@ -25,7 +25,7 @@ _PROJECTS = """
     preshed propcache protobuf psutil psycopg-binary psycopg2-binary pyarrow pycares pycryptodome
     pydantic-core pygame pygit2 pymongo pymssql pynacl pyodbc pyproj pyrsistent python-rapidjson
     pywavelets pyyaml pyzmq rapidfuzz regex rpds-py ruff safetensors scikit-learn scipy
-    sentencepiece setproctitle shapely simplejson soundfile sqlalchemy srsly tiktoken tokenizers
+    sentencepiece setproctitle shapely simplejson soundfile sqlalchemy thinc tiktoken tokenizers
     tornado tree-sitter ujson uvloop watchfiles websockets wrapt xxhash yarl zope-interface
     zstandard
 """

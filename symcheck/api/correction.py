@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symcheck.api.files import check_file
 from symcheck.api.options import Options
-from symcheck.api.session import open_session
+from symcheck.api.session import as_target_sees, open_session
 from symcheck.causes import stale_inputs
 from symcheck.causes.case import Context
 from symcheck.causes.diagnosis import ranked
@@ -31,7 +31,7 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
     if path is None:
         raise InputError("this command links no `-o` file, so name the one that fails before `--`")
     with open_session(options, [path]) as context:
-        result = check_file(context, path, options)
+        result = check_file(context, as_target_sees(path, options), options)
         wanted = _wanted_abi(context, result, command)
         findings = [_for_abi(f, wanted) for f in result.findings if f.cause not in options.ignore]
         fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in findings)

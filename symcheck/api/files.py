@@ -52,12 +52,21 @@ def result_of(context: Context, path: str, attempt: Attempt) -> Result:
         tuple(f"import {module}" for module in imports),
         diagnosis.findings,
         _built_for(Case(context, path, attempt)),
-        _context=f"Python {context.environment.interpreter.release}"
-        + f", after {after}" * bool(after),
+        _context=_platform(context) + f", after {after}" * bool(after),
         _conclusion=diagnosis.conclusion,
         _built_with=_build_systems(context, path) if diagnosis.findings else (),
         _trail=tuple(_trail(attempt)),
     )
+
+
+def _platform(context: Context) -> str:
+    environment = context.environment
+    python = (
+        "no Python"
+        if environment.system.lacks_python
+        else f"Python {environment.interpreter.release}"
+    )
+    return f"{python}, {environment.system}" if environment.interpreter.is_foreign else python
 
 
 def _import_text(context: Context, module: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from symcheck.api.assumptions import first_attempt
 from symcheck.api.files import require_readable, result_of
 from symcheck.api.options import Options, Path, imports_from, optional_path
-from symcheck.api.session import open_session
+from symcheck.api.session import as_target_sees, open_session
 from symcheck.binary import DamagedError
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.evidence.suppliers import by_supplier
@@ -36,6 +36,7 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
     if path.endswith(".whl") or os.path.isdir(path):
         raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
     with open_session(options, [path]) as context:
+        path = as_target_sees(path, options)
         require_readable(context, path)
         attempt = first_attempt(context, path, options.after)
         result = result_of(context, path, attempt)

@@ -1,10 +1,11 @@
 """Sets up the target environment for a run, and lets go of it afterwards."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from symcheck.api.options import Options
-from symcheck.binary import Reader
+from symcheck.binary import DamagedError, Reader
 from symcheck.causes.case import Context
 from symcheck.environment import discover
 from symcheck.report import InputError
@@ -22,11 +23,35 @@ def open_session(options: Options, targets: Sequence[str] = ()) -> Iterator[Cont
         else:
             from symcheck.environment.sysroot import discover_in
 
-            environment = discover_in(options.sysroot, options.python, reader, targets)
+            visible = [path for target in targets for path in _with_neighbours(reader, target)]
+            environment = discover_in(options.sysroot, options.python, reader, visible)
             gpus = gpus or ()  # this machine's are not that one's
         yield Context(environment, gpus)
     finally:
         reader.close()
+
+
+def as_target_sees(path: str, options: Options) -> str:
+    """A path into a sysroot, as that machine's own programs would spell it."""
+    if options.sysroot is None or path.endswith(".whl"):
+        return path
+    from symcheck.environment.sysroot import path_in
+
+    return path_in(options.sysroot, path)
+
+
+def _with_neighbours(reader: Reader, target: str) -> list[str]:
+    """What a file reaches through $ORIGIN is shipped with it, and so goes into the image too."""
+    try:
+        binary = reader.read(target)
+    except (OSError, ValueError, DamagedError):
+        return [target]
+    origin = os.path.dirname(os.path.abspath(target))
+    entries = (binary.runpath or binary.rpath or "").replace("${ORIGIN}", "$ORIGIN").split(":")
+    folders = (
+        origin + entry.removeprefix("$ORIGIN") for entry in entries if entry.startswith("$ORIGIN")
+    )
+    return [target, *map(os.path.normpath, folders)]
 
 
 def _validate(options: Options) -> None:

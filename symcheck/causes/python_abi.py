@@ -124,7 +124,7 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
 def inspect(case: Case) -> Iterator[Explanation]:
     """A module that dlopen takes, but that this Python would never import."""
     root, interpreter = case.root, case.environment.interpreter
-    if root is None or not case.is_readable:
+    if root is None or not case.is_readable or case.environment.system.lacks_python:
         return
     name, built = module_name(root.path), _tagged_for(root.path)
     if built and not _has_our_suffix(case, root.path) and entry_points(root.binary):

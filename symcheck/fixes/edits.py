@@ -9,7 +9,7 @@ from symcheck.binary.model import Imports
 
 def with_needed(binary: Binary, names: Iterable[str]) -> Binary:
     added = ((elf.DT_NEEDED, name) for name in names)
-    return _copy(binary, (*binary.strings, *added), binary.imports)
+    return _copy(binary, (*binary.strings, *added), {})
 
 
 def with_search_folder(binary: Binary, folder: str) -> Binary:
@@ -17,18 +17,20 @@ def with_search_folder(binary: Binary, folder: str) -> Binary:
     tag = elf.DT_RPATH if binary.rpath and binary.runpath is None else elf.DT_RUNPATH
     paths = ":".join(filter(None, (folder, binary.runpath or binary.rpath)))
     others = (entry for entry in binary.strings if entry[0] != tag)
-    return _copy(binary, (*others, (tag, paths)), binary.imports)
+    return _copy(binary, (*others, (tag, paths)), {})
 
 
 def with_renamed(binary: Binary, names: Mapping[str, str]) -> Binary:
-    references = tuple(
-        Reference.to(names[reference.name]) if reference.name in names else reference
-        for reference in binary.references
-    )
-    return _copy(binary, binary.strings, binary.imports._replace(references=references))
+    return _copy(binary, binary.strings, names)
 
 
-def _copy(binary: Binary, strings: tuple[tuple[int, str], ...], imports: Imports) -> Binary:
+def _copy(binary: Binary, strings: tuple[tuple[int, str], ...], names: Mapping[str, str]) -> Binary:
     copy = replace(binary, strings=strings)
-    copy.__dict__["imports"] = imports  # where cached_property keeps it
+    # These are cached properties, and whichever the target's loader uses has been read by now.
+    for kind in vars(binary).keys() & {"imports", "musl_imports"}:
+        imports: Imports = getattr(binary, kind)
+        references = (
+            Reference.to(names[r.name]) if r.name in names else r for r in imports.references
+        )
+        vars(copy)[kind] = imports._replace(references=tuple(references))
     return copy

@@ -1,4 +1,4 @@
-"""symcheck beside its peers: python -m tests.bench [ROW...]. Prints the table of the manual."""
+"""symcheck beside its peers: python -m tests.bench [ROW...]. Prints a Markdown table."""
 
 import shutil
 import subprocess
@@ -143,9 +143,7 @@ def logs(work):
     path = work / "train.log"
     with open(path, "w") as log:
         for step in range(1_500_000):
-            log.write(
-                f"epoch {step // 999} step {step}: loss {1 / (step + 1):.8f}, lr 0.001, 4.2 it/s, 77%\n"
-            )
+            log.write(f"epoch {step // 999} step {step}: loss {1 / (step + 1):.20f}, 4.2 it/s\n")
         log.write(
             "ImportError: libGL.so.1: cannot open shared object file: No such file or directory\n"
         )

@@ -1,6 +1,7 @@
 """The ROI-pooling sample against real TensorFlow, with tf.load_op_library as the oracle."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import symcheck
 from tests.causes.support import NEW_ABI, OLD_ABI, diagnose, text_of
 from tests.real.support import python_of, site_of, unpack
+from tests.test_docs import assert_shows, blocks
 
 pytestmark = pytest.mark.real
 
@@ -157,3 +159,12 @@ def test_cudnn(shop, gpu_build, answering, words):
         (shop.root / "cuda/libcudnn.so.5").symlink_to(version_4() if answering == "4" else nine)
     finding = diagnose(module, "cudnn-version", python=python)
     assert all(word in text_of(finding) for word in words)
+
+
+@pytest.mark.parametrize("built", ["tf-1.8"], indirect=True)
+def test_the_readmes_diagnosis(built, monkeypatch):
+    python, out = built
+    monkeypatch.chdir(out / "both")
+    (shown,) = blocks((SAMPLES.parent / "README.md").read_text(), "text")
+    expected = re.sub(r"\b\d+ symbols", "... symbols", shown.partition("\n")[2])
+    assert_shows(expected, f"{symcheck.check('roi_pooling.so', python)}\n")

@@ -125,7 +125,8 @@ def _severity(error: LoggedError, log: Log) -> Severity:
 def _closing(results: list[Result], *, can_check: bool) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
-        return "No load error was found in the log."
+        hint = " Errors go to standard error, so a pipe needs `2>&1`." * (not results)
+        return f"No load error was found in the log.{hint}"
     if not any(result._logged and len(result.findings) > 1 for result in failures):
         return f"{count(len(failures), 'load error')} in the log." * (len(failures) > 1)
     return (

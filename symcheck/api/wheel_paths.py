@@ -19,7 +19,7 @@ class WheelPaths:
                 self._members.setdefault(folder, os.path.dirname(name))
         # A search path may spell a member in a roundabout way, so whole paths are picked out.
         prefix = case.environment.tree.real_path(case.environment.prefix)
-        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'`)]+")
+        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
 
     def shown(self, result: Result) -> Result:
         member = self._members.get(result.path or "")

@@ -50,7 +50,7 @@ def check_build(paths: Sequence[str], options: Options, build: Build) -> Report:
         after = options.after and tuple(name for name in options.after if name not in absent)
         doubts = Doubts(
             _why_libraries_may_come(context.environment, build),
-            tuple(absent),
+            (*absent, *_preparing_packages(context.environment, build)),
             absent_requirements(context.environment, build.requirements),
         )
         attempts = {
@@ -90,6 +90,14 @@ def _why_libraries_may_come(environment: Environment, build: Build) -> str:
     if environment.variables.get("CIBUILDWHEEL"):
         return "the wheel has yet to be repaired"
     return "" if build.root else "the file is not yet where it will be installed"
+
+
+def _preparing_packages(environment: Environment, build: Build) -> Iterator[str]:
+    """The project's packages that make symbols global, from files that are not beside them yet."""
+    for folder in build.merged:
+        for path in environment.tree.glob(folder, "*/__init__.py"):
+            if "RTLD_GLOBAL" in environment.tree.read_text(path):
+                yield os.path.basename(os.path.dirname(path))
 
 
 def _is_foreign(environment: Environment, path: str) -> bool:

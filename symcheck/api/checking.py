@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
 from symcheck.api.files import check_file
+from symcheck.api.ignoring import Ignore, without_ignored
 from symcheck.api.options import Options, Path, imports_from, optional_path, strings
 from symcheck.api.session import as_target_sees, open_session
 from symcheck.causes.case import Context
@@ -106,8 +106,9 @@ def _report(
             from symcheck.api.wheels import supplied_with
 
             context = stack.enter_context(supplied_with(context, options))
-        results = tuple(_without(result, options.ignore) for result in work(context, errors))
-    return Report(context.environment.summary(), results, tuple(dict.fromkeys(errors)))
+        results = tuple(work(context, errors))
+    report = Report(context.environment.summary(), results, tuple(dict.fromkeys(errors)))
+    return without_ignored(report, [*map(Ignore, options.ignore)])
 
 
 def _complete(report: Report) -> Report:
@@ -135,12 +136,3 @@ def _check_target(
 
         return check_package(context, target, options, errors)
     return [check_file(context, target, options)]
-
-
-def _without(result: Result, codes: Sequence[str]) -> Result:
-    findings = tuple(finding for finding in result.findings if finding.cause not in codes)
-    return (
-        result
-        if findings == result.findings
-        else replace(result, findings=findings, _conclusion="")
-    )

@@ -118,7 +118,8 @@ def _path(command: _build_ext, extension: Extension) -> str:
 def _source_root(command: _build_ext, extension: Extension) -> str:
     """The folder from which its package's sources can be imported."""
     package = command.get_ext_fullname(extension.name).rpartition(".")[0]
-    folder = command.get_finalized_command("build_py").get_package_dir(package.partition(".")[0])
+    build_py: Any = command.get_finalized_command("build_py")
+    folder: str = build_py.get_package_dir(package.partition(".")[0])
     return os.path.dirname(os.path.abspath(folder)) if package else os.path.abspath(folder)
 
 

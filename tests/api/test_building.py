@@ -124,6 +124,16 @@ def test_a_symbol_that_nothing_here_defines(shop, check, function, project, stat
     assert check()[0] == status
 
 
+@pytest.mark.parametrize(("package", "verdict"), [("src/pkg", "unknown"), ("stage/pkg", "loads")])
+def test_a_sibling_that_the_package_makes_global(shop, check, package, verdict):
+    shop.library("stage/pkg/base.so", module_source("base") + "int shared(void) { return 1; }")
+    shop.library("stage/pkg/ext.so", module_source("ext", "shared"))
+    start = "import os, sys\nsys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)\nfrom . import base"
+    shop.write(f"{package}/__init__.py", start)
+    shop.write("pyproject.toml", "")
+    assert check(STAGED)[:2] == (0, verdict)
+
+
 def test_a_library_is_checked_through_the_extension_that_needs_it(shop, check):
     shop.library("stage/pkg/libhelp.so", "int help(void) { return back(); }")
     source = module_source("ext", "help") + "int back(void) { return 1; }"

@@ -67,7 +67,7 @@ function(_symcheck_on_install target command folder root)
       foreach(_symcheck_file IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
         cmake_path(GET _symcheck_file FILENAME _symcheck_name)
         if(_symcheck_name STREQUAL [[$<TARGET_FILE_NAME:@target@>]])
-          cmake_path(ABSOLUTE_PATH _symcheck_file)
+          cmake_path(ABSOLUTE_PATH _symcheck_file NORMALIZE)
           execute_process(
             COMMAND ${_symcheck_command} --install-root "${_symcheck_root}" "${_symcheck_file}"
             WORKING_DIRECTORY [[@folder@]]

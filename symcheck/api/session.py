@@ -59,8 +59,6 @@ def _validate(options: Options) -> None:
         raise InputError(f"the reader is `auto` or `lief`, not {options.reader!r}")
     if options.verify and options.sysroot:
         raise InputError("--verify runs the interpreter, and nothing in a sysroot is ever run")
-    if options.verify and options.wheels:
-        raise InputError("--verify really loads, so what --with names has to be installed")
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"the number of jobs is at least 1, not {options.jobs}")
     if options.gpus:

@@ -13,6 +13,7 @@ from symcheck.causes.evidence.entry_points import entry_points, module_name
 from symcheck.fixes.simulation import Attempt
 from symcheck.report import Result, Verdict
 from symcheck.report.types import Verification
+from symcheck.wheels.tree import WheelTree
 
 TIME_LIMIT = 120
 _MAX_ANSWER = 1 << 16
@@ -31,19 +32,30 @@ def verify(context: Context, path: str, attempt: Attempt, result: Result) -> Ver
         how = "module"
     elif root and entry_points(root.binary) and result.verdict == "loads":
         how = "module" if any(name in entry for entry in entry_points(root.binary)) else how
-    arguments = [os.path.abspath(path), dotted or name, how, folder * bool(package)]
-    verdict, error = _run(environment.interpreter.path, [*arguments, *attempt.scenario.imports])
+    site, tree = environment.import_path.site_packages[0], environment.tree
+    on_disk = tree.on_disk if isinstance(tree, WheelTree) else os.path.abspath
+    arguments = [on_disk(path), dotted or name, how, on_disk(folder) * bool(package)]
+    variables = dict(os.environ)
+    if on_disk(site) != site:  # wheels are laid out in a copy of it, which has to come first
+        searched = filter(None, (on_disk(site), variables.get("PYTHONPATH")))
+        variables["PYTHONPATH"] = ":".join(searched)
+    arguments += attempt.scenario.imports
+    verdict, error = _run(environment.interpreter.path, arguments, variables)
+    error = error and error.replace(on_disk(site), site)
     return Verification(
         verdict, error, agrees=verdict == result.verdict or "unknown" in (verdict, result.verdict)
     )
 
 
-def _run(python: str, arguments: list[str]) -> tuple[Verdict, str | None]:
+def _run(
+    python: str, arguments: list[str], variables: dict[str, str]
+) -> tuple[Verdict, str | None]:
     with open(verify_child.__file__, encoding="utf-8") as source:
         script = source.read()
     with tempfile.TemporaryFile() as answers, tempfile.TemporaryFile() as complaints:
         child = subprocess.Popen(
             [python, "-B", "-c", script, str(answers.fileno()), *arguments],
+            env=variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=complaints,

@@ -17,7 +17,7 @@ from symcheck.report import Finding, Result
 _BEYOND_HELP = ("python-abi", "unicode-width", "glibc-version", "libstdcxx-version")
 
 
-def review(case: WheelCase, path: str, attempt: Attempt) -> Result:
+def review(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> Result:
     missing = [f.name for f in attempt.failures.values() if isinstance(f, NotFound) and f.requester]
     excused = [name for name in missing if _may_come_from_elsewhere(case, attempt, name)]
     if excused:
@@ -29,6 +29,10 @@ def review(case: WheelCase, path: str, attempt: Attempt) -> Result:
         if _may_rely_on_an_import(case, attempt, result):
             findings = [finding for finding in result.findings if finding.severity != "error"]
             result = _not_checked(case, replace(result, verdict="loads"), findings, [])
+    if verifies:
+        from symcheck.api.verify import verify
+
+        result = replace(result, verified=verify(case.context, path, attempt, result))
     undeclared = undeclared_dependency.audit(case, path, attempt)
     return replace(result, findings=ranked([*result.findings, *undeclared]))
 

@@ -23,6 +23,10 @@ class WheelPaths:
 
     def shown(self, result: Result) -> Result:
         member = self._members.get(result.path or "")
+        if result.verified and (said := result.verified.loader_error):
+            result = replace(
+                result, verified=result.verified._replace(loader_error=self.in_prose(said))
+            )
         return replace(
             result,
             path=f"{self._wheel.path}/{member}" if member else result.path,

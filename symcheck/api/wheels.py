@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +23,7 @@ from symcheck.environment.distributions import is_library_name
 from symcheck.report import Finding, InputError, Result, Verdict
 from symcheck.wheels import Wheel, scratch_folder, with_wheels
 from symcheck.wheels.tags import Build, Tags
+from symcheck.wheels.tree import WheelTree
 
 
 @contextmanager
@@ -30,7 +31,10 @@ def supplied_with(context: Context, options: Options) -> Iterator[Context]:
     """The context with the `--with` wheels installed."""
     with ExitStack() as stack:
         wheels = [stack.enter_context(_opened(path)) for path in dict.fromkeys(options.wheels)]
-        yield Context(with_wheels(context.environment, wheels), context.gpus)
+        environment = with_wheels(context.environment, wheels)
+        if options.verify:
+            stack.enter_context(_laid_out(environment))
+        yield Context(environment, context.gpus)
 
 
 def check_wheel(context: Context, path: str, options: Options, errors: list[str]) -> list[Result]:
@@ -55,6 +59,19 @@ def check_wheel(context: Context, path: str, options: Options, errors: list[str]
 def _opened(path: str) -> Iterator[Wheel]:
     with scratch_folder() as folder, Wheel(path, folder) as wheel:
         yield wheel
+
+
+@contextmanager
+def _laid_out(environment: Environment) -> Iterator[None]:
+    """Only `--verify` needs the members on disk under their own names."""
+    tree, site = environment.tree, environment.import_path.site_packages[0]
+    assert isinstance(tree, WheelTree)
+    with scratch_folder() as folder:
+        try:
+            tree.copy_out(os.path.commonpath([site, tree.real_path(environment.prefix)]), folder)
+        except OSError as error:
+            raise InputError(f"cannot unpack a wheel for --verify: {error.strerror}") from None
+        yield
 
 
 def _is_linux(tags: Tags) -> bool:
@@ -127,10 +144,10 @@ def _load(
         is_foreign = is_for_another_machine(case.environment, file.header)
         return is_foreign and not file.is_module and bool(case.binaries)
 
-    if options.verify:
-        raise InputError(f"{case.wheel.path}: --verify needs it installed; then name its package")
-    batch = Batch(case.context, options, errors, partial(review, case))
-    return [outcome.result for outcome in batch.run(files, is_spare).values()]
+    verifies = options.verify and not case.environment.system.lacks_python
+    batch = Batch(case.context, options, errors, partial(review, case, verifies=verifies))
+    with _laid_out(case.environment) if verifies else nullcontext():
+        return [outcome.result for outcome in batch.run(files, is_spare).values()]
 
 
 def _without_interpreter(result: Result) -> Result:

@@ -55,6 +55,7 @@ class WheelTree(FileTree):
         self._files: dict[str, tuple[Wheel, Member]] = {}
         self._folders: dict[str, set[str]] = {"/": set()}
         self._records: dict[str, bytes] = {}
+        self._copy: tuple[str, str] | None = None
         self._real_folders: dict[str, str | None] = {}
         self._real_below: dict[str, str | None] = {}
 
@@ -71,8 +72,30 @@ class WheelTree(FileTree):
         self._records[record] = os.fsencode("".join(libraries))
 
     def laid_in(self, folder: str) -> set[str]:
-        """The names in a real folder that come from wheels."""
-        return self._folders.get(folder, set())
+        """The names in a real folder that come from wheels, those of a tree below too."""
+        below = self._below.laid_in(folder) if isinstance(self._below, WheelTree) else set()
+        return self._folders.get(folder, set()) | below
+
+    def on_disk(self, path: str) -> str:
+        """Where a real process finds that path, once `copy_out` has run."""
+        real = self.real_path(path)
+        is_copied = self._copy and f"{real}/".startswith(f"{self._copy[1]}/")
+        return self._copy[0] + real if self._copy and is_copied else os.path.abspath(path)
+
+    def copy_out(self, top: str, scratch: str) -> None:
+        """Lays a folder out on disk: the wheels' files by their names, and links to the rest."""
+        self._copy, pending = (scratch, top.rstrip("/")), [top]
+        for folder in pending:  # it grows as we go
+            os.makedirs(scratch + folder, exist_ok=True)
+            laid = self.laid_in(folder)
+            for name in self.names(folder):
+                path = os.path.join(folder, name)
+                if name not in laid:
+                    os.symlink(path, scratch + path)
+                elif self.is_dir(path):
+                    pending.append(path)
+                else:
+                    os.link(self.locate(path), scratch + path)
 
     def locate(self, path: str) -> str:
         real = self._resolve(path)
@@ -108,7 +131,7 @@ class WheelTree(FileTree):
         pending = [(directory, self.real_path(directory))]
         while pending:
             parent, real = pending.pop()
-            start, own = real.rstrip("/") + "/", self.laid_in(real)
+            start, own = real.rstrip("/") + "/", self._folders.get(real, set())
             below = self._below.walk(real) if self._is_below(real) else iter(())
             _, folders, files = next(below, (real, [], []))
             folders, files = (

@@ -129,6 +129,22 @@ def test_with_supplies_a_plain_file_too(shop, env):
     assert verdicts(symcheck.check(built, env.python, with_wheels=wheel)) == {"ext.so": "loads"}
 
 
+def test_verify_really_loads_a_wheel_beside_its_dependencies(shop, env, scratch):
+    helper, other = library(shop, "libhelper.so"), library(shop, "libother.so", defines="other")
+    install(env, pack(shop, {"installed/libother.so": other}, name="installed"))
+    dependency = pack(shop, {"dep/libhelper.so": helper}, name="dep")
+    flags = (helper, other, f"{ORIGIN}/../dep:$ORIGIN/../installed")
+    members = {
+        "demo/good.so": module(shop, "good.so", *flags, uses=["helper", "other"]),
+        "demo/wrong.so": module(shop, "wrong.so", *flags, uses=["helper", "other", "nowhere"]),
+    }
+    wheel = pack(shop, members, requires=["dep", "installed"])
+    good, wrong, _ = symcheck.check(wheel, env.python, with_wheels=dependency, verify=True).results
+    assert good.verified == ("loads", None, True)
+    assert wrong.verified == ("fails", wrong.loader_error, True)
+    assert not list(scratch.iterdir()) and (env.site / "installed/libother.so").exists()
+
+
 def test_a_pure_wheel_and_a_folder_of_wheels(shop, env):
     wheel = pack(shop, {"demo/__init__.py": ""}, tags="py3-none-any")
     assert verdicts(symcheck.check("dist", env.python)) == {wheel.name: "loads"}

@@ -91,7 +91,8 @@ class Batch:
         for file in files:
             outcome = found[file.path]
             if isinstance(outcome, Lost):
-                named = outcome.reason.partition(": ")[0].endswith(".whl")
+                subject = outcome.reason.partition(": ")[0]
+                named = subject.endswith(".whl") or outcome.reason.startswith(f"{file.path}: ")
                 self._errors.append(outcome.reason if named else f"{file.path}: {outcome.reason}")
                 self._skip(file, "its check failed")
             else:

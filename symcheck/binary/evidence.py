@@ -8,6 +8,7 @@ from symcheck.binary import elf
 from symcheck.binary.header import Header
 from symcheck.binary.image import map_file
 from symcheck.binary.lief_parser import LinkerTables, parse_linker_tables
+from symcheck.binary.limits import MAX_SEARCHED
 from symcheck.binary.model import DamagedError, Symbol, decode, encode
 from symcheck.binary.reader import Reader
 from symcheck.binary.sections import Section, read_sections
@@ -16,6 +17,7 @@ STT_FILE = 4
 
 _MAX_LIEF_SIZE = 100 << 20
 _MAX_COMMENT = 1 << 16
+_MAX_SYMBOL_TABLE = 96 << 20
 _MAX_SEARCHES = 32  # with more names, one walk over the entries is quicker than a search for each
 
 
@@ -71,6 +73,8 @@ def _mapped_symbols(
     names = {encode(name) for name in wanted}
     end = strings.offset + strings.size
     if max(end, table.offset + table.size) > len(data):
+        return
+    if strings.size > MAX_SEARCHED or table.size > _MAX_SYMBOL_TABLE:
         return
     if len(names) <= _MAX_SEARCHES:
         names = {name for name in names if data.find(name, strings.offset, end) >= 0}

@@ -1,15 +1,18 @@
 """The two kinds of hash table, walked as the loader walks them."""
 
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from symcheck.binary.hashes import sysv_hash
 from symcheck.binary.image import Image
+from symcheck.binary.limits import MAX_HASH_WORDS, LimitError
 from symcheck.binary.model import DamagedError, Reference, encode
 
 # Linkers make chains of a few entries. A longer one is a loop, or is made to stall us.
 MAX_CHAIN = 4096
+_USUAL_CHAIN, _MAX_LONG_STEPS = 64, 250_000  # steps along longer chains, in one batch of look-ups
 
 _GNU_HEADER = struct.Struct("<IIII")
 _SYSV_HEADER = struct.Struct("<II")
@@ -30,6 +33,8 @@ class GnuHashTable:
             or self._buckets + 4 * self._size > self._end
         ):
             raise DamagedError("its hash table has impossible sizes")
+        if words + self._size > MAX_HASH_WORDS:
+            raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
         self._mask = words - 1
         self._shift &= 63
 
@@ -49,14 +54,18 @@ class GnuHashTable:
             and word >> (value >> shift & 63) & 1
         ]
         data, buckets, chains, size = self._image.data, self._buckets, self._chains, self._size
+        steps = 0
         for reference in passed:
             value, found = reference[1], []
-            for index in self._run(_word(data, buckets + 4 * (value % size))[0]):
+            index = first = _word(data, buckets + 4 * (value % size))[0]
+            for index in self._run(first):
                 (link,) = _word(data, chains + 4 * index)
                 if link ^ value < 2:
                     found.append(index)
                 if link & 1:
                     break
+            if index - first > _USUAL_CHAIN:
+                steps = _spend(self._image, steps, index - first + 1)
             yield reference, found
 
     def reachable(self) -> range:
@@ -83,9 +92,16 @@ class SysvHashTable:
         self._chains = self._buckets + 4 * self._size
         if self._chains + 4 * self._count > end:
             raise DamagedError("its hash table has impossible sizes")
+        if self._count > MAX_HASH_WORDS:
+            raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
 
     def probe(self, references: Iterable[Reference]) -> Iterator[tuple[Reference, list[int]]]:
-        return ((reference, self._chain(encode(reference.name))) for reference in references)
+        steps = 0
+        for reference in references:
+            chain = self._chain(encode(reference.name))
+            if len(chain) > _USUAL_CHAIN:
+                steps = _spend(self._image, steps, len(chain))
+            yield reference, chain
 
     def _chain(self, name: bytes) -> list[int]:
         if not self._size:
@@ -100,3 +116,10 @@ class SysvHashTable:
 
     def reachable(self) -> range:
         return range(1, self._count)
+
+
+def _spend(image: Image, steps: int, chain: int) -> int:
+    """To give up on a chain in silence would be to call its last symbols undefined."""
+    if chain >= MAX_CHAIN or steps > _MAX_LONG_STEPS:
+        raise LimitError(f"the hash chains of {os.path.basename(image.path)} are too long")
+    return steps + chain

@@ -7,6 +7,7 @@ from typing import Any
 
 from symcheck.binary import elf
 from symcheck.binary.header import Header
+from symcheck.binary.limits import LimitError
 from symcheck.binary.model import DamagedError
 
 MAX_NAME = 1 << 16
@@ -51,5 +52,7 @@ class Image:
         data = self.data
         end = data.find(b"\0", offset, offset + MAX_NAME) if offset < len(data) else -1
         if end < 0:
+            if offset + MAX_NAME <= len(data):
+                raise LimitError.past(MAX_NAME - 1, "bytes in one name")
             raise DamagedError("a name lies outside its string table, or has no end")
         return data[offset:end]

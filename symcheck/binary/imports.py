@@ -6,6 +6,7 @@ from itertools import compress, count
 
 from symcheck.binary import elf
 from symcheck.binary.hashes import gnu_hash
+from symcheck.binary.limits import MAX_IMPORT_TEXT, MAX_IMPORTS, LimitError
 from symcheck.binary.model import (
     Imports,
     Reference,
@@ -47,8 +48,7 @@ def read_imports(
     calls = by_plt.keys() - by_data - _users([plt], plt_types - {0, machine.jump_slot})
 
     references = {}
-    for index in used:
-        symbol = symbols.entry(index)
+    for index, symbol in _entries(symbols, used):
         if _binds_in_place(symbol, musl=musl):
             continue
         version = versions.get(symbol.version_index & elf.VERSION_INDEX)
@@ -72,6 +72,18 @@ def read_imports(
     in_order = tuple(special for _, special in sorted(specials))
     own_initial_exec = any(special.type in machine.initial_exec for special in in_order)
     return Imports(tuple(references.values()), types, own_initial_exec, in_order)
+
+
+def _entries(symbols: SymbolTable, indexes: Collection[int]) -> Iterator[tuple[int, Symbol]]:
+    """Entries can share their text, so that the names add up to far more than the file."""
+    if len(indexes) > MAX_IMPORTS:
+        raise LimitError.past(MAX_IMPORTS, "imports")
+    room = MAX_IMPORT_TEXT
+    for index in indexes:
+        symbol = symbols.entry(index)
+        if (room := room - len(symbol.name)) < 0:
+            raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")
+        yield index, symbol
 
 
 class _SpecialFinder:

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from symcheck.binary import elf
 from symcheck.binary.header import Header
 from symcheck.binary.image import Image
+from symcheck.binary.limits import MAX_DYNAMIC_ENTRIES, MAX_DYNAMIC_TEXT, MAX_VERSIONS, LimitError
 from symcheck.binary.mapped_symbols import MappedSymbols
 from symcheck.binary.model import Binary, DamagedError, Version, decode
-
-MAX_DYNAMIC_ENTRIES = 4096
-MAX_VERSIONS = 4096
 
 _DYNAMIC = struct.Struct("<qQ")
 _VERNEED = struct.Struct("<4xIII")  # file, first requirement, next
@@ -25,14 +23,19 @@ def read_indexed(header: Header, image: Image) -> Binary:
     if elf.DT_STRTAB not in values or elf.DT_SYMTAB not in values:
         raise DamagedError("its dynamic section names no symbol table")
     strings, _ = image.span(values[elf.DT_STRTAB], "string table")
+    room = MAX_DYNAMIC_TEXT
 
     def text(offset: int) -> str:
-        return decode(image.string(strings + offset))
+        nonlocal room
+        found = image.string(strings + offset)
+        if (room := room - len(found)) < 0:
+            raise LimitError.past(MAX_DYNAMIC_TEXT, "bytes of library names, paths and versions")
+        return decode(found)
 
     versions = {}
     for count, (index, version) in enumerate(_versions(image, values, text)):
         if count >= MAX_VERSIONS:
-            raise DamagedError(f"it has more than {MAX_VERSIONS} symbol versions")
+            raise LimitError.past(MAX_VERSIONS, "symbol versions")
         versions[index & elf.VERSION_INDEX] = version
     named = tuple((tag, text(value)) for tag, value in entries if tag in elf.STRING_TAGS)
     return Binary(header, named, values, versions, MappedSymbols(image, values))
@@ -46,7 +49,7 @@ def _dynamic_entries(header: Header, image: Image) -> list[tuple[int, int]]:
         if not tag:
             return entries
         entries.append((tag, value))
-    raise DamagedError(f"its dynamic section has more than {MAX_DYNAMIC_ENTRIES} entries")
+    raise LimitError.past(MAX_DYNAMIC_ENTRIES, "dynamic entries")
 
 
 def _versions(

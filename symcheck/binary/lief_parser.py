@@ -1,9 +1,12 @@
 """Everything that LIEF reads for us, as plain data. These functions run in the sandbox."""
 
+import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from symcheck.binary import elf
+from symcheck.binary import elf, limits
 from symcheck.binary.hashes import gnu_hash
+from symcheck.binary.limits import LimitError
 from symcheck.binary.model import DamagedError, Relocations, Symbol, Version, decode, encode
 
 if TYPE_CHECKING:
@@ -39,8 +42,8 @@ def parse_dynamic(path: str) -> DynamicTables:
             values[tag] = entry.value
     if elf.DT_STRTAB not in values or elf.DT_SYMTAB not in values:
         raise DamagedError("its dynamic section names no symbol table")
-    entries = [_symbol(symbol) for symbol in parsed.dynamic_symbols]
-    return DynamicTables(
+    entries = _symbols(parsed.dynamic_symbols, path)
+    tables = DynamicTables(
         tuple(strings),
         values,
         _versions(parsed),
@@ -49,6 +52,9 @@ def parse_dynamic(path: str) -> DynamicTables:
         _columns(parsed, list(parsed.dynamic_relocations)),
         _columns(parsed, list(parsed.pltgot_relocations)),
     )
+    _require_limits(tables)
+    _require_all_relocations(tables, 8 if _is_64_bit(parsed) else 4)
+    return tables
 
 
 def parse_linker_tables(path: str, offset: int = 0, size: int | None = None) -> LinkerTables:
@@ -61,7 +67,7 @@ def parse_linker_tables(path: str, offset: int = 0, size: int | None = None) -> 
     parsed = _parse(source, dynamic=False)
     comment = parsed.get_section(".comment")
     comments = bytes(comment.content).split(b"\0") if comment else []
-    symbols = [_symbol(symbol) for symbol in parsed.symtab_symbols]
+    symbols = _symbols(parsed.symtab_symbols, path)
     return LinkerTables(symbols, [decode(text) for text in comments if text])
 
 
@@ -81,6 +87,48 @@ def _parse(source: str | bytes, *, dynamic: bool) -> "lief.ELF.Binary":
     if parsed is None:
         raise DamagedError("it cannot be parsed as ELF")
     return parsed
+
+
+def _require_limits(tables: DynamicTables) -> None:
+    if len(tables.strings) + len(tables.values) >= limits.MAX_DYNAMIC_ENTRIES:
+        raise LimitError.past(limits.MAX_DYNAMIC_ENTRIES, "dynamic entries")
+    if len(tables.versions) > limits.MAX_VERSIONS:
+        raise LimitError.past(limits.MAX_VERSIONS, "symbol versions")
+    texts = [text for _, text in tables.strings]
+    texts += [text for one in tables.versions.values() for text in (one.name, one.file or "")]
+    if sum(map(len, texts)) > limits.MAX_DYNAMIC_TEXT:
+        raise LimitError.past(limits.MAX_DYNAMIC_TEXT, "bytes of library names, paths and versions")
+
+
+def _require_all_relocations(tables: DynamicTables, word: int) -> None:
+    """LIEF stops in silence at what it cannot read, and the rest would look like a sound file."""
+    values = tables.values
+
+    def rows(address: int, size: int, has_addend: bool) -> int:
+        return values.get(size, 0) // (word * (2 + has_addend)) if values.get(address) else 0
+
+    data = max(rows(elf.DT_RELA, elf.DT_RELASZ, True), rows(elf.DT_REL, elf.DT_RELSZ, False))
+    has_addend = values.get(elf.DT_PLTREL, elf.DT_RELA) == elf.DT_RELA
+    plt = rows(elf.DT_JMPREL, elf.DT_PLTRELSZ, has_addend)
+    if len(tables.data.types) < data or len(tables.plt.types) < plt:
+        raise DamagedError("its relocations cannot all be read")
+
+
+def _is_64_bit(parsed: "lief.ELF.Binary") -> bool:
+    import lief
+
+    return parsed.header.identity_class == lief.ELF.Header.CLASS.ELF64
+
+
+def _symbols(table: "Iterable[lief.ELF.Symbol]", path: str) -> list[Symbol]:
+    """Entries can share their text, so that the names add up to far more than the file."""
+    symbols, most = [], limits.MAX_IMPORT_TEXT + min(os.path.getsize(path), limits.MAX_SEARCHED)
+    room = most
+    for symbol in map(_symbol, table):
+        if (room := room - len(symbol.name)) < 0:
+            raise LimitError.past(most, "bytes of symbol names")
+        symbols.append(symbol)
+    return symbols
 
 
 def _text(value: str | bytes) -> str:
@@ -128,10 +176,8 @@ def _hashed(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
 
 
 def _columns(parsed: "lief.ELF.Binary", table: "list[lief.ELF.Relocation]") -> Relocations:
-    import lief
-
     elf_class = parsed.header.identity_class
-    mask = 0xFFFFFFFF if elf_class == lief.ELF.Header.CLASS.ELF64 else 0xFF
+    mask = 0xFFFFFFFF if _is_64_bit(parsed) else 0xFF
     explicit = [entry for entry in table if not entry.is_relatively_encoded]
     return Relocations(
         [entry.info for entry in explicit], [entry.r_info(elf_class) & mask for entry in explicit]

@@ -2,14 +2,26 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from symcheck.binary import elf
 from symcheck.binary.header import Header
+from symcheck.binary.image import Image
 from symcheck.binary.lief_parser import DynamicTables, parse_dynamic
 from symcheck.binary.model import Binary, DamagedError, Reference, Relocations, Symbol, SymbolTable
 from symcheck.binary.sandbox import Sandbox
 
+_TABLES = {
+    elf.DT_STRTAB: "string table",
+    elf.DT_SYMTAB: "symbol table",
+    elf.DT_GNU_HASH: "hash table",
+    **dict.fromkeys((elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF), "version table"),
+}
 
-def read_with_lief(header: Header, sandbox: Sandbox) -> Binary:
+
+def read_with_lief(header: Header, image: Image, sandbox: Sandbox) -> Binary:
     tables = sandbox.call(parse_dynamic, header.path)
+    for tag, table in _TABLES.items():  # LIEF takes one that it cannot find for an empty one
+        if tag in tables.values:
+            image.span(tables.values[tag], table)
     return Binary(header, tables.strings, tables.values, tables.versions, ListedSymbols(tables))
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from symcheck.binary import elf
 from symcheck.binary.hash_tables import GnuHashTable, SysvHashTable
 from symcheck.binary.image import MAX_NAME, Image
+from symcheck.binary.limits import MAX_RELOCATIONS, MAX_SEARCHED, LimitError
 from symcheck.binary.model import (
     DamagedError,
     Reference,
@@ -30,7 +31,8 @@ class MappedSymbols(SymbolTable):
         self._image = image
         self._values = values
         self._strings, end = image.span(values[elf.DT_STRTAB], "string table")
-        self._strings_end = min(end, self._strings + values.get(elf.DT_STRSZ, end))
+        size = min(values.get(elf.DT_STRSZ, end), MAX_SEARCHED)
+        self._strings_end = min(end, self._strings + size)
         self._symbols, end = image.span(values[elf.DT_SYMTAB], "symbol table")
         self._capacity = (end - self._symbols) // _SYMBOL.size
         self._versions = 0
@@ -142,6 +144,8 @@ class MappedSymbols(SymbolTable):
         start, end = self._image.span(address, "relocation table")
         if start + size > end:
             raise DamagedError("its relocation table runs past the end of its segment")
+        if size - skip > MAX_RELOCATIONS * _RELOCATION_SIZE:
+            raise LimitError.past(MAX_RELOCATIONS, "relocations")
         data, start, end = self._image.data, start + min(skip, size), start + size
         words = memoryview(data)[start:end].cast("I")
         low, *higher = (data[start + offset : end : _RELOCATION_SIZE] for offset in range(8, 12))

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar, cast
 
+from symcheck.binary.limits import LimitError
 from symcheck.binary.model import DamagedError
 
 T = TypeVar("T")
@@ -19,6 +20,7 @@ T = TypeVar("T")
 # LIEF holds a file about twice over, and takes some 10 seconds for each gigabyte.
 _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 30, 12
 _BASE_SECONDS, _SECONDS_PER_BYTE = 2, 200 / (1 << 30)
+_BYTES_PER_BLOCK = 8 * 512
 _PATIENCE = 30  # a busy machine may take this many times longer by the clock
 
 _SERVE = "import sys; sys.path[:] = sys.argv[1:]; from {} import serve; serve()"
@@ -33,7 +35,9 @@ class Sandbox:
 
     def call(self, function: Callable[..., T], path: str, *arguments: object) -> T:
         """`function(path, *arguments)`, within limits that grow with that file's size."""
-        size = os.stat(path).st_size
+        status = os.stat(path)
+        # A sparse file's holes earn it nothing. Some file systems compress, or count no blocks.
+        size = min(status.st_size, status.st_blocks * _BYTES_PER_BLOCK or status.st_size)
         seconds = _BASE_SECONDS + int(size * _SECONDS_PER_BYTE)
         memory = _BASE_MEMORY + size * _MEMORY_PER_BYTE
         worker = self._worker or self._start()
@@ -49,7 +53,7 @@ class Sandbox:
             self.close()
             raise DamagedError("parsing it crashed, or passed the time or memory limit") from None
         if not succeeded:
-            raise DamagedError(result)
+            raise result
         return cast(T, result)
 
     def close(self) -> None:
@@ -94,7 +98,8 @@ def serve() -> None:
         try:
             reply = (True, function(*arguments))
         except Exception as error:  # a parser's own errors are of no one type
-            reply = (False, str(error) or type(error).__name__)
+            kind = LimitError if isinstance(error, LimitError) else DamagedError
+            reply = (False, kind(str(error) or type(error).__name__))
         signal.setitimer(signal.ITIMER_PROF, 0)
         pickle.dump(reply, replies)
         replies.flush()

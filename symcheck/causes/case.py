@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from symcheck.binary.limits import Deadline
 from symcheck.environment import Distribution, Environment
 from symcheck.fixes.simulation import Attempt, Scenario, Simulator, failure_key
 from symcheck.frameworks import Framework, nvidia
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Failure)
 
+_SECONDS, _SECONDS_WITH_LIEF = 20, 200  # to look for the causes of one file's failures
+
 
 class Context:
     """Holds the searches, so that a thousand files pay for each only once."""
@@ -28,6 +31,7 @@ class Context:
         self.environment = environment
         self.simulator = Simulator(environment)
         self._gpus = gpus
+        self.deadline = Deadline(_SECONDS_WITH_LIEF if environment.reader.always_lief else _SECONDS)
 
     @cached_property
     def gpus(self) -> Sequence[str]:
@@ -49,7 +53,7 @@ class Context:
     def near_misses(self) -> "NearMisses":
         from symcheck.causes.evidence.near_misses import NearMisses
 
-        return NearMisses()
+        return NearMisses(self.deadline)
 
 
 class Case:
@@ -99,6 +103,7 @@ class Case:
 
     def scope_of(self, owner: Loaded) -> tuple[Loaded, ...]:
         """Where the owner's symbols are looked up; the libraries that it names come first."""
+        self.context.deadline.check()  # every search comes by here, often
         load = self.attempt.load_of(owner)
         direct = (edge.target for edge in load.after.edges[owner] if edge.target)
         return tuple(dict.fromkeys((*direct, *load.lookup_scope)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.report import Confidence, Finding, Fix, Severity
-from symcheck.report.types import Contrast, Symbol
+from symcheck.report.types import Contrast, named_symbols
 
 if TYPE_CHECKING:
     from symcheck.fixes.simulation import Scenario
@@ -30,7 +30,7 @@ class Cause(NamedTuple):
         subject: str | None = None,
     ) -> Finding:
         """Empty notes are dropped."""
-        named = tuple(map(Symbol.named, dict.fromkeys(symbols)))
+        named = tuple(named_symbols(dict.fromkeys(symbols)))
         evidence = tuple(dict.fromkeys(note for note in notes if note))
         return Finding(
             *(self.code, severity, confidence, message, named, evidence, fix),

@@ -1,19 +1,23 @@
 """Explains a file's failures one cause at a time, applying each fix to see what lies behind it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
+from symcheck.binary import DamagedError
 from symcheck.causes import registry
 from symcheck.causes.case import Case, Context, names_of
 from symcheck.causes.cause import Explanation
 from symcheck.fixes.simulation import Attempt, failure_key
 from symcheck.loader import NotFound, Refused, Unresolved
-from symcheck.report import Finding, Verdict
-from symcheck.report.types import Symbol
+from symcheck.report import Finding, InputError, Verdict
+from symcheck.report.types import named_symbols
 from symcheck.report.wording import count
 
 _SEVERITIES = ("error", "warning", "note")
 _MAX_ROUNDS = 40  # past this many findings, what is left is listed without a cause
+_MAX_SYMBOLS, _MAX_TEXT = 10_000, 4 << 20  # and so are more symbols than this, or longer ones
 
 
 class Diagnosis(NamedTuple):
@@ -24,6 +28,14 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(context: Context, path: str, attempt: Attempt) -> Diagnosis:
+    try:
+        return _diagnose(context, path, attempt)
+    finally:
+        context.deadline.stop()
+
+
+def _diagnose(context: Context, path: str, attempt: Attempt) -> Diagnosis:
+    context.deadline.start()
     case = Case(context, path, attempt)
     explanations: list[Explanation] = []
     while case.pending and (found := _next_explanation(case, len(explanations))):
@@ -33,7 +45,8 @@ def diagnose(context: Context, path: str, attempt: Attempt) -> Diagnosis:
     findings = _with_leftovers(explanations, names_of(case.pending))
 
     verdict, error = attempt.verdict, attempt.error
-    inspected = [found for run in registry.functions(registry.INSPECTORS) for found in run(case)]
+    context.deadline.start()
+    inspected = list(_inspect(case))
     for found in inspected:
         if found.import_error and verdict in ("loads", "unknown"):
             verdict, error = "fails", found.import_error
@@ -53,12 +66,48 @@ def ranked(findings: list[Finding]) -> tuple[Finding, ...]:
 
 
 def _next_explanation(case: Case, rounds: int) -> Explanation | None:
-    if rounds >= _MAX_ROUNDS:
-        from symcheck.causes.unresolved_symbol import explain_rest
+    try:
+        if rounds >= _MAX_ROUNDS:
+            return _give_up(case, f"there are more than {_MAX_ROUNDS} findings")
+        if not _is_too_much(names_of(case.pending)):
+            return _detect(case)
+        # Mending a library may yet account for all of them.
+        symbols = map(failure_key, case.failures(Unresolved))
+        others = Case(case.context, case.path, case.attempt, case.settled.union(symbols))
+        found = _detect(others) if others.pending else None
+        return found or _give_up(case, "the symbols are too many, or too long")
+    except DamagedError as error:  # a limit, or damage in a file that was searched for evidence
+        return _give_up(case, str(error))
 
-        return explain_rest(case)
-    detectors = registry.functions(registry.DETECTORS)
-    return next((found for detect in detectors for found in detect(case)), None)
+
+def _detect(case: Case) -> Explanation | None:
+    for detect in registry.functions(registry.DETECTORS):
+        case.context.deadline.check()
+        for found in detect(case):
+            return found
+    return None
+
+
+def _is_too_much(names: list[str]) -> bool:
+    from symcheck.symbols import demangle
+
+    sizes = accumulate(len(demangle(name)) for name in names)
+    return len(names) > _MAX_SYMBOLS or any(size > _MAX_TEXT for size in sizes)
+
+
+def _give_up(case: Case, reason: str) -> Explanation:
+    from symcheck.causes.unresolved_symbol import explain_rest
+
+    return explain_rest(case, f"the search for a cause was given up: {reason}")
+
+
+def _inspect(case: Case) -> Iterator[Explanation]:
+    for inspect in registry.functions(registry.INSPECTORS):
+        try:
+            yield from inspect(case)
+        except DamagedError as error:
+            if not case.attempt.failures:  # or it would be said to load, without having been read
+                raise InputError(f"{case.path}: cannot be checked: {error}") from None
 
 
 def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> list[Finding]:
@@ -71,7 +120,7 @@ def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> li
     ]
     if leftovers and gaps:
         finding = findings[gaps[-1]]
-        symbols = dict.fromkeys((*finding.symbols, *map(Symbol.named, leftovers)))
+        symbols = dict.fromkeys((*finding.symbols, *named_symbols(leftovers)))
         findings[gaps[-1]] = replace(finding, symbols=tuple(symbols))
     return findings
 

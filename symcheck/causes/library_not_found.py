@@ -78,6 +78,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
     loader, process = case.context.simulator.loader, case.attempt.load.after
     # A program tries several spellings of one library, and any one is enough.
     for _, group in groupby(named, key=lambda name: name.partition(".so")[0]):
+        case.context.deadline.check()
         spellings = [
             name for name in group if name not in (*root.binary.needed, root.binary.soname)
         ]

@@ -47,6 +47,7 @@ def import_first_fix(module: str) -> Fix:
 
 
 def reachable_copies(case: Case, name: str) -> list[str]:
+    case.context.deadline.check()
     copies = case.context.libraries.named(name, case.path) if "/" not in name else []
     return [path for path in copies if not nvidia.is_stub(path)]
 

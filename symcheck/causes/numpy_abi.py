@@ -39,7 +39,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         return
     numpy = environment.installed.get("numpy")
     major = numpy.version.partition(".")[0] if numpy else ""
-    if numpy is None or not major.isdigit() or int(major) < 2:
+    if numpy is None or not major.isdecimal() or int(major) < 2:
         return
     modules = strings_matching(root.binary, _MODULES)
     if not any(name.count(".") > 1 for name in modules) or any(

@@ -60,8 +60,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield explain_rest(case)
 
 
-def explain_rest(case: Case) -> Explanation:
-    notes = [failure.message for failure in case.pending if not isinstance(failure, Unresolved)]
+def explain_rest(case: Case, reason: str = "") -> Explanation:
+    notes = [reason, *(f.message for f in case.pending if not isinstance(f, Unresolved))]
     message = f"{count(len(case.pending), 'failure')} with no cause found"
     finding = CAUSE.finding(message, "possible", symbols=names_of(case.pending), notes=notes[:10])
     return Explanation(finding, case.pending)

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import filterfalse, islice
 
 _MAX_LINKS, _MAX_NAME = 40, 255  # as in Linux
 _MAX_TEXT = 1 << 26
@@ -65,9 +66,13 @@ class FileTree:
 
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
         """As os.walk, sorted. Links to folders are not followed."""
-        for parent, folders, files in os.walk(directory):
-            folders.sort()
-            yield parent, folders, sorted(files)
+        pending = [directory]
+        while pending:  # before Python 3.12, os.walk itself recurses
+            for parent, folders, files in islice(os.walk(pending.pop()), 1):
+                folders.sort()
+                yield parent, folders, sorted(files)
+                inner = (os.path.join(parent, name) for name in reversed(folders))
+                pending += filterfalse(os.path.islink, inner)
 
     def _mode(self, path: str) -> int:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from symcheck.binary import Binary
+from symcheck.binary import Binary, LimitError
 from symcheck.environment import Environment
 from symcheck.frameworks import FRAMEWORKS, Framework
 from symcheck.frameworks.importing import Imported, Importer
@@ -113,6 +113,12 @@ class Simulator:
         self._importer.add_folder(folder)
 
     def attempt(self, path: str, scenario: Scenario) -> Attempt:
+        try:
+            return self._attempt(path, scenario)
+        except LimitError as error:
+            raise error.refusing(path) from None
+
+    def _attempt(self, path: str, scenario: Scenario) -> Attempt:
         state = self.prepare(scenario)
         edits = {binary.header.identity: binary for binary in scenario.edited}
         load = self.loader.open(state.process, path, edits=edits)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.environment import Environment
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from symcheck.frameworks.module_source import Action, Import, OpenLibraries
 
 _MAX_MODULES, _MAX_DEPTH = 5000, 100
+_MAX_LOOKUPS, _MAX_OPENED = 200_000, 2000  # of names that may be modules, and may be libraries
 
 
 class Imported(NamedTuple):
@@ -70,6 +72,7 @@ class _Run:
         self.process, self.modules = before.process, set(before.modules)
         self.loads: list[tuple[str, Load]] = []
         self._is_global = self._lazy = False
+        self._lookups, self._opened = iter(range(_MAX_LOOKUPS)), iter(range(_MAX_OPENED))
 
     def open(
         self, path: str, *, is_global: bool = False, lazy: bool = False, required: bool = True
@@ -84,7 +87,7 @@ class _Run:
         return load
 
     def import_module(self, dotted: str, *, certain: bool, depth: int) -> None:
-        parts = dotted.split(".")
+        parts = dotted.split(".")[:_MAX_DEPTH]
         for name in (".".join(parts[:count]) for count in range(1, len(parts) + 1)):
             if name in self.modules or len(self.modules) > _MAX_MODULES or depth > _MAX_DEPTH:
                 continue
@@ -124,7 +127,8 @@ class _Run:
         dots = len(statement.module) - len(relative)
         base = package.rsplit(".", dots - 1)[0] if dots else ""
         module = ".".join(filter(None, (base, relative)))
-        for name in (module, *(f"{module}.{name}" for name in statement.names)):
+        names = chain([module], (f"{module}.{name}" for name in statement.names))
+        for name, _ in zip(names, self._lookups, strict=False):
             self.import_module(name, certain=certain, depth=depth)
 
     def _open_named(self, action: "OpenLibraries", module: str) -> None:
@@ -137,7 +141,7 @@ class _Run:
             libraries = self._importer.libraries_in(top)
         else:
             libraries = environment.tree.glob(os.path.dirname(top), "*.so*")
-        for stem in action.stems:
+        for stem, _ in zip(action.stems, self._opened, strict=False):
             named = (
                 p for p in libraries if os.path.basename(p).startswith((f"{stem}.", f"{stem}-"))
             )

@@ -4,20 +4,23 @@ Patterns are used and not `ast`: they are a hundred times faster, and read Pytho
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
-_NOT_CODE = re.compile(r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|^[ \t]*#.*', re.MULTILINE)
+_MAX_ACTIONS = 5000
+_NOT_CODE = re.compile(r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|^[ \t]*+#.*', re.MULTILINE)
 _STATEMENT = re.compile(
-    r"^(?P<indent>[ \t]*)(?:"
+    r"^(?P<indent>[ \t]*+)(?:"
     r"(?P<skipped>(?:async )?def |class |if (?:\w+\.)?TYPE_CHECKING|if __name__)"
     r"|import (?P<modules>[\w., \t]+)"
-    r"|from (?P<source>[\w.]+) import (?P<names>\([^)]{0,20000}\)|.+)"
+    r"|from (?P<source>[\w.]+) import (?P<names>\((?:[^()#]|#.*+){0,20000}+\)|.+)"
     r"|(?P<other>[^\s)].*))",
     re.MULTILINE,
 )
 _OPENS = re.compile(r"\b(?:[CP]y?DLL|LoadLibrary|dlopen|load_library|load_op_library)\b")
-_LIBRARY_NAME = re.compile(r"""['"/]((?:lib[\w+-]+)|[\w+-]+(?=\.so))[\w.*{}%+-]*['"]""")
+_LIBRARY_NAME = re.compile(r"""['"/](lib[\w+-]++|[\w+-]++(?=\.so))[\w.*{}%+-]*+['"]""")
 
 
 class Import(NamedTuple):
@@ -43,13 +46,14 @@ Action = Import | SetFlags | OpenLibraries
 
 def read_actions(source: str) -> tuple[Action, ...]:
     code = _NOT_CODE.sub("", source).replace("\\\n", " ")
-    actions = list(_top_level(code))
+    whole = cache(lambda: _opened(code))
+    actions = list(islice(_top_level(code, whole), _MAX_ACTIONS))
     if _OPENS.search(code) and not any(isinstance(action, OpenLibraries) for action in actions):
-        actions.insert(0, _opened(code))  # in a function, and such a function is called early
+        actions.insert(0, whole())  # in a function, and such a function is called early
     return tuple(actions)
 
 
-def _top_level(code: str) -> Iterator[Action]:
+def _top_level(code: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action]:
     skip_below: int | None = None
     for statement in _STATEMENT.finditer(code):
         depth = len(statement["indent"])
@@ -61,15 +65,15 @@ def _top_level(code: str) -> Iterator[Action]:
         elif statement["source"]:
             yield Import(statement["source"], _names(statement["names"]), not depth)
         elif statement["other"]:
-            yield from _calls(statement["other"], code)
+            yield from _calls(statement["other"], whole)
 
 
-def _calls(line: str, code: str) -> Iterator[Action]:
+def _calls(line: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action]:
     if "setdlopenflags(" in line:
         yield SetFlags("RTLD_GLOBAL" in line, "RTLD_LAZY" in line and "getdlopenflags" not in line)
     elif _OPENS.search(line):
         named = _opened(line)
-        yield named if named.stems else _opened(code)
+        yield named if named.stems else whole()
 
 
 def _opened(code: str) -> OpenLibraries:

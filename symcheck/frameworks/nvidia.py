@@ -62,7 +62,7 @@ def soname_version(name: str) -> str:
 def cuda_major(library_names: list[str]) -> int | None:
     for name in library_names:
         number = soname_version(name).partition(".")[0]
-        if family(name) in _NUMBERED_AS_CUDA and number.isdigit():
+        if family(name) in _NUMBERED_AS_CUDA and number.isdecimal():
             return int(number)
     return None
 

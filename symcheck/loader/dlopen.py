@@ -65,7 +65,8 @@ class Loader:
             # Binding the interpreter itself takes time, and it is known to start without these.
             added = [o for o in scope if not set(o.lineage()).isdisjoint(process.preloads)]
             lazy = not (self._system.is_musl or variables.get("LD_BIND_NOW"))
-            load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(added[::-1])
+            relocator = Relocator(load, self._system, self._satisfied, lazy=lazy)
+            load = relocator.run(added[::-1], mapper.deadline)
         if load.verdict in ("fails", "crashes"):
             reason = load.error or "one of its libraries is damaged"
             raise InputError(f"{executable} cannot start: {reason}")
@@ -95,7 +96,7 @@ class Loader:
         failures += [f for owner in order for f in check_cpu_level(owner, self._system)]
         load = load._replace(failures=(*load.failures, *failures))
         lazy = lazy and (self._system.is_musl or not self._variables.get("LD_BIND_NOW"))
-        load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order)
+        load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order, mapper.deadline)
         failures = [f for owner in order for f in check_constructors(owner, self._system)]
         load = load._replace(failures=(*load.failures, *failures))
         if is_global:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from symcheck.binary import Binary, DamagedError, Header, elf
+from symcheck.binary import Binary, DamagedError, Header, LimitError, elf
+from symcheck.binary.limits import Deadline
 from symcheck.environment.features import Feature
 from symcheck.loader.failures import Failure, NotFound, Refusal, Refused
 from symcheck.loader.judging import Objection, judge_flags, judge_header
@@ -15,6 +16,8 @@ from symcheck.loader.versions import refuse
 
 _PARTS_OF_MUSL = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl", "util", "xnet"))
 _MAX_VISITS = 16  # only a cycle of filters brings the loader back to an object
+_MAX_LIBRARIES, _MAX_FILTERS, _MAX_EFFORT = 1000, 1000, 100_000
+_MAX_SECONDS = 20
 _REUSED, _MISSING = Route("already loaded"), Route("not found")
 
 
@@ -36,6 +39,8 @@ class Mapper:
         self._names, self._requested = dict(process.names), dict(process.requested)
         self._moved = list(process.moved)
         self._displaced = False  # whether the file that was opened is no longer first in its scope
+        self._most_effort, self._filters = searcher.effort + _MAX_EFFORT, 0
+        self.deadline = Deadline(_MAX_SECONDS).start()
         self.failures: list[Failure] = []
         self.aliases: list[tuple[str, Loaded]] = []
 
@@ -131,12 +136,23 @@ class Mapper:
             is_filter = tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl
             if tag != elf.DT_NEEDED and not is_filter:
                 continue
+            self._filters += is_filter
+            self._require_limits()
             name, optional = expand(text, owner, self._system), tag == elf.DT_AUXILIARY
             edge = known.get(name)
             if edge is None or edge.target is not self._names.get(name):
                 edge = self._record(name, self._provide(name, owner, owner), optional=optional)
             if edge.target or not optional:
                 yield edge._replace(is_filter=is_filter)
+
+    def _require_limits(self) -> None:
+        if len(self._objects) - len(self._before.objects) > _MAX_LIBRARIES:
+            raise LimitError.past(_MAX_LIBRARIES, "libraries")
+        if self._filters > _MAX_FILTERS:
+            raise LimitError.past(_MAX_FILTERS, "filters to follow")
+        if self._searcher.effort > self._most_effort:
+            raise LimitError.past(_MAX_EFFORT, "places to look for its libraries")
+        self.deadline.check()
 
     def _record(self, name: str, outcome: Edge | NotFound | Refused, *, optional: bool) -> Edge:
         if isinstance(outcome, Edge):
@@ -201,6 +217,8 @@ class Mapper:
         if not objection:
             try:
                 binary = self._parse(found.header)
+            except LimitError as error:
+                raise error.of(found.path) from None
             except DamagedError as error:
                 reason = Refusal.TRUNCATED if found.header.missing_bytes else Refusal.DAMAGED
                 objection, detail = Objection(reason, None, verdict="crashes"), str(error)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from symcheck.binary import Binary, DamagedError, Reference, elf
+from symcheck.binary import Binary, DamagedError, LimitError, Reference, elf
+from symcheck.binary.limits import Deadline
 from symcheck.binary.model import Special
 from symcheck.environment import System
 from symcheck.environment.features import Feature
@@ -36,9 +37,12 @@ class Relocator:
         self._reserve = load.after.tls
         self._deferred: list[Unresolved] = []
 
-    def run(self, order: Iterable[Loaded]) -> Load:
+    def run(self, order: Iterable[Loaded], deadline: Deadline) -> Load:
         load = self._load
-        failures = [failure for owner in order for failure in self._relocate(owner)]
+        failures: list[Failure] = []
+        for owner in order:
+            deadline.check()
+            failures += self._relocate(owner)
         return load._replace(
             after=load.after._replace(tls=self._reserve),
             failures=(*load.failures, *failures),
@@ -48,6 +52,8 @@ class Relocator:
     def _relocate(self, owner: Loaded) -> Iterator[Failure]:
         try:
             imports = owner.binary.musl_imports if self._system.is_musl else owner.binary.imports
+        except LimitError as error:
+            raise error.of(owner.path) from None
         except DamagedError as error:
             reason = Refusal.TRUNCATED if owner.binary.header.missing_bytes else Refusal.DAMAGED
             yield refuse(owner, None, reason, str(error))._replace(verdict="crashes")

@@ -29,6 +29,7 @@ class Searcher:
     def __init__(self, tree: FileTree, reader: Reader, system: System) -> None:
         self.tree, self.reader, self.system = tree, reader, system
         self._places: dict[str, tuple[str, ...]] = {}
+        self.effort = 0  # about one for each folder that has been tried
 
     def find(
         self, name: str, requester: Loaded | None, process: Process, *, as_path: bool = False
@@ -84,7 +85,9 @@ class _Search:
         passed = _MUSL_PASSES if is_musl else _PASSES
         if self._searcher.system.is_glibc_from(2, 41):
             passed += (errno.ENOTDIR,)
+        self._searcher.effort += sum(map(len, folders)) // 256
         for folder in folders:
+            self._searcher.effort += 1
             self.error = errno.ENOENT
             places = self._searcher.places(folder)
             for place in places:

@@ -1,6 +1,6 @@
 """Results. Fields that start with an underscore serve the text report, and are not public."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +12,8 @@ Confidence = Literal["proven", "likely", "possible"]
 
 SCHEMA_VERSION = 1
 
+_MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
+
 
 class Symbol(NamedTuple):
     name: str
@@ -22,6 +24,15 @@ class Symbol(NamedTuple):
         from symcheck.symbols import demangle
 
         return cls(name, demangle(name))
+
+
+def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:
+    """A short name can stand for a megabyte of text, so a long list ends in plain names."""
+    room = _MAX_DEMANGLED_TEXT
+    for number, name in enumerate(names):
+        symbol = Symbol.named(name) if room > 0 and number < _MAX_DEMANGLED else Symbol(name, name)
+        room -= len(symbol.demangled)
+        yield symbol
 
 
 class Contrast(NamedTuple):

@@ -46,9 +46,8 @@ def defining_sources(
 
 def is_inline_only(environment: Environment, source: str, name: str) -> bool:
     """In C99, a plain `inline` definition gives the linker nothing."""
-    plain_inline = (
-        rf"(?m)^\s*inline\b(?![^;{{(]*\b(?:static|extern)\b)[^;{{(]*\b{re.escape(name)}\s?\("
-    )
+    words, called = r"[^;{(]{0,200}\b", rf"{re.escape(name)}\s?\("
+    plain_inline = rf"(?m)^[ \t]*+inline\b(?!{words}(?:static|extern)\b){words}{called}"
     return source.endswith(".c") and bool(
         re.search(plain_inline, environment.tree.read_text(source, _MAX_SOURCE))
     )

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _RUNTIME = re.compile(
@@ -90,6 +91,7 @@ SYSTEM_PACKAGES = {
 }
 
 
+@lru_cache(1 << 14)
 def known_library(symbol: str) -> KnownLibrary | None:
     return next((known for known in KNOWN_LIBRARIES if re.match(known.prefixes, symbol)), None)
 

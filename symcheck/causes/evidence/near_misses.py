@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from symcheck.binary import Binary
+from symcheck.binary.limits import Deadline
 from symcheck.loader import Loaded, Unresolved
 from symcheck.report.types import Contrast
 from symcheck.symbols import Difference, compare, parse_name, search_fragments
@@ -35,15 +36,20 @@ def renames(misses: Iterable[Miss]) -> dict[str, str]:
 
 
 class NearMisses:
-    def __init__(self) -> None:
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
         self._nearest: dict[tuple[str, object], tuple[str, Difference] | None] = {}
         self._holding: dict[tuple[str, object], list[str]] = {}
 
     def nearest(self, name: str, binary: Binary) -> tuple[str, Difference] | None:
         key = name, binary.symbols
         if key not in self._nearest:
-            compared = ((other, compare(name, other)) for other in self._candidates(name, binary))
-            found = [(other, difference) for other, difference in compared if difference]
+            self._deadline.check()
+            found = []
+            for other in self._candidates(name, binary):
+                self._deadline.check()
+                if difference := compare(name, other):
+                    found.append((other, difference))
             self._nearest[key] = min(found, key=lambda pair: pair[1].distance, default=None)
         return self._nearest[key]
 

@@ -1,10 +1,14 @@
 """Text in a file's read-only data."""
 
 import re
+from itertools import islice
 
 from symcheck.binary import Binary, elf
+from symcheck.binary.limits import MAX_SEARCHED
 from symcheck.binary.model import decode
 from symcheck.binary.sections import Section, read_sections, scan
+
+_MAX_MATCHES, _MAX_LENGTH = 1000, 255
 
 
 def strings_matching(binary: Binary, pattern: bytes) -> set[str]:
@@ -16,8 +20,12 @@ def strings_matching(binary: Binary, pattern: bytes) -> set[str]:
     else:
         loads = [load for load in header.of_type(elf.PT_LOAD) if not load.flags & elf.PF_W]
         places = [Section(load.offset, load.file_size) for load in loads]
-    compiled = re.compile(pattern)
-    return {decode(found) for place in places for found in scan(header, place, compiled)}
+    compiled, room = re.compile(pattern), MAX_SEARCHED
+    found: set[bytes] = set()
+    for offset, size in places:
+        found.update(islice(scan(header, Section(offset, min(size, room)), compiled), _MAX_MATCHES))
+        room -= min(size, room)
+    return {decode(text) for text in sorted(found)[:_MAX_MATCHES] if len(text) <= _MAX_LENGTH}
 
 
 def imports_any(binary: Binary, *names: str) -> bool:

@@ -10,12 +10,14 @@ from symcheck.api.assumptions import enclosing_package, first_attempt
 from symcheck.api.files import check_attempt
 from symcheck.api.options import Options
 from symcheck.api.roots import SharedObject, is_for_another_python, users_of
+from symcheck.api.siblings import Siblings
 from symcheck.api.workers import Lost, answers, worker_count
 from symcheck.causes import registry
 from symcheck.causes.case import Context
 from symcheck.fixes.simulation import Attempt, Scenario
 from symcheck.loader import Failure, Load, Loaded, NotFound, Refused, Unresolved
 from symcheck.report import Result, Verdict
+from symcheck.report.wording import listing
 
 Identity = tuple[int, int]
 Review = Callable[[str, Attempt], Result]
@@ -50,6 +52,7 @@ class Batch:
     ) -> dict[SharedObject, Outcome]:
         """A spare file is one that nothing may ever open, so it is no fault if it cannot load."""
         environment, users = self._context.environment, users_of(files)
+        self._siblings = Siblings(self._context, files)
         distinct = _without_links(files)
         needed = {f.header.identity for f in files if not f.names.isdisjoint(users)}
         for file in distinct:
@@ -116,7 +119,10 @@ class Batch:
     def _examine(self, path: str, *, is_root: bool) -> Outcome:
         if is_root:
             attempt = first_attempt(self._context, path, self._options.after)
-            result = self._review(path, attempt)
+            opened: list[str] = []
+            if attempt.failures and self._options.after is None:
+                attempt, opened = self._siblings.opened_first(path, attempt)
+            result = _assuming(self._review(path, attempt), opened)
             return Outcome(result, _reached(attempt.load, result), _lacking(attempt))
         attempt = self._context.simulator.attempt(path, Scenario(self._options.after or ()))
         verdict: Verdict = "loads" if attempt.verdict == "loads" else "unknown"
@@ -142,6 +148,14 @@ class Batch:
         outcome = self._outcomes[file.header.identity]
         result = replace(outcome.result, path=file.path, distribution=file.distribution)
         return outcome._replace(result=result)
+
+
+def _assuming(result: Result, opened: list[str]) -> Result:
+    if not opened:
+        return result
+    assumes = (*result.assumes, *(f"its package opens {name}" for name in opened))
+    context = f"{result._context}, once its package has opened {listing(opened)}"
+    return replace(result, assumes=assumes, _context=context)
 
 
 def _without_links(files: Sequence[SharedObject]) -> list[SharedObject]:

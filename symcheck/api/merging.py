@@ -35,6 +35,8 @@ def merged(tree: FileTree, results: Iterable[Result]) -> list[Result]:
 def _keys(tree: FileTree, result: Result, finding: Finding) -> list[Hashable]:
     """Two findings are one if they have a key in common."""
     kind = finding.cause, finding.severity
+    if finding.cause == "library-not-found" and finding._libraries:
+        return [(*kind, frozenset(finding._libraries), finding.fix)]
     subject = tree.real_path(finding._subject or result.path or "")
     in_one_file = (*kind, subject, finding.symbols, finding._libraries)
     # Where the remedy is to install something, which symbols each file wants does not matter.

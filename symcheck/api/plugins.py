@@ -39,16 +39,18 @@ def _may_be_plugin(context: Context, file: SharedObject, outcome: Outcome) -> bo
 
 
 def _is_outside(context: Context, file: SharedObject, name: str) -> bool:
-    """Whether nothing in the environment has that library, or ought to have."""
+    """Whether it is not for the environment to supply that library."""
     if nvidia.is_driver(name):
         return True
     environment = context.environment
     if _RENAMED_BY_AUDITWHEEL.search(name) or any(kind.has_library(name) for kind in FRAMEWORKS):
         return False
-    listed = (path for found in environment.installed.all for path in found.libraries)
-    if any(path.endswith(f"/{name}") for path in listed):
-        return False
     owner, family = environment.installed.owner(file.path), nvidia.family(name)
+    for holder, path in environment.installed.libraries_named(name):
+        is_required = owner and requirements_on(environment, owner, re.escape(holder.name))
+        # The program that opens a plain library may have loaded that one first.
+        if file.is_module or family or is_required or not environment.tree.exists(path):
+            return False
     stem = re.escape(name.removeprefix("lib").partition(".so")[0].lower().replace("_", "-"))
     supplier = rf"nvidia-{nvidia.WHEELS[family]}(-cu\d+)?" if family else f"(lib)?{stem}"
     wanted = requirements_on(environment, owner, supplier) if owner else []
@@ -66,7 +68,8 @@ def _is_always_imported(context: Context, file: SharedObject) -> bool:
 
 def _does_without(plugin: SharedObject, rest: dict[SharedObject, Outcome]) -> bool:
     """A distribution's only module is its purpose, and not a plugin, whatever else loads."""
-    if any(found.is_root and found.result.verdict != "loads" for found in rest.values()):
+    verdicts = [found.result.verdict for found in rest.values() if found.is_root]
+    if verdicts.count("loads") * 2 <= len(verdicts) > 0:
         return False
     working = [
         f for f, found in rest.items() if found.result.verdict == "loads" and not f.is_vendored

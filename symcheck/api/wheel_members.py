@@ -42,14 +42,12 @@ def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bo
         return True
     if LIBPYTHON.match(name):  # `wheel-tag` objects to it anyway
         return case.environment.system.lacks_python
-    if case.ships(name) or case.is_standard(name):
+    if case.is_standard(name) or case.is_of_dependency(name):
         return False
-    if case.is_of_dependency(name):
-        return False  # it is here, and out of reach
-    dependencies = case.dependencies
-    return bool(dependencies.absent or case.optional_suppliers(name)) or _lacks_framework(
-        case, attempt
-    )
+    if case.absent_suppliers(name):
+        return True
+    is_open = case.dependencies.absent or _lacks_framework(case, attempt)
+    return bool(is_open) and not case.ships(name)
 
 
 def _lacks_framework(case: WheelCase, attempt: Attempt) -> bool:

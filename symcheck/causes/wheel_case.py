@@ -110,18 +110,18 @@ class WheelCase:
     def is_of_dependency(self, name: str) -> bool:
         return os.path.basename(name) in self._of_dependencies
 
-    def optional_suppliers(self, name: str) -> "list[Requirement]":
-        """Extras that are not installed, and would evidently bring that library."""
-        return [r for r in self.dependencies.absent_optional if evidently_supplies(r, name)]
+    def absent_suppliers(self, name: str) -> "list[Requirement]":
+        """Requirements and extras that are not installed, and would evidently bring it."""
+        absent = (*self.dependencies.absent, *self.dependencies.absent_optional)
+        is_own = self.ships(name) and not nvidia.family(name)  # a vendored CUDA is rarely the one
+        return [] if is_own else [found for found in absent if evidently_supplies(found, name)]
 
     def is_declared(self, name: str) -> bool:
         """Whether a requirement, installed or not, evidently brings that library."""
-        if self.is_of_dependency(name):
+        if self.is_of_dependency(name) or self.absent_suppliers(name):
             return True
-        dependencies = self.dependencies
-        absent = (*dependencies.absent, *dependencies.absent_optional)
-        frameworks = (r for r in (*dependencies.direct, *dependencies.optional) if framework_of(r))
-        return any(evidently_supplies(found, name) for found in (*absent, *frameworks))
+        stated = (*self.dependencies.direct, *self.dependencies.optional)
+        return any(evidently_supplies(found, name) for found in stated if framework_of(found))
 
     def requirements_on(self, kind: type[Framework]) -> "list[Requirement]":
         direct = [found for found in self.dependencies.direct if framework_of(found) is kind]

@@ -104,6 +104,11 @@ class Installed:
             for owner in owners
         ]
 
+    def libraries_named(self, name: str) -> list[tuple[Distribution, str]]:
+        """Each listed file of that name, with its owner. It may have been deleted since."""
+        listed = self._by_file_name.get(name, {})
+        return [(owner, path) for path, owners in listed.items() for owner in owners]
+
     def owner(self, path: str) -> Distribution | None:
         return next(iter(self.owners(path)), None)
 

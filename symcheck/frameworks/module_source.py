@@ -53,6 +53,15 @@ def read_actions(source: str) -> tuple[Action, ...]:
     return tuple(actions)
 
 
+def opens_libraries(source: str) -> bool:
+    return bool(_OPENS.search(source))
+
+
+def library_stems(source: str) -> list[str]:
+    """The strings in it that could name a library, each up to its `.so`."""
+    return _LIBRARY_NAME.findall(source)
+
+
 def _top_level(code: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action]:
     skip_below: int | None = None
     for statement in _STATEMENT.finditer(code):

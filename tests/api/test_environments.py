@@ -106,6 +106,14 @@ def test_a_distributions_only_module_is_no_plugin(shop, env, site):
     assert found(symcheck.check_environment(env.python)) == [ERROR]
 
 
+@pytest.mark.parametrize(("build", "severity"), [(module, "error"), (library, "note")])
+def test_a_plugins_host_may_have_loaded_its_library(shop, env, site, build, severity):
+    own = library(shop, f"{site}/pkg/lib/libown.so", defines="own")
+    user = build(shop, f"{site}/pkg/plugins/user.so", own, uses=["own"])
+    env.register("pkg", "1.0", [own, user, module(shop, f"{site}/pkg/core.so")])
+    assert found(symcheck.check_environment(env.python)) == [(severity, "library-unreachable")]
+
+
 def test_unresolved_symbols_are_never_optional(shop, env, site):
     files = [
         module(shop, f"{site}/pkg/core.so"),

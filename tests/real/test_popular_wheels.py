@@ -1,6 +1,7 @@
 """Each popular wheel is checked, then installed and really imported, and shown to the peers."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +33,8 @@ def test_agrees_with_the_real_import_and_the_peers(project, shop):
         assert member.verdict != "fails" or member.loader_error == errors[name]
         if errors[name] is None:
             assert not _errors([member], but="abi3-violation")
-    subprocess.run(["rm", "-r", env.root], check=True)
+    imported = shop.run("nm", "-Du", *(env.site / n for n in names)).split() if names else []
+    shutil.rmtree(env.root)
 
     tags = Tags.parse("-".join(wheel.stem.split("-")[-3:]))
     assert tags.linux, "it is no longer a binary wheel: list another project"
@@ -43,7 +45,8 @@ def test_agrees_with_the_real_import_and_the_peers(project, shop):
     if tags.stable_from:
         violations = (f for f in report.findings if f.cause == "abi3-violation")
         ours = {symbol.name for finding in violations for symbol in finding.symbols}
-        assert ours == popular.abi3audit_symbols(wheel)
+        # abi3audit also objects to a file's own functions, if their names start with `Py`.
+        assert ours == popular.abi3audit_symbols(wheel).intersection(imported)
 
 
 def _errors(results, but=None):

@@ -16,7 +16,7 @@ ORIGIN = "-Wl,-rpath,$ORIGIN"
 
 
 def module(shop, name, *flags, uses=(), **options):
-    """An extension module that refers to some functions. It needs no headers, so any target will do."""
+    """An extension module that refers to some functions. It needs no target's headers."""
     stem = os.path.basename(name).partition(".")[0]
     declared = "".join(f"void {function}(void);" for function in uses)
     calls = "".join(f"{function}();" for function in uses)

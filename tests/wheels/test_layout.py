@@ -121,6 +121,21 @@ def test_a_package_may_load_its_library_first(shop, env):
     assert report.results[0].assumes == ("import demo",)
 
 
+@pytest.mark.parametrize(("named", "verdict"), [("libhelper", "loads"), ("libother", "fails")])
+def test_a_library_that_the_package_opens_on_demand(shop, env, named, verdict):
+    helper = library(shop, "libhelper6.so")
+    members = {
+        "demo/__init__.py": "",
+        "demo/opening.py": "import ctypes\ndef open(name): ctypes.CDLL(f'{name}.so')",
+        "demo/lazy.py": f"def load(version):\n    open(f'{named}{{version}}')",
+        "demo/ext.so": module(shop, "ext.so", helper, uses=["helper"]),
+        "demo/lib/libhelper6.so": helper,
+    }
+    report = symcheck.check(pack(shop, members), env.python)
+    assert (report.results[0].verdict, report.ok) == (verdict, verdict == "loads")
+    assert report.results[0].assumes == ("its package opens libhelper6.so",) * report.ok
+
+
 def test_with_supplies_a_plain_file_too(shop, env):
     helper = library(shop, "libhelper.so")
     built = module(shop, "out/ext.so", helper, f"-Wl,-rpath,{env.site}/dep", uses=["helper"])

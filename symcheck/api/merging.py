@@ -35,7 +35,11 @@ def merged(tree: FileTree, results: Iterable[Result]) -> list[Result]:
 def _keys(tree: FileTree, result: Result, finding: Finding) -> list[Hashable]:
     """Two findings are one if they have a key in common."""
     kind = finding.cause, finding.severity
-    if finding.cause == "library-not-found" and finding._libraries:
+    if (
+        finding.cause == "library-not-found"
+        and finding._libraries
+        and finding.severity != "warning"
+    ):
         return [(*kind, frozenset(finding._libraries), finding.fix)]
     subject = tree.real_path(finding._subject or result.path or "")
     in_one_file = (*kind, subject, finding.symbols, finding._libraries)

@@ -5,6 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter
 from typing import ClassVar, Protocol, Self
 
 from symcheck.binary import Binary
@@ -81,9 +83,9 @@ class Framework(ABC):
     @classmethod
     def claims(cls, binary: Binary) -> bool:
         """Whether the file was evidently built against this framework."""
-        own = re.compile(cls.own_symbols).match
-        used = (reference.name for reference in binary.references if not reference.weak)
-        return any(map(cls.has_library, binary.needed)) or any(map(own, used))
+        are_own = map(re.compile(cls.own_symbols).match, map(itemgetter(0), binary.references))
+        used = (not reference.weak for reference in compress(binary.references, are_own))
+        return any(map(cls.has_library, binary.needed)) or any(used)
 
     @cached_property
     def distribution(self) -> Distribution | None:

@@ -62,6 +62,10 @@ class Relocator:
         stopped = self._stopped_at_named_file(owner, references)
         missing = self._missing(owner, references) | stopped
         unversioned = self._unversioned_files(owner)
+        machine = elf.machine(owner.binary.header.machine)
+        uses_tls = imports.relocation_types & {*machine.initial_exec, machine.tls_descriptor}
+        if not (missing or unversioned or uses_tls or imports.specials):
+            return
         for special in (*imports.specials, None):
             end = special.position if special else len(references)
             for reference in references[done:end]:

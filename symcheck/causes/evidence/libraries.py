@@ -30,16 +30,26 @@ class LibraryFinder:
 
     def all(self, near: str) -> list[str]:
         """Every library that might be meant for that file, the closest to it first."""
-        own = [path for path in self.files_near(near) if is_library_name(os.path.basename(path))]
-        return list(dict.fromkeys((*own, *self._installed, *self.system)))
+        return list(dict.fromkeys((*self._own(near), *self._installed, *self.system)))
+
+    def _own(self, near: str) -> list[str]:
+        return [path for path in self.files_near(near) if is_library_name(os.path.basename(path))]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in (*self._installed, *self.system):
+            index.setdefault(path.rpartition("/")[2], []).append(path)
+        return index
 
     def files_near(self, path: str) -> list[str]:
         return self.project_files(os.path.dirname(os.path.abspath(path)))
 
     def named(self, name: str, near: str) -> list[str]:
         """The usable files of exactly that name, each once."""
-        wanted = "/" + os.path.basename(name)
-        return list(self.usable(path for path in self.all(near) if path.endswith(wanted)))
+        wanted = os.path.basename(name)
+        own = (path for path in self._own(near) if path.endswith(f"/{wanted}"))
+        return list(self.usable((*own, *self._by_name.get(wanted, ()))))
 
     def relatives(self, name: str, near: str) -> list[str]:
         """Other versions of the library."""

@@ -36,6 +36,13 @@ def agreement(session):
 
 
 @nox.session
+def fuzz(session):
+    """The parsers and the whole check under atheris. See docs/limits.md."""
+    session.install("atheris", "-e", ".[test]")
+    session.run("python", "-m", "tests.fuzz", *session.posargs)
+
+
+@nox.session
 def bench(session):
     """symcheck beside its peers, on real inputs. Arguments pick rows by name."""
     # Not editable: an import hook would be timed too.

@@ -43,6 +43,8 @@ def _diagnose(context: Context, path: str, attempt: Attempt) -> Diagnosis:
         mended = case.retry(found.mended) if found.mended else case.attempt
         case = Case(context, path, mended, case.settled.union(map(failure_key, found.covers)))
     findings = _with_leftovers(explanations, names_of(case.pending))
+    if case.pending and not any(map(_is_gap, explanations)):  # no failure may go unreported
+        findings.append(_give_up(case).finding)
 
     verdict, error = attempt.verdict, attempt.error
     context.deadline.start()
@@ -95,10 +97,10 @@ def _is_too_much(names: list[str]) -> bool:
     return len(names) > _MAX_SYMBOLS or any(size > _MAX_TEXT for size in sizes)
 
 
-def _give_up(case: Case, reason: str) -> Explanation:
+def _give_up(case: Case, reason: str = "") -> Explanation:
     from symcheck.causes.unresolved_symbol import explain_rest
 
-    return explain_rest(case, f"the search for a cause was given up: {reason}")
+    return explain_rest(case, reason and f"the search for a cause was given up: {reason}")
 
 
 def _inspect(case: Case) -> Iterator[Explanation]:
@@ -113,16 +115,16 @@ def _inspect(case: Case) -> Iterator[Explanation]:
 def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> list[Finding]:
     """Symbols that no cause has claimed may all be in a library that did not load."""
     findings = [replace(found.finding, _libraries=_libraries(found)) for found in explanations]
-    gaps = [
-        position
-        for position, found in enumerate(explanations)
-        if not found.mended and any(isinstance(f, NotFound | Refused) for f in found.covers)
-    ]
+    gaps = [position for position, found in enumerate(explanations) if _is_gap(found)]
     if leftovers and gaps:
         finding = findings[gaps[-1]]
         symbols = dict.fromkeys((*finding.symbols, *named_symbols(leftovers)))
         findings[gaps[-1]] = replace(finding, symbols=tuple(symbols))
     return findings
+
+
+def _is_gap(found: Explanation) -> bool:
+    return not found.mended and any(isinstance(f, NotFound | Refused) for f in found.covers)
 
 
 def _libraries(found: Explanation) -> tuple[str, ...]:

@@ -1,0 +1,18 @@
+"""Every target, by name. One is made from a scratch folder, and has `seeds()` and `run(data)`."""
+
+from tests.fuzz import files, texts
+
+TARGETS = {
+    "elf": files.Elf,
+    "check": files.Check,
+    "check-lief": files.CheckWithLief,
+    "names": files.Names,
+    "fatbin": files.Fatbin,
+    "ar": files.Archive,
+    "ld-cache": files.LoaderCache,
+    "catalogue": files.Catalogue,
+    "log": texts.Log,
+    "command": texts.Command,
+    "symbol": texts.SymbolName,
+    "python-source": texts.PythonSource,
+}

@@ -1,0 +1,79 @@
+"""Targets that read text: logs, compiler commands, symbol names and Python sources."""
+
+import json
+import os
+from contextlib import suppress
+
+import symcheck
+from symcheck import symbols
+from symcheck.fixes.command import parse_line
+from symcheck.fixes.rewrite import rewrite
+from symcheck.frameworks.module_source import read_actions
+from symcheck.releases.ownership import outermost
+from tests.logs.messages import MESSAGES
+
+
+class TextTarget:
+    def __init__(self, scratch):
+        pass
+
+
+class Log(TextTarget):
+    def seeds(self):
+        clues = "Python 3.6.15\ntorch==2.1.0+cu118\ng++ -shared a.o -o a.so -ltorch\n"
+        return [(clues * (n % 2) + text).encode() for n, (text, *_) in enumerate(MESSAGES)]
+
+    def run(self, data):
+        with suppress(symcheck.InputError):
+            report = symcheck.explain(data, text_only=True)
+            assert str(report).replace("\n", "").isprintable()
+            json.dumps(report.to_dict()).encode()
+
+
+class Command(TextTarget):
+    def seeds(self):
+        return [
+            b"g++ -std=c++11 a.cc b.o -o a.so -I $INC -L'/a b' -lm -Wl,-rpath,/x,-z,now",
+            b'cd b && A=1 ccache nvcc -c -x cu a -Xcompiler "-g,-O" -D_GLIBCXX_USE_CXX11_ABI=1',
+            b"env -u X clang++ -lfoo -Xlinker --as-needed @list `pwd`/a.o $(x) -stdlib=libc++ 2>&1",
+        ]
+
+    def run(self, data):
+        with suppress(symcheck.InputError):
+            command = parse_line(os.fsdecode(data))
+            flags = ["-D_GLIBCXX_USE_CXX11_ABI=0"], ["-L/a", "-lb", "-Wl,-rpath,$ORIGIN"], ["-lm"]
+            assert rewrite(command, *flags).shell.isprintable()
+            assert isinstance((*command.sources, *command.objects, command.output), tuple)
+
+
+class SymbolName(TextTarget):
+    """Two names, a line each."""
+
+    def seeds(self):
+        return [
+            b"_ZNK1a1b1cB5cxx11ERKSt6vectorIS1_IlSaIlEESaIS3_EEPKc\n_ZN1a1b1cEv",
+            b"_ZN1a1fIJifEEEDTcl1gspfp_EEDpOT_\n_ZThn8_N1AcvT_IiEEv",
+            b"_ZZ1fvENKUlT_E_clIiEEDaS_\n_Z1fIiENSt9enable_ifIXsrT_1vEvE4typeEPA3_M1AFivE",
+            b"typeinfo for a::b<int, (char)1>\na::operator<<(std::string const&) const",
+            b"__m_MOD_f\nf_",
+        ]
+
+    def run(self, data):
+        first, _, second = os.fsdecode(data).partition("\n")
+        for name in (first, second):
+            assert len(symbols.demangle(name)) <= max(len(name), 16 << 20)
+            for read in (symbols.readable, symbols.abi_neutral, symbols.string_abi, outermost):
+                read(name)
+            symbols.search_fragments(name)
+        symbols.compare(first, second)
+
+
+class PythonSource(TextTarget):
+    def seeds(self):
+        return [
+            b'"""a"""\nimport a.b, c as d\nfrom . import (e,  # f\n g)\ndef h():\n CDLL("libi")\n',
+            b"try:\n sys.setdlopenflags(os.RTLD_GLOBAL)\n ctypes.CDLL(x + '/a.so', RTLD_GLOBAL)\n",
+        ]
+
+    def run(self, data):
+        assert len(read_actions(os.fsdecode(data))) <= len(data)

@@ -10,6 +10,7 @@ from symcheck.api.options import Options, Path, imports_from, optional_path
 from symcheck.api.session import as_target_sees, open_session
 from symcheck.binary import DamagedError
 from symcheck.causes.case import Case, names_of
+from symcheck.causes.evidence.known_libraries import known_library
 from symcheck.causes.evidence.suppliers import by_supplier
 from symcheck.loader import Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
 from symcheck.loader.binding import bind
@@ -77,6 +78,7 @@ class _Builder:
                 self._add_needs(owner)
         self._add_symbols()
         self._add_faults()
+        self._add_absent_symbols()
         return self._graph
 
     def _add(self, node: str, name: str, **given: Any) -> str:
@@ -200,6 +202,15 @@ class _Builder:
             for owner in {f.owner for f in failures if isinstance(f, Unresolved | MissingVersion)}:
                 if self._graph.has_edge(user := self._nodes.get(owner, ""), node):
                     self._graph.edges[user, node]["broken"] = True
+
+    def _add_absent_symbols(self) -> None:
+        """What a missing library was meant to have, where a version or a well-known name tells."""
+        missing = [facts for _, facts in self._graph.nodes(data=True) if not facts["found"]]
+        for reference in dict.fromkeys(f.reference for f in self._case.failures(Unresolved)):
+            known, wanted = known_library(reference.name), reference.requirement
+            start = wanted.file if wanted else f"{known.stem}.so" if known else None
+            for facts in (facts for facts in missing if start and facts["name"].startswith(start)):
+                facts["lacks"].append(reference.name)
 
     def _extend(self, node: str, key: str, items: Iterable[str]) -> None:
         if node in self._graph:

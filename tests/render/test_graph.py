@@ -77,6 +77,15 @@ def test_a_library_that_lacks_a_symbol_stands_out(show, monkeypatch):
     assert "\x1b[1;31m✗ libmid.so\x1b[0m" in show("graph", "lacking.so")[1]
 
 
+def test_a_missing_library_lacks_the_names_that_are_known_to_be_its(shop):
+    absent = shop.library("libcudnn.so.77", "int cudnnCreate(void) { return 0; }")
+    shop.library(
+        "op.so", "int f(void) { return cudnnCreate() + other(); }", f"-l:{absent.name}", "-L."
+    )
+    absent.unlink()
+    assert symcheck.load_graph("op.so").nodes["libcudnn.so.77"]["lacks"] == ["cudnnCreate"]
+
+
 def test_a_file_that_is_itself_refused(show):
     status, output = show("graph", "lib/libjunk.so")
     assert (status, output.splitlines()[0]) == (1, "lib/libjunk.so  refused")

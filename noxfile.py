@@ -25,7 +25,8 @@ def real(session):
 def wheels(session):
     """Popular wheels, against their real import, auditwheel and abi3audit. See docs/wheels.md."""
     session.install("pip", "-e", ".[test]")
-    session.run("pytest", "-m", "real", "tests/real/test_popular_wheels.py", *session.posargs)
+    tests = ("tests/real/test_popular_wheels.py", "tests/real/test_wheel_faults.py")
+    session.run("pytest", "-m", "real", *tests, *session.posargs)
 
 
 @nox.session

@@ -125,8 +125,9 @@ class Batch:
             result = _assuming(self._review(path, attempt), opened)
             return Outcome(result, _reached(attempt.load, result), _lacking(attempt))
         attempt = self._context.simulator.attempt(path, Scenario(self._options.after or ()))
-        verdict: Verdict = "loads" if attempt.verdict == "loads" else "unknown"
-        return Outcome(Result(path, verdict, _context="nothing loads it"), {}, is_root=False)
+        if attempt.verdict == "loads":
+            return Outcome(Result(path, "loads", _context="on its own"), {}, is_root=False)
+        return Outcome(Result(path, "unknown", _context="nothing reaches it"), {}, is_root=False)
 
     def _skip(self, file: SharedObject, reason: str) -> None:
         result = Result(file.path, "unknown", _context=reason)

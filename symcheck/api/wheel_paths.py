@@ -70,5 +70,10 @@ class WheelPaths:
             link_flags=each(fix.link_flags),
             commands=each(tuple(command for command in fix.commands if not own.search(command))),
             build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
-            alternatives=tuple(map(self._fix, fix.alternatives)),
+            alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
         )
+
+
+def _travels(fix: Fix) -> bool:
+    """A variable that is set on this machine does nothing for the wheel's users."""
+    return not any(command.startswith("export ") for command in fix.commands)

@@ -18,8 +18,9 @@ from symcheck.causes import abi3_violation, loose_requirement, wheel_tag
 from symcheck.causes.case import Context
 from symcheck.causes.diagnosis import ranked
 from symcheck.causes.wheel_case import WheelCase
-from symcheck.environment import Environment
+from symcheck.environment import Environment, Interpreter
 from symcheck.environment.distributions import is_library_name
+from symcheck.fixes.simulation import Simulator
 from symcheck.report import Finding, InputError, Result, Verdict
 from symcheck.wheels import Wheel, scratch_folder, with_wheels
 from symcheck.wheels.tags import Build, Tags
@@ -43,11 +44,10 @@ def check_wheel(context: Context, path: str, options: Options, errors: list[str]
     with _opened(path) as wheel, closing(reader):
         wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
         target = replace(context.environment, reader=reader)
-        environment = _installed_in(target, wheel)
-        case = WheelCase(Context(environment, context.gpus), wheel, options.exclude, target)
+        case = _case_for(Context(target, context.gpus), wheel, options)
         paths, lost = WheelPaths(case), list[str]()
         skipped = _skipped(target, wheel.tags) if case.paths or not _is_linux(wheel.tags) else None
-        members = _check_members(case, target, options, lost)
+        members = _check_members(case, options, lost)
         errors += map(paths.in_prose, lost)
         itself = _check_promises(case, members, skipped)
         return [
@@ -86,24 +86,47 @@ def _other_build(target: Environment, tags: Tags) -> Build | None:
     return next(iter(stable or tags.builds), None)
 
 
-def _installed_in(target: Environment, wheel: Wheel) -> Environment:
-    """The target's packages are of no use to a wheel for another Python, so they are left out."""
-    build = _other_build(target, wheel.tags)
-    if build is None:
-        return with_wheels(target, [wheel])
-    named = {"." + os.path.basename(name).partition(".")[2] for name in wheel.binaries}
-    interpreter = target.interpreter._replace(
-        version=build.version,
-        abi_flags=build.flags,
-        suffixes=tuple(sorted(filter(build.imports, {".so", *named}), key=lambda s: (-len(s), s))),
+def _case_for(target: Context, wheel: Wheel, options: Options) -> WheelCase:
+    """The target's packages are left out for a wheel that it could not install."""
+    environment, tags = target.environment, wheel.tags
+    if build := _other_build(environment, tags):
+        interpreter = _interpreter_for(environment.interpreter, build, wheel)
+        system = replace(environment.system, lacks_python=True)
+        environment = replace(environment, interpreter=interpreter, system=system)
+    is_foreign = bool(tags.linux) and not tags.suit_machine(environment.system)
+    environment = with_wheels(environment, [wheel], alone=bool(build) or is_foreign)
+    case = WheelCase(Context(environment, target.gpus), wheel, options.exclude, target.environment)
+    return _on_its_machine(case, options) if is_foreign and case.binaries else case
+
+
+def _interpreter_for(ours: Interpreter, build: Build, wheel: Wheel) -> Interpreter:
+    """Its suffixes are those in the wheel that such a Python would import."""
+    named = {".so", *("." + os.path.basename(name).partition(".")[2] for name in wheel.binaries)}
+    suffixes = sorted(filter(build.imports, named), key=lambda suffix: (-len(suffix), suffix))
+    return ours._replace(version=build.version, abi_flags=build.flags, suffixes=tuple(suffixes))
+
+
+def _on_its_machine(case: WheelCase, options: Options) -> WheelCase:
+    from symcheck.api.other_machines import stand_in_process, system_for
+
+    environment, sample = case.environment, next(iter(case.binaries.values())).header
+    build = Build(environment.interpreter.version[:2], environment.interpreter.abi_flags)
+    environment = replace(
+        environment,
+        system=system_for(environment.system, case.tags.linux[0], sample),
+        interpreter=_interpreter_for(environment.interpreter, build, case.wheel),
+        variables={},
     )
-    system = replace(target.system, lacks_python=True)
-    return with_wheels(replace(target, interpreter=interpreter, system=system), [wheel], alone=True)
+    case = WheelCase(Context(environment, ()), case.wheel, options.exclude, case.target)
+    case.context.simulator = Simulator(environment, stand_in_process(case))
+    return case
 
 
-def _can_be_loaded(target: Environment, tags: Tags) -> bool:
+def _can_be_loaded(case: WheelCase) -> bool:
+    target, tags = case.target, case.tags
     has_python = tags.suit_python(target.interpreter) or _other_build(target, tags)
-    return tags.suit_machine(target.system) and bool(has_python)
+    has_machine = tags.suit_machine(target.system) or (tags.linux and case.binaries)
+    return bool(has_python and has_machine)
 
 
 def _skipped(target: Environment, tags: Tags) -> Finding | None:
@@ -112,7 +135,8 @@ def _skipped(target: Environment, tags: Tags) -> Finding | None:
     loading = "whether its libraries are found and its symbols resolve"
     if not tags.suit_machine(target.system):
         advice = "check it on such a machine, or give that machine's files with `--sysroot DIR`"
-        return wheel_tag.skipped(f"`{tags.linux[0].tag}`", loading, advice)
+        checks = "what it takes from that machine's libraries, its Python and its packages"
+        return wheel_tag.skipped(f"`{tags.linux[0].tag}`", checks, advice)
     if tags.suit_python(target.interpreter):
         return None
     python = f"`{'.'.join(tags.pythons)}-{'.'.join(tags.abis)}`"
@@ -122,18 +146,16 @@ def _skipped(target: Environment, tags: Tags) -> Finding | None:
     return wheel_tag.skipped(python, checks, "name such a Python with `--python PATH`")
 
 
-def _check_members(
-    case: WheelCase, target: Environment, options: Options, errors: list[str]
-) -> list[Result]:
+def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
     environment = case.environment
     members = {path: name for name, path in case.paths.items() if is_library_name(name)}
     files = shared_objects(environment, dict.fromkeys(members), errors)
-    if _can_be_loaded(target, case.tags):
+    if _can_be_loaded(case):
         results = _load(case, files, options, errors)
     else:
         results = [Result(file.path, "unknown", _context="not loaded") for file in files]
-    if _other_build(target, case.tags):
-        results = [_without_interpreter(result) for result in results]
+    if environment.system is not case.target.system:
+        results = [_as_far_as_known(result) for result in results]
     return merged(environment.tree, (_audited(case, members[r.path or ""], r) for r in results))
 
 
@@ -150,10 +172,10 @@ def _load(
         return [outcome.result for outcome in batch.run(files, is_spare).values()]
 
 
-def _without_interpreter(result: Result) -> Result:
+def _as_far_as_known(result: Result) -> Result:
     if result.verdict != "loads":
         return result
-    return replace(result, verdict="unknown", _context="all resolves but Python's own symbols")
+    return replace(result, verdict="unknown", _context="no fault in what could be checked")
 
 
 def _audited(case: WheelCase, member: str, result: Result) -> Result:
@@ -180,6 +202,7 @@ def _check_promises(case: WheelCase, members: list[Result], skipped: Finding | N
         *loose_requirement.audit(case, loads_here=verdict == "loads"),
         *filter(None, [skipped]),
     ]
+    is_faulty = any(finding.severity == "error" for finding in (*found, *findings))
     error = next(filter(None, (result.loader_error for result in members)), None)
     return Result(
         case.wheel.path,
@@ -187,4 +210,5 @@ def _check_promises(case: WheelCase, members: list[Result], skipped: Finding | N
         error,
         findings=ranked(findings),
         built_for=loose_requirement.built_for(case, list(case.libraries)),
+        _context="but it breaks a promise" * (verdict == "loads" and is_faulty),
     )

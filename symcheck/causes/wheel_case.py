@@ -95,6 +95,10 @@ class WheelCase:
     def holds(self, header: Header) -> bool:
         return header.identity in self._identities
 
+    def holds_name(self, name: str) -> bool:
+        """Whether a search could come to one of its own files by that name."""
+        return os.path.basename(name) in self._file_names
+
     def ships(self, name: str) -> bool:
         return os.path.basename(name) in self._shipped
 
@@ -147,7 +151,11 @@ class WheelCase:
     @cached_property
     def _shipped(self) -> set[str]:
         sonames = filter(None, (binary.soname for binary in self.binaries.values()))
-        return {*map(os.path.basename, self.paths), *sonames}
+        return {*self._file_names, *sonames}
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        return set(map(os.path.basename, self.paths))
 
     @cached_property
     def _of_dependencies(self) -> set[str]:

@@ -15,6 +15,7 @@ from symcheck.loader import (
     Loader,
     MissingVersion,
     NotFound,
+    Process,
     Refused,
     Unresolved,
 )
@@ -89,8 +90,9 @@ def failure_key(failure: Failure) -> Hashable:
 
 
 class Simulator:
-    def __init__(self, environment: Environment) -> None:
-        self.environment = environment
+    def __init__(self, environment: Environment, stand_in: Process | None = None) -> None:
+        """`stand_in` takes the place of the process that the interpreter would start."""
+        self.environment, self._stand_in = environment, stand_in
         self.loader = Loader(
             environment.tree, environment.reader, environment.system, environment.variables
         )
@@ -141,7 +143,7 @@ class Simulator:
         if not scenario.imports:
             python = self.environment.interpreter.path
             variables = {"library_path": scenario.library_path, "preload": scenario.preload}
-            return Imported(self.loader.start(python, **variables))
+            return Imported(self._stand_in or self.loader.start(python, **variables))
         before = self.prepare(replace(scenario, imports=scenario.imports[:-1]))
         edits = {binary.header.identity: binary for binary in scenario.edited}
         return self._importer.run(before, scenario.imports[-1], edits)

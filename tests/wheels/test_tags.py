@@ -108,6 +108,27 @@ def test_another_machines_wheel_is_still_held_to_its_policy(shop, compiler, plat
     assert set(verdicts(report).values()) == {"unknown"}
 
 
+@pytest.mark.parametrize(
+    ("compiler", "platform"),
+    [("aarch64-linux-gnu-gcc", "manylinux_2_28_aarch64"), ("musl-gcc", "musllinux_1_2_x86_64")],
+)
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["libown.so", "-Wl,-rpath,$ORIGIN"], None),
+        (["libown.so"], "library-unreachable"),
+        (["-Wl,-rpath,$ORIGIN"], "missing-link"),
+    ],
+)
+def test_another_machines_wheel_is_held_to_itself(shop, compiler, platform, flags, cause):
+    require(compiler)
+    own = shop.library("libown.so", "void _Z3ownv(void) {}", compiler=compiler)
+    built = module(shop, "ext.so", *flags, uses=["_Z3ownv", "puts", "cos"], compiler=compiler)
+    report = check(shop, f"{OURS}-{platform}", {"demo/ext.so": built, "demo/libown.so": own})
+    assert found(report) == [("error", cause)] * bool(cause) + [SKIPPED]
+    assert verdicts(report)["ext.so"] == ("fails" if cause else "unknown")
+
+
 def test_a_helper_for_another_machine_is_only_noted(shop):
     require("aarch64-linux-gnu-gcc")
     members = {

@@ -11,6 +11,7 @@ from symcheck.api.session import as_target_sees, open_session
 from symcheck.causes import stale_inputs
 from symcheck.causes.case import Context
 from symcheck.causes.diagnosis import ranked
+from symcheck.causes.evidence.definitions import abi_overrides
 from symcheck.causes.stale_object import recompile_fix
 from symcheck.fixes.command import CompilerCommand, parse_command
 from symcheck.fixes.rewrite import Rewritten, rewrite
@@ -31,12 +32,18 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
     if path is None:
         raise InputError("this command links no `-o` file, so name the one that fails before `--`")
     with open_session(options, [path]) as context:
+        context.libraries.link_folders += map(os.path.abspath, command.library_folders)
         result = check_file(context, as_target_sees(path, options), options)
         wanted = _wanted_abi(context, result, command)
         findings = [_for_abi(f, wanted) for f in result.findings if f.cause not in options.ignore]
         fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in findings)
         stale = stale_inputs.inspect(
             context, path, command, wanted, "error" if fails else "warning"
+        )
+        forcing = (
+            abi_overrides(context.environment, command.sources, wanted)
+            if fails and wanted is not None
+            else []
         )
         summary = context.environment.summary()
 
@@ -48,7 +55,9 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
         [flag for fix in fixes for flag in fix.link_flags],
         [flag for fix in fixes for flag in fix.remove_flags],
     )
-    warnings = []
+    warnings = [f"remove the `#define {ABI_MACRO}` from {source}" for source in forcing]
+    if applied and not rewritten.changes and not stale and not rewritten.unapplied:
+        warnings.append(f"this command has the right flags, so {path} was not built by it")
     if command.links and command.output and not _is_same(command.output, path):
         warnings.append(
             f"this command writes {command.output}, but the file that fails is {path}: "
@@ -56,11 +65,18 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    left = [f for f in (*findings, *stale) if f.severity == "error" and f not in applied]
+    left = [f for f in (*findings, *stale) if f.severity == "error" and not _is_mended(f, applied)]
     result = replace(result, findings=ranked([*findings, *stale]), _conclusion="")
     return Correction(
         rewritten, Report(summary, (result,)), tuple(warnings), not left and not warnings
     )
+
+
+def _is_mended(finding: Finding, applied: list[Finding]) -> bool:
+    """These get link flags too, but it is their source that has to change."""
+    fix = finding.fix or Fix("")
+    in_source = finding.cause in ("extern-c", "signature-mismatch")
+    return finding in applied and not (in_source and not (fix.compile_flags or fix.remove_flags))
 
 
 def _is_flags(finding: Finding, path: str) -> bool:
@@ -69,7 +85,12 @@ def _is_flags(finding: Finding, path: str) -> bool:
     has_flags = bool(fix.compile_flags or fix.link_flags or fix.remove_flags)
     # These two blame a library, and give a search path for the file that needs it.
     by_search_path = finding.cause in ("library-shadowed", "libstdcxx-version")
-    return has_flags and (by_search_path or _is_same(finding._subject or path, path))
+    # The file can link what one of its libraries forgot to, given the same $ORIGIN.
+    is_beside = _is_same(os.path.dirname(finding._subject or path), os.path.dirname(path))
+    for_library = finding.cause == "missing-link" and (
+        is_beside or "$ORIGIN" not in "".join(fix.link_flags)
+    )
+    return has_flags and (by_search_path or for_library or _is_same(finding._subject or path, path))
 
 
 def _wanted_abi(context: Context, result: Result, command: CompilerCommand) -> int | None:

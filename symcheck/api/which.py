@@ -1,15 +1,18 @@
 """`which`: who defines a symbol here, and which releases have it."""
 
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from symcheck.api.options import Options
 from symcheck.api.session import open_session
-from symcheck.binary import Binary
+from symcheck.binary import Binary, DamagedError
 from symcheck.fixes.simulation import Scenario
 from symcheck.report import InputError
 from symcheck.report.types import SCHEMA_VERSION, Symbol
 from symcheck.symbols import abi_neutral, demangle, parse_name, search_fragments, string_abi
+
+_MAX_OVERLOADS = 50
 
 
 class Whereabouts(NamedTuple):
@@ -48,12 +51,24 @@ def which(text: str, options: Options) -> Whereabouts:
             binary = context.environment.library(path)
             if binary and binary not in libraries.values():
                 libraries[path] = binary
-        found = {
-            path: names for path, binary in libraries.items() if (names := _matches(binary, name))
-        }
+        found = {}
+        for path, binary in libraries.items():
+            with suppress(DamagedError):  # passed over, like one that cannot be parsed at all
+                if names := _matches(binary, name):
+                    found[path] = names
         spellings = sorted({spelling for names in found.values() for spelling in names})
         symbol = Symbol.named(spellings[0] if len(spellings) == 1 else name)
-        releases = dict(sorted(catalogue.having(symbol.name).items()))
+        having = [
+            catalogue.having(spelling) for spelling in (symbol.name, *spellings[:_MAX_OVERLOADS])
+        ]
+        releases = {
+            package: tuple(
+                r.version
+                for r in catalogue.releases(package)
+                if any(r.version in h.get(package, ()) for h in having)
+            )
+            for package in sorted({package for found in having for package in found})
+        }
         everything = {
             p: tuple(release.version for release in catalogue.releases(p)) for p in releases
         }

@@ -20,7 +20,7 @@ from symcheck.binary.model import (
 
 _SYMBOL = struct.Struct("<IBBHQ8x")
 _RELOCATION_SIZE = 24
-_FEW = 10_000
+_FEW, _MAX_HITS = 10_000, 500_000
 _IS_ZERO = b"\1" + bytes(255)
 _PAST_THE_END = "a relocation names a symbol past the end of its table"
 _half = struct.Struct("<H").unpack_from
@@ -76,7 +76,9 @@ class MappedSymbols(SymbolTable):
 
     def names_containing(self, fragment: str) -> Iterator[str]:
         data, raw, position = self._image.data, encode(fragment), self._strings
-        while (hit := data.find(raw, position, self._strings_end)) >= 0:
+        for _ in range(_MAX_HITS):
+            if (hit := data.find(raw, position, self._strings_end)) < 0:
+                return
             start = data.rfind(b"\0", max(self._strings, hit - MAX_NAME), hit) + 1
             end = data.find(b"\0", hit, self._strings_end)
             if end < 0:
@@ -89,11 +91,12 @@ class MappedSymbols(SymbolTable):
                 if inner > 0:
                     yield decode(data[inner:end])
             position = end + 1
+        raise LimitError.past(_MAX_HITS, "names that are alike")
 
     def count_names(self, fragment: str) -> int:
         data, raw, count = self._image.data, encode(fragment), 0
         position = self._strings
-        while position := data.find(raw, position, self._strings_end) + 1:
+        while count < _MAX_HITS and (position := data.find(raw, position, self._strings_end) + 1):
             count += 1
         return count
 

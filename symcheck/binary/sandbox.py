@@ -49,9 +49,11 @@ class Sandbox:
             if not select.select([worker.stdout], [], [], seconds * _PATIENCE)[0]:
                 raise TimeoutError
             succeeded, result = pickle.load(worker.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
-            raise DamagedError("parsing it crashed, or passed the time or memory limit") from None
+            if isinstance(error, TimeoutError) or worker.returncode == -signal.SIGPROF:
+                raise LimitError(f"it has tables that take over {seconds} seconds to parse") from None
+            raise DamagedError("the parser crashed on it") from None
         if not succeeded:
             raise result
         return cast(T, result)
@@ -70,9 +72,18 @@ class Sandbox:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd="/",
+            env=_plain_variables(),
         )
         self._stop = weakref.finalize(self, _kill, self._worker, os.getpid())
         return self._worker
+
+
+def _plain_variables() -> dict[str, str]:
+    """The LD_* variables are set for the file under check, and could break the worker."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    own = [folder for folder in folders if folder.startswith(f"{sys.base_prefix}/")]
+    return variables | {"LD_LIBRARY_PATH": ":".join(own)}  # a shared Python may need these
 
 
 def _kill(worker: "subprocess.Popen[bytes]", owner: int) -> None:
@@ -97,6 +108,8 @@ def serve() -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
             reply = (True, function(*arguments))
+        except MemoryError:
+            reply = (False, LimitError(f"it has tables that take over {memory >> 20} MB to parse"))
         except Exception as error:  # a parser's own errors are of no one type
             kind = LimitError if isinstance(error, LimitError) else DamagedError
             reply = (False, kind(str(error) or type(error).__name__))

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from symcheck.binary.evidence import compilers
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.definitions import abi_overrides
 from symcheck.causes.evidence.fitting_release import fitting_release_fix
 from symcheck.causes.evidence.known_libraries import is_runtime
 from symcheck.causes.evidence.linking import providers, rebuilt
-from symcheck.causes.evidence.near_misses import Miss, contrasts
+from symcheck.causes.evidence.near_misses import Miss, contrasts, has_twin_form
 from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.causes.stale_object import has_both_abis, recompile_fix
 from symcheck.loader import Loaded
@@ -48,9 +49,12 @@ def headline(wanted: int, provider: str) -> str:
 
 
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
+    for owner, failures in case.unresolved().items():
         libraries = providers(case, owner, failures, dropped=dropped)
         scope = [lib for lib in libraries if lib is not owner and not is_runtime(lib.path)]
+        failures = [
+            f for f in failures if any(has_twin_form(f.reference.name, lib.binary) for lib in scope)
+        ]
         misses = case.context.near_misses.find(failures, scope, ["string-abi"])
         if misses:
             wanted = _abi_of(misses[0])
@@ -78,12 +82,17 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
             f"{listing(tied)} uses the {_AGES[1 - wanted]} ABI, so no value suits every library: "
             "one of them has to be rebuilt as well"
         )
+    forcing = abi_overrides(case.environment, case.context.libraries.files_near(owner.path), wanted)
+    if forcing:
+        notes.append(
+            f"{listing(forcing)} sets the macro itself, which no flag overrides: remove that"
+        )
     if has_both_abis(owner.binary):
         notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
     others = _other_ways(case, owner, misses[0].provider, wanted)
     finding = CAUSE.finding(
         case.about(owner, headline(wanted, case.title_of(miss.provider for miss in misses))),
-        "likely" if tied else case.proof(mended.scenario, failures),
+        "likely" if tied or forcing else case.proof(mended.scenario, failures),
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[*notes, mended.note],

@@ -71,7 +71,7 @@ def _next_explanation(case: Case, rounds: int) -> Explanation | None:
     try:
         if rounds >= _MAX_ROUNDS:
             return _give_up(case, f"there are more than {_MAX_ROUNDS} findings")
-        if not _is_too_much(names_of(case.pending)):
+        if not is_too_much(names_of(case.pending)):
             return _detect(case)
         # Mending a library may yet account for all of them.
         symbols = map(failure_key, case.failures(Unresolved))
@@ -90,7 +90,7 @@ def _detect(case: Case) -> Explanation | None:
     return None
 
 
-def _is_too_much(names: list[str]) -> bool:
+def is_too_much(names: list[str]) -> bool:
     from symcheck.symbols import demangle
 
     sizes = accumulate(len(demangle(name)) for name in names)

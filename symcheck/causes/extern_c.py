@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.linking import providers, rebuilt
+from symcheck.causes.evidence.linking import is_system_library, own_functions, providers, rebuilt
 from symcheck.causes.evidence.near_misses import Miss, contrasts
 from symcheck.loader import Loaded
 from symcheck.report import Fix
@@ -28,6 +28,9 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
         scope = providers(case, owner, failures, dropped=dropped)
         found = case.context.near_misses.find(failures, scope, ["extern-c", "underscore"])
         found = [miss for miss in found if not _is_chance(miss)]
+        on_system = [m.failure for m in found if is_system_library(case, m.provider.path)]
+        own = own_functions(case, owner, on_system)
+        found = [miss for miss in found if miss.needed not in own]
         if found:
             same = [miss for miss in found if _wording(miss)[0] == _wording(found[0])[0]]
             yield _explanation(case, owner, same)
@@ -47,7 +50,11 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
     failures, library = [miss.failure for miss in misses], misses[0].provider
     message, fix = _wording(misses[0])
     mended = rebuilt(case, owner, misses)
-    in_doubt = is_runtime(library.path) or misses[0].difference.distance
+    in_doubt = (
+        is_system_library(case, library.path)
+        or is_runtime(library.path)
+        or misses[0].difference.distance
+    )
     provider = "the file itself" if library is owner else f"`{library.file_name}`"
     finding = CAUSE.finding(
         case.about(owner, message.format(provider)),

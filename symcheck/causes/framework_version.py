@@ -35,7 +35,7 @@ without the cache and without build isolation.""",
 
 
 def headline(title: str, fitting: Sequence[str], installed: str) -> str:
-    built = f"{title} {history.span(fitting)}" if fitting else f"another {title}"
+    built = f"{title} {history.span(fitting)}" if fitting else f"another release of {title}"
     return f"was built for {built}, but {installed} is installed"
 
 

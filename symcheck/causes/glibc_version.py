@@ -59,7 +59,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             case.about(owner, message),
             "proven" if is_newer and any(not names_of([f]) for f in failures) else "likely",
             symbols=names_of(failures),
-            notes=[f"it asks `{library.file_name}` for {', '.join(dict.fromkeys(versions))}"],
+            notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
             fix=ways_out(needed, rebuild_fix(case, owner, "on this system")),
             subject=owner.path,
         )

@@ -57,6 +57,7 @@ def explain(case: Case) -> Iterator[Explanation]:
     notes = [
         f"it needs all of: {', '.join(names)}" * (len(names) > 4),
         _chain(first.requester),
+        *_dangling_links(case, first),
         *(note for name in names[:4] for note in _relatives(case, name)),
         search_trail(case, first),
     ]
@@ -182,6 +183,15 @@ def _relatives(case: Case, name: str) -> list[str]:
         else:
             notes.append(f"{case.describe(path)} is another version, and cannot stand in for it")
     return notes
+
+
+def _dangling_links(case: Case, failure: NotFound) -> list[str]:
+    tree, places = case.environment.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
+    paths = [f"{place}/{failure.name}" for place in places if failure.name in tree.names(place)]
+    dead = [path for path in paths if not tree.exists(path)]
+    return [
+        f"{case.tidy(path)} is a link to {tree.real_path(path)}, which is gone" for path in dead
+    ]
 
 
 def _chain(requester: Loaded | None) -> str:

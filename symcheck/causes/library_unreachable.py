@@ -7,11 +7,13 @@ from dataclasses import replace
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.copies import with_library_path
-from symcheck.causes.evidence.rebuilding import runpath_fix
+from symcheck.causes.evidence.rebuilding import runpath_fix, search_entry
 from symcheck.causes.library_not_found import search_trail
-from symcheck.fixes.edits import with_search_folder
+from symcheck.fixes.build_systems import flag_fix, rpath_flag
+from symcheck.fixes.edits import with_needed, with_search_folder
 from symcheck.fixes.simulation import Scenario
 from symcheck.frameworks import nvidia
+from symcheck.frameworks.base import library_flag
 from symcheck.loader import Loaded, NotFound
 from symcheck.loader.binding import satisfied_by
 from symcheck.report import Finding, Fix
@@ -65,12 +67,19 @@ def explain(case: Case) -> Iterator[Explanation]:
     finding_them = [option for option in attempts if case.cured_in(option[2], group) == group]
     if not finding_them:
         return
+    # Of several copies, the one that leaves the least unresolved.
+    finding_them.sort(key=lambda option: len(option[2].failures))
     clean = [o for o in finding_them if o[2].failures.keys() <= case.attempt.failures.keys()]
     scenario, fix, attempt = (clean or finding_them)[0]
     names = attempt.loads[-1].after.names
     paths = [names[failure.name].path for failure in group if failure.name in names]
     by_import = scenario.imports != case.scenario.imports
-    others = [o[1] for o in clean[1:] if not o[1].link_flags and o[1].summary != fix.summary]
+    others = [
+        o[1]
+        for o in clean[1:]
+        if len(o[2].failures) == len(attempt.failures)
+        if not o[1].link_flags and o[1].summary != fix.summary
+    ]
     finding = CAUSE.finding(
         case.about(owner, headline(listing(f.name for f in group), by_import=by_import)),
         "proven" if clean else "likely",
@@ -82,6 +91,35 @@ def explain(case: Case) -> Iterator[Explanation]:
         subject=owner.path,
     )
     yield Explanation(finding, group, scenario)
+
+
+def explain_path(case: Case) -> Iterator[Explanation]:
+    """A library without a SONAME was linked by its path, and that path leads nowhere now."""
+    for failure in case.failures(NotFound):
+        owner, name = failure.requester, os.path.basename(failure.name)
+        for copy in reachable_copies(case, name)[:1] if owner and name != failure.name else ():
+            assert owner
+            folder = os.path.dirname(copy)
+            scenario = case.scenario.editing(
+                with_search_folder(with_needed(owner.binary, [name], failure.name), folder)
+            )
+            entry = search_entry(case, owner, folder)
+            flags = [f"-L{folder}", library_flag(case.environment, copy), rpath_flag(entry)]
+            finding = CAUSE.finding(
+                case.about(
+                    owner, f"needs `{failure.name}` by that very path, so no search finds it"
+                ),
+                case.proof(scenario, [failure]),
+                notes=[
+                    f"it is at {case.describe(copy)}",
+                    "a relative path starts at the working directory" * (failure.name[0] != "/"),
+                ],
+                fix=flag_fix(
+                    "link it by name and not by path", link_flags=flags, remove_flags=[failure.name]
+                ),
+                subject=owner.path,
+            )
+            yield Explanation(finding, [failure], scenario)
 
 
 def explain_global_symbols(case: Case) -> Iterator[Explanation]:

@@ -9,9 +9,11 @@ from symcheck.causes import missing_link
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.definitions import defining_objects, defining_sources, is_inline_only
+from symcheck.causes.evidence.linking import is_system_library
 from symcheck.causes.evidence.suppliers import by_supplier, family_of, idle_library, kinship
 from symcheck.fixes.build_systems import flag_fix
-from symcheck.loader import Loaded, Unresolved
+from symcheck.loader import Failure, Loaded, Unresolved
+from symcheck.loader.binding import satisfied_by
 from symcheck.report import Confidence, Fix
 from symcheck.symbols import parse_name, readable
 
@@ -54,32 +56,60 @@ def advice(name: str) -> str:
     return "add the source file that defines it to the build, or define it"
 
 
+def explain_objects(case: Case) -> Iterator[Explanation]:
+    """Symbols that an object or a static library in the project defines."""
+    for owner, failures in case.unresolved(only_complete=True).items():
+        files = case.context.libraries.files_near(owner.path)
+        objects = defining_objects(case.environment, files, names_of(failures))
+        found = [failure for failure in failures if failure.reference.name in objects]
+        if found and (unclaimed := _unclaimed(case, found)):
+            yield _left_out(case, owner, unclaimed, objects)
+
+
 def explain(case: Case) -> Iterator[Explanation]:
-    """Symbols whose definitions are in the project, or whose closest kin are in the file itself."""
-    suppliers = {
-        failure: library
-        for library, group in by_supplier(case).items()
-        for failure in group
-        if not case.framework_of(library)
-    }
+    """Symbols whose sources are in the project, or whose closest kin are in the file itself."""
+    suppliers = _suppliers(case)
     for owner, failures in case.unresolved(only_complete=True).items():
         failures = [failure for failure in failures if not failure.reference.requirement]
-        # Where a library has the symbol or ought to, its source in the project is no sign.
-        unclaimed = [failure for failure in failures if failure not in suppliers]
-        elsewhere = case.context.libraries.definers(unclaimed, case.path)
-        unclaimed = [failure for failure in unclaimed if failure not in elsewhere]
-        yield from _in_project(case, owner, unclaimed)
-        if found := [
-            f for f in failures if f not in elsewhere and _is_own(case, f, suppliers.get(f))
-        ]:
-            yield _explanation(case, owner, found, "likely")
+        strays = _not_the_librarys(case, owner, [f for f in failures if f in suppliers], suppliers)
+        yield from _in_sources(case, owner, [*_unclaimed(case, failures), *strays])
+        if found := [f for f in failures if _is_own(case, f, suppliers.get(f))]:
+            elsewhere = case.context.libraries.definers(found, case.path)
+            if found := [failure for failure in found if failure not in elsewhere]:
+                yield _explanation(case, owner, found, "likely")
 
 
-def _in_project(case: Case, owner: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
+def _suppliers(case: Case) -> dict[Failure, Loaded]:
+    groups = by_supplier(case).items()
+    return {
+        f: library for library, group in groups if not case.framework_of(library) for f in group
+    }
+
+
+def _unclaimed(case: Case, failures: list[Unresolved]) -> list[Unresolved]:
+    """Where a library has the symbol or ought to, its code in the project is no sign."""
+    suppliers = _suppliers(case)
+    failures = [failure for failure in failures if failure not in suppliers]
+    elsewhere = case.context.libraries.definers(failures, case.path)
+    return [f for f in failures if f not in elsewhere or is_system_library(case, elsewhere[f])]
+
+
+def _not_the_librarys(
+    case: Case, owner: Loaded, failures: list[Unresolved], suppliers: dict[Failure, Loaded]
+) -> list[Unresolved]:
+    """Those in a library's namespace whose source has nothing that the library was built from."""
     environment, files = case.environment, case.context.libraries.files_near(owner.path)
-    objects = defining_objects(environment, files, names_of(failures))
-    if found := [failure for failure in failures if failure.reference.name in objects]:
-        yield _left_out(case, owner, found, objects)
+    sources = defining_sources(environment, files, names_of(failures))
+    strays = []
+    for failure in (f for f in failures if f.reference.name in sources):
+        used = [r.name for r in satisfied_by(suppliers[failure].binary, owner.binary.references)]
+        if used and not defining_sources(environment, [sources[failure.reference.name]], used):
+            strays.append(failure)
+    return strays
+
+
+def _in_sources(case: Case, owner: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
+    environment, files = case.environment, case.context.libraries.files_near(owner.path)
     # A template's source may be in the link already, and only the instance be lacking.
     plain = [name for name in names_of(failures) if not parse_name(name).is_template]
     sources = {} if idle_library(case, owner) else defining_sources(environment, files, plain)

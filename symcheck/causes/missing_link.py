@@ -9,7 +9,14 @@ from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
 from symcheck.causes.evidence.libraries import stem_of
-from symcheck.causes.evidence.linking import library_flags, link, may_link, name_of
+from symcheck.causes.evidence.linking import (
+    is_system_library,
+    library_flags,
+    link,
+    may_link,
+    name_of,
+    own_functions,
+)
 from symcheck.fixes.build_systems import flag_fix
 from symcheck.fixes.edits import with_renamed
 from symcheck.frameworks import Framework
@@ -55,8 +62,10 @@ def headline(libraries: str) -> str:
     return f"is not linked against {libraries}"
 
 
-def link_fix(flags: Sequence[str]) -> Fix:
-    summary = "add these after the object files: the linker drops a library that comes before them"
+def link_fix(flags: Sequence[str], library: str = "") -> Fix:
+    """`library` names the file whose link it is, if not the one under check."""
+    objects = f"`{library}`'s objects" if library else "the object files"
+    summary = f"add these after {objects}: the linker drops a library that comes before them"
     return flag_fix(summary, link_flags=list(dict.fromkeys(flags)))
 
 
@@ -94,6 +103,14 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
             if may_link(case, owner, path, binary)
         }
         providers = _cover(case, owner, failures, candidates)
+        if any(is_system_library(case, provider.path) for provider in providers):
+            own = own_functions(case, owner, failures)
+            by_chance = {
+                p.path
+                for p in providers
+                if is_system_library(case, p.path) and own >= set(p.supplies)
+            }
+            providers = [provider for provider in providers if provider.path not in by_chance]
         if providers and not all(_was_dropped(case, owner, provider) for provider in providers):
             yield _explain_found(case, owner, failures, providers, candidates)
 
@@ -145,7 +162,7 @@ def _explain_found(
         if stem_of(binary.soname or path) not in chosen and satisfied_by(binary, references)
     ]
     flags = [flag for provider in providers for flag in library_flags(case, *provider[:2])]
-    notes = [f"they are in {case.describe(provider.path)}" for provider in providers]
+    notes = [f"the definition is in {case.describe(provider.path)}" for provider in providers]
     notes.append(f"some are also in {listing(rivals)}" * bool(rivals))
     return _explanation(case, owner, failures, providers, flags, notes, trusted=not rivals)
 
@@ -172,12 +189,14 @@ def _explanation(
         confidence,
         symbols=names_of(own),
         notes=notes,
-        fix=link_fix([*flags, *search_flags]),
+        fix=link_fix([*flags, *search_flags], "" if owner is case.root else owner.file_name),
         subject=owner.path,
     )
-    if not works:
-        return Explanation(finding, own)
-    return Explanation(finding, mended=case.scenario.editing(linked))
+    mended = case.scenario.editing(linked)
+    # What the new library lacks in its turn is a further fault, and is explained next.
+    if works or case.cured_in(case.retry(mended), own) == own:
+        return Explanation(finding, mended=mended)
+    return Explanation(finding, own)
 
 
 def _cover(

@@ -10,6 +10,7 @@ from symcheck.causes.evidence.suppliers import by_supplier
 from symcheck.environment import Distribution, Environment
 from symcheck.fixes.install import Installer
 from symcheck.report import Finding, Fix, Severity
+from symcheck.report.types import any_of
 from symcheck.report.wording import listing
 
 CAUSE = Cause(
@@ -45,16 +46,18 @@ def conflict(
     )
     keep = next(required, None)
     installer = Installer.of(environment, keep or owners[-1])
-    commands = [installer.uninstall(*(owner.name for owner in owners))]
-    if keep:
-        commands.append(installer.install(f"{keep.name}=={keep.version}"))
+    removal = installer.uninstall(*(owner.name for owner in owners))
+    fixes = [
+        removal_fix(one.name, [removal, installer.install(f"{one.name}=={one.version}")])
+        for one in ([keep] if keep else reversed(owners))
+    ]
     return CAUSE.finding(
         f"{listing(map(str, owners))} both own `{path.rpartition('/')[2]}`",
         "likely",
         severity=severity,
         symbols=symbols,
         notes=[f"whichever was installed last overwrote {path}"],
-        fix=removal_fix(keep.name if keep else None, commands),
+        fix=any_of(*fixes),
         subject=path,
     )
 

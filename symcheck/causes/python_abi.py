@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
@@ -190,4 +191,6 @@ def _ways_out(case: Case, owner: Loaded | None, built: str | None) -> Fix:
     from symcheck.causes.evidence.rebuilding import rebuild_fix
 
     rebuild = rebuild_fix(case, owner, f"with {case.environment.interpreter.path}")
+    if built and "debug build" in built:
+        rebuild = replace(rebuild, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))
     return any_of(rebuild, Fix(f"run it with {built}")) if built else rebuild

@@ -60,6 +60,7 @@ DETECTORS = (
     "framework_version.explain_libraries",
     "python_abi.explain_library",
     "library_unreachable.explain",
+    "library_unreachable.explain_path",
     "cudnn_version.explain_absence",
     "library_not_found.explain",
     # Versions and symbols.
@@ -82,6 +83,8 @@ DETECTORS = (
     "cxx11_abi.explain_dropped",
     "not_exported.explain_dropped",
     "extern_c.explain_dropped",
+    "stale_object.explain_archives",
+    "missing_definition.explain_objects",
     "dependency_version.explain_skew",
     "signature_mismatch.explain",
     "missing_definition.explain",

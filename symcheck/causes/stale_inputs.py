@@ -90,8 +90,6 @@ class _Build:
             yield self._compile_line(
                 source, output, is_cuda=found.is_cuda or source.endswith(".cu")
             )
-        else:
-            yield f"rm {shell_path(path)}"  # so that the build system has to make it again
         if in_archive and (unit or source):
             yield f"ar r {shell_path(path)} {shell_path(output)}"
 

@@ -1,16 +1,21 @@
 """The objects of one link disagree with each other."""
 
+import os
 from collections.abc import Iterator
 
 from symcheck.binary import Binary
-from symcheck.causes.case import Case
+from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.evidence.definitions import archived_twins
 from symcheck.causes.evidence.near_misses import contrasts, renames
 from symcheck.causes.evidence.rebuilding import stale_build_commands
 from symcheck.fixes.build_systems import flag_fix
 from symcheck.fixes.edits import with_renamed
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.report.wording import listing
+from symcheck.symbols import compare, string_abi
 
 CAUSE = Cause(
     "stale-object",
@@ -63,3 +68,29 @@ def explain(case: Case) -> Iterator[Explanation]:
             subject=owner.path,
         )
         yield Explanation(finding, own, mended)
+
+
+def explain_archives(case: Case) -> Iterator[Explanation]:
+    """The linker takes no member of a static library whose symbols are all in the other ABI."""
+    for owner, failures in case.unresolved(
+        lambda name: name[:2] == "_Z", only_complete=True
+    ).items():
+        files = case.context.libraries.files_near(owner.path)
+        twins = archived_twins(case.environment, files, names_of(failures))
+        if twins:
+            members = listing(os.path.relpath(label) for label, _ in twins.values())
+            theirs = int(string_abi(next(iter(twins.values()))[1]) == 1)
+            finding = CAUSE.finding(
+                f"{members} was built with `{ABI_MACRO}={theirs}`, unlike the code that uses it",
+                "likely",
+                symbols=twins,
+                contrasts=contrasts(
+                    filter(None, (compare(n, twin) for n, (_, twin) in twins.items()))
+                ),
+                fix=any_of(
+                    recompile_fix(theirs),
+                    Fix(f"build the archive again with `{abi_flag(1 - theirs)}`"),
+                ),
+                subject=owner.path,
+            )
+            yield Explanation(finding, [f for f in failures if f.reference.name in twins])

@@ -9,6 +9,7 @@ from symcheck.binary import Binary, elf
 from symcheck.causes.cause import Cause
 from symcheck.causes.evidence.known_libraries import is_runtime
 from symcheck.environment import Distribution
+from symcheck.fixes.build_systems import rpath_flag
 from symcheck.fixes.install import shell_path
 from symcheck.fixes.simulation import Attempt, failure_key
 from symcheck.loader import Edge, Loaded, NotFound, Unresolved
@@ -164,7 +165,7 @@ def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
     entry = "$ORIGIN" + f"/{step}" * (step != ".")
     return Fix(
-        f"link `{user.file_name}` with this search path", link_flags=(f"-Wl,-rpath,{entry}",)
+        f"link `{user.file_name}` with this search path", link_flags=(rpath_flag(entry),)
     )
 
 

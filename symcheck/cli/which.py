@@ -32,6 +32,8 @@ def _lines(found: Whereabouts) -> Iterator[Line]:
     yield [("defined here in" if found.defined_in else "no library here defines it", "")]
     yield from ([(f"  {path}", "code")] for path in found.defined_in)
     yield [("in these releases" if found.releases else "no catalogued release has it", "")]
+    if not found.releases and "::" in name and "(" not in name:
+        yield [("  the catalogue knows a function only with its parameters", "dim")]
     for package, releases in found.releases.items():
         yield [(f"  {package} ", "code"), (_runs(releases, found.catalogued[package]), "")]
 

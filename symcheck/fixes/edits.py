@@ -7,9 +7,9 @@ from symcheck.binary import Binary, Reference, elf
 from symcheck.binary.model import Imports
 
 
-def with_needed(binary: Binary, names: Iterable[str]) -> Binary:
-    added = ((elf.DT_NEEDED, name) for name in names)
-    return _copy(binary, (*binary.strings, *added), {})
+def with_needed(binary: Binary, names: Iterable[str], instead_of: str = "") -> Binary:
+    kept = (entry for entry in binary.strings if entry != (elf.DT_NEEDED, instead_of))
+    return _copy(binary, (*kept, *((elf.DT_NEEDED, name) for name in names)), {})
 
 
 def with_search_folder(binary: Binary, folder: str) -> Binary:

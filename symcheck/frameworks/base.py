@@ -32,7 +32,7 @@ def library_flag(environment: Environment, path: str) -> str:
     folder, name = os.path.split(path)
     stem = name.partition(".so")[0]
     plain, tree = os.path.join(folder, f"{stem}.so"), environment.tree
-    if stem.startswith("lib") and tree.real_path(plain) == tree.real_path(path):
+    if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
         return f"-l{stem[3:]}"
     return f"-l:{name}"
 

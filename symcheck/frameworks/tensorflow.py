@@ -62,6 +62,10 @@ class TensorFlow(Framework):
         return ".".join(re.findall(r"#define TF_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", text)[:3])
 
     def load(self, open_library: Opener) -> None:
+        # This comes first, and so decides how the libraries' paths are spelled in messages.
+        guard = f"{self.folder}/python/platform/_pywrap_cpu_feature_guard.so"
+        if self.environment.tree.exists(guard):
+            open_library(guard)
         # A build in one piece has no library to link, so it puts its symbols in the global scope.
         is_global = not self.libraries or bool(self.read("python/pywrap_dlopen_global_flags.py"))
         open_library(self.entry_module or self.libraries[0], is_global=is_global)

@@ -145,10 +145,10 @@ def _contrast(contrast: Contrast) -> Iterator[Line]:
 
 def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
     yield [(f"  {label}", "help"), (f": {fix.summary}", "")]
-    groups = {"compile": fix.compile_flags, "link": fix.link_flags, "remove": fix.remove_flags}
+    groups = {"compile": fix.compile_flags, "link": fix.link_flags, "without": fix.remove_flags}
     groups = {name: flags for name, flags in groups.items() if flags}
     for name, flags in groups.items():
-        prefix = f"{name}:".ljust(9) if len(groups) > 1 or name == "remove" else ""
+        prefix = f"{name}:".ljust(9) if len(groups) > 1 or name == "without" else ""
         yield [(f"    {prefix}", "dim"), (shlex.join(flags), "code")]
     yield from ([(f"    {command}", "code")] for command in fix.commands)
     for system in filter(fix.build_systems.__contains__, systems):

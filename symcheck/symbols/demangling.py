@@ -1,15 +1,15 @@
 """A mangled name becomes the text that `nm -C` prints."""
 
 import functools
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from symcheck.symbols.bounds import is_safe
 
-_RUNTIMES = {
-    "c": ("libc.so.6", "libc.so", "libc.dylib"),
-    "stdc++": ("libstdc++.so.6",),
-    "c++": ("libc++.so.1", "libc++.1.dylib"),
-}
+_C_LIBRARIES = ("libc.so.6", "libc.so", "libc.dylib")
+_CXX_LIBRARIES = ("libstdc++.so.6", "libc++.so.1", "libc++.1.dylib")
 
 
 def demangle(name: str) -> str:
@@ -23,11 +23,14 @@ def demangle(name: str) -> str:
 def _demangler() -> Callable[[str], str]:
     import ctypes.util
 
+    runtimes = {"c": _first_with("free", _C_LIBRARIES), "stdc++": _cxx_runtime()}
+    if not all(runtimes.values()):
+        return str
     # Importing cxxfilt calls find_library, which would start ldconfig and then a compiler.
     find_library = ctypes.util.find_library
 
     def find_quietly(name: str) -> str | None:
-        return _first_loadable(_RUNTIMES[name]) if name in _RUNTIMES else find_library(name)
+        return runtimes.get("stdc++" if name == "c++" else name) or find_library(name)
 
     ctypes.util.find_library = find_quietly
     try:
@@ -45,13 +48,20 @@ def _demangler() -> Callable[[str], str]:
     return run
 
 
-def _first_loadable(sonames: tuple[str, ...]) -> str | None:
+def _cxx_runtime() -> str | None:
+    """By path where it can be: LD_LIBRARY_PATH may lead to the very copy that is under check."""
+    triplet = getattr(sys.implementation, "_multiarch", "")
+    folders = (f"{sys.base_prefix}/lib", f"/usr/lib/{triplet}", "/usr/lib64", "/usr/lib")
+    paths = (f"{folder}/{_CXX_LIBRARIES[0]}" for folder in folders)
+    loaded = _first_with("__cxa_demangle", _CXX_LIBRARIES[:1], os.RTLD_NOLOAD)
+    return loaded or _first_with("__cxa_demangle", (*paths, *_CXX_LIBRARIES))
+
+
+def _first_with(function: str, libraries: Iterable[str], mode: int = 0) -> str | None:
     import ctypes
 
-    for soname in sonames:
-        try:
-            ctypes.CDLL(soname)
-        except OSError:
-            continue
-        return soname
+    for library in libraries:
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(library, mode)[function]
+            return library
     return None

@@ -64,7 +64,8 @@ def compare(missing: str, candidate: str) -> Difference | None:
     """How `candidate` differs from `missing`, or None unless they are the same entity."""
     needed, offered = parse_name(missing), parse_name(candidate)
     if "c" in (needed.kind, offered.kind):
-        found = _linkage(needed, offered)
+        is_tagged = f"_Z{len(needed.base)}{needed.base}B5cxx11" in (missing, candidate)
+        found = _linkage(needed, offered, is_tagged)
         return found and _describe(*found, readable(missing), readable(candidate))
     if needed.kind != offered.kind or _identity(needed) != _identity(offered):
         return None
@@ -105,13 +106,15 @@ def may_have_c_linkage(name: Name) -> bool:
     return in_namespace and plain
 
 
-def _linkage(needed: Name, offered: Name) -> tuple[DifferenceKind, int] | None:
+def _linkage(needed: Name, offered: Name, is_tagged: bool) -> tuple[DifferenceKind, int] | None:
     if needed.kind == offered.kind:
         stem = offered.base.rstrip("_")
         if needed == offered or stem not in fortran_spellings(needed.base):
             return None
         return "underscore", int(stem != needed.base.rstrip("_"))
     cxx = offered if needed.kind == "c" else needed
+    if needed.base == offered.base and is_tagged:  # the old ABI leaves a global's name bare
+        return "string-abi", 0
     if needed.base == offered.base and may_have_c_linkage(cxx):
         return "extern-c", len(cxx.scope)
     return None

@@ -6,6 +6,7 @@ HEADERS = "#include <list>\n#include <map>\n#include <string>\n"
 TWINS = {
     "return type": ("std::string f()", "f()"),
     "parameter": ("int f(const std::string &)", 'f("")'),
+    "global variable": ("std::string version; int f()", "version.clear()"),
     "list": ("int f(std::list<int>)", "f({})"),
     "substitutions": ("int f(std::map<std::string, std::string>, std::string *)", "f({}, 0)"),
 }
@@ -13,7 +14,7 @@ TWINS = {
 
 def pair(shop, declaration, call, library_flag, our_flag, extra="", link="-Wl,--no-as-needed"):
     shop.cxx_library("libf.so", f"{HEADERS}{declaration} {{ return {{}}; }}", library_flag)
-    source = f"{HEADERS}{declaration}; void run() {{ {call}; }} {extra}"
+    source = f"{HEADERS}extern {declaration}; void run() {{ {call}; }} {extra}"
     return shop.cxx_library("ext.so", source, our_flag, *HERE, link, "-lf")
 
 
@@ -91,3 +92,21 @@ def test_names_the_stale_build_folder(shop, folder, marker, stale):
     source = HEADERS + "std::string f(); void run() { f(); }"
     path = shop.cxx_library(f"{folder}/op.so", source, "-L.", "-lf", f"-Wl,-rpath,{shop.root}")
     assert diagnose(path, "cxx11-abi").fix.commands == (f"rm -r {shop.root}/{stale or folder}",)
+
+
+def test_a_source_that_sets_the_macro_itself(shop):
+    shop.cxx_library("libf.so", HEADERS + "std::string f() { return {}; }")
+    source = f"#define _GLIBCXX_USE_CXX11_ABI 0\n{HEADERS}std::string f(); void run() {{ f(); }}"
+    finding = diagnose(shop.cxx_library("ext.so", source, *HERE, "-lf"), "cxx11-abi")
+    assert finding.confidence == "likely"
+    assert "`src/ext.so.cc` sets the macro itself" in text_of(finding)
+
+
+def test_static_library_in_the_other_abi(shop):
+    source = shop.write("part.cc", HEADERS + "int put(const std::string &) { return 0; }")
+    shop.run("sh", "-c", f"g++ -c -fPIC {OLD_ABI} {source} && ar rcs libpart.a part.o && rm part.*")
+    user = HEADERS + 'int put(const std::string &); int run() { return put(""); }'
+    path = shop.cxx_library("ext.so", user, "libpart.a")
+    finding = diagnose(path, "stale-object")
+    assert "libpart.a(part.o)" in finding.message
+    assert_loads(shop.rebuild(path, finding.fix))

@@ -143,8 +143,9 @@ def test_only_the_guilty_folder_is_dropped(shop, monkeypatch):
     )
 
 
-def test_a_search_path_leads_to_the_wrong_copy(shop):
-    path, _ = shadowed(shop, "-Wl,-rpath,$ORIGIN/old")
+@pytest.mark.parametrize("entries", ["$ORIGIN/old", "$ORIGIN/old:$ORIGIN/lib"])
+def test_a_search_path_leads_to_the_wrong_copy(shop, entries):
+    path, _ = shadowed(shop, f"-Wl,-rpath,{entries}")
     fix = diagnose(path, "library-shadowed").fix
     assert_loads(shop.rebuild(path, fix))
 
@@ -185,3 +186,33 @@ def test_two_distributions_own_one_library(shop, venv):
         f"{venv.python} -m pip uninstall dep-cu11 dep-cu12",
         f"{venv.python} -m pip install dep-cu12==1.2",
     )
+
+
+def test_of_two_unreachable_copies_the_right_one_is_chosen(shop):
+    shop.library("aaa/libdep.so.1", defining("f"), SONAME)
+    right = shop.library("lib/libdep.so.1", defining("f", "g"), SONAME)
+    path = shop.library("ext.so", calling("f", "g"), right)
+    assert_loads(shop.rebuild(path, diagnose(path, "library-unreachable").fix))
+
+
+def test_library_that_was_linked_by_its_path_and_moved(shop):
+    library = shop.library("old/libdep.so", defining("f"))
+    path = shop.library("ext.so", calling("f"), "old/libdep.so")
+    library.rename("libdep.so")
+    assert_loads(shop.rebuild(path, diagnose(path, "library-unreachable").fix))
+
+
+def test_a_dangling_link_is_pointed_out(shop):
+    gone = shop.library("libdep.so.1.2", defining("f"), SONAME)
+    path = shop.library("ext.so", calling("f"), gone, "-Wl,-rpath,$ORIGIN")
+    (shop.root / "libdep.so.1").symlink_to(gone)
+    gone.unlink()
+    assert f"a link to {gone}, which is gone" in text_of(diagnose(path, "library-not-found"))
+
+
+def test_a_missing_librarys_symbols_get_no_cause_of_their_own(shop):
+    gone = shop.library("libdep.so.1", defining("plan"), SONAME)
+    source = 'extern "C" int plan(); namespace wrap { int plan() { return ::plan(); } }'
+    path = shop.cxx_library("ext.so", source, gone)
+    gone.unlink()
+    diagnose(path, "library-not-found")

@@ -88,3 +88,23 @@ def test_no_evidence_gives_no_cause(shop, source):
     assert (
         diagnose(shop.cxx_library("ext.so", source), "unresolved-symbol").confidence == "possible"
     )
+
+
+@pytest.mark.parametrize(("name", "compiler"), [("lzma_version_number", "gcc"), ("select", "g++")])
+def test_own_function_with_the_name_of_a_system_one(shop, name, compiler):
+    shop.write("own.c", defining(name))
+    diagnose(shop.library("ext.so", calling(name), compiler=compiler), "missing-definition")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (defining("geo_new"), "missing-definition"),
+        (defining("geo_old", "geo_new"), "dependency-version"),
+    ],
+    ids=["a source of the file", "the source of a library that is out of date"],
+)
+def test_function_with_a_librarys_prefix(shop, source, cause):
+    shop.library("libgeo.so", defining("geo_old"))
+    shop.write("more.c", source)
+    diagnose(shop.library("ext.so", calling("geo_old", "geo_new"), *HERE, "-lgeo"), cause)

@@ -87,7 +87,23 @@ def test_one_of_two_providers_is_not_proven(shop):
 
 def test_a_provider_that_cannot_load_is_not_proven(shop):
     shop.library("libhelper.so", defining("help") + calling("absent"))
-    assert diagnose(shop.library("ext.so", calling("help")), "missing-link").confidence == "likely"
+    link, _ = diagnose(shop.library("ext.so", calling("help")), "missing-link", "unresolved-symbol")
+    assert link.confidence == "likely"
+
+
+def test_a_provider_that_forgot_a_library_of_its_own(shop):
+    shop.library("libbase.so", defining("base"))
+    shop.library("libhelper.so", defining("help") + calling("base"))
+    path = shop.library("ext.so", calling("help"))
+    findings = diagnose(path, "missing-link", "missing-link")
+    assert_loads(shop.rebuild(path, *(finding.fix for finding in findings)))
+
+
+def test_provider_on_the_files_search_path_outside_its_project(shop, tmp_path_factory):
+    sdk = shop.library("libhelper.so", defining("help")).rename(
+        tmp_path_factory.mktemp("sdk") / "libhelper.so"
+    )
+    mended(shop, shop.library("ext.so", calling("help"), f"-Wl,-rpath,{sdk.parent}"))
 
 
 @pytest.mark.parametrize(

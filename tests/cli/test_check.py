@@ -143,3 +143,12 @@ def test_modules_in_the_working_directory_are_not_run(shop):
 
 def test_version():
     assert run("--version", python=None).stdout == f"symcheck {symcheck.__version__}\n"
+
+
+def test_a_libstdcxx_on_the_library_path_is_not_run(shop):
+    source = '__attribute__((constructor)) void mark(void) { creat("ran", 0); }'
+    fake = shop.library("old/libstdc++.so.6", source, "-Wl,-soname,libstdc++.so.6")
+    path = shop.library("ext.so", calling("_ZN3geo4areaEi"))
+    done = run(path, "--reader", "lief", env={**os.environ, "LD_LIBRARY_PATH": str(fake.parent)})
+    assert "geo::area(int)" in done.stdout
+    assert not (shop.root / "ran").exists()

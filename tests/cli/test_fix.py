@@ -101,3 +101,10 @@ def test_bad_input(shop, arguments, words):
     done = run("fix", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+def test_a_fault_in_the_source_is_not_called_mended(project):
+    project.library("libc_only.so", "int solve(void) { return 0; }")
+    project.write("user.cc", "int solve(); int run() { return solve(); }")
+    done = corrected(project, f"g++ -shared -fPIC user.cc {LINK} -lc_only -o op.so")
+    assert (done.returncode, "error[extern-c]" in done.stderr) == (1, True)

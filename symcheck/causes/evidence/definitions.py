@@ -1,13 +1,17 @@
 """Where in a project a missing symbol is defined."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from symcheck.binary.model import encode
-from symcheck.binary.objects import read_objects
-from symcheck.causes.evidence.project import SOURCE_SUFFIXES
+from symcheck.causes.evidence.project import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from symcheck.environment import Environment
-from symcheck.symbols import parse_name
+from symcheck.symbols import compare, parse_name, search_fragments
+
+if TYPE_CHECKING:
+    from symcheck.binary.objects import ObjectFile
 
 _MAX_NAMES, _MAX_FILES = 30, 1000
 _MAX_OBJECT, _MAX_SOURCE = 32 << 20, 1 << 20
@@ -17,17 +21,56 @@ def defining_objects(
     environment: Environment, files: Sequence[str], names: Sequence[str]
 ) -> dict[str, str]:
     """For each name that a `.o` or `.a` file defines, that file."""
-    tree = environment.tree
     found: dict[str, str] = {}
-    samples = [encode(name) + b"\0" for name in names[:_MAX_NAMES]]
-    paths = [path for path in files if path.endswith((".o", ".a"))][:_MAX_FILES] if names else []
-    for path in sorted(paths, key=lambda path: path.endswith(".o")):
-        content = tree.read_bytes(path, _MAX_OBJECT)
-        if any(sample in content for sample in samples):  # parsing is far slower than this
-            for member in read_objects(environment.reader, tree.locate(path)):
-                for name in member.defined.intersection(names):
-                    found.setdefault(name, path)
+    paths = [path for suffix in (".a", ".o") for path in files if path.endswith(suffix)]
+    for path, member in _objects_holding(environment, paths, [f"{name}\0" for name in names]):
+        for name in member.defined.intersection(names):
+            found.setdefault(name, path)
     return found
+
+
+def archived_twins(
+    environment: Environment, files: Sequence[str], names: Sequence[str]
+) -> dict[str, tuple[str, str]]:
+    """For each name whose twin in the other ABI is in a `.a` file, that member and the twin."""
+    fragments = {name: search_fragments(name) for name in names[:_MAX_NAMES]}
+    archives = [path for path in files if path.endswith(".a")]
+    samples = [part for parts in fragments.values() for part in parts]
+    return {
+        name: (member.label, other)
+        for _, member in _objects_holding(environment, archives, samples)
+        for name, parts in fragments.items()
+        for other in sorted(member.defined)
+        if any(part in other for part in parts)
+        if (difference := compare(name, other)) and difference.kind == "string-abi"
+    }
+
+
+def _objects_holding(
+    environment: Environment, paths: Sequence[str], texts: Sequence[str]
+) -> "Iterator[tuple[str, ObjectFile]]":
+    from symcheck.binary.objects import read_objects
+
+    samples = [encode(text) for text in texts[:_MAX_NAMES]]
+    for path in paths[:_MAX_FILES] if samples else ():
+        content = environment.tree.read_bytes(path, _MAX_OBJECT)
+        if any(sample in content for sample in samples):  # parsing is far slower than this
+            members = read_objects(environment.reader, environment.tree.locate(path))
+            yield from ((path, member) for member in members)
+
+
+def abi_overrides(environment: Environment, files: Sequence[str], wanted: int) -> list[str]:
+    """The sources and headers that define the ABI macro to the other value."""
+    define = re.compile(
+        rf"(?m)^[ \t]*+#[ \t]*+define[ \t]++_GLIBCXX_USE_CXX11_ABI[ \t]++{1 - wanted}"
+    )
+    paths = [path for path in files if path.endswith((*SOURCE_SUFFIXES, *HEADER_SUFFIXES))]
+    texts = ((path, environment.tree.read_text(path, _MAX_SOURCE)) for path in paths[:_MAX_FILES])
+    return [
+        os.path.relpath(path)
+        for path, text in texts
+        if "_CXX11_ABI" in text and define.search(text)
+    ]
 
 
 def defining_sources(

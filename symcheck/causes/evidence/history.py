@@ -37,6 +37,9 @@ def lifetime(catalogue: Catalogue, package: str, title: str, name: str) -> str |
     first, after = versions.index(having[0]), versions.index(having[-1]) + 1
 
     def spelled(index: int) -> str:
+        now, before = numbers(versions[index]), numbers(versions[index - 1])
+        if now[:1] != before[:1] and any(now[1:2]):  # the catalogue lacks that major's first ones
+            return str(now[0])
         opens_series = series(versions[index]) != series(versions[index - 1])
         return series(versions[index]) if opens_series else versions[index]
 

@@ -1,6 +1,7 @@
 """Looks further than the loader does: in the file's project, the environment and the system."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -15,6 +16,7 @@ from symcheck.loader.binding import satisfied_by
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
 _LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
+_MAX_ENTRIES = 100
 _MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
 
 
@@ -26,14 +28,22 @@ def stem_of(name: str) -> str:
 class LibraryFinder:
     def __init__(self, environment: Environment) -> None:
         self._environment, self._tree = environment, environment.tree
+        self.link_folders: list[str] = []  # those of a build command, where there is one
+        self.nearby = cache(self._find_nearby)
         self.project_files = cache(lambda folder: project_files(environment, folder))
 
     def all(self, near: str) -> list[str]:
         """Every library that might be meant for that file, the closest to it first."""
-        return list(dict.fromkeys((*self._own(near), *self._installed, *self.system)))
+        return list(dict.fromkeys((*self.nearby(near), *self._installed, *self.system)))
 
-    def _own(self, near: str) -> list[str]:
-        return [path for path in self.files_near(near) if is_library_name(os.path.basename(path))]
+    def _find_nearby(self, path: str) -> list[str]:
+        """Those on the file's own search path, in its link's folders, and in its project."""
+        binary, origin = self._environment.library(path), os.path.dirname(os.path.abspath(path))
+        entries = (binary.runpath or binary.rpath or "").split(":")[:_MAX_ENTRIES] if binary else []
+        folders = (re.sub(r"^\$(ORIGIN|\{ORIGIN\})", lambda _: origin, entry) for entry in entries)
+        searched = [os.path.normpath(folder) for folder in folders if folder.startswith("/")]
+        own = (file for file in self.files_near(path) if is_library_name(os.path.basename(file)))
+        return list(dict.fromkeys((*self._directly_in([*searched, *self.link_folders]), *own)))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -48,7 +58,7 @@ class LibraryFinder:
     def named(self, name: str, near: str) -> list[str]:
         """The usable files of exactly that name, each once."""
         wanted = os.path.basename(name)
-        own = (path for path in self._own(near) if path.endswith(f"/{wanted}"))
+        own = (path for path in self.nearby(near) if path.endswith(f"/{wanted}"))
         return list(self.usable((*own, *self._by_name.get(wanted, ()))))
 
     def relatives(self, name: str, near: str) -> list[str]:

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from symcheck.binary import Binary
+from symcheck.binary import Binary, Reference
 from symcheck.causes.case import Case, names_of
+from symcheck.causes.evidence.definitions import defining_sources
 from symcheck.causes.evidence.entry_points import entry_points
-from symcheck.causes.evidence.known_libraries import is_runtime, known_library
+from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, is_runtime, known_library
 from symcheck.causes.evidence.libraries import stem_of
 from symcheck.causes.evidence.near_misses import Miss, renames
 from symcheck.causes.evidence.rebuilding import search_entry
-from symcheck.environment.distributions import is_library_name
-from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.build_systems import flag_fix, rpath_flag
 from symcheck.fixes.edits import with_needed, with_renamed, with_search_folder
 from symcheck.fixes.simulation import Scenario
 from symcheck.frameworks.base import library_flag
 from symcheck.loader import Loaded, Route, Unresolved
-from symcheck.loader.search_paths import search_lists
+from symcheck.loader.binding import satisfied_by
 from symcheck.report import Fix
 from symcheck.report.wording import listing
 from symcheck.symbols import parse_name
@@ -27,6 +27,7 @@ _VENDOR_HASH = re.compile(r"-[0-9a-f]{8}[.-]")
 # These stand in for other libraries' functions, and are never what was meant.
 _INTERPOSERS = re.compile(r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault")
 _UNLINKED = Route("not found")
+_KNOWN_STEMS = {known.stem for known in KNOWN_LIBRARIES}
 _MAX_DROPPED = 60
 
 
@@ -63,7 +64,11 @@ def name_of(path: str, binary: Binary) -> str:
 def may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
     """Never an extension module, nor a library that another wheel keeps for itself."""
     name = os.path.basename(path)
-    if _INTERPOSERS.match(name) or not name.startswith("lib") or entry_points(binary):
+    if (
+        _INTERPOSERS.match(name)
+        or not (name.startswith("lib") or binary.soname)
+        or entry_points(binary)
+    ):
         return False
     loaded = {stem_of(lib.binary.soname or lib.name) for lib in case.scope_of(owner)}
     if stem_of(name_of(path, binary)) in loaded:  # another version of it is no missing link
@@ -72,6 +77,16 @@ def may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
         ours = case.distribution_of(owner)
         return ours is not None and ours in case.environment.installed.owners(path)
     return True
+
+
+def is_system_library(case: Case, path: str) -> bool:
+    return os.path.dirname(path) in case.environment.system.default_folders
+
+
+def own_functions(case: Case, owner: Loaded, failures: Iterable[Unresolved]) -> set[str]:
+    """Those that the project's sources define. A system library has such a name by chance."""
+    files = case.context.libraries.files_near(owner.path)
+    return set(defining_sources(case.environment, files, names_of(failures)))
 
 
 def library_flags(case: Case, path: str, binary: Binary) -> list[str]:
@@ -89,7 +104,7 @@ def link(case: Case, owner: Loaded, libraries: Iterable[tuple[str, Binary]]) -> 
     for name, (path, binary) in wanted.items():
         if case.environment.library(loader.find(process, name, owner) or "") is not binary:
             linked = with_search_folder(linked, os.path.dirname(path))
-            flags.append(f"-Wl,-rpath,{search_entry(case, owner, os.path.dirname(path))}")
+            flags.append(rpath_flag(search_entry(case, owner, os.path.dirname(path))))
     return Linked(linked, flags)
 
 
@@ -104,33 +119,31 @@ def providers(
     scope = list(case.scope_of(owner))
     if not dropped or not case.is_complete(owner):
         return scope
-    finder, environment = case.context.libraries, case.environment
-    lists = search_lists(owner, case.attempt.load_of(owner).after, environment.system)
-    searched = [
-        folder for route, folders in lists if route.owner == owner.path for folder in folders
-    ]
-    stems = {
-        known.stem for name in names_of(failures) if (known := known_library(parse_name(name).base))
-    }
-    paths = [
-        *(
-            case.tidy(path)
-            for folder in searched
-            for path in environment.tree.glob(folder, "lib*.so*")
-        ),
-        *(
-            path
-            for path in finder.files_near(owner.path)
-            if is_library_name(os.path.basename(path))
-        ),
-        *(path for path in (finder.system if stems else ()) if stem_of(path) in stems),
-    ]
+    finder = case.context.libraries
+    paths = [*finder.nearby(owner.path), *_c_libraries(case, failures)]
     unlinked = [
         Loaded(path, name_of(path, binary), binary, _UNLINKED, owner, os.path.dirname(path))
         for path, binary in finder.usable(paths).items()
         if not is_runtime(path) and may_link(case, owner, path, binary)
     ]
     return scope + unlinked[:_MAX_DROPPED]
+
+
+def _c_libraries(case: Case, failures: Sequence[Unresolved]) -> list[str]:
+    """System libraries that can be linked, and have a C function that is asked for as C++."""
+    parsed = (parse_name(name) for name in names_of(failures[:_MAX_DROPPED]) if name[:2] == "_Z")
+    bases = [name.base for name in parsed if name.kind == "function" and not name.scope]
+    # A plain word, such as `process`, is in some library or other by chance.
+    wanted = [Reference.to(b) for b in bases if known_library(b) or re.search(r"[A-Z_\d]", b[1:])]
+    finder = case.context.libraries
+    linkable = (
+        (p for p in finder.system if p.endswith(".so") or stem_of(p) in _KNOWN_STEMS)
+        if wanted
+        else ()
+    )
+    return [
+        path for path, binary in finder.usable(linkable).items() if satisfied_by(binary, wanted)
+    ]
 
 
 def rebuilt(case: Case, owner: Loaded, misses: Sequence[Miss]) -> Rebuilt:

@@ -31,6 +31,11 @@ def contrasts(differences: Iterable[Difference]) -> list[Contrast]:
     return [Contrast(d.needs, d.provided, d.needs_span, d.provided_span) for d in shortest]
 
 
+def has_twin_form(name: str, binary: Binary) -> bool:
+    """A bare name is C's, unless it is a global `std::string` that the new ABI tags."""
+    return name.startswith("_Z") or binary.symbols.defines(f"_Z{len(name)}{name}B5cxx11")
+
+
 def renames(misses: Iterable[Miss]) -> dict[str, str]:
     return {miss.needed: miss.provided for miss in misses}
 
@@ -55,7 +60,7 @@ class NearMisses:
 
     def twin(self, name: str, binary: Binary) -> str | None:
         """The same symbol in the other string ABI."""
-        found = self.nearest(name, binary) if name.startswith("_Z") else None
+        found = self.nearest(name, binary) if has_twin_form(name, binary) else None
         return found[0] if found and found[1].kind == "string-abi" else None
 
     def find(

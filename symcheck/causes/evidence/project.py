@@ -8,10 +8,11 @@ from symcheck.environment import Environment
 from symcheck.environment.distributions import is_library_name
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".f", ".f90", ".F90")
-_KEPT_SUFFIXES = (*SOURCE_SUFFIXES, ".o", ".a", "/compile_commands.json")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh")
+_KEPT_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".o", ".a", "/compile_commands.json")
 _TOP_MARKERS = (".git", "pyproject.toml", "setup.py")
 _BUILD_MARKERS = ("CMakeLists.txt", "meson.build", "Makefile")
-_SIBLINGS = ("lib", "lib64", "libs")
+_SIBLINGS = ("lib", "lib64", "libs", "vendor", "third_party", "deps")
 _MAX_LEVELS_UP, _MAX_FOLDERS = 5, 3000
 
 

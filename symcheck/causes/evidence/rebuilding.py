@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from symcheck.causes.case import Case
 from symcheck.causes.evidence.project import is_installed, project_root
-from symcheck.fixes.build_systems import flag_fix
+from symcheck.fixes.build_systems import flag_fix, rpath_flag
 from symcheck.fixes.install import Installer, shell_path
 from symcheck.loader import Loaded
 from symcheck.loader.search_paths import expand
@@ -79,9 +79,12 @@ def runpath_fix(
         e for e in (kept or "").split(":") if e and real(expand(e, owner, system)) == wrong
     ]
     place = ", ahead of any other" if leading_there else ""
+    if leading_there and kept and ":" in kept:  # they may have been given as one option
+        entries += [entry for entry in kept.split(":") if entry not in leading_there]
+        leading_there.append(kept)
     return flag_fix(
         f"link {subject} with this search path{place}",
-        link_flags=[f"-Wl,-rpath,{entry}" for entry in entries],
+        link_flags=[rpath_flag(entry) for entry in dict.fromkeys(entries)],
         remove_flags=[f"-Wl,-rpath,{entry}" for entry in leading_there],
         alternatives=[patched, *alternatives],
     )

@@ -194,10 +194,11 @@ def _sufferer(failure: Failure) -> Loaded | None:
 
 
 def _with_dependencies(load: Load, library: Loaded) -> list[Loaded]:
-    found = [library]
+    found, seen = [library], {library}
     for loaded in found:  # it grows as we go
         targets = dict.fromkeys(edge.target for edge in load.after.edges[loaded])
-        found += [target for target in targets if target and target not in found]
+        found += [target for target in targets if target and target not in seen]
+        seen.update(filter(None, targets))
     return found
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from symcheck.api.assumptions import first_attempt
@@ -10,9 +11,10 @@ from symcheck.api.options import Options, Path, imports_from, optional_path
 from symcheck.api.session import as_target_sees, open_session
 from symcheck.binary import DamagedError
 from symcheck.causes.case import Case, names_of
+from symcheck.causes.diagnosis import is_too_much
 from symcheck.causes.evidence.known_libraries import known_library
 from symcheck.causes.evidence.suppliers import by_supplier
-from symcheck.loader import Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
+from symcheck.loader import Failure, Loaded, MissingVersion, NotFound, Refused, Route, Unresolved
 from symcheck.loader.binding import bind
 from symcheck.report import InputError, Report
 
@@ -46,6 +48,17 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
         return graph, Report(context.environment.summary(), (result,))
 
 
+def _suppliers(case: Case) -> dict[Loaded, list[Failure]]:
+    """Within the limits of a diagnosis. Past them, no library is blamed."""
+    case.context.deadline.start()
+    try:
+        return {} if is_too_much(names_of(case.pending)) else by_supplier(case)
+    except DamagedError:
+        return {}
+    finally:
+        case.context.deadline.stop()
+
+
 class _Builder:
     def __init__(self, case: Case) -> None:
         import networkx
@@ -53,6 +66,7 @@ class _Builder:
         self._case, self._attempt = case, case.attempt
         self._graph: networkx.DiGraph[str] = networkx.DiGraph(root=case.path)
         self._nodes: dict[Loaded, str] = {}
+        self._tidy = cache(case.tidy)
 
     def build(self) -> "networkx.DiGraph[str]":
         case, attempt = self._case, self._attempt
@@ -113,12 +127,16 @@ class _Builder:
 
     def _add_needs(self, owner: Loaded) -> None:
         load, source = self._attempt.load_of(owner), self._node(owner)
-        gaps = [f for f in load.failures if isinstance(f, NotFound | Refused)]
+        gaps: dict[str, list[NotFound | Refused]] = {}
+        for f in load.failures:
+            if isinstance(f, NotFound | Refused) and f.requester is owner:
+                name = f.name if isinstance(f, NotFound) else f.path
+                gaps.setdefault(os.path.basename(name), []).append(f)
         for edge in load.after.edges.get(owner, ()):
             if edge.target:
                 self._link(source, self._node(edge.target), edge.name, edge.route)
             else:
-                self._add_gap(source, edge.name, [f for f in gaps if f.requester is owner])
+                self._add_gap(source, edge.name, gaps.get(os.path.basename(edge.name), []))
 
     def _add_gap(self, source: str, name: str, failures: list[NotFound | Refused]) -> None:
         """A library that was asked for, and is missing or was refused."""
@@ -133,7 +151,7 @@ class _Builder:
         self._link(source, node, name, _MISSING, broken=True)
         for failure in failures:
             if isinstance(failure, NotFound) and failure.name == name:
-                steps = (f"{step.route}: {self._case.tidy(step.place)}" for step in failure.trail)
+                steps = (f"{step.route}: {self._tidy(step.place)}" for step in failure.trail)
                 self._extend(node, "searched", steps)
                 self._extend(node, "faults", [failure.message])
 
@@ -193,7 +211,7 @@ class _Builder:
             elif not isinstance(failure, MissingVersion) and failure.owner in self._nodes:
                 fault = failure.message or "its thread-local data does not fit"
                 self._extend(self._nodes[failure.owner], "faults", [fault])
-        for library, failures in by_supplier(case).items():
+        for library, failures in _suppliers(case).items():
             versions = [f.message for f in failures if isinstance(f, MissingVersion)]
             self._supplier(library, case.path)
             node = self._nodes[library]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from symcheck.binary import Binary, Header
+from symcheck.binary import Binary, Header, LimitError
 from symcheck.binary.formats import Format, identify
 from symcheck.causes.evidence.entry_points import expected_entries, module_name
 from symcheck.environment import Environment
@@ -34,7 +34,11 @@ class SharedObject(NamedTuple):
     def is_module(self) -> bool:
         entries = (e for v in ((2,), (3, 15)) for e in expected_entries(module_name(self.path), v))
         defines = self.binary.symbols.defines if self.binary else bool
-        return bool(_TAGGED.search(self.name)) or (bool(self.binary) and any(map(defines, entries)))
+        try:
+            is_entered = bool(self.binary) and any(map(defines, entries))
+        except LimitError:  # so it is checked on its own, and costs the others nothing
+            return True
+        return is_entered or bool(_TAGGED.search(self.name))
 
     @property
     def is_vendored(self) -> bool:

@@ -2,11 +2,21 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
 from symcheck.causes.wheel_case import WheelCase
 from symcheck.report import Finding, Fix, Result
+
+
+def _as_in_project(member: str) -> str:
+    """The command was quoted for the installed path, which has no `NAME.data/KIND/` in it."""
+    parts = member.split("/")
+    prefix = "/".join(parts[:2]) if parts[0].endswith(".data") else ""
+    if prefix and shlex.quote(prefix) != prefix:
+        parts = parts[2:]
+    return os.path.join(".", *parts)
 
 
 class WheelPaths:
@@ -40,7 +50,7 @@ class WheelPaths:
 
     def _in_command(self, text: str) -> str:
         """A fix is applied to the project, whose files are laid out as the members are."""
-        return self._rewritten(text, lambda member: os.path.join(".", member))
+        return self._rewritten(text, _as_in_project)
 
     def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
         def replacement(found: re.Match[str]) -> str:

@@ -32,6 +32,10 @@ class LinkerTables(NamedTuple):
 
 def parse_dynamic(path: str) -> DynamicTables:
     parsed = _parse(path, dynamic=True)
+    if _lacks_symbols(parsed):
+        parsed = _parse(path, dynamic=True, count_by_hash=True)
+    if _lacks_symbols(parsed):
+        raise DamagedError("its hash table names a symbol past the end of its table")
     strings, values = [], {}
     for entry in parsed.dynamic_entries:
         tag = int(entry.tag) & 0xFFFFFFFF  # LIEF marks machine-specific tags in the upper half
@@ -71,12 +75,14 @@ def parse_linker_tables(path: str, offset: int = 0, size: int | None = None) -> 
     return LinkerTables(symbols, [decode(text) for text in comments if text])
 
 
-def _parse(source: str | bytes, *, dynamic: bool) -> "lief.ELF.Binary":
+def _parse(source: str | bytes, *, dynamic: bool, count_by_hash: bool = False) -> "lief.ELF.Binary":
     import lief
 
     lief.logging.disable()
     config = lief.ELF.ParserConfig()
     config.parse_notes = config.parse_overlay = False
+    if count_by_hash:
+        config.count_mtd = lief.ELF.ParserConfig.DYNSYM_COUNT.HASH
     config.parse_symtab_symbols = not dynamic
     config.parse_dyn_symbols = config.parse_relocations = config.parse_symbol_versions = dynamic
     if isinstance(source, bytes):
@@ -87,6 +93,13 @@ def _parse(source: str | bytes, *, dynamic: bool) -> "lief.ELF.Binary":
     if parsed is None:
         raise DamagedError("it cannot be parsed as ELF")
     return parsed
+
+
+def _lacks_symbols(parsed: "lief.ELF.Binary") -> bool:
+    """Without section headers LIEF guesses their number, and may stop at the last import."""
+    if table := parsed.gnu_hash:
+        return max(table.buckets, default=0) >= max(len(parsed.dynamic_symbols), 1)
+    return bool(parsed.sysv_hash) and parsed.sysv_hash.nchain > len(parsed.dynamic_symbols)
 
 
 def _require_limits(tables: DynamicTables) -> None:

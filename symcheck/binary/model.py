@@ -124,7 +124,8 @@ class SymbolTable(ABC):
 
     def search(self, fragment: str) -> list[str]:
         """The exported names that hold the fragment."""
-        return sorted(filter(self.defines, set(self.names_containing(fragment))))
+        found = self.lookup_all(map(Reference.to, set(self.names_containing(fragment))))
+        return sorted(one.name for one, symbols in found if any(s.is_export for s in symbols))
 
 
 class Special(NamedTuple):

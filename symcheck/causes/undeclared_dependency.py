@@ -164,9 +164,7 @@ def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
     real = case.environment.tree.real_path
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
     entry = "$ORIGIN" + f"/{step}" * (step != ".")
-    return Fix(
-        f"link `{user.file_name}` with this search path", link_flags=(rpath_flag(entry),)
-    )
+    return Fix(f"link `{user.file_name}` with this search path", link_flags=(rpath_flag(entry),))
 
 
 def _unrequired(

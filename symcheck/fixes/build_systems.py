@@ -8,6 +8,11 @@ from symcheck.report import Fix
 _RPATH = "-Wl,-rpath,"
 
 
+def rpath_flag(entry: str) -> str:
+    """`-Wl,` splits at commas, and the rest of a folder's name would be options to the linker."""
+    return f"--for-linker=-rpath={entry}" if "," in entry else _RPATH + entry
+
+
 def flag_fix(
     summary: str,
     *,

@@ -73,5 +73,5 @@ def _name_of(requirement: str) -> str:
 
 
 def shell_path(path: str) -> str:
-    """A path as one shell word that no command takes for an option."""
-    return shlex.quote(os.path.join(".", path) if path.startswith("-") else path)
+    """A path as one shell word that no command takes for an option or a response file."""
+    return shlex.quote(os.path.join(".", path) if path.startswith(("-", "@")) else path)

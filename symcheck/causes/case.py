@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from symcheck.binary.limits import Deadline
 from symcheck.environment import Distribution, Environment
 from symcheck.fixes.simulation import Attempt, Scenario, Simulator, failure_key
-from symcheck.frameworks import Framework, nvidia
+from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
 from symcheck.loader import Failure, Loaded, Refusal, Refused, Unresolved
 from symcheck.loader.binding import bind
 from symcheck.report import Confidence
@@ -156,7 +156,18 @@ class Case:
         )
         supplied = bind(wanted, own)
         names = [reference.name for reference in wanted if reference not in supplied]
-        return self.context.catalogue.built_for(names, owner.binary.needed)
+        fits = self.context.catalogue.built_for(names, owner.binary.needed)
+        for kind in FRAMEWORKS:  # a name in its namespace that no release has is from a later one
+            if kind.module in fits and not kind.shares_namespace and self._has_unknown(kind, names):
+                fits[kind.module] = ()
+        return fits
+
+    def _has_unknown(self, kind: type[Framework], names: list[str]) -> bool:
+        """An installed library outranks the catalogue, which knows only the official builds."""
+        unknown = self.context.catalogue.unknown_imports(names).get(kind.module, ())
+        installed = self.context.simulator.frameworks.get(kind.module) if unknown else None
+        binaries = installed.binaries.values() if installed else ()
+        return not all(any(b.symbols.defines(name) for b in binaries) for name in unknown)
 
     def title_of(self, libraries: Iterable[Loaded]) -> str:
         """What to call some libraries in a headline: by their framework, if they have one."""

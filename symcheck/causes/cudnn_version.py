@@ -11,6 +11,7 @@ from symcheck.fixes.install import Installer, shell_path
 from symcheck.frameworks import nvidia
 from symcheck.loader import Failure, Loaded, MissingVersion, NotFound, Unresolved
 from symcheck.report import Finding, Fix, Severity
+from symcheck.report.types import any_of
 
 if TYPE_CHECKING:
     from symcheck.releases import Catalogue
@@ -120,6 +121,7 @@ def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
 
 def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
     from symcheck.causes.evidence.history import lifetime, numbers
+    from symcheck.causes.evidence.rebuilding import rebuild_fix
 
     catalogue, names = case.context.catalogue, names_of(failures)
     copy = nvidia.identify_cudnn(case.environment, library.path)
@@ -149,7 +151,10 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
         severity="error" if failures else "warning",
         symbols=names,
         notes=notes,
-        fix=_install_fix(case, needed, _false_link(case, library)),
+        fix=any_of(
+            _install_fix(case, needed, _false_link(case, library)),
+            rebuild_fix(case, owner, f"against {found}"),
+        ),
         subject=library.path,
     )
 

@@ -119,6 +119,8 @@ def _explanation(
         notes = [f"{case.distribution_of(owner)} requires {package}{pin}", *notes]
     elif not needs_cuda and history.series(framework.version) in map(history.series, fitting):
         fitting = []  # the names that tell it apart are ones that the catalogue lacks
+    if not fitting and not pin and not needs_cuda:
+        notes = [*notes, history.beyond_catalogue(catalogue, package, framework.title)]
     if needs_cuda:
         message = (
             f"was built for a CUDA build of {framework.title}, but this {framework} is a CPU build"

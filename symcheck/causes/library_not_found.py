@@ -3,13 +3,13 @@
 import os
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from symcheck.binary import Reference
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES, known_library
-from symcheck.causes.evidence.strings import imports_any, strings_matching
 from symcheck.fixes.install import Installer
 from symcheck.frameworks import FRAMEWORKS, nvidia
 from symcheck.loader import Loaded, NotFound, Step, Unresolved
@@ -32,7 +32,6 @@ driver, not with CUDA; the stub in the toolkit is for linking only.
 A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.""",
 )
 
-_OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 _FOLDERS_SHOWN = 6
 _NO_FOLDER = "no such folder"
 
@@ -58,36 +57,19 @@ def explain(case: Case) -> Iterator[Explanation]:
         f"it needs all of: {', '.join(names)}" * (len(names) > 4),
         _chain(first.requester),
         *_dangling_links(case, first),
-        *(note for name in names[:4] for note in _relatives(case, name)),
+        *(note for name in names[:4] for note in other_versions(case, name)),
         search_trail(case, first),
     ]
     subject = first.requester.path if first.requester else None
     fix = install_fix(case, names) if first.requester else None
+    if first.requester and (fitting := _fitting_release(case, first.requester, names[0])):
+        notes.insert(0, fitting[0])
+        fix = fix and replace(fix, commands=fitting[1] or fix.commands)
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.reference, names)]
     finding = CAUSE.finding(
         message, "likely", symbols=names_of(symbols), notes=notes, fix=fix, subject=subject
     )
     yield Explanation(finding, [*group, *symbols])
-
-
-def inspect(case: Case) -> Iterator[Explanation]:
-    """CUDA libraries that the file names only in its strings."""
-    root = case.root
-    if root is None or not case.is_readable or not imports_any(root.binary, "dlopen", "dlmopen"):
-        return
-    named = sorted(filter(nvidia.family, strings_matching(root.binary, _OPENED_NAME)))
-    loader, process = case.context.simulator.loader, case.attempt.load.after
-    # A program tries several spellings of one library, and any one is enough.
-    for _, group in groupby(named, key=lambda name: name.partition(".so")[0]):
-        case.context.deadline.check()
-        spellings = [
-            name for name in group if name not in (*root.binary.needed, root.binary.soname)
-        ]
-        versioned = [name for name in spellings if nvidia.soname_version(name)]
-        if versioned and not any(loader.find(process, name, root) for name in spellings):
-            yield _opened_later(
-                case, root, min(reversed(versioned), key=lambda name: name.count("."))
-            )
 
 
 def search_trail(case: Case, failure: NotFound) -> str:
@@ -138,9 +120,27 @@ def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
     return Fix(summary, commands=(f"apt-file search {name}",))
 
 
+def _fitting_release(case: Case, owner: Loaded, name: str) -> tuple[str, tuple[str, ...]] | None:
+    """For a framework that is not installed: which release the file wants, and the command."""
+    from symcheck.causes.evidence import history
+
+    kind = next((kind for kind in FRAMEWORKS if kind.has_library(name)), None)
+    if kind is None:
+        return None
+    catalogue, fits = case.context.catalogue, case.releases_for(owner).get(kind.module)
+    if not fits:
+        return history.beyond_catalogue(catalogue, kind.module, kind.title), ()
+    note = (
+        f"{kind.title} {history.span(fits)} has its symbols, which is necessary but not sufficient"
+    )
+    return note, (Installer.of(case.environment).install(f"{kind.module}=={fits[-1]}"),)
+
+
 def _belongs_to(reference: Reference, names: list[str]) -> bool:
     if reference.requirement:
         return reference.requirement.file in names
+    if any(kind.has_library(names[0]) and kind.has_symbol(reference.name) for kind in FRAMEWORKS):
+        return True
     known = known_library(reference.name)
     return known is not None and any(name.startswith(f"{known.stem}.so") for name in names)
 
@@ -154,25 +154,7 @@ def _kind(name: str) -> str:
     return next((kind.module for kind in FRAMEWORKS if kind.has_library(name)), "other")
 
 
-def _opened_later(case: Case, root: Loaded, name: str) -> Explanation:
-    from symcheck.causes import cudnn_version, library_unreachable
-
-    if copies := library_unreachable.reachable_copies(case, name):
-        return Explanation(library_unreachable.opened_later(case, root, name, copies[0]))
-    if cudnn_version.is_cudnn(name):
-        return Explanation(cudnn_version.absence(case, root, name, "warning"))
-    finding = CAUSE.finding(
-        f"opens `{name}` at run time, and it is not installed",
-        "likely",
-        severity="warning",
-        notes=_relatives(case, name),
-        fix=install_fix(case, [name]),
-        subject=root.path,
-    )
-    return Explanation(finding)
-
-
-def _relatives(case: Case, name: str) -> list[str]:
+def other_versions(case: Case, name: str) -> list[str]:
     notes = []
     for path in case.context.libraries.relatives(name, case.path)[:2]:
         binary = case.environment.library(path)

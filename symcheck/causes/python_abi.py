@@ -193,4 +193,17 @@ def _ways_out(case: Case, owner: Loaded | None, built: str | None) -> Fix:
     rebuild = rebuild_fix(case, owner, f"with {case.environment.interpreter.path}")
     if built and "debug build" in built:
         rebuild = replace(rebuild, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))
-    return any_of(rebuild, Fix(f"run it with {built}")) if built else rebuild
+    if not built:
+        return rebuild
+    return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case, built)))
+
+
+def _get_python(case: Case, built: str) -> tuple[str, ...]:
+    """The command that installs the newest of those versions, by the tool that this one came by."""
+    named = re.fullmatch(r"Python (?:[\d.]+ (?:to|or) )?(3\.\d+)", built)
+    if named is None:
+        return ()
+    if case.environment.is_conda:
+        return (f"conda create --name py{named[1]} python={named[1]}",)
+    by_pyenv = "/.pyenv/" in case.environment.interpreter.base_prefix
+    return (f"{'pyenv' if by_pyenv else 'uv python'} install {named[1]}",)

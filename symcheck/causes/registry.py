@@ -102,7 +102,7 @@ INSPECTORS = (
     "corrupt_file.inspect",
     "executable_stack.inspect",
     "cudnn_version.inspect",
-    "library_not_found.inspect",
+    "opened_libraries.inspect",
     "cuda_arch.inspect",
 )
 

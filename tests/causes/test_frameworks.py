@@ -110,7 +110,10 @@ def test_framework_that_is_not_installed(shop, venv):
         "old.so", TF_HEADER + TF_LIBRARY, "-Wl,-soname,libtensorflow_framework.so.1"
     )
     path = shop.cxx_library("op.so", TF_HEADER + TF_OP, old)
-    assert "tensorflow" in diagnose(path, "library-not-found", python=venv.python).fix.commands[0]
+    assert (
+        "tensorflow==1.15"
+        in diagnose(path, "library-not-found", python=venv.python).fix.commands[0]
+    )
     assert symcheck.check(path, venv.python).results[0].built_for[0].package == "tensorflow"
     with pytest.raises(symcheck.InputError, match="not installed"):
         symcheck.check(path, venv.python, after="tensorflow")
@@ -149,6 +152,14 @@ def test_a_release_newer_than_the_catalogue_is_unknown(shop, venv):
         torch_extension(shop, venv, "9.0.0"), "framework-version", python=venv.python
     )
     assert "9.0.0 is unknown" in text_of(finding)
+
+
+def test_a_file_from_beyond_the_catalogue(shop, venv):
+    library = install(shop, venv, "torch", "lib/libc10.so", "", version="2.6.0")
+    source = RETAIN % ";" + "int run() { return c10::retain(); }"
+    path = shop.cxx_library("ext.so", source, "-Wl,--no-as-needed", library)
+    assert "is unknown" in text_of(diagnose(path, "framework-version", python=venv.python))
+    assert symcheck.check(path, venv.python).results[0].built_for == (("torch", ()),)
 
 
 def test_cuda_extension_on_a_cpu_build(shop, venv):

@@ -42,6 +42,7 @@ def test_c_api_of_a_later_python(shop):
     path = shop.library("ext.so", calling("PyType_GetName"))
     finding = diagnose(path, "python-abi", python=other_python("3.8"))
     assert "came in Python 3.11" in text_of(finding)
+    assert " install 3.1" in finding.fix.alternatives[0].commands[0]
 
 
 def test_own_function_that_only_looks_like_the_c_api(shop):

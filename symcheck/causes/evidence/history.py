@@ -49,6 +49,11 @@ def lifetime(catalogue: Catalogue, package: str, title: str, name: str) -> str |
     return f"`{_short(name)}` {' and '.join(events)}" if events else None
 
 
+def beyond_catalogue(catalogue: Catalogue, package: str, title: str) -> str:
+    newest = catalogue.releases(package)[-1].version
+    return f"which {title} it was built for is unknown: a patched one, or one after {newest}"
+
+
 def unknown_release(catalogue: Catalogue, package: str, title: str, version: str) -> str | None:
     releases = catalogue.releases(package)
     if releases and numbers(version)[:2] > numbers(releases[-1].version)[:2]:

@@ -134,7 +134,7 @@ def scaling(work):
         return symcheck(folder / "ext.so", status=int(missing))
 
     yield "3,000 files", files(3000), {"300 files": files(300)}, 3
-    yield "200,000 symbols", symbols(200_000), {"20,000 symbols": symbols(20_000)}, 3
+    yield "100,000 symbols", symbols(100_000), {"10,000 symbols": symbols(10_000)}, 3
     many, few = symbols(20_000, missing=True), symbols(2000, missing=True)
     yield "10,000 missing symbols", many, {"1,000 missing symbols": few}, 3
 

@@ -12,7 +12,8 @@ def check_directory(
     context: Context, folder: str, options: Options, errors: list[str]
 ) -> list[Result]:
     environment, earlier_errors = context.environment, len(errors)
-    owners = {p: environment.installed.owner(p) for p in libraries_under(environment, folder)}
+    libraries = libraries_under(environment, folder, errors)
+    owners = {path: environment.installed.owner(path) for path in libraries}
     paths = {path: str(owner) if owner else None for path, owner in owners.items()}
     outcomes = Batch(context, options, errors).run(shared_objects(environment, paths, errors))
     results = merged(environment.tree, (outcome.result for outcome in outcomes.values()))

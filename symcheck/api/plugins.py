@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from symcheck.api.assumptions import enclosing_package
 from symcheck.api.batch import Outcome
 from symcheck.api.roots import SharedObject, is_for_another_machine
+from symcheck.binary import DamagedError
 from symcheck.causes.case import Context
 from symcheck.causes.evidence.requirements import requirements_on
 from symcheck.fixes.simulation import Scenario
@@ -35,7 +37,30 @@ def _may_be_plugin(context: Context, file: SharedObject, outcome: Outcome) -> bo
         return False
     is_foreign = is_for_another_machine(context.environment, file.header) and not file.is_module
     lacks_outsiders = outcome.lacks and all(_is_outside(context, file, n) for n in outcome.lacks)
-    return bool(is_foreign or lacks_outsiders) and not _is_always_imported(context, file)
+    is_optional = is_foreign or lacks_outsiders or _is_for_absent_framework(context, file)
+    return bool(is_optional) and not _is_always_imported(context, file)
+
+
+def _required_by(context: Context, file: SharedObject) -> Collection[str]:
+    from symcheck.wheels.dependencies import Dependencies
+
+    installed, interpreter = context.environment.installed, context.environment.interpreter
+    owner = installed.owner(file.path)
+    markers = {"python_version": interpreter.series, "python_full_version": interpreter.release}
+    return Dependencies(owner, installed.get, markers).required if owner else ()
+
+
+def _is_for_absent_framework(context: Context, file: SharedObject) -> bool:
+    """A bridge to a framework that its distribution can do without."""
+    absent = (kind for kind in FRAMEWORKS if kind.module not in context.simulator.frameworks)
+    try:
+        claimed = [kind for kind in absent if file.binary and kind.claims(file.binary)]
+    except DamagedError:
+        return False
+    required = _required_by(context, file) if claimed else ()
+    return bool(claimed) and not any(
+        re.fullmatch(kind.distribution_names, name) for kind in claimed for name in required
+    )
 
 
 def _is_outside(context: Context, file: SharedObject, name: str) -> bool:
@@ -47,9 +72,9 @@ def _is_outside(context: Context, file: SharedObject, name: str) -> bool:
         return False
     owner, family = environment.installed.owner(file.path), nvidia.family(name)
     for holder, path in environment.installed.libraries_named(name):
-        is_required = owner and requirements_on(environment, owner, re.escape(holder.name))
-        # The program that opens a plain library may have loaded that one first.
-        if file.is_module or family or is_required or not environment.tree.exists(path):
+        # The program that opens a plain library may have loaded its siblings first.
+        is_own = holder is owner and (file.is_module or not environment.tree.exists(path))
+        if is_own or holder.name in _required_by(context, file):
             return False
     stem = re.escape(name.removeprefix("lib").partition(".so")[0].lower().replace("_", "-"))
     supplier = rf"nvidia-{nvidia.WHEELS[family]}(-cu\d+)?" if family else f"(lib)?{stem}"

@@ -45,16 +45,27 @@ class SharedObject(NamedTuple):
         return ".libs/" in self.path and not self.is_module
 
 
-def libraries_under(environment: Environment, top: str) -> Iterator[str]:
-    """Environments and hidden folders inside it are left out, but not a vendored `.libs`."""
+def libraries_under(
+    environment: Environment, top: str, errors: list[str] | None = None
+) -> Iterator[str]:
+    """Environments and hidden folders inside it are left out, but not a vendored `.libs`.
+
+    A folder that cannot be listed is added to `errors`.
+    """
+    unlisted = {top}
     for parent, folders, names in environment.tree.walk(top):
+        unlisted.discard(parent)
         if parent != top and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue
         folders[:] = [
             f for f in folders if f not in _NOT_SEARCHED and (f[0] != "." or f == ".libs")
         ]
+        unlisted.update(os.path.join(parent, folder) for folder in folders)
         yield from (os.path.join(parent, n) for n in names if ".so" in n and is_library_name(n))
+    if errors is not None:
+        denied = (folder for folder in sorted(unlisted) if not os.access(folder, os.R_OK))
+        errors += [f"{folder}: permission denied" for folder in denied if os.path.isdir(folder)]
 
 
 def shared_objects(

@@ -42,10 +42,14 @@ class Dependencies:
         return list(filter(None, map(self._find, names)))
 
     @cached_property
+    def required(self) -> "dict[str, Requirement]":
+        """By name, without its extras, as far as what is installed can tell."""
+        return self._closure(self.direct)
+
+    @cached_property
     def absent(self) -> "list[Requirement]":
         """Those that an installer would have to fetch."""
-        required = self._closure(self.direct)
-        return [found for name, found in required.items() if not self._find(name)]
+        return [found for name, found in self.required.items() if not self._find(name)]
 
     @property
     def absent_optional(self) -> "list[Requirement]":

@@ -114,6 +114,17 @@ def test_a_plugins_host_may_have_loaded_its_library(shop, env, site, build, seve
     assert found(symcheck.check_environment(env.python)) == [(severity, "library-unreachable")]
 
 
+@pytest.mark.parametrize(("requires", "severity"), [([], "note"), (["holder", "torch"], "error")])
+@pytest.mark.parametrize("wants", ["library", "framework"])
+def test_only_what_is_required_has_to_be_there(shop, env, site, wants, requires, severity):
+    theirs = library(shop, f"{site}/holder/libtheirs.so")
+    env.register("holder", "1.0", [theirs])
+    uses = ["helper" if wants == "library" else "aoti_torch_dtype_float32"]
+    bridge = module(shop, f"{site}/pkg/bridge.so", *[theirs] * (wants == "library"), uses=uses)
+    env.register("pkg", "1.0", [bridge, module(shop, f"{site}/pkg/core.so")], requires)
+    assert [f.severity for f in symcheck.check_environment(env.python).findings] == [severity]
+
+
 def test_unresolved_symbols_are_never_optional(shop, env, site):
     files = [
         module(shop, f"{site}/pkg/core.so"),

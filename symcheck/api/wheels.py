@@ -162,9 +162,14 @@ def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list
 def _load(
     case: WheelCase, files: list[SharedObject], options: Options, errors: list[str]
 ) -> list[Result]:
+    programs = (binary for name, binary in case.binaries.items() if name not in case.libraries)
+    of_programs = {name for program in programs for name in program.needed}
+
     def is_spare(file: SharedObject) -> bool:
-        is_foreign = is_for_another_machine(case.environment, file.header)
-        return is_foreign and not file.is_module and bool(case.binaries)
+        """Python is not what opens it: it is for a program, a dependent or another machine."""
+        is_foreign = case.binaries and is_for_another_machine(case.environment, file.header)
+        is_apart = not file.path.startswith(f"{case.site}/")
+        return bool(is_foreign or is_apart or file.names & of_programs) and not file.is_module
 
     verifies = options.verify and not case.environment.system.lacks_python
     batch = Batch(case.context, options, errors, partial(review, case, verifies=verifies))

@@ -136,6 +136,20 @@ def test_a_library_that_the_package_opens_on_demand(shop, env, named, verdict):
     assert report.results[0].assumes == ("its package opens libhelper6.so",) * report.ok
 
 
+def test_libraries_that_python_does_not_open_are_no_fault(shop, env):
+    hosted = library(shop, "libhosted.so", uses=["from_the_program"])
+    source = shop.write("tool.c", "void from_the_program(void) {} int main() { helper(); }")
+    shop.run("gcc", "-w", "-std=gnu89", source, hosted, "-o", "tool")
+    members = {
+        "demo/tool": shop.root / "tool",
+        "demo/libhosted.so": hosted,
+        "demo-1.0.data/data/lib/liblayer.so": library(shop, "liblayer.so", uses=["next_layer"]),
+    }
+    report = symcheck.check(pack(shop, members, tags=LINUX), env.python)
+    assert found(report) == []
+    assert [result.verdict for result in report.results] == ["unknown", "unknown", "loads"]
+
+
 def test_with_supplies_a_plain_file_too(shop, env):
     helper = library(shop, "libhelper.so")
     built = module(shop, "out/ext.so", helper, f"-Wl,-rpath,{env.site}/dep", uses=["helper"])

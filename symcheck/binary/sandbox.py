@@ -52,7 +52,7 @@ class Sandbox:
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
             if isinstance(error, TimeoutError) or worker.returncode == -signal.SIGPROF:
-                raise LimitError(f"it has tables that take over {seconds} seconds to parse") from None
+                raise LimitError(f"it has tables that take over {seconds} s to parse") from None
             raise DamagedError("the parser crashed on it") from None
         if not succeeded:
             raise result

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from symcheck.environment.tree import FileTree
 
 _LIBRARY = re.compile(r"\.so(\.[\w.-]*)?$")
+_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # the system takes no path with these
 
 
 def is_library_name(name: str) -> bool:
@@ -72,12 +74,13 @@ class CondaPackage(Distribution):
         try:
             names: Any = json.loads(self.tree.read_bytes(self.record))["files"]
             return _library_paths(os.path.dirname(os.path.dirname(self.record)), names)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             return ()
 
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
     libraries = (name for name in names if ".so" in name and is_library_name(name))
+    libraries = filterfalse(_NO_PATH.search, libraries)
     return tuple(os.path.normpath(os.path.join(base, name)) for name in libraries)
 
 

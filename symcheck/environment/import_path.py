@@ -8,6 +8,8 @@ from typing import NamedTuple
 from symcheck.environment.interpreter import Interpreter
 from symcheck.environment.tree import FileTree
 
+_MAX_PATH_FILE = 1 << 20
+
 
 class ImportPath(NamedTuple):
     prefix: str
@@ -78,7 +80,7 @@ def _distinct(tree: FileTree, folders: list[str]) -> list[str]:
 
 
 def _path_file(tree: FileTree, site: str, name: str) -> Iterator[str]:
-    for line in tree.read_text(f"{site}/{name}").splitlines():
+    for line in dict.fromkeys(tree.read_text(f"{site}/{name}", _MAX_PATH_FILE).splitlines()):
         if line.strip() and not line.startswith(("#", "import ", "import\t")):
             yield os.path.normpath(os.path.join(site, line.rstrip()))
 
@@ -86,4 +88,4 @@ def _path_file(tree: FileTree, site: str, name: str) -> Iterator[str]:
 def _editable_mapping(source: str) -> dict[str, str]:
     """The table in the import hook that setuptools writes for `pip install -e`."""
     table = re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE)
-    return dict(re.findall(r"'([\w.]+)': '([^']+)'", table[1])) if table else {}
+    return dict(re.findall(r"'([\w.]+)': '([^'\0]+)'", table[1])) if table else {}

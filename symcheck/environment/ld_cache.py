@@ -6,10 +6,11 @@ import struct
 from collections.abc import Iterable, Sequence
 
 from symcheck.binary import Header, elf
+from symcheck.report import InputError
 
 _OLD_MAGIC, _MAGIC = b"ld.so-1.7.0", b"glibc-ld.so.cache1.1"
 _OLD_HEADER_SIZE, _HEADER_SIZE = 16, 48
-_MAX_PATH = 4096
+_MAX_PATH, _MAX_ENTRIES = 4096, 50_000
 
 # The flags that ldconfig gives to libraries of each machine and class.
 _FLAGS = {
@@ -67,6 +68,8 @@ def _read(content: bytes, little_endian: bool) -> tuple[bytes, Iterable[tuple[in
     def rows(count_at: int, start: int, layout: struct.Struct) -> tuple[bytes, int]:
         count = int.from_bytes(content[count_at:][:4], "little" if little_endian else "big")
         end = start + layout.size * count
+        if count > _MAX_ENTRIES and end <= len(content):
+            raise InputError(f"/etc/ld.so.cache has more than {_MAX_ENTRIES:,} entries")
         return content[start:end] if end <= len(content) else b"", end
 
     if content.startswith(_OLD_MAGIC):  # a new table may follow the old one, aligned

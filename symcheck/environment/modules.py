@@ -6,6 +6,8 @@ from functools import cache
 
 from symcheck.environment.tree import FileTree
 
+_MAX_LENGTH, _MAX_PARTS = 1000, 50
+
 
 class ModuleFinder:
     def __init__(
@@ -23,8 +25,10 @@ class ModuleFinder:
 
     def find(self, dotted: str) -> str | None:
         """A package's folder, an extension module or a .py file."""
-        is_name = all(part.replace("-", "_").isidentifier() for part in dotted.split("."))
-        return next(iter(self._places(dotted)), None) if is_name and len(dotted) < 1000 else None
+        parts = dotted.split(".")
+        is_name = all(part.replace("-", "_").isidentifier() for part in parts)
+        is_short = len(dotted) < _MAX_LENGTH and len(parts) <= _MAX_PARTS
+        return next(iter(self._places(dotted)), None) if is_name and is_short else None
 
     def start_of(self, folder: str) -> str | None:
         """A package's `__init__` file; None for a namespace package, or for what is no folder."""

@@ -27,6 +27,7 @@ _NVCC_STOPS_EARLY = re.compile(
     r"--?(?:dc|dw|device-[cw]|ptx|cubin|fatbin|cuda|lib|dlink|device-link|preprocess)"
 )
 _MAX_RESPONSE_SIZE, _MAX_RESPONSE_FILES = 1 << 20, 16
+_MAX_FOLDERS = 200
 _RESPONSE_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*+"|'[^']*+'|\S)++""", re.DOTALL)
 _RESPONSE_QUOTE = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*+)"|'([^']*+)'""", re.DOTALL)
 
@@ -130,8 +131,12 @@ class CompilerCommand:
     def _find(self, library: str, static: bool) -> str:
         suffixes = (".a",) if static else (".so", ".a")
         files = [library[1:]] if library[:1] == ":" else [f"lib{library}{s}" for s in suffixes]
-        paths = (os.path.join(folder, file) for folder in self.library_folders for file in files)
+        paths = (os.path.join(folder, file) for folder in self._real_folders for file in files)
         return next(filter(os.path.isfile, paths), "")
+
+    @cached_property
+    def _real_folders(self) -> list[str]:
+        return list(filter(os.path.isdir, dict.fromkeys(self.library_folders)))[:_MAX_FOLDERS]
 
 
 def parse_command(argv: Sequence[str], directory: str = "") -> CompilerCommand:

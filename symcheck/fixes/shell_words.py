@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from symcheck.report import InputError
 
-_MAX_LINE = 4 << 20
+_MAX_LINE, _MAX_TOKENS = 4 << 20, 100_000  # blanks count as tokens
 _SUBSTITUTION = r"""\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`"""
 _TOKEN = re.compile(
     # A paste often loses the newline of a continuation, and leaves the backslash between spaces.
@@ -74,7 +74,9 @@ def split_commands(line: str) -> list[list[Word]]:
         raise InputError("the command is too long")
     commands: list[list[Word]] = [[]]
     position, redirected = 0, False
-    while position < len(line):
+    for _ in range(_MAX_TOKENS):
+        if position >= len(line):
+            return [words for words in commands if words]
         if not (token := _TOKEN.match(line, position)):
             raise InputError("the command has a quote or a bracket that is never closed")
         position = token.end()
@@ -84,7 +86,7 @@ def split_commands(line: str) -> list[list[Word]]:
             commands[-1].append(_word(token[0]))
         if token.lastgroup != "gap":
             redirected = token.lastgroup == "redirection"
-    return [words for words in commands if words]
+    raise InputError("the command is too long")
 
 
 def _word(text: str) -> Word:

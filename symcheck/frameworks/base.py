@@ -106,7 +106,7 @@ class Framework(ABC):
 
     @cached_property
     def version(self) -> str:
-        return self.distribution.version if self.distribution else self.stated_version()
+        return self.distribution.version if self.distribution else self.stated_version()[:200]
 
     @cached_property
     def string_abi(self) -> int | None:

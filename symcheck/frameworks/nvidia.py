@@ -115,7 +115,7 @@ def identify_cudnn(environment: Environment, path: str) -> CudnnCopy:
 
 def _header_version(environment: Environment, path: str) -> str:
     text = environment.tree.read_text(path, 1 << 16)
-    return ".".join(re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+(\d+)", text)[:3])
+    return ".".join(re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+(\d{1,9})", text)[:3])
 
 
 def local_gpus() -> list[str]:

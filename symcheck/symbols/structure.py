@@ -37,6 +37,7 @@ _SPECIAL: dict[str, NameKind] = {
     "template parameter object for ": "other",
 }
 _PREFIX = re.compile("|".join(_SPECIAL) + r"|reference temporary #\d+ for ")
+_MAX_TEXT = 1 << 16
 _C_NAME = re.compile(r"[^\s:(<\[]*")
 # Punctuation that looks like a bracket or a separator but is not one.
 _NOT_SYNTAX = re.compile(
@@ -73,6 +74,8 @@ class Name:
 def parse_name(name: str) -> Name:
     """The structure of a mangled, demangled or C name. What cannot be read is "other"."""
     text = demangle(name).strip()
+    if len(text) > _MAX_TEXT:
+        return Name("other", (), name)
     if _C_NAME.fullmatch(text):
         if text == name.strip():
             is_mangled = text.startswith("_Z") and not re.match(r"_ZGV[b-esn][NM][\dx]", text)

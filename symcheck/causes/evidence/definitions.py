@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from symcheck.binary.model import encode
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from symcheck.binary.objects import ObjectFile
 
 _MAX_NAMES, _MAX_FILES = 30, 1000
-_MAX_OBJECT, _MAX_SOURCE = 32 << 20, 1 << 20
+_MAX_OBJECT, _MAX_SOURCE, _MAX_BYTES = 32 << 20, 1 << 20, 256 << 20
 
 
 def defining_objects(
@@ -52,11 +53,22 @@ def _objects_holding(
     from symcheck.binary.objects import read_objects
 
     samples = [encode(text) for text in texts[:_MAX_NAMES]]
-    for path in paths[:_MAX_FILES] if samples else ():
+    for path in _within_budget(environment, paths if samples else (), _MAX_OBJECT):
         content = environment.tree.read_bytes(path, _MAX_OBJECT)
         if any(sample in content for sample in samples):  # parsing is far slower than this
             members = read_objects(environment.reader, environment.tree.locate(path))
             yield from ((path, member) for member in members)
+
+
+def _within_budget(environment: Environment, paths: Sequence[str], each: int) -> Iterator[str]:
+    """The first of the files, of which `each` bytes at most are read. Sparse ones cost as much."""
+    room = _MAX_BYTES
+    for path in paths[:_MAX_FILES]:
+        with suppress(OSError):
+            room -= min(os.path.getsize(environment.tree.locate(path)), each)
+        if room < 0:
+            return
+        yield path
 
 
 def abi_overrides(environment: Environment, files: Sequence[str], wanted: int) -> list[str]:
@@ -79,7 +91,8 @@ def defining_sources(
     """For each function that some source seems to define, that source."""
     patterns = {name: pattern for name in names[:_MAX_NAMES] if (pattern := _definition(name))}
     found: dict[str, str] = {}
-    for path in [p for p in files if p.endswith(SOURCE_SUFFIXES)][:_MAX_FILES] if patterns else ():
+    sources = [path for path in files if path.endswith(SOURCE_SUFFIXES)] if patterns else []
+    for path in _within_budget(environment, sources, _MAX_SOURCE):
         text = environment.tree.read_text(path, _MAX_SOURCE)
         for name, pattern in patterns.items():
             if name not in found and pattern.search(text):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from symcheck.api.files import result_of
 from symcheck.causes import undeclared_dependency
 from symcheck.causes.diagnosis import ranked
-from symcheck.causes.evidence.absent import unchecked
 from symcheck.causes.wheel_case import LIBPYTHON, WheelCase
 from symcheck.fixes.simulation import Attempt
 from symcheck.frameworks import FRAMEWORKS
@@ -84,6 +83,8 @@ def _without(attempt: Attempt, names: Collection[str]) -> Attempt:
 def _not_checked(
     case: WheelCase, result: Result, findings: list[Finding], libraries: list[str]
 ) -> Result:
+    from symcheck.causes.evidence.absent import unchecked
+
     result = replace(result, findings=(*findings, *unchecked(case, libraries)), _conclusion="")
     is_open = result.verdict == "loads"
     return replace(result, verdict="unknown", loader_error=None) if is_open else result

@@ -46,8 +46,7 @@ def _wants(
     case: "WheelCase", kind: type[Framework], members: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The symbols and libraries that the framework's users among the members take from outside."""
-    binaries = [case.libraries[member] for member in members if member in case.libraries]
-    users = [binary for binary in binaries if case.imports_of(binary) and kind.claims(binary)]
+    users = [case.libraries[member] for member in members if member in case.framework_users[kind]]
     if not users or any(map(kind.has_library, case.libraries)):  # it is the framework itself
         return [], []
     names = dict.fromkeys(r.name for binary in users for r in case.imports_of(binary))
@@ -78,9 +77,9 @@ def _compare(
         if not (pythons and release.pythons) or pythons.intersection(release.pythons)
         if not requirements or any(r.specifier.contains(release.version) for r in requirements)
     ]
-    if not failing and (requirements or _is_required_indirectly(case, installed)):
-        return
-    if not requirements and _is_required_indirectly(case, installed):
+    # A package that stands between the two is the one to say which release.
+    is_indirect = installed is not None and installed.distribution in case.dependencies.present
+    if not failing if requirements else is_indirect:
         return
     name = requirements[0].name if requirements else package
     true = name + _specifier([release.version for release in releases], fits)
@@ -100,15 +99,6 @@ def _compare(
             else None,
         ],
         fix=Fix(f'require "{true}" in `dependencies`'),
-    )
-
-
-def _is_required_indirectly(case: "WheelCase", installed: Framework | None) -> bool:
-    """Then the package between them is the one to say which release."""
-    return (
-        bool(installed)
-        and installed is not None
-        and (installed.distribution in case.dependencies.present)
     )
 
 

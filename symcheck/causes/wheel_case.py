@@ -89,6 +89,12 @@ class WheelCase:
         except DamagedError:
             return []
 
+    @cached_property
+    def framework_users(self) -> dict[type[Framework], set[str]]:
+        """The members that are built against each framework."""
+        readable = {name: b for name, b in self.libraries.items() if self.imports_of(b)}
+        return {kind: {n for n, b in readable.items() if kind.claims(b)} for kind in FRAMEWORKS}
+
     def defines(self, name: str) -> bool:
         return any(binary.symbols.defines(name) for binary in self.libraries.values())
 

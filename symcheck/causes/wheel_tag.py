@@ -3,23 +3,21 @@
 import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from symcheck.binary import Binary, DamagedError
 from symcheck.binary.notes import isa_level_needed
 from symcheck.causes.cause import Cause
+from symcheck.causes.evidence.entry_points import entry_points
 from symcheck.causes.evidence.python_tags import python_breaches
 from symcheck.causes.wheel_case import LIBPYTHON, WheelCase
 from symcheck.environment.distributions import is_library_name
 from symcheck.fixes.install import shell_path
-from symcheck.frameworks import FRAMEWORKS
+from symcheck.frameworks import FRAMEWORKS, nvidia
 from symcheck.report import Finding, Fix
 from symcheck.report.types import any_of
 from symcheck.report.wording import listing
 from symcheck.wheels.policy import Policy, policies, policy_for
 from symcheck.wheels.tags import Platform
-
-if TYPE_CHECKING:
-    from symcheck.binary import Binary
 
 CAUSE = Cause(
     "wheel-tag",
@@ -111,9 +109,6 @@ def _other_machines(case: WheelCase) -> Iterator[Finding]:
 
 
 def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
-    from symcheck.binary import DamagedError
-    from symcheck.causes.evidence.entry_points import entry_points
-
     def stem(member: str) -> str:
         return os.path.basename(member).partition(".")[0]
 
@@ -125,7 +120,7 @@ def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
         return False
 
 
-def _users(binaries: "dict[str, Binary]", names: Iterable[str]) -> list[str]:
+def _users(binaries: dict[str, Binary], names: Iterable[str]) -> list[str]:
     wanted = set(names)
     return [member for member, binary in binaries.items() if wanted.intersection(binary.needed)]
 
@@ -180,8 +175,6 @@ def _outsiders(case: WheelCase, policy: Policy) -> list[str]:
 
 def _comes_with_framework(case: WheelCase, name: str) -> bool:
     """A missing requirement on the framework is another cause's to report."""
-    from symcheck.frameworks import nvidia
-
     linked = (kind.has_library(needed) for kind in FRAMEWORKS for needed in _needed(case))
     return bool(nvidia.family(name)) and any(linked)
 

@@ -52,7 +52,7 @@ def _suppliers(case: WheelCase, libraries: Sequence[str]) -> list[str]:
         kind.module
         for kind in FRAMEWORKS
         if kind.module not in case.context.simulator.frameworks and not case.requirements_on(kind)
-        if any(kind.claims(b) for b in case.libraries.values() if case.imports_of(b))
+        if case.framework_users[kind]
     ]
     named = [f"{found.name}{found.specifier}" for found in evident or absent]
     return list(dict.fromkeys(named if evident else unstated or named))

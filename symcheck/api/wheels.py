@@ -13,7 +13,7 @@ from symcheck.api.roots import SharedObject, is_for_another_machine, shared_obje
 from symcheck.api.wheel_members import review
 from symcheck.api.wheel_paths import WheelPaths
 from symcheck.api.workers import cores
-from symcheck.binary import Reader
+from symcheck.binary import DamagedError, Reader
 from symcheck.causes import abi3_violation, loose_requirement, wheel_tag
 from symcheck.causes.case import Context
 from symcheck.causes.diagnosis import ranked
@@ -49,10 +49,12 @@ def check_wheel(context: Context, path: str, options: Options, errors: list[str]
         skipped = _skipped(target, wheel.tags) if case.paths or not _is_linux(wheel.tags) else None
         members = _check_members(case, options, lost)
         errors += map(paths.in_prose, lost)
-        itself = _check_promises(case, members, skipped)
-        return [
-            replace(paths.shown(found), distribution=str(wheel)) for found in (*members, itself)
-        ]
+        try:
+            results = [*members, _check_promises(case, members, skipped)]
+        except DamagedError as error:
+            errors.append(f"{path}: its promises cannot be checked, because of a member: {error}")
+            results = list(members)
+        return [replace(paths.shown(found), distribution=str(wheel)) for found in results]
 
 
 @contextmanager

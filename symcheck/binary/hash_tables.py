@@ -1,6 +1,5 @@
 """The two kinds of hash table, walked as the loader walks them."""
 
-import os
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -65,7 +64,7 @@ class GnuHashTable:
                 if link & 1:
                     break
             if index - first > _USUAL_CHAIN:
-                steps = _spend(self._image, steps, index - first + 1)
+                steps = _spend(steps, index - first + 1)
             yield reference, found
 
     def reachable(self) -> range:
@@ -100,7 +99,7 @@ class SysvHashTable:
         for reference in references:
             chain = self._chain(encode(reference.name))
             if len(chain) > _USUAL_CHAIN:
-                steps = _spend(self._image, steps, len(chain))
+                steps = _spend(steps, len(chain))
             yield reference, chain
 
     def _chain(self, name: bytes) -> list[int]:
@@ -118,8 +117,8 @@ class SysvHashTable:
         return range(1, self._count)
 
 
-def _spend(image: Image, steps: int, chain: int) -> int:
+def _spend(steps: int, chain: int) -> int:
     """To give up on a chain in silence would be to call its last symbols undefined."""
     if chain >= MAX_CHAIN or steps > _MAX_LONG_STEPS:
-        raise LimitError(f"the hash chains of {os.path.basename(image.path)} are too long")
+        raise LimitError("it has hash chains that are too long")
     return steps + chain

@@ -99,7 +99,7 @@ def _lacks_symbols(parsed: "lief.ELF.Binary") -> bool:
     """Without section headers LIEF guesses their number, and may stop at the last import."""
     if table := parsed.gnu_hash:
         return max(table.buckets, default=0) >= max(len(parsed.dynamic_symbols), 1)
-    return bool(parsed.sysv_hash) and parsed.sysv_hash.nchain > len(parsed.dynamic_symbols)
+    return parsed.sysv_hash is not None and parsed.sysv_hash.nchain > len(parsed.dynamic_symbols)
 
 
 def _require_limits(tables: DynamicTables) -> None:

@@ -80,8 +80,8 @@ class CondaPackage(Distribution):
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
     libraries = (name for name in names if ".so" in name and is_library_name(name))
-    libraries = filterfalse(_NO_PATH.search, libraries)
-    return tuple(os.path.normpath(os.path.join(base, name)) for name in libraries)
+    usable = filterfalse(_NO_PATH.search, libraries)
+    return tuple(os.path.normpath(os.path.join(base, name)) for name in usable)
 
 
 class Installed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from symcheck.binary import Binary, Reference, Symbol, elf
+from symcheck.binary import Binary, LimitError, Reference, Symbol, elf
 from symcheck.loader.objects import Loaded
 
 _BINDINGS = (elf.STB_GLOBAL, elf.STB_WEAK, elf.STB_GNU_UNIQUE)
@@ -31,7 +31,11 @@ def bind(
     for candidate in scope:
         if not pending:
             break
-        for reference in satisfied_by(candidate.binary, pending, musl=musl):
+        try:
+            satisfied = satisfied_by(candidate.binary, pending, musl=musl)
+        except LimitError as error:
+            raise error.of(candidate.path) from None
+        for reference in satisfied:
             bound[reference] = candidate
             del pending[reference]
     return bound

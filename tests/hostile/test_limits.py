@@ -1,7 +1,9 @@
 """Small files that would make us do huge work. Each has to meet its limit, and not a timer."""
 
+import platform
 import struct
 import sys
+import zipfile
 from itertools import islice, product
 
 import pytest
@@ -181,6 +183,17 @@ def test_in_a_folder_a_limit_costs_one_result(cli, here, jobs):
     verdicts = {result["path"].rpartition("/")[2]: result["verdict"] for result in answer.results}
     assert (verdicts["good.so"], verdicts["x.so"], answer.status) == ("loads", "unknown", 2)
     assert answer.err.count("x.so: ") == 1
+
+
+def test_in_a_wheel_a_limit_spares_the_other_members(cli, here):
+    name = f"a-1-cp311-abi3-linux_{platform.machine()}.whl"
+    with zipfile.ZipFile(here / name, "w") as wheel:
+        wheel.writestr("a-1.dist-info/METADATA", "Name: a\nVersion: 1\n")
+        wheel.writestr("a-1.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        wheel.writestr("a/chain.so", one_bucket(NUMBERED).encode())
+        wheel.writestr("a/good.so", Forge(uses=["malloc"]).encode())
+    status, out, err = cli(name)
+    assert status == 2 and "good.so: loads" in out and "chain.so" in err
 
 
 def test_a_hostile_neighbour_changes_no_verdict(cli, here):

@@ -1,10 +1,12 @@
 """The two hash functions of ELF symbol tables."""
 
+from itertools import accumulate
+
 _DIGITS = b"0123456789abcdefghijklmnopqrstuv"
 _HIGH = bytes(_DIGITS[byte >> 5] for byte in range(256))
 _LOW = bytes(_DIGITS[byte & 31] for byte in range(256))
 _STEP = 512  # int() is quadratic in base 33, and may refuse more than 640 digits
-_POWERS = [pow(33, length, 1 << 32) for length in range(_STEP + 1)]
+_POWERS = list(accumulate(range(_STEP), lambda power, _: power * 33 & 0xFFFFFFFF, initial=1))
 
 
 def gnu_hash(name: bytes) -> int:

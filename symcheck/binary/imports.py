@@ -47,16 +47,22 @@ def read_imports(
     used.pop(0, None)
     calls = by_plt.keys() - by_data - _users([plt], plt_types - {0, machine.jump_slot})
 
-    references = {}
-    for index, symbol in _entries(symbols, used):
-        if _binds_in_place(symbol, musl=musl):
+    if len(used) > MAX_IMPORTS:
+        raise LimitError.past(MAX_IMPORTS, "imports")
+    asked = {index: v for index, v in versions.items() if v.hash and not v.base}
+    references, room = {}, MAX_IMPORT_TEXT
+    for index, symbol in zip(used, symbols.entries(used), strict=True):
+        name, binding, _, visibility, section, _, version = symbol
+        # Entries can share their text, so that the names add up to far more than the file.
+        if (room := room - len(name)) < 0:
+            raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")
+        if (visibility or not binding) and _binds_in_place(symbol, musl=musl):
             continue
-        version = versions.get(symbol.version_index & elf.VERSION_INDEX)
         references[index] = Reference(
-            symbol.name,
-            _hash_of(symbol.name),
-            None if version is None or version.base or not version.hash else version,
-            symbol.binding == elf.STB_WEAK and not (musl and symbol.section),
+            name,
+            _hash_of(name),
+            asked.get(version & elf.VERSION_INDEX),
+            binding == elf.STB_WEAK and not (musl and section),
             index in calls,
             index in initial_exec,
             index in descriptors,
@@ -72,18 +78,6 @@ def read_imports(
     in_order = tuple(special for _, special in sorted(specials))
     own_initial_exec = any(special.type in machine.initial_exec for special in in_order)
     return Imports(tuple(references.values()), types, own_initial_exec, in_order)
-
-
-def _entries(symbols: SymbolTable, indexes: Collection[int]) -> Iterator[tuple[int, Symbol]]:
-    """Entries can share their text, so that the names add up to far more than the file."""
-    if len(indexes) > MAX_IMPORTS:
-        raise LimitError.past(MAX_IMPORTS, "imports")
-    room = MAX_IMPORT_TEXT
-    for index in indexes:
-        symbol = symbols.entry(index)
-        if (room := room - len(symbol.name)) < 0:
-            raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")
-        yield index, symbol
 
 
 class _SpecialFinder:

@@ -50,10 +50,11 @@ class ListedSymbols(SymbolTable):
     def count_names(self, fragment: str) -> int:
         return sum(symbol.name.count(fragment) for symbol in self._tables.entries)
 
-    def entry(self, index: int) -> Symbol:
-        if index >= len(self._tables.entries):
-            raise DamagedError("a relocation names a symbol past the end of its table")
-        return self._tables.entries[index]
+    def entries(self, indexes: Iterable[int]) -> Iterator[Symbol]:
+        for index in indexes:
+            if index >= len(self._tables.entries):
+                raise DamagedError("a relocation names a symbol past the end of its table")
+            yield self._tables.entries[index]
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         return [index for index in indexes if not self.entry(index).section or index in also]

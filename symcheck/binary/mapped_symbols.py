@@ -100,14 +100,19 @@ class MappedSymbols(SymbolTable):
             count += 1
         return count
 
-    def entry(self, index: int) -> Symbol:
-        if index >= self._capacity:
-            raise DamagedError(_PAST_THE_END)
-        data = self._image.data
-        start, info, other, section, value = _SYMBOL.unpack_from(data, self._symbols + 24 * index)
-        version = _half(data, self._versions + 2 * index)[0] if self._versions else 1
-        name = decode(self._image.string(self._strings + start))
-        return Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
+    def entries(self, indexes: Iterable[int]) -> Iterator[Symbol]:
+        data, symbols, versions = self._image.data, self._symbols, self._versions
+        strings, capacity, unpack = self._strings, self._capacity, _SYMBOL.unpack_from
+        for index in indexes:
+            if index >= capacity:
+                raise DamagedError(_PAST_THE_END)
+            start, info, other, section, value = unpack(data, symbols + 24 * index)
+            start += strings
+            end = data.find(b"\0", start, start + MAX_NAME)
+            raw = data[start:end] if end >= start else self._image.string(start)  # which raises
+            version = _half(data, versions + 2 * index)[0] if versions else 1
+            name = raw.decode("utf-8", "surrogateescape")
+            yield Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         if len(indexes) > _FEW and self._table:

@@ -109,7 +109,7 @@ class SymbolTable(ABC):
         """About how often the fragment occurs among the names, defined or not."""
 
     @abstractmethod
-    def entry(self, index: int) -> Symbol: ...
+    def entries(self, indexes: Iterable[int]) -> Iterator[Symbol]: ...
 
     @abstractmethod
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
@@ -118,6 +118,9 @@ class SymbolTable(ABC):
     @abstractmethod
     def relocations(self) -> tuple[Relocations, Relocations]:
         """The data relocations and the PLT ones. Relative ones may be left out."""
+
+    def entry(self, index: int) -> Symbol:
+        return next(self.entries([index]))
 
     def defines(self, name: str) -> bool:
         return any(symbol.is_export for symbol in self.lookup(name))
@@ -196,6 +199,11 @@ class Binary:
     @property
     def references(self) -> tuple[Reference, ...]:
         return self.imports.references
+
+    @cached_property
+    def import_list(self) -> str:
+        """The names that it cannot do without, each between NULs, to be searched as one text."""
+        return "\0".join(["", *(one.name for one in self.references if not one.weak), ""])
 
     @property
     def binds_now(self) -> bool:

@@ -36,6 +36,8 @@ def _gnu_notes(header: Header, wanted: int) -> Iterator[bytes]:
     layout = struct.Struct("<III" if header.little_endian else ">III")
     for segment in header.of_type(elf.PT_NOTE)[:16]:
         notes = header.read(segment.offset, min(segment.file_size, _MAX_NOTES))
+        if layout.pack(0, 0, wanted)[8:] + b"GNU\0" not in notes:  # annobin leaves thousands
+            continue
         alignment, offset = 8 if segment.alignment == 8 else 4, 0
         while offset + layout.size <= len(notes):
             name_size, size, kind = layout.unpack_from(notes, offset)

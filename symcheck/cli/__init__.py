@@ -1,6 +1,8 @@
 """The command line. Each command is a module with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -31,6 +33,7 @@ _SWITCHES = (
     "--text-only",
     "--in-build",
 )
+_RARE_COLLECTIONS = 200_000  # allocations between two
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
 
 
@@ -43,6 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if argv is None:  # the process is ours, and nearly all that a check builds stays in use
+        gc.set_threshold(_RARE_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import filterfalse
 from typing import Any
 
@@ -87,6 +87,7 @@ def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
 class Installed:
     def __init__(self, tree: FileTree, folders: Sequence[str], prefix: str) -> None:
         self._tree, self._folders, self._prefix = tree, folders, prefix
+        self._real_folder = cache(tree.real_path)
 
     @cached_property
     def all(self) -> tuple[Distribution, ...]:
@@ -99,11 +100,11 @@ class Installed:
     def owners(self, path: str) -> Sequence[Distribution]:
         """Those that list this library among their files."""
         listed = self._by_file_name.get(os.path.basename(path), {})
-        folder = self._tree.real_path(os.path.dirname(path)) if listed else ""
+        folder = self._real_folder(os.path.dirname(path)) if listed else ""
         return [
             owner
             for library, owners in listed.items()
-            if self._tree.real_path(os.path.dirname(library)) == folder
+            if self._real_folder(os.path.dirname(library)) == folder
             for owner in owners
         ]
 

@@ -5,8 +5,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import compress
-from operator import itemgetter
 from typing import ClassVar, Protocol, Self
 
 from symcheck.binary import Binary
@@ -83,9 +81,8 @@ class Framework(ABC):
     @classmethod
     def claims(cls, binary: Binary) -> bool:
         """Whether the file was evidently built against this framework."""
-        are_own = map(re.compile(cls.own_symbols).match, map(itemgetter(0), binary.references))
-        used = (not reference.weak for reference in compress(binary.references, are_own))
-        return any(map(cls.has_library, binary.needed)) or any(used)
+        uses_it = re.search(rf"\0(?:{cls.own_symbols})", binary.import_list)
+        return bool(uses_it) or any(map(cls.has_library, binary.needed))
 
     @cached_property
     def distribution(self) -> Distribution | None:

@@ -29,4 +29,4 @@ def strings_matching(binary: Binary, pattern: bytes) -> set[str]:
 
 
 def imports_any(binary: Binary, *names: str) -> bool:
-    return any(reference.name in names for reference in binary.references)
+    return any(f"\0{name}\0" in binary.import_list for name in names)

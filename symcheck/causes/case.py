@@ -75,9 +75,8 @@ class Case:
     def is_readable(self) -> bool:
         """Whether the file itself was mapped, and its imports can be read."""
         failures = self.attempt.failures.values()
-        damaged = (
-            f.path for f in failures if isinstance(f, Refused) and f.reason is Refusal.DAMAGED
-        )
+        reasons = (Refusal.DAMAGED, Refusal.TRUNCATED)
+        damaged = (f.path for f in failures if isinstance(f, Refused) and f.reason in reasons)
         return self.root is not None and self.root.path not in damaged
 
     def failures(self, kind: type[F]) -> list[F]:

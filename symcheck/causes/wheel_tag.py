@@ -243,7 +243,7 @@ def _versions(case: WheelCase, platform: Platform, policy: Policy) -> Iterator[F
 
     symbols: dict[str, list[str]] = {version: [] for version in too_new}
     for member in dict.fromkeys(member for members in too_new.values() for member in members):
-        for reference in case.binaries[member].references:
+        for reference in case.imports_of(case.binaries[member]):
             symbols.get(reference.version or "", []).append(reference.name)
     ordered = sorted(too_new, key=lambda v: (numbers(v.partition("_")[2]), v), reverse=True)
     newest = {version.partition("_")[0]: version for version in reversed(ordered)}

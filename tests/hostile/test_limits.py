@@ -164,6 +164,24 @@ def test_a_table_that_cannot_be_read_is_not_an_empty_one(cli, here, reader, valu
     assert (result["verdict"], result["findings"][0]["cause"]) == ("crashes", "corrupt-file")
 
 
+@pytest.mark.parametrize("cut", [0, 1])
+@pytest.mark.parametrize("way", ["file", "env", "wheel"])
+def test_imports_that_cannot_be_read_are_a_finding(cli, here, site, way, cut):
+    file = Forge(["libabsent.so"])
+    file.undefined = [1 << 30]
+    content = file.encode()[: -cut or None]
+    members = {"a/x.so": content, "a/y.so": Forge(defines=["PyInit_y"]).encode()}
+    members["a-1.dist-info/RECORD"] = b"a/x.so,,\na/y.so,,\n"
+    members["a-1.dist-info/METADATA"] = members["a-1.dist-info/WHEEL"] = b"Wheel-Version: 1.0\n"
+    name = f"a-1-cp311-abi3-manylinux_2_17_{platform.machine()}.whl"
+    with zipfile.ZipFile(here / name, "w") as wheel:
+        for member, data in members.items():
+            wheel.writestr(member, data)
+        wheel.extractall(here if way == "wheel" else site)
+    status, out, _ = cli({"file": site / "a/x.so", "env": "env", "wheel": name}[way])
+    assert status == 1 and "corrupt-file" in out
+
+
 def test_lief_finds_every_symbol_without_section_headers(cli, here):
     using(NUMBERED[-3:], lambda: Forge(defines=NUMBERED, uses=["malloc"]))(here)
     assert cli("x.so", "--reader", "lief").status == 0

@@ -54,7 +54,7 @@ def _summed(finding: Finding, group: list[tuple[Result, Finding]]) -> Finding:
     if len(group) == 1:
         return finding
     symbols = dict.fromkeys(symbol for _, one in group for symbol in one.symbols)
-    names = listing(os.path.basename(result.path or "") for result, _ in group[1:])
+    names = listing("/".join((result.path or "").split("/")[-2:]) for result, _ in group[1:])
     note = f"the same goes for {count(len(group) - 1, 'other file')}: {names}"
     return replace(finding, symbols=tuple(symbols), evidence=(*finding.evidence, note))
 

@@ -1,11 +1,13 @@
 """Checks one member of a wheel, allowing for the dependencies that are not here to check with."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from symcheck.api.files import result_of
 from symcheck.causes import undeclared_dependency
+from symcheck.causes.case import names_of
 from symcheck.causes.diagnosis import ranked
+from symcheck.causes.evidence.packaged import VENDOR_HASH
 from symcheck.causes.wheel_case import LIBPYTHON, WheelCase
 from symcheck.fixes.simulation import Attempt
 from symcheck.frameworks import FRAMEWORKS
@@ -27,7 +29,13 @@ def review(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> R
         result = result_of(case.context, path, attempt)
         if _may_rely_on_an_import(case, attempt, result):
             findings = [finding for finding in result.findings if finding.severity != "error"]
-            result = _not_checked(case, replace(result, verdict="loads"), findings, [])
+            result = _not_checked(
+                case,
+                replace(result, verdict="loads"),
+                findings,
+                [],
+                names_of(attempt.failures.values()),
+            )
     if verifies:
         from symcheck.api.verify import verify
 
@@ -45,6 +53,10 @@ def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bo
         return False
     if case.absent_suppliers(name):
         return True
+    if VENDOR_HASH.search(name) and any(
+        t.endswith(".libs") for t in case.folders_searched_for(name)
+    ):
+        return False  # it was vendored, and then lost
     is_open = case.dependencies.absent or _lacks_framework(case, attempt)
     return bool(is_open) and not case.ships(name)
 
@@ -81,10 +93,16 @@ def _without(attempt: Attempt, names: Collection[str]) -> Attempt:
 
 
 def _not_checked(
-    case: WheelCase, result: Result, findings: list[Finding], libraries: list[str]
+    case: WheelCase,
+    result: Result,
+    findings: list[Finding],
+    libraries: list[str],
+    symbols: Sequence[str] = (),
 ) -> Result:
     from symcheck.causes.evidence.absent import unchecked
 
-    result = replace(result, findings=(*findings, *unchecked(case, libraries)), _conclusion="")
+    result = replace(
+        result, findings=(*findings, *unchecked(case, libraries, symbols)), _conclusion=""
+    )
     is_open = result.verdict == "loads"
     return replace(result, verdict="unknown", loader_error=None) if is_open else result

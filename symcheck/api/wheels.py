@@ -173,6 +173,10 @@ def _load(
         is_apart = not file.path.startswith(f"{case.site}/")
         return bool(is_foreign or is_apart or file.names & of_programs) and not file.is_module
 
+    if options.after and case.dependencies.absent:  # what is not here makes the verdict unknown
+        options = options._replace(
+            after=tuple(filter(case.context.simulator.can_import, options.after))
+        )
     verifies = options.verify and not case.environment.system.lacks_python
     batch = Batch(case.context, options, errors, partial(review, case, verifies=verifies))
     with _laid_out(case.environment) if verifies else nullcontext():

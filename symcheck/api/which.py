@@ -35,7 +35,7 @@ class Whereabouts(NamedTuple):
 def which(text: str, options: Options) -> Whereabouts:
     """Demangled text matches either ABI unless it names one; without `(...)`, any overload."""
     name = text.strip()
-    if name.startswith("_") or name.isidentifier():
+    if name.partition("@")[0].isidentifier():
         name = name.partition("@")[0]
     if name.startswith("__Z"):  # as macOS spells it
         name = name[1:]
@@ -61,6 +61,15 @@ def which(text: str, options: Options) -> Whereabouts:
         having = [
             catalogue.having(spelling) for spelling in (symbol.name, *spellings[:_MAX_OVERLOADS])
         ]
+        having += [
+            {package: versions}
+            for package in ("glibc", "libstdc++")
+            if (
+                versions := tuple(
+                    r.version for r in catalogue.releases(package) if name in r.symbol_versions
+                )
+            )
+        ]
         releases = {
             package: tuple(
                 r.version
@@ -76,6 +85,8 @@ def which(text: str, options: Options) -> Whereabouts:
 
 
 def _matches(binary: Binary, name: str) -> list[str]:
+    if name in binary.defined_versions and not binary.defined_versions[name].base:
+        return [name]
     if name.isidentifier() or demangle(name) != name:
         return [name] if binary.symbols.defines(name) else []
     wanted, neutral, abi = parse_name(name), abi_neutral(name), string_abi(name)

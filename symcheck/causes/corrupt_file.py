@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.fixes.install import Installer, shell_path
+from symcheck.fixes.install import shell_path
 from symcheck.loader import Refusal, Refused
 from symcheck.report import Fix
 from symcheck.report.wording import count
@@ -106,10 +106,8 @@ def wording(reason: Refusal) -> tuple[str, Fix | None]:
 
 
 def _fresh_copy(case: Case, path: str) -> Fix:
-    owner = case.environment.installed.owner(path)
-    if owner is None:
-        return Fix(f"build or download {shell_path(case.tidy(path))} again")
-    command = Installer.of(case.environment, owner).install(
-        f"{owner.name}=={owner.version}", force=True
-    )
-    return Fix(f"install {owner.name} again", commands=(command,))
+    from symcheck.causes.evidence.packaged import reinstall_fix
+
+    if owner := case.environment.installed.owner(path):
+        return reinstall_fix(case, owner)
+    return Fix(f"build or download {shell_path(case.tidy(path))} again")

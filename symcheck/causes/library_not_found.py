@@ -10,7 +10,8 @@ from symcheck.binary import Reference
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES, known_library
-from symcheck.fixes.install import Installer
+from symcheck.causes.evidence.packaged import owed
+from symcheck.fixes.install import Installer, shell_path
 from symcheck.frameworks import FRAMEWORKS, nvidia
 from symcheck.loader import Loaded, NotFound, Step, Unresolved
 from symcheck.report import Fix
@@ -65,6 +66,18 @@ def explain(case: Case) -> Iterator[Explanation]:
     if first.requester and (fitting := _fitting_release(case, first.requester, names[0])):
         notes.insert(0, fitting[0])
         fix = fix and replace(fix, commands=fitting[1] or fix.commands)
+    elif denied := [step.place for step in first.trail if step.remark == "permission denied"]:
+        message = case.about(first.requester, f"needs `{names[0]}`, but may not read {denied[0]}")
+        fix = Fix("let this user read that folder and the library, or run it as one who can")
+    elif first.requester and (debt := owed(case, first.requester, names[0])):
+        notes.insert(0, debt[0])
+        fix = debt[1]
+    elif first.requester and (misnamed := _misnamed(case, names[0])):
+        link = os.path.join(os.path.dirname(misnamed), names[0])
+        command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
+        fix = Fix(
+            "give it that name too; in a wheel, which has no links, rename it", commands=(command,)
+        )
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.reference, names)]
     finding = CAUSE.finding(
         message, "likely", symbols=names_of(symbols), notes=notes, fix=fix, subject=subject
@@ -165,6 +178,15 @@ def other_versions(case: Case, name: str) -> list[str]:
         else:
             notes.append(f"{case.describe(path)} is another version, and cannot stand in for it")
     return notes
+
+
+def _misnamed(case: Case, name: str) -> str | None:
+    """A file that has the name as its SONAME, and under no link."""
+    finder = case.context.libraries
+    relatives = finder.usable(finder.relatives(name, case.path)) if "/" not in name else {}
+    return next(
+        (p for p, b in relatives.items() if b.soname == name and not nvidia.is_stub(p)), None
+    )
 
 
 def _dangling_links(case: Case, failure: NotFound) -> list[str]:

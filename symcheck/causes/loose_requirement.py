@@ -94,7 +94,7 @@ def _compare(
             f"{kind.title} {span([r.version for r in releases if r.version in fits])} has all the "
             "symbols that it uses, which is necessary but may not be enough",
             f"it will not load on {', '.join(dict.fromkeys(failing[-6:]))}"
-            + ", or on older ones" * (len(failing) > 6)
+            + f" and {len(failing) - 6} other releases" * (len(failing) > 6)
             if failing
             else None,
         ],

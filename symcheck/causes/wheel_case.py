@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from symcheck.binary import Binary, DamagedError, Header, Reference, elf
 from symcheck.causes.case import Context
+from symcheck.causes.evidence.packaged import folders_searched
 from symcheck.environment import Distribution, Environment
 from symcheck.environment.distributions import canonical_name, is_library_name
 from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
@@ -124,7 +125,21 @@ class WheelCase:
         """Requirements and extras that are not installed, and would evidently bring it."""
         absent = (*self.dependencies.absent, *self.dependencies.absent_optional)
         is_own = self.ships(name) and not nvidia.family(name)  # a vendored CUDA is rarely the one
-        return [] if is_own else [found for found in absent if evidently_supplies(found, name)]
+        tops = set(map(canonical_name, self.folders_searched_for(name))) if absent else set()
+        return [
+            found
+            for found in (() if is_own else absent)
+            if evidently_supplies(found, name) or canonical_name(found.name) in tops
+        ]
+
+    def folders_searched_for(self, name: str) -> set[str]:
+        """The top folders of site-packages in which the members that need the library look."""
+        users = ((self.paths[member], b) for member, b in self.binaries.items() if name in b.needed)
+        return {
+            top
+            for path, b in users
+            for top in folders_searched(b, os.path.dirname(path), self.site)
+        }
 
     def is_declared(self, name: str) -> bool:
         """Whether a requirement, installed or not, evidently brings that library."""

@@ -60,6 +60,15 @@ def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[
         yield [("  the loader says: ", "dim"), (result.loader_error, "")]
     if verbose:
         yield from ([(f"  {step}", "dim")] for step in result._trail)
+    for package, releases in result.built_for if verbose or result.verdict == "unknown" else ():
+        if releases:
+            fitting = " to ".join(dict.fromkeys((releases[0], releases[-1])))
+            yield [
+                (
+                    f"  its symbols fit {package} {fitting}, which is necessary but not sufficient",
+                    "dim",
+                )
+            ]
     said: set[str] = set()
     for finding in findings:
         yield []
@@ -180,7 +189,7 @@ def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
     verdicts = Counter(result.verdict for result in results)
     verdicts.subtract(wheel.verdict for wheel in wheels)
     parts = (
-        (verdicts["loads"], "load"),
+        (verdicts["loads"], "loads" if verdicts["loads"] == 1 else "load"),
         (verdicts["fails"] + verdicts["crashes"], "will not load"),
         (verdicts["unknown"], "not checked"),
     )

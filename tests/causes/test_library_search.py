@@ -216,3 +216,32 @@ def test_a_missing_librarys_symbols_get_no_cause_of_their_own(shop):
     path = shop.cxx_library("ext.so", source, gone)
     gone.unlink()
     diagnose(path, "library-not-found")
+
+
+@pytest.mark.parametrize(
+    ("soname", "folder", "is_listed", "command"),
+    [
+        ("libdep.so.1", "dep/lib", True, "--force-reinstall --no-deps dep==1.0"),
+        ("libdep.so.1", "dep/lib", False, "install 'dep>=1'"),
+        ("libdep-12ab34cd.so.1", "user.libs", False, "--force-reinstall --no-deps user==2.0"),
+    ],
+    ids=["deleted from a package", "its package is not installed", "a vendored copy"],
+)
+def test_library_that_a_package_should_have_brought(shop, venv, soname, folder, is_listed, command):
+    site = venv.site.relative_to(shop.root)
+    gone = shop.library(f"{site}/{folder}/{soname}", defining("f"), f"-Wl,-soname,{soname}")
+    path = shop.library(
+        f"{site}/user/ext.so", calling("f"), gone, f"-Wl,-rpath,$ORIGIN/../{folder}"
+    )
+    venv.register("user", "2.0", [path], requires=["dep>=1"])
+    if is_listed:
+        venv.register("dep", "1.0", [gone])
+    gone.unlink()
+    assert diagnose(path, "library-not-found", python=venv.python).fix.commands[0].endswith(command)
+
+
+def test_library_without_its_soname_link(shop, monkeypatch):
+    library = shop.library("libdep.so.1.2.3", defining("f"), SONAME)
+    path = shop.library("ext.so", calling("f"), library, "-Wl,-rpath,$ORIGIN")
+    paste(diagnose(path, "library-not-found").fix.commands, monkeypatch)
+    assert_loads(path)

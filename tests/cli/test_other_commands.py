@@ -36,6 +36,16 @@ def test_which_knows_releases_that_are_not_installed(shop, spelling):
     assert "2.6.0" not in found["releases"]
 
 
+@pytest.mark.parametrize(
+    ("symbol", "package", "first"),
+    [("GLIBCXX_3.4.30", "libstdc++", "12.1.0"), ("getrandom@GLIBC_2.25", "glibc", "2.28")],
+)
+def test_which_with_symbol_versions(shop, symbol, package, first):
+    found = which(symbol)
+    assert found["defined_in"]
+    assert [(one["package"], one["releases"][0]) for one in found["releases"]] == [(package, first)]
+
+
 def test_which_includes_the_interpreter(shop):
     text = run("which", "PyType_GetName").stdout
     assert "defined here in" in text

@@ -75,6 +75,24 @@ def test_an_absent_requirement_excuses_no_other_fault(shop, env, helper):
     assert verdicts(report)["ext.so"] == "fails"
 
 
+def test_an_absent_requirement_does_not_excuse_a_lost_vendored_library(shop, env):
+    lost = library(shop, "libown-12ab34cd.so", defines="own")
+    built = module(shop, "ext.so", lost, "-Wl,-rpath,$ORIGIN/../demo.libs", uses=["own"])
+    wheel = pack(shop, {"demo/ext.so": built}, tags=LINUX, requires=["numpy"])
+    lost.unlink()
+    assert found(symcheck.check(wheel, env.python)) == [("error", "library-not-found")]
+
+
+def test_a_search_path_into_an_absent_extra(shop, env, helper):
+    wheel = user(shop, helper, TO_SIBLING, requires=['dep; extra == "gpu"'])
+    assert found(symcheck.check(wheel, env.python)) == UNCHECKED
+
+
+def test_an_absent_requirement_may_be_named_as_imported_first(shop, env, helper):
+    wheel = user(shop, helper, TO_SIBLING, requires=["dep"])
+    assert found(symcheck.check(wheel, env.python, after="dep")) == UNCHECKED
+
+
 def test_an_absent_requirement_that_supplies_nothing_is_not_mentioned(shop, env):
     wheel = pack(shop, {"demo/ext.so": module(shop, "ext.so")}, requires=["requests"])
     assert found(symcheck.check(wheel, env.python)) == []

@@ -10,9 +10,12 @@ from symcheck.fixes.install import Installer, shell_path
 from symcheck.frameworks import FRAMEWORKS
 from symcheck.report import Finding, Fix
 from symcheck.report.wording import listing
+from symcheck.symbols import readable
 
 
-def unchecked(case: WheelCase, libraries: Sequence[str]) -> Iterator[Finding]:
+def unchecked(
+    case: WheelCase, libraries: Sequence[str], symbols: Sequence[str] = ()
+) -> Iterator[Finding]:
     """`libraries` are those that were not found; none if only symbols are missing."""
     expected = [name for name in libraries if case.is_expected(name)]
     others = [name for name in libraries if name not in expected and not LIBPYTHON.match(name)]
@@ -22,7 +25,9 @@ def unchecked(case: WheelCase, libraries: Sequence[str]) -> Iterator[Finding]:
     if others or not libraries:
         wanted = _suppliers(case, others)
         folder = "dependencies"
-        download = shlex.join(["python", "-m", "pip", "download", "-d", folder, *wanted])
+        python = ["--only-binary=:all:", f"--python-version={case.environment.interpreter.series}"]
+        python *= case.environment.system.lacks_python
+        download = shlex.join(["python", "-m", "pip", "download", *python, "-d", folder, *wanted])
         options = f"$(printf ' --with=%s' {folder}/*.whl)"
         supply = Fix(
             "pass each wheel with `--with`",
@@ -33,7 +38,9 @@ def unchecked(case: WheelCase, libraries: Sequence[str]) -> Iterator[Finding]:
             commands=(Installer.of(case.environment).install(*wanted),),
             alternatives=(supply,),
         )
-        note = f"it needs {listing(others)}" if others else "an import may supply its symbols"
+        note = f"it needs {listing(others)}"
+        if not others:
+            note = f"an import may supply {listing(map(readable, symbols)) or 'its symbols'}"
         message = f"not checked, for want of {listing(wanted)}"
         is_usable = not case.environment.system.lacks_python
         yield _warning(message, others, [note], install if is_usable else supply)

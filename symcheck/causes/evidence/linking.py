@@ -12,6 +12,7 @@ from symcheck.causes.evidence.entry_points import entry_points
 from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, is_runtime, known_library
 from symcheck.causes.evidence.libraries import stem_of
 from symcheck.causes.evidence.near_misses import Miss, renames
+from symcheck.causes.evidence.packaged import VENDOR_HASH
 from symcheck.causes.evidence.rebuilding import search_entry
 from symcheck.fixes.build_systems import flag_fix, rpath_flag
 from symcheck.fixes.edits import with_needed, with_renamed, with_search_folder
@@ -23,7 +24,6 @@ from symcheck.report import Fix
 from symcheck.report.wording import listing
 from symcheck.symbols import parse_name
 
-_VENDOR_HASH = re.compile(r"-[0-9a-f]{8}[.-]")
 # These stand in for other libraries' functions, and are never what was meant.
 _INTERPOSERS = re.compile(r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault")
 _UNLINKED = Route("not found")
@@ -73,7 +73,7 @@ def may_link(case: Case, owner: Loaded, path: str, binary: Binary) -> bool:
     loaded = {stem_of(lib.binary.soname or lib.name) for lib in case.scope_of(owner)}
     if stem_of(name_of(path, binary)) in loaded:  # another version of it is no missing link
         return False
-    if _VENDOR_HASH.search(name) or re.search(r"-packages/.*[./]libs/", path):
+    if VENDOR_HASH.search(name) or re.search(r"-packages/.*[./]libs/", path):
         ours = case.distribution_of(owner)
         return ours is not None and ours in case.environment.installed.owners(path)
     return True

@@ -6,6 +6,7 @@ import pickle
 import select
 import signal
 import threading
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
@@ -63,13 +64,14 @@ def answers(
 def _forked(
     function: Callable[[int], Answer], total: int, workers: int
 ) -> Iterator[tuple[int, Answer | Lost]]:
-    pending = list(reversed(range(total)))
+    # Neighbours need the same libraries, so each worker keeps to a stretch of its own.
+    pending = list(range(total))
     pool: list[_Worker] = []
     try:
         while pending or pool:
             while pending and len(pool) < workers:
                 pool.append(_Worker(function, pool))
-                pool[-1].give(pending.pop())
+                pool[-1].give(pending.pop(len(pending) * (len(pool) - 1) // workers))
             for worker in select.select(pool, [], [])[0]:
                 index = worker.index
                 try:
@@ -79,7 +81,7 @@ def _forked(
                     yield index, Lost(f"the worker that was checking it died ({worker.stop()})")
                     continue
                 if pending:
-                    worker.give(pending.pop())
+                    worker.give(_next_after(index, pending))
                 else:
                     pool.remove(worker)
                     worker.stop()
@@ -87,6 +89,13 @@ def _forked(
     finally:
         for worker in pool:
             worker.stop()
+
+
+def _next_after(index: int, pending: list[int]) -> int:
+    """Its neighbour, or if another worker has had that, the middle of what is left."""
+    place = bisect(pending, index)
+    is_neighbour = pending[place : place + 1] == [index + 1]
+    return pending.pop(place if is_neighbour else len(pending) // 2)
 
 
 class _Worker:

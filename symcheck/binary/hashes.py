@@ -16,8 +16,8 @@ def gnu_hash(name: bytes) -> int:
     loop. A byte is too large for one digit, so its high and low bits are read apart.
     """
     result = 5381
-    for start in range(0, len(name), _STEP):
-        part = name[start : start + _STEP]
+    while name:
+        part, name = name[:_STEP], name[_STEP:]
         value = (int(part.translate(_HIGH), 33) << 5) + int(part.translate(_LOW), 33)
         result = (result * _POWERS[len(part)] + value) & 0xFFFFFFFF
     return result

@@ -15,7 +15,6 @@ from symcheck.binary.model import (
     Symbol,
     SymbolTable,
     Version,
-    encode,
 )
 
 _MAX_UNKNOWN_TYPES = 16  # each costs a pass over the tables, and any one of them is fatal
@@ -109,7 +108,7 @@ class _SpecialFinder:
 
 @lru_cache(1 << 14)  # the modules of an environment import much the same names
 def _hash_of(name: str) -> int:
-    return gnu_hash(encode(name))
+    return gnu_hash(name.encode("utf-8", "surrogateescape"))
 
 
 def _binds_in_place(symbol: Symbol, *, musl: bool) -> bool:

@@ -1,8 +1,10 @@
 """The symbol table of a mapped 64-bit little-endian file."""
 
 import struct
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import cast
 
 from symcheck.binary import elf
 from symcheck.binary.hash_tables import GnuHashTable, SysvHashTable
@@ -23,6 +25,8 @@ _RELOCATION_SIZE = 24
 _FEW, _MAX_HITS = 10_000, 500_000
 _IS_ZERO = b"\1" + bytes(255)
 _PAST_THE_END = "a relocation names a symbol past the end of its table"
+# Twice as fast as Symbol(...), whose constructor is written in Python.
+_symbol = cast("Callable[[tuple[object, ...]], Symbol]", partial(tuple.__new__, Symbol))
 _half = struct.Struct("<H").unpack_from
 
 
@@ -64,7 +68,9 @@ class MappedSymbols(SymbolTable):
                     if data[strings + start : strings + start + len(raw)] == raw:
                         version = _half(data, versions + 2 * index)[0] if versions else 1
                         found.append(
-                            Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
+                            _symbol(
+                                (name, info >> 4, info & 15, other & 3, section, value, version)
+                            )
                         )
             yield reference, found
 
@@ -112,7 +118,7 @@ class MappedSymbols(SymbolTable):
             raw = data[start:end] if end >= start else self._image.string(start)  # which raises
             version = _half(data, versions + 2 * index)[0] if versions else 1
             name = raw.decode("utf-8", "surrogateescape")
-            yield Symbol(name, info >> 4, info & 15, other & 3, section, value, version)
+            yield _symbol((name, info >> 4, info & 15, other & 3, section, value, version))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         if len(indexes) > _FEW and self._table:

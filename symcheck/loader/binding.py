@@ -62,6 +62,16 @@ def musl_alias(name: str) -> bool:
 def _glibc_answers(binary: Binary, reference: Reference, named: Iterable[Symbol]) -> bool:
     later_defaults = []
     for symbol in named:
+        _, binding, kind, visibility, section, value, index = symbol
+        if value and section and not visibility and kind in _TYPES and binding in _BINDINGS:
+            # Nearly all are like this, and are settled here without a call.
+            wanted, offered = reference.requirement, binary.versions.get(index)
+            if (
+                index == 1
+                if wanted is None
+                else offered and offered[:2] == wanted[:2] and not offered.base
+            ):
+                return True
         if not _is_usable(symbol, reference):
             continue
         if reference.requirement:

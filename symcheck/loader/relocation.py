@@ -89,14 +89,17 @@ class Relocator:
             return set()
         providers, at_hand = self._satisfied.references, self._binaries
         strong = [reference for reference in references if not reference.weak]
-        fresh = [reference for reference in strong if providers.get(reference) not in at_hand]
+        earlier = list(map(providers.get, strong))
+        fresh = [one for one, found in zip(strong, earlier, strict=True) if found not in at_hand]
         # Any definition will do, and the likeliest are in the libraries that it names.
         direct = (edge.target for edge in self._load.after.edges[owner] if edge.target)
         bound = bind(fresh, dict.fromkeys((*direct, *self._scope)), musl=self._system.is_musl)
-        providers.update((reference, loaded.binary) for reference, loaded in bound.items())
-        missing = {r for r in fresh if r not in bound and not self._is_excused(r.name)}
+        found_now = [loaded.binary for loaded in bound.values()]
+        providers.update(zip(bound, found_now, strict=True))
+        unbound = set(fresh).difference(bound) if len(bound) < len(fresh) else ()
+        missing = {reference for reference in unbound if not self._is_excused(reference.name)}
         if not missing:
-            self._satisfied.files[owner.binary] = at_hand.intersection(map(providers.get, strong))
+            self._satisfied.files[owner.binary] = at_hand.intersection(earlier).union(found_now)
         return missing
 
     def _stopped_at_named_file(

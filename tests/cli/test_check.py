@@ -1,7 +1,9 @@
 import os
 import pty
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -123,7 +125,8 @@ def test_ctrl_c_ends_quietly(shop):
     # The stand-in interpreter interrupts symcheck while symcheck waits for it.
     python = shop.write("python", "#!/bin/sh\nkill -INT $PPID\nsleep 5\n")
     python.chmod(0o755)
-    done = run(shop.library("ext.so"), python=python)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    done = run(shop.library("ext.so"), python=python, preexec_fn=heed)
     assert (done.returncode, done.stderr) == (130, "")
 
 

@@ -1,9 +1,12 @@
 """libstdcxx-version, glibc-version, libc-mismatch, static-tls and executable-stack."""
 
+from pathlib import Path
+
 import pytest
 
 import symcheck
 from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
+from tests.environment.test_sysroot import PYTHON
 
 THROW = "_ZSt28__throw_bad_array_new_lengthv"  # came with GCC 11
 TLS = "__thread char block[{}]; char *run(void) {{ return block; }}"
@@ -103,3 +106,35 @@ def test_executable_stack(shop):
 @pytest.mark.parametrize("flags", [(), ("-Wl,-z,noexecstack",)])
 def test_an_ordinary_stack(shop, flags):
     assert_loads(shop.library("ext.so", "", *flags))
+
+
+@pytest.fixture
+def alpine(shop):
+    """A tree with musl, and a stand-in for its Python."""
+    source = shop.write("python.c", PYTHON)
+    shop.run("musl-gcc", "-w", "-rdynamic", source, "-o", shop.write("root/usr/bin/python3.12", ""))
+    shop.write("root/usr/lib/python3.12/os.py", "")
+    (loader,) = Path("/lib").glob("ld-musl-*.so.1")
+    shop.write(f"root{loader}", loader.read_bytes())
+    return shop.root / "root"
+
+
+@pytest.mark.parametrize(
+    ("function", "compiler", "causes"),
+    [
+        ("gnu_get_libc_version", "gcc", ["libc-mismatch"]),
+        ("getpid", "gcc", []),
+        ("zork", "musl-gcc", ["unresolved-symbol"]),
+    ],
+    ids=["a function of glibc's alone", "only what musl has too", "a fault of another kind"],
+)
+def test_on_musl(shop, alpine, function, compiler, causes):
+    path = shop.library("ext.so", calling(function), compiler=compiler)
+    assert [finding.cause for finding in symcheck.check(path, sysroot=alpine).findings] == causes
+
+
+def test_a_version_of_another_library_is_not_glibcs(shop):
+    library = runtime(shop, "libcompat.so.1", {"GLIBC_2.99": "future"})
+    path = shop.library("ext.so", calling("future"), library, f"-Wl,-rpath,{shop.root}")
+    runtime(shop, "libcompat.so.1", {"GLIBC_2.2": "past"})
+    diagnose(path, "dependency-version")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 _RUNTIME = re.compile(
@@ -93,7 +93,14 @@ SYSTEM_PACKAGES = {
 
 @lru_cache(1 << 14)
 def known_library(symbol: str) -> KnownLibrary | None:
-    return next((known for known in KNOWN_LIBRARIES if re.match(known.prefixes, symbol)), None)
+    match = _any_prefix().match(symbol)
+    return KNOWN_LIBRARIES[int(match.lastgroup[1:])] if match and match.lastgroup else None
+
+
+@cache
+def _any_prefix() -> re.Pattern[str]:
+    groups = (f"(?P<n{number}>{known.prefixes})" for number, known in enumerate(KNOWN_LIBRARIES))
+    return re.compile("|".join(groups))
 
 
 def is_runtime(path: str) -> bool:

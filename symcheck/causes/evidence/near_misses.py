@@ -44,6 +44,7 @@ class NearMisses:
     def __init__(self, deadline: Deadline) -> None:
         self._deadline = deadline
         self._nearest: dict[tuple[str, object], tuple[str, Difference] | None] = {}
+        self._searches: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._holding: dict[tuple[str, object], list[str]] = {}
 
     def nearest(self, name: str, binary: Binary) -> tuple[str, Difference] | None:
@@ -80,9 +81,11 @@ class NearMisses:
         return misses
 
     def _candidates(self, name: str, binary: Binary) -> list[str]:
-        base = parse_name(name).base
+        if name not in self._searches:
+            self._searches[name] = parse_name(name).base, search_fragments(name)
+        base, fragments = self._searches[name]
         found: list[str] = []
-        for fragment in search_fragments(name):
+        for fragment in fragments:
             if fragment in (base, *fortran_spellings(base)):
                 # A short word is in thousands of names, so its C spellings are looked up instead.
                 found += filter(binary.symbols.defines, (fragment + "_" * n for n in range(3)))

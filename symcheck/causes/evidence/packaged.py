@@ -12,7 +12,7 @@ from symcheck.fixes.install import Installer
 from symcheck.loader import Loaded
 from symcheck.report import Fix
 
-VENDOR_HASH = re.compile(r"-[0-9a-f]{8}[.-]")  # what auditwheel puts in a copy's name
+VENDOR_HASH = re.compile(r"[-.][0-9a-f]{8}[.-]")  # what a repair tool puts in a copy's name
 
 
 def folders_searched(binary: Binary, origin: str, site: str) -> set[str]:

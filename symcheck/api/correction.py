@@ -36,7 +36,8 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
         result = check_file(context, as_target_sees(path, options), options)
         wanted = _wanted_abi(context, result, command)
         findings = [_for_abi(f, wanted) for f in result.findings if f.cause not in options.ignore]
-        fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in findings)
+        by_flag = (f for f in findings if f.fix and f.fix.compile_flags)
+        fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in by_flag)
         stale = stale_inputs.inspect(
             context, path, command, wanted, "error" if fails else "warning"
         )
@@ -65,6 +66,7 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
+    stale = [one for one in stale if all(one.message != said.message for said in findings)]
     left = [f for f in (*findings, *stale) if f.severity == "error" and not _is_mended(f, applied)]
     result = replace(result, findings=ranked([*findings, *stale]), _conclusion="")
     return Correction(
@@ -108,7 +110,11 @@ def _wanted_abi(context: Context, result: Result, command: CompilerCommand) -> i
 
 def _for_abi(finding: Finding, wanted: int | None) -> Finding:
     """Objects that only disagree with each other follow the command's own choice."""
-    if finding.cause != "stale-object" or finding.fix is None or wanted is None:
+    if (
+        finding.cause != "stale-object"
+        or not (finding.fix and finding.fix.compile_flags)
+        or wanted is None
+    ):
         return finding
     return replace(finding, fix=recompile_fix(wanted, finding.fix.commands))
 

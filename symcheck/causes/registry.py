@@ -85,6 +85,7 @@ DETECTORS = (
     "extern_c.explain_dropped",
     "stale_object.explain_archives",
     "missing_definition.explain_objects",
+    "stale_object.explain_outdated",
     "dependency_version.explain_skew",
     "signature_mismatch.explain",
     "missing_definition.explain",

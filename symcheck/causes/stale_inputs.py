@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from symcheck.binary.objects import ObjectFile, read_objects
 from symcheck.causes.case import Context
-from symcheck.causes.stale_object import CAUSE, recompile_fix
+from symcheck.causes.stale_object import CAUSE, outdated_headline, recompile_fix
 from symcheck.fixes.command import CompilerCommand
 from symcheck.fixes.compile_commands import Unit, disagreeing_units, read_units
 from symcheck.fixes.install import shell_path
@@ -75,7 +75,7 @@ class _Build:
                     "compile it again, before the link",
                     commands=tuple(self._recompile(path, found)),
                 )
-                message = f"`{found.label}` is older than its source, {source}"
+                message = outdated_headline(found.label, source)
                 yield CAUSE.finding(message, "likely", severity="warning", fix=fix)
 
     def _recompile(self, path: str, found: ObjectFile) -> Iterator[str]:

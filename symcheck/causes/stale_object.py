@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from symcheck.binary import Binary
 from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.definitions import archived_twins
+from symcheck.causes.evidence.definitions import archived_twins, defining_sources, outdated_object
 from symcheck.causes.evidence.near_misses import contrasts, renames
 from symcheck.causes.evidence.rebuilding import stale_build_commands
 from symcheck.fixes.build_systems import flag_fix
 from symcheck.fixes.edits import with_renamed
+from symcheck.fixes.install import shell_path
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.report import Fix
 from symcheck.report.types import any_of
@@ -39,6 +40,10 @@ def recompile_fix(wanted: int, commands: tuple[str, ...] = ()) -> Fix:
         remove_flags=[abi_flag(1 - wanted)],
         commands=commands,
     )
+
+
+def outdated_headline(label: str, source: str) -> str:
+    return f"`{label}` is older than its source, {source}"
 
 
 def has_both_abis(binary: Binary) -> bool:
@@ -94,3 +99,24 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
                 subject=owner.path,
             )
             yield Explanation(finding, [f for f in failures if f.reference.name in twins])
+
+
+def explain_outdated(case: Case) -> Iterator[Explanation]:
+    """The source has the function, but its object is from before it did."""
+    environment = case.environment
+    for owner, failures in case.unresolved(only_complete=True).items():
+        files = case.context.libraries.files_near(owner.path)
+        has_objects = any(path.endswith(".o") for path in files)
+        sources = defining_sources(environment, files, names_of(failures)) if has_objects else {}
+        for source in dict.fromkeys(sources.values()):
+            if stale := outdated_object(environment, files, source, owner.binary):
+                own = [f for f in failures if sources.get(f.reference.name) == source]
+                names = os.path.relpath(stale), os.path.relpath(source)
+                finding = CAUSE.finding(
+                    outdated_headline(*names),
+                    "likely",
+                    symbols=names_of(own),
+                    fix=Fix("delete it, and build again", commands=(f"rm {shell_path(stale)}",)),
+                    subject=owner.path,
+                )
+                yield Explanation(finding, own)

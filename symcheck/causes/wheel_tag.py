@@ -41,6 +41,7 @@ def audit(case: WheelCase, explained: Collection[str] = ()) -> Iterator[Finding]
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
+    yield from _linux_modules_elsewhere(case)
     for message, notes, symbols, fix in python_breaches(case):
         yield CAUSE.finding(
             message, "proven", symbols=symbols, symbols_are="to blame", notes=notes, fix=fix
@@ -106,6 +107,15 @@ def _other_machines(case: WheelCase) -> Iterator[Finding]:
                 notes=[f"they are {listing(shown)}"],
                 fix=Fix(f"build them with a compiler for {machine}") if is_fault else None,
             )
+
+
+def _linux_modules_elsewhere(case: WheelCase) -> Iterator[Finding]:
+    tag = case.tags.platforms[0]
+    libraries = case.libraries if tag.startswith(("macosx", "win")) else {}
+    if modules := [name for name, binary in libraries.items() if entry_points(binary)]:
+        message = f"it is tagged `{tag}`, but holds modules for Linux"
+        fix = Fix("build it in a clean checkout, on the system that it is for")
+        yield CAUSE.finding(message, "proven", notes=[f"they are {listing(modules)}"], fix=fix)
 
 
 def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.causes.support import HERE, NEW_ABI, OLD_ABI, assert_loads, diagnose, text_of
@@ -110,3 +112,15 @@ def test_static_library_in_the_other_abi(shop):
     finding = diagnose(path, "stale-object")
     assert "libpart.a(part.o)" in finding.message
     assert_loads(shop.rebuild(path, finding.fix))
+
+
+@pytest.mark.parametrize(("age", "cause"), [(-60, "stale-object"), (60, "signature-mismatch")])
+def test_object_from_before_its_source_changed(shop, age, cause):
+    source = shop.write("part.cc", "int put(int) { return 0; }")
+    shop.run("g++", "-c", "-fPIC", source)
+    shop.write("part.cc", "int put(int, int) { return 0; }")
+    os.utime("part.o", (source.stat().st_mtime + age,) * 2)
+    diagnose(
+        shop.cxx_library("ext.so", "int put(int, int); int run() { return put(1, 2); }", "part.o"),
+        cause,
+    )

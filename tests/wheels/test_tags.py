@@ -81,7 +81,8 @@ def test_a_symbol_that_only_some_builds_of_a_library_export(shop):
         ("py3-none-any", ["ext.so"], [BROKEN]),
         (f"{OURS}-manylinux_2_17_aarch64", ["ext.so"], [BROKEN, SKIPPED]),
         (f"{OURS}-musllinux_1_2_x86_64", ["ext.so"], [BROKEN, SKIPPED]),
-        (f"{OURS}-macosx_11_0_arm64", ["ext.so"], [SKIPPED]),
+        (f"{OURS}-macosx_11_0_arm64", ["ext.so"], [BROKEN, SKIPPED]),
+        (f"{OURS}-macosx_11_0_arm64", [], [SKIPPED]),
         (f"pp310-pypy310_pp73-{PLATFORM}", ["ext.pypy310-pp73-x86_64-linux-gnu.so"], [SKIPPED]),
     ],
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from symcheck.binary import Binary
 from symcheck.binary.model import encode
 from symcheck.causes.evidence.project import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from symcheck.environment import Environment
@@ -69,6 +70,23 @@ def _within_budget(environment: Environment, paths: Sequence[str], each: int) ->
         if room < 0:
             return
         yield path
+
+
+def outdated_object(
+    environment: Environment, files: Sequence[str], source: str, binary: Binary
+) -> str | None:
+    """The object that went into the binary from that source, if the source has changed since."""
+    from symcheck.binary.objects import read_objects
+
+    name, locate = os.path.basename(source), environment.tree.locate
+    endings = (f"/{name}.o", f"/{name.rpartition('.')[0]}.o")
+    for path in (path for path in files if path.endswith(endings)):
+        with suppress(OSError):
+            if os.path.getmtime(locate(path)) < os.path.getmtime(locate(source)):
+                members = read_objects(environment.reader, locate(path))
+                if any(binary.symbols.defines(one) for m in members for one in m.defined):
+                    return path
+    return None
 
 
 def abi_overrides(environment: Environment, files: Sequence[str], wanted: int) -> list[str]:

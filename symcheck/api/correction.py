@@ -66,7 +66,10 @@ def correct(target: str | None, argv: Sequence[str], options: Options) -> Correc
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    stale = [one for one in stale if all(one.message != said.message for said in findings)]
+    # Where both name one object, the command tells how to compile it again.
+    by_message = {one.message: one for one in stale}
+    findings = [replace(f, fix=by_message.pop(f.message, f).fix) for f in findings]
+    stale = list(by_message.values())
     left = [f for f in (*findings, *stale) if f.severity == "error" and not _is_mended(f, applied)]
     result = replace(result, findings=ranked([*findings, *stale]), _conclusion="")
     return Correction(

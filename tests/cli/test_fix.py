@@ -108,3 +108,13 @@ def test_a_fault_in_the_source_is_not_called_mended(project):
     project.write("user.cc", "int solve(); int run() { return solve(); }")
     done = corrected(project, f"g++ -shared -fPIC user.cc {LINK} -lc_only -o op.so")
     assert (done.returncode, "error[extern-c]" in done.stderr) == (1, True)
+
+
+def test_an_outdated_object_that_breaks_the_load_is_named_once(project):
+    project.run("g++", "-c", "-fPIC", project.write("util.cc", "int put(int) { return 0; }"))
+    project.write("util.cc", "int put(int, int) { return 0; }")
+    project.write("user.cc", "int put(int, int); int run() { return put(1, 2); }")
+    os.utime("util.o", (1, 1))
+    done = corrected(project, "g++ -shared -fPIC user.cc util.o -o op.so")
+    assert (done.returncode, done.stderr.count("[stale-object]")) == (1, 1)
+    assert "util.cc -o util.o" in done.stderr

@@ -47,7 +47,7 @@ def _with_neighbours(reader: Reader, target: str) -> list[str]:
     except (OSError, ValueError, DamagedError):
         return [target]
     origin = os.path.dirname(os.path.abspath(target))
-    entries = (binary.runpath or binary.rpath or "").replace("${ORIGIN}", "$ORIGIN").split(":")
+    entries = binary.search_path.replace("${ORIGIN}", "$ORIGIN").split(":")
     folders = (
         origin + entry.removeprefix("$ORIGIN") for entry in entries if entry.startswith("$ORIGIN")
     )

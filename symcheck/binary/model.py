@@ -173,6 +173,11 @@ class Binary:
     def runpath(self) -> str | None:
         return dict(self.strings).get(elf.DT_RUNPATH)
 
+    @property
+    def search_path(self) -> str:
+        """Its own list of folders, of either kind, as written; empty if it has none."""
+        return self.runpath or self.rpath or ""
+
     @cached_property
     def required_versions(self) -> tuple[Version, ...]:
         return tuple(version for version in self.versions.values() if version.file is not None)

@@ -7,6 +7,7 @@ from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
 from symcheck.causes.evidence import history
 from symcheck.causes.evidence.near_misses import Miss, contrasts
+from symcheck.causes.evidence.packaged import reinstall_fix
 from symcheck.causes.evidence.rebuilding import rebuild_fix
 from symcheck.causes.evidence.requirements import unmet_requirement
 from symcheck.causes.evidence.suppliers import by_supplier, idle_library
@@ -121,7 +122,7 @@ def _install_fix(
             command = installer.install(f"{supplier.name}=={offered[0]}")
             return Fix("install the oldest release that has them", commands=(command,))
     if supplier is user:
-        command = installer.install(f"{supplier.name}=={supplier.version}", force=True)
-        return Fix("install the package again, since its files do not match", commands=(command,))
+        summary = "install the package again, since its files do not match"
+        return Fix(summary, commands=reinstall_fix(case, supplier).commands)
     summary = f"install the {supplier.name} that it was built against, most often a newer one"
     return Fix(summary, commands=(installer.upgrade(supplier.name),))

@@ -10,6 +10,7 @@ from symcheck.causes.cause import Cause
 from symcheck.causes.evidence.known_libraries import is_runtime
 from symcheck.environment import Distribution
 from symcheck.fixes.build_systems import rpath_flag
+from symcheck.fixes.edits import with_strings
 from symcheck.fixes.install import shell_path
 from symcheck.fixes.simulation import Attempt, failure_key
 from symcheck.loader import Edge, Loaded, NotFound, Unresolved
@@ -110,11 +111,7 @@ def _portable(case: "WheelCase", binary: Binary) -> Binary:
         return os.path.basename(text) if is_local and not case.is_expected(text) else text
 
     strings = tuple((tag, kept(tag, text)) for tag, text in binary.strings)
-    if strings == binary.strings or not case.imports_of(binary):
-        return binary if strings == binary.strings else replace(binary, strings=strings)
-    copy = replace(binary, strings=strings)
-    copy.__dict__["imports"] = binary.imports  # where cached_property keeps it
-    return copy
+    return binary if strings == binary.strings else with_strings(binary, strings)
 
 
 def _is_portable(entry: str) -> bool:

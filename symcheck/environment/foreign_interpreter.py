@@ -43,7 +43,7 @@ def _core(tree: FileTree, path: str, executable: Binary, system: System) -> str:
     if name is None:
         return path
     origin = os.path.dirname(tree.real_path(path))
-    own = (executable.runpath or executable.rpath or "").split(":")
+    own = executable.search_path.split(":")
     # The last ones may need LD_LIBRARY_PATH, which the loader's start then says.
     beside = (f"{origin}/../lib", f"{origin}/../lib64")
     places = [

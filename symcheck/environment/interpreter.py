@@ -44,10 +44,6 @@ class Interpreter(NamedTuple):
             return None
         return 4 if "u" in self.abi_flags else 2
 
-    @property
-    def is_running(self) -> bool:
-        return self.path == sys.executable and not self.is_foreign
-
 
 def active_python(variables: Mapping[str, str]) -> str:
     """The active virtual or conda environment, else the `python` on PATH."""

@@ -39,7 +39,7 @@ class LibraryFinder:
     def _find_nearby(self, path: str) -> list[str]:
         """Those on the file's own search path, in its link's folders, and in its project."""
         binary, origin = self._environment.library(path), os.path.dirname(os.path.abspath(path))
-        entries = (binary.runpath or binary.rpath or "").split(":")[:_MAX_ENTRIES] if binary else []
+        entries = binary.search_path.split(":")[:_MAX_ENTRIES] if binary else []
         folders = (re.sub(r"^\$(ORIGIN|\{ORIGIN\})", lambda _: origin, entry) for entry in entries)
         searched = [os.path.normpath(folder) for folder in folders if folder.startswith("/")]
         own = (file for file in self.files_near(path) if is_library_name(os.path.basename(file)))

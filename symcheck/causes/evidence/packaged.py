@@ -17,7 +17,7 @@ VENDOR_HASH = re.compile(r"[-.][0-9a-f]{8}[.-]")  # what a repair tool puts in a
 
 def folders_searched(binary: Binary, origin: str, site: str) -> set[str]:
     """The top folders of site-packages into which the file's own search path leads."""
-    entries = (binary.runpath or binary.rpath or "").replace("${ORIGIN}", "$ORIGIN").split(":")
+    entries = binary.search_path.replace("${ORIGIN}", "$ORIGIN").split(":")
     places = (os.path.normpath(entry.replace("$ORIGIN", origin)) for entry in entries)
     return {p[len(site) + 1 :].partition("/")[0] for p in places if p.startswith(f"{site}/")}
 

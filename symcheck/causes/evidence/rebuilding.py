@@ -67,7 +67,7 @@ def runpath_fix(
 ) -> Fix:
     """`displaced` is the copy that the file finds today, and must stop finding."""
     entries = [search_entry(case, owner, folder) for folder in folders]
-    kept = owner.binary.runpath or owner.binary.rpath
+    kept = owner.binary.search_path
     old_style = "--force-rpath " * (owner.binary.runpath is None and bool(kept))
     value = shell_path(":".join([*entries, *filter(None, [kept])]))
     patch = f"patchelf {old_style}--set-rpath {value} {shell_path(case.tidy(owner.path))}"
@@ -75,11 +75,9 @@ def runpath_fix(
     subject = "it" if owner is case.root else f"`{owner.file_name}`"
     system, real = case.environment.system, case.environment.tree.real_path
     wrong = real(os.path.dirname(displaced.path)) if displaced else None
-    leading_there = [
-        e for e in (kept or "").split(":") if e and real(expand(e, owner, system)) == wrong
-    ]
+    leading_there = [e for e in kept.split(":") if e and real(expand(e, owner, system)) == wrong]
     place = ", ahead of any other" if leading_there else ""
-    if leading_there and kept and ":" in kept:  # they may have been given as one option
+    if leading_there and ":" in kept:  # they may have been given as one option
         entries += [entry for entry in kept.split(":") if entry not in leading_there]
         leading_there.append(kept)
     return flag_fix(

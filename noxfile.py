@@ -72,7 +72,7 @@ def types(session):
 def docs(session):
     """Write docs/causes.md again from the cause modules."""
     session.install("-e", ".")
-    script = "from symcheck.render.causes_page import markdown; print(markdown(), end='')"
+    script = "from symcheck.output.causes_page import markdown; print(markdown(), end='')"
     with open("docs/causes.md", "w") as page:
         session.run("python", "-c", script, stdout=page, stderr=None)
 
@@ -81,4 +81,4 @@ def docs(session):
 def catalogue(session):
     """Add the releases that the catalogue lacks. See docs/catalogue.md."""
     session.install("-e", ".[catalogue]")
-    session.run("python", "-m", "symcheck.releases.builder", *session.posargs)
+    session.run("python", "-m", "tools.catalogue", *session.posargs)

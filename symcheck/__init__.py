@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from symcheck.api.build_flags import flags
-    from symcheck.api.checking import check, check_environment
-    from symcheck.api.explaining import explain
-    from symcheck.api.graph import load_graph
-    from symcheck.report import Finding, Fix, Flags, InputError, LinkError, Report, Result
+    from symcheck.checks.dispatch import check, check_environment
+    from symcheck.checks.flags import flags
+    from symcheck.checks.graph import load_graph
+    from symcheck.checks.log import explain
+    from symcheck.errors import InputError
+    from symcheck.report import Finding, Fix, Flags, LinkError, Report, Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,11 +32,12 @@ __all__ = [
 
 # Imported at first use, so that a plugin that is never called costs nothing.
 _FUNCTIONS = {
-    "check": "api.checking",
-    "check_environment": "api.checking",
-    "explain": "api.explaining",
-    "flags": "api.build_flags",
-    "load_graph": "api.graph",
+    "check": "checks.dispatch",
+    "check_environment": "checks.dispatch",
+    "explain": "checks.log",
+    "flags": "checks.flags",
+    "InputError": "errors",
+    "load_graph": "checks.graph",
 }
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Cause
-from symcheck.fixes.install import shell_path
+from symcheck.remedies.install import shell_path
 from symcheck.report import Finding, Fix
 
 if TYPE_CHECKING:
-    from symcheck.causes.wheel_case import WheelCase
+    from symcheck.evidence.wheel_case import WheelCase
 
 CAUSE = Cause(
     "abi3-violation",
@@ -25,13 +25,13 @@ on a structure's layout leaves no trace.""",
 
 
 def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
-    oldest, binary = case.tags.stable_from, case.libraries.get(member)
-    if oldest is None or binary is None:
+    oldest, image = case.tags.stable_from, case.libraries.get(member)
+    if oldest is None or image is None:
         return
-    used = [r.name for r in case.imports_of(binary) if r.name.startswith(("Py", "_Py"))]
+    used = [r.name for r in case.imports_of(image) if r.name.startswith(("Py", "_Py"))]
     if not used:
         return
-    from symcheck.wheels.stable_abi import stable_since
+    from symcheck.packages.stable_abi import stable_since
 
     since = stable_since()
     limit = Fix(
@@ -70,4 +70,4 @@ def _is_pythons(case: "WheelCase", name: str) -> bool:
 
     if case.defines(name):
         return False
-    return "cpython" in case.context.catalogue.having(name) or is_c_api(name)
+    return "cpython" in case.session.catalogue.having(name) or is_c_api(name)

@@ -7,8 +7,8 @@ from symcheck.report import Confidence, Finding, Fix, Severity
 from symcheck.report.types import Contrast, named_symbols
 
 if TYPE_CHECKING:
-    from symcheck.fixes.simulation import Scenario
-    from symcheck.loader import Failure
+    from symcheck.loading.failures import Failure
+    from symcheck.simulation.simulator import Scenario
 
 
 class Cause(NamedTuple):

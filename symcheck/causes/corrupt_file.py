@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.fixes.install import shell_path
-from symcheck.loader import Refusal, Refused
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import Refusal, Refused
+from symcheck.remedies.install import shell_path
 from symcheck.report import Fix
-from symcheck.report.wording import count
+from symcheck.wording import count
 
 CAUSE = Cause(
     "corrupt-file",
@@ -47,8 +47,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         predicate, advice = _fault(failure)
         own = failure.path == case.path
         notes = [failure.detail if failure.reason in _FAULTS else None]
-        if failure.requester:
-            user, place = failure.requester.file_name, case.tidy(failure.path)
+        if failure.consumer:
+            user, place = failure.consumer.file_name, case.tidy(failure.path)
             notes.append(f"`{user}` finds {place} through the {failure.route}")
         finding = CAUSE.finding(
             f"the file {predicate}" if own else f"`{os.path.basename(failure.path)}` {predicate}",
@@ -63,7 +63,7 @@ def explain(case: Case) -> Iterator[Explanation]:
 def inspect(case: Case) -> Iterator[Explanation]:
     """The loader does not notice a few bytes cut from the last page: they read as zeros."""
     for loaded in case.attempt.load.new:
-        if lost := loaded.binary.header.missing_bytes:
+        if lost := loaded.image.header.missing_bytes:
             finding = CAUSE.finding(
                 case.about(
                     loaded, f"is cut off: the last {count(lost, 'byte')} of its data read as zeros"
@@ -77,7 +77,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 
 def _fault(failure: Refused) -> tuple[str, Fix | None]:
-    from symcheck.binary.formats import Format, identify
+    from symcheck.formats.kinds import Format, identify
 
     header, kind = failure.header, identify(failure.header)
     if kind is Format.LFS_POINTER:
@@ -106,8 +106,8 @@ def wording(reason: Refusal) -> tuple[str, Fix | None]:
 
 
 def _fresh_copy(case: Case, path: str) -> Fix:
-    from symcheck.causes.evidence.packaged import reinstall_fix
+    from symcheck.evidence.packaged import reinstall_fix
 
-    if owner := case.environment.installed.owner(path):
+    if owner := case.target.installed.owner(path):
         return reinstall_fix(case, owner)
     return Fix(f"build or download {shell_path(case.tidy(path))} again")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.fixes.build_systems import flag_fix
+from symcheck.evidence.case import Case
+from symcheck.remedies.build_systems import flag_fix
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -39,12 +39,12 @@ def gencode_fix(number: str) -> Fix:
 
 def inspect(case: Case) -> Iterator[Explanation]:
     root = case.root
-    if root is None or not case.context.gpus:
+    if root is None or not case.session.gpus:
         return
-    from symcheck.binary.fatbin import Architecture, device_code
+    from symcheck.formats.fatbin import Architecture, device_code
 
-    code = device_code(root.binary.header)
-    for gpu in map(Architecture.parse, case.context.gpus if code and code.complete else ()):
+    code = device_code(root.image.header)
+    for gpu in map(Architecture.parse, case.session.gpus if code and code.complete else ()):
         # One unit is enough: libraries keep one for each architecture, and pick at run time.
         if not code.runs_on(str(gpu)):
             held = [*map(str, code.cubins), *(f"PTX for compute_{ptx.number}" for ptx in code.ptx)]

@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.fixes.install import Installer, shell_path
+from symcheck.evidence.case import Case, names_of
 from symcheck.frameworks import nvidia
-from symcheck.loader import Failure, Loaded, MissingVersion, NotFound, Unresolved
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.install import Installer, shell_path
 from symcheck.report import Finding, Fix, Severity
 from symcheck.report.types import any_of
 
 if TYPE_CHECKING:
-    from symcheck.releases import Catalogue
+    from symcheck.catalogue.queries import Catalogue
 
 CAUSE = Cause(
     "cudnn-version",
@@ -59,7 +60,7 @@ def explain_absence(case: Case) -> Iterator[Explanation]:
         first = missing[0]
         symbols = [f for f in case.failures(Unresolved) if f.reference.name.startswith("cudnn")]
         finding = absence(
-            case, first.requester, first.name, "error", [search_trail(case, first)], symbols
+            case, first.consumer, first.name, "error", [search_trail(case, first)], symbols
         )
         yield Explanation(finding, [*missing, *symbols])
 
@@ -73,8 +74,8 @@ def absence(
     symbols: Iterable[Failure] = (),
 ) -> Finding:
     needed = nvidia.soname_version(name)
-    paths = case.context.libraries.relatives("libcudnn.so", case.path)
-    copies = [nvidia.identify_cudnn(case.environment, path) for path in paths]
+    paths = case.session.libraries.relatives("libcudnn.so", case.path)
+    copies = [nvidia.identify_cudnn(case.target, path) for path in paths]
     state = f"only cuDNN {copies[0].version}".strip() if copies else "no cuDNN"
     verb = "needs" if severity == "error" else "opens, at run time,"
     title = f"cuDNN {needed}".strip()
@@ -99,7 +100,7 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
 def inspect(case: Case) -> Iterator[Explanation]:
     """Another major version under this name may load, and still compute nonsense."""
     for library in _loaded_cudnn(case):
-        needed, real = (_major(name or "") for name in (library.name, library.binary.soname))
+        needed, real = (_major(name or "") for name in (library.name, library.image.soname))
         failing = any(_is_about(case, f, library) for f in case.attempt.failures.values())
         if needed and real and needed != real and not failing:
             yield Explanation(_mismatch(case, library, []))
@@ -120,11 +121,11 @@ def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
 
 
 def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
-    from symcheck.causes.evidence.history import lifetime, numbers
-    from symcheck.causes.evidence.rebuilding import rebuild_fix
+    from symcheck.evidence.history import lifetime, numbers
+    from symcheck.remedies.rebuilding import rebuild_fix
 
-    catalogue, names = case.context.catalogue, names_of(failures)
-    copy = nvidia.identify_cudnn(case.environment, library.path)
+    catalogue, names = case.session.catalogue, names_of(failures)
+    copy = nvidia.identify_cudnn(case.target, library.path)
     needed, found = nvidia.soname_version(library.name), f"cuDNN {copy.version}".strip()
     notes: list[str | None] = [_describe(copy)]
     if names:
@@ -160,12 +161,12 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
 
 
 def _false_link(case: Case, library: Loaded) -> str | None:
-    tree = case.environment.tree
+    tree = case.target.tree
     in_folder = os.path.join(tree.real_path(os.path.dirname(library.path)), library.file_name)
     is_link = tree.real_path(library.path) != in_folder
     return (
         case.tidy(library.path)
-        if is_link and _major(library.name) != _major(library.binary.soname or "")
+        if is_link and _major(library.name) != _major(library.image.soname or "")
         else None
     )
 
@@ -173,9 +174,9 @@ def _false_link(case: Case, library: Loaded) -> str | None:
 def _install_fix(case: Case, version: str, false_link: str | None = None) -> Fix:
     edges = case.attempt.load.after.edges.values()
     cuda = nvidia.cuda_major([edge.name for group in edges for edge in group])
-    installer = Installer.of(case.environment)
-    conda = installer._replace(tool="conda") if case.environment.is_conda else None
-    return install_fix(case.context.catalogue, version, cuda, conda or installer, false_link)
+    installer = Installer.of(case.target)
+    conda = installer._replace(tool="conda") if case.target.is_conda else None
+    return install_fix(case.session.catalogue, version, cuda, conda or installer, false_link)
 
 
 def install_fix(
@@ -185,7 +186,7 @@ def install_fix(
     installer: Installer,
     false_link: str | None = None,
 ) -> Fix:
-    from symcheck.causes.evidence.history import numbers
+    from symcheck.evidence.history import numbers
 
     wanted = numbers(version)
     releases = [

@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.binary.evidence import compilers
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.definitions import abi_overrides
-from symcheck.causes.evidence.fitting_release import fitting_release_fix
-from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.linking import providers, rebuilt
-from symcheck.causes.evidence.near_misses import Miss, contrasts, has_twin_form
-from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.causes.stale_object import has_both_abis, recompile_fix
-from symcheck.loader import Loaded
-from symcheck.loader.binding import bind
+from symcheck.evidence.case import Case
+from symcheck.evidence.definitions import abi_overrides
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.evidence.linking import providers, rebuilt
+from symcheck.evidence.near_misses import Miss, contrasts, has_twin_form
+from symcheck.formats.elf.linker_tables import compilers
+from symcheck.loading.objects import Loaded
+from symcheck.platforms.linux.binding import bind
+from symcheck.remedies.fitting_release import fitting_release_fix
+from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
 from symcheck.symbols import string_abi
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "cxx11-abi",
@@ -53,9 +53,9 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
         libraries = providers(case, owner, failures, dropped=dropped)
         scope = [lib for lib in libraries if lib is not owner and not is_runtime(lib.path)]
         failures = [
-            f for f in failures if any(has_twin_form(f.reference.name, lib.binary) for lib in scope)
+            f for f in failures if any(has_twin_form(f.reference.name, lib.image) for lib in scope)
         ]
-        misses = case.context.near_misses.find(failures, scope, ["string-abi"])
+        misses = case.session.near_misses.find(failures, scope, ["string-abi"])
         if misses:
             wanted = _abi_of(misses[0])
             yield _explanation(case, owner, [m for m in misses if _abi_of(m) == wanted], wanted)
@@ -82,12 +82,12 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
             f"{listing(tied)} uses the {_AGES[1 - wanted]} ABI, so no value suits every library: "
             "one of them has to be rebuilt as well"
         )
-    forcing = abi_overrides(case.environment, case.context.libraries.files_near(owner.path), wanted)
+    forcing = abi_overrides(case.target, case.session.libraries.files_near(owner.path), wanted)
     if forcing:
         notes.append(
             f"{listing(forcing)} sets the macro itself, which no flag overrides: remove that"
         )
-    if has_both_abis(owner.binary):
+    if has_both_abis(owner.image):
         notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
     others = _other_ways(case, owner, misses[0].provider, wanted)
     finding = CAUSE.finding(
@@ -106,7 +106,7 @@ def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> 
 
 def _by_old_gcc(owner: Loaded) -> bool:
     """The start files may be from an older GCC than the code, so the newest one counts."""
-    found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in compilers(owner.binary.header))
+    found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in compilers(owner.image.header))
     return max((int(match[1]) for match in found if match), default=5) < 5
 
 
@@ -117,7 +117,7 @@ def _other_ways(case: Case, owner: Loaded, provider: Loaded, wanted: int) -> Ite
     yield rebuild_fix(case, owner, "against what is installed")
     if framework := case.framework_of(provider):
         fits = case.releases_for(owner).get(framework.module, ())
-        releases = case.context.catalogue.releases(framework.module)
+        releases = case.session.catalogue.releases(framework.module)
         fitting = [r.version for r in releases if r.version in fits and r.string_abi == 1 - wanted]
         if fix := fitting_release_fix(case, framework, fitting, None, needs_cuda=False):
             yield fix
@@ -127,7 +127,7 @@ def _tied_to_other_abi(case: Case, owner: Loaded, wanted: int) -> list[str]:
     """Libraries whose symbols resolve today, and would not after the change."""
     marked = [
         reference
-        for reference in owner.binary.references
+        for reference in owner.image.references
         if not reference.weak
         and not reference.name.startswith(("_ZNSt", "_ZNKSt", "_ZNSs", "_ZSt"))
         if reference.name.startswith("_Z") and string_abi(reference.name) == 1 - wanted
@@ -136,5 +136,5 @@ def _tied_to_other_abi(case: Case, owner: Loaded, wanted: int) -> list[str]:
         library.file_name
         for reference, library in bind(marked, case.scope_of(owner)).items()
         if library is not owner and not is_runtime(library.path)
-        if not case.context.near_misses.twin(reference.name, library.binary)
+        if not case.session.near_misses.twin(reference.name, library.image)
     ]

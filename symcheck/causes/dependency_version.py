@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence import history
-from symcheck.causes.evidence.near_misses import Miss, contrasts
-from symcheck.causes.evidence.packaged import reinstall_fix
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.causes.evidence.requirements import unmet_requirement
-from symcheck.causes.evidence.suppliers import by_supplier, idle_library
-from symcheck.fixes.install import Installer
-from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
+from symcheck.evidence import history
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.near_misses import Miss, contrasts
+from symcheck.evidence.packaged import reinstall_fix
+from symcheck.evidence.requirements import unmet_requirement
+from symcheck.evidence.suppliers import by_supplier, idle_library
+from symcheck.loading.failures import Failure, MissingVersion, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.install import Installer
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report import Confidence, Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "dependency-version",
@@ -47,10 +48,10 @@ def explain_skew(case: Case) -> Iterator[Explanation]:
     """Changed signatures beside symbols that are simply gone are all one fault."""
     for library, failures in by_supplier(case).items():
         symbols = [failure for failure in failures if isinstance(failure, Unresolved)][:_EXAMINED]
-        near_misses = case.context.near_misses
+        near_misses = case.session.near_misses
         misses = near_misses.find(symbols, [library], _CHANGES)
-        gone = [f for f in symbols if not near_misses.nearest(f.reference.name, library.binary)]
-        gone = [f for f in gone if not near_misses.nearest(f.reference.name, f.owner.binary)]
+        gone = [f for f in symbols if not near_misses.nearest(f.reference.name, library.image)]
+        gone = [f for f in gone if not near_misses.nearest(f.reference.name, f.owner.image)]
         if len(symbols) < len(failures) or (misses and gone) or len(misses) >= _MANY:
             yield _explanation(case, library, failures, "likely", misses)
 
@@ -71,7 +72,7 @@ def _explanation(
     confidence: Confidence,
     misses: Sequence[Miss] = (),
 ) -> Explanation:
-    catalogue, names = case.context.catalogue, names_of(failures)
+    catalogue, names = case.session.catalogue, names_of(failures)
     owner = next(f.owner for f in failures if isinstance(f, Unresolved | MissingVersion))
     versions = [failure.version for failure in failures if isinstance(failure, MissingVersion)]
     fits = {p: v for p, v in catalogue.built_for(names, [library.name]).items() if p in TITLES}
@@ -103,14 +104,14 @@ def _install_fix(
     if supplier is None:
         oldest = [f"{TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit]
         return version_fix(next(iter(oldest), None))
-    installer = Installer.of(case.environment, supplier)
-    if pin := unmet_requirement(case.environment, user, re.escape(supplier.name), supplier.version):
+    installer = Installer.of(case.target, supplier)
+    if pin := unmet_requirement(case.target, user, re.escape(supplier.name), supplier.version):
         command = installer.install(f"{supplier.name}{pin.specifier}")
         return Fix(f"install the version that {user} requires", commands=(command,))
     for package, fit in fits.items():
         releases = [
             release
-            for release in case.context.catalogue.releases(package)
+            for release in case.session.catalogue.releases(package)
             if release.version in fit
         ]
         offered = [

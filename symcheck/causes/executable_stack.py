@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.fixes.build_systems import flag_fix
-from symcheck.fixes.install import shell_path
-from symcheck.loader import Refusal, Refused
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import Refusal, Refused
+from symcheck.remedies.build_systems import flag_fix
+from symcheck.remedies.install import shell_path
 from symcheck.report import Finding, Fix, Severity
 
 CAUSE = Cause(
@@ -34,14 +34,14 @@ def stack_fix(path: str) -> Fix:
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason is Refusal.EXECUTABLE_STACK:
-            ending = f"which {case.environment.system} refuses"
+            ending = f"which {case.target.system} refuses"
             yield Explanation(_finding(case, failure.path, ending, "error"), [failure])
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    if not case.environment.system.is_musl:
+    if not case.target.system.is_musl:
         for loaded in case.attempt.load.new:
-            if loaded.binary.wants_executable_stack:
+            if loaded.image.wants_executable_stack:
                 ending = "so it will not load on glibc 2.41 or newer"
                 yield Explanation(_finding(case, loaded.path, ending, "warning"))
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.linking import is_system_library, own_functions, providers, rebuilt
-from symcheck.causes.evidence.near_misses import Miss, contrasts
-from symcheck.loader import Loaded
+from symcheck.evidence.case import Case
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.evidence.linking import is_system_library, own_functions, providers, rebuilt
+from symcheck.evidence.near_misses import Miss, contrasts
+from symcheck.loading.objects import Loaded
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -26,7 +26,7 @@ Declare the function `extern "C"` where the C++ compiler sees it; in Fortran, us
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for owner, failures in case.unresolved(only_complete=True).items():
         scope = providers(case, owner, failures, dropped=dropped)
-        found = case.context.near_misses.find(failures, scope, ["extern-c", "underscore"])
+        found = case.session.near_misses.find(failures, scope, ["extern-c", "underscore"])
         found = [miss for miss in found if not _is_chance(miss)]
         on_system = [m.failure for m in found if is_system_library(case, m.provider.path)]
         own = own_functions(case, owner, on_system)

@@ -3,19 +3,20 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence import history
-from symcheck.causes.evidence.fitting_release import fitting_release_fix
-from symcheck.causes.evidence.near_misses import contrasts
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.causes.evidence.requirements import unmet_requirement
-from symcheck.causes.evidence.skew import find_skew
+from symcheck.evidence import history
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.near_misses import contrasts
+from symcheck.evidence.requirements import unmet_requirement
+from symcheck.evidence.skew import find_skew
 from symcheck.frameworks import Framework, nvidia
-from symcheck.loader import Failure, Loaded, MissingVersion, NotFound, Unresolved
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.fitting_release import fitting_release_fix
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
 from symcheck.symbols import Difference, parse_name
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "framework-version",
@@ -41,11 +42,11 @@ def headline(title: str, fitting: Sequence[str], installed: str) -> str:
 
 def explain_libraries(case: Case) -> Iterator[Explanation]:
     """One of the framework's libraries is needed, and the installed build has none of that name."""
-    for framework in case.context.simulator.frameworks.values():
+    for framework in case.session.simulator.frameworks.values():
         present = {name for path in framework.libraries for name in _names_beside(case, path)}
-        missing = [f for f in case.failures(NotFound) if f.requester and f.name not in present]
+        missing = [f for f in case.failures(NotFound) if f.consumer and f.name not in present]
         own = [failure for failure in missing if framework.has_library(failure.name)]
-        owner = own[0].requester if own else None
+        owner = own[0].consumer if own else None
         if owner is None or case.framework_of(owner):
             continue
         needs_cuda = not framework.has_cuda and any("cuda" in failure.name for failure in own)
@@ -57,8 +58,8 @@ def explain_libraries(case: Case) -> Iterator[Explanation]:
 
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     for owner, failures in case.unresolved().items():
-        for framework in case.context.simulator.frameworks.values():
-            if framework.claims(owner.binary) and not case.framework_of(owner):
+        for framework in case.session.simulator.frameworks.values():
+            if framework.claims(owner.image) and not case.framework_of(owner):
                 yield from _judge(case, framework, owner, failures)
 
 
@@ -72,7 +73,7 @@ def _judge(
     pinned = bool(own) and _unmet_pin(case, framework, owner)
     if not (telling or versions or pinned):
         return
-    catalogue = case.context.catalogue
+    catalogue = case.session.catalogue
     notes = [history.lifetime(catalogue, framework.module, framework.title, n) for n in telling[:2]]
     if any(d.kind == "string-abi" or d.string_abi_too for d in differences):
         age = "new" if framework.string_abi else "old"
@@ -90,13 +91,13 @@ def _judge(
 
 
 def _is_cuda_only(case: Case, framework: Framework, name: str) -> bool:
-    library = case.context.catalogue.library_of(framework.module, name) or ""
+    library = case.session.catalogue.library_of(framework.module, name) or ""
     return "cuda" in library or parse_name(name).scope[1:2] == ("cuda",)
 
 
 def _unmet_pin(case: Case, framework: Framework, owner: Loaded) -> str | None:
     distribution, names = case.distribution_of(owner), framework.distribution_names
-    unmet = unmet_requirement(case.environment, distribution, names, framework.version)
+    unmet = unmet_requirement(case.target, distribution, names, framework.version)
     return str(unmet.specifier) if unmet else None
 
 
@@ -110,7 +111,7 @@ def _explanation(
     *,
     needs_cuda: bool,
 ) -> Explanation:
-    catalogue, package = case.context.catalogue, framework.module
+    catalogue, package = case.session.catalogue, framework.module
     fitting = list(case.releases_for(owner).get(package, ()))
     if pin := _unmet_pin(case, framework, owner):
         from packaging.specifiers import SpecifierSet
@@ -146,4 +147,4 @@ def _explanation(
 
 
 def _names_beside(case: Case, library: str) -> list[str]:
-    return case.environment.tree.names(os.path.dirname(library))
+    return case.target.tree.names(os.path.dirname(library))

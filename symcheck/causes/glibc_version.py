@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.history import numbers
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.causes.evidence.runtimes import shortfalls
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.history import numbers
+from symcheck.evidence.runtimes import shortfalls
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -43,7 +43,7 @@ def ways_out(needed: str, rebuild: Fix) -> Fix:
 
 
 def explain(case: Case) -> Iterator[Explanation]:
-    system = case.environment.system
+    system = case.target.system
     for owner, library, failures, versions in (
         () if system.is_musl else shortfalls(case, "glibc", _LIBRARIES)
     ):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.binary import Binary
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.loader import Failure, Loaded, NotFound, Refused, Unresolved
+from symcheck.evidence.case import Case, names_of
+from symcheck.formats.elf.symbols import Image
+from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -36,18 +37,18 @@ def ways_out(rebuild: Fix, *, on_musl: bool) -> Fix:
 
 
 def explain(case: Case) -> Iterator[Explanation]:
-    on_musl = case.environment.system.is_musl
+    on_musl = case.target.system.is_musl
     for owner in dict.fromkeys(filter(None, map(_owner_of, case.pending))):
         failures = [failure for failure in case.pending if _owner_of(failure) is owner]
         own = _glibc_failures(case, failures) if on_musl else _musl_failures(owner, failures)
         if own:
             finding = CAUSE.finding(
                 case.about(owner, headline(on_musl=on_musl)),
-                "likely" if on_musl and not _is_for_glibc(owner.binary) else "proven",
+                "likely" if on_musl and not _is_for_glibc(owner.image) else "proven",
                 symbols=names_of(own),
                 notes=[
-                    f"it is linked against {', '.join(owner.binary.needed)}"
-                    * bool(owner.binary.needed)
+                    f"it is linked against {', '.join(owner.image.needed)}"
+                    * bool(owner.image.needed)
                 ],
                 fix=ways_out(rebuild_fix(case, owner, "on this system"), on_musl=on_musl),
                 subject=owner.path,
@@ -61,22 +62,22 @@ def _musl_failures(owner: Loaded, failures: list[Failure]) -> list[Failure]:
             return failure.path.endswith("/libc.so")
         return isinstance(failure, NotFound) and bool(MUSL_NAME.match(failure.name))
 
-    return list(filter(is_musl, failures)) if any(map(MUSL_NAME.match, owner.binary.needed)) else []
+    return list(filter(is_musl, failures)) if any(map(MUSL_NAME.match, owner.image.needed)) else []
 
 
 def _glibc_failures(case: Case, failures: list[Failure]) -> list[Failure]:
     def is_glibc(failure: Failure) -> bool:
         if isinstance(failure, Unresolved):
             by_version = (failure.reference.version or "").startswith("GLIBC_")
-            return by_version or "glibc" in case.context.catalogue.having(failure.reference.name)
+            return by_version or "glibc" in case.session.catalogue.having(failure.reference.name)
         return isinstance(failure, NotFound) and failure.name.startswith(("ld-linux", "ld64"))
 
     return list(filter(is_glibc, failures))
 
 
-def _is_for_glibc(binary: Binary) -> bool:
-    return "libc.so.6" in binary.needed or any(n.startswith("ld-linux") for n in binary.needed)
+def _is_for_glibc(image: Image) -> bool:
+    return "libc.so.6" in image.needed or any(n.startswith("ld-linux") for n in image.needed)
 
 
 def _owner_of(failure: Failure) -> Loaded | None:
-    return failure.requester if isinstance(failure, NotFound | Refused) else failure.owner
+    return failure.consumer if isinstance(failure, NotFound | Refused) else failure.owner

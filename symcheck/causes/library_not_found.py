@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from symcheck.binary import Reference
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import SYSTEM_PACKAGES, known_library
-from symcheck.causes.evidence.packaged import owed
-from symcheck.fixes.install import Installer, shell_path
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.known_libraries import SYSTEM_PACKAGES, known_library
+from symcheck.evidence.packaged import owed
+from symcheck.formats.elf.symbols import Reference
 from symcheck.frameworks import FRAMEWORKS, nvidia
-from symcheck.loader import Loaded, NotFound, Step, Unresolved
+from symcheck.loading.failures import NotFound, Unresolved
+from symcheck.loading.objects import Loaded, SearchStep
+from symcheck.remedies.install import Installer, shell_path
 from symcheck.report import Fix
-from symcheck.report.wording import count, listing
+from symcheck.wording import count, listing
 
 CAUSE = Cause(
     "library-not-found",
@@ -47,32 +48,32 @@ def explain(case: Case) -> Iterator[Explanation]:
         return
     first = missing[0]
     group = [
-        f for f in missing if f.requester is first.requester and _kind(f.name) == _kind(first.name)
+        f for f in missing if f.consumer is first.consumer and _kind(f.name) == _kind(first.name)
     ]
     names = [failure.name for failure in group]
-    if first.requester is None:
+    if first.consumer is None:
         message = f"cannot be opened: {first.message.rpartition(': ')[2].lower()}"
     else:
-        message = case.about(first.requester, headline(names))
+        message = case.about(first.consumer, headline(names))
     notes = [
         f"it needs all of: {', '.join(names)}" * (len(names) > 4),
-        _chain(first.requester),
+        _chain(first.consumer),
         *_dangling_links(case, first),
         *(note for name in names[:4] for note in other_versions(case, name)),
         search_trail(case, first),
     ]
-    subject = first.requester.path if first.requester else None
-    fix = install_fix(case, names) if first.requester else None
-    if first.requester and (fitting := _fitting_release(case, first.requester, names[0])):
+    subject = first.consumer.path if first.consumer else None
+    fix = install_fix(case, names) if first.consumer else None
+    if first.consumer and (fitting := _fitting_release(case, first.consumer, names[0])):
         notes.insert(0, fitting[0])
         fix = fix and replace(fix, commands=fitting[1] or fix.commands)
     elif denied := [step.place for step in first.trail if step.remark == "permission denied"]:
-        message = case.about(first.requester, f"needs `{names[0]}`, but may not read {denied[0]}")
+        message = case.about(first.consumer, f"needs `{names[0]}`, but may not read {denied[0]}")
         fix = Fix("let this user read that folder and the library, or run it as one who can")
-    elif first.requester and (debt := owed(case, first.requester, names[0])):
+    elif first.consumer and (debt := owed(case, first.consumer, names[0])):
         notes.insert(0, debt[0])
         fix = debt[1]
-    elif first.requester and (misnamed := _misnamed(case, names[0])):
+    elif first.consumer and (misnamed := _misnamed(case, names[0])):
         link = os.path.join(os.path.dirname(misnamed), names[0])
         command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
         fix = Fix(
@@ -103,7 +104,7 @@ def search_trail(case: Case, failure: NotFound) -> str:
 def install_fix(case: Case, names: list[str]) -> Fix:
     edges = case.attempt.load.after.edges.values()
     cuda = nvidia.cuda_major([*names, *(edge.name for group in edges for edge in group)])
-    return supply_fix(names, cuda, Installer.of(case.environment))
+    return supply_fix(names, cuda, Installer.of(case.target))
 
 
 def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
@@ -135,18 +136,18 @@ def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
 
 def _fitting_release(case: Case, owner: Loaded, name: str) -> tuple[str, tuple[str, ...]] | None:
     """For a framework that is not installed: which release the file wants, and the command."""
-    from symcheck.causes.evidence import history
+    from symcheck.evidence import history
 
     kind = next((kind for kind in FRAMEWORKS if kind.has_library(name)), None)
     if kind is None:
         return None
-    catalogue, fits = case.context.catalogue, case.releases_for(owner).get(kind.module)
+    catalogue, fits = case.session.catalogue, case.releases_for(owner).get(kind.module)
     if not fits:
         return history.beyond_catalogue(catalogue, kind.module, kind.title), ()
     note = (
         f"{kind.title} {history.span(fits)} has its symbols, which is necessary but not sufficient"
     )
-    return note, (Installer.of(case.environment).install(f"{kind.module}=={fits[-1]}"),)
+    return note, (Installer.of(case.target).install(f"{kind.module}=={fits[-1]}"),)
 
 
 def _belongs_to(reference: Reference, names: list[str]) -> bool:
@@ -169,11 +170,11 @@ def _kind(name: str) -> str:
 
 def other_versions(case: Case, name: str) -> list[str]:
     notes = []
-    for path in case.context.libraries.relatives(name, case.path)[:2]:
-        binary = case.environment.library(path)
+    for path in case.session.libraries.relatives(name, case.path)[:2]:
+        image = case.target.library(path)
         if nvidia.is_stub(path):
             notes.append(f"{path} is a stub to link against, and must not be used to run")
-        elif binary and binary.soname == name:
+        elif image and image.soname == name:
             notes.append(f"{path} is that library, but lacks the link `{name}` that ldconfig makes")
         else:
             notes.append(f"{case.describe(path)} is another version, and cannot stand in for it")
@@ -182,7 +183,7 @@ def other_versions(case: Case, name: str) -> list[str]:
 
 def _misnamed(case: Case, name: str) -> str | None:
     """A file that has the name as its SONAME, and under no link."""
-    finder = case.context.libraries
+    finder = case.session.libraries
     relatives = finder.usable(finder.relatives(name, case.path)) if "/" not in name else {}
     return next(
         (p for p, b in relatives.items() if b.soname == name and not nvidia.is_stub(p)), None
@@ -190,7 +191,7 @@ def _misnamed(case: Case, name: str) -> str | None:
 
 
 def _dangling_links(case: Case, failure: NotFound) -> list[str]:
-    tree, places = case.environment.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
+    tree, places = case.target.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
     paths = [f"{place}/{failure.name}" for place in places if failure.name in tree.names(place)]
     dead = [path for path in paths if not tree.exists(path)]
     return [
@@ -198,10 +199,10 @@ def _dangling_links(case: Case, failure: NotFound) -> list[str]:
     ]
 
 
-def _chain(requester: Loaded | None) -> str:
-    names = [loaded.file_name for loaded in requester.lineage()][::-1] if requester else []
+def _chain(consumer: Loaded | None) -> str:
+    names = [loaded.file_name for loaded in consumer.lineage()][::-1] if consumer else []
     return f"it is reached through {' -> '.join(names)}" if len(names) > 1 else ""
 
 
-def _place(case: Case, step: Step) -> str:
+def _place(case: Case, step: SearchStep) -> str:
     return case.tidy(step.place) + (f" ({step.remark})" if step.remark else "")

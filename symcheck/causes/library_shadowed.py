@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.copies import Remedy, copy_remedy, variable_remedy, why_it_won
-from symcheck.loader import Failure, Loaded, MissingVersion, Unresolved
-from symcheck.report.wording import listing
+from symcheck.evidence.case import Case, names_of
+from symcheck.loading.failures import Failure, MissingVersion, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.copies import Remedy, copy_remedy, variable_remedy, why_it_won
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "library-shadowed",
@@ -53,7 +54,7 @@ def _suspects(case: Case) -> Iterator[tuple[Loaded, list[Failure]]]:
 def _explanation(case: Case, library: Loaded, remedy: Remedy) -> Explanation:
     versions = [failure.version for failure in remedy.cured if isinstance(failure, MissingVersion)]
     finding = CAUSE.finding(
-        headline(f"`{library.binary.soname or library.file_name}`"),
+        headline(f"`{library.image.soname or library.file_name}`"),
         "proven",
         symbols=names_of(remedy.cured),
         notes=[

@@ -4,21 +4,22 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.copies import with_library_path
-from symcheck.causes.evidence.rebuilding import runpath_fix, search_entry
 from symcheck.causes.library_not_found import search_trail
-from symcheck.fixes.build_systems import flag_fix, rpath_flag
-from symcheck.fixes.edits import with_needed, with_search_folder
-from symcheck.fixes.simulation import Scenario
+from symcheck.evidence.case import Case, names_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import library_flag
-from symcheck.loader import Loaded, NotFound
-from symcheck.loader.binding import satisfied_by
+from symcheck.loading.failures import NotFound
+from symcheck.loading.objects import Loaded
+from symcheck.platforms.linux.binding import satisfied_by
+from symcheck.remedies.build_systems import flag_fix, rpath_flag
+from symcheck.remedies.copies import with_library_path
+from symcheck.remedies.rebuilding import runpath_fix, search_entry
 from symcheck.report import Finding, Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
+from symcheck.simulation.edits import with_needed, with_search_folder
+from symcheck.simulation.simulator import Scenario
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "library-unreachable",
@@ -49,19 +50,19 @@ def import_first_fix(module: str) -> Fix:
 
 
 def reachable_copies(case: Case, name: str) -> list[str]:
-    case.context.deadline.check()
-    copies = case.context.libraries.named(name, case.path) if "/" not in name else []
+    case.session.deadline.check()
+    copies = case.session.libraries.named(name, case.path) if "/" not in name else []
     return [path for path in copies if not nvidia.is_stub(path)]
 
 
 def explain(case: Case) -> Iterator[Explanation]:
-    missing = [failure for failure in case.failures(NotFound) if failure.requester]
+    missing = [failure for failure in case.failures(NotFound) if failure.consumer]
     copies = {f: found for f in missing if (found := reachable_copies(case, f.name))}
     if not copies:
         return
-    owner = next(iter(copies)).requester
+    owner = next(iter(copies)).consumer
     assert owner
-    copies = {failure: found for failure, found in copies.items() if failure.requester is owner}
+    copies = {failure: found for failure, found in copies.items() if failure.consumer is owner}
     group = list(copies)
     attempts = [(*option, case.retry(option[0])) for option in _options(case, owner, copies)]
     finding_them = [option for option in attempts if case.cured_in(option[2], group) == group]
@@ -96,15 +97,15 @@ def explain(case: Case) -> Iterator[Explanation]:
 def explain_path(case: Case) -> Iterator[Explanation]:
     """A library without a SONAME was linked by its path, and that path leads nowhere now."""
     for failure in case.failures(NotFound):
-        owner, name = failure.requester, os.path.basename(failure.name)
+        owner, name = failure.consumer, os.path.basename(failure.name)
         for copy in reachable_copies(case, name)[:1] if owner and name != failure.name else ():
             assert owner
             folder = os.path.dirname(copy)
             scenario = case.scenario.editing(
-                with_search_folder(with_needed(owner.binary, [name], failure.name), folder)
+                with_search_folder(with_needed(owner.image, [name], failure.name), folder)
             )
             entry = search_entry(case, owner, folder)
-            flags = [f"-L{folder}", library_flag(case.environment, copy), rpath_flag(entry)]
+            flags = [f"-L{folder}", library_flag(case.target, copy), rpath_flag(entry)]
             finding = CAUSE.finding(
                 case.about(
                     owner, f"needs `{failure.name}` by that very path, so no search finds it"
@@ -124,12 +125,12 @@ def explain_path(case: Case) -> Iterator[Explanation]:
 
 def explain_global_symbols(case: Case) -> Iterator[Explanation]:
     """Symbols that some package's import puts in the global scope."""
-    finder = case.context.libraries
+    finder = case.session.libraries
     for owner, failures in case.unresolved(only_complete=True).items():
         references = [failure.reference for failure in failures]
         installed = (path for path in finder.all(case.path) if _package_of(case, path))
         holders = [
-            p for p, binary in finder.usable(installed).items() if satisfied_by(binary, references)
+            p for p, image in finder.usable(installed).items() if satisfied_by(image, references)
         ]
         for scenario, fix in _imports(case, holders):
             cured = case.cured_in(case.retry(scenario), failures)
@@ -164,7 +165,7 @@ def _options(
     for choice in range(min(3, max(map(len, copies.values())))):
         paths = (found[min(choice, len(found) - 1)] for found in copies.values())
         folders = list(dict.fromkeys(map(os.path.dirname, paths)))
-        edited = with_search_folder(owner.binary, ":".join(folders))
+        edited = with_search_folder(owner.image, ":".join(folders))
         yield case.scenario.editing(edited), runpath_fix(case, owner, folders)
         yield with_library_path(case, folders)
 
@@ -182,10 +183,10 @@ def _imports(case: Case, paths: Sequence[str]) -> Iterator[tuple[Scenario, Fix]]
 
 
 def _package_of(case: Case, path: str) -> str | None:
-    for framework in case.context.simulator.frameworks.values():
+    for framework in case.session.simulator.frameworks.values():
         if path.startswith(f"{framework.folder}/"):
             return framework.module
-    for folder in sorted(case.environment.import_path.folders, key=len, reverse=True):
+    for folder in sorted(case.target.import_path.folders, key=len, reverse=True):
         if path.startswith(f"{folder}/"):
             top, inside, _ = path[len(folder) + 1 :].partition("/")
             return top.removesuffix(".libs") if inside else None

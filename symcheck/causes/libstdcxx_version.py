@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case, names_of
+from symcheck.catalogue.queries import Catalogue
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.copies import copy_remedy, why_it_won
-from symcheck.causes.evidence.history import numbers
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.causes.evidence.runtimes import Shortfall, shortfalls
-from symcheck.fixes.install import Installer
-from symcheck.releases import Catalogue
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.history import numbers
+from symcheck.evidence.runtimes import Shortfall, shortfalls
+from symcheck.remedies.copies import copy_remedy, why_it_won
+from symcheck.remedies.install import Installer
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -54,13 +54,13 @@ def explain(case: Case) -> Iterator[Explanation]:
 
 def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
     owner, library, failures, versions = shortfall
-    catalogue, environment = case.context.catalogue, case.environment
+    catalogue, target = case.session.catalogue, case.target
     needed = max(versions, key=lambda version: (version.startswith("GLIBCXX"), _order(version)))
-    family = [name for name in library.binary.defined_versions if _prefix(name) == _prefix(needed)]
+    family = [name for name in library.image.defined_versions if _prefix(name) == _prefix(needed)]
     remedy = copy_remedy(case, library, failures)
     if remedy and len(remedy.cured) < len(failures):
         remedy = None
-    conda = Installer.of(environment)._replace(tool="conda") if environment.is_conda else None
+    conda = Installer.of(target)._replace(tool="conda") if target.is_conda else None
     fixes = [
         install_fix(catalogue, needed, conda),
         rebuild_fix(case, owner, "with an older compiler"),

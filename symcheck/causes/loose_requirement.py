@@ -8,7 +8,7 @@ from symcheck.frameworks import FRAMEWORKS, Framework
 from symcheck.report import BuiltFor, Finding, Fix
 
 if TYPE_CHECKING:
-    from symcheck.causes.wheel_case import WheelCase
+    from symcheck.evidence.wheel_case import WheelCase
 
 CAUSE = Cause(
     "loose-requirement",
@@ -29,7 +29,7 @@ def built_for(case: "WheelCase", members: Sequence[str]) -> tuple[BuiltFor, ...]
     found = []
     for kind in FRAMEWORKS:
         names, needed = _wants(case, kind, members)
-        fits = case.context.catalogue.built_for(names, needed).get(kind.module) if names else None
+        fits = case.session.catalogue.built_for(names, needed).get(kind.module) if names else None
         if fits is not None:
             found.append(BuiltFor(kind.module, fits))
     return tuple(sorted(found))
@@ -49,23 +49,23 @@ def _wants(
     users = [case.libraries[member] for member in members if member in case.framework_users[kind]]
     if not users or any(map(kind.has_library, case.libraries)):  # it is the framework itself
         return [], []
-    names = dict.fromkeys(r.name for binary in users for r in case.imports_of(binary))
-    needed = [name for binary in users for name in binary.needed]
+    names = dict.fromkeys(r.name for image in users for r in case.imports_of(image))
+    needed = [name for image in users for name in image.needed]
     return [name for name in names if not case.defines(name)], needed
 
 
 def _compare(
     case: "WheelCase", kind: type[Framework], by_symbols: Sequence[str], loads_here: bool
 ) -> Iterator[Finding]:
-    from symcheck.causes.evidence.history import series, span
+    from symcheck.evidence.history import series, span
 
-    package, catalogue = kind.module, case.context.catalogue
+    package, catalogue = kind.module, case.session.catalogue
     releases = catalogue.releases(package)
     names = _wants(case, kind, list(case.libraries))[0]
     if releases[-1].version in by_symbols and package in catalogue.unknown_imports(names):
         return  # it is for a release that is newer than the catalogue
     fits = _with_same_string_abi(case, kind, names, by_symbols)
-    installed = case.context.simulator.frameworks.get(package)
+    installed = case.session.simulator.frameworks.get(package)
     if loads_here and installed:  # it outranks the catalogue
         fits |= {r.version for r in releases if series(r.version) == series(installed.version)}
     requirements = case.requirements_on(kind)
@@ -111,14 +111,14 @@ def _with_same_string_abi(
     abis = {string_abi(name) for name in names if kind.has_symbol(name)} - {None}
     same = {
         release.version
-        for release in case.context.catalogue.releases(kind.module)
+        for release in case.session.catalogue.releases(kind.module)
         if release.version in fits and (len(abis) != 1 or release.string_abi in (None, *abis))
     }
     return same or set(fits)  # it may be for another vendor's build
 
 
 def _specifier(versions: Sequence[str], fits: set[str]) -> str:
-    from symcheck.causes.evidence.history import numbers, series
+    from symcheck.evidence.history import numbers, series
 
     places = [number for number, version in enumerate(versions) if version in fits]
     first, last = places[0], places[-1]

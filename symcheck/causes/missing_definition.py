@@ -4,16 +4,17 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.binary.dwarf import referring_sources
 from symcheck.causes import missing_link
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.definitions import defining_objects, defining_sources, is_inline_only
-from symcheck.causes.evidence.linking import is_system_library
-from symcheck.causes.evidence.suppliers import by_supplier, family_of, idle_library, kinship
-from symcheck.fixes.build_systems import flag_fix
-from symcheck.loader import Failure, Loaded, Unresolved
-from symcheck.loader.binding import satisfied_by
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.definitions import defining_objects, defining_sources, is_inline_only
+from symcheck.evidence.linking import is_system_library
+from symcheck.evidence.suppliers import by_supplier, family_of, idle_library, kinship
+from symcheck.formats.elf.dwarf import referring_sources
+from symcheck.loading.failures import Failure, Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.platforms.linux.binding import satisfied_by
+from symcheck.remedies.build_systems import flag_fix
 from symcheck.report import Confidence, Fix
 from symcheck.symbols import parse_name, readable
 
@@ -59,8 +60,8 @@ def advice(name: str) -> str:
 def explain_objects(case: Case) -> Iterator[Explanation]:
     """Symbols that an object or a static library in the project defines."""
     for owner, failures in case.unresolved(only_complete=True).items():
-        files = case.context.libraries.files_near(owner.path)
-        objects = defining_objects(case.environment, files, names_of(failures))
+        files = case.session.libraries.files_near(owner.path)
+        objects = defining_objects(case.target, files, names_of(failures))
         found = [failure for failure in failures if failure.reference.name in objects]
         if found and (unclaimed := _unclaimed(case, found)):
             yield _left_out(case, owner, unclaimed, objects)
@@ -74,7 +75,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         strays = _not_the_librarys(case, owner, [f for f in failures if f in suppliers], suppliers)
         yield from _in_sources(case, owner, [*_unclaimed(case, failures), *strays])
         if found := [f for f in failures if _is_own(case, f, suppliers.get(f))]:
-            elsewhere = case.context.libraries.definers(found, case.path)
+            elsewhere = case.session.libraries.definers(found, case.path)
             if found := [failure for failure in found if failure not in elsewhere]:
                 yield _explanation(case, owner, found, "likely")
 
@@ -90,7 +91,7 @@ def _unclaimed(case: Case, failures: list[Unresolved]) -> list[Unresolved]:
     """Where a library has the symbol or ought to, its code in the project is no sign."""
     suppliers = _suppliers(case)
     failures = [failure for failure in failures if failure not in suppliers]
-    elsewhere = case.context.libraries.definers(failures, case.path)
+    elsewhere = case.session.libraries.definers(failures, case.path)
     return [f for f in failures if f not in elsewhere or is_system_library(case, elsewhere[f])]
 
 
@@ -98,32 +99,32 @@ def _not_the_librarys(
     case: Case, owner: Loaded, failures: list[Unresolved], suppliers: dict[Failure, Loaded]
 ) -> list[Unresolved]:
     """Those in a library's namespace whose source has nothing that the library was built from."""
-    environment, files = case.environment, case.context.libraries.files_near(owner.path)
-    sources = defining_sources(environment, files, names_of(failures))
+    target, files = case.target, case.session.libraries.files_near(owner.path)
+    sources = defining_sources(target, files, names_of(failures))
     strays = []
     for failure in (f for f in failures if f.reference.name in sources):
-        used = [r.name for r in satisfied_by(suppliers[failure].binary, owner.binary.references)]
-        if used and not defining_sources(environment, [sources[failure.reference.name]], used):
+        used = [r.name for r in satisfied_by(suppliers[failure].image, owner.image.references)]
+        if used and not defining_sources(target, [sources[failure.reference.name]], used):
             strays.append(failure)
     return strays
 
 
 def _in_sources(case: Case, owner: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
-    environment, files = case.environment, case.context.libraries.files_near(owner.path)
+    target, files = case.target, case.session.libraries.files_near(owner.path)
     # A template's source may be in the link already, and only the instance be lacking.
     plain = [name for name in names_of(failures) if not parse_name(name).is_template]
-    sources = {} if idle_library(case, owner) else defining_sources(environment, files, plain)
+    sources = {} if idle_library(case, owner) else defining_sources(target, files, plain)
     if found := [failure for failure in failures if failure.reference.name in sources]:
         paths = ", ".join(dict.fromkeys(map(os.path.relpath, sources.values())))
         summary = f"add {paths} to the build, or check any `#if` around the definition"
-        if all(is_inline_only(environment, source, name) for name, source in sources.items()):
+        if all(is_inline_only(target, source, name) for name, source in sources.items()):
             summary = f"declare it `static inline` in {paths}: plain `inline` emits no code in C"
         yield _explanation(case, owner, found, "likely", Fix(summary))
 
 
 def explain_by_shape(case: Case) -> Iterator[Explanation]:
     """What no library has claimed, and is of a kind that libraries seldom supply."""
-    frameworks = case.context.simulator.frameworks.values()
+    frameworks = case.session.simulator.frameworks.values()
 
     def looks_own(name: str) -> bool:
         parsed = parse_name(name)
@@ -136,7 +137,7 @@ def explain_by_shape(case: Case) -> Iterator[Explanation]:
         return is_local or in_framework or parsed.kind in _CLASS_DATA or parsed.is_template
 
     for owner, failures in case.unresolved(looks_own, only_complete=True).items():
-        elsewhere = case.context.libraries.definers(failures, case.path)
+        elsewhere = case.session.libraries.definers(failures, case.path)
         if found := [failure for failure in failures if failure not in elsewhere]:
             yield _explanation(case, owner, found, "likely")
 
@@ -144,21 +145,21 @@ def explain_by_shape(case: Case) -> Iterator[Explanation]:
 def _is_own(case: Case, failure: Unresolved, supplier: Loaded | None) -> bool:
     name, owner = failure.reference.name, failure.owner
     nearest = (
-        case.context.near_misses.nearest(name, lib.binary) for lib in (owner, supplier) if lib
+        case.session.near_misses.nearest(name, lib.image) for lib in (owner, supplier) if lib
     )
     if any(found and found[1].kind == "template-arguments" for found in nearest):
         return True
     family = family_of(name)
     if isinstance(family, str):
-        return supplier is None and bool(kinship(owner.binary, family))
+        return supplier is None and bool(kinship(owner.image, family))
     # Inline members of a library's class are in the file too, so a tie goes to the library.
     rivals = [
         library
         for library in case.scope_of(owner)
         if library is supplier or case.framework_of(library)
     ]
-    theirs = max((kinship(library.binary, family) for library in rivals), default=0)
-    return kinship(owner.binary, family) > theirs
+    theirs = max((kinship(library.image, family) for library in rivals), default=0)
+    return kinship(owner.image, family) > theirs
 
 
 def _left_out(
@@ -183,7 +184,7 @@ def _explanation(
     notes: Sequence[str] = (),
 ) -> Explanation:
     names = names_of(failures)
-    users = referring_sources(case.environment.reader, owner.binary.header, names[:_TRACED])
+    users = referring_sources(case.target.reader, owner.image.header, names[:_TRACED])
     traced = [f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()]
     kinds = {
         parse_name(name).kind in _CLASS_DATA or advice(name): advice(name) for name in names[:50]

@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from symcheck.binary import Binary
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
-from symcheck.causes.evidence.libraries import stem_of
-from symcheck.causes.evidence.linking import (
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
+from symcheck.evidence.libraries import stem_of
+from symcheck.evidence.linking import (
     is_system_library,
     library_flags,
     link,
@@ -17,13 +16,15 @@ from symcheck.causes.evidence.linking import (
     name_of,
     own_functions,
 )
-from symcheck.fixes.build_systems import flag_fix
-from symcheck.fixes.edits import with_renamed
+from symcheck.formats.elf.symbols import Image
 from symcheck.frameworks import Framework
-from symcheck.loader import Loaded, Unresolved
-from symcheck.loader.binding import satisfied_by
+from symcheck.loading.failures import Unresolved
+from symcheck.loading.objects import Loaded
+from symcheck.platforms.linux.binding import satisfied_by
+from symcheck.remedies.build_systems import flag_fix
 from symcheck.report import Confidence, Fix
-from symcheck.report.wording import listing
+from symcheck.simulation.edits import with_renamed
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "missing-link",
@@ -49,13 +50,13 @@ _TOOLCHAIN = (
 
 class _Provider(NamedTuple):
     path: str
-    binary: Binary
+    image: Image
     # Each name that it has, under that name or as its twin in the other string ABI.
     supplies: Mapping[str, str]
 
     @property
     def soname(self) -> str:
-        return name_of(self.path, self.binary)
+        return name_of(self.path, self.image)
 
 
 def headline(libraries: str) -> str:
@@ -73,12 +74,12 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
     """The framework's libraries and the toolchain's, which need no search."""
     for owner, failures in case.unresolved().items():
         for framework in _frameworks_of(case, owner):
-            binaries = {
-                path: framework.binaries[path]
+            images = {
+                path: framework.images[path]
                 for path in framework.libraries
-                if path in framework.binaries
+                if path in framework.images
             }
-            if providers := _cover(case, owner, failures, binaries):
+            if providers := _cover(case, owner, failures, images):
                 flags = framework.link_flags(provider.path for provider in providers)
                 notes = [framework.link_note(providers[-1].path)]
                 yield _explanation(case, owner, failures, providers, flags, notes, trusted=True)
@@ -91,16 +92,16 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
 
 
 def explain_other_providers(case: Case) -> Iterator[Explanation]:
-    finder = case.context.libraries
+    finder = case.session.libraries
     for owner, failures in case.unresolved(only_complete=True).items():
         references = [f.reference for f in failures if not f.reference.requirement]
         system = set(finder.system)
         candidates = {
-            path: binary
-            for path, binary in finder.usable(finder.all(case.path) if references else ()).items()
+            path: image
+            for path, image in finder.usable(finder.all(case.path) if references else ()).items()
             # Twins are slow to find, and the system's libraries have the compiler's default ABI.
-            if satisfied_by(binary, references) or (path not in system and _is_small(binary))
-            if may_link(case, owner, path, binary)
+            if satisfied_by(image, references) or (path not in system and _is_small(image))
+            if may_link(case, owner, path, image)
         }
         providers = _cover(case, owner, failures, candidates)
         if any(is_system_library(case, provider.path) for provider in providers):
@@ -151,15 +152,15 @@ def _explain_found(
     owner: Loaded,
     failures: list[Unresolved],
     providers: list[_Provider],
-    candidates: Mapping[str, Binary],
+    candidates: Mapping[str, Image],
 ) -> Explanation:
     chosen = {stem_of(provider.soname) for provider in providers}
     supplied = {name for provider in providers for name in provider.supplies}
     references = [failure.reference for failure in failures if failure.reference.name in supplied]
     rivals = [
         path
-        for path, binary in candidates.items()
-        if stem_of(binary.soname or path) not in chosen and satisfied_by(binary, references)
+        for path, image in candidates.items()
+        if stem_of(image.soname or path) not in chosen and satisfied_by(image, references)
     ]
     flags = [flag for provider in providers for flag in library_flags(case, *provider[:2])]
     notes = [f"the definition is in {case.describe(provider.path)}" for provider in providers]
@@ -203,17 +204,17 @@ def _cover(
     case: Case,
     owner: Loaded,
     failures: list[Unresolved],
-    libraries: Mapping[str, Binary],
+    libraries: Mapping[str, Image],
     *,
     twins: bool = True,
 ) -> list[_Provider]:
     """A few of the libraries that between them have as many of the symbols as they can."""
-    visible = {library.binary.header.identity for library in case.scope_of(owner)}
+    visible = {library.image.header.identity for library in case.scope_of(owner)}
     unseen = {
-        path: binary for path, binary in libraries.items() if binary.header.identity not in visible
+        path: image for path, image in libraries.items() if image.header.identity not in visible
     }
     pending = {failure.reference for failure in failures if not failure.reference.requirement}
-    has = {path: set(satisfied_by(binary, pending)) for path, binary in unseen.items()}
+    has = {path: set(satisfied_by(image, pending)) for path, image in unseen.items()}
     chosen: dict[str, dict[str, str]] = {}
     # Among equals, the library that the names are known to belong to, then the earliest.
     usual = {known.stem for reference in pending if (known := known_library(reference.name))}
@@ -224,9 +225,9 @@ def _cover(
             break
         chosen[best] = {reference.name: reference.name for reference in has[best] & pending}
         pending -= has[best]
-    twin_of, scope = case.context.near_misses.twin, case.scope_of(owner)
+    twin_of, scope = case.session.near_misses.twin, case.scope_of(owner)
     for name in sorted(reference.name for reference in pending) if twins and unseen else ():
-        if not any(twin_of(name, library.binary) for library in scope):
+        if not any(twin_of(name, library.image) for library in scope):
             found = (
                 (path, twin_of(name, unseen[path])) for path in dict.fromkeys((*chosen, *unseen))
             )
@@ -244,15 +245,15 @@ def _was_dropped(case: Case, owner: Loaded, provider: _Provider) -> bool:
 
 
 def _frameworks_of(case: Case, owner: Loaded) -> list[Framework]:
-    frameworks = case.context.simulator.frameworks.values()
-    return [f for f in frameworks if f.module in case.scenario.imports or f.claims(owner.binary)]
+    frameworks = case.session.simulator.frameworks.values()
+    return [f for f in frameworks if f.module in case.scenario.imports or f.claims(owner.image)]
 
 
-def _toolchain(case: Case, owner: Loaded) -> dict[str, Binary]:
+def _toolchain(case: Case, owner: Loaded) -> dict[str, Image]:
     """The copies that the loader would find for this file."""
-    loader, process = case.context.simulator.loader, case.attempt.load_of(owner).after
+    loader, process = case.session.simulator.loader, case.attempt.load_of(owner).after
     found = (loader.find(process, name, owner) for name in _TOOLCHAIN)
-    return case.context.libraries.usable(filter(None, found))
+    return case.session.libraries.usable(filter(None, found))
 
 
 def _toolchain_flag(soname: str) -> str:
@@ -260,5 +261,5 @@ def _toolchain_flag(soname: str) -> str:
     return next((known for known in KNOWN_LIBRARIES if known.stem == plain.stem), plain).link_flag
 
 
-def _is_small(binary: Binary) -> bool:
-    return binary.header.size < 20 << 20
+def _is_small(image: Image) -> bool:
+    return image.header.size < 20 << 20

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.entry_points import entry_points, expected_entries, module_name
 from symcheck.causes.python_abi import missing_entry_error
-from symcheck.fixes.install import shell_path
-from symcheck.loader import Loaded
+from symcheck.evidence.case import Case
+from symcheck.evidence.entry_points import entry_points, expected_entries, module_name
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.install import shell_path
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -30,7 +30,7 @@ def rename_function_fix(entry: str, name: str) -> Fix:
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    root, interpreter = case.root, case.environment.interpreter
+    root, interpreter = case.root, case.target.interpreter
     if root is None or not case.is_readable:
         return
     stem = root.file_name.partition(".")[0]
@@ -38,7 +38,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
     expected = expected_entries(name, interpreter.version)
     others = (*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,)))
     if root.file_name[len(stem) :] not in interpreter.suffixes or any(
-        library.binary.symbols.defines(entry)
+        library.image.symbols.defines(entry)
         for library in case.attempt.load.scope
         for entry in others
     ):
@@ -51,15 +51,15 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
     declare = Fix(f"declare it with `PyMODINIT_FUNC {entry}(void)`")
-    if root.binary.symbols.defines(f"_Z{len(entry)}{entry}v"):
+    if root.image.symbols.defines(f"_Z{len(entry)}{entry}v"):
         return f'`{entry}` has C++ linkage, and Python looks for an `extern "C"` one', declare
-    found = entry_points(root.binary)
+    found = entry_points(root.image)
     modules = [
         function.partition("_")[2] if "Py" in function[:2] else function[4:] for function in found
     ]
-    folder, suffixes = os.path.dirname(root.path), case.environment.interpreter.suffixes
+    folder, suffixes = os.path.dirname(root.path), case.target.interpreter.suffixes
     namesakes = (os.path.join(folder, module + suffix) for module in modules for suffix in suffixes)
-    if name.startswith("lib") and any(map(case.environment.tree.is_file, namesakes)):
+    if name.startswith("lib") and any(map(case.target.tree.is_file, namesakes)):
         return None  # the build has left the module under its library name too
     # A library that holds the modules of several files is not itself one.
     if found and (len(found) == 1 or not name.startswith("lib")):
@@ -75,10 +75,10 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
             command = f"mv -n {shell_path(root.path)} {shell_path(renamed)}"
             fixes.insert(0, Fix(f"rename the file, and import `{modules[0]}`", commands=(command,)))
         return f"Python looks for `{entry}`, but the file has `{found[0]}`", any_of(*fixes)
-    if not found and root.binary.symbols.count_names("PyModule"):
-        from symcheck.binary.evidence import unexported_definitions
+    if not found and root.image.symbols.count_names("PyModule"):
+        from symcheck.formats.elf.linker_tables import unexported_definitions
 
-        if unexported_definitions(case.environment.reader, root.binary.header, [entry]):
+        if unexported_definitions(case.target.reader, root.image.header, [entry]):
             summary = f"{declare.summary}, and let no version script hide it"
             return f"`{entry}` is defined, but not exported", Fix(summary)
     return None

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from symcheck.binary import Binary
-from symcheck.binary.evidence import unexported_definitions
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.linking import providers
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.evidence.linking import providers
+from symcheck.formats.elf.linker_tables import unexported_definitions
+from symcheck.formats.elf.symbols import Image
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -36,7 +36,7 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
         for library in providers(case, owner, failures, dropped=dropped):
             if library is process.executable or is_runtime(library.path):
                 continue
-            hidden = _hidden(case, library.binary, names_of(failures))
+            hidden = _hidden(case, library.image, names_of(failures))
             own = [failure for failure in failures if failure.reference.name in hidden]
             if not own:
                 continue
@@ -62,7 +62,7 @@ def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
 
-def _hidden(case: Case, binary: Binary, names: list[str]) -> set[str]:
-    found = unexported_definitions(case.environment.reader, binary.header, names)
-    dynamic = (symbol for name in names for symbol in binary.symbols.lookup(name))
+def _hidden(case: Case, image: Image, names: list[str]) -> set[str]:
+    found = unexported_definitions(case.target.reader, image.header, names)
+    dynamic = (symbol for name in names for symbol in image.symbols.lookup(name))
     return found | {symbol.name for symbol in dynamic if symbol.section and symbol.is_local}

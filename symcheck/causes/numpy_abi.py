@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.strings import imports_any, strings_matching
-from symcheck.fixes.install import Installer
+from symcheck.evidence.case import Case
+from symcheck.evidence.strings import imports_any, strings_matching
+from symcheck.remedies.install import Installer
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -34,30 +34,30 @@ def ways_out(installer: Installer, rebuild: Fix) -> Fix:
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    root, environment = case.root, case.environment
-    if root is None or not case.is_readable or not imports_any(root.binary, "PyCapsule_GetPointer"):
+    root, target = case.root, case.target
+    if root is None or not case.is_readable or not imports_any(root.image, "PyCapsule_GetPointer"):
         return
-    numpy = environment.installed.get("numpy")
+    numpy = target.installed.get("numpy")
     major = numpy.version.partition(".")[0] if numpy else ""
     if numpy is None or not major.isdecimal() or int(major) < 2:
         return
-    modules = strings_matching(root.binary, _MODULES)
+    modules = strings_matching(root.image, _MODULES)
     if not any(name.count(".") > 1 for name in modules) or any(
         "._core" in name for name in modules
     ):
         return
-    from symcheck.causes.evidence.rebuilding import rebuild_fix
+    from symcheck.remedies.rebuilding import rebuild_fix
 
     # pybind11 and Rust's bindings fetch the table at first use, so the import itself succeeds.
-    at_import = bool(strings_matching(root.binary, _VERSION_CHECK))
-    if not at_import and not strings_matching(root.binary, rb"_ARRAY_API\0"):
+    at_import = bool(strings_matching(root.image, _VERSION_CHECK))
+    if not at_import and not strings_matching(root.image, rb"_ARRAY_API\0"):
         return
     finding = CAUSE.finding(
         headline(numpy.version),
         "likely",
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" * (not at_import)],
-        fix=ways_out(Installer.of(environment, numpy), rebuild_fix(case, root, "against NumPy 2")),
+        fix=ways_out(Installer.of(target, numpy), rebuild_fix(case, root, "against NumPy 2")),
         subject=root.path,
     )
     yield Explanation(

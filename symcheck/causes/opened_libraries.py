@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Explanation
-from symcheck.causes.evidence.strings import imports_any, strings_matching
+from symcheck.evidence.case import Case
+from symcheck.evidence.strings import imports_any, strings_matching
 from symcheck.frameworks import nvidia
-from symcheck.loader import Loaded
+from symcheck.loading.objects import Loaded
 
 _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 
@@ -15,16 +15,14 @@ _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 def inspect(case: Case) -> Iterator[Explanation]:
     """CUDA libraries that the file names only in its strings."""
     root = case.root
-    if root is None or not case.is_readable or not imports_any(root.binary, "dlopen", "dlmopen"):
+    if root is None or not case.is_readable or not imports_any(root.image, "dlopen", "dlmopen"):
         return
-    named = sorted(filter(nvidia.family, strings_matching(root.binary, _OPENED_NAME)))
-    loader, process = case.context.simulator.loader, case.attempt.load.after
+    named = sorted(filter(nvidia.family, strings_matching(root.image, _OPENED_NAME)))
+    loader, process = case.session.simulator.loader, case.attempt.load.after
     # A program tries several spellings of one library, and any one is enough.
     for _, group in groupby(named, key=lambda name: name.partition(".so")[0]):
-        case.context.deadline.check()
-        spellings = [
-            name for name in group if name not in (*root.binary.needed, root.binary.soname)
-        ]
+        case.session.deadline.check()
+        spellings = [name for name in group if name not in (*root.image.needed, root.image.soname)]
         versioned = [name for name in spellings if nvidia.soname_version(name)]
         if versioned and not any(loader.find(process, name, root) for name in spellings):
             yield _opened_later(

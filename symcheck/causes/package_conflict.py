@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.requirements import requirements_on
-from symcheck.causes.evidence.suppliers import by_supplier
-from symcheck.environment import Distribution, Environment
-from symcheck.fixes.install import Installer
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.requirements import requirements_on
+from symcheck.evidence.suppliers import by_supplier
+from symcheck.packages.distributions import Distribution
+from symcheck.remedies.install import Installer
 from symcheck.report import Finding, Fix, Severity
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
+from symcheck.targets.target import Target
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "package-conflict",
@@ -31,7 +32,7 @@ def removal_fix(keep: str | None, commands: Iterable[str]) -> Fix:
 
 
 def conflict(
-    environment: Environment,
+    target: Target,
     path: str,
     owners: Sequence[Distribution],
     severity: Severity,
@@ -40,12 +41,10 @@ def conflict(
 ) -> Finding:
     """`user` is the distribution that needs the library: the copy that it requires is kept."""
     users = [user] if user else []
-    users += [found for found in environment.installed.all if found not in owners]
-    required = (
-        o for u in users for o in owners if requirements_on(environment, u, re.escape(o.name))
-    )
+    users += [found for found in target.installed.all if found not in owners]
+    required = (o for u in users for o in owners if requirements_on(target, u, re.escape(o.name)))
     keep = next(required, None)
-    installer = Installer.of(environment, keep or owners[-1])
+    installer = Installer.of(target, keep or owners[-1])
     removal = installer.uninstall(*(owner.name for owner in owners))
     fixes = [
         removal_fix(one.name, [removal, installer.install(f"{one.name}=={one.version}")])
@@ -64,8 +63,8 @@ def conflict(
 
 def explain(case: Case) -> Iterator[Explanation]:
     for library, failures in by_supplier(case).items():
-        owners = case.environment.installed.owners(library.path)
+        owners = case.target.installed.owners(library.path)
         if len(owners) > 1:
             path, user = case.tidy(library.path), case.distribution_of(library.parent)
-            finding = conflict(case.environment, path, owners, "error", names_of(failures), user)
+            finding = conflict(case.target, path, owners, "error", names_of(failures), user)
             yield Explanation(finding, failures)

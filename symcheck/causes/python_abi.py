@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.entry_points import entry_points, expected_entries, module_name
-from symcheck.loader import Loaded, NotFound
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.entry_points import entry_points, expected_entries, module_name
+from symcheck.loading.failures import NotFound
+from symcheck.loading.objects import Loaded
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -54,14 +55,14 @@ def is_c_api(name: str) -> bool:
 
 def explain_library(case: Case) -> Iterator[Explanation]:
     """It is linked against the libpython of another version."""
-    interpreter = case.environment.interpreter
+    interpreter = case.target.interpreter
     for failure in case.failures(NotFound):
         named = re.match(r"libpython(\d\.\d+)([a-z]*)\.so", failure.name)
         if named and (named[1], named[2]) != (
             interpreter.series,
             interpreter.abi_flags * (interpreter.version >= (3,)),
         ):
-            owner = failure.requester
+            owner = failure.consumer
             symbols = case.unresolved(is_c_api).get(owner, []) if owner else []
             finding = CAUSE.finding(
                 case.about(
@@ -78,9 +79,9 @@ def explain_library(case: Case) -> Iterator[Explanation]:
 
 
 def explain_symbols(case: Case) -> Iterator[Explanation]:
-    from symcheck.causes.evidence import history
+    from symcheck.evidence import history
 
-    catalogue, release = case.context.catalogue, case.environment.interpreter.release
+    catalogue, release = case.session.catalogue, case.target.interpreter.release
     for owner, failures in case.unresolved(is_c_api).items():
         having = {name: catalogue.having(name).get("cpython", ()) for name in names_of(failures)}
         # A name that no CPython has may be the project's own, unless it looks private.
@@ -124,11 +125,11 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
 
 def inspect(case: Case) -> Iterator[Explanation]:
     """A module that dlopen takes, but that this Python would never import."""
-    root, interpreter = case.root, case.environment.interpreter
-    if root is None or not case.is_readable or case.environment.system.lacks_python:
+    root, interpreter = case.root, case.target.interpreter
+    if root is None or not case.is_readable or case.target.system.lacks_python:
         return
     name, built = module_name(root.path), _tagged_for(root.path)
-    if built and not _has_our_suffix(case, root.path) and entry_points(root.binary):
+    if built and not _has_our_suffix(case, root.path) and entry_points(root.image):
         suffix = root.file_name[len(root.file_name.partition(".")[0]) :]
         accepted = ", ".join(interpreter.suffixes)
         note = f"its name ends in `{suffix}`, and this Python imports only {accepted}"
@@ -156,7 +157,7 @@ def missing_entry_error(entry: str) -> str:
 
 def _other_major(case: Case, root: Loaded, name: str) -> str | None:
     """Python 2's module on Python 3, or the reverse."""
-    version, defines = case.environment.interpreter.version, root.binary.symbols.defines
+    version, defines = case.target.interpreter.version, root.image.symbols.defines
     other = (3,) if version < (3,) else (2,)
     if any(map(defines, expected_entries(name, version))):
         return None
@@ -175,7 +176,7 @@ def _tagged_for(path: str) -> str | None:
 
 def _has_our_suffix(case: Case, path: str) -> bool:
     name = os.path.basename(path)
-    return name[len(name.partition(".")[0]) :] in case.environment.interpreter.suffixes
+    return name[len(name.partition(".")[0]) :] in case.target.interpreter.suffixes
 
 
 def _has_kin(case: Case, name: str) -> bool:
@@ -183,14 +184,14 @@ def _has_kin(case: Case, name: str) -> bool:
     prefix = name[: name.index("_", 2) + 1] if "_" in name[2:] else name
     scope = case.attempt.load.before.global_scope
     return any(
-        found.startswith(prefix) for lib in scope[:3] for found in lib.binary.symbols.search(prefix)
+        found.startswith(prefix) for lib in scope[:3] for found in lib.image.symbols.search(prefix)
     )
 
 
 def _ways_out(case: Case, owner: Loaded | None, built: str | None) -> Fix:
-    from symcheck.causes.evidence.rebuilding import rebuild_fix
+    from symcheck.remedies.rebuilding import rebuild_fix
 
-    rebuild = rebuild_fix(case, owner, f"with {case.environment.interpreter.path}")
+    rebuild = rebuild_fix(case, owner, f"with {case.target.interpreter.path}")
     if built and "debug build" in built:
         rebuild = replace(rebuild, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))
     if not built:
@@ -203,7 +204,7 @@ def _get_python(case: Case, built: str) -> tuple[str, ...]:
     named = re.fullmatch(r"Python (?:[\d.]+ (?:to|or) )?(3\.\d+)", built)
     if named is None:
         return ()
-    if case.environment.is_conda:
+    if case.target.is_conda:
         return (f"conda create --name py{named[1]} python={named[1]}",)
-    by_pyenv = "/.pyenv/" in case.environment.interpreter.base_prefix
+    by_pyenv = "/.pyenv/" in case.target.interpreter.base_prefix
     return (f"{'pyenv' if by_pyenv else 'uv python'} install {named[1]}",)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.causes.evidence.linking import providers, rebuilt
-from symcheck.causes.evidence.near_misses import Miss, contrasts
-from symcheck.causes.evidence.rebuilding import rebuild_fix, stale_build_commands
-from symcheck.fixes.build_systems import flag_fix
+from symcheck.evidence.case import Case
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.evidence.linking import providers, rebuilt
+from symcheck.evidence.near_misses import Miss, contrasts
 from symcheck.frameworks.base import abi_flag
-from symcheck.loader import Loaded
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.build_systems import flag_fix
+from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands
 from symcheck.report import Fix
 from symcheck.symbols import string_abi
 
@@ -50,7 +50,7 @@ def explain(case: Case) -> Iterator[Explanation]:
     for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
         libraries = providers(case, owner, failures, dropped=True)
         scope = [library for library in libraries if not is_runtime(library.path)]
-        found = case.context.near_misses.find(failures, scope, _DIFFERENCES)
+        found = case.session.near_misses.find(failures, scope, _DIFFERENCES)
         if not case.is_complete(owner):  # the missing library may have that overload
             found = [miss for miss in found if miss.difference.kind == "cxx-standard"]
         if found:

@@ -5,30 +5,31 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
-from symcheck.binary.objects import ObjectFile, read_objects
-from symcheck.causes.case import Context
 from symcheck.causes.stale_object import CAUSE, outdated_headline, recompile_fix
-from symcheck.fixes.command import CompilerCommand
-from symcheck.fixes.compile_commands import Unit, disagreeing_units, read_units
-from symcheck.fixes.install import shell_path
-from symcheck.fixes.rewrite import rewrite
+from symcheck.errors import InputError
+from symcheck.evidence.case import Session
+from symcheck.formats.elf.objects import ObjectFile, read_objects
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
-from symcheck.report import Finding, Fix, InputError, Severity
-from symcheck.report.wording import listing
+from symcheck.remedies.compiler.command import CompilerCommand
+from symcheck.remedies.compiler.compile_commands import Unit, disagreeing_units, read_units
+from symcheck.remedies.compiler.rewrite import rewrite
+from symcheck.remedies.install import shell_path
+from symcheck.report import Finding, Fix, Severity
+from symcheck.wording import listing
 
 
 def inspect(
-    context: Context, target: str, command: CompilerCommand, wanted: int | None, severity: Severity
+    session: Session, subject: str, command: CompilerCommand, wanted: int | None, severity: Severity
 ) -> list[Finding]:
     """`wanted` is the ABI that all of them should have; None stands for that of the majority."""
     objects: list[tuple[str, ObjectFile]] = []
     for path in command.objects:
         with suppress(OSError):  # the compiler will say so
-            objects += [(path, found) for found in read_objects(context.environment.reader, path)]
+            objects += [(path, found) for found in read_objects(session.target.reader, path)]
     if wanted is None:
         abis = [found.string_abi for _, found in objects]
         wanted = int(abis.count(1) >= abis.count(0))
-    files = [*context.libraries.files_near(target), *context.libraries.project_files(os.getcwd())]
+    files = [*session.libraries.files_near(subject), *session.libraries.project_files(os.getcwd())]
     units = _units(files)
     build = _Build(command, files, units, wanted)
     stale = [(path, found) for path, found in objects if found.string_abi == 1 - wanted]

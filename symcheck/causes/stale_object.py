@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.binary import Binary
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.definitions import archived_twins, defining_sources, outdated_object
-from symcheck.causes.evidence.near_misses import contrasts, renames
-from symcheck.causes.evidence.rebuilding import stale_build_commands
-from symcheck.fixes.build_systems import flag_fix
-from symcheck.fixes.edits import with_renamed
-from symcheck.fixes.install import shell_path
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.definitions import archived_twins, defining_sources, outdated_object
+from symcheck.evidence.near_misses import contrasts, renames
+from symcheck.formats.elf.symbols import Image
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
+from symcheck.remedies.build_systems import flag_fix
+from symcheck.remedies.install import shell_path
+from symcheck.remedies.rebuilding import stale_build_commands
 from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
+from symcheck.simulation.edits import with_renamed
 from symcheck.symbols import compare, string_abi
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "stale-object",
@@ -46,8 +46,8 @@ def outdated_headline(label: str, source: str) -> str:
     return f"`{label}` is older than its source, {source}"
 
 
-def has_both_abis(binary: Binary) -> bool:
-    names = [reference.name for reference in binary.references]
+def has_both_abis(image: Image) -> bool:
+    names = [reference.name for reference in image.references]
     old = any(name.startswith(("_ZNSs", "_ZNKSs")) for name in names)
     return old and any("St7__cxx1112basic_string" in name[:30] for name in names)
 
@@ -55,14 +55,14 @@ def has_both_abis(binary: Binary) -> bool:
 def explain(case: Case) -> Iterator[Explanation]:
     """The file itself defines the symbol, in the other ABI."""
     for owner, failures in case.unresolved().items():
-        misses = case.context.near_misses.find(failures, [owner], ["string-abi"])
+        misses = case.session.near_misses.find(failures, [owner], ["string-abi"])
         if not misses:
             continue
-        frameworks = case.context.simulator.frameworks
+        frameworks = case.session.simulator.frameworks
         abis = [frameworks[name].string_abi for name in case.scenario.imports if name in frameworks]
         wanted = next((abi for abi in abis if abi is not None), 1)
         own = [miss.failure for miss in misses]
-        mended = case.scenario.editing(with_renamed(owner.binary, renames(misses)))
+        mended = case.scenario.editing(with_renamed(owner.image, renames(misses)))
         finding = CAUSE.finding(
             case.about(owner, HEADLINE),
             case.proof(mended, own),
@@ -80,8 +80,8 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
     for owner, failures in case.unresolved(
         lambda name: name[:2] == "_Z", only_complete=True
     ).items():
-        files = case.context.libraries.files_near(owner.path)
-        twins = archived_twins(case.environment, files, names_of(failures))
+        files = case.session.libraries.files_near(owner.path)
+        twins = archived_twins(case.target, files, names_of(failures))
         if twins:
             members = listing(os.path.relpath(label) for label, _ in twins.values())
             theirs = int(string_abi(next(iter(twins.values()))[1]) == 1)
@@ -103,13 +103,13 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
 
 def explain_outdated(case: Case) -> Iterator[Explanation]:
     """The source has the function, but its object is from before it did."""
-    environment = case.environment
+    target = case.target
     for owner, failures in case.unresolved(only_complete=True).items():
-        files = case.context.libraries.files_near(owner.path)
+        files = case.session.libraries.files_near(owner.path)
         has_objects = any(path.endswith(".o") for path in files)
-        sources = defining_sources(environment, files, names_of(failures)) if has_objects else {}
+        sources = defining_sources(target, files, names_of(failures)) if has_objects else {}
         for source in dict.fromkeys(sources.values()):
-            if stale := outdated_object(environment, files, source, owner.binary):
+            if stale := outdated_object(target, files, source, owner.image):
                 own = [f for f in failures if sources.get(f.reference.name) == source]
                 names = os.path.relpath(stale), os.path.relpath(source)
                 finding = CAUSE.finding(

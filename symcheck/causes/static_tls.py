@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.copies import export_command
-from symcheck.fixes.build_systems import flag_fix
-from symcheck.loader import StaticTls
-from symcheck.report import Fix, InputError
+from symcheck.errors import InputError
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import StaticTls
+from symcheck.remedies.build_systems import flag_fix
+from symcheck.remedies.copies import export_command
+from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import count, listing
+from symcheck.wording import count, listing
 
 CAUSE = Cause(
     "static-tls",
@@ -41,7 +42,7 @@ def preload_fix(path: str) -> Fix:
 
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(StaticTls):
-        owner, block = failure.owner, failure.owner.binary.tls
+        owner, block = failure.owner, failure.owner.image.tls
         if block is None:  # a variable that one side alone takes for thread-local
             continue
         certain = failure.verdict != "unknown"
@@ -49,12 +50,12 @@ def explain(case: Case) -> Iterator[Explanation]:
         room = f"about {failure.room:,} are left" if failure.room else "there is none to spare"
         if block and block.memory_size <= failure.room and certain:
             room = f"cannot have it aligned to {block.alignment}"
-        started = case.context.simulator.prepare(replace(case.scenario, imports=())).process.objects
+        started = case.session.simulator.prepare(replace(case.scenario, imports=())).process.objects
         placed = case.attempt.load_of(owner).after.tls.placed
         users = sorted(lib.file_name for lib in placed if lib not in started and lib is not owner)
         fixes = [recompile_fix()]
         if _preloading_works(case, failure):
-            path = case.environment.tree.real_path(owner.path)
+            path = case.target.tree.real_path(owner.path)
             fixes.insert(int(owner is case.root), preload_fix(path))
         finding = CAUSE.finding(
             case.about(owner, f"needs {size} of static thread-local storage, and {room}"),

@@ -5,21 +5,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from symcheck.binary import Binary, elf
 from symcheck.causes.cause import Cause
-from symcheck.causes.evidence.known_libraries import is_runtime
-from symcheck.environment import Distribution
-from symcheck.fixes.build_systems import rpath_flag
-from symcheck.fixes.edits import with_strings
-from symcheck.fixes.install import shell_path
-from symcheck.fixes.simulation import Attempt, failure_key
-from symcheck.loader import Edge, Loaded, NotFound, Unresolved
-from symcheck.loader.binding import bind
-from symcheck.report import Finding, Fix, InputError, Severity
-from symcheck.report.wording import listing
+from symcheck.errors import InputError
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.symbols import Image
+from symcheck.loading.failures import NotFound, Unresolved
+from symcheck.loading.objects import Edge, Loaded
+from symcheck.packages.distributions import Distribution
+from symcheck.platforms.linux.binding import bind
+from symcheck.remedies.build_systems import rpath_flag
+from symcheck.remedies.install import shell_path
+from symcheck.report import Finding, Fix, Severity
+from symcheck.simulation.edits import with_strings
+from symcheck.simulation.simulator import Attempt, failure_key
+from symcheck.wording import listing
 
 if TYPE_CHECKING:
-    from symcheck.causes.wheel_case import WheelCase
+    from symcheck.evidence.wheel_case import WheelCase
 
 CAUSE = Cause(
     "undeclared-dependency",
@@ -41,8 +44,8 @@ def audit(case: "WheelCase", path: str, attempt: Attempt) -> Iterator[Finding]:
         yield from _found_only_here(case, attempt, elsewhere)
     by_owner: dict[Distribution | None, list[tuple[Loaded, Edge]]] = {}
     for user, edge in _outward_edges(case, elsewhere):
-        assert edge.target
-        owner = case.environment.installed.owner(edge.target.path)
+        assert edge.provider
+        owner = case.target.installed.owner(edge.provider.path)
         is_package = owner and type(owner) is Distribution and not case.ships(edge.name)
         by_owner.setdefault(owner if is_package else None, []).append((user, edge))
     for owner, edges in by_owner.items():
@@ -60,7 +63,7 @@ def _finding(
 
 
 def _own(case: "WheelCase", attempt: Attempt) -> list[Loaded]:
-    return [loaded for loaded in attempt.load.scope if case.holds(loaded.binary.header)]
+    return [loaded for loaded in attempt.load.scope if case.holds(loaded.image.header)]
 
 
 def _is_taken_for_granted(case: "WheelCase", name: str) -> bool:
@@ -70,7 +73,7 @@ def _is_taken_for_granted(case: "WheelCase", name: str) -> bool:
 def _outward_edges(case: "WheelCase", attempt: Attempt) -> Iterator[tuple[Loaded, Edge]]:
     for user in _own(case, attempt):
         for edge in attempt.load.after.edges[user]:
-            leaves = edge.target and not case.holds(edge.target.binary.header)
+            leaves = edge.provider and not case.holds(edge.provider.image.header)
             if (
                 leaves
                 and not _is_taken_for_granted(case, edge.name)
@@ -85,11 +88,11 @@ def _without_local_paths(case: "WheelCase", path: str, attempt: Attempt) -> Atte
     if attempt.load.before.library_path:
         scenario = replace(scenario, library_path="")
     for loaded in _own(case, attempt):
-        if (portable := _portable(case, loaded.binary)) is not loaded.binary:
+        if (portable := _portable(case, loaded.image)) is not loaded.image:
             scenario = scenario.editing(portable)
     if scenario == attempt.scenario:
         return attempt
-    simulator = case.context.simulator
+    simulator = case.session.simulator
     try:
         elsewhere = simulator.attempt(path, scenario)
     except InputError:  # the interpreter itself needs LD_LIBRARY_PATH
@@ -103,15 +106,15 @@ def _without_local_paths(case: "WheelCase", path: str, attempt: Attempt) -> Atte
     return elsewhere
 
 
-def _portable(case: "WheelCase", binary: Binary) -> Binary:
+def _portable(case: "WheelCase", image: Image) -> Image:
     def kept(tag: int, text: str) -> str:
         if tag in (elf.DT_RPATH, elf.DT_RUNPATH):
             return ":".join(filter(_is_portable, text.split(":")))
         is_local = tag == elf.DT_NEEDED and "/" in text and not _is_portable(text)
         return os.path.basename(text) if is_local and not case.is_expected(text) else text
 
-    strings = tuple((tag, kept(tag, text)) for tag, text in binary.strings)
-    return binary if strings == binary.strings else with_strings(binary, strings)
+    strings = tuple((tag, kept(tag, text)) for tag, text in image.strings)
+    return image if strings == image.strings else with_strings(image, strings)
 
 
 def _is_portable(entry: str) -> bool:
@@ -124,20 +127,20 @@ def _found_only_here(case: "WheelCase", here: Attempt, elsewhere: Attempt) -> It
     lost = [f for f in new if isinstance(f, NotFound)]
     for (path, name), edge in edges.items():
         user = next(loaded for loaded in here.load.scope if loaded.path == path)
-        is_lost = any(f.name == name and f.requester and f.requester.path == path for f in lost)
-        is_pinned = "/" in name and not _is_portable(name) and name in user.binary.needed
-        if edge.target and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
-            way = "its full path" if is_pinned else str(edge.target.route)
+        is_lost = any(f.name == name and f.consumer and f.consumer.path == path for f in lost)
+        is_pinned = "/" in name and not _is_portable(name) and name in user.image.needed
+        if edge.provider and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
+            way = "its full path" if is_pinned else str(edge.provider.route)
             yield _finding(
                 f"needs `{os.path.basename(name)}`, which is found only on this machine",
                 user,
                 [name, os.path.basename(name)],
-                [f"`{user.file_name}` finds it at {edge.target.path}, through {way}"],
+                [f"`{user.file_name}` finds it at {edge.provider.path}, through {way}"],
                 _reach_fix(case, user, name),
                 "error",
             )
     # The wheel's own copy of a library may be staler than the one in the build tree.
-    broken = [f for f in new if isinstance(f, Unresolved) and case.holds(f.owner.binary.header)]
+    broken = [f for f in new if isinstance(f, Unresolved) and case.holds(f.owner.image.header)]
     if broken and not lost:
         yield CAUSE.finding(
             "has symbols that resolve only through search paths of this machine",
@@ -158,7 +161,7 @@ def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
     if copy is None:
         repair = f"auditwheel repair {shell_path(case.wheel.path)}"
         return Fix("copy it into the wheel", commands=(repair,))
-    real = case.environment.tree.real_path
+    real = case.target.tree.real_path
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
     entry = "$ORIGIN" + f"/{step}" * (step != ".")
     return Fix(f"link `{user.file_name}` with this search path", link_flags=(rpath_flag(entry),))
@@ -179,7 +182,7 @@ def _unrequired(
 def _from_system(case: "WheelCase", edges: list[tuple[Loaded, Edge]]) -> Iterator[Finding]:
     """Under a manylinux tag, a library that is simply the system's is `wheel-tag`'s to report."""
     for user, edge in edges:
-        where = [f"`{user.file_name}` finds it at {edge.target and edge.target.path}"]
+        where = [f"`{user.file_name}` finds it at {edge.provider and edge.provider.path}"]
         if case.ships(edge.name) and edge.route.way != "already loaded":
             message = f"takes `{edge.name}` from this machine, and not the wheel's own copy"
             yield _finding(
@@ -194,12 +197,12 @@ def _from_system(case: "WheelCase", edges: list[tuple[Loaded, Edge]]) -> Iterato
 
 def _borrowed_symbols(case: "WheelCase", attempt: Attempt) -> Iterator[Finding]:
     """Some interpreters link zlib or expat, and so make up for a forgotten `-l`."""
-    load, musl = attempt.load, case.environment.system.is_musl
-    started_with = case.context.simulator.prepare(replace(attempt.scenario, imports=())).process
+    load, musl = attempt.load, case.target.system.is_musl
+    started_with = case.session.simulator.prepare(replace(attempt.scenario, imports=())).process
     extras = [o for o in started_with.global_scope[1:] if not is_runtime(o.path)]
     extras = [library for library in extras if library not in load.scope]
     for user in _own(case, attempt) if extras else ():
-        borrowed = bind(case.imports_of(user.binary), extras, musl=musl)
+        borrowed = bind(case.imports_of(user.image), extras, musl=musl)
         proper = bind(borrowed, (o for o in load.lookup_scope if o not in extras), musl=musl)
         if left := {r.name: library for r, library in borrowed.items() if r not in proper}:
             names = list(dict.fromkeys(library.file_name for library in left.values()))

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.rebuilding import rebuild_fix
-from symcheck.fixes.edits import with_renamed
+from symcheck.evidence.case import Case, names_of
+from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import Contrast
+from symcheck.simulation.edits import with_renamed
 
 CAUSE = Cause(
     "unicode-width",
@@ -48,11 +48,11 @@ def explain(case: Case) -> Iterator[Explanation]:
             name: name.replace(f"UCS{built}", f"UCS{6 - built}") for name in names_of(failures)
         }
         # Python 3 has neither spelling, and there these names mean a module for Python 2.
-        if not any(lib.binary.symbols.defines(twins[needs]) for lib in case.scope_of(owner)):
+        if not any(lib.image.symbols.defines(twins[needs]) for lib in case.scope_of(owner)):
             continue
-        mended = case.scenario.editing(with_renamed(owner.binary, twins))
+        mended = case.scenario.editing(with_renamed(owner.image, twins))
         marked = needs.index("UCS"), needs.index("UCS") + 4
-        interpreter = case.environment.interpreter
+        interpreter = case.target.interpreter
         release = interpreter.release if interpreter.unicode_width else "2.7.18"
         finding = CAUSE.finding(
             case.about(owner, headline(built)),

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from symcheck.binary.dwarf import referring_sources
-from symcheck.causes.case import Case, names_of
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.evidence.known_libraries import is_runtime
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.known_libraries import is_runtime
+from symcheck.formats.elf.dwarf import referring_sources
 from symcheck.frameworks import FRAMEWORKS
-from symcheck.loader import Unresolved
+from symcheck.loading.failures import Unresolved
 from symcheck.report import Fix
-from symcheck.report.wording import count, listing
 from symcheck.symbols import readable
+from symcheck.wording import count, listing
 
 CAUSE = Cause(
     "unresolved-symbol",
@@ -31,8 +31,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         linked = [
             lib.file_name for lib in case.scope_of(owner) if lib.parent and not is_runtime(lib.path)
         ]
-        users = referring_sources(case.environment.reader, owner.binary.header, names[:3])
-        elsewhere = case.context.libraries.definers(failures, case.path)
+        users = referring_sources(case.target.reader, owner.image.header, names[:3])
+        elsewhere = case.session.libraries.definers(failures, case.path)
         notes = [
             f"not in {listing(linked, last='or')}" * bool(linked),
             f"some are in {listing(elsewhere.values())}, which is not for linking against"
@@ -42,7 +42,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         ]
         fix = Fix("link the library or compile the source that defines them")
         for framework in FRAMEWORKS:
-            if framework.module not in case.context.simulator.frameworks and any(
+            if framework.module not in case.session.simulator.frameworks and any(
                 map(framework.has_symbol, names)
             ):
                 notes.insert(

@@ -4,20 +4,21 @@ import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator
 
-from symcheck.binary import Binary, DamagedError
-from symcheck.binary.notes import isa_level_needed
 from symcheck.causes.cause import Cause
-from symcheck.causes.evidence.entry_points import entry_points
-from symcheck.causes.evidence.python_tags import python_breaches
-from symcheck.causes.wheel_case import LIBPYTHON, WheelCase
-from symcheck.environment.distributions import is_library_name
-from symcheck.fixes.install import shell_path
+from symcheck.errors import DamagedError
+from symcheck.evidence.entry_points import entry_points
+from symcheck.evidence.python_tags import python_breaches
+from symcheck.evidence.wheel_case import LIBPYTHON, WheelCase
+from symcheck.formats.elf.notes import isa_level_needed
+from symcheck.formats.elf.symbols import Image
 from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.packages.distributions import is_library_name
+from symcheck.packages.tags import PlatformTag
+from symcheck.platforms.linux.policy import Policy, policies, policy_for
+from symcheck.remedies.install import shell_path
 from symcheck.report import Finding, Fix
 from symcheck.report.types import any_of
-from symcheck.report.wording import listing
-from symcheck.wheels.policy import Policy, policies, policy_for
-from symcheck.wheels.tags import Platform
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "wheel-tag",
@@ -112,7 +113,7 @@ def _other_machines(case: WheelCase) -> Iterator[Finding]:
 def _linux_modules_elsewhere(case: WheelCase) -> Iterator[Finding]:
     tag = case.tags.platforms[0]
     libraries = case.libraries if tag.startswith(("macosx", "win")) else {}
-    if modules := [name for name, binary in libraries.items() if entry_points(binary)]:
+    if modules := [name for name, image in libraries.items() if entry_points(image)]:
         message = f"it is tagged `{tag}`, but holds modules for Linux"
         fix = Fix("build it in a clean checkout, on the system that it is for")
         yield CAUSE.finding(message, "proven", notes=[f"they are {listing(modules)}"], fix=fix)
@@ -125,18 +126,18 @@ def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
     if any(h.architecture == machine and stem(n) == stem(name) for n, h in case.headers.items()):
         return False
     try:
-        return bool(entry_points(case.environment.reader.parse(case.headers[name])))
+        return bool(entry_points(case.target.reader.parse(case.headers[name])))
     except DamagedError:
         return False
 
 
-def _users(binaries: dict[str, Binary], names: Iterable[str]) -> list[str]:
+def _users(images: dict[str, Image], names: Iterable[str]) -> list[str]:
     wanted = set(names)
-    return [member for member, binary in binaries.items() if wanted.intersection(binary.needed)]
+    return [member for member, image in images.items() if wanted.intersection(image.needed)]
 
 
 def _needed(case: WheelCase) -> list[str]:
-    names = {name for binary in case.binaries.values() for name in binary.needed}
+    names = {name for image in case.images.values() for name in image.needed}
     return sorted(name for name in names if not case.ships(name))
 
 
@@ -154,10 +155,10 @@ def _libpython(case: WheelCase) -> Iterator[Finding]:
         )
 
 
-def _other_libc(case: WheelCase, platform: Platform) -> list[Finding]:
+def _other_libc(case: WheelCase, platform: PlatformTag) -> list[Finding]:
     is_musl = platform.family == "musllinux"
     theirs = ("libc.so.6",) if is_musl else ("libc.so", *_musl_names(case))
-    if not (users := _users(case.binaries, theirs)):
+    if not (users := _users(case.images, theirs)):
         return []
     finding = CAUSE.finding(
         f"it is tagged `{platform.tag}`, but was built for {'glibc' if is_musl else 'musl'}",
@@ -190,12 +191,12 @@ def _comes_with_framework(case: WheelCase, name: str) -> bool:
 
 
 def _libraries(
-    case: WheelCase, platform: Platform, policy: Policy, explained: Collection[str]
+    case: WheelCase, platform: PlatformTag, policy: Policy, explained: Collection[str]
 ) -> Iterator[Finding]:
     names = [name for name in _outsiders(case, policy) if name not in explained]
     if names and case.dependencies.absent:
         # What is not a system library here may well come with one of those.
-        system = {os.path.basename(path) for path in case.context.libraries.system}
+        system = {os.path.basename(path) for path in case.session.libraries.system}
         names = [name for name in names if name in system]
     if not names:
         return
@@ -209,7 +210,7 @@ def _libraries(
         "proven",
         notes=[
             f"it needs all of: {', '.join(names)}" * (len(names) > 4),
-            f"needed by {listing(_users(case.binaries, names))}",
+            f"needed by {listing(_users(case.images, names))}",
         ],
         fix=any_of(repair, declare, *([_retag(case, true)] if true else [])),
     )
@@ -218,8 +219,8 @@ def _libraries(
 def _too_new(case: WheelCase, policy: Policy) -> dict[str, list[str]]:
     """Symbol versions that the policy lacks, each with the members that ask for it."""
     found: dict[str, list[str]] = {}
-    for member, binary in case.binaries.items():
-        for version in binary.required_versions:
+    for member, image in case.images.items():
+        for version in image.required_versions:
             is_systems = not case.ships(version.file or "") and not version.weak
             if is_systems and not policy.has_version(version.name):
                 found.setdefault(version.name, []).append(member)
@@ -229,14 +230,14 @@ def _too_new(case: WheelCase, policy: Policy) -> dict[str, list[str]]:
 def _banned(case: WheelCase, policy: Policy) -> list[str]:
     return [
         reference.name
-        for binary in case.binaries.values()
-        if (names := policy.banned_with(n for n in binary.needed if not case.ships(n)))
-        for reference in case.imports_of(binary)
+        for image in case.images.values()
+        if (names := policy.banned_with(n for n in image.needed if not case.ships(n)))
+        for reference in case.imports_of(image)
         if reference.name in names and not case.defines(reference.name)
     ]
 
 
-def _oldest_true(case: WheelCase, platform: Platform) -> str | None:
+def _oldest_true(case: WheelCase, platform: PlatformTag) -> str | None:
     fitting = (
         policy.tag
         for policy in policies(platform)
@@ -245,15 +246,15 @@ def _oldest_true(case: WheelCase, platform: Platform) -> str | None:
     return next(fitting, None)
 
 
-def _versions(case: WheelCase, platform: Platform, policy: Policy) -> Iterator[Finding]:
+def _versions(case: WheelCase, platform: PlatformTag, policy: Policy) -> Iterator[Finding]:
     too_new, banned = _too_new(case, policy), _banned(case, policy)
     if not too_new and not banned:
         return
-    from symcheck.causes.evidence.history import numbers
+    from symcheck.evidence.history import numbers
 
     symbols: dict[str, list[str]] = {version: [] for version in too_new}
     for member in dict.fromkeys(member for members in too_new.values() for member in members):
-        for reference in case.imports_of(case.binaries[member]):
+        for reference in case.imports_of(case.images[member]):
             symbols.get(reference.version or "", []).append(reference.name)
     ordered = sorted(too_new, key=lambda v: (numbers(v.partition("_")[2]), v), reverse=True)
     newest = {version.partition("_")[0]: version for version in reversed(ordered)}
@@ -273,8 +274,8 @@ def _versions(case: WheelCase, platform: Platform, policy: Policy) -> Iterator[F
     )
 
 
-def _processor_level(case: WheelCase, platform: Platform) -> Iterator[Finding]:
-    levels = {name: isa_level_needed(binary.header) for name, binary in case.binaries.items()}
+def _processor_level(case: WheelCase, platform: PlatformTag) -> Iterator[Finding]:
+    levels = {name: isa_level_needed(image.header) for name, image in case.images.items()}
     if platform.architecture == "x86_64" and (level := max(levels.values(), default=0)) > 1:
         yield CAUSE.finding(
             f"it needs an x86-64-v{level} processor, which `{platform.tag}` does not promise",

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.binary import Header
-from symcheck.binary.formats import Format, identify
-from symcheck.causes.case import Case
 from symcheck.causes.cause import Cause, Explanation
-from symcheck.loader import Failure, NotFound, Refusal, Refused
+from symcheck.evidence.case import Case
+from symcheck.formats.elf.header import Header
+from symcheck.formats.kinds import Format, identify
+from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.report import Finding, Fix
 
 CAUSE = Cause(
@@ -34,13 +34,13 @@ def explain(case: Case) -> Iterator[Explanation]:
 
 def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
     if isinstance(failure, NotFound):
-        ours = case.environment.system.executable
+        ours = case.target.system.executable
         if failure.foreign and (failure.foreign[1].machine, failure.foreign[1].bits) != (
             ours.machine,
             ours.bits,
         ):
             # If the right one is elsewhere on the machine, the fault is that it is out of reach.
-            has_right_one = failure.requester and case.context.libraries.named(
+            has_right_one = failure.consumer and case.session.libraries.named(
                 failure.name, case.path
             )
             return None if has_right_one else failure.foreign
@@ -52,7 +52,7 @@ def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
 
 
 def _finding(case: Case, failure: Failure, path: str, header: Header) -> Finding:
-    system = case.environment.system
+    system = case.target.system
     ours, fix = _title(system.executable), NATIVE_BUILD
     if isinstance(failure, Refused) and failure.reason is Refusal.CPU_LEVEL:
         fault = f"needs an {failure.detail} processor, but this one is x86-64-v{system.cpu.level}"

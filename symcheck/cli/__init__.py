@@ -11,8 +11,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from symcheck import __version__
-from symcheck.report import InputError
-from symcheck.report.wording import printable
+from symcheck.errors import InputError
+from symcheck.wording import printable
 
 COMMANDS = {
     "check": "check shared objects, directories, wheels, or a package by its import name",

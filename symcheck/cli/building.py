@@ -3,9 +3,10 @@
 import argparse
 import os
 
-from symcheck.api.settings import nearest_project, read_project
 from symcheck.cli.options import options_from
-from symcheck.report import InputError, Report
+from symcheck.errors import InputError
+from symcheck.report import Report
+from symcheck.settings import nearest_project, read_project
 
 _SOURCES = ("src", "python", "")
 
@@ -25,7 +26,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
 
 
 def check_in_build(arguments: argparse.Namespace) -> Report:
-    from symcheck.api.building import Build, check_build
+    from symcheck.checks.build import Build, check_build
 
     root = arguments.install_root
     if root and not os.path.isdir(root):

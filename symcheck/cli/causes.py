@@ -3,7 +3,7 @@
 import argparse
 
 from symcheck.cli.output import print_lines
-from symcheck.render.causes_page import cause_list, cause_page
+from symcheck.output.causes_page import cause_list, cause_page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

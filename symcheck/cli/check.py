@@ -2,7 +2,7 @@
 
 import argparse
 
-from symcheck.api.checking import check_targets
+from symcheck.checks.dispatch import check_targets
 from symcheck.cli.building import add_build_options, check_in_build
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, finish, progress_bar

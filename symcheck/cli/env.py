@@ -2,7 +2,7 @@
 
 import argparse
 
-from symcheck.api.checking import check_packages
+from symcheck.checks.dispatch import check_packages
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, finish, progress_bar
 

@@ -6,11 +6,11 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
-from symcheck.api.explaining import explain_log
-from symcheck.api.options import Options, imports_from
+from symcheck.checks.log import explain_log
+from symcheck.checks.options import Options, imports_from
 from symcheck.cli.output import add_output_options, exit_status, print_report
-from symcheck.environment.interpreter import active_python, find_interpreter
-from symcheck.report import InputError
+from symcheck.errors import InputError
+from symcheck.targets.interpreter import active_python, find_interpreter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from symcheck.api.correction import correct
+from symcheck.checks.command import correct
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import print_lines
-from symcheck.report import InputError
-from symcheck.report.text import Line, layout
-from symcheck.report.wording import printable
+from symcheck.errors import InputError
+from symcheck.output.text import Line, layout
+from symcheck.wording import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

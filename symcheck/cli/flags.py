@@ -3,11 +3,11 @@
 import argparse
 import shlex
 
-from symcheck.api.build_flags import flags_for
+from symcheck.checks.flags import flags_for
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json
 from symcheck.report.types import SCHEMA_VERSION
-from symcheck.report.wording import printable
+from symcheck.wording import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

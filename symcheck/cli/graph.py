@@ -5,15 +5,16 @@ import io
 import sys
 from itertools import pairwise
 
-from symcheck.api.graph import graph_and_report
-from symcheck.api.ignoring import Ignore, without_ignored
-from symcheck.api.settings import read_settings
+from symcheck.checks.graph import graph_and_report
+from symcheck.checks.ignoring import Ignore, without_ignored
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import exit_status, print_json, print_lines
-from symcheck.render import graph_data, graph_tree
-from symcheck.render.graph_outline import Graph
-from symcheck.report import InputError, Report
-from symcheck.report.text import Line, layout
+from symcheck.errors import InputError
+from symcheck.output import graph_data, graph_tree
+from symcheck.output.graph_outline import Graph
+from symcheck.output.text import Line, layout
+from symcheck.report import Report
+from symcheck.settings import read_settings
 
 _IN_ASCII = str.maketrans("├└│─✗", "|`|-!")
 
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "tree":
         _print_tree(graph, report, arguments)
     elif arguments.format == "html":
-        from symcheck.render.graph_html import html
+        from symcheck.output.graph_html import html
 
         sys.stdout.write(html(graph, report, verbose=arguments.verbose))
     else:

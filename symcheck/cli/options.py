@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from symcheck.api.options import Options, imports_from
-from symcheck.api.settings import Settings, read_settings
-from symcheck.environment.interpreter import active_python
+from symcheck.checks.options import Options, imports_from
+from symcheck.settings import Settings, read_settings
+from symcheck.targets.interpreter import active_python
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:

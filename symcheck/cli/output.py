@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from symcheck.api.settings import is_failure, read_settings
 from symcheck.cli import complain
-from symcheck.render.terminal import paint, wants_colour
+from symcheck.output.terminal import paint, wants_colour
+from symcheck.output.text import Line, layout
 from symcheck.report import Report
-from symcheck.report.text import Line, layout
+from symcheck.settings import is_failure, read_settings
 
 if TYPE_CHECKING:
-    from symcheck.render.progress import ProgressBar
+    from symcheck.output.progress import ProgressBar
 
 
 def add_output_options(
@@ -33,7 +33,7 @@ def progress_bar(*, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
     bars: list[ProgressBar] = []
 
     def show(done: int, total: int) -> None:
-        from symcheck.render.progress import ProgressBar
+        from symcheck.output.progress import ProgressBar
 
         if not bars:
             bars.append(ProgressBar())
@@ -50,7 +50,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     text = paint(lines, colour=wants_colour(stream))
     if os.environ.get("GITHUB_ACTIONS"):
-        from symcheck.render.github import defused
+        from symcheck.output.github import defused
 
         text = defused(text)
     stream.write(text)
@@ -82,11 +82,11 @@ def print_report(report: Report, form: str, verbosity: int) -> None:
     if form == "json":
         print_json(report.to_dict())
     elif form == "sarif":
-        from symcheck.render.sarif import sarif
+        from symcheck.output.sarif import sarif
 
         print_json(sarif(report))
     elif form == "github":
-        from symcheck.render.github import workflow_commands
+        from symcheck.output.github import workflow_commands
 
         sys.stdout.writelines(f"{line}\n" for line in workflow_commands(report, verbosity))
     else:

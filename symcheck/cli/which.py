@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from symcheck.api.which import Whereabouts, which
+from symcheck.checks.which import Whereabouts, which
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json, print_lines
-from symcheck.report.text import Line
-from symcheck.report.wording import printable
+from symcheck.output.text import Line
+from symcheck.wording import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

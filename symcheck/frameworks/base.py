@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import ClassVar, Protocol, Self
 
-from symcheck.binary import Binary
-from symcheck.environment import Distribution, Environment
-from symcheck.loader import Load
+from symcheck.formats.elf.symbols import Image
+from symcheck.loading.process import Load
+from symcheck.packages.distributions import Distribution
 from symcheck.report import Flags
+from symcheck.targets.target import Target
 
 ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
 
@@ -19,17 +20,17 @@ def abi_flag(abi: int) -> str:
     return f"-D{ABI_MACRO}={abi}"
 
 
-def weigh_string_abi(binary: Binary) -> int:
+def weigh_string_abi(image: Image) -> int:
     """The ABI that most of a library's names show; a few stray ones prove nothing."""
-    count = binary.symbols.count_names
+    count = image.symbols.count_names
     return int(count("St7__cxx11") + count("B5cxx11") > count("RKSs") + count("ESs") + count("NSs"))
 
 
-def library_flag(environment: Environment, path: str) -> str:
+def library_flag(target: Target, path: str) -> str:
     """`-lfoo` where that leads the linker to this file, and `-l:libfoo.so.1` where it does not."""
     folder, name = os.path.split(path)
     stem = name.partition(".so")[0]
-    plain, tree = os.path.join(folder, f"{stem}.so"), environment.tree
+    plain, tree = os.path.join(folder, f"{stem}.so"), target.tree
     if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
         return f"-l{stem[3:]}"
     return f"-l:{name}"
@@ -52,23 +53,23 @@ class Framework(ABC):
     # Whether other people's code commonly lives in its namespaces too.
     shares_namespace: ClassVar[bool]
 
-    def __init__(self, environment: Environment, folder: str) -> None:
-        self.environment, self.folder = environment, folder
+    def __init__(self, target: Target, folder: str) -> None:
+        self.target, self.folder = target, folder
 
     def __str__(self) -> str:
         return f"{self.title} {self.version}".strip()
 
     @classmethod
-    def locate(cls, environment: Environment) -> Self | None:
-        for folder in filter(None, cls.candidate_folders(environment)):
-            found = cls(environment, folder)
+    def locate(cls, target: Target) -> Self | None:
+        for folder in filter(None, cls.candidate_folders(target)):
+            found = cls(target, folder)
             if found.libraries or found.entry_module:
                 return found
         return None
 
     @classmethod
-    def candidate_folders(cls, environment: Environment) -> Iterable[str | None]:
-        return [environment.find_module(cls.module)]
+    def candidate_folders(cls, target: Target) -> Iterable[str | None]:
+        return [target.find_module(cls.module)]
 
     @classmethod
     def has_library(cls, name: str) -> bool:
@@ -79,15 +80,15 @@ class Framework(ABC):
         return bool(re.match(cls.own_symbols, name))
 
     @classmethod
-    def claims(cls, binary: Binary) -> bool:
+    def claims(cls, image: Image) -> bool:
         """Whether the file was evidently built against this framework."""
-        uses_it = re.search(rf"\0(?:{cls.own_symbols})", binary.import_list)
-        return bool(uses_it) or any(map(cls.has_library, binary.needed))
+        uses_it = re.search(rf"\0(?:{cls.own_symbols})", image.import_list)
+        return bool(uses_it) or any(map(cls.has_library, image.needed))
 
     @cached_property
     def distribution(self) -> Distribution | None:
         """Whichever name it was installed under. Of two that share the folder, the one that won."""
-        installed = self.environment.installed
+        installed = self.target.installed
         beside = os.path.dirname(self.folder)
         named = [
             found
@@ -107,23 +108,23 @@ class Framework(ABC):
 
     @cached_property
     def string_abi(self) -> int | None:
-        main = self.environment.library(next(iter(self.libraries), self.entry_module or ""))
+        main = self.target.library(next(iter(self.libraries), self.entry_module or ""))
         return weigh_string_abi(main) if main else None
 
     @cached_property
-    def binaries(self) -> dict[str, Binary]:
+    def images(self) -> dict[str, Image]:
         """Every file whose exports an extension might be meant to reach."""
         paths = (*self.libraries, *filter(None, [self.entry_module]))
-        return {path: found for path in paths if (found := self.environment.library(path))}
+        return {path: found for path in paths if (found := self.target.library(path))}
 
     def read(self, name: str) -> str:
         """One of its text files; empty if it has no such file."""
-        return self.environment.tree.read_text(f"{self.folder}/{name}")
+        return self.target.tree.read_text(f"{self.folder}/{name}")
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
         paths = list(libraries)
         folders = dict.fromkeys(f"-L{os.path.dirname(path)}" for path in paths)
-        return [*folders, *(library_flag(self.environment, path) for path in paths)]
+        return [*folders, *(library_flag(self.target, path) for path in paths)]
 
     def link_note(self, library: str) -> str | None:
         """Why this library has to be linked, where that surprises people."""

@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from symcheck.environment import Environment
+from symcheck.targets.target import Target
 
 DRIVER_LIBRARIES = ("libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1", "libnvcuvid.so.1")
 
@@ -78,22 +78,22 @@ def wheel_for(name: str, cuda: int | None) -> str | None:
     return f"nvidia-{WHEELS[stem]}-cu{cuda}"
 
 
-def toolkit_folders(environment: Environment) -> list[str]:
-    tree, variables = environment.tree, environment.variables
+def toolkit_folders(target: Target) -> list[str]:
+    tree, variables = target.tree, target.variables
     homes = [
         variables[name] for name in ("CUDA_HOME", "CUDA_PATH", "CUDNN_PATH") if name in variables
     ]
-    homes += [*tree.glob("/usr/local", "cuda*"), *tree.glob("/opt", "cuda*"), environment.prefix]
+    homes += [*tree.glob("/usr/local", "cuda*"), *tree.glob("/opt", "cuda*"), target.prefix]
     places = ("lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "lib64/stubs", "lib/stubs")
     return [folder for home in homes for place in places for folder in tree.glob(home, place)]
 
 
-def identify_cudnn(environment: Environment, path: str) -> CudnnCopy:
+def identify_cudnn(target: Target, path: str) -> CudnnCopy:
     """What the file really is, whatever name it answers to."""
-    real = environment.tree.real_path(path)
-    binary = environment.library(real)
-    major = soname_version(binary.soname or "") if binary else ""
-    owner = environment.installed.owner(real)
+    real = target.tree.real_path(path)
+    image = target.library(real)
+    major = soname_version(image.soname or "") if image else ""
+    owner = target.installed.owner(real)
     folder = os.path.dirname(real)
     headers = [
         os.path.join(include, name)
@@ -103,7 +103,7 @@ def identify_cudnn(environment: Environment, path: str) -> CudnnCopy:
     claims = [
         (soname_version(os.path.basename(real)), "its file name"),
         (owner.version if owner and "cudnn" in owner.name else "", f"the package {owner}"),
-        *((_header_version(environment, header), header) for header in headers),
+        *((_header_version(target, header), header) for header in headers),
         (major, "its SONAME"),
     ]
     # A header or a name may be left from another version, so each must agree with the SONAME.
@@ -113,8 +113,8 @@ def identify_cudnn(environment: Environment, path: str) -> CudnnCopy:
     return CudnnCopy(real, version, "its SONAME" if version == major else source)
 
 
-def _header_version(environment: Environment, path: str) -> str:
-    text = environment.tree.read_text(path, 1 << 16)
+def _header_version(target: Target, path: str) -> str:
+    text = target.tree.read_text(path, 1 << 16)
     return ".".join(re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+(\d{1,9})", text)[:3])
 
 

@@ -1,12 +1,12 @@
 """The flags for a plain CPython extension."""
 
-from symcheck.environment import Environment
 from symcheck.report import Flags
+from symcheck.targets.target import Target
 
 
-def python_flags(environment: Environment) -> Flags:
+def python_flags(target: Target) -> Flags:
     """An extension links nothing: the interpreter supplies the C API."""
-    interpreter = environment.interpreter
+    interpreter = target.interpreter
     include = f"{interpreter.base_prefix}/include/python{interpreter.series}"
     with_flags = include + interpreter.abi_flags
-    return Flags([f"-I{with_flags if environment.tree.is_dir(with_flags) else include}"], [])
+    return Flags([f"-I{with_flags if target.tree.is_dir(with_flags) else include}"], [])

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 
 from symcheck.frameworks.base import Framework, Opener, abi_flag
-from symcheck.loader import Load
+from symcheck.loading.process import Load
 from symcheck.report import Flags
 
 # In the order of torch.utils.cpp_extension, with the names of older releases.
@@ -26,12 +26,12 @@ class PyTorch(Framework):
     @cached_property
     def libraries(self) -> tuple[str, ...]:
         paths = (f"{self.folder}/lib/lib{name}.so" for name in _LINKED)
-        return tuple(filter(self.environment.tree.exists, paths))
+        return tuple(filter(self.target.tree.exists, paths))
 
     @cached_property
     def entry_module(self) -> str | None:
-        paths = (f"{self.folder}/_C{suffix}" for suffix in self.environment.interpreter.suffixes)
-        return next(filter(self.environment.tree.exists, paths), None)
+        paths = (f"{self.folder}/_C{suffix}" for suffix in self.target.interpreter.suffixes)
+        return next(filter(self.target.tree.exists, paths), None)
 
     @property
     def standard_flag(self) -> str:
@@ -48,9 +48,9 @@ class PyTorch(Framework):
 
     def load(self, open_library: Opener) -> None:
         global_deps = f"{self.folder}/lib/libtorch_global_deps.so"
-        has_global_deps = self.environment.tree.exists(global_deps)
+        has_global_deps = self.target.tree.exists(global_deps)
         # Before 1.5 there was no such library, and all of torch went into the global scope.
-        all_global = bool(self.environment.variables.get("TORCH_USE_RTLD_GLOBAL")) or (
+        all_global = bool(self.target.variables.get("TORCH_USE_RTLD_GLOBAL")) or (
             not has_global_deps and "RTLD_GLOBAL" in self.read("__init__.py")
         )
         if has_global_deps and not all_global:
@@ -90,10 +90,10 @@ class PyTorch(Framework):
 
     def _in_wheels(self, folder: str, name: str) -> list[str]:
         places = (f"nvidia/{folder}/lib", "nvidia/cu[0-9]*/lib", f"{folder}/lib")
-        roots = self.environment.import_path.folders
+        roots = self.target.import_path.folders
         return [
             path
             for root in roots
             for place in places
-            for path in self.environment.tree.glob(root, os.path.join(place, name))
+            for path in self.target.tree.glob(root, os.path.join(place, name))
         ]

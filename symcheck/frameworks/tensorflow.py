@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from symcheck.environment import Environment
 from symcheck.frameworks.base import Framework, Opener, abi_flag, library_flag
 from symcheck.report import Flags
+from symcheck.targets.target import Target
 
 # Set in TensorFlow's own build on every platform; the value is not to be read from its files.
 _EIGEN_ALIGNMENT = "-DEIGEN_MAX_ALIGN_BYTES=64"
@@ -22,29 +22,29 @@ class TensorFlow(Framework):
     shares_namespace = True
 
     @classmethod
-    def candidate_folders(cls, environment: Environment) -> Iterable[str | None]:
+    def candidate_folders(cls, target: Target) -> Iterable[str | None]:
         # From 1.15 to 2.1, `tensorflow` is a shell around another package.
-        return map(environment.find_module, ("tensorflow", "tensorflow_core"))
+        return map(target.find_module, ("tensorflow", "tensorflow_core"))
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
         found = []
         for stem in ("libtensorflow_framework", "libtensorflow_cc"):
-            paths = self.environment.tree.glob(self.folder, f"{stem}.so*")
-            if paths and (binary := self.environment.library(paths[-1])):
+            paths = self.target.tree.glob(self.folder, f"{stem}.so*")
+            if paths and (image := self.target.library(paths[-1])):
                 # The name that tf.sysconfig gives is the SONAME.
-                found.append(next((p for p in paths if p.endswith(f"/{binary.soname}")), paths[0]))
+                found.append(next((p for p in paths if p.endswith(f"/{image.soname}")), paths[0]))
         return tuple(found)
 
     @cached_property
     def entry_module(self) -> str | None:
         names = ("_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so")
         paths = (f"{self.folder}/python/{name}" for name in names)
-        return next(filter(self.environment.tree.exists, paths), None)
+        return next(filter(self.target.tree.exists, paths), None)
 
     @property
     def standard_flag(self) -> str:
-        main = next(iter(self.binaries.values()), None)
+        main = next(iter(self.images.values()), None)
         if main and main.symbols.count_names("St17basic_string_view") > 100:
             return "--std=c++17"
         numbers = tuple(map(int, re.findall(r"\d+", self.version)[:2]))
@@ -53,7 +53,7 @@ class TensorFlow(Framework):
     @property
     def has_cuda(self) -> bool:
         stated = self.read("python/platform/build_info.py")
-        linked = (name for binary in self.binaries.values() for name in binary.needed)
+        linked = (name for image in self.images.values() for name in image.needed)
         return bool(re.search(r"is_cuda_build\W+True", stated)) or any("cuda" in n for n in linked)
 
     def stated_version(self) -> str:
@@ -64,7 +64,7 @@ class TensorFlow(Framework):
     def load(self, open_library: Opener) -> None:
         # This comes first, and so decides how the libraries' paths are spelled in messages.
         guard = f"{self.folder}/python/platform/_pywrap_cpu_feature_guard.so"
-        if self.environment.tree.exists(guard):
+        if self.target.tree.exists(guard):
             open_library(guard)
         # A build in one piece has no library to link, so it puts its symbols in the global scope.
         is_global = not self.libraries or bool(self.read("python/pywrap_dlopen_global_flags.py"))
@@ -75,10 +75,10 @@ class TensorFlow(Framework):
         nsync = f"{self.folder}/include/external/nsync/public"
         if '#include "nsync_' in self.read("include/tensorflow/core/platform/default/mutex.h"):
             compile_flags.append(f"-I{nsync}")
-        shared = f"{self.environment.prefix}/include"  # conda's build uses its abseil and protobuf
-        exists = self.environment.tree.exists
+        shared = f"{self.target.prefix}/include"  # conda's build uses its abseil and protobuf
+        exists = self.target.tree.exists
         if (
-            self.environment.is_conda
+            self.target.is_conda
             and exists(f"{shared}/absl")
             and not exists(f"{self.folder}/include/absl")
         ):
@@ -92,7 +92,7 @@ class TensorFlow(Framework):
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
         names = [
-            library_flag(self.environment, path)
+            library_flag(self.target, path)
             if path.endswith(".so")
             else f"-l:{os.path.basename(path)}"
             for path in libraries

@@ -7,11 +7,12 @@ from typing import Any
 
 import pytest
 
-from symcheck.api.checking import check_targets
-from symcheck.api.options import Options
-from symcheck.api.settings import is_failure, read_settings
-from symcheck.report import InputError, Report
-from symcheck.report.wording import printable
+from symcheck.checks.dispatch import check_targets
+from symcheck.checks.options import Options
+from symcheck.errors import InputError
+from symcheck.report import Report
+from symcheck.settings import is_failure, read_settings
+from symcheck.wording import printable
 
 
 @pytest.hookimpl(tryfirst=True)  # so that -k, -m and --deselect apply to these too

@@ -10,7 +10,7 @@ from setuptools.command.build_ext import build_ext as _build_ext
 from setuptools.errors import LinkError, OptionError
 
 if TYPE_CHECKING:
-    from symcheck.api.building import Build
+    from symcheck.checks.build import Build
 
 __all__ = ["SymcheckMixin", "build_ext"]
 
@@ -64,11 +64,11 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
     """Prints the report, and names the extensions that must not be shipped."""
     from dataclasses import replace
 
-    from symcheck.api.building import check_build
-    from symcheck.api.options import Options
-    from symcheck.api.settings import is_failure, read_settings
-    from symcheck.report import InputError
-    from symcheck.report.wording import printable
+    from symcheck.checks.build import check_build
+    from symcheck.checks.options import Options
+    from symcheck.errors import InputError
+    from symcheck.settings import is_failure, read_settings
+    from symcheck.wording import printable
 
     try:
         settings = read_settings()
@@ -90,7 +90,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
 
 
 def _describe(command: _build_ext, extensions: list[Extension]) -> "Build":
-    from symcheck.api.building import Build
+    from symcheck.checks.build import Build
 
     sources = tuple(dict.fromkeys(_source_root(command, extension) for extension in extensions))
     if command.inplace:
@@ -125,7 +125,7 @@ def _source_root(command: _build_ext, extension: Extension) -> str:
 
 def _say(text: str) -> None:
     if os.environ.get("GITHUB_ACTIONS"):
-        from symcheck.render.github import defused
+        from symcheck.output.github import defused
 
         text = defused(text)
     sys.stdout.flush()  # the compiler's lines come first

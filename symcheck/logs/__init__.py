@@ -3,25 +3,25 @@
 from symcheck.logs.model import (
     Clues,
     Compiler,
+    Dialect,
     ErrorKind,
     Layout,
     Log,
     LoggedError,
     NotALogError,
     Package,
-    Platform,
 )
 from symcheck.logs.reading import read_log
 
 __all__ = [
     "Clues",
     "Compiler",
+    "Dialect",
     "ErrorKind",
     "Layout",
     "Log",
     "LoggedError",
     "NotALogError",
     "Package",
-    "Platform",
     "read_log",
 ]

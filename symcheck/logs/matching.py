@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from symcheck.logs.ending_phrases import ENDING_PHRASES
-from symcheck.logs.model import ErrorKind, LoggedError, Platform
+from symcheck.logs.model import Dialect, ErrorKind, LoggedError
 from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
 from symcheck.logs.passages import Passage
 from symcheck.logs.phrases import Phrase, compile_phrase
@@ -61,7 +61,7 @@ def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
     fields = _groups(match)
     message = match[0]
     if "name" in match.re.groupindex and match["name"] is not None:
-        symbol = read_symbol(text, end, underscored=phrase.platform is Platform.MACOS)
+        symbol = read_symbol(text, end, underscored=phrase.dialect is Dialect.MACOS)
         is_introduced = message.rstrip(" ").endswith((":", "`", "'", '"'))
         if not symbol or not (is_introduced or looks_like_code(text[end : symbol.end])):
             return None
@@ -80,7 +80,7 @@ def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
         return None
     fields.setdefault("library", phrase.library)
     fatal = _is_fatal(before) if phrase.fatal is None else phrase.fatal
-    error = LoggedError(phrase.kind, phrase.platform, " ".join(message.split()), **fields)
+    error = LoggedError(phrase.kind, phrase.dialect, " ".join(message.split()), **fields)
     return _Found(start, end, _completed(replace(error, fatal=fatal), before))
 
 
@@ -164,7 +164,7 @@ def _with_reasons(found: list[_Found]) -> Iterator[_Found]:
         if (
             inner.kind in _WRAPPERS
             or not inner.kind.is_load_error
-            or inner.platform is Platform.UNKNOWN
+            or inner.dialect is Dialect.UNKNOWN
         ):
             yield one
             continue

@@ -8,7 +8,7 @@ class NotALogError(ValueError):
     """The input is a binary file. The message says of which sort."""
 
 
-class Platform(StrEnum):
+class Dialect(StrEnum):
     """Whose wording a message has. One that any system could print is `UNKNOWN`."""
 
     GLIBC = "glibc"
@@ -95,7 +95,7 @@ class LoggedError:
     """One error, however often the log repeats it. Every string is untrusted text."""
 
     kind: ErrorKind
-    platform: Platform
+    dialect: Dialect
     text: str
     """The message on one line, without colours, prefixes or markup."""
     path: str | None = None

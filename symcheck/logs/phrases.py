@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from symcheck.logs.model import ErrorKind, Platform
+from symcheck.logs.model import Dialect, ErrorKind
 
 _PARTS = {
     "<q>": "[`'\"]{0,2}+",
@@ -40,7 +40,7 @@ class Phrase:
     keyword: str
     """Part of every match, whatever its case, blanks and digits. The longer, the faster."""
     pattern: str
-    platform: Platform = Platform.UNKNOWN
+    dialect: Dialect = Dialect.UNKNOWN
     subject: Literal["path", "library", None] = None
     """The field for the file that stands before the match, as in `FILE: message`."""
     then: str | None = None

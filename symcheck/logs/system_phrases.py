@@ -1,26 +1,26 @@
 """What loaders and linkers say. Where two phrases match the same text, the first one counts."""
 
+from symcheck.logs.model import Dialect
 from symcheck.logs.model import ErrorKind as Kind
-from symcheck.logs.model import Platform
 from symcheck.logs.phrases import Phrase
 
 _VERSION = r"(?:, version |@@?)(?P<version>[\w.+-]{1,100}+)"
 
 
 def _about_file(kind: Kind, keyword: str, pattern: str | None = None) -> Phrase:
-    return Phrase(kind, keyword, pattern or keyword, Platform.GLIBC, subject="path")
+    return Phrase(kind, keyword, pattern or keyword, Dialect.GLIBC, subject="path")
 
 
 def _musl(kind: Kind, keyword: str, pattern: str) -> Phrase:
-    return Phrase(kind, keyword, pattern, Platform.MUSL)
+    return Phrase(kind, keyword, pattern, Dialect.MUSL)
 
 
 def _macos(kind: Kind, keyword: str, pattern: str, then: str | None = None) -> Phrase:
-    return Phrase(kind, keyword, pattern, Platform.MACOS, then=then)
+    return Phrase(kind, keyword, pattern, Dialect.MACOS, then=then)
 
 
 def _windows(kind: Kind, keyword: str, pattern: str, then: str | None = None) -> Phrase:
-    return Phrase(kind, keyword, pattern, Platform.WINDOWS, then=then)
+    return Phrase(kind, keyword, pattern, Dialect.WINDOWS, then=then)
 
 
 _LINKER = (
@@ -64,7 +64,7 @@ _GLIBC = (
         Kind.UNDEFINED_SYMBOL,
         "undefined symbol",
         r"[Uu]ndefined symbol(?: ?: ?| )<q>(?P<name>)",
-        Platform.GLIBC,
+        Dialect.GLIBC,
         subject="path",
         then=rf"(?:{_VERSION})?(?: ?\((?P<path>[./]<file>)\))?",  # `ldd -r` puts the file last
     ),
@@ -72,7 +72,7 @@ _GLIBC = (
         Kind.UNDEFINED_SYMBOL,
         "not defined in file",
         r"symbol (?P<name>)(?=[\w\n]{1,4096}+,? version \S{1,100}+ not defined)",
-        Platform.GLIBC,
+        Dialect.GLIBC,
         subject="path",
         then=r",? version (?P<version>\S++) not defined in file (?P<library><file>)"
         r"(?: with link time reference)?",
@@ -83,7 +83,7 @@ _GLIBC = (
         r"cannot open shared obj(?:ect(?: file)?)?+"
         r"(?!: (?:Permission|Too many|Operation not)|\): ignored)"
         r"(?:: No such file or directory)?",
-        Platform.GLIBC,
+        Dialect.GLIBC,
         subject="library",
     ),
     Phrase(
@@ -92,14 +92,14 @@ _GLIBC = (
         r"无法打开共享[对目][象标]文件|共有オブジェクトファイルを開けません"
         r"|[Kk]ann die Shared-Object-Datei nicht öffnen|Ne peut ouvrir le fichier d'objet partagé"
         r"|no se puede abrir el (?:archivo|fichero) del objeto compartido",
-        Platform.GLIBC,
+        Dialect.GLIBC,
         subject="library",
     ),
     Phrase(
         Kind.LIBRARY_NOT_FOUND,
         "=> not found",
         r"(?<!\S)(?P<library><file>) => not found",
-        Platform.GLIBC,
+        Dialect.GLIBC,
         fatal=False,  # ldd does not know what Python will have loaded by then
     ),
     _about_file(
@@ -184,7 +184,7 @@ _MUSL = (
         Kind.UNDEFINED_SYMBOL,
         "Error relocating",
         _RELOCATING + "(?P<name>)",
-        Platform.MUSL,
+        Dialect.MUSL,
         then=r": symbol not found",
     ),
     _musl(

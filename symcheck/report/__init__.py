@@ -1,6 +1,5 @@
-"""The result types, and their plain text."""
+"""The result types."""
 
-from symcheck.report.errors import InputError, LinkError
 from symcheck.report.types import (
     BuiltFor,
     Confidence,
@@ -8,6 +7,7 @@ from symcheck.report.types import (
     Finding,
     Fix,
     Flags,
+    LinkError,
     Report,
     Result,
     Severity,
@@ -21,7 +21,6 @@ __all__ = [
     "Finding",
     "Fix",
     "Flags",
-    "InputError",
     "LinkError",
     "Report",
     "Result",

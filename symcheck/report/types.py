@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from symcheck.report.errors import LinkError
-
 Verdict = Literal["loads", "fails", "crashes", "unknown"]
 Severity = Literal["error", "warning", "note"]
 Confidence = Literal["proven", "likely", "possible"]
@@ -202,6 +200,14 @@ class Report:
         return entries
 
     def __str__(self) -> str:
-        from symcheck.report.text import plain_text
+        from symcheck.output.text import plain_text
 
         return plain_text(self)
+
+
+class LinkError(Exception):
+    """A check found errors. The text is the report."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report

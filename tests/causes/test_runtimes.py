@@ -6,7 +6,7 @@ import pytest
 
 import symcheck
 from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
-from tests.environment.test_sysroot import PYTHON
+from tests.targets.test_sysroot import PYTHON
 
 THROW = "_ZSt28__throw_bad_array_new_lengthv"  # came with GCC 11
 TLS = "__thread char block[{}]; char *run(void) {{ return block; }}"

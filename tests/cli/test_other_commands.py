@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from symcheck.causes.registry import CODES
-from symcheck.render.causes_page import markdown
+from symcheck.diagnosis.registry import CODES
+from symcheck.output.causes_page import markdown
 from tests.cli.running import run
 
 

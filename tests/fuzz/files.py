@@ -9,19 +9,22 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from symcheck.api.files import check_file
-from symcheck.api.options import Options
-from symcheck.binary import DamagedError, Reader, elf
-from symcheck.binary.archive import is_archive, read_members
-from symcheck.binary.fatbin import device_code
-from symcheck.causes.case import Context
-from symcheck.environment import discover
-from symcheck.environment.ld_cache import LibraryCache
-from symcheck.fixes.simulation import Scenario
-from symcheck.releases import CatalogueError, Release
-from symcheck.releases.table import Place, Table, key_of, pack_table
-from symcheck.report import InputError, Report
-from tests.binary.writer import TLS, Library, Need, Symbol, use
+from symcheck.catalogue.blocks import CatalogueError
+from symcheck.catalogue.release import Release
+from symcheck.catalogue.table import Place, Table, key_of, pack_table
+from symcheck.checks.file import check_file
+from symcheck.checks.options import Options
+from symcheck.errors import DamagedError, InputError
+from symcheck.evidence.case import Session
+from symcheck.formats.archive import is_archive, read_members
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.fatbin import device_code
+from symcheck.formats.reader import Reader
+from symcheck.platforms.linux.ld_cache import LibraryCache
+from symcheck.report import Report
+from symcheck.simulation.simulator import Scenario
+from symcheck.targets.target import discover
+from tests.formats.writer import TLS, Library, Need, Symbol, use
 from tests.hostile.forge import Forge
 
 _FILES_FOR_EACH_SESSION = 300  # a session remembers every file, and an inode must not come back
@@ -31,7 +34,7 @@ class FileTarget:
     reader = "auto"
 
     def __init__(self, scratch):
-        self._scratch, self._numbers, self.context = scratch / "inputs", count(), None
+        self._scratch, self._numbers, self.session = scratch / "inputs", count(), None
 
     def write(self, content, name="x.so"):
         number = next(self._numbers)
@@ -44,18 +47,18 @@ class FileTarget:
 
     def header(self, content):
         path = self.write(content)
-        return self.context.environment.reader.header(str(path))
+        return self.session.target.reader.header(str(path))
 
     def close(self):
-        if self.context:
-            self.context.environment.reader.close()
+        if self.session:
+            self.session.target.reader.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _renew(self):
         self.close()
-        self.context = Context(discover(None, Reader(always_lief=self.reader == "lief")), ["sm_90"])
+        self.session = Session(discover(None, Reader(always_lief=self.reader == "lief")), ["sm_90"])
         # The machine's own libraries are the same for every input, and would take most of the time.
-        vars(self.context.libraries).update(system=[], _installed=[])
+        vars(self.session.libraries).update(system=[], _installed=[])
 
 
 class Elf(FileTarget):
@@ -84,12 +87,12 @@ class Elf(FileTarget):
     def run(self, data):
         path = str(self.write(data))
         with suppress(InputError):
-            attempt = self.context.simulator.attempt(path, Scenario())
+            attempt = self.session.simulator.attempt(path, Scenario())
             if attempt.verdict == "loads":
-                assert attempt.load.root.binary.imports
+                assert attempt.load.root.image.imports
             if attempt.load.root:
-                list(attempt.load.root.binary.symbols.exports())
-                attempt.load.root.binary.symbols.search("a")
+                list(attempt.load.root.image.symbols.exports())
+                attempt.load.root.image.symbols.search("a")
 
 
 class Check(Elf):
@@ -103,8 +106,8 @@ class Check(Elf):
 
     def check(self, path):
         with suppress(InputError):
-            result = check_file(self.context, str(path), Options())
-            report = Report(self.context.environment.summary(), (result,))
+            result = check_file(self.session, str(path), Options())
+            report = Report(self.session.target.summary(), (result,))
             assert str(report).replace("\n", "").isprintable()
             json.dumps(report.to_dict()).encode()
             assert result.verdict in ("loads", "unknown") or not report.ok
@@ -156,7 +159,7 @@ class Fatbin(FileTarget):
 
     def run(self, data):
         code = device_code(self.header(Forge().section(".nv_fatbin", data).encode()))
-        assert code.runs_on("sm_90") or code.lacking("sm_90") == code.units
+        assert code.runs_on("sm_90") or not any(unit.runs_on("sm_90") for unit in code.units)
 
 
 class Archive(FileTarget):

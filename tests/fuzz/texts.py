@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import symcheck
 from symcheck import symbols
-from symcheck.fixes.command import parse_line
-from symcheck.fixes.rewrite import rewrite
-from symcheck.frameworks.module_source import read_actions
-from symcheck.releases.ownership import outermost
+from symcheck.catalogue.ownership import outermost
+from symcheck.programs.source import read_actions
+from symcheck.remedies.compiler.command import parse_line
+from symcheck.remedies.compiler.rewrite import rewrite
 from tests.logs.messages import MESSAGES
 
 

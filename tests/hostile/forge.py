@@ -3,8 +3,8 @@
 import os
 import struct
 
-from symcheck.binary import elf
-from symcheck.binary.hashes import gnu_hash
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.hashes import gnu_hash
 
 _TABLES = 0x200
 _GOT, _FUNCTION = 6, 0x12

@@ -7,9 +7,10 @@ import zipfile
 
 import pytest
 
-from symcheck.binary import Reader, elf
-from symcheck.fixes.build_systems import rpath_flag
-from symcheck.fixes.install import shell_path
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.reader import Reader
+from symcheck.remedies.build_systems import rpath_flag
+from symcheck.remedies.install import shell_path
 from tests.hostile.forge import Forge
 from tests.toolchain import require
 

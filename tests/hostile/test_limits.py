@@ -8,14 +8,16 @@ from itertools import islice, product
 
 import pytest
 
-from symcheck.binary import LimitError, Reader, elf, mapped_symbols
-from symcheck.binary.evidence import unexported_definitions
-from symcheck.causes import case
-from symcheck.causes.evidence.strings import strings_matching
-from symcheck.environment.ld_cache import LibraryCache
-from symcheck.frameworks.module_source import Import, read_actions
-from symcheck.loader import mapping
-from symcheck.report import InputError
+from symcheck.errors import InputError, LimitError
+from symcheck.evidence import case
+from symcheck.evidence.strings import strings_matching
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf import mapped_symbols
+from symcheck.formats.elf.linker_tables import unexported_definitions
+from symcheck.formats.reader import Reader
+from symcheck.platforms.linux import mapping
+from symcheck.platforms.linux.ld_cache import LibraryCache
+from symcheck.programs.source import Import, read_actions
 from symcheck.symbols import parse_name
 from tests.hostile.forge import Forge
 

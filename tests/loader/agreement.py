@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.binary.writer import NODEFLIB
+from tests.formats.writer import NODEFLIB
 from tests.loader import oracle
 from tests.loader.graphs import Generator
 

@@ -1,6 +1,6 @@
 import pytest
 
-from symcheck.binary import Reader
+from symcheck.formats.reader import Reader
 from tests.loader.oracle import Programs, Rig
 
 

@@ -3,8 +3,8 @@
 import random
 from typing import NamedTuple
 
-from tests.binary import writer
-from tests.binary.writer import Library, Need, Symbol, Use, use
+from tests.formats import writer
+from tests.formats.writer import Library, Need, Symbol, Use, use
 
 _FOLDERS = ("a", "b", "c", ".", "a/glibc-hwcaps/x86-64-v2", "b/tls", "c/deep")
 _ENTRIES = (

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import pytest
 
-from symcheck.binary import Reader
-from symcheck.environment import FileTree
-from symcheck.environment.system import read_system
-from symcheck.environment.tree import LayeredTree
-from symcheck.loader import Loader
-from symcheck.report import InputError
-from tests.binary.writer import Library
+from symcheck.errors import InputError
+from symcheck.formats.reader import Reader
+from symcheck.host.files import FileTree, LayeredTree
+from symcheck.platforms.linux.loader import Loader
+from symcheck.platforms.linux.system import read_system
+from tests.formats.writer import Library
 from tests.toolchain import require, unavailable
 
 # Each argument is a mode and a name. Each answer is one line: the error, or the new objects.

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from symcheck.binary import Reader, elf
-from symcheck.loader import Refusal
-from tests.binary import writer
-from tests.binary.writer import Library
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.reader import Reader
+from symcheck.loading.failures import Refusal
+from tests.formats import writer
+from tests.formats.writer import Library
 from tests.loader.oracle import Case, cases
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="offsets are x86-64's")

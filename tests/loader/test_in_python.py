@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from symcheck.binary import Reader
-from symcheck.environment import discover
-from symcheck.loader import Loader
-from symcheck.report import InputError
-from tests.binary.writer import Library, Use
+from symcheck.errors import InputError
+from symcheck.formats.reader import Reader
+from symcheck.platforms.linux.loader import Loader
+from symcheck.targets.target import discover
+from tests.formats.writer import Library, Use
 from tests.loader.oracle import GLIBC
 from tests.toolchain import other_python, really_load
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.binary import writer
-from tests.binary.writer import Library, Need, Symbol, Use, use
+from tests.formats import writer
+from tests.formats.writer import Library, Need, Symbol, Use, use
 from tests.loader.oracle import AARCH64, GLIBC, I686, MUSL, Case, Rig, cases
 
 A = Library(soname="liba.so", defines=["f"])

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.binary.writer import NODEFLIB, Library
+from tests.formats.writer import NODEFLIB, Library
 from tests.loader.oracle import Case, cases
 
 A = Library(soname="liba.so", defines=["f"])

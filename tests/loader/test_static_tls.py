@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.binary.writer import PROTECTED, TLS, Library, Symbol, Use, use
+from tests.formats.writer import PROTECTED, TLS, Library, Symbol, Use, use
 from tests.loader.oracle import Case, cases
 
 FULL = "cannot allocate memory in static TLS block"

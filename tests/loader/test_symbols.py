@@ -1,5 +1,5 @@
-from tests.binary import writer
-from tests.binary.writer import Library, Need, Symbol, Use, use
+from tests.formats import writer
+from tests.formats.writer import Library, Need, Symbol, Use, use
 from tests.loader.oracle import Case, cases
 
 UNDEFINED = "./m.so: undefined symbol: f"
@@ -232,7 +232,7 @@ def test_every_fault_is_kept_behind_the_first(rig):
     assert kinds == ["NotFound", "MissingVersion", "Unresolved", "Unresolved"]
 
 
-def test_a_lazy_call_is_remembered(rig):
+def test_a_lazy_call_is_no_failure(rig):
     rig.lay_out(alone(use("f", "call")))
     rig.agree(*LAZY)
-    assert [call.message for call in rig.load.deferred] == [UNDEFINED]
+    assert rig.load.failures == ()

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.binary.writer import NODEFLIB, Library
+from tests.formats.writer import NODEFLIB, Library
 from tests.loader.oracle import GLIBC, Case, Rig, cases
 
 A = Library(soname="liba.so.1", defines=["f"])

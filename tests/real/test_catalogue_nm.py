@@ -7,8 +7,8 @@ from functools import cache
 
 import pytest
 
-from symcheck.releases import Catalogue
-from symcheck.releases.ownership import OWNERS, outermost
+from symcheck.catalogue.ownership import OWNERS, outermost
+from symcheck.catalogue.queries import Catalogue
 from symcheck.symbols import abi_neutral
 from tests.real.installs import UnavailableError, find_python, install
 

@@ -17,11 +17,11 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from symcheck.binary import Reader
-from symcheck.releases import Catalogue
-from symcheck.releases.builder.archives import members
-from symcheck.releases.builder.sources import find_wheels
+from symcheck.catalogue.queries import Catalogue
+from symcheck.formats.reader import Reader
 from tests.real.installs import CACHE
+from tools.catalogue.archives import members
+from tools.catalogue.sources import find_wheels
 
 pytestmark = pytest.mark.real
 

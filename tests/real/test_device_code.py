@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from symcheck.binary import Reader
-from symcheck.binary.fatbin import device_code
+from symcheck.formats.fatbin import device_code
+from symcheck.formats.reader import Reader
 from tests.real.installs import install
 from tests.toolchain import require
 

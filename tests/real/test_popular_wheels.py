@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import symcheck
-from symcheck.wheels.tags import Tags
+from symcheck.packages.tags import Tags
 from tests.real import popular
 from tests.toolchain import other_python
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from symcheck.binary import Reader
-from symcheck.environment import discover
-from symcheck.environment.sysroot import discover_in
-from tests.binary.comparing import assert_readers_agree
-from tests.environment.asking import assert_describes
+from symcheck.formats.reader import Reader
+from symcheck.targets.sysroot import discover_in
+from symcheck.targets.target import discover
+from tests.formats.comparing import assert_readers_agree
 from tests.real.support import python_of
+from tests.targets.asking import assert_describes
 
 pytestmark = pytest.mark.real
 

@@ -6,16 +6,16 @@ import zipfile
 
 import pytest
 
-from symcheck.binary import Reader
-from symcheck.environment.sysroot import discover_in
-from symcheck.loader import Loader
-from tests.binary.writer import Library
-from tests.environment.asking import assert_describes
+from symcheck.formats.reader import Reader
+from symcheck.platforms.linux.loader import Loader
+from symcheck.targets.sysroot import discover_in
+from tests.formats.writer import Library
 from tests.loader import test_files, test_search, test_symbols
 from tests.loader.agreement import compare
 from tests.loader.oracle import AARCH64, I686, Case, Programs, Rig
 from tests.real.installs import download_wheel
 from tests.real.roots import musl_platform_of, platform_of, root_of
+from tests.targets.asking import assert_describes
 
 pytestmark = [
     pytest.mark.real,

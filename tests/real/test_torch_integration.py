@@ -7,8 +7,8 @@ import pytest
 
 from symcheck.cli import main
 from tests.integrations.projects import REPOSITORY, passes, stops
+from tests.output.browser import chromium
 from tests.real.installs import install
-from tests.render.browser import chromium
 
 pytestmark = pytest.mark.real
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from symcheck.cli import main
-from symcheck.wheels.tags import Platform
+from symcheck.packages.tags import PlatformTag
 from tests.wheels.building import MACHINE, ORIGIN, PYTHON, SUFFIX, library, module, pack
 
 pytestmark = [
@@ -106,5 +106,5 @@ def objections(path):
         for tool in (["auditwheel", "show"], ["abi3audit"])
     )
     said = re.search(r'platform tag: "(\w+)"', " ".join(show.stdout.split()))
-    is_true = said and () < Platform.parse(said[1]).libc <= (2, 17)
+    is_true = said and () < PlatformTag.parse(said[1]).libc <= (2, 17)
     return ["auditwheel"] * (not is_true) + ["abi3audit"] * bool(audit.returncode)

@@ -11,7 +11,7 @@ import pytest
 
 import symcheck
 from symcheck.cli import main
-from symcheck.wheels import archive
+from symcheck.packages import archive
 from tests.wheels.building import MANYLINUX, found, module, pack
 
 LIBRARY = b"\x7fELF" + bytes(range(256)) * 40
@@ -100,11 +100,11 @@ def test_a_signal_leaves_no_temporary_files(shop, scratch, number):
     wheel = pack(shop, {"demo/ext.so": module(shop, "ext.so")})
     script = (
         "import signal, sys, time\n"
-        "from symcheck.api import wheels\n"
+        "from symcheck.checks import wheel\n"
         "from symcheck.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
-        "wheels.review = lambda *_, **__: (print(flush=True), time.sleep(60))\n"
+        "wheel.review = lambda *_, **__: (print(flush=True), time.sleep(60))\n"
         "sys.exit(main(sys.argv[1:]))"
     )
     command = [sys.executable, "-c", script, wheel, "--python", sys.executable]

@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import symcheck
-from symcheck.releases import Catalogue
+from symcheck.catalogue.queries import Catalogue
 from tests.wheels.building import found, library, module, pack
 
 # torch::autograd::Node::name(), in the old string ABI that torch's wheels had before 2.7.

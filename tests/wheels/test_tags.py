@@ -7,11 +7,11 @@ import pytest
 from packaging import tags as real_tags
 
 import symcheck
-from symcheck.binary import Reader
 from symcheck.cli import main
-from symcheck.environment import discover
-from symcheck.wheels.policy import policy_for
-from symcheck.wheels.tags import Platform, Tags
+from symcheck.formats.reader import Reader
+from symcheck.packages.tags import PlatformTag, Tags
+from symcheck.platforms.linux.policy import policy_for
+from symcheck.targets.target import discover
 from tests.toolchain import require
 from tests.wheels.building import MACHINE, PYTHON, SUFFIX, found, library, module, pack, verdicts
 
@@ -215,4 +215,4 @@ def test_which_wheels_suit_the_target_is_as_an_installer_has_it():
     ],
 )
 def test_a_tag_that_the_policy_does_not_list(tag, version, is_allowed):
-    assert policy_for(Platform.parse(tag)).has_version(version) == is_allowed
+    assert policy_for(PlatformTag.parse(tag)).has_version(version) == is_allowed

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PureWindowsPath
 
-from symcheck.causes.evidence import history
-from symcheck.fixes.install import Installer, shell_path
+from symcheck.catalogue.queries import Catalogue
+from symcheck.evidence import history
 from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
-from symcheck.logs import Clues, ErrorKind, Layout, LoggedError, Platform
-from symcheck.releases import Catalogue
+from symcheck.logs import Clues, Dialect, ErrorKind, Layout, LoggedError
+from symcheck.remedies.install import Installer, shell_path
 from symcheck.report import Fix
 
 _IN_PACKAGES = re.compile(r"(?:site|dist)-packages[/\\]([A-Za-z_]\w*)", re.ASCII)
@@ -23,7 +23,7 @@ def file_name(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class Account:
+class LogCase:
     error: LoggedError
     clues: Clues
     catalogue: Catalogue
@@ -52,7 +52,7 @@ class Account:
 
     @property
     def is_linux(self) -> bool:
-        is_foreign = self.error.platform in (Platform.MACOS, Platform.WINDOWS)
+        is_foreign = self.error.dialect in (Dialect.MACOS, Dialect.WINDOWS)
         return not (is_foreign or self.library.endswith((".dll", ".dylib")))
 
     @property
@@ -131,7 +131,7 @@ class Account:
         """Text from the log as one word of a command, in which nothing expands."""
         if not text or not text.isprintable():
             return placeholder
-        if self.error.platform is Platform.WINDOWS:  # cmd.exe has no quotes that stop `%`
+        if self.error.dialect is Dialect.WINDOWS:  # cmd.exe has no quotes that stop `%`
             return f'"{text}"' if re.fullmatch(r"\w[\w .:\\/+-]*(?<!\\)", text) else placeholder
         return "~/" + shlex.quote(text[2:]) if text.startswith("~/") else shell_path(text)
 

@@ -14,13 +14,13 @@ from symcheck.causes import (
     stale_object,
     unicode_width,
 )
-from symcheck.causes.evidence import history
-from symcheck.causes.evidence.fitting_release import release_fix
 from symcheck.causes.from_text import settling
-from symcheck.causes.from_text.account import Account
+from symcheck.causes.from_text.account import LogCase
+from symcheck.evidence import history
 from symcheck.frameworks import Framework
 from symcheck.frameworks.base import abi_flag
 from symcheck.logs import Layout
+from symcheck.remedies.fitting_release import release_fix
 from symcheck.report import Finding, Fix
 from symcheck.report.types import any_of
 from symcheck.symbols import parse_name
@@ -37,75 +37,75 @@ def likely(finding: Finding) -> Finding:
     return replace(finding, confidence="likely")
 
 
-def unlinked(account: Account, library: str = "", *flags: str, note: str | None = None) -> Finding:
+def unlinked(case: LogCase, library: str = "", *flags: str, note: str | None = None) -> Finding:
     fix = missing_link.link_fix(flags)
     if not flags:
         fix = Fix("add the `-l` of the library that defines it, after the object files")
-    if account.is_at_link_time or not library:
-        settle = settling.by_definers(account, "names a library that is not linked")
+    if case.is_at_link_time or not library:
+        settle = settling.by_definers(case, "names a library that is not linked")
     else:
-        settle = settling.by_libraries(account, f"does not list `{library}`")
+        settle = settling.by_libraries(case, f"does not list `{library}`")
     title = f"`{library}`" if library else "the library that has the symbol"
     message = missing_link.headline(title)
     return missing_link.CAUSE.finding(message, "possible", notes=[note, settle], fix=fix)
 
 
-def undefined(account: Account, note: str | None = None, fix: Fix | None = None) -> Finding:
-    name = parse_name(account.symbol)
-    advice = missing_definition.advice(account.symbol)
-    if name.kind == "c" and not account.is_at_link_time:
+def undefined(case: LogCase, note: str | None = None, fix: Fix | None = None) -> Finding:
+    name = parse_name(case.symbol)
+    advice = missing_definition.advice(case.symbol)
+    if name.kind == "c" and not case.is_at_link_time:
         advice += "; if it is a C `inline` function, make it `static inline`"
-    settle = settling.by_objects(account, name.base, "shows it only as `U`, in the build's folder")
+    settle = settling.by_objects(case, name.base, "shows it only as `U`, in the build's folder")
     return missing_definition.CAUSE.finding(
         missing_definition.HEADLINE, "possible", notes=[note, settle], fix=fix or Fix(advice)
     )
 
 
-def other_linkage(account: Account) -> Finding:
-    name = parse_name(account.symbol)
+def other_linkage(case: LogCase) -> Finding:
+    name = parse_name(case.symbol)
     message, fix = extern_c.linkage_wording(needs_cxx=name.kind != "c")
     sign = f"shows a definition {'with' if name.kind == 'c' else 'without'} parameters"
-    settle = settling.by_objects(account, name.base, sign)
+    settle = settling.by_objects(case, name.base, sign)
     return extern_c.CAUSE.finding(message.format("its source"), "possible", notes=[settle], fix=fix)
 
 
-def hidden(account: Account) -> Finding:
+def hidden(case: LogCase) -> Finding:
     message, fix = not_exported.wording("its library")
-    name = account.word(account.symbol, "SYMBOL")
+    name = case.word(case.symbol, "SYMBOL")
     settle = settling.settle(f"nm LIBRARY | grep -F -e {name}", "shows a lower-case type, as `t`")
     return not_exported.CAUSE.finding(message, "possible", notes=[settle], fix=fix)
 
 
 def other_string_abi(
-    account: Account, built: int, kind: Kind | None = None, note: str | None = None
+    case: LogCase, built: int, kind: Kind | None = None, note: str | None = None
 ) -> Finding:
     wanted = 1 - built
-    provider = f"{kind.title} {account.version_of(kind) or ''}".strip() if kind else "its library"
+    provider = f"{kind.title} {case.version_of(kind) or ''}".strip() if kind else "its library"
     fix = stale_object.recompile_fix(wanted)
-    if account.package:
+    if case.package:
         fix = any_of(fix, Fix("install a build of it that was made for the other ABI"))
     notes = [
         note,
         "the new ABI needs g++ 5 or newer, and an older one ignores the flag" * wanted,
         settling.by_python(_PRINT_ABI[kind.module], f"prints {wanted}")
         if kind
-        else settling.by_check(account),
+        else settling.by_check(case),
     ]
     message = cxx11_abi.headline(wanted, provider)
     return cxx11_abi.CAUSE.finding(message, "possible", notes=notes, fix=fix)
 
 
-def stale(account: Account, wanted: int) -> Finding:
+def stale(case: LogCase, wanted: int) -> Finding:
     sign = f"lists {'no' if wanted else 'some'} `cxx11` names for an object that uses strings"
     return stale_object.CAUSE.finding(
         stale_object.HEADLINE,
         "possible",
-        notes=[settling.by_objects(account, "cxx11", sign)],
+        notes=[settling.by_objects(case, "cxx11", sign)],
         fix=stale_object.recompile_fix(wanted),
     )
 
 
-def other_standard(account: Account, kind: Kind, standard: str) -> Finding:
+def other_standard(case: LogCase, kind: Kind, standard: str) -> Finding:
     sign = f"gives `{standard}`, or any standard but that of the build"
     return signature_mismatch.CAUSE.finding(
         signature_mismatch.headline("cxx-standard", kind.title),
@@ -118,27 +118,27 @@ def other_standard(account: Account, kind: Kind, standard: str) -> Finding:
     )
 
 
-def other_signature(account: Account, difference: str = "parameters") -> Finding:
+def other_signature(case: LogCase, difference: str = "parameters") -> Finding:
     return signature_mismatch.CAUSE.finding(
         signature_mismatch.headline(difference, "its library"),
         "possible",
-        notes=[settling.by_check(account)],
-        fix=account.rebuild_fix("with the headers and flags that the library was built with"),
+        notes=[settling.by_check(case)],
+        fix=case.rebuild_fix("with the headers and flags that the library was built with"),
     )
 
 
 def other_release(
-    account: Account, kind: Kind, fitting: tuple[str, ...] = (), note: str | None = None
+    case: LogCase, kind: Kind, fitting: tuple[str, ...] = (), note: str | None = None
 ) -> Finding:
-    version = account.version_of(kind)
+    version = case.version_of(kind)
     if version and history.series(version) in map(history.series, fitting):
         fitting = ()  # what tells the two builds apart is not the release
-    fixes = [account.rebuild_fix(f"against the installed {kind.title}")]
+    fixes = [case.rebuild_fix(f"against the installed {kind.title}")]
     if fitting:
-        fixes.insert(int(not account.package), _release_fix(account, kind, fitting))
+        fixes.insert(int(not case.package), _release_fix(case, kind, fitting))
     else:
         fixes.insert(
-            int(bool(account.path) and not account.package),
+            int(bool(case.path) and not case.package),
             Fix(f"install the release of it that was made for your {kind.title} and CUDA"),
         )
     sign = (
@@ -155,18 +155,18 @@ def other_release(
     )
 
 
-def _release_fix(account: Account, kind: Kind, fitting: tuple[str, ...]) -> Fix:
+def _release_fix(case: LogCase, kind: Kind, fitting: tuple[str, ...]) -> Fix:
     """One symbol gives only a range, and a pin to a single release of it would be a guess."""
     if len(set(map(history.series, fitting))) > 2:
         span = f"{kind.title} {history.span(fitting)}"
         return Fix(f"install the one release, within {span}, that its package was made for")
-    variant = (account.version_of(kind) or "").partition("+")[2]
-    return release_fix(account.installer, kind.module, f"=={fitting[-1]}", variant)
+    variant = (case.version_of(kind) or "").partition("+")[2]
+    return release_fix(case.installer, kind.module, f"=={fitting[-1]}", variant)
 
 
-def other_python(account: Account, built: str | None = None, note: str | None = None) -> Finding:
-    fix = account.rebuild_fix("with the Python that imports it")
-    if running := account.error.found or account.python:
+def other_python(case: LogCase, built: str | None = None, note: str | None = None) -> Finding:
+    fix = case.rebuild_fix("with the Python that imports it")
+    if running := case.error.found or case.python:
         message = python_abi.headline(built, running)
     else:
         message = f"was built for {built or 'one Python'}, and is imported by another"
@@ -179,10 +179,10 @@ def other_python(account: Account, built: str | None = None, note: str | None = 
     )
 
 
-def other_width(account: Account, built: int) -> Finding:
-    release = account.python if (account.python or "").count(".") == 2 else None
+def other_width(case: LogCase, built: int) -> Finding:
+    release = case.python if (case.python or "").count(".") == 2 else None
     sign = f"prints {65535 if built == 4 else 1114111}"
-    from_pyenv = built == 4 and Layout.PYENV in account.clues.layouts
+    from_pyenv = built == 4 and Layout.PYENV in case.clues.layouts
     return unicode_width.CAUSE.finding(
         unicode_width.headline(built),
         "likely",
@@ -191,10 +191,10 @@ def other_width(account: Account, built: int) -> Finding:
             settling.by_python("import sys; print(sys.maxunicode)", sign),
         ],
         fix=unicode_width.width_fix(
-            built, release or "2.7.18", account.rebuild_fix("with this Python")
+            built, release or "2.7.18", case.rebuild_fix("with this Python")
         ),
     )
 
 
-def has_abi_flag(account: Account, value: int) -> bool:
-    return any(abi_flag(value)[2:] in command for command in account.clues.compiler_commands)
+def has_abi_flag(case: LogCase, value: int) -> bool:
+    return any(abi_flag(value)[2:] in command for command in case.clues.compiler_commands)

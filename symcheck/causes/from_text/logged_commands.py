@@ -4,11 +4,12 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from symcheck.causes.from_text.account import Account, file_name
-from symcheck.fixes.command import CompilerCommand, parse_line
-from symcheck.fixes.rewrite import rewrite_text
-from symcheck.report import Finding, Fix, InputError
-from symcheck.report.wording import listing
+from symcheck.causes.from_text.account import LogCase, file_name
+from symcheck.errors import InputError
+from symcheck.remedies.compiler.command import CompilerCommand, parse_line
+from symcheck.remedies.compiler.rewrite import rewrite_text
+from symcheck.report import Finding, Fix
+from symcheck.wording import listing
 
 # For a flag: what a `-L` that serves it looks like, and the Python that prints the folder.
 _FRAMEWORK_FOLDERS = {
@@ -20,16 +21,16 @@ _FRAMEWORK_FOLDERS = {
 }
 
 
-def with_corrected_command(account: Account, finding: Finding) -> Finding:
+def with_corrected_command(case: LogCase, finding: Finding) -> Finding:
     fix = finding.fix
     if fix is None or not (fix.compile_flags or fix.link_flags):
         return finding
-    commands = _parsed(account)
-    chosen = _building(account, commands, needs_link=bool(fix.link_flags))
+    commands = _parsed(case)
+    chosen = _building(case, commands, needs_link=bool(fix.link_flags))
     if chosen is None:
         return finding
     command = commands[chosen]
-    notes = [_other_output(account, command), _reused_objects(command, fix)]
+    notes = [_other_output(case, command), _reused_objects(command, fix)]
     # Objects are compiled by commands of their own, which need the compile flags as well.
     objects = set(map(file_name, _objects(command)))
     lines = [line for line, one in commands.items() if file_name(one.output or "") in objects]
@@ -44,21 +45,21 @@ def with_corrected_command(account: Account, finding: Finding) -> Finding:
     return replace(finding, evidence=(*filter(None, notes), *finding.evidence), fix=fix)
 
 
-def _parsed(account: Account) -> dict[str, CompilerCommand]:
+def _parsed(case: LogCase) -> dict[str, CompilerCommand]:
     commands = {}
-    for line in account.clues.compiler_commands:
+    for line in case.clues.compiler_commands:
         with suppress(InputError):  # it was not asked for, so it cannot be bad input
             commands[line] = parse_line(line)
     return commands
 
 
 def _building(
-    account: Account, commands: dict[str, CompilerCommand], *, needs_link: bool
+    case: LogCase, commands: dict[str, CompilerCommand], *, needs_link: bool
 ) -> str | None:
     """The last command that writes the failing file, else the last that could."""
 
     def closeness(line: str) -> tuple[bool, bool]:
-        return file_name(commands[line].output or "") == account.file, commands[line].links
+        return file_name(commands[line].output or "") == case.file, commands[line].links
 
     usable = [line for line, command in commands.items() if command.links or not needs_link]
     return max(reversed(usable), key=closeness, default=None)
@@ -86,12 +87,12 @@ def _framework_folder(command: CompilerCommand, fix: Fix) -> str:
     return ""
 
 
-def _other_output(account: Account, command: CompilerCommand) -> str | None:
+def _other_output(case: LogCase, command: CompilerCommand) -> str | None:
     output = file_name(command.output or "")
-    is_comparable = command.links and output and account.file and "$" not in output
-    if not is_comparable or output == account.file or account.is_at_link_time:
+    is_comparable = command.links and output and case.file and "$" not in output
+    if not is_comparable or output == case.file or case.is_at_link_time:
         return None
-    return f"the log's command rebuilds `{output}`, but the file that fails is `{account.file}`"
+    return f"the log's command rebuilds `{output}`, but the file that fails is `{case.file}`"
 
 
 def _reused_objects(command: CompilerCommand, fix: Fix) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from symcheck.causes.from_text import libraries, package_checks, refusals, symbols
-from symcheck.causes.from_text.account import Account, file_name
+from symcheck.causes.from_text.account import LogCase, file_name
 from symcheck.causes.from_text.framework_symbols import framework_of
 from symcheck.causes.from_text.logged_commands import with_corrected_command
 from symcheck.frameworks import FRAMEWORKS
@@ -13,7 +13,7 @@ from symcheck.report import BuiltFor, Finding, Result, Severity
 from symcheck.report.types import Symbol
 
 MAX_CAUSES = 3
-RULES: dict[Kind, Callable[[Account], list[Finding]]] = {
+RULES: dict[Kind, Callable[[LogCase], list[Finding]]] = {
     Kind.UNDEFINED_SYMBOL: symbols.rank,
     Kind.SYMBOL_LOOKUP_FAILED: symbols.rank,
     Kind.UNDEFINED_REFERENCE: symbols.rank,
@@ -45,75 +45,71 @@ _ABOUT_A_SYMBOL = (Kind.UNDEFINED_SYMBOL, Kind.SYMBOL_LOOKUP_FAILED, Kind.UNDEFI
 
 
 def result_from_text(
-    account: Account, severity: Severity, ignore: Collection[str] = (), notes: Sequence[str] = ()
+    case: LogCase, severity: Severity, ignore: Collection[str] = (), notes: Sequence[str] = ()
 ) -> Result:
     """The notes go to the first finding. No worse guess takes an ignored cause's place."""
-    error = account.error
-    ranked = RULES[error.kind](account)[:MAX_CAUSES]
+    error = case.error
+    ranked = RULES[error.kind](case)[:MAX_CAUSES]
     kept = [] if ranked[0].cause in ignore else [f for f in ranked if f.cause not in ignore]
     named = [one.symbol for one in (error, *error.effects) if one.kind in _ABOUT_A_SYMBOL]
     findings: list[Finding] = []
     for finding in kept:
-        context = () if findings else (*notes, *_remarks(account))
+        lead_in = () if findings else (*notes, *_remarks(case))
         finding = replace(
             finding,
             message=finding.message.removeprefix("is ").removeprefix("was "),
             severity=severity,
             symbols=tuple(map(Symbol.named, dict.fromkeys(filter(None, named)))),
-            evidence=(*context, *finding.evidence),
+            evidence=(*lead_in, *finding.evidence),
         )
         is_said = any(earlier.fix == finding.fix for earlier in kept[: len(findings)])
-        findings.append(finding if is_said else with_corrected_command(account, finding))
+        findings.append(finding if is_said else with_corrected_command(case, finding))
     return Result(
-        account.path,
+        case.path,
         "fails" if error.kind.is_load_error else "unknown",
         error.text if error.kind.is_load_error else None,
         findings=tuple(findings),
-        built_for=tuple(_built_for(account)),
-        _context=", ".join(_setting(account)),
+        built_for=tuple(_built_for(case)),
+        _context=", ".join(_setting(case)),
         _logged=error.text,
     )
 
 
-def _remarks(account: Account) -> Iterator[str]:
-    error = account.error
+def _remarks(case: LogCase) -> Iterator[str]:
+    error = case.error
     if error.truncated:
         yield "the symbol is cut short in the log, and the whole of it would tell more"
     for effect in error.effects:
         yield f"this follows from it, and is no fault of its own\n{effect.text}"
         if effect.kind is Kind.SYMBOL_LOOKUP_FAILED and effect.path:
             blamed = file_name(effect.path)
-            yield f"`{account.library}` was never opened; `{blamed}`, which is blamed, is fine"
+            yield f"`{case.library}` was never opened; `{blamed}`, which is blamed, is fine"
     if not error.fatal and not any(effect.fatal for effect in error.effects):
         yield "the log gives this only as a warning, and the program went on"
 
 
-def _built_for(account: Account) -> Iterator[BuiltFor]:
+def _built_for(case: LogCase) -> Iterator[BuiltFor]:
     """The releases that have the symbol or the library, where that rules any out."""
-    if account.error.kind in _ABOUT_A_SYMBOL:
-        framework = framework_of(account)
-        for package, releases in account.having.items():
+    if case.error.kind in _ABOUT_A_SYMBOL:
+        framework = framework_of(case)
+        for package, releases in case.having.items():
             is_meant = (framework and framework.module) == package or not any(
                 package == kind.module for kind in FRAMEWORKS
             )
-            if (
-                is_meant
-                and package not in ("glibc", "libstdc++")
-                and not account.is_in_every(package)
-            ):
+            if is_meant and package not in ("glibc", "libstdc++") and not case.is_in_every(package):
                 yield BuiltFor(package, releases)
-    elif (kind := libraries.framework_with(account.library)) and (
-        releases := libraries.releases_with(account, kind)
+    elif (kind := libraries.framework_with(case.library)) and (
+        releases := libraries.releases_with(case, kind)
     ):
         yield BuiltFor(kind.module, releases)
 
 
-def _setting(account: Account) -> Iterator[str]:
+def _setting(case: LogCase) -> Iterator[str]:
     yield "judged from the text"
-    if account.python:
-        yield f"Python {account.python}"
+    if case.python:
+        yield f"Python {case.python}"
     for kind in FRAMEWORKS:
-        if version := account.version_of(kind):
+        if version := case.version_of(kind):
             yield f"{kind.title} {version}"
-    if account.is_conda:
+    if case.is_conda:
         yield "conda"

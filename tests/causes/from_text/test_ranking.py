@@ -1,9 +1,9 @@
 import pytest
 
-from symcheck.causes.from_text.account import Account
+from symcheck.catalogue.queries import Catalogue
+from symcheck.causes.from_text.account import LogCase
 from symcheck.causes.from_text.ranking import RULES, result_from_text
-from symcheck.logs import Clues, ErrorKind, LoggedError, Platform
-from symcheck.releases import Catalogue
+from symcheck.logs import Clues, Dialect, ErrorKind, LoggedError
 from tests.causes.from_text.support import (
     NEW_STRING,
     OLD_STRING,
@@ -108,11 +108,11 @@ def test_the_first_cause(cause, is_likely, log):
         assert sum(note.startswith("to settle it") for note in finding.evidence) == 1
 
 
-@pytest.mark.parametrize("platform", Platform)
+@pytest.mark.parametrize("dialect", Dialect)
 @pytest.mark.parametrize("kind", ErrorKind)
-def test_every_kind_of_error_is_answered_however_little_it_says(kind, platform):
+def test_every_kind_of_error_is_answered_however_little_it_says(kind, dialect):
     assert kind in RULES
-    account = Account(LoggedError(kind, platform, "text"), Clues(), Catalogue())
+    account = LogCase(LoggedError(kind, dialect, "text"), Clues(), Catalogue())
     findings = result_from_text(account, "error").findings
     assert findings
     assert "None" not in repr([(one.message, one.evidence, one.fix or "") for one in findings])

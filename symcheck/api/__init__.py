@@ -1,1 +1,0 @@
-"""The public functions, which run the stages in order."""

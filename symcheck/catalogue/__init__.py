@@ -1,0 +1,1 @@
+"""Which release of a framework or runtime exports which symbol."""

@@ -1,1 +1,0 @@
-"""What several causes need to find out, or to say."""

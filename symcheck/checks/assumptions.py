@@ -1,0 +1,78 @@
+"""What is taken to be imported before a file, when the user has not said."""
+
+import os
+from collections.abc import Iterable
+
+from symcheck.errors import DamagedError, InputError
+from symcheck.evidence.case import Session, names_of
+from symcheck.formats.elf.symbols import Image
+from symcheck.frameworks import FRAMEWORKS
+from symcheck.simulation.simulator import Attempt, Scenario
+from symcheck.targets.target import Target
+
+
+def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) -> Attempt:
+    simulator = session.simulator
+    if after is not None:
+        for module in after:
+            if not simulator.can_import(module):
+                python = session.target.interpreter.path
+                raise InputError(
+                    f"`{module}` is not installed for {python}, so it cannot come first"
+                )
+        return simulator.attempt(path, Scenario(after))
+    imports = _frameworks_of(session, [session.target.library(path)])
+    attempt = simulator.attempt(path, Scenario(imports))
+    if not attempt.failures:
+        return attempt
+    # The framework may be a dependency's, and the file's own package may prepare the ground.
+    wider = _frameworks_of(session, [loaded.image for loaded in attempt.load.new])
+    if not set(wider) <= set(imports):
+        imports = tuple(dict.fromkeys((*imports, *wider)))
+        attempt = simulator.attempt(path, Scenario(imports))
+    folder, package = enclosing_package(session.target, path)
+    if (
+        attempt.failures
+        and package
+        and package not in imports
+        and not _is_hopeless(session, attempt)
+    ):
+        simulator.add_import_folder(folder)
+        within = simulator.attempt(path, Scenario((*imports, package)))
+        if within.failures.keys() < attempt.failures.keys():
+            return within
+    return attempt
+
+
+def enclosing_package(target: Target, path: str) -> tuple[str, str]:
+    """The folder that the file's package is imported from, and the package's dotted name."""
+    folder = os.path.dirname(os.path.abspath(path))
+    roots = [root for root in target.import_path.folders if f"{folder}/".startswith(f"{root}/")]
+    root = max(roots, key=len, default=folder)
+    while not roots and root != "/" and target.tree.is_file(f"{root}/__init__.py"):
+        root = os.path.dirname(root)
+    return root, folder[len(root) :].strip("/").replace("/", ".")
+
+
+def _is_hopeless(session: Session, attempt: Attempt) -> bool:
+    """Whether it lacks what only the framework could supply, so that no other import would help."""
+    names = names_of(attempt.failures.values())
+    return any(
+        framework.has_symbol(name)
+        and not any(b.symbols.defines(name) for b in framework.images.values())
+        for module, framework in session.simulator.frameworks.items()
+        if module in attempt.scenario.imports and not framework.shares_namespace
+        for name in names[:20]
+    )
+
+
+def _frameworks_of(session: Session, images: Iterable[Image | None]) -> tuple[str, ...]:
+    claimed = set()
+    for image in filter(None, images):
+        try:
+            claimed |= {kind.module for kind in FRAMEWORKS if kind.claims(image)}
+        except DamagedError:  # the load will say so
+            continue
+    return (
+        tuple(name for name in session.simulator.frameworks if name in claimed) if claimed else ()
+    )

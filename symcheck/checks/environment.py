@@ -1,0 +1,126 @@
+"""Checks what is installed: everything, some distributions, or a package by its import name."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.checks.batch import Batch
+from symcheck.checks.excuses.plugins import with_plugins_excused
+from symcheck.checks.merging import merged
+from symcheck.checks.options import Options
+from symcheck.checks.roots import libraries_under, shared_objects
+from symcheck.errors import InputError
+from symcheck.evidence.case import Session
+from symcheck.packages.distributions import CondaPackage, Distribution, is_library_name
+from symcheck.report import Finding, Result
+from symcheck.targets.target import Target
+from symcheck.wording import did_you_mean
+
+
+def check_installed(
+    session: Session, names: Sequence[str], options: Options, errors: list[str]
+) -> list[Result]:
+    """Each name is a distribution's or a package's. With none, everything is checked."""
+    target = session.target
+    paths = [] if names else list(_everything(target))
+    for name in names:
+        try:
+            paths += _named(target, name)
+        except InputError as error:
+            errors.append(str(error))
+    return _check(session, paths, options, errors)
+
+
+def check_package(session: Session, name: str, options: Options, errors: list[str]) -> list[Result]:
+    results = _check(session, _of_package(session.target, name), options, errors)
+    return results or [Result(name, "loads", _context="it has no compiled files")]
+
+
+def _check(
+    session: Session, paths: Iterable[str], options: Options, errors: list[str]
+) -> list[Result]:
+    target = session.target
+    owners = {path: target.installed.owners(path) for path in dict.fromkeys(paths)}
+    labels = {path: str(found[0]) if found else None for path, found in owners.items()}
+    files = shared_objects(target, labels, errors)
+    # What a distribution puts elsewhere under the prefix is for its dependents to open.
+    scripts = tuple(f"{target.prefix}/{name}/" for name in ("lib", "lib64", "bin", "share"))
+    importable = tuple(f"{folder}/" for folder in target.import_path.folders)
+    outcomes = Batch(session, options, errors).run(
+        files, lambda file: file.path.startswith(scripts) and not file.path.startswith(importable)
+    )
+    results = with_plugins_excused(session, outcomes)
+    results.sort(key=lambda found: (not found.distribution, found.distribution or "", found.path))
+    return _with_conflicts(target, merged(target.tree, results), owners)
+
+
+def _everything(target: Target) -> Iterator[str]:
+    for distribution in target.installed.all:
+        if not isinstance(distribution, CondaPackage):  # its modules are in site-packages
+            yield from distribution.libraries
+    paths, interpreter = target.import_path, target.interpreter
+    for folder in (*paths.site_packages, *paths.editable.values()):
+        yield from libraries_under(target, folder)
+    # Editable installs and PYTHONPATH. Such a folder may hold anything besides its packages.
+    standard = (interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload")
+    for folder in paths.folders:
+        if folder not in (*paths.site_packages, *standard):
+            yield from _importable_from(target, folder)
+
+
+def _importable_from(target: Target, folder: str) -> Iterator[str]:
+    for name in target.tree.names(folder):
+        if target.tree.is_file(f"{folder}/{name}/__init__.py"):
+            yield from libraries_under(target, f"{folder}/{name}")
+        elif name.endswith(target.interpreter.suffixes):
+            yield f"{folder}/{name}"
+
+
+def _named(target: Target, name: str) -> list[str]:
+    distribution = target.installed.get(name)
+    if distribution and distribution.libraries:
+        return list(distribution.libraries)
+    # An editable install lists none of its files.
+    module = name.replace("-", "_")
+    if target.find_module(module):
+        return _of_package(target, module)
+    if distribution:
+        return []
+    hint = did_you_mean(name, (found.name for found in target.installed.all))
+    raise InputError(f"`{name}` is not installed for {target.interpreter.path}{hint}")
+
+
+def _of_package(target: Target, name: str) -> list[str]:
+    path = target.find_module(name) or ""
+    if not target.tree.is_dir(path):
+        return [path] if is_library_name(os.path.basename(path)) else []
+    # A namespace package may have a part in each folder.
+    folders = (
+        (path,)
+        if target.tree.glob(path, "__init__.*")
+        else (target.module_finder([folder]).find(name) for folder in target.import_path.folders)
+    )
+    tops = filter(None, (path, *folders, *target.tree.glob(os.path.dirname(path), f"{name}.libs")))
+    return [found for top in dict.fromkeys(tops) for found in libraries_under(target, top)]
+
+
+def _with_conflicts(
+    target: Target, results: list[Result], owners: dict[str, Sequence[Distribution]]
+) -> list[Result]:
+    """One warning for each set of owners, unless a failure has been laid at their door already."""
+    blamed = (f for result in results for f in result.findings if f.cause == "package-conflict")
+    seen = {tuple(target.installed.owners(finding._subject or "")) for finding in blamed}
+
+    def conflicts(path: str) -> tuple[Finding, ...]:
+        rivals = tuple(owners[path])
+        if len({owner.name for owner in rivals}) < 2 or rivals in seen:
+            return ()
+        from symcheck.causes.package_conflict import conflict
+
+        seen.add(rivals)
+        return (conflict(target, path, rivals, "warning"),)
+
+    return [
+        replace(result, findings=(*result.findings, *conflicts(result.path or "")))
+        for result in results
+    ]

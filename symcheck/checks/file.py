@@ -1,0 +1,106 @@
+"""Checks one shared object."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from symcheck.checks.assumptions import first_attempt
+from symcheck.checks.options import Options
+from symcheck.diagnosis.files import diagnose
+from symcheck.errors import InputError
+from symcheck.evidence.case import Case, Session
+from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.loading.failures import NotFound
+from symcheck.report import BuiltFor, Result
+from symcheck.simulation.simulator import Attempt
+
+
+def require_readable(session: Session, path: str) -> None:
+    target = session.target
+    try:
+        target.reader.header(target.tree.locate(path))
+    except FileNotFoundError:
+        state = "a link to a file that does not exist" if os.path.islink(path) else "no such file"
+        raise InputError(f"{path}: {state}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
+    except ValueError:
+        raise InputError(f"{path!r}: no such file") from None
+
+
+def check_file(session: Session, path: str, options: Options) -> Result:
+    require_readable(session, path)
+    return check_attempt(session, path, first_attempt(session, path, options.after), options)
+
+
+def check_attempt(session: Session, path: str, attempt: Attempt, options: Options) -> Result:
+    result = result_of(session, path, attempt)
+    if options.verify:
+        from symcheck.checks.verify import verify
+
+        result = replace(result, verified=verify(session, path, attempt, result))
+    return result
+
+
+def result_of(session: Session, path: str, attempt: Attempt) -> Result:
+    diagnosis = diagnose(session, path, attempt)
+    imports = attempt.scenario.imports
+    after = " and ".join(_import_text(session, module) for module in imports)
+    return Result(
+        path,
+        diagnosis.verdict,
+        diagnosis.error,
+        tuple(f"import {module}" for module in imports),
+        diagnosis.findings,
+        _built_for(Case(session, path, attempt)),
+        _context=_platform(session) + f", after {after}" * bool(after),
+        _conclusion=diagnosis.conclusion,
+        _built_with=_build_systems(session, path) if diagnosis.findings else (),
+        _trail=tuple(_trail(attempt)),
+    )
+
+
+def _platform(session: Session) -> str:
+    target = session.target
+    python = "no Python" if target.system.lacks_python else f"Python {target.interpreter.release}"
+    return f"{python}, {target.system}" if target.interpreter.is_foreign else python
+
+
+def _import_text(session: Session, module: str) -> str:
+    framework = session.simulator.frameworks.get(module)
+    return f"`import {module}` {framework.version if framework else ''}".strip()
+
+
+def _build_systems(session: Session, path: str) -> tuple[str, ...]:
+    from symcheck.evidence.project import build_systems
+
+    return build_systems(session.target, os.path.dirname(os.path.abspath(path)))
+
+
+def _trail(attempt: Attempt) -> Iterator[str]:
+    """How each library was found, or every place where it was not."""
+    load = attempt.load
+    edges = {edge.name: edge for owner in load.new[::-1] for edge in load.after.edges[owner][::-1]}
+    for name, edge in reversed(edges.items()):
+        if edge.provider:
+            yield f"{name} => {edge.provider.path} ({edge.route})"
+    for failure in attempt.failures.values():
+        if isinstance(failure, NotFound):
+            yield f"{failure.name} => not found"
+            for route, place, remark in failure.trail:
+                yield f"  {route}: {place}" + f" ({remark})" * bool(remark)
+
+
+def _built_for(case: Case) -> tuple[BuiltFor, ...]:
+    """The releases that have all that the file imports. The catalogue is opened only if need be."""
+    root = case.root
+    if root is None or not case.is_readable:
+        return ()
+    image = root.image
+    uses_one = any(kind.claims(image) for kind in FRAMEWORKS) or any(
+        map(nvidia.family, image.needed)
+    )
+    if not uses_one or case.is_part_of_framework(root):
+        return ()
+    fits = case.releases_for(root)
+    return tuple(BuiltFor(package, releases) for package, releases in sorted(fits.items()))

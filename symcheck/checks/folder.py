@@ -1,0 +1,30 @@
+"""Checks the shared objects under a folder, and the wheels directly in it."""
+
+from symcheck.checks.batch import Batch
+from symcheck.checks.merging import merged
+from symcheck.checks.options import Options
+from symcheck.checks.roots import libraries_under, shared_objects
+from symcheck.errors import InputError
+from symcheck.evidence.case import Session
+from symcheck.report import Result
+
+
+def check_directory(
+    session: Session, folder: str, options: Options, errors: list[str]
+) -> list[Result]:
+    target, earlier_errors = session.target, len(errors)
+    libraries = libraries_under(target, folder, errors)
+    owners = {path: target.installed.owner(path) for path in libraries}
+    paths = {path: str(owner) if owner else None for path, owner in owners.items()}
+    outcomes = Batch(session, options, errors).run(shared_objects(target, paths, errors))
+    results = merged(target.tree, (outcome.result for outcome in outcomes.values()))
+    for wheel in target.tree.glob(folder, "*.whl"):
+        from symcheck.checks.wheel import check_wheel
+
+        try:
+            results += check_wheel(session, wheel, options, errors)
+        except InputError as error:
+            errors.append(str(error))
+    if not results and len(errors) == earlier_errors:
+        raise InputError(f"{folder}: no shared objects or wheels in it")
+    return results

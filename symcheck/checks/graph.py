@@ -1,0 +1,237 @@
+"""`load_graph`: who loads whom, how each library was found, and what it supplies or lacks."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from symcheck.checks.assumptions import first_attempt
+from symcheck.checks.file import require_readable, result_of
+from symcheck.checks.options import Options, Path, imports_from, optional_path
+from symcheck.checks.sessions import as_target_sees, open_session
+from symcheck.diagnosis.files import is_too_much
+from symcheck.errors import DamagedError, InputError
+from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.known_libraries import known_library
+from symcheck.evidence.suppliers import by_supplier
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Refused, Unresolved
+from symcheck.loading.objects import Loaded, Route
+from symcheck.platforms.linux.binding import bind
+from symcheck.report import Report
+
+if TYPE_CHECKING:
+    import networkx
+
+_MISSING = Route("not found")
+
+
+def load_graph(
+    target: Path, python: Path | None = None, after: str | Iterable[str] | None = None
+) -> "networkx.DiGraph[str]":
+    """What the file loads, and what the imports before it do. docs/graph.md lists the attributes.
+
+    A node is a library's path, or its name if it was not found. Each edge has `how`.
+    """
+    options = Options(python=optional_path(python), after=imports_from(after))
+    return graph_and_report(os.fsdecode(target), options)[0]
+
+
+def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], Report]":
+    if path.endswith(".whl") or os.path.isdir(path):
+        raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
+    with open_session(options, [path]) as session:
+        path = as_target_sees(path, options)
+        require_readable(session, path)
+        attempt = first_attempt(session, path, options.after)
+        result = result_of(session, path, attempt)
+        graph = _Builder(Case(session, path, attempt)).build()
+        graph.graph["verdict"] = result.verdict
+        return graph, Report(session.target.summary(), (result,))
+
+
+def _suppliers(case: Case) -> dict[Loaded, list[Failure]]:
+    """Within the limits of a diagnosis. Past them, no library is blamed."""
+    case.session.deadline.start()
+    try:
+        return {} if is_too_much(names_of(case.pending)) else by_supplier(case)
+    except DamagedError:
+        return {}
+    finally:
+        case.session.deadline.stop()
+
+
+class _Builder:
+    def __init__(self, case: Case) -> None:
+        import networkx
+
+        self._case, self._attempt = case, case.attempt
+        self._graph: networkx.DiGraph[str] = networkx.DiGraph(root=case.path)
+        self._nodes: dict[Loaded, str] = {}
+        self._tidy = cache(case.tidy)
+
+    def build(self) -> "networkx.DiGraph[str]":
+        case, attempt = self._case, self._attempt
+        self._add(case.path, os.path.basename(case.path), path=case.path, how="path")
+        if case.root:
+            self._nodes[case.root] = case.path
+            self._describe(case.path, case.root)
+        for owner in attempt.load.scope:
+            self._add_needs(owner)
+        for module, load in attempt.imports:
+            step = self._add(f"import {module}", f"import {module}", kind="import", how="assumed")
+            self._link(case.path, step, step, Route("path"), how="assumed")
+            if load.root:
+                self._link(step, self._node(load.root), load.root.file_name, Route("path"))
+            for failure in () if load.root else load.failures:
+                if isinstance(failure, NotFound | Refused):
+                    self._add_gap(
+                        step,
+                        failure.name if isinstance(failure, NotFound) else failure.path,
+                        [failure],
+                    )
+            for owner in load.scope:
+                self._add_needs(owner)
+        self._add_symbols()
+        self._add_faults()
+        self._add_absent_symbols()
+        return self._graph
+
+    def _add(self, node: str, name: str, **given: Any) -> str:
+        blank: dict[str, Any] = {"name": name, "kind": "library", "found": True, "path": None}
+        blank |= {"owner": None, "how": "not found", "loaded_by": None, "system": False}
+        blank |= {"supplies": {}, "lacks": [], "unresolved": [], "faults": [], "searched": []}
+        if node not in self._graph:
+            self._graph.add_node(node, **(blank | given))
+        return node
+
+    def _node(self, loaded: Loaded) -> str:
+        if loaded not in self._nodes:
+            path = self._case.tidy(loaded.path)
+            self._nodes[loaded] = self._add(path, os.path.basename(loaded.name), path=path)
+            self._describe(path, loaded)
+        return self._nodes[loaded]
+
+    def _describe(self, node: str, loaded: Loaded) -> None:
+        case, route = self._case, loaded.route
+        owner, module = case.distribution_of(loaded), self._attempt.importer_of(loaded)
+        at_start = loaded in self._attempt.loads[0].before.objects
+        is_usual = route.way in ("ld.so.cache", "default path") or (
+            os.path.dirname(case.tidy(loaded.path)) in case.target.system.default_folders
+        )
+        is_pythons = at_start and route.way != "LD_LIBRARY_PATH"
+        self._graph.nodes[node].update(
+            owner=str(owner) if owner else None,
+            how=str(route),
+            loaded_by="Python" if at_start else f"import {module}" if module else None,
+            system=node != case.path and (is_usual or is_pythons),
+        )
+
+    def _add_needs(self, owner: Loaded) -> None:
+        load, source = self._attempt.load_of(owner), self._node(owner)
+        gaps: dict[str, list[NotFound | Refused]] = {}
+        for f in load.failures:
+            if isinstance(f, NotFound | Refused) and f.consumer is owner:
+                name = f.name if isinstance(f, NotFound) else f.path
+                gaps.setdefault(os.path.basename(name), []).append(f)
+        for edge in load.after.edges.get(owner, ()):
+            if edge.provider:
+                self._link(source, self._node(edge.provider), edge.name, edge.route)
+            else:
+                self._add_gap(source, edge.name, gaps.get(os.path.basename(edge.name), []))
+
+    def _add_gap(self, source: str, name: str, failures: list[NotFound | Refused]) -> None:
+        """A library that was asked for, and is missing or was refused."""
+        for refused in (failure for failure in failures if isinstance(failure, Refused)):
+            if os.path.basename(refused.path) == os.path.basename(name):
+                path, route = self._case.tidy(refused.path), refused.route or _MISSING
+                self._add(path, os.path.basename(path), path=path, how=str(route))
+                self._link(source, path, name, route, broken=True)
+                return
+        is_taken = name in self._graph and self._graph.nodes[name]["found"]
+        node = self._add(name + " (not found)" * is_taken, name, found=False)
+        self._link(source, node, name, _MISSING, broken=True)
+        for failure in failures:
+            if isinstance(failure, NotFound) and failure.name == name:
+                steps = (f"{step.route}: {self._tidy(step.place)}" for step in failure.trail)
+                self._extend(node, "searched", steps)
+                self._extend(node, "faults", [failure.message])
+
+    def _link(self, source: str, target: str, name: str, route: Route, **given: Any) -> None:
+        via = os.path.basename(route.owner) if route.owner else None
+        blank = {"name": name, "how": route.way, "via": via, "broken": False}
+        if not self._graph.has_edge(source, target):
+            self._graph.add_edge(source, target, **(blank | given))
+
+    def _add_symbols(self) -> None:
+        """Who answers each reference. What a file defines for itself is left out."""
+        is_musl = self._case.target.system.is_musl
+        for owner, user in list(self._nodes.items()):
+            if self._graph.nodes[user]["system"]:
+                continue
+            try:
+                wanted = owner.image.references
+            except DamagedError:
+                continue
+            own = bind(wanted, [owner], musl=is_musl)
+            scope = self._attempt.load_of(owner).lookup_scope
+            by_library: dict[Loaded, set[str]] = {}
+            foreign = (reference for reference in wanted if reference not in own)
+            for reference, library in bind(foreign, scope, musl=is_musl).items():
+                by_library.setdefault(library, set()).add(reference.name)
+            for library, names in by_library.items():
+                if library in self._nodes or owner is self._case.root:
+                    self._supplier(library, user)["supplies"][user] = sorted(names)
+
+    def _supplier(self, library: Loaded, user: str) -> dict[str, Any]:
+        """The interpreter, and whatever else is global, serves a file that never names it."""
+        if library not in self._nodes:
+            self._link(
+                user,
+                self._node(library),
+                library.file_name,
+                library.route,
+                how="global scope",
+                via=None,
+            )
+        return self._graph.nodes[self._nodes[library]]
+
+    def _add_faults(self) -> None:
+        case = self._case
+        for failure in case.pending:
+            if isinstance(failure, Unresolved):
+                if failure.owner in self._nodes:
+                    self._graph.nodes[self._nodes[failure.owner]]["unresolved"].append(
+                        failure.reference.name
+                    )
+            elif isinstance(failure, NotFound):
+                if failure.name == case.path:
+                    self._extend(case.path, "faults", [failure.message])
+            elif isinstance(failure, Refused):
+                node = case.path if failure.path == case.path else case.tidy(failure.path)
+                self._extend(node, "faults", [failure.message or failure.detail or "it is damaged"])
+            elif not isinstance(failure, MissingVersion) and failure.owner in self._nodes:
+                fault = failure.message or "its thread-local data does not fit"
+                self._extend(self._nodes[failure.owner], "faults", [fault])
+        for library, failures in _suppliers(case).items():
+            versions = [f.message for f in failures if isinstance(f, MissingVersion)]
+            self._supplier(library, case.path)
+            node = self._nodes[library]
+            self._extend(node, "lacks", names_of(failures))
+            self._extend(node, "faults", versions)
+            for owner in {f.owner for f in failures if isinstance(f, Unresolved | MissingVersion)}:
+                if self._graph.has_edge(user := self._nodes.get(owner, ""), node):
+                    self._graph.edges[user, node]["broken"] = True
+
+    def _add_absent_symbols(self) -> None:
+        """What a missing library was meant to have, where a version or a well-known name tells."""
+        missing = [facts for _, facts in self._graph.nodes(data=True) if not facts["found"]]
+        for reference in dict.fromkeys(f.reference for f in self._case.failures(Unresolved)):
+            known, wanted = known_library(reference.name), reference.requirement
+            start = wanted.file if wanted else f"{known.stem}.so" if known else None
+            for facts in (facts for facts in missing if start and facts["name"].startswith(start)):
+                facts["lacks"].append(reference.name)
+
+    def _extend(self, node: str, key: str, items: Iterable[str]) -> None:
+        if node in self._graph:
+            facts = self._graph.nodes[node]
+            facts[key] = list(dict.fromkeys((*facts[key], *items)))

@@ -1,0 +1,145 @@
+"""`explain`: a log becomes a report."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from typing import BinaryIO
+
+from symcheck.catalogue.queries import Catalogue
+from symcheck.causes.from_text.account import LogCase
+from symcheck.causes.from_text.ranking import result_from_text
+from symcheck.checks.file import check_file
+from symcheck.checks.options import Options, Path, optional_path
+from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.registry import require_code
+from symcheck.errors import InputError
+from symcheck.evidence.case import Session
+from symcheck.evidence.history import series
+from symcheck.logs import ErrorKind, Log, LoggedError, NotALogError, read_log
+from symcheck.report import EnvironmentSummary, Report, Result, Severity
+from symcheck.symbols import abi_neutral
+from symcheck.wording import count
+
+_FAILED_LOADS = (ErrorKind.DLOPEN_FAILED, ErrorKind.LIBRARY_NOT_FOUND, ErrorKind.UNDEFINED_SYMBOL)
+
+
+def explain(text: str | bytes, *, text_only: bool = False, python: Path | None = None) -> Report:
+    """Diagnose the load errors in a log's text, with one result for each, the root one first.
+
+    A file that the log names is checked if it is here, for `python`: by default, the running
+    interpreter. `text_only` looks at nothing but the text. Raises InputError for a binary file.
+    """
+    if not isinstance(text, str | bytes):
+        raise InputError(f"`explain` takes the text of a log, not a {type(text).__name__}")
+    return explain_log(text, Options(python=optional_path(python)), text_only=text_only)
+
+
+def explain_log(source: str | bytes | BinaryIO, options: Options, *, text_only: bool) -> Report:
+    for code in options.ignore:
+        require_code(code)
+    try:
+        log = read_log(source)
+    except NotALogError as error:
+        raise InputError(f"{error}; `symcheck check` is for libraries and wheels") from None
+    catalogue = Catalogue()
+    cases = [LogCase(one, log.clues, catalogue) for one in log.errors if not one.secondary]
+    libc = log.clues.glibc_version and f"glibc {log.clues.glibc_version}"
+    summary = EnvironmentSummary(None, log.clues.python_version, libc)
+    results = []
+    with ExitStack() as stack:
+        # Most logs name no file that is here, and then no interpreter is asked anything.
+        session = cache(lambda: stack.enter_context(open_session(options)))
+        check = cache(lambda path: check_file(session(), path, options))
+        for case in cases:
+            path = None if text_only else _file_here(case)
+            checked, notes = _checked(case, path, session, check) if path else (None, [])
+            if checked is None:
+                severity = _severity(case.error, log)
+                results.append(result_from_text(case, severity, options.ignore, notes))
+            else:
+                summary = session().target.summary()
+                kept = tuple(one for one in checked.findings if one.cause not in options.ignore)
+                conclusion = checked._conclusion * (kept == checked.findings)
+                results.append(replace(checked, findings=kept, _conclusion=conclusion))
+    results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
+    closing = _closing(results, can_check=all(case.is_linux for case in cases))
+    return Report(summary, tuple(results), _summary=closing, _caveats=_caveats(log))
+
+
+def _file_here(case: LogCase) -> str | None:
+    """Only a file that the loader was loading: not a library that is blamed in passing."""
+    error = case.error
+    is_provider = error.kind is ErrorKind.VERSION_NOT_FOUND and not error.required_by
+    is_innocent = is_provider or error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED
+    if not case.path or not case.is_linux or case.is_at_link_time or is_innocent:
+        return None
+    path = os.path.expanduser(case.path) if case.path.startswith("~/") else case.path
+    return path if os.path.isfile(path) and os.access(path, os.R_OK) else None
+
+
+def _checked(
+    case: LogCase, path: str, session: Callable[[], Session], check: Callable[[str], Result]
+) -> tuple[Result | None, list[str]]:
+    """The check's result if it answers for the log; else a note on why it does not."""
+    result, interpreter = check(path), session().target.interpreter
+    if not any(finding.severity == "error" for finding in result.findings):
+        state = "loads now" if result.verdict == "loads" else "shows no fault now"
+        note = (
+            f"the file is here, and {state} for {interpreter.path}: it has been mended, or the "
+            "log is from another environment or import order (see --python and --after)"
+        )
+        return None, [note]
+    if _reproduces(case.error, result):
+        return result, []
+    if case.python and series(case.python) != interpreter.series:
+        note = (
+            f"the file is here, but the log is from Python {case.python} and not from "
+            f"{interpreter.release}: name that one with --python, for a proven answer"
+        )
+        return None, [note]
+    remark = f"The log has another error than this check finds: {case.error.text}"
+    return replace(result, _conclusion=f"{result._conclusion} {remark}".strip()), []
+
+
+def _reproduces(error: LoggedError, result: Result) -> bool:
+    if error.symbol and not error.truncated:
+        names = (symbol.name for finding in result.findings for symbol in finding.symbols)
+        if abi_neutral(error.symbol) in map(abi_neutral, names):
+            return True
+    telling = error.symbol or error.version or error.library or error.text.rpartition(": ")[2]
+    said = [result.loader_error or "", *(finding.message for finding in result.findings)]
+    return any(telling in text for text in said)
+
+
+def _severity(error: LoggedError, log: Log) -> Severity:
+    """A failed load that the program survived is the error, unless something else ended it."""
+    if not error.kind.is_load_error:
+        return "note"
+    if error.fatal or any(effect.fatal for effect in error.effects):
+        return "error"
+    is_all = not any(other.fatal for other in log.errors)
+    return "error" if is_all and error.kind in _FAILED_LOADS else "warning"
+
+
+def _closing(results: list[Result], *, can_check: bool) -> str:
+    failures = [result for result in results if result.verdict != "unknown"]
+    if not failures:
+        hint = " Errors go to standard error, so a pipe needs `2>&1`." * (not results)
+        return f"No load error was found in the log.{hint}"
+    if not any(result._logged and len(result.findings) > 1 for result in failures):
+        return f"{count(len(failures), 'load error')} in the log." * (len(failures) > 1)
+    return (
+        f"{count(len(failures), 'load error')} in the log; causes come likeliest first."
+        + " `symcheck check FILE`, run where it fails, tells which it is." * can_check
+    )
+
+
+def _caveats(log: Log) -> tuple[str, ...]:
+    caveats = (
+        "The log has more errors of the same kinds, which are left out." * log.has_more_errors,
+        "The middle of this long log was only sampled, so an error there may have been missed: "
+        "pass the part around the failure." * log.is_partly_read,
+    )
+    return tuple(filter(None, caveats))

@@ -1,0 +1,67 @@
+"""One broken dependency is one finding, however many files it stops."""
+
+import os
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from symcheck.host.files import FileTree
+from symcheck.report import Finding, Result
+from symcheck.wording import count, listing
+
+
+def merged(tree: FileTree, results: Iterable[Result]) -> list[Result]:
+    """The first file to meet a fault keeps the finding. The others keep only their verdicts."""
+    listed = list(results)
+    firsts: dict[Hashable, tuple[int, Finding]] = {}
+    repeats: dict[tuple[int, Finding], list[tuple[Result, Finding]]] = {}
+    for number, result in enumerate(listed):
+        for finding in result.findings:
+            keys = _keys(tree, result, finding)
+            earlier = (firsts[key] for key in keys if key in firsts and firsts[key][0] < number)
+            first = next(earlier, (number, finding))
+            for key in keys:
+                firsts.setdefault(key, first)
+            repeats.setdefault(first, []).append((result, finding))
+    kept: dict[int, list[Finding]] = {}
+    for (number, finding), group in repeats.items():
+        kept.setdefault(number, []).append(_summed(finding, group))
+    leaders = {id(result): group[0][0] for group in repeats.values() for result, _ in group[1:]}
+    return [
+        _with(result, tuple(kept.get(number, ())), leaders.get(id(result)))
+        for number, result in enumerate(listed)
+    ]
+
+
+def _keys(tree: FileTree, result: Result, finding: Finding) -> list[Hashable]:
+    """Two findings are one if they have a key in common."""
+    kind = finding.cause, finding.severity
+    if (
+        finding.cause == "library-not-found"
+        and finding._libraries
+        and finding.severity != "warning"
+    ):
+        return [(*kind, frozenset(finding._libraries), finding.fix)]
+    subject = tree.real_path(finding._subject or result.path or "")
+    in_one_file = (*kind, subject, finding.symbols, finding._libraries)
+    # Where the remedy is to install something, which symbols each file wants does not matter.
+    fix = finding.fix
+    is_supply = finding._libraries or (fix and fix.commands and not fix.link_flags)
+    in_one_wording = (*kind, finding.message, fix, () if is_supply else finding.symbols)
+    return [in_one_file, in_one_wording] if is_supply or finding.symbols else [in_one_file]
+
+
+def _summed(finding: Finding, group: list[tuple[Result, Finding]]) -> Finding:
+    if len(group) == 1:
+        return finding
+    symbols = dict.fromkeys(symbol for _, one in group for symbol in one.symbols)
+    names = listing("/".join((result.path or "").split("/")[-2:]) for result, _ in group[1:])
+    note = f"the same goes for {count(len(group) - 1, 'other file')}: {names}"
+    return replace(finding, symbols=tuple(symbols), evidence=(*finding.evidence, note))
+
+
+def _with(result: Result, findings: tuple[Finding, ...], leader: Result | None) -> Result:
+    if leader is None:
+        return replace(result, findings=findings)
+    remark = f"see {os.path.basename(leader.path or '')}"
+    remarks = f"{result._context}; also {remark}" if findings else remark
+    return replace(result, findings=findings, _context=remarks, _conclusion="", _is_echo=True)

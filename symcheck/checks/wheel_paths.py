@@ -1,0 +1,89 @@
+"""A wheel is checked as if installed. This turns those imagined paths back into its members'."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.report import Finding, Fix, Result
+
+
+def _as_in_project(member: str) -> str:
+    """The command was quoted for the installed path, which has no `NAME.data/KIND/` in it."""
+    parts = member.split("/")
+    prefix = "/".join(parts[:2]) if parts[0].endswith(".data") else ""
+    if prefix and shlex.quote(prefix) != prefix:
+        parts = parts[2:]
+    return os.path.join(".", *parts)
+
+
+class WheelPaths:
+    def __init__(self, case: WheelCase) -> None:
+        self._wheel = case.wheel
+        self._members = {path: name for name, path in case.paths.items()}
+        for path, name in list(self._members.items()):
+            folder = os.path.dirname(path)
+            if folder.startswith(f"{case.site}/"):
+                self._members.setdefault(folder, os.path.dirname(name))
+        # A search path may spell a member in a roundabout way, so whole paths are picked out.
+        prefix = case.target.tree.real_path(case.target.prefix)
+        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
+
+    def shown(self, result: Result) -> Result:
+        member = self._members.get(result.path or "")
+        if result.verified and (said := result.verified.loader_error):
+            result = replace(
+                result, verified=result.verified._replace(loader_error=self.in_prose(said))
+            )
+        return replace(
+            result,
+            path=f"{self._wheel.path}/{member}" if member else result.path,
+            loader_error=result.loader_error and self.in_prose(result.loader_error),
+            findings=tuple(map(self._finding, result.findings)),
+            _trail=tuple(map(self.in_prose, result._trail)),
+        )
+
+    def in_prose(self, text: str) -> str:
+        return self._rewritten(text, lambda member: f"{self._wheel.path}/{member}")
+
+    def _in_command(self, text: str) -> str:
+        """A fix is applied to the project, whose files are laid out as the members are."""
+        return self._rewritten(text, _as_in_project)
+
+    def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            member = self._members.get(os.path.normpath(found[0]))
+            return spelled(member) if member else found[0]
+
+        return self._path.sub(replacement, text)
+
+    def _finding(self, finding: Finding) -> Finding:
+        return replace(
+            finding,
+            message=self.in_prose(finding.message),
+            evidence=tuple(map(self.in_prose, finding.evidence)),
+            fix=finding.fix and self._fix(finding.fix),
+            _subject=finding._subject and self.in_prose(finding._subject),
+        )
+
+    def _fix(self, fix: Fix) -> Fix:
+        def each(words: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(map(self._in_command, words))
+
+        # Installing this very release from an index is no way to mend it.
+        own = re.compile(rf"\s'?{re.escape(self._wheel.name)}==")
+        return replace(
+            fix,
+            summary=self.in_prose(fix.summary),
+            link_flags=each(fix.link_flags),
+            commands=each(tuple(command for command in fix.commands if not own.search(command))),
+            build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
+            alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
+        )
+
+
+def _travels(fix: Fix) -> bool:
+    """A variable that is set on this machine does nothing for the wheel's users."""
+    return not any(command.startswith("export ") for command in fix.commands)

@@ -1,0 +1,26 @@
+"""The errors that any stage may raise."""
+
+import os
+
+
+class InputError(Exception):
+    """The check could not be made: no such file, an unreadable wheel, a broken interpreter."""
+
+
+class DamagedError(Exception):
+    """A file's tables cannot be read. The text says what is wrong with them."""
+
+
+class LimitError(DamagedError, InputError):
+    """The real loader might take the file, so it gets no verdict. A search passes over it."""
+
+    @classmethod
+    def past(cls, limit: int, things: str) -> "LimitError":
+        return cls(f"it has more than {limit:,} {things}")
+
+    def of(self, path: str) -> "LimitError":
+        """With the name of the file that passed the limit, which may be a dependency."""
+        return LimitError(str(self).replace("it has", f"`{os.path.basename(path)}` has", 1))
+
+    def refusing(self, target: str) -> "LimitError":
+        return LimitError(f"{target}: too much to check: {self}")

@@ -1,0 +1,1 @@
+"""Questions about files and logs: who defines this, who owns that, how was it built."""

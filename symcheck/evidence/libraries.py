@@ -1,0 +1,144 @@
+"""Looks further than the loader does: in the file's project, the environment and the system."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import islice
+
+from symcheck.evidence.project import project_files
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.symbols import Image
+from symcheck.frameworks import nvidia
+from symcheck.loading.failures import Unresolved
+from symcheck.packages.distributions import is_library_name
+from symcheck.platforms.linux.binding import satisfied_by
+from symcheck.targets.target import Target
+
+_NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
+_LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
+_MAX_ENTRIES = 100
+_MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
+
+
+def stem_of(name: str) -> str:
+    """`libfoo` for libfoo.so.1, which is what its versions have in common."""
+    return os.path.basename(name).partition(".so")[0]
+
+
+class LibraryFinder:
+    def __init__(self, target: Target) -> None:
+        self._target, self._tree = target, target.tree
+        self.link_folders: list[str] = []  # those of a build command, where there is one
+        self.nearby = cache(self._find_nearby)
+        self.project_files = cache(lambda folder: project_files(target, folder))
+
+    def all(self, near: str) -> list[str]:
+        """Every library that might be meant for that file, the closest to it first."""
+        return list(dict.fromkeys((*self.nearby(near), *self._installed, *self.system)))
+
+    def _find_nearby(self, path: str) -> list[str]:
+        """Those on the file's own search path, in its link's folders, and in its project."""
+        image, origin = self._target.library(path), os.path.dirname(os.path.abspath(path))
+        entries = image.search_path.split(":")[:_MAX_ENTRIES] if image else []
+        folders = (re.sub(r"^\$(ORIGIN|\{ORIGIN\})", lambda _: origin, entry) for entry in entries)
+        searched = [os.path.normpath(folder) for folder in folders if folder.startswith("/")]
+        own = (file for file in self.files_near(path) if is_library_name(os.path.basename(file)))
+        return list(dict.fromkeys((*self._directly_in([*searched, *self.link_folders]), *own)))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in (*self._installed, *self.system):
+            index.setdefault(path.rpartition("/")[2], []).append(path)
+        return index
+
+    def files_near(self, path: str) -> list[str]:
+        return self.project_files(os.path.dirname(os.path.abspath(path)))
+
+    def named(self, name: str, near: str) -> list[str]:
+        """The usable files of exactly that name, each once."""
+        wanted = os.path.basename(name)
+        own = (path for path in self.nearby(near) if path.endswith(f"/{wanted}"))
+        return list(self.usable((*own, *self._by_name.get(wanted, ()))))
+
+    def relatives(self, name: str, near: str) -> list[str]:
+        """Other versions of the library."""
+        start = f"/{stem_of(name)}.so"
+        paths = [
+            path for path in self.all(near) if start in path and stem_of(path) == stem_of(name)
+        ]
+        return list(self.usable(sorted(paths, key=lambda path: path.endswith(".so"))))
+
+    def definers(self, failures: Iterable[Unresolved], near: str) -> dict[Unresolved, str]:
+        """For each symbol that any shared object at all defines, the first such file."""
+        pending = {failure.reference: failure for failure in failures}
+        found = {}
+        for path, image in self.usable(self.all(near) if pending else ()).items():
+            for reference in satisfied_by(image, pending):
+                found[pending.pop(reference)] = path
+        return found
+
+    def usable(self, paths: Iterable[str]) -> dict[str, Image]:
+        """Those that are libraries for this machine, without second names for one file."""
+        found: dict[Image, str] = {}
+        for path in paths:
+            image = self._target.library(path)
+            if image and image.header.type == elf.ET_DYN and not image.has_flag(elf.DF_1_PIE):
+                found.setdefault(image, path)
+        return {path: image for image, path in found.items()}
+
+    @cached_property
+    def system(self) -> list[str]:
+        target = self._target
+        listed = (target.variables.get(name, "") for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH"))
+        folders = [
+            *(os.path.abspath(folder) for value in listed for folder in value.split(":") if folder),
+            *target.system.default_folders,
+            *(os.path.dirname(path) for path in target.system.cache.paths()),
+            *_LOCAL_FOLDERS,
+            *nvidia.toolkit_folders(target),
+        ]
+        return list(self._directly_in(folders))
+
+    @cached_property
+    def _installed(self) -> list[str]:
+        target = self._target
+        standard = target.interpreter.standard_library
+        folders = [
+            folder
+            for folder in (
+                *target.import_path.folders,
+                *target.import_path.editable.values(),
+            )
+            if folder not in (standard, f"{standard}/lib-dynload")
+        ]
+        prefixes = (target.prefix, target.interpreter.base_prefix)
+        beside = [f"{prefix}/{name}" for prefix in prefixes for name in ("lib", "lib64")]
+        return [
+            *(path for folder in folders for path in self._under(folder)),
+            *self._directly_in(beside),
+        ]
+
+    def _under(self, top: str) -> Iterator[str]:
+        is_site = top in self._target.import_path.site_packages
+        for parent, folders, names in islice(self._tree.walk(top), _MAX_FOLDERS):
+            if parent == top and not is_site:  # a source checkout: only its packages are installed
+                folders[:] = [f for f in folders if self._is_package(f"{top}/{f}")]
+            folders[:] = [f for f in folders if f not in _NO_LIBRARIES and not f.endswith("-info")]
+            yield from (
+                f"{parent}/{name}" for name in names if ".so" in name and is_library_name(name)
+            )
+
+    def _is_package(self, folder: str) -> bool:
+        return folder.endswith((".libs", "/nvidia")) or self._tree.exists(f"{folder}/__init__.py")
+
+    def _directly_in(self, folders: Iterable[str]) -> Iterator[str]:
+        distinct = {
+            self._tree.real_path(folder): folder
+            for folder in reversed(list(dict.fromkeys(folders)))
+        }
+        for folder in reversed(distinct.values()):
+            yield from (
+                f"{folder}/{name}" for name in self._tree.names(folder) if is_library_name(name)
+            )

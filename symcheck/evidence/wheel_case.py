@@ -1,0 +1,206 @@
+"""One wheel under audit: what it holds, what it promises, and who may supply the rest."""
+
+import os
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from symcheck.errors import DamagedError
+from symcheck.evidence.case import Session
+from symcheck.evidence.packaged import folders_searched
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.symbols import Image, Reference
+from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
+from symcheck.packages.dependencies import Dependencies
+from symcheck.packages.distributions import Distribution, canonical_name, is_library_name
+from symcheck.packages.tags import PlatformTag
+from symcheck.packages.wheel import Wheel
+from symcheck.platforms.linux.policy import Policy, policy_for
+from symcheck.targets.target import Target
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+LIBPYTHON = re.compile(r"libpython\d[\w.]*\.so")
+_NEWEST = (99, 0)
+_PROCESSORS = re.compile(r"x86_64|i686|aarch64|armv7l|ppc.*|s390x|riscv64|mips|loongarch64")
+
+
+class WheelCase:
+    """The context has the wheel installed. `target` lacks it, and may have another Python."""
+
+    def __init__(
+        self, session: Session, wheel: Wheel, excluded: Sequence[str], base: Target
+    ) -> None:
+        self.base = base
+        self.session, self.wheel, self.tags = session, wheel, wheel.tags
+        self.target, self._excluded = session.target, excluded
+        self.site = self.target.import_path.site_packages[0]
+        prefix = self.target.tree.real_path(self.target.prefix)
+        self.paths = {name: wheel.destination(name, self.site, prefix) for name in wheel.binaries}
+        record = f"{self.site}/{wheel.info_folder}"
+        self.distribution = Distribution(wheel.name, wheel.version, record, self.target.tree)
+
+    @cached_property
+    def headers(self) -> dict[str, Header]:
+        """By member: its programs and shared objects, for any processor but a GPU."""
+        reader, locate = self.target.reader, self.target.tree.locate
+        return {
+            name: header
+            for name, path in self.paths.items()
+            if (header := reader.header(locate(path))).type in (elf.ET_DYN, elf.ET_EXEC)
+            if _PROCESSORS.fullmatch(header.architecture)
+        }
+
+    @cached_property
+    def images(self) -> dict[str, Image]:
+        """Those that are for the tag's machine, and are linked dynamically."""
+        found = {}
+        for name, header in self.headers.items():
+            if header.architecture == self.architecture:
+                try:
+                    found[name] = self.target.reader.parse(header)
+                except DamagedError:  # static, or else the load will say so
+                    continue
+        return found
+
+    @cached_property
+    def libraries(self) -> dict[str, Image]:
+        return {n: b for n, b in self.images.items() if is_library_name(os.path.basename(n))}
+
+    @property
+    def architecture(self) -> str:
+        platforms, system = self.tags.linux, self.target.system
+        return platforms[0].architecture if platforms else system.executable.architecture
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        interpreter = self.target.interpreter
+        markers = {
+            "python_version": interpreter.series,
+            "python_full_version": interpreter.release,
+            "platform_machine": self.architecture,
+        }
+        return Dependencies(self.distribution, self._installed_as, markers)
+
+    def imports_of(self, image: Image) -> list[Reference]:
+        """What it cannot do without."""
+        try:
+            return [reference for reference in image.references if not reference.weak]
+        except DamagedError:
+            return []
+
+    @cached_property
+    def framework_users(self) -> dict[type[Framework], set[str]]:
+        """The members that are built against each framework."""
+        readable = {name: b for name, b in self.libraries.items() if self.imports_of(b)}
+        return {kind: {n for n, b in readable.items() if kind.claims(b)} for kind in FRAMEWORKS}
+
+    def defines(self, name: str) -> bool:
+        return any(image.symbols.defines(name) for image in self.libraries.values())
+
+    def holds(self, header: Header) -> bool:
+        return header.identity in self._identities
+
+    def holds_name(self, name: str) -> bool:
+        """Whether a search could come to one of its own files by that name."""
+        return os.path.basename(name) in self._file_names
+
+    def ships(self, name: str) -> bool:
+        return os.path.basename(name) in self._shipped
+
+    def is_standard(self, name: str) -> bool:
+        """Whether every system that the wheel is for has that library."""
+        return bool(self._policy and self._policy.has_library(name))
+
+    def is_expected(self, name: str) -> bool:
+        """Whether the user has to supply it, and knows."""
+        base = os.path.basename(name)
+        return nvidia.is_driver(base) or any(fnmatchcase(base, glob) for glob in self._excluded)
+
+    def is_of_dependency(self, name: str) -> bool:
+        return os.path.basename(name) in self._of_dependencies
+
+    def absent_suppliers(self, name: str) -> "list[Requirement]":
+        """Requirements and extras that are not installed, and would evidently bring it."""
+        absent = (*self.dependencies.absent, *self.dependencies.absent_optional)
+        is_own = self.ships(name) and not nvidia.family(name)  # a vendored CUDA is rarely the one
+        tops = set(map(canonical_name, self.folders_searched_for(name))) if absent else set()
+        return [
+            found
+            for found in (() if is_own else absent)
+            if evidently_supplies(found, name) or canonical_name(found.name) in tops
+        ]
+
+    def folders_searched_for(self, name: str) -> set[str]:
+        """The top folders of site-packages in which the members that need the library look."""
+        users = ((self.paths[member], b) for member, b in self.images.items() if name in b.needed)
+        return {
+            top
+            for path, b in users
+            for top in folders_searched(b, os.path.dirname(path), self.site)
+        }
+
+    def is_declared(self, name: str) -> bool:
+        """Whether a requirement, installed or not, evidently brings that library."""
+        if self.is_of_dependency(name) or self.absent_suppliers(name):
+            return True
+        stated = (*self.dependencies.direct, *self.dependencies.optional)
+        return any(evidently_supplies(found, name) for found in stated if framework_of(found))
+
+    def requirements_on(self, kind: type[Framework]) -> "list[Requirement]":
+        direct = [found for found in self.dependencies.direct if framework_of(found) is kind]
+        return direct or [r for r in self.dependencies.optional if framework_of(r) is kind]
+
+    def _installed_as(self, name: str) -> Distribution | None:
+        """A framework goes by several names, and any of them will do."""
+        frameworks = self.session.simulator.frameworks.values()
+        others = (f.distribution for f in frameworks if re.fullmatch(f.distribution_names, name))
+        return self.target.installed.get(name) or next(others, None)
+
+    @cached_property
+    def _policy(self) -> Policy | None:
+        """Where the tag promises nothing, the newest policy says what is commonplace."""
+        family = "musllinux" if self.target.system.is_musl else "manylinux"
+        platforms = [platform for platform in self.tags.linux if platform.libc]
+        return policy_for(
+            next(iter(platforms), PlatformTag("", family, _NEWEST, self.architecture))
+        )
+
+    @cached_property
+    def _identities(self) -> set[tuple[int, int]]:
+        return {header.identity for header in self.headers.values()}
+
+    @cached_property
+    def _shipped(self) -> set[str]:
+        sonames = filter(None, (image.soname for image in self.images.values()))
+        return {*self._file_names, *sonames}
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        return set(map(os.path.basename, self.paths))
+
+    @cached_property
+    def _of_dependencies(self) -> set[str]:
+        present = self.dependencies.present
+        return {os.path.basename(path) for found in present for path in found.libraries}
+
+
+def framework_of(requirement: "Requirement") -> type[Framework] | None:
+    name = canonical_name(requirement.name)
+    return next((kind for kind in FRAMEWORKS if re.fullmatch(kind.distribution_names, name)), None)
+
+
+def evidently_supplies(requirement: "Requirement", library: str) -> bool:
+    """Judged by the two names alone, as for a requirement that is not installed."""
+    name, library = canonical_name(requirement.name), os.path.basename(library)
+    family = nvidia.family(library)
+    if kind := framework_of(requirement):
+        return kind.has_library(library) or bool(family) or library.startswith("libgomp")
+    if family:
+        return name.startswith((f"nvidia-{nvidia.WHEELS[family]}", "cuda-toolkit"))
+    stem = re.split(r"[-_.]", library.removeprefix("lib"))[0].lower()
+    return bool(stem) and any(word.removeprefix("lib") == stem for word in name.split("-"))

@@ -1,1 +1,0 @@
-"""Compiler commands and their rewriting, install commands, and the proof of a fix."""

@@ -1,0 +1,1 @@
+"""Bytes become an `Image`: what a file needs, imports and exports."""

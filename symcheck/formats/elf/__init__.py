@@ -1,0 +1,1 @@
+"""ELF, as elf(5) and the GNU extensions define it."""

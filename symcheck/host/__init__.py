@@ -1,0 +1,1 @@
+"""This machine's plumbing: its files, its processor, child processes and limits."""

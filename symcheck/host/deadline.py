@@ -1,0 +1,23 @@
+"""A limit on CPU time."""
+
+import time
+
+from symcheck.errors import LimitError
+
+
+class Deadline:
+    """For work that grows as a product of sizes, each within its limit. It counts CPU time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._end = seconds, float("inf")
+
+    def start(self) -> "Deadline":
+        self._end = time.thread_time() + self._seconds
+        return self
+
+    def stop(self) -> None:
+        self._end = float("inf")
+
+    def check(self) -> None:
+        if time.thread_time() > self._end:
+            raise LimitError(f"it takes more than {self._seconds:g} seconds")

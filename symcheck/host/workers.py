@@ -1,0 +1,151 @@
+"""Runs one function on many items in forked workers, which inherit all that has been parsed."""
+
+import gc
+import os
+import pickle
+import select
+import signal
+import threading
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, NoReturn, TypeVar
+
+from symcheck.errors import InputError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_ITEMS_FOR_EACH_WORKER = 12  # unless told otherwise: fewer do not repay the fork
+_MAX_WORKERS = 16
+_INDEX_SIZE = 4
+_RARE_COLLECTIONS = 200_000  # allocations between two; nearly all that a check builds stays in use
+
+
+class Lost(NamedTuple):
+    """Stands in for the answer that an item did not give."""
+
+    reason: str
+
+
+def cores() -> int:
+    return min(len(os.sched_getaffinity(0)), _MAX_WORKERS)
+
+
+def worker_count(jobs: int | None, items: int) -> int:
+    if threading.active_count() > 1:  # a fork would inherit locks that other threads hold
+        return 1
+    return max(1, min(jobs, items) if jobs else min(cores(), items // _ITEMS_FOR_EACH_WORKER))
+
+
+def answers(
+    function: Callable[[Item], Answer], items: Sequence[Item], workers: int
+) -> Iterator[tuple[Item, Answer | Lost]]:
+    """In any order. A failure, or the death of a worker, costs only that item's answer."""
+
+    def guarded(index: int) -> Answer | Lost:
+        try:
+            return function(items[index])
+        except InputError as error:
+            return Lost(str(error))
+        except Exception as error:
+            if os.environ.get("SYMCHECK_TRACEBACK"):
+                raise
+            return Lost(f"the check could not be made: {error!r}")
+
+    if workers > 1:
+        yield from (
+            (items[index], answer) for index, answer in _forked(guarded, len(items), workers)
+        )
+    else:
+        yield from ((item, guarded(index)) for index, item in enumerate(items))
+
+
+def _forked(
+    function: Callable[[int], Answer], total: int, workers: int
+) -> Iterator[tuple[int, Answer | Lost]]:
+    # Neighbours need the same libraries, so each worker keeps to a stretch of its own.
+    pending = list(range(total))
+    pool: list[_Worker] = []
+    try:
+        while pending or pool:
+            while pending and len(pool) < workers:
+                pool.append(_Worker(function, pool))
+                pool[-1].give(pending.pop(len(pending) * (len(pool) - 1) // workers))
+            for worker in select.select(pool, [], [])[0]:
+                index = worker.index
+                try:
+                    answer = pickle.load(worker.replies)
+                except (EOFError, pickle.UnpicklingError):
+                    pool.remove(worker)
+                    yield index, Lost(f"the worker that was checking it died ({worker.stop()})")
+                    continue
+                if pending:
+                    worker.give(_next_after(index, pending))
+                else:
+                    pool.remove(worker)
+                    worker.stop()
+                yield index, answer
+    finally:
+        for worker in pool:
+            worker.stop()
+
+
+def _next_after(index: int, pending: list[int]) -> int:
+    """Its neighbour, or if another worker has had that, the middle of what is left."""
+    place = bisect(pending, index)
+    is_neighbour = pending[place : place + 1] == [index + 1]
+    return pending.pop(place if is_neighbour else len(pending) // 2)
+
+
+class _Worker:
+    def __init__(self, function: Callable[[int], object], others: "Sequence[_Worker]") -> None:
+        self.index = 0
+        their_tasks, self._tasks = os.pipe()
+        replies, their_replies = os.pipe()
+        self._pid = os.fork()
+        if not self._pid:
+            # Left open here, these would keep a worker from noticing that its parent is gone.
+            for descriptor in (self._tasks, replies, *(other._tasks for other in others)):
+                os.close(descriptor)
+            _serve(function, their_tasks, their_replies)
+        os.close(their_tasks)
+        os.close(their_replies)
+        self.replies = os.fdopen(replies, "rb")
+
+    def fileno(self) -> int:
+        return self.replies.fileno()
+
+    def give(self, index: int) -> None:
+        self.index = index
+        with suppress(BrokenPipeError):  # its silence will tell
+            os.write(self._tasks, index.to_bytes(_INDEX_SIZE))
+
+    def stop(self) -> str:
+        """How it ended."""
+        os.close(self._tasks)
+        self.replies.close()
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(self._pid, signal.SIGKILL)
+            status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+            return (signal.strsignal(-status) or "").lower() if status < 0 else f"status {status}"
+        return "cause unknown"
+
+
+def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoReturn:
+    """Never returns, so that none of the parent's clean-up runs here."""
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        gc.freeze()  # or the collector would copy every page that is shared with the parent
+        gc.set_threshold(_RARE_COLLECTIONS)
+        with os.fdopen(replies, "wb") as stream:
+            while task := os.read(tasks, _INDEX_SIZE):
+                pickle.dump(function(int.from_bytes(task)), stream)
+                stream.flush()
+    except Exception:
+        if os.environ.get("SYMCHECK_TRACEBACK"):
+            import traceback
+
+            traceback.print_exc()
+    finally:
+        os._exit(1)

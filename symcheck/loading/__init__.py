@@ -1,0 +1,1 @@
+"""The words that all loaders share: process, load, failure, trail."""

@@ -1,0 +1,42 @@
+"""Findings one at a time, each with the file to pin it on, as CI services want them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.output.text import layout
+from symcheck.report import Finding, Report, Result
+
+
+class Annotation(NamedTuple):
+    result: Result
+    finding: Finding
+    file: str | None  # relative, if it is under the working directory
+    member: str  # its place inside that file, if that is a wheel
+    text: str  # printable, apart from its line ends
+
+
+def annotations(report: Report, verbosity: int = 0) -> Iterator[Annotation]:
+    for result in report.results:
+        file, member = _place(result.path) if result.path else (None, "")
+        for finding in result.findings:
+            if verbosity >= 0 or finding.severity == "error":
+                alone = replace(
+                    result, findings=(finding,), verified=None, _conclusion="", _trail=()
+                )
+                lines = layout(replace(report, results=(alone,)), verbosity)
+                # The finding comes first, since lists show only the first line.
+                gap = lines.index([])
+                ordered = [lines[gap + 1][1:], *lines[gap + 2 :], *lines[:gap]]
+                text = "\n".join("".join(span for span, _ in line) for line in ordered)
+                yield Annotation(result, finding, file, member, text.removeprefix(": "))
+
+
+def _place(path: str) -> tuple[str, str]:
+    wheel, suffix, member = path.partition(".whl/")
+    if not suffix or os.path.isdir(f"{wheel}.whl"):
+        file, member = path, ""
+    else:
+        file = f"{wheel}.whl"
+    return os.path.abspath(file).removeprefix(f"{os.getcwd().rstrip('/')}/"), member

@@ -1,0 +1,198 @@
+"""A report as lines of styled spans. The styles are names; a terminal gives them colours."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from symcheck.report.types import Contrast, Finding, Fix, Report, Result
+from symcheck.wording import count, printable
+
+Span = tuple[str, str]  # text, style
+Line = list[Span]
+
+_VERDICTS = {
+    "loads": ("loads", "good"),
+    "fails": ("will not load", "error"),
+    "crashes": ("will crash the loader", "error"),
+    "unknown": ("cannot tell", "warning"),
+}
+_SYMBOLS_SHOWN = 3
+_WIDEST_SYMBOL = 160
+_RESULTS_LISTED = 12  # beyond this, files that load are only counted
+
+
+def plain_text(report: Report, verbosity: int = 0) -> str:
+    return "\n".join("".join(text for text, _ in line) for line in layout(report, verbosity))
+
+
+def layout(report: Report, verbosity: int = 0) -> list[Line]:
+    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail."""
+    many = len(report.results) > _RESULTS_LISTED
+    lines: list[Line] = []
+    told: set[object] = set()
+    for result in report.results:
+        findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
+        routine = result.verdict == "loads" or not result.loader_error or result._is_echo
+        disagrees = result.verified and not result.verified.agrees
+        if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
+            block = list(
+                _logged(result, findings, told if len(report.results) > 3 else set(), verbosity > 0)
+                if result._logged
+                else _result(result, findings, verbosity > 0)
+            )
+            if len(block) > 1 and lines and lines[-1]:
+                lines.append([])
+            lines += block + [[]] * (len(block) > 1)
+    if report._summary is not None and verbosity >= 0:
+        lines += [[(text, "strong")] for text in (report._summary, *report._caveats) if text]
+    elif len(report.results) != 1 and verbosity >= 0:
+        lines += _summary(report)
+    while lines and not lines[-1]:
+        lines.pop()
+    return [[(printable(text), style) for text, style in line] for line in lines]
+
+
+def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[Line]:
+    remarks = [(f"  ({result._context})", "dim")] if result._context else []
+    yield [(result.path or "log", "strong"), (": ", ""), _VERDICTS[result.verdict], *remarks]
+    if verbose and result.loader_error:
+        yield [("  the loader says: ", "dim"), (result.loader_error, "")]
+    if verbose:
+        yield from ([(f"  {step}", "dim")] for step in result._trail)
+    for package, releases in result.built_for if verbose or result.verdict == "unknown" else ():
+        if releases:
+            fitting = " to ".join(dict.fromkeys((releases[0], releases[-1])))
+            yield [
+                (
+                    f"  its symbols fit {package} {fitting}, which is necessary but not sufficient",
+                    "dim",
+                )
+            ]
+    said: set[str] = set()
+    for finding in findings:
+        yield []
+        fresh = tuple(note for note in finding.evidence if note not in said)
+        yield from _finding(replace(finding, evidence=fresh), verbose, result._built_with)
+        said.update(fresh)
+    if findings and result._conclusion:
+        yield from ([], [(result._conclusion, "strong")])
+    if verified := result.verified:
+        words = "agrees" if verified.agrees else f"disagrees, it says `{verified.verdict}`"
+        detail = f": {verified.loader_error}" if verified.loader_error else ""
+        yield [(f"the real loader {words}", "good" if verified.agrees else "error"), (detail, "")]
+
+
+def _logged(
+    result: Result, findings: list[Finding], told: set[object], verbose: bool
+) -> Iterator[Line]:
+    """A result from a log's text. A link can fail on many symbols, so causes are told once."""
+    verdict = ("failed", "error") if result.verdict == "fails" else ("no load error", "good")
+    yield [(result.path or "log", "strong"), (": ", ""), verdict, (f"  ({result._context})", "dim")]
+    yield [("  the log says: ", "dim"), (result._logged, "")]
+    causes = tuple((finding.message, finding.fix) for finding in findings)
+    if findings:
+        yield from _symbols(findings[0], verbose)
+    if findings and causes in told and not verbose:
+        yield [(f"  as above: {', '.join(finding.cause for finding in findings)}", "note")]
+        return
+    told.add(causes)
+    for finding in findings:
+        yield from ([], *_finding(replace(finding, symbols=()), verbose, ()))
+
+
+def _finding(finding: Finding, verbose: bool, built_with: tuple[str, ...]) -> Iterator[Line]:
+    doubt = "" if finding.confidence == "proven" else f" ({finding.confidence})"
+    label = f"{finding.severity}[{finding.cause}]"
+    yield [(label, finding.severity), (f": {finding.message}", "strong"), (doubt, "dim")]
+    yield from _symbols(finding, verbose)
+    for note in finding.evidence:
+        first, *rest = note.split("\n")
+        yield [("  note", "note"), (f": {first}", "")]
+        yield from ([(f"    {line}", "")] for line in rest)
+    if finding.fix:
+        systems = finding.fix.build_systems if verbose else built_with
+        yield from _fix(finding.fix, "help", systems)
+        for alternative in finding.fix.alternatives:
+            yield from _fix(alternative, "or", systems)
+
+
+def _symbols(finding: Finding, verbose: bool) -> Iterator[Line]:
+    if not finding.symbols and not finding._contrasts:
+        return
+    from symcheck.symbols import readable
+
+    total = len(finding.symbols)
+    shown = len(finding._contrasts) or _SYMBOLS_SHOWN
+    if verbose or total > shown or not finding._contrasts:
+        more = ", such as" if total > shown and not verbose else ":"
+        verb = "is" if total == 1 else "are"
+        yield [(f"  {count(total, 'symbol')} {verb} {finding._symbols_are}{more}", "")]
+    if verbose:
+        for name, demangled in finding.symbols:
+            yield [(f"    {demangled}", "symbol"), (f"  {name}" * (name != demangled), "dim")]
+    elif not finding._contrasts:
+        for symbol in finding.symbols[:shown]:
+            text = readable(symbol.name)
+            cut = text if len(text) <= _WIDEST_SYMBOL else text[:_WIDEST_SYMBOL] + "..."
+            yield [(f"    {cut}", "symbol")]
+    for contrast in finding._contrasts:
+        yield from _contrast(contrast)
+
+
+def _contrast(contrast: Contrast) -> Iterator[Line]:
+    sides = (
+        ("needs     ", contrast.needs, contrast.needs_span, "error"),
+        ("provided  ", contrast.provided, contrast.provided_span, "good"),
+    )
+    for label, text, (start, end), style in sides:
+        marked = [(text[:start], "symbol"), (text[start:end], style), (text[end:], "symbol")]
+        yield [(f"    {label}", ""), *marked]
+        if 0 < end - start < len(text) <= _WIDEST_SYMBOL:  # carets are lost under a wrapped line
+            yield [(" " * (4 + len(label) + start), ""), ("^" * (end - start), style)]
+
+
+def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
+    yield [(f"  {label}", "help"), (f": {fix.summary}", "")]
+    groups = {"compile": fix.compile_flags, "link": fix.link_flags, "without": fix.remove_flags}
+    groups = {name: flags for name, flags in groups.items() if flags}
+    for name, flags in groups.items():
+        prefix = f"{name}:".ljust(9) if len(groups) > 1 or name == "without" else ""
+        yield [(f"    {prefix}", "dim"), (shlex.join(flags), "code")]
+    yield from ([(f"    {command}", "code")] for command in fix.commands)
+    for system in filter(fix.build_systems.__contains__, systems):
+        yield [(f"    in {system}:", "dim")]
+        yield from ([(f"      {line}", "code")] for line in fix.build_systems[system])
+
+
+def _summary(report: Report) -> Iterator[Line]:
+    groups: dict[str, list[Result]] = {}
+    for result in report.results:
+        if result.distribution:
+            groups.setdefault(result.distribution, []).append(result)
+    if len(groups) > 1:
+        width = max(map(len, groups))
+        for name, results in groups.items():
+            yield [(name.ljust(width + 2), "strong"), (_tally(results), "")]
+        yield []
+    severities = Counter(finding.severity for finding in report.findings)
+    found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
+    style = "error" if severities["error"] else "good"
+    yield [
+        (f"{_tally(report.results)}; " * bool(report.results), ""),
+        (found or "no faults", style),
+    ]
+
+
+def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
+    wheels = [result for result in results if (result.path or "").endswith(".whl")]
+    verdicts = Counter(result.verdict for result in results)
+    verdicts.subtract(wheel.verdict for wheel in wheels)
+    parts = (
+        (verdicts["loads"], "loads" if verdicts["loads"] == 1 else "load"),
+        (verdicts["fails"] + verdicts["crashes"], "will not load"),
+        (verdicts["unknown"], "not checked"),
+    )
+    files = count(len(results) - len(wheels), "file")
+    files += f" in {count(len(wheels), 'wheel')}" * bool(wheels)
+    return ": ".join(filter(None, (files, ", ".join(f"{n:,} {text}" for n, text in parts if n))))

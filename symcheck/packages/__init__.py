@@ -1,0 +1,1 @@
+"""Wheels, installed distributions, tags and requirements."""

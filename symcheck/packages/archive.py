@@ -1,0 +1,199 @@
+"""A zip file from a stranger. Its members are inflated in pieces, under names of our own."""
+
+import fcntl
+import io
+import os
+import stat
+import struct
+import threading
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from symcheck.errors import InputError
+
+if TYPE_CHECKING:
+    import zlib
+else:
+    try:
+        from isal import isal_zlib as zlib
+    except ImportError:  # it has no wheels for some machines
+        import zlib
+
+MAX_MEMBERS = 250_000
+MAX_DIRECTORY = 64 << 20
+MAX_SIZE = 32 << 30
+MAX_RATIO, RATIO_APPLIES_FROM = 200, 64 << 20
+
+Member = zipfile.ZipInfo
+
+_LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, lengths of the name and the extra field
+_PIECE = 1 << 18
+_ENCRYPTED = 1
+
+
+class _RefusedError(Exception):
+    """The text says what is wrong with the archive."""
+
+
+class _BoundedFile(io.FileIO):
+    """zipfile reads the whole directory at once, and only then builds an object for each entry."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > MAX_DIRECTORY:
+            raise _RefusedError(
+                f"its list of members is over the limit of {MAX_DIRECTORY >> 20} MiB"
+            )
+        content = super().read(size)
+        if content.count(b"PK\1\2") > MAX_MEMBERS:
+            raise _RefusedError(f"it has more than the limit of {MAX_MEMBERS:,} members")
+        return content
+
+
+class Archive:
+    """Every method raises InputError if the file is damaged. `folder` takes what is inflated."""
+
+    def __init__(self, path: str, folder: str) -> None:
+        self.path, self._folder = path, folder
+        self._inflated: dict[int, str] = {}
+        self._stop = threading.Event()
+        with self._reporting():
+            if not stat.S_ISREG(os.stat(path).st_mode):  # opening a FIFO would block
+                raise _RefusedError("it is not a regular file")
+            self._file = _BoundedFile(path)
+            try:
+                self.members = self._list()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def read(self, member: Member, limit: int) -> bytes:
+        """The start of a member."""
+        content = bytearray()
+        with self._reporting(member):
+            for piece in self._pieces(member, max(1, min(limit, _PIECE))):
+                content += piece
+                if len(content) >= limit:
+                    break
+        return bytes(content[:limit])
+
+    def inflate(self, member: Member) -> str:
+        """Where the member lies on disk. Forked workers may ask at the same time."""
+        if member.header_offset not in self._inflated:
+            path = f"{self._folder}/{member.header_offset}"
+            with self._reporting(member), open(path, "ab") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                if os.fstat(file.fileno()).st_size != member.file_size:
+                    self._fill(file, member)
+            self._inflated[member.header_offset] = path
+        return self._inflated[member.header_offset]
+
+    def inflate_all(self, members: Iterable[Member], threads: int) -> None:
+        pending = sorted(members, key=lambda member: member.file_size)  # the largest goes first
+        errors: list[InputError] = []
+
+        def work() -> None:
+            while not errors and not self._stop.is_set():
+                try:
+                    self.inflate(pending.pop())
+                except IndexError:
+                    return
+                except InputError as error:
+                    errors.append(error)
+
+        helpers = [threading.Thread(target=work) for _ in range(min(threads, len(pending)) - 1)]
+        try:
+            for helper in helpers:
+                helper.start()
+            work()
+            for helper in helpers:
+                helper.join()
+        except BaseException:  # Ctrl-C: the folder is about to be removed
+            self._stop.set()
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
+            raise
+        if errors:
+            raise errors[0]
+
+    def _fill(self, file: io.BufferedWriter, member: Member) -> None:
+        file.truncate(0)
+        try:
+            file.writelines(self._pieces(member, _PIECE))
+        except BaseException:
+            file.truncate(0)
+            raise
+
+    def _list(self) -> list[Member]:
+        try:
+            members = zipfile.ZipFile(self._file).infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
+            is_zip = os.pread(self._file.fileno(), 2, 0) == b"PK"
+            fault = "it is truncated or damaged" if is_zip else "it is not a zip file"
+            raise _RefusedError(fault) from None
+        size = os.fstat(self._file.fileno()).st_size
+        total = sum(member.file_size for member in members)
+        if total > MAX_SIZE:
+            raise _RefusedError(f"it inflates to more than the limit of {MAX_SIZE >> 30} GiB")
+        if total > max(RATIO_APPLIES_FROM, size * MAX_RATIO):
+            raise _RefusedError(f"it inflates to more than the limit of {MAX_RATIO} times its size")
+        offsets = {member.header_offset for member in members}
+        if len(offsets) < len(members) or sum(m.compress_size for m in members) > size:
+            raise _RefusedError("its members overlap")
+        if offsets and not 0 <= min(offsets) <= max(offsets) < size:
+            raise _RefusedError("it is truncated or damaged")
+        return [member for member in members if not member.filename.endswith("/")]
+
+    def _pieces(self, member: Member, most: int) -> Iterator[bytes]:
+        if member.flag_bits & _ENCRYPTED:
+            raise _RefusedError("is encrypted")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise _RefusedError("is neither stored nor deflated")
+        pieces = self._stored(member, max(most, 512))
+        size = checksum = 0
+        for piece in _inflating(pieces, most) if member.compress_type else pieces:
+            size += len(piece)
+            if size > member.file_size or self._stop.is_set():
+                raise _RefusedError("is larger than it claims to be")
+            checksum = zlib.crc32(piece, checksum)
+            yield piece
+        if (size, checksum) != (member.file_size, member.CRC):
+            raise _RefusedError("is damaged")
+
+    def _stored(self, member: Member, most: int) -> Iterator[bytes]:
+        descriptor, start = self._file.fileno(), member.header_offset
+        signature, *lengths = _LOCAL_HEADER.unpack(os.pread(descriptor, _LOCAL_HEADER.size, start))
+        if signature != b"PK\3\4":
+            raise _RefusedError("is damaged")
+        start += _LOCAL_HEADER.size + sum(lengths)
+        end = start + member.compress_size
+        for offset in range(start, end, most):
+            yield os.pread(descriptor, min(most, end - offset), offset)
+
+    @contextmanager
+    def _reporting(self, member: Member | None = None) -> Iterator[None]:
+        start = f"{self.path}: " + (f"its member `{member.filename}` " if member else "")
+        try:
+            yield
+        except _RefusedError as error:
+            raise InputError(f"{start}{error}") from None
+        except (zlib.error, struct.error):
+            raise InputError(f"{start}is damaged") from None
+        except FileNotFoundError:
+            raise InputError(f"{self.path}: no such file") from None
+        except OSError as error:
+            reason = (error.strerror or "cannot be read").lower()
+            raise InputError(start + "cannot be inflated: " * bool(member) + reason) from None
+
+
+def _inflating(pieces: Iterable[bytes], most: int) -> Iterator[bytes]:
+    stream = zlib.decompressobj(-zlib.MAX_WBITS)
+    for piece in pieces:
+        # The stream may hold output back although it has taken all the input.
+        while not stream.eof and ((output := stream.decompress(piece, most)) or piece):
+            piece = stream.unconsumed_tail
+            yield output

@@ -1,0 +1,83 @@
+"""What a distribution's metadata brings in, directly or not, and what of that is not here."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from symcheck.packages.distributions import Distribution, canonical_name
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+
+class Dependencies:
+    """`find` gives what is installed for a name. `markers` describe the Python and the machine."""
+
+    def __init__(
+        self,
+        root: Distribution,
+        find: Callable[[str], Distribution | None],
+        markers: Mapping[str, str],
+    ) -> None:
+        self._root, self._find, self._markers = root, find, markers
+
+    @cached_property
+    def direct(self) -> "list[Requirement]":
+        return list(self._requirements(self._root, ""))
+
+    @cached_property
+    def optional(self) -> "list[Requirement]":
+        """What its extras add."""
+        text = "\n".join(self._root.requirements)
+        extras = dict.fromkeys(re.findall(r"""extra *== *['"]([\w.-]+)""", text))
+        found = (one for extra in extras for one in self._requirements(self._root, extra))
+        return [requirement for requirement in found if requirement not in self.direct]
+
+    @cached_property
+    def present(self) -> list[Distribution]:
+        """All that are installed of those that it requires, with its extras, or that they do."""
+        names = self._closure([*self.direct, *self.optional])
+        return list(filter(None, map(self._find, names)))
+
+    @cached_property
+    def required(self) -> "dict[str, Requirement]":
+        """By name, without its extras, as far as what is installed can tell."""
+        return self._closure(self.direct)
+
+    @cached_property
+    def absent(self) -> "list[Requirement]":
+        """Those that an installer would have to fetch."""
+        return [found for name, found in self.required.items() if not self._find(name)]
+
+    @property
+    def absent_optional(self) -> "list[Requirement]":
+        return [found for found in self.optional if not self._find(canonical_name(found.name))]
+
+    def _closure(self, start: "list[Requirement]") -> "dict[str, Requirement]":
+        found: dict[str, Requirement] = {}
+        pending, seen = list(start), set()
+        for requirement in pending:  # it grows as we go
+            name = canonical_name(requirement.name)
+            found.setdefault(name, requirement)
+            distribution = self._find(name)
+            for extra in ("", *sorted(requirement.extras)):
+                if distribution and (name, extra) not in seen:
+                    seen.add((name, extra))
+                    pending += self._requirements(distribution, extra)
+        return found
+
+    def _requirements(self, distribution: Distribution, extra: str) -> "Iterator[Requirement]":
+        for line in distribution.requirements:
+            if extra not in line or (not extra and re.search(r"\bextra *==", line)):
+                continue
+            from packaging.requirements import Requirement
+
+            try:
+                requirement = Requirement(line)
+                marker = requirement.marker
+                applies = marker is None or marker.evaluate({**self._markers, "extra": extra})
+            except (ValueError, RecursionError):  # no installer would read it either
+                continue
+            if applies:
+                yield requirement

@@ -1,0 +1,109 @@
+"""What a wheel's tags say: which Pythons and which machines it is for."""
+
+import re
+from typing import NamedTuple
+
+from symcheck.platforms.linux.system import System
+from symcheck.targets.interpreter import Interpreter
+
+_LEGACY = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
+_PLATFORM = re.compile(r"(manylinux|musllinux)_(\d{1,4})_(\d{1,4})_(\w+)|linux_(\w+)")
+_CPYTHON = re.compile(r"cp(\d)(\d{1,3})([a-z]*)")
+_SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686"}
+
+
+class PlatformTag(NamedTuple):
+    tag: str
+    family: str  # manylinux, musllinux or linux
+    libc: tuple[int, ...]  # the oldest version that it promises to run on
+    architecture: str
+
+    @classmethod
+    def parse(cls, tag: str) -> "PlatformTag | None":
+        """None unless it is Linux."""
+        head, _, rest = tag.partition("_")
+        found = _PLATFORM.fullmatch(f"manylinux_{_LEGACY[head]}_{rest}" if head in _LEGACY else tag)
+        if found is None:
+            return None
+        machine = found[4] or found[5]
+        version = (int(found[2]), int(found[3])) if found[1] else ()
+        return cls(tag, found[1] or "linux", version, _SAME_MACHINE.get(machine, machine))
+
+    def runs_on(self, system: System) -> bool:
+        if self.architecture != system.executable.architecture:
+            return False
+        family = "musllinux" if system.is_musl else "manylinux"
+        return self.family == "linux" or (self.family == family and self.libc <= system.version)
+
+
+class Build(NamedTuple):
+    """One kind of CPython."""
+
+    version: tuple[int, ...]
+    flags: str
+
+    def __str__(self) -> str:
+        return f"cp{self.version[0]}{self.version[1]}{self.flags}"
+
+    def imports(self, suffix: str) -> bool:
+        """Whether it sees a module with this suffix, whatever machine the suffix names."""
+        if self.version < (3,):
+            return suffix == ".so"
+        own = rf"\.cpython-{str(self)[2:]}(-[\w-]+)?\.so"
+        stable = ".abi3t.so" if "t" in self.flags else ".abi3.so"
+        return suffix in (".so", stable) or bool(re.fullmatch(own, suffix))
+
+
+class Tags(NamedTuple):
+    pythons: tuple[str, ...]
+    abis: tuple[str, ...]
+    platforms: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Tags":
+        return cls(*(tuple(part.split(".")) for part in text.lower().split("-")))
+
+    def __str__(self) -> str:
+        return "-".join(map(".".join, self))
+
+    @property
+    def linux(self) -> list[PlatformTag]:
+        """The one that promises most comes first."""
+        found = filter(None, map(PlatformTag.parse, self.platforms))
+        return sorted(found, key=lambda platform: (not platform.libc, platform.libc))
+
+    @property
+    def is_for_any_machine(self) -> bool:
+        return "any" in self.platforms
+
+    @property
+    def builds(self) -> list[Build]:
+        """The CPythons that it names one by one; none for `py3-none` or the stable ABI."""
+        named = [tag for tag in self.abis if _CPYTHON.fullmatch(tag)]
+        return _builds(named or self.pythons * ("none" in self.abis))
+
+    @property
+    def stable_from(self) -> tuple[int, ...] | None:
+        """The oldest Python that an `abi3` wheel claims."""
+        if not any(abi.startswith("abi3") for abi in self.abis):
+            return None
+        return min((build.version for build in _builds(self.pythons)), default=(3, 2))
+
+    def suit_python(self, interpreter: Interpreter) -> bool:
+        version = interpreter.version[:2]
+        if self.stable_from:
+            abi = "abi3t" if "t" in interpreter.abi_flags else "abi3"
+            return abi in self.abis and self.stable_from <= version
+        if "none" not in self.abis:
+            return interpreter.abi_tag in self.abis
+        major, minor = version
+        generic = {f"py{major}", *(f"py{major}{older}" for older in range(minor + 1))}
+        return not {f"cp{major}{minor}", *generic}.isdisjoint(self.pythons)
+
+    def suit_machine(self, system: System) -> bool:
+        return self.is_for_any_machine or any(platform.runs_on(system) for platform in self.linux)
+
+
+def _builds(tags: "list[str] | tuple[str, ...]") -> list[Build]:
+    parsed = filter(None, map(_CPYTHON.fullmatch, tags))
+    return [Build((int(found[1]), int(found[2])), found[3]) for found in parsed]

@@ -1,0 +1,100 @@
+"""What a wheel holds, and where an installer would put it.
+
+https://packaging.python.org/en/latest/specifications/binary-distribution-format/
+"""
+
+import os
+import re
+from functools import cached_property
+from typing import Self
+
+from symcheck.errors import InputError
+from symcheck.formats.elf import constants as elf
+from symcheck.packages.archive import Archive, Member
+from symcheck.packages.distributions import canonical_name, is_library_name
+from symcheck.packages.tags import Tags
+
+MAX_PATH = 4096
+
+# packaging would parse this too, but importing it takes longer than checking a small wheel.
+_FILE_NAME = re.compile(
+    r"(?P<name>\w[\w.]*)-(?P<version>v?\d[\w.!+]*)(-\d[\w.]*)?-(?P<tags>[\w.]+-[\w.]+-[\w.]+)\.whl"
+)
+# Large wheels hold thousands of these, and looking inside each would take longer than the check.
+_NEVER_BINARY = (
+    *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
+    *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o"),
+)
+_SMALLEST_ELF = 52
+_UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
+
+
+class Wheel:
+    """Raises InputError unless an installer would take the file. `folder` is for its members."""
+
+    def __init__(self, path: str, folder: str) -> None:
+        self.path, self.archive = path, Archive(path, folder)
+        try:
+            parts = _FILE_NAME.fullmatch(os.path.basename(path))
+            if parts is None:
+                raise self._error("its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl")
+            self.name, self.version = canonical_name(parts["name"]), parts["version"]
+            self.tags = Tags.parse(parts["tags"])
+            # Of two members with one name, an installer leaves the later.
+            self.members = {self._tidy(member.filename): member for member in self.archive.members}
+            self.info_folder = self._find_info_folder()
+        except BaseException:
+            self.archive.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.archive.close()
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @cached_property
+    def binaries(self) -> dict[str, Member]:
+        """Members that are ELF files, or are named as if they were."""
+        return {
+            name: member
+            for name, member in sorted(self.members.items())
+            if not name.endswith(_NEVER_BINARY)
+            if is_library_name(os.path.basename(name)) or self._is_elf(member)
+        }
+
+    def destination(self, name: str, site: str, prefix: str) -> str:
+        top, _, rest = name.partition("/")
+        if not top.endswith(".data") or "/" not in rest:
+            return f"{site}/{name}"
+        kind, _, rest = rest.partition("/")
+        if kind in _UNDER_PREFIX:
+            return os.path.join(prefix, _UNDER_PREFIX[kind], rest)
+        return f"{site}/{rest}"
+
+    def _is_elf(self, member: Member) -> bool:
+        return member.file_size >= _SMALLEST_ELF and self.archive.read(member, 4) == elf.MAGIC
+
+    def _tidy(self, name: str) -> str:
+        if len(name) > MAX_PATH:
+            raise self._error(f"a member's name is longer than {MAX_PATH:,} characters")
+        parts = name.split("/")
+        if not parts[0] or ".." in parts:
+            raise self._error(f"its member `{name}` would be installed outside the environment")
+        return os.path.normpath(name) if "" in parts or "." in parts else name
+
+    def _find_info_folder(self) -> str:
+        found = [n for n in self.members if n.endswith(".dist-info/METADATA") and n.count("/") == 1]
+        if len(found) != 1:
+            amount = "more than one" if found else "no"
+            raise self._error(f"it has {amount} .dist-info/METADATA")
+        folder = os.path.dirname(found[0])
+        if not canonical_name(folder).startswith(f"{self.name}-"):
+            raise self._error(f"its metadata, in `{folder}`, is another project's")
+        return folder
+
+    def _error(self, fault: str) -> InputError:
+        return InputError(f"{self.path}: {fault}")

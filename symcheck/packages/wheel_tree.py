@@ -1,0 +1,199 @@
+"""The target's files as they would be with some wheels installed. Nothing is installed."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.host.files import FileTree
+from symcheck.packages.archive import Member
+from symcheck.packages.distributions import Distribution
+from symcheck.packages.wheel import Wheel
+from symcheck.targets.target import Target
+
+_MAX_TEXT = 1 << 26
+
+
+def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False) -> Target:
+    """Each replaces any installed copy of its distribution. `alone`, they replace every package."""
+    paths, real = target.import_path, target.tree.real_path
+    site, prefix = real(paths.site_packages[0]), real(target.prefix)
+    latest = {wheel.name: wheel for wheel in wheels}
+    if alone:
+        below = target.tree
+        supplied = below.laid_in(site) if isinstance(below, WheelTree) else ()
+        hidden = {f"{site}/{name}" for name in below.names(site) if name not in supplied}
+        paths = paths._replace(folders=(), site_packages=(), editable={})
+    else:
+        replaced = (found for found in target.installed.all if found.name in latest)
+        hidden = {path for old in replaced for path in _files_of(old)}
+    tree = WheelTree(target.tree, hidden)
+    for wheel in latest.values():
+        tree.add(wheel, site, prefix)
+    # First on the path, so that no source checkout of the same package stands in for the wheel.
+    folders = (site, *(folder for folder in paths.folders if real(folder) != site))
+    paths = paths._replace(folders=folders, site_packages=(site, *paths.site_packages[1:]))
+    return replace(target, tree=tree, import_path=paths)
+
+
+def _files_of(distribution: Distribution) -> Iterator[str]:
+    tree = distribution.tree
+    base = tree.real_path(os.path.dirname(distribution.record))
+    yield tree.real_path(distribution.record)
+    for library in distribution.libraries:
+        yield f"{tree.real_path(os.path.dirname(library))}/{os.path.basename(library)}"
+    for line in tree.read_text(f"{distribution.record}/RECORD").splitlines():
+        yield os.path.normpath(os.path.join(base, line.rsplit(",", 2)[0].strip('"')))
+
+
+class WheelTree(FileTree):
+    """Members laid over another tree. One is inflated when something first asks where it is."""
+
+    def __init__(self, below: FileTree, hidden: set[str]) -> None:
+        self._below, self._hidden = below, hidden
+        self._files: dict[str, tuple[Wheel, Member]] = {}
+        self._folders: dict[str, set[str]] = {"/": set()}
+        self._records: dict[str, bytes] = {}
+        self._copy: tuple[str, str] | None = None
+        self._real_folders: dict[str, str | None] = {}
+        self._real_below: dict[str, str | None] = {}
+
+    def add(self, wheel: Wheel, site: str, prefix: str) -> None:
+        libraries = []
+        for name, member in wheel.members.items():
+            path = wheel.destination(name, site, prefix)
+            self._files[path] = wheel, member
+            self._enter(path)
+            if ".so" in name:
+                libraries.append(f"{os.path.relpath(path, site)},,\n")
+        # An installer writes RECORD anew, with the places that the files went to.
+        record = f"{site}/{wheel.info_folder}/RECORD"
+        self._records[record] = os.fsencode("".join(libraries))
+
+    def laid_in(self, folder: str) -> set[str]:
+        """The names in a real folder that come from wheels, those of a tree below too."""
+        below = self._below.laid_in(folder) if isinstance(self._below, WheelTree) else set()
+        return self._folders.get(folder, set()) | below
+
+    def on_disk(self, path: str) -> str:
+        """Where a real process finds that path, once `copy_out` has run."""
+        real = self.real_path(path)
+        is_copied = self._copy and f"{real}/".startswith(f"{self._copy[1]}/")
+        return self._copy[0] + real if self._copy and is_copied else os.path.abspath(path)
+
+    def copy_out(self, top: str, scratch: str) -> None:
+        """Lays a folder out on disk: the wheels' files by their names, and links to the rest."""
+        self._copy, pending = (scratch, top.rstrip("/")), [top]
+        for folder in pending:  # it grows as we go
+            os.makedirs(scratch + folder, exist_ok=True)
+            laid = self.laid_in(folder)
+            for name in self.names(folder):
+                path = os.path.join(folder, name)
+                if name not in laid:
+                    os.symlink(path, scratch + path)
+                elif self.is_dir(path):
+                    pending.append(path)
+                else:
+                    os.link(self.locate(path), scratch + path)
+
+    def locate(self, path: str) -> str:
+        real = self._resolve(path)
+        if real in self._files:
+            wheel, member = self._files[real]
+            return wheel.archive.inflate(member)
+        return (
+            "/" if real in self._folders and not self._is_below(real) else self._below.locate(real)
+        )
+
+    def real_path(self, path: str) -> str:
+        try:
+            return self._resolve(path)
+        except (OSError, ValueError):
+            return os.path.abspath(path)
+
+    def names(self, directory: str) -> list[str]:
+        _, folders, files = next(self.walk(directory))
+        return sorted((*folders, *files))
+
+    def read_bytes(self, path: str, limit: int = _MAX_TEXT) -> bytes:
+        if path in self._records:
+            return self._records[path]
+        if not self.is_file(path):
+            return b""
+        real = self._resolve(path)
+        if real not in self._files:
+            return self._below.read_bytes(real, limit)
+        wheel, member = self._files[real]
+        return wheel.archive.read(member, limit)
+
+    def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
+        pending = [(directory, self.real_path(directory))]
+        while pending:
+            parent, real = pending.pop()
+            start, own = real.rstrip("/") + "/", self._folders.get(real, set())
+            below = self._below.walk(real) if self._is_below(real) else iter(())
+            _, folders, files = next(below, (real, [], []))
+            folders, files = (
+                [name for name in names if name not in own and start + name not in self._hidden]
+                for names in (folders, files)
+            )
+            folders = sorted((*folders, *(n for n in own if start + n not in self._files)))
+            files = sorted((*files, *(n for n in own if start + n in self._files)))
+            yield parent, folders, files
+            inner = ((os.path.join(parent, name), start + name) for name in reversed(folders))
+            pending += [(path, place) for path, place in inner if not os.path.islink(place)]
+
+    def _mode(self, path: str) -> int:
+        try:
+            real = self._resolve(path)
+        except (OSError, ValueError):
+            return 0
+        if real in self._files or real in self._folders:
+            return stat.S_IFREG if real in self._files else stat.S_IFDIR
+        return self._below._mode(real)
+
+    def _enter(self, path: str) -> None:
+        while path != "/":
+            path, name = os.path.split(path)
+            is_known = path in self._folders
+            self._folders.setdefault(path, set()).add(name)
+            if is_known:
+                return
+
+    def _resolve(self, path: str) -> str:
+        real = self._real(path if path.startswith("/") else f"{os.getcwd()}/{path}")
+        if real is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return real
+
+    def _real(self, path: str) -> str | None:
+        if path in self._files or path in self._folders:
+            return path
+        folder, _, name = path.rpartition("/")
+        if folder not in self._real_folders:
+            real: str | None = "/"
+            for part in folder.split("/"):
+                real = self._step(real, part)
+            self._real_folders[folder] = real
+        return self._step(self._real_folders[folder], name)
+
+    def _step(self, folder: str | None, name: str) -> str | None:
+        """From a real folder to what one name in it leads to."""
+        if folder is None or name in ("", ".", ".."):
+            return folder and (os.path.dirname(folder) if name == ".." else folder)
+        path = f"{folder.rstrip('/')}/{name}"
+        if path in self._files or path in self._folders:
+            return path
+        if path not in self._real_below:
+            real = self._below.real_path(path) if self._is_below(path) else None
+            self._real_below[path] = None if real is None or self._is_hidden(real) else real
+        return self._real_below[path]
+
+    def _is_below(self, real: str) -> bool:
+        return self._below.exists(real) and not self._is_hidden(real)
+
+    def _is_hidden(self, real: str) -> bool:
+        while real and real not in self._hidden:
+            real = real.rpartition("/")[0]
+        return bool(real)

@@ -1,0 +1,1 @@
+"""Each system's loader, system libraries, wheel policy and spelling of flags."""

@@ -1,0 +1,185 @@
+"""Whether the loader takes a file, passes over it, or gives up because of it."""
+
+import os
+import re
+import stat
+from typing import NamedTuple
+
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.symbols import Image
+from symcheck.loading.failures import Refusal
+from symcheck.platforms.linux.features import Feature
+from symcheck.platforms.linux.system import System
+from symcheck.report import Verdict
+
+_OSABI_GNU, _NEWEST_GNU_ABI = 3, 3
+_ADDRESS_SPACE = 1 << 47
+
+
+class Objection(NamedTuple):
+    reason: Refusal
+    text: str | None  # what follows the file's name in the loader's message
+    names_path: bool = True  # the message starts with the path, not the name that was asked for
+    verdict: Verdict = "fails"
+
+
+def reason_to_skip(header: Header, system: System) -> str:
+    """Why the search goes on past this file; empty if it ends here, for good or ill."""
+    ours = system.executable
+    if system.is_musl or not header.is_elf or header.size < _header_size(system):
+        return ""
+    if header.bits != ours.bits:
+        return f"skipped, {header.bits}-bit" if header.bits else "skipped, unknown ELF class"
+    if header.start[18:20] != ours.start[18:20]:
+        bad_identity = _identity_fault(header, system)
+        skips = system.checks_machine_first if bad_identity else header.version == 1
+        return f"skipped, built for {header.architecture}" if skips else ""
+    if system.version < (2, 36) and _needs_newer_kernel(header):
+        return "skipped, it asks for a newer kernel"
+    return ""
+
+
+def judge_header(header: Header, system: System) -> Objection | None:
+    if system.is_musl:
+        return _musl_fault(header, system) or _truncation(header, system)
+    return (
+        _format_fault(header, system)
+        or _identity_fault(header, system)
+        or _header_fault(header, system)
+        or _layout_fault(header, system)
+        or _truncation(header, system)
+    )
+
+
+def judge_flags(
+    image: Image, system: System, *, executable_stack: bool, at_startup: bool
+) -> Objection | None:
+    """What the loader refuses once it has mapped the file and read its dynamic section."""
+    if system.is_musl:
+        hashed = elf.DT_HASH in image.values or elf.DT_GNU_HASH in image.values
+        return None if hashed else Objection(Refusal.DAMAGED, None, verdict="crashes")
+    if image.has_flag(elf.DF_1_PIE) and system.has(Feature.REFUSES_PIE):
+        text = "cannot dynamically load position-independent executable"
+        return Objection(Refusal.NOT_A_LIBRARY, text, False)
+    if at_startup:
+        return None
+    if image.has_flag(elf.DF_1_NOOPEN):
+        return Objection(Refusal.NO_DLOPEN, "shared object cannot be dlopen()ed", False)
+    if image.wants_executable_stack and system.is_glibc_from(2, 41) and not executable_stack:
+        text = "cannot enable executable stack as shared object requires: Invalid argument"
+        return Objection(Refusal.EXECUTABLE_STACK, text, False)
+    return None
+
+
+def _header_size(system: System) -> int:
+    return 64 if system.executable.bits == 64 else 52
+
+
+def _needs_newer_kernel(header: Header) -> bool:
+    from symcheck.formats.elf.notes import kernel_needed
+
+    running = tuple(map(int, re.findall(r"\d+", os.uname().release)[:3]))
+    return kernel_needed(header) > running
+
+
+def _format_fault(header: Header, system: System) -> Objection | None:
+    if stat.S_ISDIR(header.mode):
+        return Objection(Refusal.NOT_ELF, "cannot read file data: Is a directory")
+    if not stat.S_ISREG(header.mode):  # the loader would wait on a pipe for ever
+        return Objection(Refusal.NOT_ELF, None)
+    if header.size < _header_size(system):
+        return Objection(Refusal.TRUNCATED if header.is_elf else Refusal.NOT_ELF, "file too short")
+    return None if header.is_elf else Objection(Refusal.NOT_ELF, "invalid ELF header")
+
+
+def _identity_fault(header: Header, system: System) -> Objection | None:
+    encoding, version, os_abi, abi_version = header.start[5:9]
+    if encoding != system.executable.start[5]:
+        order = "little" if system.executable.little_endian else "big"
+        return Objection(Refusal.OTHER_PLATFORM, f"ELF file data encoding not {order}-endian")
+    if version != 1:
+        return Objection(Refusal.BAD_HEADER, "ELF file version ident does not match current one")
+    if os_abi not in (0, _OSABI_GNU):
+        return Objection(Refusal.OTHER_PLATFORM, "ELF file OS ABI invalid")
+    if abi_version > (_NEWEST_GNU_ABI if os_abi == _OSABI_GNU else 0):
+        return Objection(Refusal.BAD_HEADER, "ELF file ABI version invalid")
+    if any(header.start[9:16]):
+        return Objection(Refusal.BAD_HEADER, "nonzero padding in e_ident")
+    return None
+
+
+def _header_fault(header: Header, system: System) -> Objection | None:
+    if header.version != 1:
+        return Objection(Refusal.BAD_HEADER, "ELF file version does not match current one")
+    if header.type not in (elf.ET_DYN, elf.ET_EXEC):
+        return Objection(Refusal.NOT_A_LIBRARY, "only ET_DYN and ET_EXEC can be loaded")
+    if header.entry_size != system.executable.entry_size:
+        return Objection(Refusal.BAD_HEADER, "ELF file's phentsize not the expected size")
+    if header.segments is None:
+        return Objection(Refusal.TRUNCATED, "cannot read file data")
+    return None
+
+
+def _layout_fault(header: Header, system: System) -> Objection | None:
+    loads, page = header.of_type(elf.PT_LOAD), system.page_size
+    for load in loads:
+        if text := _misalignment(load.address - load.offset, load.alignment, page, system):
+            return Objection(Refusal.MISALIGNED, f"ELF load command {text}", False)
+    if not loads:
+        return Objection(Refusal.NOT_A_LIBRARY, "object file has no loadable segments", False)
+    if header.type == elf.ET_EXEC:
+        return Objection(Refusal.NOT_A_LIBRARY, "cannot dynamically load executable", False)
+    dynamic = header.of_type(elf.PT_DYNAMIC)
+    if not dynamic or not all(segment.file_size for segment in dynamic):
+        return Objection(Refusal.NOT_A_LIBRARY, "object file has no dynamic section", False)
+    return _mapping_fault(header, system)
+
+
+def _mapping_fault(header: Header, system: System) -> Objection | None:
+    """The loader reserves the span from the first segment to the last, then protects the holes."""
+    loads, page = header.of_type(elf.PT_LOAD), system.page_size
+    starts = [load.address - load.address % page for load in loads]
+    ends = [(end := load.address + load.file_size) + -end % page for load in loads]
+    if not 0 < loads[-1].address + loads[-1].memory_size - starts[0] < _ADDRESS_SPACE:
+        return Objection(Refusal.DAMAGED, "failed to map segment from shared object", False)
+    if starts[-1] < ends[0] and starts[1:] != ends[:-1]:
+        text = "ELF load command address/offset not page-aligned"
+        if not system.has(Feature.CHECKS_PAGE_OFFSET):
+            text = "cannot change memory protections"
+        return Objection(Refusal.MISALIGNED, text, False)
+    return None
+
+
+def _misalignment(shift: int, alignment: int, page: int, system: System) -> str:
+    if system.has(Feature.CHECKS_ALIGNMENT_FIELD) and alignment % page:
+        return "alignment not page-aligned"
+    if not system.has(Feature.ALIGNS_BY_FIELD):
+        return "address/offset not page-aligned" if shift % page else ""
+    return "address/offset not properly aligned" if shift & (alignment - 1) else ""
+
+
+def _truncation(header: Header, system: System) -> Objection | None:
+    """The rest of the last page reads as zeros; touching a page beyond it is a SIGBUS."""
+    if header.missing_bytes > -header.size % system.page_size:
+        return Objection(Refusal.TRUNCATED, None, verdict="crashes")
+    return None
+
+
+def _musl_fault(header: Header, system: System) -> Objection | None:
+    if stat.S_ISDIR(header.mode):
+        return Objection(Refusal.NOT_ELF, "Is a directory")
+    ours = system.executable
+    if not header.is_elf:
+        reason = Refusal.NOT_ELF
+    elif (header.bits, header.little_endian) != (ours.bits, ours.little_endian):
+        reason = Refusal.OTHER_PLATFORM
+    elif header.segments is None or header.size < _header_size(system):
+        reason = Refusal.TRUNCATED
+    elif header.type not in (elf.ET_DYN, elf.ET_EXEC) or not header.of_type(elf.PT_DYNAMIC):
+        reason = Refusal.NOT_A_LIBRARY
+    elif header.machine != ours.machine:  # musl never looks, but the code cannot run
+        return Objection(Refusal.OTHER_PLATFORM, None)
+    else:
+        return None
+    return Objection(reason, "Exec format error")

@@ -1,0 +1,88 @@
+"""What manylinux and musllinux let a wheel expect of the system, from auditwheel's data."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from symcheck.errors import InputError
+from symcheck.packages.tags import PlatformTag
+
+_LOADER = re.compile(r"ld-linux|ld64\.so|ld-musl-")
+_MUSL = re.compile(r"libc\.musl-\w+\.so\.1")
+
+
+class Policy(NamedTuple):
+    tag: str
+    libc: tuple[int, ...]
+    libraries: frozenset[str]
+    versions: Mapping[str, frozenset[str]]  # GLIBCXX: 3.4, 3.4.1 and so on
+    banned: Mapping[str, frozenset[str]]  # symbols that only some builds of a library export
+
+    def has_library(self, name: str) -> bool:
+        return ("libc.so" if _MUSL.fullmatch(name) else name) in self.libraries or bool(
+            _LOADER.match(name)
+        )
+
+    def has_version(self, version: str) -> bool:
+        family, _, number = version.partition("_")
+        if family not in self.versions or number in self.versions[family]:
+            return True
+        # A tag may name any glibc, and the data has only those of well-known distributions.
+        found = re.fullmatch(r"GLIBC_(\d{1,4})\.(\d{1,4})", version)
+        return bool(found and (int(found[1]), int(found[2])) <= self.libc)
+
+    def banned_with(self, libraries: Iterable[str]) -> set[str]:
+        return {name for library in libraries for name in self.banned.get(library, ())}
+
+
+def policies(platform: PlatformTag) -> tuple[Policy, ...]:
+    """All of that family and machine, oldest first."""
+    return _read(platform.family, platform.architecture) if platform.libc else ()
+
+
+def policy_for(platform: PlatformTag) -> Policy | None:
+    """A tag that lies between two policies gets the later one's libraries, but its own glibc."""
+    known = policies(platform)
+    if not known:
+        return None
+    policy = next((found for found in known if found.libc >= platform.libc), known[-1])
+    if policy.libc == platform.libc:
+        return policy._replace(tag=platform.tag)
+    earlier = [found for found in known if found.libc < platform.libc]
+    glibc = earlier[-1].versions.get("GLIBC", frozenset()) if earlier else _three_part(policy)
+    # Nothing is known of the C++ runtime in a distribution that is newer than the data.
+    others = policy.versions if policy.libc > platform.libc else {}
+    return policy._replace(
+        tag=platform.tag, libc=platform.libc, versions={**others, "GLIBC": glibc}
+    )
+
+
+def _three_part(policy: Policy) -> frozenset[str]:
+    return frozenset(number for number in policy.versions.get("GLIBC", ()) if number.count(".") > 1)
+
+
+@cache
+def _read(family: str, architecture: str) -> tuple[Policy, ...]:
+    package = find_spec("auditwheel")  # found, but not imported: that takes a third of a second
+    try:
+        folder = os.path.dirname(package.origin or "") if package else "auditwheel"
+        with open(f"{folder}/policy/{family}-policy.json", "rb") as file:
+            entries = json.load(file)
+        found = [
+            Policy(
+                f"{entry['name']}_{architecture}",
+                tuple(map(int, entry["name"].split("_")[1:])),
+                frozenset(entry["lib_whitelist"]),
+                {k: frozenset(v) for k, v in entry["symbol_versions"][architecture].items()},
+                {k: frozenset(v) for k, v in entry["blacklist"].items()},
+            )
+            for entry in entries
+            if architecture in entry["symbol_versions"]
+        ]
+    except (OSError, ValueError, LookupError) as error:
+        raise InputError(f"cannot read auditwheel's {family} policy: {error}") from None
+    return tuple(sorted(found, key=lambda policy: policy.libc))

@@ -1,0 +1,94 @@
+"""The reserve from which libraries built for initial-exec TLS take their blocks."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from symcheck.formats.elf import constants as elf
+from symcheck.loading.failures import StaticTls
+from symcheck.loading.objects import Loaded
+from symcheck.loading.process import TlsReserve
+from symcheck.platforms.linux.features import Feature
+from symcheck.platforms.linux.system import System
+
+# glibc keeps 1,152 bytes, and 512 more that a tunable can change.
+_FIXED, _OPTIONAL = 1152, 512
+_ALIGNMENT = 64
+
+
+def initial_reserve(
+    objects: Sequence[Loaded], system: System, variables: Mapping[str, str]
+) -> TlsReserve:
+    is_tunable = system.has(Feature.OPTIONAL_STATIC_TLS)
+    tunables = variables.get("GLIBC_TUNABLES", "") if is_tunable else ""
+    tuned = re.findall(r"glibc\.rtld\.optional_static_tls=(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", tunables)
+    optional = int(tuned[-1], 0) if tuned else _OPTIONAL
+    blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := loaded.image.tls)]
+    alignment = max([_ALIGNMENT, *(step for _, step in blocks)])
+    free = _FIXED + optional
+    # Other machines lay the blocks out otherwise, and newer releases add data of their own.
+    if system.executable.machine == elf.EM_X86_64 and not system.is_glibc_from(2, 40):
+        free, doubtful, margin = free + -(_extent(blocks) + free) % alignment, 0, 0
+    else:
+        doubtful, margin = _ALIGNMENT, alignment
+    if not is_tunable:  # descriptors could take all of it
+        optional = free
+    is_x86 = system.executable.machine in (elf.EM_X86_64, elf.EM_386)
+    sure = alignment if is_x86 else max([16, *(step for _, step in blocks)])
+    return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin, sure)
+
+
+def place(
+    reserve: TlsReserve, owner: Loaded, *, is_new: bool
+) -> tuple[TlsReserve, StaticTls | None]:
+    """Put the owner's whole thread-local block in the reserve."""
+    block = owner.image.tls
+    room = max(reserve.free, 0)
+    if block is None:  # not thread-local after all: x86's loader divides by its alignment, zero
+        dies = owner.image.header.machine in (elf.EM_X86_64, elf.EM_386)
+        return reserve, StaticTls(None, owner, room, "crashes") if dies else None
+    if owner in reserve.placed:
+        return reserve, None
+    reserve = reserve._replace(placed=reserve.placed | {owner})
+    if block.memory_size > reserve.free + reserve.margin or block.alignment > reserve.alignment:
+        message = f"{owner.path}: cannot allocate memory in static TLS block"
+        return reserve, StaticTls(message, owner, room)
+    reserve = reserve._replace(free=reserve.free - _cost(reserve, owner))
+    # A block that has been used dynamically cannot move, and we cannot know whether it has.
+    if reserve.free < reserve.doubtful or block.alignment > reserve.sure_alignment or not is_new:
+        return reserve, StaticTls(None, owner, room, "unknown")
+    return reserve, None
+
+
+def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsReserve:
+    """TLS descriptors use the reserve while it lasts, and never fail."""
+    block = owner.image.tls
+    if block is None or owner in reserve.placed or block.alignment > reserve.alignment:
+        return reserve
+    cost = _cost(reserve, owner)
+    if cost > min(reserve.optional, reserve.free):
+        return reserve
+    if not is_new:  # it stays where it is if it has been used
+        return reserve._replace(doubtful=reserve.doubtful + cost)
+    return reserve._replace(
+        free=reserve.free - cost, optional=reserve.optional - cost, placed=reserve.placed | {owner}
+    )
+
+
+def _cost(reserve: TlsReserve, owner: Loaded) -> int:
+    block = owner.image.tls
+    assert block
+    return block.memory_size + (reserve.free - block.memory_size) % (block.alignment or 1)
+
+
+def _extent(blocks: Sequence[tuple[int, int]]) -> int:
+    """What start-up's blocks take, end to end. A small one may fit in a gap left by alignment."""
+    end = gap_start = gap_end = 0
+    for size, step in blocks:
+        if (inside := gap_start + size + -(gap_start + size) % step) <= gap_end:
+            gap_start = inside
+            continue
+        padding = -(end + size) % step
+        if padding > gap_end - gap_start:
+            gap_start, gap_end = end, end + padding
+        end += padding + size
+    return end

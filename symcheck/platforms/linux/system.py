@@ -1,0 +1,122 @@
+"""The target's dynamic loader, read as data: its kind, its version and what was built into it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from symcheck.errors import InputError
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.header import Header
+from symcheck.host.files import FileTree
+from symcheck.platforms.linux.cpu import Cpu, read_cpu
+from symcheck.platforms.linux.features import Feature
+from symcheck.platforms.linux.ld_cache import LibraryCache
+
+_MUSL_FOLDERS = "/lib:/usr/local/lib:/usr/lib"
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    tree: FileTree
+    executable: Header  # sets the class, byte order and machine that libraries must have
+    loader_path: str
+    is_musl: bool
+    version: tuple[int, ...]
+    default_folders: tuple[str, ...]
+    checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
+    lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
+    loader_content: bytes = field(default=b"", repr=False)
+
+    def __str__(self) -> str:
+        return f"{'musl' if self.is_musl else 'glibc'} {'.'.join(map(str, self.version))}".strip()
+
+    def is_glibc_from(self, major: int, minor: int) -> bool:
+        return not self.is_musl and self.version >= (major, minor)
+
+    def has(self, feature: Feature) -> bool:
+        if feature not in self._features:
+            self._features[feature] = feature.value in self.loader_content
+        return self._features[feature]
+
+    @cached_property
+    def _features(self) -> dict[Feature, bool]:
+        return {}
+
+    @cached_property
+    def page_size(self) -> int:
+        native = self.executable.architecture == os.uname().machine
+        return os.sysconf("SC_PAGE_SIZE") if native else 4096
+
+    @property
+    def lib_token(self) -> str:
+        """What $LIB stands for: the first default folder, less its prefix."""
+        return self.default_folders[0].removeprefix("/usr/").strip("/")
+
+    @cached_property
+    def cpu(self) -> Cpu:
+        cpu = read_cpu(self.executable.architecture)
+        if cpu.level and not self.is_glibc_from(2, 26):  # it took the kernel's word for it
+            return cpu._replace(platform="x86_64", legacy_capabilities=())
+        return cpu
+
+    @cached_property
+    def subfolders(self) -> tuple[str, ...]:
+        if self.is_musl:
+            return ()
+        levels = self.cpu.level_folders() if self.has(Feature.HWCAPS_FOLDERS) else ()
+        return levels + (() if self.version >= (2, 37) else self.cpu.legacy_folders())
+
+    @cached_property
+    def cache(self) -> LibraryCache:
+        content = b"" if self.is_musl else self.tree.read_bytes("/etc/ld.so.cache")
+        return LibraryCache(content, self.executable)
+
+
+def read_system(tree: FileTree, executable: Header) -> System:
+    named = executable.of_type(elf.PT_INTERP)
+    if not named:
+        raise InputError(f"{executable.path} is linked statically, so it loads no extensions")
+    path = os.fsdecode(executable.read(named[0].offset, 4096).partition(b"\0")[0])
+    content = tree.read_bytes(path)
+    if not content:
+        raise InputError(f"the interpreter's dynamic loader, {path}, is missing")
+    if b"musl libc" in content:
+        return _musl(tree, executable, path, content)
+    folders = _built_in_folders(content)
+    if not folders:
+        raise InputError(f"{path} is neither glibc's loader nor musl's")
+    version = _glibc_version(content) or _c_library_version(tree, folders)
+    debian = b"Debian GLIBC" in content or b"Ubuntu GLIBC" in content or "-linux-" in folders[0]
+    return System(tree, executable, path, False, version, folders, debian, loader_content=content)
+
+
+def _built_in_folders(content: bytes) -> tuple[str, ...]:
+    """They stand in a row, each with a final slash."""
+    folder = rb"/[\w./+-]{1,300}/\0"
+    runs = re.findall(folder + rb"(?:" + folder + rb")*", content)
+    longest = max((run for run in runs if b"lib" in run), key=len, default=b"")
+    return tuple(dict.fromkeys(os.fsdecode(name[:-1]) for name in longest.split(b"\0")[:-1]))
+
+
+def _glibc_version(content: bytes) -> tuple[int, ...]:
+    found = re.search(rb"release version (\d+)\.(\d+)", content)
+    return (int(found[1]), int(found[2])) if found else ()
+
+
+def _c_library_version(tree: FileTree, folders: tuple[str, ...]) -> tuple[int, ...]:
+    """Before 2.33 the loader does not state its version, but the C library does."""
+    for path in (f"{folder}/libc.so.6" for folder in folders):
+        if version := _glibc_version(tree.read_bytes(path)):
+            return version
+    raise InputError(f"no C library in {', '.join(folders)}")
+
+
+def _musl(tree: FileTree, executable: Header, path: str, content: bytes) -> System:
+    prefix = os.path.dirname(os.path.dirname(path)).rstrip("/")
+    settings = f"{prefix}/etc/{os.path.basename(path).partition('.so')[0]}.path"
+    listed = tree.read_text(settings) if tree.is_file(settings) else _MUSL_FOLDERS
+    found = re.search(rb"\0(1\.\d\.\d{1,2})\0", content)
+    version = tuple(map(int, found[1].split(b"."))) if found else ()
+    folders = tuple(filter(None, re.split("[:\n]", listed)))
+    return System(tree, executable, path, True, version, folders)

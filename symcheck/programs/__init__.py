@@ -1,0 +1,1 @@
+"""Python source becomes an ordered list of steps."""

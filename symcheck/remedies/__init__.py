@@ -1,0 +1,1 @@
+"""Changes become flags, commands and lines for build systems."""

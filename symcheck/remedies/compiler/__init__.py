@@ -1,0 +1,1 @@
+"""Compiler commands: how they are read, and how they are corrected."""

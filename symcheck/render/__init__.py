@@ -1,1 +1,0 @@
-"""A report in colour, and in the formats that other tools read."""

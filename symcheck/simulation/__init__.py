@@ -1,0 +1,1 @@
+"""Runs steps and loads files, under a target and a list of changes."""

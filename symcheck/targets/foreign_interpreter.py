@@ -1,0 +1,85 @@
+"""What kind of CPython a file is, told from its bytes and the files around it."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from symcheck.errors import InputError
+from symcheck.formats.elf.symbols import Image
+from symcheck.host.files import FileTree
+from symcheck.platforms.linux.system import System
+from symcheck.targets.import_path import virtual_settings
+from symcheck.targets.interpreter import Interpreter
+
+_TAGGED = re.compile(rb"\.cpython-(\d)(\d+)([dmut]*)[\w-]*\.so(?=\0)")
+_STABLE = re.compile(rb"\.abi3[\w-]*\.so(?=\0)")
+_MAX_SIZE = 1 << 28
+
+
+def read_interpreter(tree: FileTree, path: str, executable: Image, system: System) -> Interpreter:
+    core = tree.read_bytes(_core(tree, path, executable, system), _MAX_SIZE)
+    # A debug build accepts the plain build's modules too, after its own.
+    tagged = sorted(_TAGGED.finditer(core), key=lambda found: -len(found[0]))
+    if tagged:
+        series, flags = (int(tagged[0][1]), int(tagged[0][2])), tagged[0][3].decode()
+        names = [*(found[0] for found in tagged), *sorted(_STABLE.findall(core), key=len)]
+        suffixes = (*dict.fromkeys(name.decode() for name in names), ".so")
+    elif b"PyUnicodeUCS" in core and b"PyCapsule_New" in core and b"PyString_FromString" in core:
+        series = 2, 7
+        flags = "d" * (b"_Py_RefTotal" in core) + "m" + "u" * (b"PyUnicodeUCS4_" in core)
+        debian = re.findall(rb"\.\w+-linux-\w+\.so(?=\0)", core)
+        suffixes = (*(name.decode() for name in debian[:1]), ".so", "module.so")
+    else:
+        raise InputError(f"{path} is not CPython 2.7 or newer")
+    partial = Interpreter(path, series, flags, suffixes, "", "", is_foreign=True)
+    prefix, standard = _home(tree, partial)
+    version = (*series, *_micro(tree, partial.series, core, prefix))
+    return partial._replace(version=version, base_prefix=prefix, standard_library=standard)
+
+
+def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
+    """The file that holds the interpreter proper: the executable, or its libpython."""
+    name = next((n for n in executable.needed if os.path.basename(n).startswith("libpython")), None)
+    if name is None:
+        return path
+    origin = os.path.dirname(tree.real_path(path))
+    own = executable.search_path.split(":")
+    # The last ones may need LD_LIBRARY_PATH, which the loader's start then says.
+    beside = (f"{origin}/../lib", f"{origin}/../lib64")
+    places = [
+        *(os.path.join(folder, name) for folder in own),
+        system.cache.find(name, system.subfolders) or "",
+        *(os.path.join(folder, name) for folder in (*system.default_folders, *beside)),
+    ]
+    for place in places:
+        expanded = place.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
+        if expanded.startswith("/") and tree.is_file(expanded):
+            return expanded
+    raise InputError(f"{path} cannot start: its {name} is missing")
+
+
+def _home(tree: FileTree, interpreter: Interpreter) -> tuple[str, str]:
+    """The prefix and the standard library, found as CPython finds them: by os.py."""
+    beside = os.path.dirname(tree.real_path(interpreter.path))
+    start = virtual_settings(tree, interpreter.path).get("home") or beside
+    for prefix in (*_upwards(tree.real_path(start)), *_upwards(beside)):
+        for name in ("lib", "lib64"):
+            standard = os.path.join(prefix, name, interpreter.library_name)
+            if tree.is_file(f"{standard}/os.py") or tree.is_file(f"{standard}/os.pyc"):
+                return prefix, standard
+    prefix = os.path.dirname(beside)  # a slimmed image may keep it in a zip file
+    return prefix, os.path.join(prefix, "lib", interpreter.library_name)
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while folder.strip("/"):
+        folder = os.path.dirname(folder)
+        yield folder
+
+
+def _micro(tree: FileTree, series: str, core: bytes, prefix: str) -> tuple[int, ...]:
+    pattern = re.compile(re.escape(series).encode() + rb'\.(\d{1,2})[abrc\d+]*["\0]')
+    headers = tree.glob(prefix, f"include/python{series}*/patchlevel.h")
+    texts = (*map(tree.read_bytes, headers), core)
+    found = next(filter(None, map(pattern.search, texts)), None)
+    return (int(found[1]),) if found else ()

@@ -1,0 +1,91 @@
+"""The target's sys.path, worked out from its files as `site` would, but running none of them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from symcheck.host.files import FileTree
+from symcheck.targets.interpreter import Interpreter
+
+_MAX_PATH_FILE = 1 << 20
+
+
+class ImportPath(NamedTuple):
+    prefix: str
+    settings: Mapping[str, str]  # pyvenv.cfg; empty outside a virtual environment
+    site_packages: tuple[str, ...]  # the first is where an installer would put a wheel
+    folders: tuple[str, ...]  # all of sys.path
+    editable: Mapping[str, str]  # packages that an import hook maps to a source folder
+
+
+def read_import_path(
+    tree: FileTree, interpreter: Interpreter, variables: Mapping[str, str]
+) -> ImportPath:
+    settings = virtual_settings(tree, interpreter.path)
+    scripts = os.path.dirname(interpreter.path)
+    prefix = os.path.dirname(scripts) if settings else interpreter.base_prefix
+    own = list(_site_folders(tree, prefix, interpreter))
+    candidates = list(own) if settings else []
+    if settings.get("include-system-site-packages", "true").lower() == "true":
+        if not variables.get("PYTHONNOUSERSITE"):
+            user = variables.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
+            candidates.append(f"{user}/lib/{interpreter.library_name}/site-packages")
+        candidates += _site_folders(tree, interpreter.base_prefix, interpreter)
+    sites = _distinct(tree, candidates)
+
+    folders = [os.path.abspath(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
+    folders += [interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload"]
+    editable: dict[str, str] = {}
+    for site in sites:
+        folders.append(site)
+        for name in tree.names(site):
+            if name.endswith(".pth") and not name.startswith("."):
+                folders += _path_file(tree, site, name)
+            elif name.startswith("__editable__") and name.endswith("_finder.py"):
+                editable |= _editable_mapping(tree.read_text(f"{site}/{name}"))
+    home = next((site for site in sites if site in own), own[0])
+    sites = [home, *(site for site in sites if site != home)]
+    return ImportPath(prefix, settings, tuple(sites), tuple(_distinct(tree, folders)), editable)
+
+
+def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
+    scripts = os.path.dirname(executable)
+    above = os.path.dirname(scripts)
+    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{above}/pyvenv.cfg")
+    pairs = (line.partition("=") for line in text.splitlines())
+    return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
+
+
+def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:
+    """Distributions keep what pip installs in /usr/local, apart from their own packages."""
+    name, standard = interpreter.library_name, interpreter.standard_library
+    if prefix == "/usr" and "dist-packages" in tree.read_text(f"{standard}/site.py"):
+        yield f"/usr/local/lib/{name}/dist-packages"
+        yield f"/usr/lib/python{interpreter.version[0]}/dist-packages"
+        yield f"/usr/lib/{name}/dist-packages"
+        return
+    if standard.endswith(f"/lib64/{name}"):
+        if prefix == "/usr":
+            yield from _site_folders(tree, "/usr/local", interpreter)
+        yield f"{prefix}/lib64/{name}/site-packages"
+    yield f"{prefix}/lib/{name}/site-packages"
+
+
+def _distinct(tree: FileTree, folders: list[str]) -> list[str]:
+    by_place: dict[str, str] = {}
+    for folder in filter(tree.is_dir, folders):
+        by_place.setdefault(tree.real_path(folder), folder)
+    return list(by_place.values())
+
+
+def _path_file(tree: FileTree, site: str, name: str) -> Iterator[str]:
+    for line in dict.fromkeys(tree.read_text(f"{site}/{name}", _MAX_PATH_FILE).splitlines()):
+        if line.strip() and not line.startswith(("#", "import ", "import\t")):
+            yield os.path.normpath(os.path.join(site, line.rstrip()))
+
+
+def _editable_mapping(source: str) -> dict[str, str]:
+    """The table in the import hook that setuptools writes for `pip install -e`."""
+    table = re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE)
+    return dict(re.findall(r"'([\w.]+)': '([^'\0]+)'", table[1])) if table else {}

@@ -1,0 +1,136 @@
+"""Which CPython is meant, and what kind of build it is."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from symcheck.errors import InputError
+from symcheck.targets import probe
+
+_PROBE_SECONDS = 30
+
+
+class Interpreter(NamedTuple):
+    path: str  # as it is started, which for a virtual environment is a link
+    version: tuple[int, ...]
+    abi_flags: str  # d: debug, m: pymalloc, u: wide unicode, t: free-threaded
+    suffixes: tuple[str, ...]  # of extension modules, in the order that import tries them
+    base_prefix: str
+    standard_library: str
+    is_foreign: bool = False  # it lies in another root, so its path means nothing on this machine
+
+    @property
+    def release(self) -> str:
+        return ".".join(map(str, self.version))
+
+    @property
+    def series(self) -> str:
+        return ".".join(map(str, self.version[:2]))
+
+    @property
+    def library_name(self) -> str:
+        """The name of its folder in lib."""
+        return f"python{self.series}" + "t" * ("t" in self.abi_flags)
+
+    @property
+    def abi_tag(self) -> str:
+        return f"cp{self.version[0]}{self.version[1]}{self.abi_flags}"
+
+    @property
+    def unicode_width(self) -> int | None:
+        """2 or 4 bytes; None from Python 3.3, where there is no such choice."""
+        if self.version >= (3, 3):
+            return None
+        return 4 if "u" in self.abi_flags else 2
+
+
+def active_python(variables: Mapping[str, str]) -> str:
+    """The active virtual or conda environment, else the `python` on PATH."""
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        if variables.get(name) and _inside(variables[name]):
+            return variables[name]
+    return _on_path("python", variables) or _on_path("python3", variables) or sys.executable
+
+
+def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
+    """`python` is an executable, a command on PATH or an environment's folder; None is our own."""
+    path = sys.executable if python is None else _executable(python, variables)
+    facts = probe.facts() if path == sys.executable else _run_probe(path, variables)
+    if facts["implementation"] != "cpython":
+        raise InputError(f"{path} is {facts['implementation']}, and only CPython is supported")
+    version = tuple(map(int, facts["version"].split(".")))
+    if version < (2, 7):
+        raise InputError(f"{path} is Python {facts['version']}; the oldest supported is 2.7")
+    return Interpreter(
+        facts["executable"] or path,
+        version,
+        facts["abi_flags"],
+        tuple(facts["suffixes"].split()),
+        facts["base_prefix"],
+        facts["standard_library"],
+    )
+
+
+def _executable(python: str, variables: Mapping[str, str]) -> str:
+    if os.path.isdir(python) and ("/" in python or _inside(python)):
+        found = _inside(python)
+        if not found:
+            raise InputError(f"no Python interpreter in {python}: it has no bin/python")
+    else:
+        found = python if "/" in python else _on_path(python, variables) or python
+        if os.path.isdir(found):
+            return _executable(f"./{found}", variables)
+        if not os.path.isfile(found):
+            raise InputError(f"no such interpreter: {python}")
+    return os.path.abspath(found)
+
+
+def _inside(folder: str) -> str | None:
+    names = ("bin/python", "bin/python3", "bin/python2", "python", "python3")
+    return next(filter(os.path.isfile, (os.path.join(folder, name) for name in names)), None)
+
+
+def _on_path(command: str, variables: Mapping[str, str]) -> str | None:
+    paths = (os.path.join(folder, command) for folder in os.get_exec_path(variables) if folder)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
+    # These could pull a file under suspicion into the probe, so they go unless it cannot start.
+    risky = ("LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH")
+    safe = {name: value for name, value in variables.items() if name not in risky}
+    try:
+        return _probe_once(path, safe)
+    except InputError:
+        folders = [f for f in variables.get("LD_LIBRARY_PATH", "").split(":") if os.path.isabs(f)]
+        if not folders:
+            raise
+        return _probe_once(path, {**safe, "LD_LIBRARY_PATH": ":".join(folders)})
+
+
+def _probe_once(path: str, variables: Mapping[str, str]) -> dict[str, str]:
+    import subprocess
+
+    try:
+        with open(path, "rb") as file:
+            is_shim = file.read(2) == b"#!"  # pyenv and asdf choose a Python by the folder
+        with open(probe.__file__, encoding="utf-8") as source:
+            done = subprocess.run(
+                [path, "-S", "-E", "-B", "-c", source.read()],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                cwd=None if is_shim else "/",
+                env=variables,
+                timeout=_PROBE_SECONDS,
+            )
+    except OSError as error:
+        raise InputError(f"cannot run {path}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{path} gave no answer in {_PROBE_SECONDS} seconds") from None
+    pairs = (item.partition("=") for item in os.fsdecode(done.stdout).split("\0")[1:])
+    facts = {key: value for key, _, value in pairs}
+    if done.returncode or facts.keys() != probe.facts().keys():
+        complaint = os.fsdecode(done.stderr).strip().partition("\n")[0][:200]
+        raise InputError(f"{path} is not a working Python" + f": {complaint}" * bool(complaint))
+    return facts

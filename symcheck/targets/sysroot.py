@@ -1,0 +1,140 @@
+"""The environment inside another machine's file tree. Nothing in it is run."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.errors import DamagedError, InputError
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.symbols import Image
+from symcheck.formats.reader import Reader
+from symcheck.host.files import FileTree, LayeredTree
+from symcheck.platforms.linux.system import read_system
+from symcheck.targets.foreign_interpreter import read_interpreter
+from symcheck.targets.import_path import ImportPath, read_import_path
+from symcheck.targets.interpreter import Interpreter
+from symcheck.targets.target import Target
+
+# An image that has a virtual or conda environment in one of these puts it first on its PATH.
+_ENVIRONMENTS = ("/opt/venv", "/venv", "/.venv", "/app/.venv", "/app/venv", "/opt/conda")
+_PATH = (*(f"{e}/bin" for e in _ENVIRONMENTS), "/usr/local/bin", "/usr/bin", "/bin")
+_PYTHON = re.compile(r"python(\d?)(?:\.(\d+))?t?")
+_C_LIBRARIES = ("lib64/libc.so.6", "lib/*-linux-*/libc.so.6", "lib/libc.so.6")
+
+
+def discover_in(
+    root: str, python: str | None, reader: Reader, visible: Sequence[str] = ()
+) -> Target:
+    """`visible` are paths on this machine that appear in the root too, spelled as they are here.
+
+    A root with glibc and no Python gives an environment whose system `lacks_python`.
+    """
+    if not os.path.isdir(root):
+        raise InputError(f"no such folder: {root}")
+    bare = LayeredTree(os.path.realpath(root))
+    shown = [path for path in visible if os.path.exists(path) and not _under(root, path)]
+    if bare.root != "/" and any(_under(root, path) for path in visible):
+        shown.append(root)  # so that its files can be named with the prefix too
+    layers = dict.fromkeys(layer for path in shown for layer in _layers(bare, path))
+    tree = LayeredTree(bare.root, list(layers))
+    path = _default_python(bare, reader) if python is None else _named_python(bare, root, python)
+    if path is None:
+        return _without_python(tree, bare, reader, visible)
+    executable = _program(bare, reader, path)
+    if executable is None:
+        raise InputError(f"{path} in {root} is not an ELF program: name the interpreter itself")
+    system = read_system(tree, executable.header)
+    interpreter = read_interpreter(tree, path, executable, system)
+    import_path = read_import_path(tree, interpreter, {"PYTHONNOUSERSITE": "1"})
+    return Target(tree, reader, interpreter, system, import_path, {})
+
+
+def path_in(root: str, path: str) -> str:
+    """How the root's own programs spell a path of this machine. One outside it stays as it is."""
+    return _under(root, path) or path
+
+
+def _under(root: str, path: str) -> str | None:
+    """Links below the root are not followed, since an absolute one would lead out of it."""
+    parts = os.path.join(os.getcwd(), path).split("/")
+    for count in range(1, len(parts) + 1):
+        if os.path.realpath("/".join(parts[:count]) or "/") == os.path.realpath(root):
+            rest = "/".join(parts[count:])
+            if not os.path.normpath(rest).startswith(".."):
+                return "/" + rest
+    return None
+
+
+def _layers(bare: LayeredTree, path: str) -> Iterator[tuple[str, str]]:
+    """`..` after a link is not `..` as text, so the path is laid over the root both ways."""
+    host = os.path.realpath(path)
+    for spelling in (os.path.abspath(path), host):
+        yield _real_as_far_as_it_goes(bare, spelling), host
+
+
+def _real_as_far_as_it_goes(tree: FileTree, path: str) -> str:
+    if path == "/" or tree.is_dir(path):
+        return tree.real_path(path)
+    parent, name = os.path.split(path)
+    return os.path.join(_real_as_far_as_it_goes(tree, parent), name)
+
+
+def _named_python(tree: FileTree, root: str, python: str) -> str:
+    places = [_under(root, python), os.path.join("/", python)]
+    if "/" not in python:
+        places = [*(f"{folder}/{python}" for folder in _PATH), *places]
+    for place in filter(None, places):
+        inside = (found for name in ("bin", "") for found in _pythons(tree, f"{place}/{name}"))
+        if found := place if tree.is_file(place) else next(inside, None):
+            return os.path.normpath(found)
+    raise InputError(f"no such interpreter in {root}: {python}")
+
+
+def _default_python(tree: FileTree, reader: Reader) -> str | None:
+    folders = [*_PATH, *tree.glob("/opt", "*/bin"), *tree.glob("/opt/python", "cp*/bin")]
+    found = (path for folder in folders for path in _pythons(tree, folder))
+    return next((path for path in found if _program(tree, reader, path)), None)
+
+
+def _pythons(tree: FileTree, folder: str) -> list[str]:
+    """`python3`, then `python`, then the newest."""
+
+    def rank(name: re.Match[str]) -> tuple[object, ...]:
+        return name[0] == "python3", name[0] == "python", name[1], int(name[2] or 0), not name[2]
+
+    names = sorted(filter(None, map(_PYTHON.fullmatch, tree.names(folder))), key=rank)
+    return list(filter(tree.is_file, (os.path.join(folder, name[0]) for name in reversed(names))))
+
+
+def _program(tree: FileTree, reader: Reader, path: str) -> Image | None:
+    try:
+        return reader.read(tree.locate(path))
+    except (OSError, DamagedError):
+        return None
+
+
+def _without_python(
+    tree: FileTree, bare: LayeredTree, reader: Reader, visible: Sequence[str]
+) -> Target:
+    """glibc's C library is a program too, so it stands in for the interpreter, as does a shell."""
+    libraries = (p for top in ("/", "/usr") for name in _C_LIBRARIES for p in bare.glob(top, name))
+    for path in (*libraries, "/bin/sh"):
+        program = _program(bare, reader, path)
+        if program and program.header.of_type(elf.PT_INTERP):
+            system = replace(read_system(tree, program.header), lacks_python=True)
+            import_path = ImportPath("/usr", {}, ("/usr/lib/site-packages",), (), {})
+            return Target(tree, reader, _assumed(path, visible), system, import_path, {})
+    raise InputError(f"{bare.root} has neither a Python nor a C library")
+
+
+def _assumed(path: str, visible: Sequence[str]) -> Interpreter:
+    """Whichever Python the first tagged file is named for, else one like our own."""
+    tags = (re.search(r"\.cpython-(\d)(\d+)([dmut]*)[\w-]*\.so$", name) for name in visible)
+    if tag := next(filter(None, tags), None):
+        version, flags, own = (int(tag[1]), int(tag[2])), tag[3], [tag[0]]
+    else:
+        version, flags, own = (sys.version_info.major, sys.version_info.minor), "", []
+    suffixes = (*own, ".abi3.so", ".so")
+    return Interpreter(path, version, flags, suffixes, "/usr", "/usr/lib/python", is_foreign=True)

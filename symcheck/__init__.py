@@ -7,10 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from symcheck.checks.dispatch import check, check_environment
-    from symcheck.checks.flags import flags
-    from symcheck.checks.graph import load_graph
-    from symcheck.checks.log import explain
+    from symcheck.api import check, check_environment, explain, flags, load_graph
     from symcheck.errors import InputError
     from symcheck.report import Finding, Fix, Flags, LinkError, Report, Result
 
@@ -30,21 +27,13 @@ __all__ = [
     "load_graph",
 ]
 
-# Imported at first use, so that a plugin that is never called costs nothing.
-_FUNCTIONS = {
-    "check": "checks.dispatch",
-    "check_environment": "checks.dispatch",
-    "explain": "checks.log",
-    "flags": "checks.flags",
-    "InputError": "errors",
-    "load_graph": "checks.graph",
-}
-
 
 def __getattr__(name: str) -> object:
+    """Imported at first use, so that a plugin that is never called costs nothing."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_FUNCTIONS.get(name, 'report')}"), name)
+    module = "api" if name.islower() else "errors" if name == "InputError" else "report"
+    return getattr(import_module(f"{__name__}.{module}"), name)
 
 
 def __dir__() -> list[str]:

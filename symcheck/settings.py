@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from symcheck.checks.ignoring import Ignore, without_ignored
+from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.options import imports_from
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.wording import did_you_mean, listing
 
 _KEYS = ("ignore", "after", "strict")
@@ -36,11 +36,11 @@ class Settings(NamedTuple):
         """Those that are ignored in every file, and for every symbol."""
         return [rule.cause for rule in self.ignore if rule.cause and rule == Ignore(rule.cause)]
 
-    def apply(self, report: Report) -> Report:
+    def apply(self, report: DetailedReport) -> DetailedReport:
         return without_ignored(report, self.ignore, self.folder)
 
 
-def is_failure(report: Report, *, strict: bool) -> bool:
+def is_failure(report: DetailedReport, *, strict: bool) -> bool:
     return not report.ok or (strict and any(f.severity == "warning" for f in report.findings))
 
 

@@ -1,5 +1,7 @@
 """Small pieces of English, and the escaping that keeps foreign text inert."""
 
+import os
+import shlex
 from collections.abc import Iterable
 
 
@@ -33,3 +35,8 @@ def _escape(character: str) -> str:
     if "\udc80" <= character <= "\udcff":
         return f"\\x{ord(character) - 0xDC00:02x}"
     return character.encode("unicode_escape").decode("ascii")
+
+
+def shell_path(path: str) -> str:
+    """A path as one shell word that no command takes for an option or a response file."""
+    return shlex.quote(os.path.join(".", path) if path.startswith(("-", "@")) else path)

@@ -65,6 +65,8 @@ class Owner:
         return bool(re.match(self.outside, library))
 
 
+NOBODY = Owner(_NOTHING, _NOTHING)  # for a package that is not catalogued
+
 OWNERS = {
     "torch": Owner(
         libraries=r"lib(torch(_cpu|_python|_cuda|_cuda_cu|_cuda_cpp|_hip)?|c10(_cuda|_hip)?"

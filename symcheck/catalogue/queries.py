@@ -10,12 +10,11 @@ from symcheck.catalogue.gcc import EARLY_GCC
 from symcheck.catalogue.ownership import OWNERS, outermost, varies_between_builds
 from symcheck.catalogue.release import Release
 from symcheck.catalogue.table import Row, Table, key_of
+from symcheck.formats.names import without_vendor_hash
 from symcheck.symbols import string_abi
 
 PACKAGES = (*OWNERS, "cpython", "libstdc++", "glibc")
 DATA = Path(__file__).with_name("data")
-# What auditwheel and others put in the name of a vendored copy: libcudart-80664282.so.10.2.
-_VENDOR_HASH = re.compile(r"([-.][0-9a-f]{8})+(?=\.so)")
 
 
 def data_file(folder: Path, package: str) -> Path:
@@ -60,7 +59,7 @@ class Catalogue:
         has all the rest.
         """
         scopes = {name: outermost(name) for name in names}
-        libraries = {_VENDOR_HASH.sub("", library.rpartition("/")[2]) for library in needed}
+        libraries = {without_vendor_hash(library.rpartition("/")[2]) for library in needed}
         fits = {package: self._fit(package, scopes, libraries) for package in OWNERS}
         return {
             package: self._versions(package, bits)

@@ -1,1 +1,1 @@
-"""One module for each cause: its detection, message, fix and help text."""
+"""One file for each cause: how it is found in files and in logs, its fix, and its help page."""

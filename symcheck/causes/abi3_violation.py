@@ -1,14 +1,13 @@
 """A wheel is tagged for the stable ABI, and steps outside it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Cause
-from symcheck.remedies.install import shell_path
-from symcheck.report import Finding, Fix
-
-if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.c_api import is_c_api
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.packages.stable_abi import stable_since
+from symcheck.report import Fix
+from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "abi3-violation",
@@ -24,14 +23,14 @@ on a structure's layout leaves no trace.""",
 )
 
 
-def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
+@CAUSE.on(Stage.MEMBER)
+def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
     oldest, image = case.tags.stable_from, case.libraries.get(member)
     if oldest is None or image is None:
         return
-    used = [r.name for r in case.imports_of(image) if r.name.startswith(("Py", "_Py"))]
+    used = [r.name for r in image.required_imports() if r.name.startswith(("Py", "_Py"))]
     if not used:
         return
-    from symcheck.packages.stable_abi import stable_since
 
     since = stable_since()
     limit = Fix(
@@ -39,9 +38,9 @@ def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
         compile_flags=(f"-DPy_LIMITED_API=0x{oldest[0]:02X}{oldest[1]:02X}0000",),
     )
     if outside := [name for name in used if name not in since and _is_pythons(case, name)]:
-        yield CAUSE.finding(
+        yield Explanation(
             "uses symbols outside the stable ABI, in a wheel tagged `abi3`",
-            "proven",
+            Basis.SEEN,
             symbols=outside,
             symbols_are="not in the stable ABI",
             fix=limit,
@@ -53,10 +52,10 @@ def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
         command = (
             f"python -m wheel tags --python-tag=cp{major}{minor} {shell_path(case.wheel.path)}"
         )
-        yield CAUSE.finding(
+        yield Explanation(
             f"needs the stable ABI of Python {major}.{minor}, "
             f"in a wheel tagged for {oldest[0]}.{oldest[1]}",
-            "proven",
+            Basis.SEEN,
             symbols=newer,
             symbols_are="newer than the tag",
             fix=Fix("raise the tag", commands=(command,), alternatives=(limit,)),
@@ -64,9 +63,8 @@ def audit(case: "WheelCase", member: str) -> Iterator[Finding]:
         )
 
 
-def _is_pythons(case: "WheelCase", name: str) -> bool:
+def _is_pythons(case: WheelCase, name: str) -> bool:
     """Other projects use the prefix too."""
-    from symcheck.causes.python_abi import is_c_api
 
     if case.defines(name):
         return False

@@ -3,12 +3,20 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Refusal, Refused
-from symcheck.remedies.install import shell_path
+from symcheck.logs.kinds import ErrorKind
+from symcheck.logs.refusals import refusal_in
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.install import reinstall_fix
 from symcheck.report import Fix
-from symcheck.wording import count
+from symcheck.report.types import any_of
+from symcheck.wording import count, shell_path
 
 CAUSE = Cause(
     "corrupt-file",
@@ -23,63 +31,45 @@ The first file of the right name is final: a good copy later in the search does 
 build the file again.""",
 )
 
-_REBUILD = "build it again with `-shared -fPIC`"
-# For each refusal: what is said of the file, and the way out if a fresh copy is not enough.
-_FAULTS = {
-    Refusal.BAD_HEADER: ("has a damaged ELF header", None),
-    Refusal.NOT_A_LIBRARY: ("is not a shared library", _REBUILD),
-    Refusal.MISALIGNED: (
-        "has misaligned segments",
-        "strip it before running patchelf, never after",
-    ),
-    Refusal.DAMAGED: ("is damaged", None),
-    Refusal.NO_DLOPEN: ("was linked with `-z nodlopen`", "link it again without `-z nodlopen`"),
-    Refusal.RELOCATION: ("has relocations that this loader cannot apply", _REBUILD),
-    Refusal.STRAY_VERSION: (
-        "asks for symbol versions of a library that it does not load",
-        "link it again, or undo the `patchelf --remove-needed` or rename that left them behind",
-    ),
-}
 
-
+@CAUSE.on(Stage.DAMAGE)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
-        predicate, advice = _fault(failure)
+        predicate, advice = _fault(case.platform, failure)
         own = failure.path == case.path
-        notes = [failure.detail if failure.reason in _FAULTS else None]
+        notes = [failure.detail if failure.reason in case.platform.refusals else None]
         if failure.consumer:
             user, place = failure.consumer.file_name, case.tidy(failure.path)
             notes.append(f"`{user}` finds {place} through the {failure.route}")
-        finding = CAUSE.finding(
+        yield Explanation(
             f"the file {predicate}" if own else f"`{os.path.basename(failure.path)}` {predicate}",
-            "likely" if failure.reason is Refusal.DAMAGED else "proven",
+            Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
             fix=advice or _fresh_copy(case, failure.path),
             subject=failure.path,
+            covers=[failure],
         )
-        yield Explanation(finding, [failure])
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     """The loader does not notice a few bytes cut from the last page: they read as zeros."""
     for loaded in case.attempt.load.new:
         if lost := loaded.image.header.missing_bytes:
-            finding = CAUSE.finding(
+            yield Explanation(
                 case.about(
                     loaded, f"is cut off: the last {count(lost, 'byte')} of its data read as zeros"
                 ),
-                "proven",
+                Basis.SEEN,
                 severity="warning",
                 fix=_fresh_copy(case, loaded.path),
                 subject=loaded.path,
             )
-            yield Explanation(finding)
 
 
-def _fault(failure: Refused) -> tuple[str, Fix | None]:
-    from symcheck.formats.kinds import Format, identify
+def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
 
-    header, kind = failure.header, identify(failure.header)
+    header, kind = failure.header, failure.header.format
     if kind is Format.LFS_POINTER:
         return f"is {kind.value}, not the library", Fix(
             "fetch the real file", commands=("git lfs pull",)
@@ -90,24 +80,59 @@ def _fault(failure: Refused) -> tuple[str, Fix | None]:
         return f"is {kind.value}", Fix(
             "use the versioned library that it names; only that can be loaded"
         )
-    if kind is not Format.ELF:
-        return f"is {kind.value}" + ", not an ELF library" * (
-            kind not in (Format.UNKNOWN, Format.EMPTY)
-        ), None
+    if kind in (Format.UNKNOWN, Format.EMPTY):
+        return f"is {kind.value}", None
+    if kind is not platform.format:
+        return f"is {kind.value}, not {platform.library_title}", None
     if failure.reason is Refusal.TRUNCATED:
-        whole = f" of at least {header.size + header.missing_bytes:,}" * bool(header.missing_bytes)
+        whole = (
+            f" of at least {header.size + header.missing_bytes:,}" if header.missing_bytes else ""
+        )
         return f"is cut off: it has {count(header.size, 'byte')}{whole}", None
-    return wording(failure.reason)
+    return _wording(platform, failure.reason)
 
 
-def wording(reason: Refusal) -> tuple[str, Fix | None]:
-    predicate, advice = _FAULTS.get(reason, _FAULTS[Refusal.DAMAGED])
+def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
+    predicate, advice = platform.refusals.get(reason, platform.refusals[Refusal.DAMAGED])
     return predicate, Fix(advice) if advice else None
 
 
 def _fresh_copy(case: Case, path: str) -> Fix:
-    from symcheck.evidence.packaged import reinstall_fix
 
     if owner := case.target.installed.owner(path):
         return reinstall_fix(case, owner)
     return Fix(f"build or download {shell_path(case.tidy(path))} again")
+
+
+@CAUSE.on(Suspicion.DAMAGED)
+def read_damage(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    predicate, fix = _wording(
+        case.platform, refusal_in(case.error.text.removeprefix(f"{case.path}: "))
+    )
+    if case.is_linux:
+        test = confirming.by_check(case)
+    else:
+        test = confirming.by_libraries(case, "cannot read the file")
+    fix = fix or Fix("build or download it again; in a Git checkout, try `git lfs pull`")
+    yield Explanation(f"the file {predicate}", Basis.POSSIBLE, notes=[test], fix=fix)
+
+
+@CAUSE.on(ErrorKind.LOAD_REFUSED)
+def read_refusal(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    """No cause code stands for the system's own restrictions, so the headline names them."""
+    if refusal_in(case.error.text.rpartition(": ")[2]) is Refusal.NO_DLOPEN:
+        yield from (found._replace(basis=Basis.LIKELY) for found in read_damage(case, lead))
+        return
+    path = case.word(case.path)
+    if case.is_linux:
+        test = confirming.by_command(case.platform.tools.mount.format(path), "shows `noexec`")
+        fix = Fix("move it to a folder that allows execution, make it readable, or free memory")
+    else:
+        test = confirming.by_command(f"codesign -v {path}", "finds fault with it")
+        fix = Fix("sign it again", commands=(f"codesign -f -s - {path}",))
+    yield Explanation(
+        "the system will not map the file: permissions, `noexec`, memory or a signature",
+        Basis.POSSIBLE,
+        notes=[test],
+        fix=any_of(fix, Fix("build or download it again")),
+    )

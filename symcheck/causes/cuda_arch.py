@@ -2,10 +2,17 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.remedies.build_systems import flag_fix
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import ErrorKind
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.simulation.changes import Recompile, SetVariable
 
 CAUSE = Cause(
     "cuda-arch",
@@ -20,43 +27,64 @@ for a torch extension, set `TORCH_CUDA_ARCH_LIST`.""",
 )
 
 
-def headline(gpu: str) -> str:
+def _headline(gpu: str) -> str:
     return f"has no device code that runs on {gpu}"
 
 
-def gencode_fix(number: str) -> Fix:
+def _gencode_fix(platform: Platform, path: str, number: str) -> Fix:
     """`number` is what follows `sm_`."""
     digits = number.rstrip("af")
-    by_torch = Fix(
-        "for a torch extension, rebuild after",
-        commands=(
-            f"export TORCH_CUDA_ARCH_LIST={digits[:-1]}.{digits[-1]}{number[len(digits) :]}",
-        ),
+    listed = SetVariable(
+        "TORCH_CUDA_ARCH_LIST", f"{digits[:-1]}.{digits[-1]}{number[len(digits) :]}"
     )
-    flags = ["-gencode", f"arch=compute_{number},code=sm_{number}"]
-    return flag_fix("compile every `.cu` file with", compile_flags=flags, alternatives=[by_torch])
+    return remedy(
+        platform,
+        "compile every `.cu` file with",
+        Recompile(path, ("-gencode", f"arch=compute_{number},code=sm_{number}")),
+        alternatives=[remedy(platform, "for a torch extension, rebuild after", listed)],
+    )
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root = case.root
-    if root is None or not case.session.gpus:
+    code = root.image.device_code() if root and case.target.gpus else None
+    if root is None or not code or not code.complete:
         return
-    from symcheck.formats.fatbin import Architecture, device_code
+    from symcheck.formats.fatbin import Architecture
 
-    code = device_code(root.image.header)
-    for gpu in map(Architecture.parse, case.session.gpus if code and code.complete else ()):
+    for gpu in map(Architecture.parse, case.target.gpus):
         # One unit is enough: libraries keep one for each architecture, and pick at run time.
         if not code.runs_on(str(gpu)):
             held = [*map(str, code.cubins), *(f"PTX for compute_{ptx.number}" for ptx in code.ptx)]
-            finding = CAUSE.finding(
-                headline(str(gpu)),
-                "proven",
+            yield Explanation(
+                _headline(str(gpu)),
+                Basis.SEEN,
                 severity="warning",
                 notes=[
                     f"it has {', '.join(held)}",
                     "it loads, and fails at its first kernel launch",
                 ],
-                fix=gencode_fix(gpu.number),
+                fix=_gencode_fix(case.platform, root.path, gpu.number),
                 subject=root.path,
             )
-            yield Explanation(finding)
+
+
+@CAUSE.on(ErrorKind.NO_KERNEL_IMAGE)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    gpu = case.error.found or next(iter(case.clues.gpu_architectures), None)
+    if gpu:
+        fix = _gencode_fix(case.platform, case.file, gpu.removeprefix("sm_"))
+        test = confirming.by_command(f"symcheck check --gpu {gpu} FILE", "gives this cause")
+    else:
+        fix = Fix("rebuild it with your GPU's `-gencode`, or TORCH_CUDA_ARCH_LIST")
+        sign = "prints an architecture that the build did not list"
+        test = confirming.by_command("nvidia-smi --query-gpu=compute_cap --format=csv", sign)
+    yield Explanation(
+        _headline(gpu or "this GPU"),
+        Basis.POSSIBLE if "invalid device function" in case.error.text else Basis.LIKELY,
+        notes=[test],
+        fix=any_of(
+            fix, Fix("install a build that lists your GPU, most often one for a newer CUDA")
+        ),
+    )

@@ -1,21 +1,34 @@
 """cuDNN is absent, too old, too new, or there under another version's name."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.frameworks import nvidia
-from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.cudnn import (
+    CudnnCopy,
+    arrival,
+    cudnn_needed,
+    cudnn_present,
+    identify_cudnn,
+    is_cudnn,
+    unpacked_version,
+)
+from symcheck.evidence.history import lifetime, numbers, series
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.trails import search_trail
+from symcheck.formats.names import version_in
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.install import Installer, shell_path
-from symcheck.report import Finding, Fix, Severity
+from symcheck.logs.kinds import ErrorKind
+from symcheck.remedies import confirming
+from symcheck.remedies.install import Installer
+from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix, Severity
 from symcheck.report.types import any_of
-
-if TYPE_CHECKING:
-    from symcheck.catalogue.queries import Catalogue
+from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "cudnn-version",
@@ -33,77 +46,65 @@ Old TensorFlow opens cuDNN at run time and, when that fails, blames its own libr
 `undefined symbol: cudnnCreate` means that cuDNN was not found.""",
 )
 
-NO_LINKS = "a link from another major version's file to this name will not work"
-# Functions that came before the catalogue's oldest cuDNN, with the major version that brought them.
-_EARLY_ARRIVALS = (
-    (r"cudnn\w*(CTCLoss|GroupCount|MathType)", 7),
-    (r"cudnn\w*(ReduceTensor|PersistentRNN|BiasActivation|_v6$)", 6),
-    (r"cudnn\w*(Dropout|RNN|SpatialT|OpTensor|_v5$)", 5),
-    (r"cudnn\w*(BatchNormalization|ActivationDescriptor|_v4$)", 4),
-)
+_NO_LINKS = "a link from another major version's file to this name will not work"
 
 
-def is_cudnn(name: str) -> bool:
-    return os.path.basename(name).startswith("libcudnn")
-
-
-def arrival(symbol: str) -> int | None:
-    """The major version that brought one of cuDNN's older functions."""
-    return next((major for pattern, major in _EARLY_ARRIVALS if re.match(pattern, symbol)), None)
-
-
+@CAUSE.on(Stage.LIBRARY_ABSENT)
 def explain_absence(case: Case) -> Iterator[Explanation]:
     missing = [failure for failure in case.failures(NotFound) if is_cudnn(failure.name)]
     if missing:
-        from symcheck.causes.library_not_found import search_trail
-
         first = missing[0]
-        symbols = [f for f in case.failures(Unresolved) if f.reference.name.startswith("cudnn")]
-        finding = absence(
-            case, first.consumer, first.name, "error", [search_trail(case, first)], symbols
-        )
-        yield Explanation(finding, [*missing, *symbols])
+        symbols = [f for f in case.failures(Unresolved) if f.name.startswith("cudnn")]
+        found = _absence(case, first.consumer, first.name, "error", [search_trail(case, first)])
+        yield found._replace(symbols=names_of(symbols), covers=[*missing, *symbols])
 
 
-def absence(
+def _absence(
     case: Case,
-    owner: Loaded | None,
+    consumer: Loaded | None,
     name: str,
     severity: Severity,
     notes: Iterable[str] = (),
-    symbols: Iterable[Failure] = (),
-) -> Finding:
-    needed = nvidia.soname_version(name)
+) -> Explanation:
+    needed = version_in(name)
     paths = case.session.libraries.relatives("libcudnn.so", case.path)
-    copies = [nvidia.identify_cudnn(case.target, path) for path in paths]
+    copies = [identify_cudnn(case.target, path) for path in paths]
     state = f"only cuDNN {copies[0].version}".strip() if copies else "no cuDNN"
     verb = "needs" if severity == "error" else "opens, at run time,"
     title = f"cuDNN {needed}".strip()
-    return CAUSE.finding(
-        case.about(owner, f"{verb} {title} (`{name}`), but {state} is installed"),
-        "likely",
+    return Explanation(
+        case.about(consumer, f"{verb} {title} (`{name}`), but {state} is installed"),
+        Basis.LIKELY,
         severity=severity,
-        symbols=names_of(symbols),
-        notes=[*map(_describe, copies[:3]), *notes, NO_LINKS * bool(copies)],
-        fix=_install_fix(case, needed),
-        subject=owner.path if owner else None,
+        notes=[*map(_describe, copies[:3]), *notes, _NO_LINKS * bool(copies)],
+        fix=_install_fix(case, needed, Installer.of(case.target)),
+        subject=consumer.path if consumer else None,
     )
 
 
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     for library in _loaded_cudnn(case):
         failures = [failure for failure in case.pending if _is_about(case, failure, library)]
         if failures:
-            yield Explanation(_mismatch(case, library, failures), failures)
+            yield _mismatch(case, library, failures)
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     """Another major version under this name may load, and still compute nonsense."""
     for library in _loaded_cudnn(case):
-        needed, real = (_major(name or "") for name in (library.name, library.image.soname))
+        needed, real = (_major(name or "") for name in (library.name, library.image.name))
         failing = any(_is_about(case, f, library) for f in case.attempt.failures.values())
         if needed and real and needed != real and not failing:
-            yield Explanation(_mismatch(case, library, []))
+            yield _mismatch(case, library, [])
+
+
+@CAUSE.on(Stage.FILE)
+def inspect_opened(case: Case) -> Iterator[Explanation]:
+    for name in filter(is_cudnn, case.missing_at_run_time):
+        if not case.copies_of(name):
+            yield _absence(case, case.root, name, "warning")
 
 
 def _loaded_cudnn(case: Case) -> list[Loaded]:
@@ -114,19 +115,20 @@ def _loaded_cudnn(case: Case) -> list[Loaded]:
 def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
     if isinstance(failure, MissingVersion):
         return failure.provider is library
-    if not isinstance(failure, Unresolved) or library not in case.scope_of(failure.owner):
+    if not isinstance(failure, Unresolved) or library not in case.scope_of(failure.consumer):
         return False
-    wanted = failure.reference.requirement
-    return wanted.file == library.name if wanted else failure.reference.name.startswith("cudnn")
+    return (
+        failure.symbol.library == library.name
+        if failure.symbol.version
+        else failure.name.startswith("cudnn")
+    )
 
 
-def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
-    from symcheck.evidence.history import lifetime, numbers
-    from symcheck.remedies.rebuilding import rebuild_fix
+def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanation:
 
-    catalogue, names = case.session.catalogue, names_of(failures)
-    copy = nvidia.identify_cudnn(case.target, library.path)
-    needed, found = nvidia.soname_version(library.name), f"cuDNN {copy.version}".strip()
+    catalogue, names = case.catalogue, names_of(failures)
+    copy = identify_cudnn(case.target, library.path)
+    needed, found = version_in(library.name), f"cuDNN {copy.version}".strip()
     notes: list[str | None] = [_describe(copy)]
     if names:
         early = f"`{names[0]}` came in cuDNN {arrival(names[0])}" if arrival(names[0]) else None
@@ -136,27 +138,28 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Finding:
         message = (
             f"needs cuDNN {needed}, but `{library.name}` is really {found}, which is too {age}"
         )
-        notes.append(NO_LINKS)
+        notes.append(_NO_LINKS)
     else:
         fitting = catalogue.built_for(names, [library.name]).get("cudnn", ())
         is_old = not fitting or numbers(copy.version) < numbers(fitting[-1])
         needed = fitting[-1] if fitting else needed
         message = f"needs {'a newer' if is_old else 'an older'} cuDNN than the {found} that it gets"
         message = message if copy.version else f"needs another cuDNN than `{library.name}` holds"
-    owner = next(
-        (f.owner for f in failures if isinstance(f, Unresolved | MissingVersion)), library.parent
+    consumer = next(
+        (f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion)), library.parent
     )
-    return CAUSE.finding(
-        case.about(owner, message),
-        "likely",
+    return Explanation(
+        case.about(consumer, message),
+        Basis.LIKELY,
         severity="error" if failures else "warning",
         symbols=names,
         notes=notes,
         fix=any_of(
-            _install_fix(case, needed, _false_link(case, library)),
-            rebuild_fix(case, owner, f"against {found}"),
+            _install_fix(case, needed, Installer.of(case.target), _false_link(case, library)),
+            rebuild_fix(case, consumer, f"against {found}"),
         ),
         subject=library.path,
+        covers=failures,
     )
 
 
@@ -166,29 +169,15 @@ def _false_link(case: Case, library: Loaded) -> str | None:
     is_link = tree.real_path(library.path) != in_folder
     return (
         case.tidy(library.path)
-        if is_link and _major(library.name) != _major(library.image.soname or "")
+        if is_link and _major(library.name) != _major(library.image.name or "")
         else None
     )
 
 
-def _install_fix(case: Case, version: str, false_link: str | None = None) -> Fix:
-    edges = case.attempt.load.after.edges.values()
-    cuda = nvidia.cuda_major([edge.name for group in edges for edge in group])
-    installer = Installer.of(case.target)
-    conda = installer._replace(tool="conda") if case.target.is_conda else None
-    return install_fix(case.session.catalogue, version, cuda, conda or installer, false_link)
-
-
-def install_fix(
-    catalogue: "Catalogue",
-    version: str,
-    cuda: int | None,
-    installer: Installer,
-    false_link: str | None = None,
+def _install_fix(
+    case: Case | LogCase, version: str, installer: Installer, false_link: str | None = None
 ) -> Fix:
-    from symcheck.evidence.history import numbers
-
-    wanted = numbers(version)
+    catalogue, wanted, cuda = case.catalogue, numbers(version), case.cuda
     releases = [
         r for r in catalogue.releases("cudnn") if numbers(r.version)[: len(wanted)] == wanted
     ]
@@ -198,29 +187,86 @@ def install_fix(
         for name in release.distributions
         if cuda is None or name.endswith(f"-cu{cuda}")
     ]
-    commands = [f"rm {shell_path(false_link)}"] if false_link else []
-    source = "from NVIDIA's cuDNN archive"
-    if installer.tool == "conda" and releases:
-        commands, source = (
-            [*commands, installer.install(f"cudnn=={'.'.join(map(str, wanted[:2]))}")],
-            "",
-        )
-    elif wheels:
-        commands, source = [*commands, installer.install(wheels[-1])], ""
-    action = " ".join(
-        filter(None, ("install cuDNN", version, f"for CUDA {cuda}" * bool(cuda), source))
+    if releases and (conda := Installer.conda_of(case)):
+        installs = [conda.install(f"cudnn=={'.'.join(map(str, wanted[:2]))}")]
+    else:
+        installs = [installer.install(wheel) for wheel in wheels[-1:]]
+    words = (
+        "remove the link, and" if false_link else "",
+        "install cuDNN",
+        version,
+        f"for CUDA {cuda}" if cuda else "",
+        "" if installs else "from NVIDIA's cuDNN archive",
     )
-    start = "remove the link, and " * bool(false_link)
-    return Fix(
-        f"{start}{action}; then check again, to see that it is found", commands=tuple(commands)
+    return remedy(
+        case.platform,
+        f"{' '.join(filter(None, words))}; then check again, to see that it is found",
+        *installs,
+        commands=[f"rm {shell_path(false_link)}"] if false_link else [],
     )
 
 
-def _describe(copy: nvidia.CudnnCopy) -> str:
+def _describe(copy: CudnnCopy) -> str:
     if not copy.version:
         return f"nothing tells the version of {copy.path}"
     return f"cuDNN {copy.version} is at {copy.path}, going by {copy.source}"
 
 
 def _major(name: str) -> str:
-    return nvidia.soname_version(name).partition(".")[0]
+    return version_in(name).partition(".")[0]
+
+
+@CAUSE.on(Suspicion.OTHER_CUDNN)
+def read_other_version(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    kind, needed, (present, shown) = case.error.kind, cudnn_needed(case), cudnn_present(case)
+    if kind in (ErrorKind.LIBRARY_NOT_FOUND, ErrorKind.DLOPEN_FAILED):
+        title = f"cuDNN {needed}".strip()
+        message = f"needs {title} (`{case.library}`), which is absent or there in another version"
+        yield _from_log(case, message, needed, shown)
+    elif kind is ErrorKind.VERSION_NOT_FOUND:
+        message = f"needs another cuDNN than `{case.library}` holds"
+        yield _from_log(case, message, version_in(case.error.version or ""))
+    elif kind is ErrorKind.HIDDEN_LOAD_FAILURE:
+        yield _from_log(case, "cannot load the cuDNN that it needs", needed, lead.note)
+    elif kind is not ErrorKind.CUDNN_VERSION_MISMATCH:
+        wanted = f"it needs cuDNN {needed} (`libcudnn.so.{needed}`)" if needed else None
+        needed = needed or _newest_with_symbol(case)
+        yield _from_log(case, _headline(needed, present), needed, lead.note, shown, wanted)
+    elif case.error.version and case.error.found:
+        built, found = unpacked_version(case.error.version), unpacked_version(case.error.found)
+        yield _from_log(case, f"was built for cuDNN {built}, but gets {found}", series(built))
+    else:
+        yield _from_log(case, "gets parts of several cuDNNs", "")
+
+
+@CAUSE.on(Suspicion.CUDNN_NOT_OPENED)
+def read_failed_lookup(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    is_basic = case.is_in_every("cudnn") and not arrival(case.symbol)
+    note = "a failed lookup blames the file that asked, which is fine" if is_basic else None
+    message = "opens cuDNN at run time, and gets none or another version"
+    needed = cudnn_needed(case) or _newest_with_symbol(case)
+    yield _from_log(case, message, needed, note, lead.note, cudnn_present(case)[1])
+
+
+def _from_log(case: LogCase, message: str, needed: str, *notes: str | None) -> Explanation:
+    if needed:
+        sign, fix = f"finds no cuDNN {needed}", _install_fix(case, needed, Installer.in_log(case))
+    else:
+        sign = "finds none, or another major version"
+        fix = Fix("install the major version of cuDNN that the package was built for")
+    test = confirming.by_search(case, "libcudnn*.so*" if case.is_linux else "cudnn*.dll", sign)
+    return Explanation(message, Basis.POSSIBLE, notes=[*notes, _NO_LINKS, test], fix=fix)
+
+
+def _newest_with_symbol(case: LogCase) -> str:
+    """The last major version that has the symbol, if some lack it."""
+    having = () if case.is_in_every("cudnn") else case.having.get("cudnn", ())
+    return having[-1].partition(".")[0] if having else ""
+
+
+def _headline(needed: str, present: str) -> str:
+    wanted, found = numbers(needed)[:1], numbers(present)[:1]
+    if not (wanted and found) or wanted == found:
+        return "needs another cuDNN than the one that it gets"
+    age = "old" if found < wanted else "new"
+    return f"needs cuDNN {needed}, but gets {present}, which is too {age}"

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.stale_object import has_both_abis, recompile_fix
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.definitions import abi_overrides
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.evidence.linking import providers, rebuilt
-from symcheck.evidence.near_misses import Miss, contrasts, has_twin_form
-from symcheck.formats.elf.linker_tables import compilers
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.linking import candidates
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.near_misses import Miss, contrasts, has_twin_form, renames
+from symcheck.formats.image import Image
 from symcheck.loading.objects import Loaded
-from symcheck.platforms.linux.binding import bind
+from symcheck.remedies import confirming
 from symcheck.remedies.fitting_release import fitting_release_fix
-from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands
+from symcheck.remedies.linking import dropped_note, with_dropped_linked
+from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands, switch_abi_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.simulation.changes import SwitchAbi
 from symcheck.symbols import string_abi
 from symcheck.wording import listing
 
@@ -38,9 +40,10 @@ pip's has the old one.""",
 )
 
 _AGES = ("old", "new")
+_NEEDS_GCC_5 = "the new ABI needs g++ 5 or newer, and an older one ignores the flag"
 
 
-def headline(wanted: int, provider: str) -> str:
+def _headline(wanted: int, provider: str) -> str:
     """`wanted` is the provider's ABI."""
     return (
         f"was built with the {_AGES[1 - wanted]} C++ string ABI, "
@@ -48,19 +51,19 @@ def headline(wanted: int, provider: str) -> str:
     )
 
 
+@CAUSE.on(Stage.FRAMEWORK)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved().items():
-        libraries = providers(case, owner, failures, dropped=dropped)
-        scope = [lib for lib in libraries if lib is not owner and not is_runtime(lib.path)]
-        failures = [
-            f for f in failures if any(has_twin_form(f.reference.name, lib.image) for lib in scope)
-        ]
+    for consumer, failures in case.unresolved().items():
+        libraries = candidates(case, consumer, failures, dropped=dropped)
+        scope = [lib for lib in libraries if lib is not consumer and not case.is_runtime(lib)]
+        failures = [f for f in failures if any(has_twin_form(f.name, lib.image) for lib in scope)]
         misses = case.session.near_misses.find(failures, scope, ["string-abi"])
         if misses:
             wanted = _abi_of(misses[0])
-            yield _explanation(case, owner, [m for m in misses if _abi_of(m) == wanted], wanted)
+            yield _explanation(case, consumer, [m for m in misses if _abi_of(m) == wanted], wanted)
 
 
+@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
@@ -69,72 +72,91 @@ def _abi_of(miss: Miss) -> int:
     return int(string_abi(miss.provided) == 1)
 
 
-def _explanation(case: Case, owner: Loaded, misses: list[Miss], wanted: int) -> Explanation:
+def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) -> Explanation:
     failures = [miss.failure for miss in misses]
-    mended = rebuilt(case, owner, misses)
-    tied = _tied_to_other_abi(case, owner, wanted)
-    notes = [
-        "the new ABI needs g++ 5 or newer, and an older one ignores the flag"
-        * (wanted and _by_old_gcc(owner))
-    ]
+
+    tied = _tied_to_other_abi(case, consumer, wanted)
+    notes = [_NEEDS_GCC_5] if wanted and _by_old_gcc(consumer) else []
     if tied:
         notes.append(
             f"{listing(tied)} uses the {_AGES[1 - wanted]} ABI, so no value suits every library: "
             "one of them has to be rebuilt as well"
         )
-    forcing = abi_overrides(case.target, case.session.libraries.files_near(owner.path), wanted)
+    forcing = abi_overrides(case.target, case.session.libraries.files_near(consumer.path), wanted)
     if forcing:
         notes.append(
             f"{listing(forcing)} sets the macro itself, which no flag overrides: remove that"
         )
-    if has_both_abis(owner.image):
+    if _has_both_abis(consumer.image):
         notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
-    others = _other_ways(case, owner, misses[0].provider, wanted)
-    finding = CAUSE.finding(
-        case.about(owner, headline(wanted, case.title_of(miss.provider for miss in misses))),
-        "likely" if tied or forcing else case.proof(mended.scenario, failures),
+    change = SwitchAbi(consumer.path, wanted, renames(misses))
+    fix = switch_abi_fix(case.platform, change, stale_build_commands(case, consumer))
+    others = _other_ways(case, consumer, misses[0].provider, wanted)
+    return Explanation(
+        case.about(consumer, _headline(wanted, case.title_of(miss.provider for miss in misses))),
+        Basis.LIKELY if tied or forcing else Basis.TESTABLE,
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
-        notes=[*notes, mended.note],
-        fix=any_of(
-            mended.complete(recompile_fix(wanted, stale_build_commands(case, owner))), *others
-        ),
-        subject=owner.path,
+        notes=[*notes, dropped_note(misses)],
+        fix=any_of(with_dropped_linked(case, consumer, misses, fix), *others),
+        subject=consumer.path,
+        covers=failures,
+        applies_fix=not tied,
     )
-    return Explanation(finding, failures, None if tied else mended.scenario)
 
 
-def _by_old_gcc(owner: Loaded) -> bool:
+def _by_old_gcc(consumer: Loaded) -> bool:
     """The start files may be from an older GCC than the code, so the newest one counts."""
-    found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in compilers(owner.image.header))
+    found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in consumer.image.compilers())
     return max((int(match[1]) for match in found if match), default=5) < 5
 
 
-def _other_ways(case: Case, owner: Loaded, provider: Loaded, wanted: int) -> Iterator[Fix]:
+def _other_ways(case: Case, consumer: Loaded, provider: Loaded, wanted: int) -> Iterator[Fix]:
     """For a file that came in a package, and that its user would rather not compile."""
-    if not case.distribution_of(owner):
+    if not case.distribution_of(consumer):
         return
-    yield rebuild_fix(case, owner, "against what is installed")
+    yield rebuild_fix(case, consumer, "against what is installed")
     if framework := case.framework_of(provider):
-        fits = case.releases_for(owner).get(framework.module, ())
-        releases = case.session.catalogue.releases(framework.module)
+        fits = case.releases_for(consumer).get(framework.module, ())
+        releases = case.catalogue.releases(framework.module)
         fitting = [r.version for r in releases if r.version in fits and r.string_abi == 1 - wanted]
         if fix := fitting_release_fix(case, framework, fitting, None, needs_cuda=False):
             yield fix
 
 
-def _tied_to_other_abi(case: Case, owner: Loaded, wanted: int) -> list[str]:
+def _tied_to_other_abi(case: Case, consumer: Loaded, wanted: int) -> list[str]:
     """Libraries whose symbols resolve today, and would not after the change."""
     marked = [
         reference
-        for reference in owner.image.references
+        for reference in consumer.image.imports
         if not reference.weak
         and not reference.name.startswith(("_ZNSt", "_ZNKSt", "_ZNSs", "_ZSt"))
         if reference.name.startswith("_Z") and string_abi(reference.name) == 1 - wanted
     ]
     return [
         library.file_name
-        for reference, library in bind(marked, case.scope_of(owner)).items()
-        if library is not owner and not is_runtime(library.path)
+        for reference, library in case.bind(marked, case.scope_of(consumer)).items()
+        if library is not consumer and not case.is_runtime(library)
         if not case.session.near_misses.twin(reference.name, library.image)
     ]
+
+
+def _has_both_abis(image: Image) -> bool:
+    names = [reference.name for reference in image.imports]
+    old = any(name.startswith(("_ZNSs", "_ZNKSs")) for name in names)
+    return old and any("St7__cxx1112basic_string" in name[:30] for name in names)
+
+
+@CAUSE.on(Suspicion.OTHER_STRING_ABI)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    wanted, kind = 1 - lead.string_abi, lead.framework
+    provider = f"{kind.title} {case.version_of(kind) or ''}".strip() if kind else "its library"
+    fix = switch_abi_fix(case.platform, SwitchAbi(case.file, wanted))
+    if case.package:
+        fix = any_of(fix, Fix("install a build of it that was made for the other ABI"))
+    if kind and kind.in_logs.print_abi:
+        test = confirming.by_python(kind.in_logs.print_abi, f"prints {wanted}")
+    else:
+        test = confirming.by_check(case)
+    notes = [lead.note, _NEEDS_GCC_5 if wanted else None, test]
+    yield Explanation(_headline(wanted, provider), Basis.POSSIBLE, notes=notes, fix=fix)

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence import history
-from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.case import Case
+from symcheck.evidence.known_libraries import dropped_with
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import Miss, contrasts
-from symcheck.evidence.packaged import reinstall_fix
+from symcheck.evidence.providers import by_provider, idle_library
 from symcheck.evidence.requirements import unmet_requirement
-from symcheck.evidence.suppliers import by_supplier, idle_library
-from symcheck.loading.failures import Failure, MissingVersion, Unresolved
+from symcheck.frameworks import nvidia
+from symcheck.loading.failures import Failure, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.install import Installer
-from symcheck.remedies.rebuilding import rebuild_fix
-from symcheck.report import Confidence, Fix
+from symcheck.remedies import confirming
+from symcheck.remedies.install import Installer, reinstall_fix
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.wording import listing
 
@@ -30,100 +35,116 @@ Install the version that the file was built against, or rebuild the file against
 one.""",
 )
 
-TITLES = {"nccl": "NCCL", "nvjitlink": "nvJitLink", "cuda-runtime": "CUDA"}
 _CHANGES = ("parameters", "constness", "inline-namespace", "abi-tag")
 _MANY = 8  # one or two changed signatures may be a slip in a declaration; this many are not
 _EXAMINED = 50
 
 
-def headline(library: str) -> str:
+def _headline(library: str) -> str:
     return f"was built against another version of {library}"
 
 
-def version_fix(version: str | None = None) -> Fix:
+def _version_fix(version: str | None = None) -> Fix:
     return Fix(f"install {version or 'the version that it was built against'}")
 
 
+@CAUSE.on(Stage.NEAR_MISS)
 def explain_skew(case: Case) -> Iterator[Explanation]:
     """Changed signatures beside symbols that are simply gone are all one fault."""
-    for library, failures in by_supplier(case).items():
+    for library, failures in by_provider(case).items():
         symbols = [failure for failure in failures if isinstance(failure, Unresolved)][:_EXAMINED]
         near_misses = case.session.near_misses
         misses = near_misses.find(symbols, [library], _CHANGES)
-        gone = [f for f in symbols if not near_misses.nearest(f.reference.name, library.image)]
-        gone = [f for f in gone if not near_misses.nearest(f.reference.name, f.owner.image)]
+        gone = [f for f in symbols if not near_misses.nearest(f.name, library.image)]
+        gone = [f for f in gone if not near_misses.nearest(f.name, f.consumer.image)]
         if len(symbols) < len(failures) or (misses and gone) or len(misses) >= _MANY:
-            yield _explanation(case, library, failures, "likely", misses)
+            yield _explanation(case, library, failures, Basis.LIKELY, misses)
 
 
+@CAUSE.on(Stage.LIKELY_PROVIDER)
 def explain(case: Case) -> Iterator[Explanation]:
-    for library, failures in by_supplier(case).items():
+    for library, failures in by_provider(case).items():
         if not case.framework_of(library):
-            yield _explanation(case, library, failures, "likely")
-    for owner, symbols in case.unresolved(only_complete=True).items():
-        if idle := idle_library(case, owner):
-            yield _explanation(case, idle, symbols, "possible")
+            yield _explanation(case, library, failures, Basis.LIKELY)
+    for consumer, symbols in case.unresolved(only_complete=True).items():
+        if idle := idle_library(case, consumer):
+            yield _explanation(case, idle, symbols, Basis.POSSIBLE)
 
 
 def _explanation(
     case: Case,
     library: Loaded,
     failures: Sequence[Failure],
-    confidence: Confidence,
+    basis: Basis,
     misses: Sequence[Miss] = (),
 ) -> Explanation:
-    catalogue, names = case.session.catalogue, names_of(failures)
-    owner = next(f.owner for f in failures if isinstance(f, Unresolved | MissingVersion))
+    catalogue, names = case.catalogue, names_of(failures)
+    consumer = next(f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion))
     versions = [failure.version for failure in failures if isinstance(failure, MissingVersion)]
-    fits = {p: v for p, v in catalogue.built_for(names, [library.name]).items() if p in TITLES}
+    fits = {
+        p: v for p, v in catalogue.built_for(names, [library.name]).items() if p in nvidia.TITLES
+    }
     notes = [
-        f"it asks for the version {listing(versions)}" * bool(versions),
+        f"it asks for the version {listing(versions)}" if versions else "",
         f"the library that it gets is {case.describe(library.path)}",
-        *(history.lifetime(catalogue, p, TITLES[p], names[0]) for p in fits if names),
+        *(history.lifetime(catalogue, p, nvidia.TITLES[p], names[0]) for p in fits if names),
     ]
     fixes = [
-        _install_fix(case, owner, library, fits),
-        rebuild_fix(case, owner, "against the installed one"),
+        _install_fix(case, consumer, library, fits),
+        rebuild_fix(case, consumer, "against the installed one"),
     ]
-    finding = CAUSE.finding(
-        case.about(owner, headline(f"`{library.file_name}`")),
-        confidence,
+    return Explanation(
+        case.about(consumer, _headline(f"`{library.file_name}`")),
+        basis,
         symbols=names,
         contrasts=contrasts(miss.difference for miss in misses),
         notes=notes,
         fix=any_of(*fixes),
         subject=library.path,
+        covers=failures,
     )
-    return Explanation(finding, failures)
 
 
 def _install_fix(
-    case: Case, owner: Loaded, library: Loaded, fits: dict[str, tuple[str, ...]]
+    case: Case, consumer: Loaded, library: Loaded, fits: dict[str, tuple[str, ...]]
 ) -> Fix:
-    supplier, user = case.distribution_of(library), case.distribution_of(owner)
-    if supplier is None:
-        oldest = [f"{TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit]
-        return version_fix(next(iter(oldest), None))
-    installer = Installer.of(case.target, supplier)
-    if pin := unmet_requirement(case.target, user, re.escape(supplier.name), supplier.version):
-        command = installer.install(f"{supplier.name}{pin.specifier}")
-        return Fix(f"install the version that {user} requires", commands=(command,))
+    owner, user = case.distribution_of(library), case.distribution_of(consumer)
+    if owner is None:
+        oldest = [
+            f"{nvidia.TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit
+        ]
+        return _version_fix(next(iter(oldest), None))
+    installer = Installer.of(case.target, owner)
+    if pin := unmet_requirement(case.target, user, re.escape(owner.name), owner.version):
+        install = installer.install(f"{owner.name}{pin.specifier}")
+        return remedy(case.platform, f"install the version that {user} requires", install)
     for package, fit in fits.items():
         releases = [
-            release
-            for release in case.session.catalogue.releases(package)
-            if release.version in fit
+            release for release in case.catalogue.releases(package) if release.version in fit
         ]
         offered = [
             r.version
             for r in releases
-            if supplier.name in r.distributions or installer.tool == "conda"
+            if owner.name in r.distributions or installer.tool == "conda"
         ]
         if offered:
-            command = installer.install(f"{supplier.name}=={offered[0]}")
-            return Fix("install the oldest release that has them", commands=(command,))
-    if supplier is user:
+            install = installer.install(f"{owner.name}=={offered[0]}")
+            return remedy(case.platform, "install the oldest release that has them", install)
+    if owner is user:
         summary = "install the package again, since its files do not match"
-        return Fix(summary, commands=reinstall_fix(case, supplier).commands)
-    summary = f"install the {supplier.name} that it was built against, most often a newer one"
-    return Fix(summary, commands=(installer.upgrade(supplier.name),))
+        return reinstall_fix(case, owner, summary)
+    summary = f"install the {owner.name} that it was built against, most often a newer one"
+    return remedy(case.platform, summary, installer.upgrade(owner.name))
+
+
+@CAUSE.on(Suspicion.OTHER_VERSION)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    fixes = [_version_fix(lead.version)]
+    if lead.is_likely and (dropped := dropped_with(case.symbol)):
+        installer = Installer.conda_of(case) or Installer.in_log(case)
+        summary = f"go back to {dropped.article} {dropped.title} that has them"
+        fixes = [remedy(case.platform, summary, installer.install(dropped.last_release))]
+    if not (case.is_plain_library or case.host):
+        fixes.append(logged_rebuild_fix(case, "against the installed one"))
+    notes = [lead.note, confirming.by_definers(case, "finds no library that defines it")]
+    yield Explanation(_headline(lead.title), Basis.POSSIBLE, notes=notes, fix=any_of(*fixes))

@@ -3,12 +3,18 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
 from symcheck.loading.failures import Refusal, Refused
-from symcheck.remedies.build_systems import flag_fix
-from symcheck.remedies.install import shell_path
-from symcheck.report import Finding, Fix, Severity
+from symcheck.logs.kinds import ErrorKind
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix, Severity
+from symcheck.simulation.changes import Recompile
+from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "executable-stack",
@@ -23,31 +29,45 @@ Link with `-Wl,-z,noexecstack`, or clear the mark with patchelf 0.18 or newer.""
 )
 
 
-def stack_fix(path: str) -> Fix:
-    patch = Fix(
-        "clear the mark in the file as it is",
-        commands=(f"patchelf --clear-execstack {shell_path(path)}",),
-    )
-    return flag_fix("link it with", link_flags=["-Wl,-z,noexecstack"], alternatives=[patch])
+def _fix(platform: Platform, path: str) -> Fix:
+    spelling = platform.spelling
+    command = spelling.clear_executable_stack(shell_path(path))
+    patch = Fix("clear the mark in the file as it is", commands=(command,))
+    change = Recompile(path, link_flags=(spelling.NO_EXECUTABLE_STACK,))
+    return remedy(platform, "link it with", change, alternatives=[patch])
 
 
+@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason is Refusal.EXECUTABLE_STACK:
             ending = f"which {case.target.system} refuses"
-            yield Explanation(_finding(case, failure.path, ending, "error"), [failure])
+            yield _explanation(case, failure.path, ending, "error")._replace(covers=[failure])
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
-    if not case.target.system.is_musl:
+    if refusing := case.platform.refuses_executable_stack:
         for loaded in case.attempt.load.new:
             if loaded.image.wants_executable_stack:
-                ending = "so it will not load on glibc 2.41 or newer"
-                yield Explanation(_finding(case, loaded.path, ending, "warning"))
+                ending = f"so it will not load on {refusing} or newer"
+                yield _explanation(case, loaded.path, ending, "warning")
 
 
-def _finding(case: Case, path: str, ending: str, severity: Severity) -> Finding:
+def _explanation(case: Case, path: str, ending: str, severity: Severity) -> Explanation:
     subject = "" if path == case.path else f"`{os.path.basename(path)}` "
     message = f"{subject}asks for an executable stack, {ending}"
-    fix = stack_fix(case.tidy(path))
-    return CAUSE.finding(message, "proven", severity=severity, fix=fix, subject=path)
+    fix = _fix(case.platform, case.tidy(path))
+    return Explanation(message, Basis.SEEN, severity=severity, fix=fix, subject=path)
+
+
+@CAUSE.on(ErrorKind.EXECUTABLE_STACK)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    command = case.platform.tools.stack.format(case.word(case.whole_path))
+    notes = [
+        "SELinux and WSL 1 refuse it too" if "Permission" in case.error.text else None,
+        confirming.by_command(command, "shows `RWE`"),
+    ]
+    yield Explanation(
+        CAUSE.summary, Basis.LIKELY, notes=notes, fix=_fix(case.platform, case.whole_path)
+    )

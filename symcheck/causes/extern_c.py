@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.evidence.linking import is_system_library, own_functions, providers, rebuilt
-from symcheck.evidence.near_misses import Miss, contrasts
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.linking import candidates, is_system_library, own_functions
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.near_misses import Miss, contrasts, renames
 from symcheck.loading.objects import Loaded
+from symcheck.remedies import confirming
+from symcheck.remedies.linking import dropped_note, with_dropped_linked
+from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
+from symcheck.simulation.changes import Recompile
+from symcheck.symbols import parse_name
 
 CAUSE = Cause(
     "extern-c",
@@ -23,59 +29,62 @@ Declare the function `extern "C"` where the C++ compiler sees it; in Fortran, us
 )
 
 
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved(only_complete=True).items():
-        scope = providers(case, owner, failures, dropped=dropped)
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        scope = candidates(case, consumer, failures, dropped=dropped)
         found = case.session.near_misses.find(failures, scope, ["extern-c", "underscore"])
-        found = [miss for miss in found if not _is_chance(miss)]
+        found = [miss for miss in found if not _is_chance(case, miss)]
         on_system = [m.failure for m in found if is_system_library(case, m.provider.path)]
-        own = own_functions(case, owner, on_system)
+        own = own_functions(case, consumer, on_system)
         found = [miss for miss in found if miss.needed not in own]
         if found:
             same = [miss for miss in found if _wording(miss)[0] == _wording(found[0])[0]]
-            yield _explanation(case, owner, same)
+            yield _explanation(case, consumer, same)
 
 
+@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
 
-def _is_chance(miss: Miss) -> bool:
+def _is_chance(case: Case, miss: Miss) -> bool:
     """libc has thousands of short names, so only a plain function of that very name counts."""
     is_exact = miss.difference.kind == "extern-c" and not miss.difference.distance
-    return is_runtime(miss.provider.path) and not is_exact
+    return case.is_runtime(miss.provider) and not is_exact
 
 
-def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
+def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanation:
     failures, library = [miss.failure for miss in misses], misses[0].provider
     message, fix = _wording(misses[0])
-    mended = rebuilt(case, owner, misses)
+    fix = with_changes(case.platform, fix, Recompile(consumer.path, renames=renames(misses)))
     in_doubt = (
         is_system_library(case, library.path)
-        or is_runtime(library.path)
+        or case.is_runtime(library)
         or misses[0].difference.distance
     )
-    provider = "the file itself" if library is owner else f"`{library.file_name}`"
-    finding = CAUSE.finding(
-        case.about(owner, message.format(provider)),
-        "likely" if in_doubt else case.proof(mended.scenario, failures),
+    provider = "the file itself" if library is consumer else f"`{library.file_name}`"
+    return Explanation(
+        case.about(consumer, message.format(provider)),
+        Basis.LIKELY if in_doubt else Basis.TESTABLE,
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
-        notes=[mended.note],
-        fix=mended.complete(fix),
-        subject=owner.path,
+        notes=[dropped_note(misses)],
+        fix=with_dropped_linked(case, consumer, misses, fix),
+        subject=consumer.path,
+        covers=failures,
+        applies_fix=True,
     )
-    return Explanation(finding, failures, mended.scenario)
 
 
 def _wording(miss: Miss) -> tuple[str, Fix]:
     if miss.difference.kind == "underscore":
         fix = Fix(f"call it as `{miss.provided}`, or declare it `bind(C)` in the Fortran source")
         return "spells a name otherwise than {} does, as between C and Fortran", fix
-    return linkage_wording(needs_cxx=miss.needed.startswith("_Z"))
+    return _linkage_wording(needs_cxx=miss.needed.startswith("_Z"))
 
 
-def linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:
+def _linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:
     """A headline with a place for the provider, and the fix."""
     if needs_cxx:
         fix = Fix('wrap its declaration, or the `#include` of its header, in `extern "C" { ... }`')
@@ -84,3 +93,12 @@ def linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:
         'mark the definition `extern "C"`, or drop that from the declaration and compile as C++'
     )
     return "asks for a C symbol, but {} defines it with C++ linkage", fix
+
+
+@CAUSE.on(Suspicion.OTHER_LINKAGE)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    name = parse_name(case.symbol)
+    message, fix = _linkage_wording(needs_cxx=name.kind != "c")
+    sign = f"shows a definition {'with' if name.kind == 'c' else 'without'} parameters"
+    test = confirming.by_objects(case, name.base, sign)
+    yield Explanation(message.format("its source"), Basis.POSSIBLE, notes=[test], fix=fix)

@@ -3,17 +3,23 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence import history
-from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import contrasts
 from symcheck.evidence.requirements import unmet_requirement
 from symcheck.evidence.skew import find_skew
-from symcheck.frameworks import Framework, nvidia
-from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.base import Framework
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.fitting_release import fitting_release_fix
-from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.remedies import confirming
+from symcheck.remedies.fitting_release import fitting_release_fix, release_fix
+from symcheck.remedies.install import Installer
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.symbols import Difference, parse_name
 from symcheck.wording import listing
@@ -35,68 +41,68 @@ without the cache and without build isolation.""",
 )
 
 
-def headline(title: str, fitting: Sequence[str], installed: str) -> str:
+def _headline(title: str, fitting: Sequence[str], installed: str) -> str:
     built = f"{title} {history.span(fitting)}" if fitting else f"another release of {title}"
     return f"was built for {built}, but {installed} is installed"
 
 
+@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_libraries(case: Case) -> Iterator[Explanation]:
     """One of the framework's libraries is needed, and the installed build has none of that name."""
     for framework in case.session.simulator.frameworks.values():
         present = {name for path in framework.libraries for name in _names_beside(case, path)}
         missing = [f for f in case.failures(NotFound) if f.consumer and f.name not in present]
         own = [failure for failure in missing if framework.has_library(failure.name)]
-        owner = own[0].consumer if own else None
-        if owner is None or case.framework_of(owner):
+        consumer = own[0].consumer if own else None
+        if consumer is None or case.framework_of(consumer):
             continue
         needs_cuda = not framework.has_cuda and any("cuda" in failure.name for failure in own)
         own += [failure for failure in missing if needs_cuda and nvidia.family(failure.name)]
-        symbols = case.unresolved(framework.has_symbol).get(owner, [])
+        symbols = case.unresolved(framework.has_symbol).get(consumer, [])
         notes = [f"it needs {listing(f.name for f in own)}, and this build has none of that name"]
-        yield _explanation(case, framework, owner, [*own, *symbols], notes, needs_cuda=needs_cuda)
+        yield _explanation(
+            case, framework, consumer, [*own, *symbols], notes, needs_cuda=needs_cuda
+        )
 
 
+@CAUSE.on(Stage.FRAMEWORK)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved().items():
+    for consumer, failures in case.unresolved().items():
         for framework in case.session.simulator.frameworks.values():
-            if framework.claims(owner.image) and not case.framework_of(owner):
-                yield from _judge(case, framework, owner, failures)
+            if framework.claims(consumer.image) and not case.framework_of(consumer):
+                yield from _judge(case, framework, consumer, failures)
 
 
 def _judge(
-    case: Case, framework: Framework, owner: Loaded, failures: list[Unresolved]
+    case: Case, framework: Framework, consumer: Loaded, failures: list[Unresolved]
 ) -> Iterator[Explanation]:
-    own, telling, differences = find_skew(case, framework, owner, failures)
+    own, telling, differences = find_skew(case, framework, consumer, failures)
     versions = [
         f for f in case.failures(MissingVersion) if case.framework_of(f.provider) is framework
     ]
-    pinned = bool(own) and _unmet_pin(case, framework, owner)
+    pinned = bool(own) and _unmet_pin(case, framework, consumer)
     if not (telling or versions or pinned):
         return
-    catalogue = case.session.catalogue
+    catalogue = case.catalogue
     notes = [history.lifetime(catalogue, framework.module, framework.title, n) for n in telling[:2]]
     if any(d.kind == "string-abi" or d.string_abi_too for d in differences):
         age = "new" if framework.string_abi else "old"
         notes.append(f"the C++ string ABI differs too: {framework} uses the {age} one")
     needs_cuda = not framework.has_cuda and any(_is_cuda_only(case, framework, n) for n in telling)
-    named = [
-        f
-        for f in failures
-        if (asked := f.reference.requirement) and framework.has_library(asked.file or "")
-    ]
+    named = [f for f in failures if framework.has_library(f.symbol.library or "")]
     covered = [*versions, *(failures if pinned else (*own, *named))]
     yield _explanation(
-        case, framework, owner, covered, notes, differences[:2], needs_cuda=needs_cuda
+        case, framework, consumer, covered, notes, differences[:2], needs_cuda=needs_cuda
     )
 
 
 def _is_cuda_only(case: Case, framework: Framework, name: str) -> bool:
-    library = case.session.catalogue.library_of(framework.module, name) or ""
+    library = case.catalogue.library_of(framework.module, name) or ""
     return "cuda" in library or parse_name(name).scope[1:2] == ("cuda",)
 
 
-def _unmet_pin(case: Case, framework: Framework, owner: Loaded) -> str | None:
-    distribution, names = case.distribution_of(owner), framework.distribution_names
+def _unmet_pin(case: Case, framework: Framework, consumer: Loaded) -> str | None:
+    distribution, names = case.distribution_of(consumer), framework.distribution_names
     unmet = unmet_requirement(case.target, distribution, names, framework.version)
     return str(unmet.specifier) if unmet else None
 
@@ -104,20 +110,20 @@ def _unmet_pin(case: Case, framework: Framework, owner: Loaded) -> str | None:
 def _explanation(
     case: Case,
     framework: Framework,
-    owner: Loaded,
+    consumer: Loaded,
     failures: Sequence[Failure],
     notes: Sequence[str | None],
     differences: Sequence[Difference] = (),
     *,
     needs_cuda: bool,
 ) -> Explanation:
-    catalogue, package = case.session.catalogue, framework.module
-    fitting = list(case.releases_for(owner).get(package, ()))
-    if pin := _unmet_pin(case, framework, owner):
+    catalogue, package = case.catalogue, framework.module
+    fitting = list(case.releases_for(consumer).get(package, ()))
+    if pin := _unmet_pin(case, framework, consumer):
         from packaging.specifiers import SpecifierSet
 
         fitting = list(SpecifierSet(pin).filter(fitting))
-        notes = [f"{case.distribution_of(owner)} requires {package}{pin}", *notes]
+        notes = [f"{case.distribution_of(consumer)} requires {package}{pin}", *notes]
     elif not needs_cuda and history.series(framework.version) in map(history.series, fitting):
         fitting = []  # the names that tell it apart are ones that the catalogue lacks
     if not fitting and not pin and not needs_cuda:
@@ -127,13 +133,13 @@ def _explanation(
             f"was built for a CUDA build of {framework.title}, but this {framework} is a CPU build"
         )
     else:
-        message = headline(framework.title, fitting, framework.version or "this one")
-    fixes = [rebuild_fix(case, owner, f"against {framework}")]
+        message = _headline(framework.title, fitting, framework.version or "this one")
+    fixes = [rebuild_fix(case, consumer, f"against {framework}")]
     if install := fitting_release_fix(case, framework, fitting, pin, needs_cuda=needs_cuda):
-        fixes.insert(0 if case.distribution_of(owner) else 1, install)
-    finding = CAUSE.finding(
-        case.about(owner, message),
-        "likely",
+        fixes.insert(0 if case.distribution_of(consumer) else 1, install)
+    return Explanation(
+        case.about(consumer, message),
+        Basis.LIKELY,
         symbols=names_of(failures),
         contrasts=contrasts(differences),
         notes=[
@@ -141,10 +147,43 @@ def _explanation(
             history.unknown_release(catalogue, package, framework.title, framework.version),
         ],
         fix=any_of(*fixes),
-        subject=owner.path,
+        subject=consumer.path,
+        covers=failures,
     )
-    return Explanation(finding, failures)
 
 
 def _names_beside(case: Case, library: str) -> list[str]:
     return case.target.tree.names(os.path.dirname(library))
+
+
+@CAUSE.on(Suspicion.OTHER_RELEASE)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    kind, fitting = lead.framework, lead.releases
+    assert kind
+    version = case.version_of(kind)
+    if version and history.series(version) in map(history.series, fitting):
+        fitting = ()  # what tells the two builds apart is not the release
+    rebuild = logged_rebuild_fix(case, f"against the installed {kind.title}")
+    if fitting:
+        install = _logged_release_fix(case, kind, fitting)
+        sign = f"prints none of {history.span(fitting)}"
+    else:
+        install = Fix(f"install the release of it that was made for your {kind.title} and CUDA")
+        sign = "prints another release or build than the file was made for"
+    is_own_build = not case.package and bool(fitting or case.path)
+    message = _headline(kind.title, fitting, version or "another")
+    if not (fitting or version):
+        message = f"was built for another release or build of {kind.title} than the installed one"
+    test = confirming.by_python(f"import {kind.module}; print({kind.module}.__version__)", sign)
+    fix = any_of(rebuild, install) if is_own_build else any_of(install, rebuild)
+    yield Explanation(message, Basis.POSSIBLE, notes=[lead.note, test], fix=fix)
+
+
+def _logged_release_fix(case: LogCase, kind: type[Framework], fitting: tuple[str, ...]) -> Fix:
+    """One symbol gives only a range, and a pin to a single release of it would be a guess."""
+    if len(set(map(history.series, fitting))) > 2:
+        span = f"{kind.title} {history.span(fitting)}"
+        return Fix(f"install the one release, within {span}, that its package was made for")
+    variant = (case.version_of(kind) or "").partition("+")[2]
+    installer = Installer.in_log(case)
+    return release_fix(case.platform, installer, kind.module, f"=={fitting[-1]}", variant)

@@ -1,12 +1,18 @@
 """The C library is older than the build machine's."""
 
+import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
 from symcheck.evidence.history import numbers
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.runtimes import shortfalls
-from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.loading.failures import MissingVersion, names_of
+from symcheck.platforms.registry import platform_named
+from symcheck.remedies import confirming
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -22,45 +28,55 @@ program. Rebuild on the old system or in a manylinux image, take a release with 
 tag, or run in a newer container.""",
 )
 
-_LIBRARIES = r"lib(c|m|mvec|dl|rt|util|pthread|resolv|anl)\.so\.\d|ld-linux|ld64\.so"
-_FEATURES = {"GLIBC_ABI_DT_RELR": "2.36", "GLIBC_ABI_GNU2_TLS": "2.42", "GLIBC_ABI_GNU_TLS": "2.42"}
 
-
-def release_of(version: str) -> str:
-    """2.34 for GLIBC_2.34."""
-    return _FEATURES.get(version, version.removeprefix("GLIBC_"))
-
-
-def headline(needed: str, found: str | None) -> str:
+def _headline(needed: str, found: str | None) -> str:
     return f"needs glibc {needed}, but this system has {found or 'an older one'}"
 
 
-def ways_out(needed: str, rebuild: Fix) -> Fix:
+def _ways_out(needed: str, rebuild: Fix) -> Fix:
     older = Fix("install a build of it that has an older manylinux tag")
     return any_of(
         rebuild, older, Fix(f"run it on a system or in a container with glibc {needed} or newer")
     )
 
 
+@CAUSE.on(Stage.RUNTIME)
 def explain(case: Case) -> Iterator[Explanation]:
-    system = case.target.system
-    for owner, library, failures, versions in (
-        () if system.is_musl else shortfalls(case, "glibc", _LIBRARIES)
-    ):
-        needed = max(map(release_of, versions), key=numbers)
+    system, libc = case.target.system, case.platform.libc
+    for consumer, library, failures, versions in shortfalls(case, libc.name, libc.parts):
+        needed = max(map(libc.release_of, versions), key=numbers)
         found = ".".join(map(str, system.version))
         is_newer = numbers(needed) > system.version
         message = (
-            headline(needed, found)
+            _headline(needed, found)
             if is_newer
             else f"was built for another glibc than this {found}"
         )
-        finding = CAUSE.finding(
-            case.about(owner, message),
-            "proven" if is_newer and any(not names_of([f]) for f in failures) else "likely",
+        yield Explanation(
+            case.about(consumer, message),
+            Basis.SEEN
+            if is_newer and any(isinstance(f, MissingVersion) for f in failures)
+            else Basis.LIKELY,
             symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
-            fix=ways_out(needed, rebuild_fix(case, owner, "on this system")),
-            subject=owner.path,
+            fix=_ways_out(needed, rebuild_fix(case, consumer, "on this system")),
+            subject=consumer.path,
+            covers=failures,
         )
-        yield Explanation(finding, failures)
+
+
+@CAUSE.on(Suspicion.OLD_LIBC)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    needed = platform_named("glibc").libc.release_of(lead.version or "")
+    fix = logged_rebuild_fix(case, "on this system")
+    if re.fullmatch(r"[\d.]+", needed):
+        message, sign = (
+            _headline(needed, case.clues.glibc_version),
+            f"shows a version before {needed}",
+        )
+        fix = _ways_out(needed, fix)
+    else:
+        message = "was built for another glibc than this system's"
+        sign = "differs from the build machine's"
+    test = confirming.by_command(case.platform.tools.libc_version, sign)
+    yield Explanation(message, Basis.POSSIBLE, notes=[lead.note, test], fix=fix)

@@ -1,14 +1,17 @@
 """Built for glibc and run on musl, or the reverse."""
 
-import re
+import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.formats.elf.symbols import Image
-from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
-from symcheck.loading.objects import Loaded
-from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, names_of
+from symcheck.platforms.platform import Libc
+from symcheck.platforms.registry import platform_named
+from symcheck.remedies import confirming
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -23,61 +26,54 @@ tagged `manylinux` are for glibc, and those tagged `musllinux` for musl. musl an
 Install the wheel with the right tag, rebuild on this system, or change the base image.""",
 )
 
-MUSL_NAME = re.compile(r"libc\.so$|libc\.musl-|ld-musl-")
+
+@CAUSE.on(Stage.LIBC)
+def explain(case: Case) -> Iterator[Explanation]:
+    ours, theirs = case.platform.libc, case.platform.other_libc
+    failures = [failure for failure in case.pending if _is_for_want_of(case, theirs, failure)]
+    for consumer in dict.fromkeys(filter(None, (failure.consumer for failure in failures))):
+        own, needed = [f for f in failures if f.consumer is consumer], consumer.image.needed
+        yield Explanation(
+            case.about(consumer, _headline(theirs, ours)),
+            Basis.SEEN if any(map(theirs.has_file, needed)) else Basis.LIKELY,
+            symbols=names_of(own),
+            notes=[f"it is linked against {', '.join(needed)}" if needed else None],
+            fix=_ways_out(ours, rebuild_fix(case, consumer, "on this system")),
+            subject=consumer.path,
+            covers=own,
+        )
 
 
-def headline(*, on_musl: bool) -> str:
-    return "was built for {}, but this system uses {}".format(
-        *("glibc", "musl")[:: 1 if on_musl else -1]
+@CAUSE.on(Suspicion.OTHER_LIBC)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    built_for = platform_named(lead.library)
+    ours, theirs = built_for.other_libc, built_for.libc
+    command = built_for.tools.needs.format(case.word(case.path))
+    yield Explanation(
+        _headline(theirs, ours),
+        Basis.POSSIBLE,
+        notes=[confirming.by_command(command, f"shows that it needs {theirs.title}")],
+        fix=_ways_out(ours, logged_rebuild_fix(case, "on this system")),
     )
 
 
-def ways_out(rebuild: Fix, *, on_musl: bool) -> Fix:
-    return any_of(Fix(f"install the `{'musllinux' if on_musl else 'manylinux'}` wheel"), rebuild)
+def _is_for_want_of(case: Case, libc: Libc, failure: Failure) -> bool:
+    if isinstance(failure, NotFound):
+        return libc.has_file(failure.name)
+    if isinstance(failure, Refused):  # glibc's libc.so is a linker script, and musl's the library
+        name = os.path.basename(failure.path)
+        return libc.has_file(name) and bool(
+            failure.consumer and name in failure.consumer.image.needed
+        )
+    if not (isinstance(failure, Unresolved) and libc.version_prefix):
+        return False
+    by_version = (failure.symbol.version or "").startswith(libc.version_prefix)
+    return by_version or libc.name in case.catalogue.having(failure.name)
 
 
-def explain(case: Case) -> Iterator[Explanation]:
-    on_musl = case.target.system.is_musl
-    for owner in dict.fromkeys(filter(None, map(_owner_of, case.pending))):
-        failures = [failure for failure in case.pending if _owner_of(failure) is owner]
-        own = _glibc_failures(case, failures) if on_musl else _musl_failures(owner, failures)
-        if own:
-            finding = CAUSE.finding(
-                case.about(owner, headline(on_musl=on_musl)),
-                "likely" if on_musl and not _is_for_glibc(owner.image) else "proven",
-                symbols=names_of(own),
-                notes=[
-                    f"it is linked against {', '.join(owner.image.needed)}"
-                    * bool(owner.image.needed)
-                ],
-                fix=ways_out(rebuild_fix(case, owner, "on this system"), on_musl=on_musl),
-                subject=owner.path,
-            )
-            yield Explanation(finding, own)
+def _headline(theirs: Libc, ours: Libc) -> str:
+    return f"was built for {theirs.name}, but this system uses {ours.name}"
 
 
-def _musl_failures(owner: Loaded, failures: list[Failure]) -> list[Failure]:
-    def is_musl(failure: Failure) -> bool:
-        if isinstance(failure, Refused):  # glibc's libc.so is a linker script
-            return failure.path.endswith("/libc.so")
-        return isinstance(failure, NotFound) and bool(MUSL_NAME.match(failure.name))
-
-    return list(filter(is_musl, failures)) if any(map(MUSL_NAME.match, owner.image.needed)) else []
-
-
-def _glibc_failures(case: Case, failures: list[Failure]) -> list[Failure]:
-    def is_glibc(failure: Failure) -> bool:
-        if isinstance(failure, Unresolved):
-            by_version = (failure.reference.version or "").startswith("GLIBC_")
-            return by_version or "glibc" in case.session.catalogue.having(failure.reference.name)
-        return isinstance(failure, NotFound) and failure.name.startswith(("ld-linux", "ld64"))
-
-    return list(filter(is_glibc, failures))
-
-
-def _is_for_glibc(image: Image) -> bool:
-    return "libc.so.6" in image.needed or any(n.startswith("ld-linux") for n in image.needed)
-
-
-def _owner_of(failure: Failure) -> Loaded | None:
-    return failure.consumer if isinstance(failure, NotFound | Refused) else failure.owner
+def _ways_out(ours: Libc, rebuild: Fix) -> Fix:
+    return any_of(Fix(f"install the `{ours.wheel_family}` wheel"), rebuild)

@@ -1,22 +1,35 @@
 """A needed library is nowhere to be found."""
 
+import errno
 import os
+import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import groupby
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.evidence.known_libraries import SYSTEM_PACKAGES, known_library
-from symcheck.evidence.packaged import owed
-from symcheck.formats.elf.symbols import Reference
-from symcheck.frameworks import FRAMEWORKS, nvidia
-from symcheck.loading.failures import NotFound, Unresolved
-from symcheck.loading.objects import Loaded, SearchStep
-from symcheck.remedies.install import Installer, shell_path
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence import history
+from symcheck.evidence.case import Case
+from symcheck.evidence.cudnn import is_cudnn
+from symcheck.evidence.known_libraries import known_library
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.packaged import lost_file, packages_searched
+from symcheck.evidence.requirements import requirements_on
+from symcheck.evidence.trails import dangling_links, search_trail
+from symcheck.formats.image import Import
+from symcheck.formats.names import has_vendor_hash, stem_of
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.failures import NotFound, Unresolved, names_of
+from symcheck.loading.objects import Loaded
+from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.packages.distributions import canonical_name
+from symcheck.remedies import confirming
+from symcheck.remedies.install import Installer, reinstall_fix
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
-from symcheck.wording import count, listing
+from symcheck.simulation.changes import Install
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "library-not-found",
@@ -34,14 +47,12 @@ driver, not with CUDA; the stub in the toolkit is for linking only.
 A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.""",
 )
 
-_FOLDERS_SHOWN = 6
-_NO_FOLDER = "no such folder"
 
-
-def headline(names: list[str]) -> str:
+def _headline(names: list[str]) -> str:
     return f"needs {listing(names)}, which {'is' if len(names) == 1 else 'are'} not installed"
 
 
+@CAUSE.on(Stage.LIBRARY_ABSENT)
 def explain(case: Case) -> Iterator[Explanation]:
     missing = case.failures(NotFound)
     if not missing:
@@ -52,62 +63,67 @@ def explain(case: Case) -> Iterator[Explanation]:
     ]
     names = [failure.name for failure in group]
     if first.consumer is None:
-        message = f"cannot be opened: {first.message.rpartition(': ')[2].lower()}"
+        message = f"cannot be opened: {first.reason.lower()}"
     else:
-        message = case.about(first.consumer, headline(names))
-    notes = [
-        f"it needs all of: {', '.join(names)}" * (len(names) > 4),
+        message = case.about(first.consumer, _headline(names))
+    notes: list[str | None] = [
+        f"it needs all of: {', '.join(names)}" if len(names) > 4 else "",
         _chain(first.consumer),
-        *_dangling_links(case, first),
-        *(note for name in names[:4] for note in other_versions(case, name)),
+        *dangling_links(case, first),
+        *(note for name in names[:4] for note in _other_versions(case, name)),
         search_trail(case, first),
     ]
     subject = first.consumer.path if first.consumer else None
-    fix = install_fix(case, names) if first.consumer else None
+    fix = _supply_fix(case, names) if first.consumer else None
     if first.consumer and (fitting := _fitting_release(case, first.consumer, names[0])):
         notes.insert(0, fitting[0])
-        fix = fix and replace(fix, commands=fitting[1] or fix.commands)
-    elif denied := [step.place for step in first.trail if step.remark == "permission denied"]:
+        if fix and fitting[1]:
+            fix = remedy(case.platform, fix.summary, fitting[1], alternatives=fix.alternatives)
+    elif denied := [
+        step.place for step in first.trail if step.error == errno.EACCES and step.remark
+    ]:
         message = case.about(first.consumer, f"needs `{names[0]}`, but may not read {denied[0]}")
         fix = Fix("let this user read that folder and the library, or run it as one who can")
-    elif first.consumer and (debt := owed(case, first.consumer, names[0])):
-        notes.insert(0, debt[0])
-        fix = debt[1]
+    elif first.consumer and (packaged := _missing_from_package(case, first.consumer, names[0])):
+        notes.insert(0, packaged[0])
+        fix = packaged[1]
     elif first.consumer and (misnamed := _misnamed(case, names[0])):
         link = os.path.join(os.path.dirname(misnamed), names[0])
         command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
         fix = Fix(
             "give it that name too; in a wheel, which has no links, rename it", commands=(command,)
         )
-    symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.reference, names)]
-    finding = CAUSE.finding(
-        message, "likely", symbols=names_of(symbols), notes=notes, fix=fix, subject=subject
+    symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
+    yield Explanation(
+        message,
+        Basis.LIKELY,
+        symbols=names_of(symbols),
+        notes=notes,
+        fix=fix,
+        subject=subject,
+        covers=[*group, *symbols],
     )
-    yield Explanation(finding, [*group, *symbols])
 
 
-def search_trail(case: Case, failure: NotFound) -> str:
-    lines = []
-    for number, (route, group) in enumerate(groupby(failure.trail, key=lambda step: step.route), 1):
-        steps = sorted(group, key=lambda step: step.remark == _NO_FOLDER)
-        absent = sum(step.remark == _NO_FOLDER for step in steps)
-        if absent > 2:  # Bazel leaves dozens of long dead entries; -v has them all
-            steps = steps[:-absent]
-        places = list(dict.fromkeys(_place(case, step) for step in steps))
-        if len(places) > _FOLDERS_SHOWN:
-            places[_FOLDERS_SHOWN - 1 :] = [count(len(places) - _FOLDERS_SHOWN + 1, "more folder")]
-        places += [f"{absent} folders that do not exist"] * (absent > 2)
-        lines.append(f"{number}. {route}: {', '.join(places)}")
-    return "\n".join(["the loader looks in these places, in order", *lines]) if lines else ""
+@CAUSE.on(Stage.FILE)
+def inspect_opened(case: Case) -> Iterator[Explanation]:
+    for name in case.missing_at_run_time:
+        if not is_cudnn(name) and not case.copies_of(name):
+            yield Explanation(
+                f"opens `{name}` at run time, and it is not installed",
+                Basis.LIKELY,
+                severity="warning",
+                notes=_other_versions(case, name),
+                fix=_supply_fix(case, [name]),
+                subject=case.path,
+            )
 
 
-def install_fix(case: Case, names: list[str]) -> Fix:
-    edges = case.attempt.load.after.edges.values()
-    cuda = nvidia.cuda_major([*names, *(edge.name for group in edges for edge in group)])
-    return supply_fix(names, cuda, Installer.of(case.target))
-
-
-def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
+def _supply_fix(case: Case | LogCase, names: list[str]) -> Fix:
+    if isinstance(case, LogCase):
+        installer, cuda = Installer.in_log(case), case.cuda
+    else:
+        installer, cuda = Installer.of(case.target), nvidia.cuda_major(names) or case.cuda
     kind = _kind(names[0])
     if kind == "driver":
         return Fix("run it where the NVIDIA driver is installed; in a container, pass `--gpus all`")
@@ -115,12 +131,14 @@ def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
         wheels = [wheel for name in names if (wheel := nvidia.wheel_for(name, cuda))]
         if wheels:
             summary = "install NVIDIA's wheels; then check again, to see that they are found"
-            return Fix(summary, commands=(installer.install(*dict.fromkeys(wheels)),))
+            return remedy(case.platform, summary, installer.install(*dict.fromkeys(wheels)))
         return Fix(f"install the toolkit of CUDA {cuda}" if cuda else "install the CUDA toolkit")
     if kind != "other":
         choose = Fix("name the environment that has it, with `--python PATH`")
-        return Fix(f"install {kind}", commands=(installer.install(kind),), alternatives=(choose,))
-    packages = [SYSTEM_PACKAGES.get(name.partition(".so")[0]) for name in names]
+        return remedy(
+            case.platform, f"install {kind}", installer.install(kind), alternatives=[choose]
+        )
+    packages = [case.platform.libraries.packages.get(stem_of(name)) for name in names]
     if all(packages):
         debian, fedora = (" ".join(dict.fromkeys(p[n] for p in packages if p)) for n in (0, 1))
         on_fedora = Fix("on Fedora or RHEL", commands=(f"dnf install {fedora}",))
@@ -134,25 +152,44 @@ def supply_fix(names: list[str], cuda: int | None, installer: Installer) -> Fix:
     return Fix(summary, commands=(f"apt-file search {name}",))
 
 
-def _fitting_release(case: Case, owner: Loaded, name: str) -> tuple[str, tuple[str, ...]] | None:
+def _missing_from_package(case: Case, consumer: Loaded, name: str) -> tuple[str, Fix] | None:
+    """A note that says who should have supplied the library, and the fix that makes it so."""
+    if lost := lost_file(case, name):
+        return f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(case, lost[0])
+    if (owner := case.distribution_of(consumer)) is None:
+        return None
+    tops = packages_searched(consumer, owner)
+    for top in sorted(map(canonical_name, tops)):
+        asked = requirements_on(case.target, owner, re.escape(top))
+        if asked and not case.target.installed.get(top):
+            install = Installer.of(case.target, owner).install(f"{top}{asked[0].specifier}")
+            note = f"{owner} requires {top} and looks there, but it is not installed"
+            return note, remedy(case.platform, f"install {top}", install)
+    if has_vendor_hash(name) and any(top.endswith(".libs") for top in tops):
+        return f"its name is that of a copy that {owner} should ship", reinstall_fix(case, owner)
+    return None
+
+
+def _fitting_release(
+    case: Case, consumer: Loaded, name: str
+) -> tuple[str | None, Install | None] | None:
     """For a framework that is not installed: which release the file wants, and the command."""
-    from symcheck.evidence import history
 
     kind = next((kind for kind in FRAMEWORKS if kind.has_library(name)), None)
     if kind is None:
         return None
-    catalogue, fits = case.session.catalogue, case.releases_for(owner).get(kind.module)
+    catalogue, fits = case.catalogue, case.releases_for(consumer).get(kind.module)
     if not fits:
-        return history.beyond_catalogue(catalogue, kind.module, kind.title), ()
+        return history.beyond_catalogue(catalogue, kind.module, kind.title), None
     note = (
         f"{kind.title} {history.span(fits)} has its symbols, which is necessary but not sufficient"
     )
-    return note, (Installer.of(case.target).install(f"{kind.module}=={fits[-1]}"),)
+    return note, Installer.of(case.target).install(f"{kind.module}=={fits[-1]}")
 
 
-def _belongs_to(reference: Reference, names: list[str]) -> bool:
-    if reference.requirement:
-        return reference.requirement.file in names
+def _belongs_to(reference: Import, names: list[str]) -> bool:
+    if reference.version:
+        return reference.library in names
     if any(kind.has_library(names[0]) and kind.has_symbol(reference.name) for kind in FRAMEWORKS):
         return True
     known = known_library(reference.name)
@@ -168,13 +205,13 @@ def _kind(name: str) -> str:
     return next((kind.module for kind in FRAMEWORKS if kind.has_library(name)), "other")
 
 
-def other_versions(case: Case, name: str) -> list[str]:
+def _other_versions(case: Case, name: str) -> list[str]:
     notes = []
     for path in case.session.libraries.relatives(name, case.path)[:2]:
         image = case.target.library(path)
         if nvidia.is_stub(path):
             notes.append(f"{path} is a stub to link against, and must not be used to run")
-        elif image and image.soname == name:
+        elif image and image.name == name:
             notes.append(f"{path} is that library, but lacks the link `{name}` that ldconfig makes")
         else:
             notes.append(f"{case.describe(path)} is another version, and cannot stand in for it")
@@ -185,18 +222,7 @@ def _misnamed(case: Case, name: str) -> str | None:
     """A file that has the name as its SONAME, and under no link."""
     finder = case.session.libraries
     relatives = finder.usable(finder.relatives(name, case.path)) if "/" not in name else {}
-    return next(
-        (p for p, b in relatives.items() if b.soname == name and not nvidia.is_stub(p)), None
-    )
-
-
-def _dangling_links(case: Case, failure: NotFound) -> list[str]:
-    tree, places = case.target.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
-    paths = [f"{place}/{failure.name}" for place in places if failure.name in tree.names(place)]
-    dead = [path for path in paths if not tree.exists(path)]
-    return [
-        f"{case.tidy(path)} is a link to {tree.real_path(path)}, which is gone" for path in dead
-    ]
+    return next((p for p, b in relatives.items() if b.name == name and not nvidia.is_stub(p)), None)
 
 
 def _chain(consumer: Loaded | None) -> str:
@@ -204,5 +230,32 @@ def _chain(consumer: Loaded | None) -> str:
     return f"it is reached through {' -> '.join(names)}" if len(names) > 1 else ""
 
 
-def _place(case: Case, step: SearchStep) -> str:
-    return case.tidy(step.place) + (f" ({step.remark})" if step.remark else "")
+@CAUSE.on(Suspicion.ABSENT)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    library = lead.library
+    if case.error.dialect is Dialect.WINDOWS or library.endswith(".dll"):
+        fix = Fix("install what supplies the DLL: often the Visual C++ Redistributable, or CUDA")
+    elif case.error.dialect is Dialect.MUSL and library:
+        command = f"apk add {case.word(f'so:{library}')}"
+        fix = Fix("install the package that has it; on Alpine", commands=(command,))
+    elif case.is_linux and library:
+        fix = _supply_fix(case, [library])
+    else:
+        fix = Fix("install the package that has it")
+    notes = [lead.note, confirming.by_search(case, library, "finds nothing")]
+    message = _headline([library]) if library else CAUSE.summary
+    yield Explanation(message, Basis.POSSIBLE, notes=notes, fix=fix)
+
+
+@CAUSE.on(ErrorKind.EXTENSION_NOT_FOUND)
+def read_missing_module(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    pattern = f"{(case.error.module or '').rpartition('.')[2]}.*so"
+    yield Explanation(
+        _headline([pattern]),
+        Basis.POSSIBLE,
+        notes=[
+            "it was never built, or a source tree hides it",
+            confirming.by_search(case, pattern, "finds nothing"),
+        ],
+        fix=Fix("build and install the package, then run from outside its source tree"),
+    )

@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.loading.failures import Failure, MissingVersion, Unresolved
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.loading.failures import Failure, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.copies import Remedy, copy_remedy, variable_remedy, why_it_won
+from symcheck.logs.kinds import Dialect
+from symcheck.remedies import confirming
+from symcheck.remedies.copies import Cure, cure_by_other_copy, cure_by_variables, why_it_won
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.simulation.changes import SetVariable
 from symcheck.wording import listing
 
 CAUSE = Cause(
@@ -23,46 +31,67 @@ win: taking a folder off LD_LIBRARY_PATH, another import order, or a search path
 )
 
 
-def headline(library: str) -> str:
+def _headline(library: str) -> str:
     return f"the wrong copy of {library} is loaded"
 
 
+@CAUSE.on(Stage.VARIABLES)
 def explain_variables(case: Case) -> Iterator[Explanation]:
-    """Copies that LD_LIBRARY_PATH or LD_PRELOAD has put in the way, which need no search."""
+    """Copies that the loader's variables have put in the way, which need no search."""
     for library, failures in _suspects(case):
-        if remedy := variable_remedy(case, library, failures):
-            yield _explanation(case, library, remedy)
+        if cure := cure_by_variables(case, library, failures):
+            yield _explanation(case, library, cure)
 
 
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_copies(case: Case) -> Iterator[Explanation]:
     for library, failures in _suspects(case):
-        if remedy := copy_remedy(case, library, failures):
-            yield _explanation(case, library, remedy)
+        if cure := cure_by_other_copy(case, library, failures):
+            yield _explanation(case, library, cure)
 
 
 def _suspects(case: Case) -> Iterator[tuple[Loaded, list[Failure]]]:
     """Each library in reach of a failure; first those that a failure names."""
     failures = [f for f in case.pending if isinstance(f, Unresolved | MissingVersion)]
-    owners = dict.fromkeys(failure.owner for failure in failures)
+    owners = dict.fromkeys(failure.consumer for failure in failures)
     named = [f.provider for f in failures if isinstance(f, MissingVersion)]
-    reached = [library for owner in owners for library in case.scope_of(owner)]
+    reached = [library for consumer in owners for library in case.scope_of(consumer)]
     for library in dict.fromkeys((*named, *reached)):
         if library.parent or library not in (case.root, case.attempt.load.before.executable):
             yield library, list(failures)
 
 
-def _explanation(case: Case, library: Loaded, remedy: Remedy) -> Explanation:
-    versions = [failure.version for failure in remedy.cured if isinstance(failure, MissingVersion)]
-    finding = CAUSE.finding(
-        headline(f"`{library.image.soname or library.file_name}`"),
-        "proven",
-        symbols=names_of(remedy.cured),
+def _explanation(case: Case, library: Loaded, cure: Cure) -> Explanation:
+    versions = [failure.version for failure in cure.cured if isinstance(failure, MissingVersion)]
+    return Explanation(
+        _headline(f"`{library.image.name or library.file_name}`"),
+        Basis.TESTABLE,
+        symbols=names_of(cure.cured),
         notes=[
-            f"it lacks the version {listing(versions)}" * bool(versions),
+            f"it lacks the version {listing(versions)}" if versions else "",
             f"the wrong one is {case.describe(library.path)}: {why_it_won(case, library)}",
-            f"the right one is {case.describe(remedy.winner)}",
+            f"the right one is {case.describe(cure.winner)}",
         ],
-        fix=remedy.fix,
+        fix=cure.fix,
         subject=library.path,
+        covers=cure.cured,
     )
-    return Explanation(finding, remedy.cured, remedy.scenario)
+
+
+@CAUSE.on(Suspicion.OTHER_COPY)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    library = lead.library
+    if case.error.dialect is Dialect.WINDOWS:
+        fix = Fix("take the other copy's folder off PATH")
+    else:
+        variable = case.platform.spelling.LIBRARY_VARIABLE if case.is_linux else "DYLD_LIBRARY_PATH"
+        summary = f"take the other copy's folder off {variable}, or clear that"
+        fix = remedy(case.platform, summary, SetVariable(variable, ""))
+    if library:
+        pattern = library if ".so" in library or not case.is_linux else f"{library}*.so*"
+        test = confirming.by_search(case, pattern, "finds copies of different versions")
+    else:
+        test = confirming.by_libraries(case, "shows a library from another installation")
+    order = Fix("import the failing module before any other, so that its own copy is loaded first")
+    notes = [lead.note, confirming.logged_search_path(case), test]
+    yield Explanation(_headline(lead.title), Basis.POSSIBLE, notes=notes, fix=any_of(fix, order))

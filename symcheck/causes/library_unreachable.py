@@ -2,23 +2,24 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.library_not_found import search_trail
-from symcheck.evidence.case import Case, names_of
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.trails import search_trail
 from symcheck.frameworks import nvidia
-from symcheck.frameworks.base import library_flag
-from symcheck.loading.failures import NotFound
+from symcheck.loading.failures import NotFound, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.platforms.linux.binding import satisfied_by
-from symcheck.remedies.build_systems import flag_fix, rpath_flag
-from symcheck.remedies.copies import with_library_path
-from symcheck.remedies.rebuilding import runpath_fix, search_entry
-from symcheck.report import Finding, Fix
+from symcheck.logs.kinds import Dialect
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.remedies.search_paths import search_entry, search_path_fix, variable_fix
+from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.simulation.edits import with_needed, with_search_folder
-from symcheck.simulation.simulator import Scenario
+from symcheck.simulation.changes import EditSearchPath, LinkLibrary, OrderImports
+from symcheck.simulation.scenario import Scenario
 from symcheck.wording import listing
 
 CAUSE = Cause(
@@ -38,148 +39,147 @@ process.""",
 )
 
 _MAX_PACKAGES = 3
+_RECENT_CUDA = 12
 
 
-def headline(libraries: str, *, by_import: bool) -> str:
+def _headline(libraries: str, *, by_import: bool) -> str:
     how = "only an earlier import brings in" if by_import else "the loader does not find"
     return f"needs {libraries}, which {how}"
 
 
-def import_first_fix(module: str) -> Fix:
-    return Fix(f"put `import {module}` first, and keep import sorters from moving it")
-
-
-def reachable_copies(case: Case, name: str) -> list[str]:
-    case.session.deadline.check()
-    copies = case.session.libraries.named(name, case.path) if "/" not in name else []
-    return [path for path in copies if not nvidia.is_stub(path)]
-
-
+@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain(case: Case) -> Iterator[Explanation]:
     missing = [failure for failure in case.failures(NotFound) if failure.consumer]
-    copies = {f: found for f in missing if (found := reachable_copies(case, f.name))}
+    copies = {f: found for f in missing if (found := case.copies_of(f.name))}
     if not copies:
         return
-    owner = next(iter(copies)).consumer
-    assert owner
-    copies = {failure: found for failure, found in copies.items() if failure.consumer is owner}
+    consumer = next(iter(copies)).consumer
+    assert consumer
+    copies = {failure: found for failure, found in copies.items() if failure.consumer is consumer}
     group = list(copies)
-    attempts = [(*option, case.retry(option[0])) for option in _options(case, owner, copies)]
-    finding_them = [option for option in attempts if case.cured_in(option[2], group) == group]
-    if not finding_them:
+    tried = [(fix, case.retry(*changes_of(fix))) for fix in _fixes(case, consumer, copies)]
+    finding = [(fix, attempt) for fix, attempt in tried if case.cured_in(attempt, group) == group]
+    if not finding:
         return
     # Of several copies, the one that leaves the least unresolved.
-    finding_them.sort(key=lambda option: len(option[2].failures))
-    clean = [o for o in finding_them if o[2].failures.keys() <= case.attempt.failures.keys()]
-    scenario, fix, attempt = (clean or finding_them)[0]
+    finding.sort(key=lambda pair: len(pair[1].failures))
+    clean = [pair for pair in finding if pair[1].failures.keys() <= case.attempt.failures.keys()]
+    fix, attempt = (clean or finding)[0]
     names = attempt.loads[-1].after.names
     paths = [names[failure.name].path for failure in group if failure.name in names]
-    by_import = scenario.imports != case.scenario.imports
+    by_import = attempt.scenario.imports != case.scenario.imports
     others = [
-        o[1]
-        for o in clean[1:]
-        if len(o[2].failures) == len(attempt.failures)
-        if not o[1].link_flags and o[1].summary != fix.summary
+        other
+        for other, outcome in clean[1:]
+        if len(outcome.failures) == len(attempt.failures)
+        if not other.link_flags and other.summary != fix.summary
     ]
-    finding = CAUSE.finding(
-        case.about(owner, headline(listing(f.name for f in group), by_import=by_import)),
-        "proven" if clean else "likely",
+    yield Explanation(
+        case.about(consumer, _headline(listing(f.name for f in group), by_import=by_import)),
+        Basis.TESTABLE,
         notes=[
             *(f"it is at {case.describe(path)}" for path in paths[:3]),
             search_trail(case, group[0]),
         ],
         fix=any_of(fix, *others[:1]),
-        subject=owner.path,
+        subject=consumer.path,
+        covers=group,
     )
-    yield Explanation(finding, group, scenario)
 
 
+@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_path(case: Case) -> Iterator[Explanation]:
-    """A library without a SONAME was linked by its path, and that path leads nowhere now."""
+    """A library with no name of its own was linked by its path, and that path leads nowhere now."""
     for failure in case.failures(NotFound):
-        owner, name = failure.consumer, os.path.basename(failure.name)
-        for copy in reachable_copies(case, name)[:1] if owner and name != failure.name else ():
-            assert owner
+        consumer, name = failure.consumer, os.path.basename(failure.name)
+        for copy in case.copies_of(name)[:1] if consumer and name != failure.name else ():
+            assert consumer
             folder = os.path.dirname(copy)
-            scenario = case.scenario.editing(
-                with_search_folder(with_needed(owner.image, [name], failure.name), folder)
-            )
-            entry = search_entry(case, owner, folder)
-            flags = [f"-L{folder}", library_flag(case.target, copy), rpath_flag(entry)]
-            finding = CAUSE.finding(
+            spelling = case.platform.spelling
+            flags = (spelling.folder_flag(folder), spelling.library_flag(case.target.tree, copy))
+            link = LinkLibrary(consumer.path, name, flags, instead_of=failure.name)
+            search = EditSearchPath(consumer.path, (search_entry(case, consumer, folder),))
+            yield Explanation(
                 case.about(
-                    owner, f"needs `{failure.name}` by that very path, so no search finds it"
+                    consumer, f"needs `{failure.name}` by that very path, so no search finds it"
                 ),
-                case.proof(scenario, [failure]),
+                Basis.TESTABLE,
                 notes=[
                     f"it is at {case.describe(copy)}",
-                    "a relative path starts at the working directory" * (failure.name[0] != "/"),
+                    "a relative path starts at the working directory"
+                    if failure.name[0] != "/"
+                    else "",
                 ],
-                fix=flag_fix(
-                    "link it by name and not by path", link_flags=flags, remove_flags=[failure.name]
-                ),
-                subject=owner.path,
+                fix=remedy(case.platform, "link it by name and not by path", link, search),
+                subject=consumer.path,
+                covers=[failure],
             )
-            yield Explanation(finding, [failure], scenario)
 
 
+@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_global_symbols(case: Case) -> Iterator[Explanation]:
     """Symbols that some package's import puts in the global scope."""
     finder = case.session.libraries
-    for owner, failures in case.unresolved(only_complete=True).items():
-        references = [failure.reference for failure in failures]
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        references = [failure.symbol for failure in failures]
         installed = (path for path in finder.all(case.path) if _package_of(case, path))
         holders = [
-            p for p, image in finder.usable(installed).items() if satisfied_by(image, references)
+            p for p, image in finder.usable(installed).items() if image.satisfies(references)
         ]
-        for scenario, fix in _imports(case, holders):
-            cured = case.cured_in(case.retry(scenario), failures)
-            if cured and case.cures(scenario, cured):
-                message = f"needs symbols that `import {scenario.imports[-1]}` makes global"
-                finding = CAUSE.finding(
-                    case.about(owner, message),
-                    "proven",
+        for module in _packages_holding(case, holders):
+            fix = _import_first_fix(case.platform, module, case.scenario)
+            cured = case.cured_in(case.retry(*changes_of(fix)), failures)
+            if cured and case.cures(changes_of(fix), cured):
+                message = f"needs symbols that `import {module}` makes global"
+                yield Explanation(
+                    case.about(consumer, message),
+                    Basis.TESTABLE,
                     symbols=names_of(cured),
                     fix=fix,
-                    subject=owner.path,
+                    subject=consumer.path,
+                    covers=cured,
                 )
-                yield Explanation(finding, cured, scenario)
 
 
-def opened_later(case: Case, owner: Loaded, name: str, copy: str) -> Finding:
-    folder = os.path.dirname(copy)
-    return CAUSE.finding(
-        f"opens `{name}` at run time, and the loader will not find it",
-        "likely",
-        severity="warning",
-        notes=[f"it is at {case.describe(copy)}"],
-        fix=runpath_fix(case, owner, [folder], [with_library_path(case, [folder])[1]]),
-        subject=owner.path,
-    )
+@CAUSE.on(Stage.FILE)
+def inspect_opened(case: Case) -> Iterator[Explanation]:
+    for name in case.missing_at_run_time:
+        if case.root and (copies := case.copies_of(name)):
+            folders = [os.path.dirname(copies[0])]
+            yield Explanation(
+                f"opens `{name}` at run time, and the loader will not find it",
+                Basis.LIKELY,
+                severity="warning",
+                notes=[f"it is at {case.describe(copies[0])}"],
+                fix=search_path_fix(
+                    case, case.root, folders, [variable_fix(case.platform, folders)]
+                ),
+                subject=case.path,
+            )
 
 
-def _options(
-    case: Case, owner: Loaded, copies: dict[NotFound, list[str]]
-) -> Iterator[tuple[Scenario, Fix]]:
-    yield from _imports(case, [path for found in copies.values() for path in found])
+def _fixes(case: Case, consumer: Loaded, copies: dict[NotFound, list[str]]) -> Iterator[Fix]:
+    for module in _packages_holding(case, [path for found in copies.values() for path in found]):
+        yield _import_first_fix(case.platform, module, case.scenario)
     for choice in range(min(3, max(map(len, copies.values())))):
         paths = (found[min(choice, len(found) - 1)] for found in copies.values())
         folders = list(dict.fromkeys(map(os.path.dirname, paths)))
-        edited = with_search_folder(owner.image, ":".join(folders))
-        yield case.scenario.editing(edited), runpath_fix(case, owner, folders)
-        yield with_library_path(case, folders)
+        yield search_path_fix(case, consumer, folders)
+        yield variable_fix(case.platform, folders)
 
 
-def _imports(case: Case, paths: Sequence[str]) -> Iterator[tuple[Scenario, Fix]]:
-    """An import of each package that holds one of those files."""
-    own = _package_of(case, os.path.abspath(case.path))
+def _import_first_fix(platform: Platform, module: str, scenario: Scenario) -> Fix:
+    change = OrderImports((*scenario.imports, module), scenario.later_imports)
+    return remedy(
+        platform, f"put `import {module}` first, and keep import sorters from moving it", change
+    )
+
+
+def _packages_holding(case: Case, paths: Sequence[str]) -> list[str]:
+    """A few that hold one of those files, and are not imported yet."""
+    known = (_package_of(case, case.target.tree.absolute(case.path)), *case.scenario.imports)
     packages = dict.fromkeys(_package_of(case, path) for path in paths)
-    fresh = [
-        name for name in packages if name and name != own and name not in case.scenario.imports
-    ]
-    for module in fresh[:_MAX_PACKAGES]:
-        imports = (*case.scenario.imports, module)
-        yield replace(case.scenario, imports=imports), import_first_fix(module)
+    return [name for name in packages if name and name not in known][:_MAX_PACKAGES]
 
 
 def _package_of(case: Case, path: str) -> str | None:
@@ -191,3 +191,43 @@ def _package_of(case: Case, path: str) -> str | None:
             top, inside, _ = path[len(folder) + 1 :].partition("/")
             return top.removesuffix(".libs") if inside else None
     return None
+
+
+@CAUSE.on(Suspicion.UNREACHABLE)
+def read_unreachable(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    note = None
+    if case.error.dialect is Dialect.WINDOWS or lead.library.endswith(".dll"):
+        fix = Fix("pass its folder to `os.add_dll_directory` before the import")
+    elif not case.is_linux:
+        fix = Fix("add its folder to the file with `install_name_tool -add_rpath`")
+    else:
+        fix = variable_fix(case.platform, ["FOLDER"])
+        if nvidia.wheel_for(lead.library, case.cuda or _RECENT_CUDA):
+            note = "NVIDIA's wheels put it under site-packages/nvidia, which is not searched"
+    test = confirming.by_search(case, lead.library, "finds it")
+    notes = [note, confirming.logged_search_path(case), test]
+    yield Explanation(_headline(lead.title, by_import=False), Basis.POSSIBLE, notes=notes, fix=fix)
+
+
+@CAUSE.on(Suspicion.IMPORTED_TOO_EARLY, Suspicion.NEVER_OPENED)
+def read_import_order(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    assert lead.framework
+    if lead.topic is Suspicion.NEVER_OPENED:
+        module, call = "PACKAGE", lead.framework.in_logs.load_call
+        fix = Fix(f"import the package that has the op, or call `{call}`, before this")
+    else:
+        module = lead.framework.module
+        fix = _import_first_fix(case.platform, module, Scenario())
+    title = lead.title if lead.library else f"{module}'s libraries"
+    test = confirming.by_python(f"import {module}, MODULE", "succeeds, with the failing MODULE")
+    yield Explanation(_headline(title, by_import=True), Basis.POSSIBLE, notes=[test], fix=fix)
+
+
+@CAUSE.on(Suspicion.OFF_LINK_PATH)
+def read_link_failure(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    yield Explanation(
+        f"needs {lead.title}, which the linker does not find",
+        Basis.POSSIBLE,
+        notes=[confirming.by_search(case, lead.library, "finds it")],
+        fix=Fix("name its folder with `-L`, and with `-Wl,-rpath` for the loader"),
+    )

@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 
 from symcheck.catalogue.queries import Catalogue
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
 from symcheck.evidence.history import numbers
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.runtimes import Shortfall, shortfalls
-from symcheck.remedies.copies import copy_remedy, why_it_won
+from symcheck.formats.names import stem_of
+from symcheck.loading.failures import names_of
+from symcheck.remedies import confirming
+from symcheck.remedies.copies import cure_by_other_copy, why_it_won
 from symcheck.remedies.install import Installer
-from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -28,59 +34,60 @@ Make a newer copy win, install one, or rebuild with an older compiler.""",
 )
 
 
-def headline(catalogue: Catalogue, needed: str, found: str | None) -> str:
+def _headline(catalogue: Catalogue, needed: str, found: str | None, library: str) -> str:
     def spelled(version: str) -> str:
         gcc = catalogue.gcc_release(version)
         return f"`{version}`" + (f" (GCC {gcc})" if gcc else "")
 
     limit = f"stops at {spelled(found)}" if found else "is older"
-    return f"needs {spelled(needed)}, but its libstdc++ {limit}"
+    return f"needs {spelled(needed)}, but its {library} {limit}"
 
 
-def install_fix(catalogue: Catalogue, needed: str, conda: Installer | None) -> Fix:
-    gcc = catalogue.gcc_release(needed)
-    if conda:
-        command = conda.install(f"libstdcxx-ng>={gcc}") if gcc else conda.upgrade("libstdcxx-ng")
-        return Fix("install a newer libstdc++ in the environment", commands=(command,))
+def _install_fix(case: Case | LogCase, needed: str) -> Fix:
+    gcc = case.catalogue.gcc_release(needed)
+    if conda := Installer.conda_of(case):
+        install = conda.install(f"libstdcxx-ng>={gcc}") if gcc else conda.upgrade("libstdcxx-ng")
+        return remedy(case.platform, "install a newer libstdc++ in the environment", install)
     return Fix(
         f"install the libstdc++ of GCC {gcc} or newer" if gcc else "install a newer libstdc++"
     )
 
 
+@CAUSE.on(Stage.RUNTIME)
 def explain(case: Case) -> Iterator[Explanation]:
-    for shortfall in shortfalls(case, "libstdc++", r"lib(stdc\+\+|gcc_s)[.-]"):
+    for shortfall in shortfalls(case, "libstdc++", case.platform.libraries.cxx_runtime):
         yield _explanation(case, shortfall)
 
 
 def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
-    owner, library, failures, versions = shortfall
-    catalogue, target = case.session.catalogue, case.target
+    consumer, library, failures, versions = shortfall
+
     needed = max(versions, key=lambda version: (version.startswith("GLIBCXX"), _order(version)))
     family = [name for name in library.image.defined_versions if _prefix(name) == _prefix(needed)]
-    remedy = copy_remedy(case, library, failures)
-    if remedy and len(remedy.cured) < len(failures):
-        remedy = None
-    conda = Installer.of(target)._replace(tool="conda") if target.is_conda else None
+    cure = cure_by_other_copy(case, library, failures)
+    if cure and len(cure.cured) < len(failures):
+        cure = None
+
     fixes = [
-        install_fix(catalogue, needed, conda),
-        rebuild_fix(case, owner, "with an older compiler"),
+        _install_fix(case, needed),
+        rebuild_fix(case, consumer, "with an older compiler"),
     ]
     notes = [f"the copy in use is {case.describe(library.path)}"]
-    if remedy:
+    if cure:
         notes = [
             f"{notes[0]}: {why_it_won(case, library)}",
-            f"{case.describe(remedy.winner)} is new enough",
+            f"{case.describe(cure.winner)} is new enough",
         ]
-    message = headline(catalogue, needed, max(family, key=_order, default=None))
-    finding = CAUSE.finding(
-        case.about(owner, message.replace("libstdc++", library.file_name.partition(".so")[0])),
-        "proven" if remedy else "likely",
+    newest = max(family, key=_order, default=None)
+    return Explanation(
+        case.about(consumer, _headline(case.catalogue, needed, newest, stem_of(library.file_name))),
+        Basis.TESTABLE if cure else Basis.LIKELY,
         symbols=names_of(failures),
         notes=notes,
-        fix=any_of(*([remedy.fix] if remedy else []), *fixes),
+        fix=any_of(*([cure.fix] if cure else []), *fixes),
         subject=library.path,
+        covers=failures,
     )
-    return Explanation(finding, failures, remedy.scenario if remedy else None)
 
 
 def _prefix(version: str) -> str:
@@ -89,3 +96,27 @@ def _prefix(version: str) -> str:
 
 def _order(version: str) -> tuple[int, ...]:
     return numbers(version.rpartition("_")[2])
+
+
+@CAUSE.on(Suspicion.OLD_CXX_RUNTIME)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    version, library = lead.version, case.error.library or ""
+    copy = library if "/" in library else None
+    test = confirming.by_check(case)
+    if version and copy:
+        command = f"grep -caF {case.word(version, 'GLIBCXX')} {case.word(copy)}"
+        test = confirming.by_command(command, "prints 0")
+    fixes = [_install_fix(case, version or ""), logged_rebuild_fix(case, "with an older compiler")]
+    if case.is_conda and library.startswith(("/lib", "/usr/lib")):
+        variable, name = (
+            case.platform.spelling.PRELOAD_VARIABLE,
+            case.platform.libraries.cxx_runtime_name,
+        )
+        command = f'export {variable}="$CONDA_PREFIX/lib/{name}"'
+        fixes.insert(0, Fix("use the environment's copy, not the system's", commands=(command,)))
+    yield Explanation(
+        _headline(case.catalogue, version, None, "libstdc++") if version else CAUSE.summary,
+        Basis.POSSIBLE,
+        notes=[copy and f"the copy in use is {copy}", test],
+        fix=any_of(*fixes),
+    )

@@ -1,14 +1,16 @@
 """A wheel's metadata admits releases of its framework that its binaries cannot load on."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Cause
-from symcheck.frameworks import FRAMEWORKS, Framework
-from symcheck.report import BuiltFor, Finding, Fix
-
-if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.history import numbers, series, span
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.evidence.wheel_releases import framework_imports, releases_fitting
+from symcheck.frameworks.base import Framework
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.report import Fix, Verdict
+from symcheck.report.details import DetailedResult
+from symcheck.symbols import string_abi
 
 CAUSE = Cause(
     "loose-requirement",
@@ -24,44 +26,23 @@ know the release that you built against, require that one.""",
 )
 
 
-def built_for(case: "WheelCase", members: Sequence[str]) -> tuple[BuiltFor, ...]:
-    """The releases of each framework that have all that those members import."""
-    found = []
-    for kind in FRAMEWORKS:
-        names, needed = _wants(case, kind, members)
-        fits = case.session.catalogue.built_for(names, needed).get(kind.module) if names else None
-        if fits is not None:
-            found.append(BuiltFor(kind.module, fits))
-    return tuple(sorted(found))
-
-
-def audit(case: "WheelCase", *, loads_here: bool) -> Iterator[Finding]:
+@CAUSE.on(Stage.WHEEL)
+def audit(
+    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
+) -> Iterator[Explanation]:
     kinds = {kind.module: kind for kind in FRAMEWORKS}
-    for package, fits in built_for(case, list(case.libraries)):
+    for package, fits in releases_fitting(case, list(case.libraries)):
         if fits:  # if none does, it holds a build for each of several
-            yield from _compare(case, kinds[package], fits, loads_here)
-
-
-def _wants(
-    case: "WheelCase", kind: type[Framework], members: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """The symbols and libraries that the framework's users among the members take from outside."""
-    users = [case.libraries[member] for member in members if member in case.framework_users[kind]]
-    if not users or any(map(kind.has_library, case.libraries)):  # it is the framework itself
-        return [], []
-    names = dict.fromkeys(r.name for image in users for r in case.imports_of(image))
-    needed = [name for image in users for name in image.needed]
-    return [name for name in names if not case.defines(name)], needed
+            yield from _compare(case, kinds[package], fits, verdict == "loads")
 
 
 def _compare(
-    case: "WheelCase", kind: type[Framework], by_symbols: Sequence[str], loads_here: bool
-) -> Iterator[Finding]:
-    from symcheck.evidence.history import series, span
+    case: WheelCase, kind: type[Framework], by_symbols: Sequence[str], loads_here: bool
+) -> Iterator[Explanation]:
 
     package, catalogue = kind.module, case.session.catalogue
     releases = catalogue.releases(package)
-    names = _wants(case, kind, list(case.libraries))[0]
+    names = framework_imports(case, kind, list(case.libraries))[0]
     if releases[-1].version in by_symbols and package in catalogue.unknown_imports(names):
         return  # it is for a release that is newer than the catalogue
     fits = _with_same_string_abi(case, kind, names, by_symbols)
@@ -84,17 +65,17 @@ def _compare(
     name = requirements[0].name if requirements else package
     true = name + _specifier([release.version for release in releases], fits)
     stated = f"`{requirements[0].name}{requirements[0].specifier}`" if requirements else ""
-    yield CAUSE.finding(
+    yield Explanation(
         f"{stated} admits releases that it cannot load on"
         if stated
         else f"it is built against {kind.title}, but does not require it",
-        "likely",
+        Basis.LIKELY,
         severity="warning",
         notes=[
             f"{kind.title} {span([r.version for r in releases if r.version in fits])} has all the "
             "symbols that it uses, which is necessary but may not be enough",
             f"it will not load on {', '.join(dict.fromkeys(failing[-6:]))}"
-            + f" and {len(failing) - 6} other releases" * (len(failing) > 6)
+            + (f" and {len(failing) - 6} other releases" if len(failing) > 6 else "")
             if failing
             else None,
         ],
@@ -103,10 +84,9 @@ def _compare(
 
 
 def _with_same_string_abi(
-    case: "WheelCase", kind: type[Framework], names: Sequence[str], fits: Sequence[str]
+    case: WheelCase, kind: type[Framework], names: Sequence[str], fits: Sequence[str]
 ) -> set[str]:
     """The catalogue matches names across the two ABIs, which the loader does not."""
-    from symcheck.symbols import string_abi
 
     abis = {string_abi(name) for name in names if kind.has_symbol(name)} - {None}
     same = {
@@ -118,7 +98,6 @@ def _with_same_string_abi(
 
 
 def _specifier(versions: Sequence[str], fits: set[str]) -> str:
-    from symcheck.evidence.history import numbers, series
 
     places = [number for number, version in enumerate(versions) if version in fits]
     first, last = places[0], places[-1]

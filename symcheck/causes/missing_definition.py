@@ -4,19 +4,20 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes import missing_link
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.evidence.definitions import defining_objects, defining_sources, is_inline_only
-from symcheck.evidence.linking import is_system_library
-from symcheck.evidence.suppliers import by_supplier, family_of, idle_library, kinship
-from symcheck.formats.elf.dwarf import referring_sources
-from symcheck.loading.failures import Failure, Unresolved
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.definitions import defining_sources, is_inline_only
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.project_objects import left_out_objects, other_providers, unclaimed
+from symcheck.evidence.providers import family_of, idle_library, kinship
+from symcheck.loading.failures import Failure, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.platforms.linux.binding import satisfied_by
-from symcheck.remedies.build_systems import flag_fix
-from symcheck.report import Confidence, Fix
-from symcheck.symbols import parse_name, readable
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.simulation.changes import Recompile
+from symcheck.symbols import parse_name
 
 CAUSE = Cause(
     "missing-definition",
@@ -34,13 +35,12 @@ The symbol is declared and used, but no object in the link defines it. The usual
 Build with `-g`, and symcheck names the source that refers to the symbol.""",
 )
 
-HEADLINE = "uses code of its own project that nothing in it defines"
+_HEADLINE = "uses code of its own project that nothing in it defines"
 _CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
 _ON_GPU = re.compile(r"(?i)gpu|cuda|custream|dim3|kernel|launch")
-_TRACED = 3
 
 
-def advice(name: str) -> str:
+def _advice(name: str) -> str:
     parsed = parse_name(name)
     if parsed.kind in _CLASS_DATA:
         return (
@@ -57,71 +57,59 @@ def advice(name: str) -> str:
     return "add the source file that defines it to the build, or define it"
 
 
+@CAUSE.on(Stage.PROJECT_OBJECT)
 def explain_objects(case: Case) -> Iterator[Explanation]:
-    """Symbols that an object or a static library in the project defines."""
-    for owner, failures in case.unresolved(only_complete=True).items():
-        files = case.session.libraries.files_near(owner.path)
-        objects = defining_objects(case.target, files, names_of(failures))
-        found = [failure for failure in failures if failure.reference.name in objects]
-        if found and (unclaimed := _unclaimed(case, found)):
-            yield _left_out(case, owner, unclaimed, objects)
+    for consumer, failures, paths in (o for o in left_out_objects(case) if not o.is_archives):
+        summary = f"add {'this object' if len(paths) == 1 else 'these objects'} to the link"
+        fix = remedy(case.platform, summary, Recompile(consumer.path, link_flags=tuple(paths)))
+        note = f"they are defined in {', '.join(map(os.path.basename, paths))}"
+        yield _explanation(case, consumer, failures, fix, [note])
 
 
+@CAUSE.on(Stage.NEAR_MISS)
 def explain(case: Case) -> Iterator[Explanation]:
     """Symbols whose sources are in the project, or whose closest kin are in the file itself."""
-    suppliers = _suppliers(case)
-    for owner, failures in case.unresolved(only_complete=True).items():
-        failures = [failure for failure in failures if not failure.reference.requirement]
-        strays = _not_the_librarys(case, owner, [f for f in failures if f in suppliers], suppliers)
-        yield from _in_sources(case, owner, [*_unclaimed(case, failures), *strays])
-        if found := [f for f in failures if _is_own(case, f, suppliers.get(f))]:
+    providers = other_providers(case)
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        failures = [failure for failure in failures if not failure.symbol.version]
+        strays = _not_the_librarys(
+            case, consumer, [f for f in failures if f in providers], providers
+        )
+        yield from _in_sources(case, consumer, [*unclaimed(case, failures), *strays])
+        if found := [f for f in failures if _is_own(case, f, providers.get(f))]:
             elsewhere = case.session.libraries.definers(found, case.path)
             if found := [failure for failure in found if failure not in elsewhere]:
-                yield _explanation(case, owner, found, "likely")
-
-
-def _suppliers(case: Case) -> dict[Failure, Loaded]:
-    groups = by_supplier(case).items()
-    return {
-        f: library for library, group in groups if not case.framework_of(library) for f in group
-    }
-
-
-def _unclaimed(case: Case, failures: list[Unresolved]) -> list[Unresolved]:
-    """Where a library has the symbol or ought to, its code in the project is no sign."""
-    suppliers = _suppliers(case)
-    failures = [failure for failure in failures if failure not in suppliers]
-    elsewhere = case.session.libraries.definers(failures, case.path)
-    return [f for f in failures if f not in elsewhere or is_system_library(case, elsewhere[f])]
+                yield _explanation(case, consumer, found)
 
 
 def _not_the_librarys(
-    case: Case, owner: Loaded, failures: list[Unresolved], suppliers: dict[Failure, Loaded]
+    case: Case, consumer: Loaded, failures: list[Unresolved], providers: dict[Failure, Loaded]
 ) -> list[Unresolved]:
     """Those in a library's namespace whose source has nothing that the library was built from."""
-    target, files = case.target, case.session.libraries.files_near(owner.path)
+    target, files = case.target, case.session.libraries.files_near(consumer.path)
     sources = defining_sources(target, files, names_of(failures))
     strays = []
-    for failure in (f for f in failures if f.reference.name in sources):
-        used = [r.name for r in satisfied_by(suppliers[failure].image, owner.image.references)]
-        if used and not defining_sources(target, [sources[failure.reference.name]], used):
+    for failure in (f for f in failures if f.name in sources):
+        used = [r.name for r in providers[failure].image.satisfies(consumer.image.imports)]
+        if used and not defining_sources(target, [sources[failure.name]], used):
             strays.append(failure)
     return strays
 
 
-def _in_sources(case: Case, owner: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
-    target, files = case.target, case.session.libraries.files_near(owner.path)
+def _in_sources(case: Case, consumer: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
+    target, files = case.target, case.session.libraries.files_near(consumer.path)
     # A template's source may be in the link already, and only the instance be lacking.
     plain = [name for name in names_of(failures) if not parse_name(name).is_template]
-    sources = {} if idle_library(case, owner) else defining_sources(target, files, plain)
-    if found := [failure for failure in failures if failure.reference.name in sources]:
-        paths = ", ".join(dict.fromkeys(map(os.path.relpath, sources.values())))
+    sources = {} if idle_library(case, consumer) else defining_sources(target, files, plain)
+    if found := [failure for failure in failures if failure.name in sources]:
+        paths = ", ".join(dict.fromkeys(map(target.tree.relative, sources.values())))
         summary = f"add {paths} to the build, or check any `#if` around the definition"
         if all(is_inline_only(target, source, name) for name, source in sources.items()):
             summary = f"declare it `static inline` in {paths}: plain `inline` emits no code in C"
-        yield _explanation(case, owner, found, "likely", Fix(summary))
+        yield _explanation(case, consumer, found, Fix(summary))
 
 
+@CAUSE.on(Stage.NAME)
 def explain_by_shape(case: Case) -> Iterator[Explanation]:
     """What no library has claimed, and is of a kind that libraries seldom supply."""
     frameworks = case.session.simulator.frameworks.values()
@@ -136,66 +124,63 @@ def explain_by_shape(case: Case) -> Iterator[Explanation]:
         is_local = not parsed.scope or parsed.scope[0][:1].isupper()
         return is_local or in_framework or parsed.kind in _CLASS_DATA or parsed.is_template
 
-    for owner, failures in case.unresolved(looks_own, only_complete=True).items():
+    for consumer, failures in case.unresolved(looks_own, only_complete=True).items():
         elsewhere = case.session.libraries.definers(failures, case.path)
         if found := [failure for failure in failures if failure not in elsewhere]:
-            yield _explanation(case, owner, found, "likely")
+            yield _explanation(case, consumer, found)
 
 
-def _is_own(case: Case, failure: Unresolved, supplier: Loaded | None) -> bool:
-    name, owner = failure.reference.name, failure.owner
+def _is_own(case: Case, failure: Unresolved, provider: Loaded | None) -> bool:
+    name, consumer = failure.name, failure.consumer
     nearest = (
-        case.session.near_misses.nearest(name, lib.image) for lib in (owner, supplier) if lib
+        case.session.near_misses.nearest(name, lib.image) for lib in (consumer, provider) if lib
     )
     if any(found and found[1].kind == "template-arguments" for found in nearest):
         return True
     family = family_of(name)
     if isinstance(family, str):
-        return supplier is None and bool(kinship(owner.image, family))
+        return provider is None and bool(kinship(consumer.image, family))
     # Inline members of a library's class are in the file too, so a tie goes to the library.
     rivals = [
         library
-        for library in case.scope_of(owner)
-        if library is supplier or case.framework_of(library)
+        for library in case.scope_of(consumer)
+        if library is provider or case.framework_of(library)
     ]
     theirs = max((kinship(library.image, family) for library in rivals), default=0)
-    return kinship(owner.image, family) > theirs
-
-
-def _left_out(
-    case: Case, owner: Loaded, failures: list[Unresolved], objects: dict[str, str]
-) -> Explanation:
-    paths = list(dict.fromkeys(objects[name] for name in names_of(failures)))
-    if all(path.endswith(".a") for path in paths):
-        return missing_link.static_libraries(case, owner, failures, paths)
-    fix = flag_fix(
-        f"add {'this object' if len(paths) == 1 else 'these objects'} to the link", link_flags=paths
-    )
-    note = f"they are defined in {', '.join(map(os.path.basename, paths))}"
-    return _explanation(case, owner, failures, "likely", fix, [note])
+    return kinship(consumer.image, family) > theirs
 
 
 def _explanation(
     case: Case,
-    owner: Loaded,
+    consumer: Loaded,
     failures: list[Unresolved],
-    confidence: Confidence,
     fix: Fix | None = None,
     notes: Sequence[str] = (),
 ) -> Explanation:
     names = names_of(failures)
-    users = referring_sources(case.target.reader, owner.image.header, names[:_TRACED])
-    traced = [f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()]
+    traced = case.traces(consumer, names)
     kinds = {
-        parse_name(name).kind in _CLASS_DATA or advice(name): advice(name) for name in names[:50]
+        parse_name(name).kind in _CLASS_DATA or _advice(name): _advice(name) for name in names[:50]
     }
     first, *others = kinds.values()
-    finding = CAUSE.finding(
-        case.about(owner, HEADLINE),
-        confidence,
+    return Explanation(
+        case.about(consumer, _HEADLINE),
+        Basis.LIKELY,
         symbols=names,
         notes=[*notes, *traced],
         fix=fix or Fix("; and ".join([first, *others[:2]])),
-        subject=owner.path,
+        subject=consumer.path,
+        covers=failures,
     )
-    return Explanation(finding, failures)
+
+
+@CAUSE.on(Suspicion.NOT_DEFINED, Suspicion.NOT_DEVICE_LINKED)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    name, advice, note = parse_name(case.symbol), _advice(case.symbol), None
+    if lead.topic is Suspicion.NOT_DEVICE_LINKED:
+        advice = "add the object that `nvcc -dlink` makes to the link, or compile without `-rdc`"
+        note = "nvcc's device link defines it"
+    elif name.kind == "c" and not case.is_at_link_time:
+        advice += "; if it is a C `inline` function, make it `static inline`"
+    test = confirming.by_objects(case, name.base, "shows it only as `U`, in the build's folder")
+    yield Explanation(_HEADLINE, Basis.POSSIBLE, notes=[note, test], fix=Fix(advice))

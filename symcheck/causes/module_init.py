@@ -1,16 +1,26 @@
 """The init function does not match the file's name."""
 
 import os
+import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.causes.python_abi import missing_entry_error
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.evidence.entry_points import entry_points, expected_entries, module_name
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.install import shell_path
+from symcheck.logs.kinds import ErrorKind
+from symcheck.packages.entry_points import (
+    entry_points,
+    expected_entries,
+    missing_entry_error,
+    module_name,
+)
+from symcheck.packages.suffixes import suffix_of
+from symcheck.remedies import confirming
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "module-init",
@@ -25,33 +35,39 @@ plain library, as TensorFlow and torch ops are, and is not a fault.""",
 )
 
 
-def rename_function_fix(entry: str, name: str) -> Fix:
+def _rename_function_fix(entry: str, name: str) -> Fix:
     return Fix(f"name the init function `{entry}`; with pybind11, `PYBIND11_MODULE({name}, m)`")
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root, interpreter = case.root, case.target.interpreter
     if root is None or not case.is_readable:
         return
-    stem = root.file_name.partition(".")[0]
-    name = module_name(root.path)
+
+    name = module_name(case.target.tree.absolute(root.path))
     expected = expected_entries(name, interpreter.version)
     others = (*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,)))
-    if root.file_name[len(stem) :] not in interpreter.suffixes or any(
-        library.image.symbols.defines(entry)
+    if suffix_of(root.path) not in interpreter.suffixes or any(
+        library.image.exports.defines(entry)
         for library in case.attempt.load.scope
         for entry in others
     ):
         return
     if fault := _fault(case, root, name, expected[0]):
         message, fix = fault
-        finding = CAUSE.finding(message, "proven", fix=fix, subject=root.path)
-        yield Explanation(finding, import_error=missing_entry_error(expected[0]))
+        yield Explanation(
+            message,
+            Basis.SEEN,
+            fix=fix,
+            subject=root.path,
+            import_error=missing_entry_error(expected[0]),
+        )
 
 
 def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
     declare = Fix(f"declare it with `PyMODINIT_FUNC {entry}(void)`")
-    if root.image.symbols.defines(f"_Z{len(entry)}{entry}v"):
+    if root.image.exports.defines(f"_Z{len(entry)}{entry}v"):
         return f'`{entry}` has C++ linkage, and Python looks for an `extern "C"` one', declare
     found = entry_points(root.image)
     modules = [
@@ -63,7 +79,7 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
         return None  # the build has left the module under its library name too
     # A library that holds the modules of several files is not itself one.
     if found and (len(found) == 1 or not name.startswith("lib")):
-        fixes = [rename_function_fix(entry, name)]
+        fixes = [_rename_function_fix(entry, name)]
         if (
             len(found) == 1
             and modules[0].isidentifier()
@@ -75,10 +91,19 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
             command = f"mv -n {shell_path(root.path)} {shell_path(renamed)}"
             fixes.insert(0, Fix(f"rename the file, and import `{modules[0]}`", commands=(command,)))
         return f"Python looks for `{entry}`, but the file has `{found[0]}`", any_of(*fixes)
-    if not found and root.image.symbols.count_names("PyModule"):
-        from symcheck.formats.elf.linker_tables import unexported_definitions
-
-        if unexported_definitions(case.target.reader, root.image.header, [entry]):
-            summary = f"{declare.summary}, and let no version script hide it"
-            return f"`{entry}` is defined, but not exported", Fix(summary)
+    is_module = not found and root.image.exports.count_names("PyModule")
+    if is_module and root.image.hidden_definitions([entry], case.target.reader.sandbox):
+        summary = f"{declare.summary}, and let no version script hide it"
+        return f"`{entry}` is defined, but not exported", Fix(summary)
     return None
+
+
+@CAUSE.on(ErrorKind.MISSING_INIT_FUNCTION)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    entry, sign = case.symbol or "PyInit_NAME", "shows another name, or one with C++ linkage"
+    yield Explanation(
+        f"Python looks for `{entry}`, and the file has no such function",
+        Basis.POSSIBLE,
+        notes=[confirming.by_command("nm -D --defined-only FILE | grep -i init", sign)],
+        fix=_rename_function_fix(entry, re.sub(r"^(PyInit_|init)", "", entry)),
+    )

@@ -1,9 +1,13 @@
 """A log's failure has nothing to do with loading."""
 
 import re
+from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause
-from symcheck.report import Finding, Fix
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import ErrorKind
+from symcheck.report import Fix
 
 CAUSE = Cause(
     "not-a-link-error",
@@ -20,10 +24,11 @@ _NO_FLAG = "no compiler or linker flag will help"
 _MAY_HIDE_ONE = re.compile(r"(?i)ImportError|mismatch|incompatib|compiled|librar|\.so\b|\.dll")
 
 
-def full_gpu() -> Finding:
-    return CAUSE.finding(
+@CAUSE.on(ErrorKind.GPU_OUT_OF_MEMORY)
+def read_full_gpu(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    yield Explanation(
         "the GPU's memory is full",
-        "likely",
+        Basis.LIKELY,
         severity="note",
         notes=[f"{_NO_FLAG}, and any warning about SSE or AVX instructions is harmless"],
         fix=Fix(
@@ -34,8 +39,9 @@ def full_gpu() -> Finding:
     )
 
 
-def other_failure(message: str) -> Finding:
-    is_sure = False
+@CAUSE.on(ErrorKind.OTHER_FATAL)
+def read_other_failure(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    message, is_sure = case.error.text, False
     if message.startswith("Illegal instruction"):
         note = "a binary may use instructions that this processor lacks, such as AVX"
     elif message.startswith(("Segmentation fault", "Bus error")):
@@ -45,6 +51,6 @@ def other_failure(message: str) -> Finding:
     else:
         note, is_sure = f"it is no loader's message, so {_NO_FLAG}", True
     headline = "what ended the program is not a failure to link or load"
-    return CAUSE.finding(
-        headline, "likely" if is_sure else "possible", severity="note", notes=[note]
+    yield Explanation(
+        headline, Basis.LIKELY if is_sure else Basis.POSSIBLE, severity="note", notes=[note]
     )

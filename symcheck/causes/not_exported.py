@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.evidence.linking import providers
-from symcheck.formats.elf.linker_tables import unexported_definitions
-from symcheck.formats.elf.symbols import Image
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.linking import candidates
+from symcheck.evidence.log_case import LogCase
+from symcheck.loading.failures import names_of
+from symcheck.remedies import confirming
 from symcheck.report import Fix
 
 CAUSE = Cause(
@@ -23,46 +24,52 @@ and the caller has to do without.""",
 )
 
 
-def wording(library: str) -> tuple[str, Fix]:
+def _wording(library: str) -> tuple[str, Fix]:
     return f"needs a symbol that {library} defines, but does not export", Fix(
         'mark it `__attribute__((visibility("default")))`, not `static`, list it in '
         f"any version script, and rebuild {library}"
     )
 
 
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     process = case.attempt.load.before
-    for owner, failures in case.unresolved(only_complete=True).items():
-        for library in providers(case, owner, failures, dropped=dropped):
-            if library is process.executable or is_runtime(library.path):
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        for library in candidates(case, consumer, failures, dropped=dropped):
+            if library is process.executable or case.is_runtime(library):
                 continue
-            hidden = _hidden(case, library.image, names_of(failures))
-            own = [failure for failure in failures if failure.reference.name in hidden]
+            hidden = library.image.hidden_definitions(
+                names_of(failures), case.target.reader.sandbox
+            )
+            own = [failure for failure in failures if failure.name in hidden]
             if not own:
                 continue
-            if library is owner:
+            if library is consumer:
                 message, fix = (
                     "defines a symbol as `static` that another of its sources needs",
                     Fix("drop `static` from the definition"),
                 )
             else:
-                message, fix = wording(f"`{library.file_name}`")
-            finding = CAUSE.finding(
-                case.about(owner, message),
-                "likely",
+                message, fix = _wording(f"`{library.file_name}`")
+            yield Explanation(
+                case.about(consumer, message),
+                Basis.LIKELY,
                 symbols=names_of(own),
                 notes=[f"it is local or hidden in {case.describe(library.path)}"],
                 fix=fix,
                 subject=library.path,
+                covers=own,
             )
-            yield Explanation(finding, own)
 
 
+@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
 
-def _hidden(case: Case, image: Image, names: list[str]) -> set[str]:
-    found = unexported_definitions(case.target.reader, image.header, names)
-    dynamic = (symbol for name in names for symbol in image.symbols.lookup(name))
-    return found | {symbol.name for symbol in dynamic if symbol.section and symbol.is_local}
+@CAUSE.on(Suspicion.NOT_EXPORTED)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    message, fix = _wording("its library")
+    command = f"nm LIBRARY | grep -F -e {case.word(case.symbol, 'SYMBOL')}"
+    test = confirming.by_command(command, "shows a lower-case type, as `t`")
+    yield Explanation(message, Basis.POSSIBLE, notes=[test], fix=fix)

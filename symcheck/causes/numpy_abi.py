@@ -1,11 +1,18 @@
 """Built against NumPy 1, run on NumPy 2."""
 
+import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.evidence.strings import imports_any, strings_matching
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import ErrorKind
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -25,41 +32,64 @@ _MODULES = rb"numpy\._?core(?:\.(?:_multiarray_umath|multiarray|umath))?(?=\0)"
 _VERSION_CHECK = rb"module compiled against ABI version"
 
 
-def headline(installed: str) -> str:
+def _headline(installed: str) -> str:
     return f"built against NumPy 1, but {installed} is installed"
 
 
-def ways_out(installer: Installer, rebuild: Fix) -> Fix:
-    return any_of(rebuild, Fix("go back to NumPy 1", commands=(installer.install("numpy<2"),)))
+def _ways_out(platform: Platform, installer: Installer, rebuild: Fix) -> Fix:
+    return any_of(rebuild, remedy(platform, "go back to NumPy 1", installer.install("numpy<2")))
 
 
+@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root, target = case.root, case.target
-    if root is None or not case.is_readable or not imports_any(root.image, "PyCapsule_GetPointer"):
+    if root is None or not case.is_readable or not root.image.imports_any("PyCapsule_GetPointer"):
         return
     numpy = target.installed.get("numpy")
     major = numpy.version.partition(".")[0] if numpy else ""
     if numpy is None or not major.isdecimal() or int(major) < 2:
         return
-    modules = strings_matching(root.image, _MODULES)
+    modules = root.image.strings_matching(_MODULES)
     if not any(name.count(".") > 1 for name in modules) or any(
         "._core" in name for name in modules
     ):
         return
-    from symcheck.remedies.rebuilding import rebuild_fix
 
     # pybind11 and Rust's bindings fetch the table at first use, so the import itself succeeds.
-    at_import = bool(strings_matching(root.image, _VERSION_CHECK))
-    if not at_import and not strings_matching(root.image, rb"_ARRAY_API\0"):
+    at_import = bool(root.image.strings_matching(_VERSION_CHECK))
+    if not at_import and not root.image.strings_matching(rb"_ARRAY_API\0"):
         return
-    finding = CAUSE.finding(
-        headline(numpy.version),
-        "likely",
-        severity="error" if at_import else "warning",
-        notes=["it imports, and fails when it first handles an array" * (not at_import)],
-        fix=ways_out(Installer.of(target, numpy), rebuild_fix(case, root, "against NumPy 2")),
-        subject=root.path,
-    )
     yield Explanation(
-        finding, import_error="numpy.core.multiarray failed to import" * at_import or None
+        _headline(numpy.version),
+        Basis.LIKELY,
+        severity="error" if at_import else "warning",
+        notes=["it imports, and fails when it first handles an array" if not at_import else ""],
+        fix=_ways_out(
+            case.platform, Installer.of(target, numpy), rebuild_fix(case, root, "against NumPy 2")
+        ),
+        subject=root.path,
+        import_error="numpy.core.multiarray failed to import" if at_import else None,
     )
+
+
+@CAUSE.on(ErrorKind.NUMPY_ABI)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    error, installer = case.error, Installer.in_log(case)
+    installed = error.found if "." in (error.found or "") else case.clues.version_of("numpy")
+    sizes = re.findall(r"(?:Expected|got) \d", error.text)
+    # A dtype shrank in NumPy 2. Any other shortfall is a NumPy that is older than the headers.
+    wants_newer = ("API version" in error.text) or ("ndarray size" in error.text and len(sizes) > 1)
+    wants_newer |= (error.version or "").startswith("0x2000") or (installed or "").startswith("1.")
+    if wants_newer:
+        message = "built against a newer NumPy than the one that is installed"
+        sign = "prints an older NumPy than built the module"
+        upgrade = remedy(case.platform, "upgrade NumPy", installer.upgrade("numpy"))
+        fix = any_of(upgrade, logged_rebuild_fix(case, "against the installed NumPy"))
+    else:
+        message, sign = _headline(installed or "NumPy 2"), "prints 2 or later"
+        rebuild = Fix(
+            "upgrade the module that the traceback ends in, or rebuild it against NumPy 2"
+        )
+        fix = _ways_out(case.platform, installer, rebuild)
+    test = confirming.by_python("import numpy; print(numpy.__version__)", sign)
+    yield Explanation(message, Basis.LIKELY, notes=[test], fix=fix)

@@ -1,15 +1,22 @@
 """Two installed distributions own the same library file."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.providers import by_provider
 from symcheck.evidence.requirements import requirements_on
-from symcheck.evidence.suppliers import by_supplier
+from symcheck.frameworks import nvidia
+from symcheck.loading.failures import names_of
 from symcheck.packages.distributions import Distribution
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
-from symcheck.report import Finding, Fix, Severity
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
 from symcheck.wording import listing
@@ -26,45 +33,60 @@ Uninstall both, then install the one that you need.""",
 )
 
 
-def removal_fix(keep: str | None, commands: Iterable[str]) -> Fix:
-    summary = f"remove both, then install {keep or 'the one that you need'} again"
-    return Fix(summary, commands=tuple(commands))
+def _removal_fix(
+    platform: Platform, installer: Installer, names: Sequence[str], keep: Distribution | None
+) -> Fix:
+    summary = f"remove both, then install {keep.name if keep else 'the one that you need'} again"
+    installs = [installer.install(f"{keep.name}=={keep.version}")] if keep else []
+    commands = [installer.uninstall(*names)] if names else []
+    return remedy(platform, summary, *installs, commands=commands)
 
 
-def conflict(
-    target: Target,
-    path: str,
-    owners: Sequence[Distribution],
-    severity: Severity,
-    symbols: Iterable[str] = (),
-    user: Distribution | None = None,
-) -> Finding:
+def _conflict(target: Target, path: str, user: Distribution | None = None) -> Explanation:
     """`user` is the distribution that needs the library: the copy that it requires is kept."""
+    owners = target.installed.owners(path)
     users = [user] if user else []
     users += [found for found in target.installed.all if found not in owners]
     required = (o for u in users for o in owners if requirements_on(target, u, re.escape(o.name)))
     keep = next(required, None)
     installer = Installer.of(target, keep or owners[-1])
-    removal = installer.uninstall(*(owner.name for owner in owners))
+    names = [owner.name for owner in owners]
     fixes = [
-        removal_fix(one.name, [removal, installer.install(f"{one.name}=={one.version}")])
+        _removal_fix(target.platform, installer, names, one)
         for one in ([keep] if keep else reversed(owners))
     ]
-    return CAUSE.finding(
+    return Explanation(
         f"{listing(map(str, owners))} both own `{path.rpartition('/')[2]}`",
-        "likely",
-        severity=severity,
-        symbols=symbols,
+        Basis.LIKELY,
         notes=[f"whichever was installed last overwrote {path}"],
         fix=any_of(*fixes),
         subject=path,
     )
 
 
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case) -> Iterator[Explanation]:
-    for library, failures in by_supplier(case).items():
-        owners = case.target.installed.owners(library.path)
-        if len(owners) > 1:
-            path, user = case.tidy(library.path), case.distribution_of(library.parent)
-            finding = conflict(case.target, path, owners, "error", names_of(failures), user)
-            yield Explanation(finding, failures)
+    for library, failures in by_provider(case).items():
+        if len(case.target.installed.owners(library.path)) > 1:
+            found = _conflict(
+                case.target, case.tidy(library.path), case.distribution_of(library.parent)
+            )
+            yield found._replace(symbols=names_of(failures), covers=failures)
+
+
+@CAUSE.on(Stage.SHARED_FILE)
+def inspect(target: Target, path: str) -> Iterator[Explanation]:
+    yield _conflict(target, path)._replace(severity="warning")
+
+
+@CAUSE.on(Suspicion.OVERWRITTEN)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    owners, library = case.rival_wheels(lead.library), lead.library
+    word = case.word(nvidia.WHEELS.get(nvidia.family(library) or "", library[3:]), "NAME")
+    sign = "lists it twice, as with `-cu12` and `-cu13`"
+    yield Explanation(
+        f"{listing(owners) or 'two installed packages'} both own `{library}`",
+        Basis.POSSIBLE,
+        notes=[confirming.by_command(f"python -m pip list | grep -i {word}", sign)],
+        fix=_removal_fix(case.platform, Installer.in_log(case), owners, None),
+    )

@@ -1,17 +1,23 @@
 """The same function exists with another signature."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.evidence.linking import providers, rebuilt
-from symcheck.evidence.near_misses import Miss, contrasts
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.linking import candidates
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.near_misses import Miss, contrasts, renames
 from symcheck.frameworks.base import abi_flag
 from symcheck.loading.objects import Loaded
-from symcheck.remedies.build_systems import flag_fix
-from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.linking import dropped_note, with_dropped_linked
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix, stale_build_commands
+from symcheck.remedies.remedy import remedy, with_changes
 from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.simulation.changes import Recompile
 from symcheck.symbols import string_abi
 
 CAUSE = Cause(
@@ -27,6 +33,8 @@ standard ones, and clang's libc++ has its own `std::__1`. Build with the library
 `-stdlib`.""",
 )
 
+_LIBCXX = ("-stdlib=libc++",)
+
 _DIFFERENCES = {
     "cxx-standard": "was built for another C++ standard than {}",
     "standard-library": "was built with another C++ library (libc++ or libstdc++) than {}",
@@ -37,81 +45,112 @@ _DIFFERENCES = {
 }
 
 
-def headline(difference: str, provider: str) -> str:
+def _headline(difference: str, provider: str) -> str:
     return _DIFFERENCES[difference].format(provider)
 
 
-def standard_fix(flag: str, extra: tuple[str, ...] = (), commands: tuple[str, ...] = ()) -> Fix:
+def _standard_fix(platform: Platform, change: Recompile, commands: Sequence[str] = ()) -> Fix:
     summary = "delete the old object files, then compile every source with"
-    return flag_fix(summary, compile_flags=[flag, *extra], commands=commands)
+    return remedy(platform, summary, change, commands=commands)
 
 
+@CAUSE.on(Stage.NEAR_MISS)
 def explain(case: Case) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
-        libraries = providers(case, owner, failures, dropped=True)
-        scope = [library for library in libraries if not is_runtime(library.path)]
+    for consumer, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
+        libraries = candidates(case, consumer, failures, dropped=True)
+        scope = [library for library in libraries if not case.is_runtime(library)]
         found = case.session.near_misses.find(failures, scope, _DIFFERENCES)
-        if not case.is_complete(owner):  # the missing library may have that overload
+        if not case.is_complete(consumer):  # the missing library may have that overload
             found = [miss for miss in found if miss.difference.kind == "cxx-standard"]
         if found:
             own = [
-                miss for miss in found if (miss.provider is owner) == (found[0].provider is owner)
+                miss
+                for miss in found
+                if (miss.provider is consumer) == (found[0].provider is consumer)
             ]
-            yield _explanation(case, owner, own)
+            yield _explanation(case, consumer, own)
 
 
-def _explanation(case: Case, owner: Loaded, misses: list[Miss]) -> Explanation:
+def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanation:
     first = min(misses, key=lambda miss: list(_DIFFERENCES).index(miss.difference.kind))
     failures = [miss.failure for miss in misses]
-    mended = rebuilt(case, owner, misses)
-    fix = _fix(case, owner, first)
-    provider = "the file itself" if first.provider is owner else case.title_of([first.provider])
+    fix = _fix(case, consumer, first, Recompile(consumer.path, renames=renames(misses)))
+    provider = "the file itself" if first.provider is consumer else case.title_of([first.provider])
     # Any overload would resolve, so only a difference that a flag makes is proof of anything.
     by_flag = bool(fix.compile_flags) and all(
         m.difference.kind == first.difference.kind for m in misses
     )
-    finding = CAUSE.finding(
-        case.about(owner, headline(first.difference.kind, provider)),
-        case.proof(mended.scenario, failures) if by_flag else "likely",
+    return Explanation(
+        case.about(consumer, _headline(first.difference.kind, provider)),
+        Basis.TESTABLE if by_flag else Basis.LIKELY,
         symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[
             f"the definition is in {case.describe(first.provider.path)}"
-            * (first.provider is not owner),
-            mended.note,
+            if first.provider is not consumer
+            else "",
+            dropped_note(misses),
         ],
-        fix=mended.complete(fix),
-        subject=owner.path,
+        fix=with_dropped_linked(case, consumer, misses, fix),
+        subject=consumer.path,
+        covers=failures,
     )
-    return Explanation(finding, failures, mended.scenario if by_flag else None)
 
 
-def _fix(case: Case, owner: Loaded, miss: Miss) -> Fix:
-    difference, stale = miss.difference, stale_build_commands(case, owner)
+def _fix(case: Case, consumer: Loaded, miss: Miss, change: Recompile) -> Fix:
+    """The change gets the flags that make the difference, if any do."""
+    platform, difference = case.platform, miss.difference
+    stale = stale_build_commands(case, consumer)
     if difference.kind == "cxx-standard":
         needed = difference.needs[difference.needs_span[0] :]
         standard = "-std=c++14" if needed.startswith("std::") else "-std=c++17"
         framework = case.framework_of(miss.provider)
-        abi = (abi_flag(int(string_abi(miss.provided) == 1)),) if difference.string_abi_too else ()
-        return standard_fix(framework.standard_flag if framework else standard, abi, stale)
+        abi = [abi_flag(int(string_abi(miss.provided) == 1))] if difference.string_abi_too else []
+        flags = (framework.standard_flag if framework else standard, *abi)
+        return _standard_fix(platform, change._replace(compile_flags=flags), stale)
     if difference.kind == "standard-library":
         if "St3__1" in miss.needed:
-            return flag_fix(
-                "compile and link without libc++", remove_flags=["-stdlib=libc++"], commands=stale
+            summary, change = (
+                "compile and link without libc++",
+                change._replace(remove_flags=_LIBCXX),
             )
-        flags = ["-stdlib=libc++"]
-        return flag_fix(
-            "build it with clang++ and", compile_flags=flags, link_flags=flags, commands=stale
-        )
-    if miss.provider is owner:
-        return Fix(
-            "make the declaration match the definition, and rebuild every object", commands=stale
-        )
+        else:
+            summary = "build it with clang++ and"
+            change = change._replace(compile_flags=_LIBCXX, link_flags=_LIBCXX)
+        return remedy(platform, summary, change, commands=stale)
+    if miss.provider is consumer:
+        summary = "make the declaration match the definition, and rebuild every object"
+        return remedy(platform, summary, change, commands=stale)
     rebuild = rebuild_fix(
-        case, owner, f"with the headers that `{miss.provider.file_name}` was built from"
+        case, consumer, f"with the headers that `{miss.provider.file_name}` was built from"
     )
-    return Fix(
-        rebuild.summary,
-        commands=rebuild.commands,
-        alternatives=(Fix("correct the declaration, if it is your own"),),
+    return any_of(
+        with_changes(platform, rebuild, change), Fix("correct the declaration, if it is your own")
+    )
+
+
+@CAUSE.on(Suspicion.OTHER_STANDARD)
+def read_standard(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    kind, standard = lead.framework, lead.version
+    assert kind and standard
+    sign = f"gives `{standard}`, or any standard but that of the build"
+    yield Explanation(
+        _headline("cxx-standard", kind.title),
+        Basis.POSSIBLE,
+        notes=[
+            "abseil's `string_view` and `optional` are the standard types only from C++17 on",
+            confirming.by_command(f"symcheck flags {kind.module} --cflags", sign),
+        ],
+        fix=_standard_fix(case.platform, Recompile(case.file, (standard,))),
+    )
+
+
+@CAUSE.on(Suspicion.OTHER_SIGNATURE, Suspicion.OTHER_CXX_LIBRARY)
+def read_signature(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    difference = "parameters" if lead.topic is Suspicion.OTHER_SIGNATURE else "standard-library"
+    yield Explanation(
+        _headline(difference, "its library"),
+        Basis.POSSIBLE,
+        notes=[confirming.by_check(case)],
+        fix=logged_rebuild_fix(case, "with the headers and flags that the library was built with"),
     )

@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
 from symcheck.evidence.definitions import archived_twins, defining_sources, outdated_object
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.link_inputs import LinkInput, link_inputs
+from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import contrasts, renames
-from symcheck.formats.elf.symbols import Image
+from symcheck.evidence.session import Session
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
-from symcheck.remedies.build_systems import flag_fix
-from symcheck.remedies.install import shell_path
-from symcheck.remedies.rebuilding import stale_build_commands
+from symcheck.loading.failures import names_of
+from symcheck.remedies import confirming
+from symcheck.remedies.compiler.command import CompilerCommand
+from symcheck.remedies.compiler.compile_commands import disagreeing_units, units_among
+from symcheck.remedies.rebuilding import stale_build_commands, switch_abi_fix
+from symcheck.remedies.recompiling import recompile_commands
 from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.simulation.edits import with_renamed
+from symcheck.simulation.changes import SwitchAbi
 from symcheck.symbols import compare, string_abi
-from symcheck.wording import listing
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "stale-object",
@@ -30,93 +37,138 @@ Delete the objects and build them all with the same flags. `symcheck fix -- COMM
 inputs of a link command and names the ones that disagree.""",
 )
 
-HEADLINE = f"was linked from objects that disagree on `{ABI_MACRO}`"
+_HEADLINE = f"was linked from objects that disagree on `{ABI_MACRO}`"
 
 
-def recompile_fix(wanted: int, commands: tuple[str, ...] = ()) -> Fix:
-    return flag_fix(
-        "delete the old object files, then compile every source, CUDA ones too, with",
-        compile_flags=[abi_flag(wanted)],
-        remove_flags=[abi_flag(1 - wanted)],
-        commands=commands,
-    )
-
-
-def outdated_headline(label: str, source: str) -> str:
+def _outdated_headline(label: str, source: str) -> str:
     return f"`{label}` is older than its source, {source}"
 
 
-def has_both_abis(image: Image) -> bool:
-    names = [reference.name for reference in image.references]
-    old = any(name.startswith(("_ZNSs", "_ZNKSs")) for name in names)
-    return old and any("St7__cxx1112basic_string" in name[:30] for name in names)
-
-
+@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case) -> Iterator[Explanation]:
     """The file itself defines the symbol, in the other ABI."""
-    for owner, failures in case.unresolved().items():
-        misses = case.session.near_misses.find(failures, [owner], ["string-abi"])
+    for consumer, failures in case.unresolved().items():
+        misses = case.session.near_misses.find(failures, [consumer], ["string-abi"])
         if not misses:
             continue
         frameworks = case.session.simulator.frameworks
         abis = [frameworks[name].string_abi for name in case.scenario.imports if name in frameworks]
         wanted = next((abi for abi in abis if abi is not None), 1)
         own = [miss.failure for miss in misses]
-        mended = case.scenario.editing(with_renamed(owner.image, renames(misses)))
-        finding = CAUSE.finding(
-            case.about(owner, HEADLINE),
-            case.proof(mended, own),
+        change = SwitchAbi(consumer.path, wanted, renames(misses))
+        yield Explanation(
+            case.about(consumer, _HEADLINE),
+            Basis.TESTABLE,
             symbols=[miss.needed for miss in misses],
             contrasts=contrasts(miss.difference for miss in misses),
             notes=["both are in this one file; `symcheck fix -- LINK COMMAND` names the objects"],
-            fix=recompile_fix(wanted, stale_build_commands(case, owner)),
-            subject=owner.path,
+            fix=switch_abi_fix(case.platform, change, stale_build_commands(case, consumer)),
+            subject=consumer.path,
+            covers=own,
         )
-        yield Explanation(finding, own, mended)
 
 
+@CAUSE.on(Stage.PROJECT_OBJECT)
 def explain_archives(case: Case) -> Iterator[Explanation]:
     """The linker takes no member of a static library whose symbols are all in the other ABI."""
-    for owner, failures in case.unresolved(
+    for consumer, failures in case.unresolved(
         lambda name: name[:2] == "_Z", only_complete=True
     ).items():
-        files = case.session.libraries.files_near(owner.path)
+        files = case.session.libraries.files_near(consumer.path)
         twins = archived_twins(case.target, files, names_of(failures))
         if twins:
-            members = listing(os.path.relpath(label) for label, _ in twins.values())
+            members = listing(case.target.tree.relative(label) for label, _ in twins.values())
             theirs = int(string_abi(next(iter(twins.values()))[1]) == 1)
-            finding = CAUSE.finding(
+            yield Explanation(
                 f"{members} was built with `{ABI_MACRO}={theirs}`, unlike the code that uses it",
-                "likely",
+                Basis.LIKELY,
                 symbols=twins,
                 contrasts=contrasts(
                     filter(None, (compare(n, twin) for n, (_, twin) in twins.items()))
                 ),
                 fix=any_of(
-                    recompile_fix(theirs),
+                    switch_abi_fix(case.platform, SwitchAbi(consumer.path, theirs)),
                     Fix(f"build the archive again with `{abi_flag(1 - theirs)}`"),
                 ),
-                subject=owner.path,
+                subject=consumer.path,
+                covers=[f for f in failures if f.name in twins],
             )
-            yield Explanation(finding, [f for f in failures if f.reference.name in twins])
 
 
+@CAUSE.on(Stage.NEAR_MISS)
 def explain_outdated(case: Case) -> Iterator[Explanation]:
     """The source has the function, but its object is from before it did."""
     target = case.target
-    for owner, failures in case.unresolved(only_complete=True).items():
-        files = case.session.libraries.files_near(owner.path)
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        files = case.session.libraries.files_near(consumer.path)
         has_objects = any(path.endswith(".o") for path in files)
         sources = defining_sources(target, files, names_of(failures)) if has_objects else {}
         for source in dict.fromkeys(sources.values()):
-            if stale := outdated_object(target, files, source, owner.image):
-                own = [f for f in failures if sources.get(f.reference.name) == source]
-                names = os.path.relpath(stale), os.path.relpath(source)
-                finding = CAUSE.finding(
-                    outdated_headline(*names),
-                    "likely",
+            if stale := outdated_object(target, files, source, consumer.image):
+                own = [f for f in failures if sources.get(f.name) == source]
+                names = case.target.tree.relative(stale), case.target.tree.relative(source)
+                yield Explanation(
+                    _outdated_headline(*names),
+                    Basis.LIKELY,
                     symbols=names_of(own),
                     fix=Fix("delete it, and build again", commands=(f"rm {shell_path(stale)}",)),
-                    subject=owner.path,
+                    subject=stale,
+                    covers=own,
                 )
-                yield Explanation(finding, own)
+
+
+@CAUSE.on(Stage.LINK_COMMAND)
+def inspect_inputs(
+    session: Session, output: str, command: CompilerCommand, wanted: int | None, fails: bool
+) -> Iterator[Explanation]:
+    """`wanted` is the ABI that all of them should have; None stands for that of the majority."""
+    target, finder = session.target, session.libraries
+    files = [*finder.files_near(output), *finder.project_files(target.tree.cwd)]
+    inputs, units = link_inputs(target, command.objects, files), units_among(files)
+    if wanted is None:
+        abis = [one.object.string_abi for one in inputs]
+        wanted = int(abis.count(1) >= abis.count(0))
+
+    def recompile(summary: str, stale: list[LinkInput]) -> Fix:
+        lines = (recompile_commands(target.tree, one, command, units, wanted) for one in stale)
+        return Fix(f"{summary}, before the link", commands=tuple(chain.from_iterable(lines)))
+
+    if stale := [one for one in inputs if one.object.string_abi == 1 - wanted]:
+        labels = listing((one.object.label for one in stale), 8)
+        verb = "was" if len(stale) == 1 else "were"
+        yield Explanation(
+            f"{labels} {verb} built with `{ABI_MACRO}={1 - wanted}`",
+            Basis.SEEN if fails else Basis.POSSIBLE,
+            severity="error" if fails else "warning",
+            notes=["a flag on this command does not reach an object that is already compiled"],
+            fix=recompile(f"compile again with `{abi_flag(wanted)}`", stale),
+        )
+    for one in inputs:
+        if (
+            one not in stale
+            and one.source
+            and os.path.getmtime(one.source) > os.path.getmtime(one.path)
+        ):
+            message, fix = (
+                _outdated_headline(one.object.label, one.source),
+                recompile("compile it again", [one]),
+            )
+            yield Explanation(message, Basis.LIKELY, "warning", fix=fix, subject=one.path)
+    if disagreeing := disagreeing_units(units, wanted):
+        sources = listing((target.tree.relative(unit.source) for unit in disagreeing), 8)
+        message = f"compile_commands.json builds {sources} with `{ABI_MACRO}={1 - wanted}`"
+        fix = switch_abi_fix(target.platform, SwitchAbi(output, wanted))
+        # It may describe other targets too, so it only ever warns.
+        yield Explanation(message, Basis.LIKELY, "warning", fix=fix)
+
+
+@CAUSE.on(Suspicion.STALE_OBJECT)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    wanted = 1 - lead.string_abi
+    sign = f"lists {'no' if wanted else 'some'} `cxx11` names for an object that uses strings"
+    yield Explanation(
+        _HEADLINE,
+        Basis.POSSIBLE,
+        notes=[confirming.by_objects(case, "cxx11", sign)],
+        fix=switch_abi_fix(case.platform, SwitchAbi(case.file, wanted)),
+    )

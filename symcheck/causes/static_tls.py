@@ -1,16 +1,20 @@
 """A library's thread-local data does not fit in the static reserve."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.errors import InputError
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
 from symcheck.loading.failures import StaticTls
-from symcheck.remedies.build_systems import flag_fix
-from symcheck.remedies.copies import export_command
+from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.platforms.platform import Platform
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.simulation.changes import Recompile, SetVariable
 from symcheck.wording import count, listing
 
 CAUSE = Cause(
@@ -28,48 +32,59 @@ not draw on the reserve.""",
 )
 
 
-def recompile_fix() -> Fix:
-    return flag_fix(
-        "drop any `tls_model` attribute, and compile it with",
-        compile_flags=["-ftls-model=global-dynamic"],
-        remove_flags=["-ftls-model=initial-exec"],
-    )
-
-
-def preload_fix(path: str) -> Fix:
-    return Fix("load it at start-up", commands=(export_command("LD_PRELOAD", path),))
-
-
+@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(StaticTls):
-        owner, block = failure.owner, failure.owner.image.tls
-        if block is None:  # a variable that one side alone takes for thread-local
+        if not failure.size:
             continue
-        certain = failure.verdict != "unknown"
-        size = count(block.memory_size if block else 0, "byte")
+        library, is_certain = failure.consumer, failure.verdict != "unknown"
         room = f"about {failure.room:,} are left" if failure.room else "there is none to spare"
-        if block and block.memory_size <= failure.room and certain:
-            room = f"cannot have it aligned to {block.alignment}"
-        started = case.session.simulator.prepare(replace(case.scenario, imports=())).process.objects
-        placed = case.attempt.load_of(owner).after.tls.placed
-        users = sorted(lib.file_name for lib in placed if lib not in started and lib is not owner)
-        fixes = [recompile_fix()]
-        if _preloading_works(case, failure):
-            path = case.target.tree.real_path(owner.path)
-            fixes.insert(int(owner is case.root), preload_fix(path))
-        finding = CAUSE.finding(
-            case.about(owner, f"needs {size} of static thread-local storage, and {room}"),
-            "proven" if certain else "possible",
-            severity="error" if certain else "warning",
-            notes=[f"{listing(users)} draw on the same reserve" * bool(users)],
+        if failure.size <= failure.room and is_certain:
+            room = f"cannot have it aligned to {failure.alignment}"
+        started = case.session.simulator.prepare(case.scenario._replace(imports=())).process.objects
+        placed = case.platform.static_tls_users(case.attempt.load_of(library).after)
+        users = sorted(o.file_name for o in placed if o not in started and o is not library)
+        fixes = [_recompile_fix(case.platform, library.path)]
+        preload = _preload_fix(case.platform, case.target.tree.real_path(library.path))
+        if _works(case, preload, failure):
+            fixes.insert(int(library is case.root), preload)
+        size = count(failure.size, "byte")
+        yield Explanation(
+            case.about(library, f"needs {size} of static thread-local storage, and {room}"),
+            Basis.SEEN if is_certain else Basis.POSSIBLE,
+            severity="error" if is_certain else "warning",
+            notes=[f"{listing(users)} draw on the same reserve" if users else None],
             fix=any_of(*fixes),
-            subject=owner.path,
+            subject=library.path,
+            covers=[failure],
         )
-        yield Explanation(finding, [failure])
 
 
-def _preloading_works(case: Case, failure: StaticTls) -> bool:
+@CAUSE.on(ErrorKind.STATIC_TLS)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    fixes = [_recompile_fix(case.platform, case.file)]
+    if case.error.dialect is not Dialect.MUSL:  # which has no reserve to come early for
+        first = Fix("import the package that has it before any other")
+        fixes[:0] = [_preload_fix(case.platform, case.whole_path), first]
+    command = case.platform.tools.needs.format(case.word(case.whole_path))
+    test = confirming.by_command(command, "shows `STATIC_TLS`")
+    yield Explanation(CAUSE.summary, Basis.LIKELY, notes=[test], fix=any_of(*fixes))
+
+
+def _recompile_fix(platform: Platform, path: str) -> Fix:
+    change = Recompile(
+        path, ("-ftls-model=global-dynamic",), remove_flags=("-ftls-model=initial-exec",)
+    )
+    return remedy(platform, "drop any `tls_model` attribute, and compile it with", change)
+
+
+def _preload_fix(platform: Platform, path: str) -> Fix:
+    change = SetVariable(platform.spelling.PRELOAD_VARIABLE, path)
+    return remedy(platform, "load it at start-up", change)
+
+
+def _works(case: Case, fix: Fix, failure: StaticTls) -> bool:
     try:
-        return case.cures(replace(case.scenario, preload=failure.owner.path), [failure])
+        return case.cures(changes_of(fix), [failure])
     except InputError:  # its own dependencies are not found at start-up
         return False

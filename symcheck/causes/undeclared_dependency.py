@@ -2,27 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import filterfalse
 
-from symcheck.causes.cause import Cause
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.errors import InputError
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.symbols import Image
-from symcheck.loading.failures import NotFound, Unresolved
-from symcheck.loading.objects import Edge, Loaded
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.loading.failures import NotFound, Unresolved, failure_key
+from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
-from symcheck.platforms.linux.binding import bind
-from symcheck.remedies.build_systems import rpath_flag
-from symcheck.remedies.install import shell_path
-from symcheck.report import Finding, Fix, Severity
-from symcheck.simulation.edits import with_strings
-from symcheck.simulation.simulator import Attempt, failure_key
-from symcheck.wording import listing
-
-if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+from symcheck.report import Fix, Severity
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "undeclared-dependency",
@@ -38,7 +29,8 @@ indirect requirements and of the GPU driver count as declared, and so do those n
 )
 
 
-def audit(case: "WheelCase", path: str, attempt: Attempt) -> Iterator[Finding]:
+@CAUSE.on(Stage.MEMBER_LOAD)
+def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]:
     elsewhere = _without_local_paths(case, path, attempt)
     if elsewhere is not attempt:
         yield from _found_only_here(case, attempt, elsewhere)
@@ -53,24 +45,25 @@ def audit(case: "WheelCase", path: str, attempt: Attempt) -> Iterator[Finding]:
     yield from _borrowed_symbols(case, elsewhere)
 
 
-def _finding(
+def _explanation(
     message: str, user: Loaded, names: list[str], notes: list[str], fix: Fix, severity: Severity
-) -> Finding:
-    finding = CAUSE.finding(
-        message, "proven", severity=severity, notes=notes, fix=fix, subject=user.path
+) -> Explanation:
+    return Explanation(
+        message, Basis.SEEN, severity, notes=notes, fix=fix, subject=user.path, libraries=names
     )
-    return replace(finding, _libraries=tuple(names))
 
 
-def _own(case: "WheelCase", attempt: Attempt) -> list[Loaded]:
+def _own(case: WheelCase, attempt: Attempt) -> list[Loaded]:
     return [loaded for loaded in attempt.load.scope if case.holds(loaded.image.header)]
 
 
-def _is_taken_for_granted(case: "WheelCase", name: str) -> bool:
-    return case.is_standard(name) or case.is_expected(name) or name.startswith("libpython")
+def _is_taken_for_granted(case: WheelCase, name: str) -> bool:
+    return (
+        case.is_standard(name) or case.is_expected(name) or case.platform.libraries.is_python(name)
+    )
 
 
-def _outward_edges(case: "WheelCase", attempt: Attempt) -> Iterator[tuple[Loaded, Edge]]:
+def _outward_edges(case: WheelCase, attempt: Attempt) -> Iterator[tuple[Loaded, Edge]]:
     for user in _own(case, attempt):
         for edge in attempt.load.after.edges[user]:
             leaves = edge.provider and not case.holds(edge.provider.image.header)
@@ -82,56 +75,55 @@ def _outward_edges(case: "WheelCase", attempt: Attempt) -> Iterator[tuple[Loaded
                 yield user, edge
 
 
-def _without_local_paths(case: "WheelCase", path: str, attempt: Attempt) -> Attempt:
-    """The same load with no LD_LIBRARY_PATH, and no search path that is not from `$ORIGIN`."""
-    scenario = attempt.scenario
-    if attempt.load.before.library_path:
-        scenario = replace(scenario, library_path="")
-    for loaded in _own(case, attempt):
-        if (portable := _portable(case, loaded.image)) is not loaded.image:
-            scenario = scenario.editing(portable)
+def _without_local_paths(case: WheelCase, path: str, attempt: Attempt) -> Attempt:
+    """The same load without the loader's variable, and with only the search paths that travel."""
+    variable = case.platform.spelling.LIBRARY_VARIABLE
+    rebuilt = attempt.scenario.changed(
+        *(c for own in _own(case, attempt) for c in _portable(case, own))
+    )
+    is_set = attempt.load.before.variables.get(variable)
+    scenario = rebuilt.changed(SetVariable(variable, "")) if is_set else rebuilt
     if scenario == attempt.scenario:
         return attempt
     simulator = case.session.simulator
     try:
         elsewhere = simulator.attempt(path, scenario)
-    except InputError:  # the interpreter itself needs LD_LIBRARY_PATH
-        scenario = replace(scenario, library_path=None)
+    except InputError:  # the interpreter itself needs the variable
+        scenario = rebuilt
         elsewhere = simulator.attempt(path, scenario)
     package = os.path.dirname(path)[len(case.site) + 1 :].replace("/", ".")
     if elsewhere.failures.keys() - attempt.failures.keys() and package:
         # Its package may load the libraries first, and then no search path matters.
-        within = simulator.attempt(path, replace(scenario, imports=(*scenario.imports, package)))
+        within = simulator.attempt(path, scenario._replace(imports=(*scenario.imports, package)))
         return within if within.failures.keys() < elsewhere.failures.keys() else elsewhere
     return elsewhere
 
 
-def _portable(case: "WheelCase", image: Image) -> Image:
-    def kept(tag: int, text: str) -> str:
-        if tag in (elf.DT_RPATH, elf.DT_RUNPATH):
-            return ":".join(filter(_is_portable, text.split(":")))
-        is_local = tag == elf.DT_NEEDED and "/" in text and not _is_portable(text)
-        return os.path.basename(text) if is_local and not case.is_expected(text) else text
-
-    strings = tuple((tag, kept(tag, text)) for tag, text in image.strings)
-    return image if strings == image.strings else with_strings(image, strings)
-
-
-def _is_portable(entry: str) -> bool:
-    return entry.startswith(("$ORIGIN", "${ORIGIN}"))
+def _portable(case: WheelCase, member: Loaded) -> Iterator[Change]:
+    """The changes that take this machine's paths out of it."""
+    is_relative = case.platform.spelling.is_relative
+    if local := tuple(filterfalse(is_relative, member.image.search_path)):
+        yield EditSearchPath(member.path, drop=local)
+    for name in member.image.needed:
+        if "/" in name and not is_relative(name) and not case.is_expected(name):
+            yield LinkLibrary(member.path, os.path.basename(name), (), instead_of=name)
 
 
-def _found_only_here(case: "WheelCase", here: Attempt, elsewhere: Attempt) -> Iterator[Finding]:
+def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iterator[Explanation]:
     edges = {(u.path, e.name): e for u in _own(case, here) for e in here.load.after.edges[u]}
     new = [f for f in elsewhere.load.failures if failure_key(f) not in here.failures]
     lost = [f for f in new if isinstance(f, NotFound)]
     for (path, name), edge in edges.items():
         user = next(loaded for loaded in here.load.scope if loaded.path == path)
         is_lost = any(f.name == name and f.consumer and f.consumer.path == path for f in lost)
-        is_pinned = "/" in name and not _is_portable(name) and name in user.image.needed
+        is_pinned = (
+            "/" in name
+            and not case.platform.spelling.is_relative(name)
+            and name in user.image.needed
+        )
         if edge.provider and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
             way = "its full path" if is_pinned else str(edge.provider.route)
-            yield _finding(
+            yield _explanation(
                 f"needs `{os.path.basename(name)}`, which is found only on this machine",
                 user,
                 [name, os.path.basename(name)],
@@ -140,19 +132,19 @@ def _found_only_here(case: "WheelCase", here: Attempt, elsewhere: Attempt) -> It
                 "error",
             )
     # The wheel's own copy of a library may be staler than the one in the build tree.
-    broken = [f for f in new if isinstance(f, Unresolved) and case.holds(f.owner.image.header)]
+    broken = [f for f in new if isinstance(f, Unresolved) and case.holds(f.consumer.image.header)]
     if broken and not lost:
-        yield CAUSE.finding(
+        yield Explanation(
             "has symbols that resolve only through search paths of this machine",
-            "proven",
-            symbols=(failure.reference.name for failure in broken),
+            Basis.SEEN,
+            symbols=(failure.name for failure in broken),
             symbols_are="unresolved elsewhere",
             fix=Fix("ship the libraries that it was built against, and keep only `$ORIGIN` paths"),
-            subject=broken[0].owner.path,
+            subject=broken[0].consumer.path,
         )
 
 
-def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
+def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
     base = os.path.basename(name)
     present = (p for found in case.dependencies.present for p in found.libraries)
     copy = next((p for p in (*case.paths.values(), *present) if p.endswith(f"/{base}")), None)
@@ -163,52 +155,55 @@ def _reach_fix(case: "WheelCase", user: Loaded, name: str) -> Fix:
         return Fix("copy it into the wheel", commands=(repair,))
     real = case.target.tree.real_path
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
-    entry = "$ORIGIN" + f"/{step}" * (step != ".")
-    return Fix(f"link `{user.file_name}` with this search path", link_flags=(rpath_flag(entry),))
+    spelling = case.platform.spelling
+    flag = spelling.search_flag(spelling.relative_entry(step))
+    return Fix(f"link `{user.file_name}` with this search path", link_flags=(flag,))
 
 
 def _unrequired(
-    case: "WheelCase", owner: Distribution, edges: list[tuple[Loaded, Edge]]
-) -> Iterator[Finding]:
+    case: WheelCase, owner: Distribution, edges: list[tuple[Loaded, Edge]]
+) -> Iterator[Explanation]:
     names = list(dict.fromkeys(edge.name for _, edge in edges))
     absent = [str(found) for found in case.dependencies.absent]
     message = f"needs {listing(names)} from {owner.name}, which the wheel does not require"
     notes = [f"{listing(absent)} may require it, but could not be read"] if absent else []
     fix = Fix(f'add "{owner.name}" to `dependencies` in pyproject.toml')
-    finding = _finding(message, edges[0][0], names, notes, fix, "error")
-    yield replace(finding, confidence="likely") if absent else finding
+    found = _explanation(message, edges[0][0], names, notes, fix, "error")
+    yield found._replace(basis=Basis.LIKELY) if absent else found
 
 
-def _from_system(case: "WheelCase", edges: list[tuple[Loaded, Edge]]) -> Iterator[Finding]:
+def _from_system(case: WheelCase, edges: list[tuple[Loaded, Edge]]) -> Iterator[Explanation]:
     """Under a manylinux tag, a library that is simply the system's is `wheel-tag`'s to report."""
     for user, edge in edges:
         where = [f"`{user.file_name}` finds it at {edge.provider and edge.provider.path}"]
-        if case.ships(edge.name) and edge.route.way != "already loaded":
+        if case.ships(edge.name) and edge.route.source is not Source.PROCESS:
             message = f"takes `{edge.name}` from this machine, and not the wheel's own copy"
-            yield _finding(
+            yield _explanation(
                 message, user, [edge.name], where, _reach_fix(case, user, edge.name), "error"
             )
         elif not case.ships(edge.name) and not any(p.libc for p in case.tags.linux):
             message = f"needs `{edge.name}`, which its users have to install themselves"
-            yield _finding(
+            yield _explanation(
                 message, user, [edge.name], where, _reach_fix(case, user, edge.name), "note"
             )
 
 
-def _borrowed_symbols(case: "WheelCase", attempt: Attempt) -> Iterator[Finding]:
+def _borrowed_symbols(case: WheelCase, attempt: Attempt) -> Iterator[Explanation]:
     """Some interpreters link zlib or expat, and so make up for a forgotten `-l`."""
-    load, musl = attempt.load, case.target.system.is_musl
-    started_with = case.session.simulator.prepare(replace(attempt.scenario, imports=())).process
-    extras = [o for o in started_with.global_scope[1:] if not is_runtime(o.path)]
+    load, bind = attempt.load, case.session.simulator.loader.bind
+    started_with = case.session.simulator.prepare(attempt.scenario._replace(imports=())).process
+    extras = [
+        o for o in started_with.global_scope[1:] if not case.platform.libraries.is_runtime(o.path)
+    ]
     extras = [library for library in extras if library not in load.scope]
     for user in _own(case, attempt) if extras else ():
-        borrowed = bind(case.imports_of(user.image), extras, musl=musl)
-        proper = bind(borrowed, (o for o in load.lookup_scope if o not in extras), musl=musl)
+        borrowed = bind(user.image.required_imports(), extras)
+        proper = bind(borrowed, (o for o in load.lookup_scope if o not in extras))
         if left := {r.name: library for r, library in borrowed.items() if r not in proper}:
             names = list(dict.fromkeys(library.file_name for library in left.values()))
-            yield CAUSE.finding(
+            yield Explanation(
                 f"uses {listing(names)} without linking it, as only this Python allows",
-                "proven",
+                Basis.SEEN,
                 symbols=left,
                 symbols_are="unresolved elsewhere",
                 fix=Fix("link it", link_flags=tuple(f"-l:{name}" for name in names)),

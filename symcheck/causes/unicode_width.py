@@ -1,14 +1,22 @@
 """A UCS2 extension on a UCS4 Python, or the reverse."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.remedies.rebuilding import rebuild_fix
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.c_api import unicode_width_in
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.loading.failures import names_of
+from symcheck.logs.kinds import Layout
+from symcheck.remedies import confirming
+from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
-from symcheck.report.types import Contrast
-from symcheck.simulation.edits import with_renamed
+from symcheck.report.details import Contrast
+from symcheck.report.types import any_of
+from symcheck.simulation.changes import Recompile
 
 CAUSE = Cause(
     "unicode-width",
@@ -22,14 +30,12 @@ Install the wheel for your build (`cp27mu` is UCS4, `cp27m` is UCS2), rebuild th
 this Python, or build Python with `--enable-unicode=ucs4`.""",
 )
 
-WIDTH_IN_NAME = re.compile(r"_?PyUnicodeUCS([24])_")
 
-
-def headline(built: int) -> str:
+def _headline(built: int) -> str:
     return f"was built for a UCS{built} Python, but this one is UCS{6 - built}"
 
 
-def width_fix(built: int, release: str, rebuild: Fix) -> Fix:
+def _width_fix(built: int, release: str, rebuild: Fix) -> Fix:
     tag = "cp27mu" if built == 2 else "cp27m"
     option = f"--enable-unicode=ucs{built}"
     other_python = Fix(
@@ -37,29 +43,52 @@ def width_fix(built: int, release: str, rebuild: Fix) -> Fix:
         commands=(f"PYTHON_CONFIGURE_OPTS={option} pyenv install --force {release}",),
     )
     summary = f"install the `{tag}` wheel, or {rebuild.summary}"
-    return Fix(summary, commands=rebuild.commands, alternatives=(other_python,))
+    return any_of(replace(rebuild, summary=summary), other_python)
 
 
+@CAUSE.on(Stage.PYTHON_BUILD)
 def explain(case: Case) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved(WIDTH_IN_NAME.match).items():
-        needs = failures[0].reference.name
+    for consumer, failures in case.unresolved(unicode_width_in).items():
+        needs = failures[0].name
         built = 2 if "UCS2" in needs else 4
         twins = {
             name: name.replace(f"UCS{built}", f"UCS{6 - built}") for name in names_of(failures)
         }
         # Python 3 has neither spelling, and there these names mean a module for Python 2.
-        if not any(lib.image.symbols.defines(twins[needs]) for lib in case.scope_of(owner)):
+        scope = case.scope_of(consumer)
+        defined = {
+            n for n, twin in twins.items() if any(o.image.exports.defines(twin) for o in scope)
+        }
+        if needs not in defined:
             continue
-        mended = case.scenario.editing(with_renamed(owner.image, twins))
+        change = Recompile(consumer.path, renames=tuple(twins.items()))
+        rebuild = with_changes(
+            case.platform, rebuild_fix(case, consumer, "with this Python"), change
+        )
         marked = needs.index("UCS"), needs.index("UCS") + 4
         interpreter = case.target.interpreter
         release = interpreter.release if interpreter.unicode_width else "2.7.18"
-        finding = CAUSE.finding(
-            case.about(owner, headline(built)),
-            case.proof(mended, failures),
+        yield Explanation(
+            case.about(consumer, _headline(built)),
+            Basis.TESTABLE if len(defined) == len(twins) else Basis.LIKELY,
             symbols=twins,
             contrasts=[Contrast(needs, twins[needs], marked, marked)],
-            fix=width_fix(built, release, rebuild_fix(case, owner, "with this Python")),
-            subject=owner.path,
+            fix=_width_fix(built, release, rebuild),
+            subject=consumer.path,
+            covers=failures,
         )
-        yield Explanation(finding, failures, mended if finding.confidence == "proven" else None)
+
+
+@CAUSE.on(Suspicion.OTHER_WIDTH)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    built = unicode_width_in(case.symbol) or 4
+    release = case.python if case.python and case.python.count(".") == 2 else "2.7.18"
+    notes = [
+        confirming.by_python(
+            "import sys; print(sys.maxunicode)", f"prints {65535 if built == 4 else 1114111}"
+        )
+    ]
+    if built == 4 and Layout.PYENV in case.clues.layouts:
+        notes.insert(0, "a Python from pyenv may be a UCS2 build, as from a plain `./configure`")
+    fix = _width_fix(built, release, logged_rebuild_fix(case, "with this Python"))
+    yield Explanation(_headline(built), Basis.LIKELY, notes=notes, fix=fix)

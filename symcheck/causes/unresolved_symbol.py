@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
-from symcheck.evidence.case import Case, names_of
-from symcheck.evidence.known_libraries import is_runtime
-from symcheck.formats.elf.dwarf import referring_sources
-from symcheck.frameworks import FRAMEWORKS
-from symcheck.loading.failures import Unresolved
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.failures import Unresolved, names_of
 from symcheck.report import Fix
-from symcheck.symbols import readable
 from symcheck.wording import count, listing
 
 CAUSE = Cause(
@@ -25,20 +22,23 @@ imported first, say so with `--after MODULE`.""",
 )
 
 
+@CAUSE.on(Stage.NO_CAUSE)
 def explain(case: Case) -> Iterator[Explanation]:
-    for owner, failures in case.unresolved(only_complete=True).items():
+    for consumer, failures in case.unresolved(only_complete=True).items():
         names = names_of(failures)
         linked = [
-            lib.file_name for lib in case.scope_of(owner) if lib.parent and not is_runtime(lib.path)
+            lib.file_name
+            for lib in case.scope_of(consumer)
+            if lib.parent and not case.is_runtime(lib)
         ]
-        users = referring_sources(case.target.reader, owner.image.header, names[:3])
+
         elsewhere = case.session.libraries.definers(failures, case.path)
         notes = [
-            f"not in {listing(linked, last='or')}" * bool(linked),
+            f"not in {listing(linked, last='or')}" if linked else "",
             f"some are in {listing(elsewhere.values())}, which is not for linking against"
             if elsewhere
             else "no library in the environment, the project or the system's folders has them",
-            *(f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()),
+            *case.traces(consumer, names),
         ]
         fix = Fix("link the library or compile the source that defines them")
         for framework in FRAMEWORKS:
@@ -50,12 +50,17 @@ def explain(case: Case) -> Iterator[Explanation]:
                 )
                 fix = Fix(f"name the environment that has {framework.title}, with `--python PATH`")
         message = case.about(
-            owner, f"needs {count(len(names), 'symbol')} that nothing in its scope defines"
+            consumer, f"needs {count(len(names), 'symbol')} that nothing in its scope defines"
         )
-        finding = CAUSE.finding(
-            message, "possible", symbols=names, notes=notes, fix=fix, subject=owner.path
+        yield Explanation(
+            message,
+            Basis.POSSIBLE,
+            symbols=names,
+            notes=notes,
+            fix=fix,
+            subject=consumer.path,
+            covers=failures,
         )
-        yield Explanation(finding, failures)
     if not all(isinstance(failure, Unresolved) for failure in case.pending):
         yield explain_rest(case)
 
@@ -63,5 +68,10 @@ def explain(case: Case) -> Iterator[Explanation]:
 def explain_rest(case: Case, reason: str = "") -> Explanation:
     notes = [reason, *(f.message for f in case.pending if not isinstance(f, Unresolved))]
     message = f"{count(len(case.pending), 'failure')} with no cause found"
-    finding = CAUSE.finding(message, "possible", symbols=names_of(case.pending), notes=notes[:10])
-    return Explanation(finding, case.pending)
+    return Explanation(
+        message,
+        Basis.POSSIBLE,
+        symbols=names_of(case.pending),
+        notes=notes[:10],
+        covers=case.pending,
+    )

@@ -1,24 +1,41 @@
 """A wheel's binaries do not keep what its tags promise."""
 
 import os
+import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from symcheck.causes.cause import Cause
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.errors import DamagedError
-from symcheck.evidence.entry_points import entry_points
-from symcheck.evidence.python_tags import python_breaches
-from symcheck.evidence.wheel_case import LIBPYTHON, WheelCase
-from symcheck.formats.elf.notes import isa_level_needed
-from symcheck.formats.elf.symbols import Image
-from symcheck.frameworks import FRAMEWORKS, nvidia
-from symcheck.packages.distributions import is_library_name
-from symcheck.packages.tags import PlatformTag
-from symcheck.platforms.linux.policy import Policy, policies, policy_for
-from symcheck.remedies.install import shell_path
-from symcheck.report import Finding, Fix
+from symcheck.evidence.c_api import unicode_width_in
+from symcheck.evidence.history import numbers
+from symcheck.evidence.wheel_case import WheelCase, architecture_of
+from symcheck.evidence.wheel_modules import (
+    absent_from,
+    c_api_imports,
+    modules_in,
+    named_for_other_platform,
+    tied_to_one_python,
+    unseen_by,
+)
+from symcheck.evidence.wheel_policy import (
+    banned_symbols,
+    members_needing,
+    needed_from_outside,
+    oldest_true_tag,
+    unpromised_libraries,
+    unpromised_versions,
+)
+from symcheck.formats.names import is_library_name
+from symcheck.packages.entry_points import entry_points
+from symcheck.packages.tags import Build, PlatformTag
+from symcheck.platforms.platform import WheelPolicy
+from symcheck.platforms.registry import platform_named
+from symcheck.report import Fix, Verdict
+from symcheck.report.details import DetailedResult
 from symcheck.report.types import any_of
-from symcheck.wording import listing
+from symcheck.targets.wheels import other_build, suits_machine
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "wheel-tag",
@@ -37,36 +54,109 @@ with `--exclude`.""",
 _VERSIONS_SHOWN = 5
 
 
-def audit(case: WheelCase, explained: Collection[str] = ()) -> Iterator[Finding]:
-    """`explained` are the libraries that other findings are about."""
+@CAUSE.on(Stage.WHEEL)
+def audit(
+    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
+) -> Iterator[Explanation]:
+    findings = (finding for result in members for finding in result.findings)
+    explained = {n for f in findings if f.cause == "undeclared-dependency" for n in f.libraries}
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
     yield from _linux_modules_elsewhere(case)
-    for message, notes, symbols, fix in python_breaches(case):
-        yield CAUSE.finding(
-            message, "proven", symbols=symbols, symbols_are="to blame", notes=notes, fix=fix
-        )
+    yield from _pythons(case)
     yield from _libpython(case)
     # Of each family, the oldest: a wheel that keeps that promise keeps the later ones.
     oldest = {p.family: p for p in reversed(case.tags.linux) if p.architecture == case.architecture}
-    for platform in oldest.values():
-        if policy := policy_for(platform):
-            yield from _other_libc(case, platform) or (
-                *_libraries(case, platform, policy, explained),
-                *_versions(case, platform, policy),
-                *_processor_level(case, platform),
+    for tag in oldest.values():
+        if policy := case.platform.policy_for(tag):
+            yield from _other_libc(case, tag) or (
+                *_libraries(case, tag, policy, explained),
+                *_versions(case, tag, policy),
+                *_processor_level(case, tag),
             )
 
 
-def skipped(reason: str, checks: str, advice: str) -> Finding:
-    return CAUSE.finding(
-        f"it is for {reason}, so some checks were skipped",
-        "proven",
+@CAUSE.on(Stage.WHEEL)
+def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
+    tags, advice = case.tags, ""
+    if case.is_fully_checked:
+        return
+    if not case.is_for_linux:
+        tag, checks = tags.platforms[0], "anything but Linux binaries"
+    elif not suits_machine(case.given, tags):
+        tag = tags.linux[0].tag
+        checks = "what it takes from that machine's libraries, its Python and its packages"
+        advice = "check it on such a machine, or give that machine's files with `--sysroot DIR`"
+    elif other_build(case.given, tags):
+        tag, advice = _python_tag(case), "name such a Python with `--python PATH`"
+        checks = "the load with that interpreter, and with the packages that it would have"
+    else:
+        tag, checks = _python_tag(case), "whether its libraries are found and its symbols resolve"
+    yield Explanation(
+        f"it is for `{tag}`, so some checks were skipped",
+        Basis.SEEN,
         severity="note",
         notes=[f"not checked: {checks}"],
         fix=Fix(advice) if advice else None,
     )
+
+
+def _pythons(case: WheelCase) -> Iterator[Explanation]:
+    modules, tags = modules_in(case), case.tags
+    for build in tags.builds:
+        yield from _python(case, modules, build)
+    is_for_several = not tags.builds and (tags.stable_from or "none" in tags.abis)
+    if (
+        is_for_several
+        and not tags.is_for_any_machine
+        and (tied := tied_to_one_python(case, modules))
+    ):
+        message = (
+            f"it is tagged `{_python_tag(case)}`, but holds modules that only one Python imports"
+        )
+        stable = Fix("build for the stable ABI, and name the modules `.abi3.so`")
+        yield _breach(message, any_of(Fix("tag the wheel for that Python"), stable), members=tied)
+    if misnamed := named_for_other_platform(case, modules):
+        message = (
+            f"it is tagged `{tags.linux[0].tag}`, but its modules are named for another platform"
+        )
+        fix = Fix(
+            "take the suffix from the target's Python; setuptools reads SETUPTOOLS_EXT_SUFFIX"
+        )
+        yield _breach(message, fix, members=misnamed)
+    if "PyFPE_jbuf" in c_api_imports(case):
+        message = "it needs a Python configured `--with-fpectl`, which no tag promises"
+        yield _breach(message, Fix("build it with an ordinary Python"), symbols=["PyFPE_jbuf"])
+
+
+def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator[Explanation]:
+    start, release = f"it is tagged `{build}`, but", ".".join(map(str, build.version))
+    if unseen := unseen_by(case, modules, build):
+        fix = Fix(f"delete the old build, then build the wheel with {build} alone")
+        yield _breach(f"{start} holds modules for another Python", fix, members=unseen)
+    promised = (4 if "u" in build.flags else 2) if build.flags else None
+    names = c_api_imports(case) if build.version < (3, 3) else []
+    if other := [name for name in names if unicode_width_in(name) not in (None, promised)]:
+        width = unicode_width_in(other[0])
+        fix = Fix(f"give it the ABI tag `{build._replace(flags='mu' if width == 4 else 'm')}`")
+        yield _breach(f"{start} was built for a UCS{width} Python", fix, symbols=other)
+    if build.version != case.given.interpreter.version[:2] and (absent := absent_from(case, build)):
+        message = f"{start} uses functions that Python {release} does not have"
+        yield _breach(message, Fix(f"build it with Python {release}"), symbols=absent)
+
+
+def _breach(
+    message: str, fix: Fix, *, members: Sequence[str] = (), symbols: Sequence[str] = ()
+) -> Explanation:
+    notes = [f"they are {listing(members)}"] if members else []
+    return Explanation(
+        message, Basis.SEEN, symbols=symbols, symbols_are="to blame", notes=notes, fix=fix
+    )
+
+
+def _python_tag(case: WheelCase) -> str:
+    return f"{'.'.join(case.tags.pythons)}-{'.'.join(case.tags.abis)}"
 
 
 def _retag(case: WheelCase, tag: str) -> Fix:
@@ -76,54 +166,58 @@ def _retag(case: WheelCase, tag: str) -> Fix:
     return Fix(f"tag it `{tag}`", commands=(command,))
 
 
-def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Finding]:
+def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Explanation]:
     if not case.headers:
         return
     # A program might be test data, but a library is there to be loaded.
     in_use = [n for n in case.headers if is_library_name(n) or ".data/scripts/" in n]
     summary = "build it as a platform wheel; with setuptools, list the files in `ext_modules`"
-    machine = case.headers[next(iter(in_use or case.headers))].architecture
-    yield CAUSE.finding(
+    machine = architecture_of(case.headers[next(iter(in_use or case.headers))])
+    yield Explanation(
         "it is tagged for any platform, but holds binaries",
-        "proven",
+        Basis.SEEN,
         severity="error" if in_use else "warning",
         notes=[f"they are {listing(in_use or case.headers)}"],
         fix=Fix(summary, alternatives=(_retag(case, f"linux_{machine}"),)),
     )
 
 
-def _other_machines(case: WheelCase) -> Iterator[Finding]:
+def _other_machines(case: WheelCase) -> Iterator[Explanation]:
     """Some projects ship a helper for each machine. That is harmless if this one has its own."""
-    for machine in dict.fromkeys(platform.architecture for platform in case.tags.linux):
-        others = {n: h.architecture for n, h in case.headers.items() if h.architecture != machine}
+    for machine in dict.fromkeys(tag.architecture for tag in case.tags.linux):
+        others = {
+            n: architecture_of(h) for n, h in case.headers.items() if architecture_of(h) != machine
+        }
         modules = [name for name in others if _is_module_without_twin(case, name, machine)]
         if others:
             is_fault = bool(modules) or len(others) == len(case.headers)
             shown = modules or list(others)
-            yield CAUSE.finding(
+            yield Explanation(
                 f"it is tagged for {machine}, but holds binaries for "
                 + " and ".join(sorted({others[name] for name in shown})),
-                "proven",
+                Basis.SEEN,
                 severity="error" if is_fault else "note",
                 notes=[f"they are {listing(shown)}"],
                 fix=Fix(f"build them with a compiler for {machine}") if is_fault else None,
             )
 
 
-def _linux_modules_elsewhere(case: WheelCase) -> Iterator[Finding]:
+def _linux_modules_elsewhere(case: WheelCase) -> Iterator[Explanation]:
     tag = case.tags.platforms[0]
     libraries = case.libraries if tag.startswith(("macosx", "win")) else {}
     if modules := [name for name, image in libraries.items() if entry_points(image)]:
         message = f"it is tagged `{tag}`, but holds modules for Linux"
         fix = Fix("build it in a clean checkout, on the system that it is for")
-        yield CAUSE.finding(message, "proven", notes=[f"they are {listing(modules)}"], fix=fix)
+        yield Explanation(message, Basis.SEEN, notes=[f"they are {listing(modules)}"], fix=fix)
 
 
 def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
     def stem(member: str) -> str:
         return os.path.basename(member).partition(".")[0]
 
-    if any(h.architecture == machine and stem(n) == stem(name) for n, h in case.headers.items()):
+    if any(
+        architecture_of(h) == machine and stem(n) == stem(name) for n, h in case.headers.items()
+    ):
         return False
     try:
         return bool(entry_points(case.target.reader.parse(case.headers[name])))
@@ -131,22 +225,16 @@ def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
         return False
 
 
-def _users(images: dict[str, Image], names: Iterable[str]) -> list[str]:
-    wanted = set(names)
-    return [member for member, image in images.items() if wanted.intersection(image.needed)]
-
-
-def _needed(case: WheelCase) -> list[str]:
-    names = {name for image in case.images.values() for name in image.needed}
-    return sorted(name for name in names if not case.ships(name))
-
-
-def _libpython(case: WheelCase) -> Iterator[Finding]:
-    names = [n for n in _needed(case) if LIBPYTHON.match(n) and not case.is_expected(n)]
-    if users := _users(case.libraries, names):
-        yield CAUSE.finding(
+def _libpython(case: WheelCase) -> Iterator[Explanation]:
+    names = [
+        n
+        for n in needed_from_outside(case)
+        if case.platform.libraries.is_python(n) and not case.is_expected(n)
+    ]
+    if users := members_needing(case.libraries, names):
+        yield Explanation(
             f"it is linked against {listing(names)}, which many Pythons do not have",
-            "proven",
+            Basis.SEEN,
             notes=[f"needed by {listing(users)}"],
             fix=Fix(
                 "do not link libpython; with CMake, link `Python::Module`, not `Python::Python`",
@@ -155,45 +243,20 @@ def _libpython(case: WheelCase) -> Iterator[Finding]:
         )
 
 
-def _other_libc(case: WheelCase, platform: PlatformTag) -> list[Finding]:
-    is_musl = platform.family == "musllinux"
-    theirs = ("libc.so.6",) if is_musl else ("libc.so", *_musl_names(case))
-    if not (users := _users(case.images, theirs)):
+def _other_libc(case: WheelCase, tag: PlatformTag) -> list[Explanation]:
+    other = platform_named(tag.family).other_libc
+    names = [name for name in needed_from_outside(case) if re.match(other.names, name)]
+    if not (users := members_needing(case.images, names)):
         return []
-    finding = CAUSE.finding(
-        f"it is tagged `{platform.tag}`, but was built for {'glibc' if is_musl else 'musl'}",
-        "proven",
-        notes=[f"that goes for {listing(users)}"],
-        fix=Fix(f"build it in a {platform.family} image"),
-    )
-    return [finding]
-
-
-def _musl_names(case: WheelCase) -> list[str]:
-    return [name for name in _needed(case) if name.startswith("libc.musl-")]
-
-
-def _outsiders(case: WheelCase, policy: Policy) -> list[str]:
-    """Libraries that the policy does not list, and that nobody is known to supply."""
-    return [
-        name
-        for name in _needed(case)
-        if not (policy.has_library(name) or case.is_expected(name) or LIBPYTHON.match(name))
-        if not any(kind.has_library(name) for kind in FRAMEWORKS) and not case.is_declared(name)
-        if not _comes_with_framework(case, name)
-    ]
-
-
-def _comes_with_framework(case: WheelCase, name: str) -> bool:
-    """A missing requirement on the framework is another cause's to report."""
-    linked = (kind.has_library(needed) for kind in FRAMEWORKS for needed in _needed(case))
-    return bool(nvidia.family(name)) and any(linked)
+    message = f"it is tagged `{tag.tag}`, but was built for {other.name}"
+    fix = Fix(f"build it in a {tag.family} image")
+    return [Explanation(message, Basis.SEEN, notes=[f"that goes for {listing(users)}"], fix=fix)]
 
 
 def _libraries(
-    case: WheelCase, platform: PlatformTag, policy: Policy, explained: Collection[str]
-) -> Iterator[Finding]:
-    names = [name for name in _outsiders(case, policy) if name not in explained]
+    case: WheelCase, tag: PlatformTag, policy: WheelPolicy, explained: Collection[str]
+) -> Iterator[Explanation]:
+    names = [name for name in unpromised_libraries(case, policy) if name not in explained]
     if names and case.dependencies.absent:
         # What is not a system library here may well come with one of those.
         system = {os.path.basename(path) for path in case.session.libraries.system}
@@ -204,66 +267,35 @@ def _libraries(
     repair = Fix("copy them into the wheel", commands=(f"auditwheel repair {wheel}",))
     options = shlex.join(f"--exclude={name}" for name in names)
     declare = Fix("if users are to install them, say so", commands=(f"symcheck {options} {wheel}",))
-    true = _oldest_true(case, platform)
-    yield CAUSE.finding(
-        f"it needs {listing(names)}, which `{platform.tag}` does not promise",
-        "proven",
+    true = oldest_true_tag(case, tag)
+    yield Explanation(
+        f"it needs {listing(names)}, which `{tag.tag}` does not promise",
+        Basis.SEEN,
         notes=[
-            f"it needs all of: {', '.join(names)}" * (len(names) > 4),
-            f"needed by {listing(_users(case.images, names))}",
+            f"it needs all of: {', '.join(names)}" if len(names) > 4 else "",
+            f"needed by {listing(members_needing(case.images, names))}",
         ],
         fix=any_of(repair, declare, *([_retag(case, true)] if true else [])),
     )
 
 
-def _too_new(case: WheelCase, policy: Policy) -> dict[str, list[str]]:
-    """Symbol versions that the policy lacks, each with the members that ask for it."""
-    found: dict[str, list[str]] = {}
-    for member, image in case.images.items():
-        for version in image.required_versions:
-            is_systems = not case.ships(version.file or "") and not version.weak
-            if is_systems and not policy.has_version(version.name):
-                found.setdefault(version.name, []).append(member)
-    return found
-
-
-def _banned(case: WheelCase, policy: Policy) -> list[str]:
-    return [
-        reference.name
-        for image in case.images.values()
-        if (names := policy.banned_with(n for n in image.needed if not case.ships(n)))
-        for reference in case.imports_of(image)
-        if reference.name in names and not case.defines(reference.name)
-    ]
-
-
-def _oldest_true(case: WheelCase, platform: PlatformTag) -> str | None:
-    fitting = (
-        policy.tag
-        for policy in policies(platform)
-        if not (_too_new(case, policy) or _banned(case, policy) or _outsiders(case, policy))
-    )
-    return next(fitting, None)
-
-
-def _versions(case: WheelCase, platform: PlatformTag, policy: Policy) -> Iterator[Finding]:
-    too_new, banned = _too_new(case, policy), _banned(case, policy)
+def _versions(case: WheelCase, tag: PlatformTag, policy: WheelPolicy) -> Iterator[Explanation]:
+    too_new, banned = unpromised_versions(case, policy), banned_symbols(case, policy)
     if not too_new and not banned:
         return
-    from symcheck.evidence.history import numbers
 
     symbols: dict[str, list[str]] = {version: [] for version in too_new}
     for member in dict.fromkeys(member for members in too_new.values() for member in members):
-        for reference in case.imports_of(case.images[member]):
+        for reference in case.images[member].required_imports():
             symbols.get(reference.version or "", []).append(reference.name)
     ordered = sorted(too_new, key=lambda v: (numbers(v.partition("_")[2]), v), reverse=True)
     newest = {version.partition("_")[0]: version for version in reversed(ordered)}
-    true = _oldest_true(case, platform)
-    rebuild = Fix(f"build it in the `{platform.tag}` image")
-    yield CAUSE.finding(
+    true = oldest_true_tag(case, tag)
+    rebuild = Fix(f"build it in the `{tag.tag}` image")
+    yield Explanation(
         f"it needs {listing(sorted(newest.values()) or banned)}, "
-        f"which `{platform.tag}` does not promise",
-        "proven",
+        f"which `{tag.tag}` does not promise",
+        Basis.SEEN,
         symbols=[*(name for version in ordered for name in symbols[version]), *banned],
         symbols_are="beyond that tag",
         notes=[
@@ -274,12 +306,12 @@ def _versions(case: WheelCase, platform: PlatformTag, policy: Policy) -> Iterato
     )
 
 
-def _processor_level(case: WheelCase, platform: PlatformTag) -> Iterator[Finding]:
-    levels = {name: isa_level_needed(image.header) for name, image in case.images.items()}
-    if platform.architecture == "x86_64" and (level := max(levels.values(), default=0)) > 1:
-        yield CAUSE.finding(
-            f"it needs an x86-64-v{level} processor, which `{platform.tag}` does not promise",
-            "proven",
+def _processor_level(case: WheelCase, tag: PlatformTag) -> Iterator[Explanation]:
+    levels = {name: image.cpu_level for name, image in case.images.items()}
+    if tag.architecture == "x86_64" and (level := max(levels.values(), default=0)) > 1:
+        yield Explanation(
+            f"it needs an x86-64-v{level} processor, which `{tag.tag}` does not promise",
+            Basis.SEEN,
             notes=[f"that goes for {listing(name for name in levels if levels[name] > 1)}"],
             fix=Fix("compile for the baseline", compile_flags=("-march=x86-64",)),
         )

@@ -3,12 +3,18 @@
 import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
-from symcheck.formats.elf.header import Header
-from symcheck.formats.kinds import Format, identify
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
+from symcheck.formats.header import Header
+from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
-from symcheck.report import Finding, Fix
+from symcheck.logs.kinds import Dialect
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.simulation.changes import Recompile
 
 CAUSE = Cause(
     "wrong-architecture",
@@ -22,60 +28,73 @@ This comes of copying an environment or a build folder between machines, or into
 Install or build the package on the machine that runs it.""",
 )
 
-NATIVE_BUILD = Fix("install or build it for this machine")
-_OTHER_SYSTEMS = (Format.MACH_O, Format.PE, Format.WEBASSEMBLY)
+_BINARIES = (Format.ELF, Format.MACH_O, Format.PE, Format.WEBASSEMBLY)
 
 
+_NATIVE_BUILD = Fix("install or build it for this machine")
+
+
+@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.pending:
-        if foreign := _foreign_file(case, failure):
-            yield Explanation(_finding(case, failure, *foreign), [failure])
+        if not (foreign := _foreign_file(case, failure)):
+            continue
+        path, header = foreign
+        fault, fix = _fault(case, failure, path, header)
+        is_own = path == case.path
+        yield Explanation(
+            f"the file {fault}" if is_own else f"`{os.path.basename(path)}` {fault}",
+            Basis.SEEN,
+            notes=[] if is_own else [f"it is at {case.describe(path)}"],
+            fix=fix,
+            subject=path,
+            covers=[failure],
+        )
+
+
+@CAUSE.on(Suspicion.OTHER_MACHINE, Suspicion.SKIPPED_BY_LINKER)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    message, note, found = CAUSE.summary, lead.note, case.error.found
+    if lead.topic is Suspicion.SKIPPED_BY_LINKER:
+        message = "was linked against a library for another processor"
+        note = "Apple's linker skips one with only a warning"
+    elif found in ("ELFCLASS32", "ELFCLASS64"):
+        message = f"the file is {found[-2:]}-bit, but this Python is {96 - int(found[-2:])}-bit"
+    elif found and case.error.version:
+        message = f"the file is for {found}, but this Python is for {case.error.version}"
+    if case.error.dialect is Dialect.WINDOWS:
+        statements = "import platform; print(platform.architecture())"
+        test = confirming.by_python(statements, "shows another word size than the DLL's")
+    else:
+        command = f"file -L {'LIBRARY' if case.symbol else case.word(case.path)}"
+        test = confirming.by_command(command, "names another processor or system than yours")
+    yield Explanation(message, Basis.POSSIBLE, notes=[note, test], fix=_NATIVE_BUILD)
 
 
 def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
-    if isinstance(failure, NotFound):
-        ours = case.target.system.executable
-        if failure.foreign and (failure.foreign[1].machine, failure.foreign[1].bits) != (
-            ours.machine,
-            ours.bits,
-        ):
-            # If the right one is elsewhere on the machine, the fault is that it is out of reach.
-            has_right_one = failure.consumer and case.session.libraries.named(
-                failure.name, case.path
-            )
-            return None if has_right_one else failure.foreign
-    elif isinstance(failure, Refused):
+    if isinstance(failure, Refused):
         by_loader = failure.reason in (Refusal.OTHER_PLATFORM, Refusal.CPU_LEVEL)
-        if by_loader or identify(failure.header) in _OTHER_SYSTEMS:
-            return failure.path, failure.header
-    return None
+        kind = failure.header.format
+        is_foreign = by_loader or (kind in _BINARIES and kind is not case.platform.format)
+        return (failure.path, failure.header) if is_foreign else None
+    if not isinstance(failure, NotFound) or not failure.foreign:
+        return None
+    if failure.foreign[1].is_for(case.target.system.processor):
+        return None
+    # If the right one is elsewhere on the machine, the fault is that it is out of reach.
+    has_right_one = failure.consumer and case.session.libraries.named(failure.name, case.path)
+    return None if has_right_one else failure.foreign
 
 
-def _finding(case: Case, failure: Failure, path: str, header: Header) -> Finding:
+def _fault(case: Case, failure: Failure, path: str, header: Header) -> tuple[str, Fix]:
     system = case.target.system
-    ours, fix = _title(system.executable), NATIVE_BUILD
     if isinstance(failure, Refused) and failure.reason is Refusal.CPU_LEVEL:
-        fault = f"needs an {failure.detail} processor, but this one is x86-64-v{system.cpu.level}"
-        fix = Fix(
-            "build it without `-march=native`, or for this level",
-            compile_flags=(f"-march=x86-64-v{system.cpu.level}".removesuffix("-v1"),),
-        )
-    elif not header.is_elf:
-        fault = f"is {identify(header).value}, but this is Linux"
-    elif _title(header) == ours:
-        fault = f"is for another operating system (its ELF OS ABI is {header.start[7]})"
-    else:
-        fault = f"is for {_title(header)}, but this Python is for {ours}"
-    own = path == case.path
-    return CAUSE.finding(
-        f"the file {fault}" if own else f"`{os.path.basename(path)}` {fault}",
-        "proven",
-        notes=[f"it is at {case.describe(path)}" * (not own)],
-        fix=fix,
-        subject=path,
-    )
-
-
-def _title(header: Header) -> str:
-    size = f"{header.bits}-bit " if header.bits else "an unknown class of "
-    return size + "big-endian " * (not header.little_endian) + header.architecture
+        level = f"x86-64-v{system.cpu_level}"
+        change = Recompile(path, (f"-march={level}".removesuffix("-v1"),))
+        fix = remedy(case.platform, "build it without `-march=native`, or for this level", change)
+        return f"needs an {failure.detail} processor, but this one is {level}", fix
+    if header.processor is None:
+        return f"is {header.format.value}, but this is {case.platform.name}", _NATIVE_BUILD
+    if header.processor == system.processor:
+        return f"is for another operating system ({header.system_mark})", _NATIVE_BUILD
+    return f"is for {header.processor}, but this Python is for {system.processor}", _NATIVE_BUILD

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable
 
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Session, names_of
-from symcheck.formats.elf.symbols import Image
-from symcheck.frameworks import FRAMEWORKS
-from symcheck.simulation.simulator import Attempt, Scenario
+from symcheck.evidence.session import Session
+from symcheck.formats.image import Image
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.failures import names_of
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.scenario import Scenario
 from symcheck.targets.target import Target
 
 
@@ -46,7 +48,7 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
 
 def enclosing_package(target: Target, path: str) -> tuple[str, str]:
     """The folder that the file's package is imported from, and the package's dotted name."""
-    folder = os.path.dirname(os.path.abspath(path))
+    folder = os.path.dirname(target.tree.absolute(path))
     roots = [root for root in target.import_path.folders if f"{folder}/".startswith(f"{root}/")]
     root = max(roots, key=len, default=folder)
     while not roots and root != "/" and target.tree.is_file(f"{root}/__init__.py"):
@@ -59,7 +61,7 @@ def _is_hopeless(session: Session, attempt: Attempt) -> bool:
     names = names_of(attempt.failures.values())
     return any(
         framework.has_symbol(name)
-        and not any(b.symbols.defines(name) for b in framework.images.values())
+        and not any(b.exports.defines(name) for b in framework.images.values())
         for module, framework in session.simulator.frameworks.items()
         if module in attempt.scenario.imports and not framework.shares_namespace
         for name in names[:20]

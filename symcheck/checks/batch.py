@@ -6,29 +6,32 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from symcheck.causes.cause import Stage
 from symcheck.checks.assumptions import enclosing_package, first_attempt
 from symcheck.checks.file import check_attempt
 from symcheck.checks.options import Options
 from symcheck.checks.roots import SharedObject, is_for_another_python, users_of
 from symcheck.checks.siblings import Siblings
 from symcheck.diagnosis import registry
-from symcheck.evidence.case import Session
+from symcheck.evidence.session import Session
+from symcheck.formats.header import Identity
 from symcheck.host.workers import Lost, answers, worker_count
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Load
-from symcheck.report import Result, Verdict
-from symcheck.simulation.simulator import Attempt, Scenario
+from symcheck.report import Verdict
+from symcheck.report.details import DetailedResult
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.scenario import Scenario
 from symcheck.wording import listing
 
-Identity = tuple[int, int]
-Review = Callable[[str, Attempt], Result]
+Review = Callable[[str, Attempt], DetailedResult]
 
 _BEST_FIRST = ("loads", "unknown", "fails", "crashes")
 
 
 class Outcome(NamedTuple):
-    result: Result
+    result: DetailedResult
     # What becomes of each library that the file pulls in, with the loader's message.
     reached: dict[Identity, tuple[Verdict, str | None]]
     lacks: tuple[str, ...] = ()  # the libraries whose absence is all that is known to be wrong
@@ -115,7 +118,7 @@ class Batch:
         if files:
             simulator.prepare(Scenario())
         if will_fork:
-            list(registry.functions(registry.INSPECTORS))
+            list(registry.causes_for(Stage.FILE))
             session.target.reader.close()  # a sandbox cannot be shared
 
     def _examine(self, path: str, *, is_root: bool) -> Outcome:
@@ -128,11 +131,13 @@ class Batch:
             return Outcome(result, _reached(attempt.load, result), _lacking(attempt))
         attempt = self._session.simulator.attempt(path, Scenario(self._options.after or ()))
         if attempt.verdict == "loads":
-            return Outcome(Result(path, "loads", _context="on its own"), {}, is_root=False)
-        return Outcome(Result(path, "unknown", _context="nothing reaches it"), {}, is_root=False)
+            return Outcome(DetailedResult(path, "loads", remark="on its own"), {}, is_root=False)
+        return Outcome(
+            DetailedResult(path, "unknown", remark="nothing reaches it"), {}, is_root=False
+        )
 
     def _skip(self, file: SharedObject, reason: str) -> None:
-        result = Result(file.path, "unknown", _context=reason)
+        result = DetailedResult(file.path, "unknown", remark=reason)
         self._outcomes[file.header.identity] = Outcome(result, {}, is_root=False)
 
     def _record(self, file: SharedObject, outcome: Outcome) -> None:
@@ -142,8 +147,8 @@ class Batch:
             known = self._outcomes.get(identity)
             rank = _BEST_FIRST.index
             if not known or (not known.is_root and rank(verdict) < rank(known.result.verdict)):
-                result = Result(
-                    None, verdict, error, _context=f"through {file.name}", _is_echo=True
+                result = DetailedResult(
+                    None, verdict, error, remark=f"through {file.name}", is_echo=True
                 )
                 self._outcomes[identity] = Outcome(result, {}, is_root=False)
 
@@ -153,12 +158,12 @@ class Batch:
         return outcome._replace(result=result)
 
 
-def _assuming(result: Result, opened: list[str]) -> Result:
+def _assuming(result: DetailedResult, opened: list[str]) -> DetailedResult:
     if not opened:
         return result
     assumes = (*result.assumes, *(f"its package opens {name}" for name in opened))
-    remarks = f"{result._context}, once its package has opened {listing(opened)}"
-    return replace(result, assumes=assumes, _context=remarks)
+    remarks = f"{result.remark}, once its package has opened {listing(opened)}"
+    return replace(result, assumes=assumes, remark=remarks)
 
 
 def _without_links(files: Sequence[SharedObject]) -> list[SharedObject]:
@@ -174,25 +179,19 @@ def _without_links(files: Sequence[SharedObject]) -> list[SharedObject]:
     return sorted(chosen.values(), key=lambda file: file.path)
 
 
-def _reached(load: Load, result: Result) -> dict[Identity, tuple[Verdict, str | None]]:
+def _reached(load: Load, result: DetailedResult) -> dict[Identity, tuple[Verdict, str | None]]:
     def fate(failure: Failure) -> tuple[Verdict, str | None]:
         is_sure = result.verdict != "unknown" and failure.verdict != "unknown"
         return (failure.verdict, failure.message) if is_sure else ("unknown", None)
 
     reached = {f.header.identity: fate(f) for f in load.failures if isinstance(f, Refused)}
-    first = {_sufferer(failure): failure for failure in reversed(load.failures)}
+    first = {failure.consumer: failure for failure in reversed(load.failures)}
     for library in load.scope:
         below = _with_dependencies(load, library) if first else ()
         failure = next((first[loaded] for loaded in below if loaded in first), None)
         sound: Verdict = "unknown" if result.verdict == "unknown" and not first else "loads"
-        reached.setdefault(
-            library.image.header.identity, fate(failure) if failure else (sound, None)
-        )
+        reached.setdefault(library.identity, fate(failure) if failure else (sound, None))
     return reached
-
-
-def _sufferer(failure: Failure) -> Loaded | None:
-    return failure.consumer if isinstance(failure, NotFound | Refused) else failure.owner
 
 
 def _with_dependencies(load: Load, library: Loaded) -> list[Loaded]:

@@ -5,58 +5,51 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from symcheck.causes import stale_inputs
-from symcheck.causes.stale_object import recompile_fix
+from symcheck.causes.cause import Stage
 from symcheck.checks.file import check_file
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
-from symcheck.diagnosis.files import ranked
+from symcheck.diagnosis.engine import findings_at, ranked
 from symcheck.errors import InputError
-from symcheck.evidence.case import Session
 from symcheck.evidence.definitions import abi_overrides
-from symcheck.frameworks.base import ABI_MACRO, abi_flag
+from symcheck.evidence.session import Session
+from symcheck.frameworks.base import ABI_MACRO
+from symcheck.platforms.platform import Platform
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.rewrite import Rewritten, rewrite
-from symcheck.report import Finding, Fix, Report, Result
+from symcheck.remedies.rebuilding import switch_abi_fix
+from symcheck.remedies.remedy import changes_of, flags_for
+from symcheck.report.details import DetailedFinding, DetailedReport, DetailedResult
+from symcheck.simulation.changes import EditSearchPath, FileChange, Recompile, SwitchAbi
 
 
 class Correction(NamedTuple):
     command: Rewritten
-    report: Report
+    report: DetailedReport
     warnings: tuple[str, ...]
     is_enough: bool  # running the corrected command mends every error
 
 
-def correct(subject: str | None, argv: Sequence[str], options: Options) -> Correction:
+def correct(output: str | None, argv: Sequence[str], options: Options) -> Correction:
     command = parse_command(argv)
-    path = subject or (command.output if command.links else None)
+    path = output or (command.output if command.links else None)
     if path is None:
         raise InputError("this command links no `-o` file, so name the one that fails before `--`")
     with open_session(options, [path]) as session:
+        target = session.target
         session.libraries.link_folders += map(os.path.abspath, command.library_folders)
         result = check_file(session, as_target_sees(path, options), options)
-        wanted = _wanted_abi(session, result, command)
-        findings = [_for_abi(f, wanted) for f in result.findings if f.cause not in options.ignore]
-        by_flag = (f for f in findings if f.fix and f.fix.compile_flags)
-        fails = any(finding.cause in ("cxx11-abi", "stale-object") for finding in by_flag)
-        stale = stale_inputs.inspect(
-            session, path, command, wanted, "error" if fails else "warning"
-        )
+        abi = _wanted_abi(session, result, command)
+        kept = (f for f in result.findings if f.cause not in options.ignore)
+        findings = [_for_abi(target.platform, finding, abi) for finding in kept]
+        is_wrong_abi = any(map(_abi_change, findings))
+        stale = findings_at(Stage.LINK_COMMAND, session, path, command, abi, is_wrong_abi)
         forcing = (
-            abi_overrides(session.target, command.sources, wanted)
-            if fails and wanted is not None
-            else []
+            abi_overrides(target, command.sources, abi) if is_wrong_abi and abi is not None else []
         )
-        summary = session.target.summary()
-
-    applied = [finding for finding in findings if _is_flags(finding, path)]
-    fixes = [finding.fix for finding in applied if finding.fix]
-    rewritten = rewrite(
-        command,
-        [flag for fix in fixes for flag in fix.compile_flags],
-        [flag for fix in fixes for flag in fix.link_flags],
-        [flag for fix in fixes for flag in fix.remove_flags],
-    )
+    applied = [finding for finding in findings if _is_for_command(finding, path)]
+    changes = [change for finding in applied for change in changes_of(finding.fix)]
+    rewritten = rewrite(command, *flags_for(target.platform.spelling, changes))
     warnings = [f"remove the `#define {ABI_MACRO}` from {source}" for source in forcing]
     if applied and not rewritten.changes and not stale and not rewritten.unapplied:
         warnings.append(f"this command has the right flags, so {path} was not built by it")
@@ -67,60 +60,73 @@ def correct(subject: str | None, argv: Sequence[str], options: Options) -> Corre
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    # Where both name one object, the command tells how to compile it again.
-    by_message = {one.message: one for one in stale}
-    findings = [replace(f, fix=by_message.pop(f.message, f).fix) for f in findings]
-    stale = list(by_message.values())
-    left = [f for f in (*findings, *stale) if f.severity == "error" and not _is_mended(f, applied)]
-    result = replace(result, findings=ranked([*findings, *stale]), _conclusion="")
+    findings = _merged(findings, stale)
+    errors = (finding for finding in findings if finding.severity == "error")
+    is_enough = not warnings and all(f in applied and not _needs_new_source(f) for f in errors)
+    result = replace(result, findings=ranked(findings), conclusion="")
     return Correction(
-        rewritten, Report(summary, (result,)), tuple(warnings), not left and not warnings
+        rewritten, DetailedReport(target.summary(), (result,)), tuple(warnings), is_enough
     )
 
 
-def _is_mended(finding: Finding, applied: list[Finding]) -> bool:
-    """These get link flags too, but it is their source that has to change."""
-    fix = finding.fix or Fix("")
-    in_source = finding.cause in ("extern-c", "signature-mismatch")
-    return finding in applied and not (in_source and not (fix.compile_flags or fix.remove_flags))
-
-
-def _is_flags(finding: Finding, path: str) -> bool:
-    """Whether it is mended by flags, and for this file rather than for one of its libraries."""
-    fix = finding.fix or Fix("")
-    has_flags = bool(fix.compile_flags or fix.link_flags or fix.remove_flags)
-    # These two blame a library, and give a search path for the file that needs it.
-    by_search_path = finding.cause in ("library-shadowed", "libstdcxx-version")
-    # The file can link what one of its libraries forgot to, given the same $ORIGIN.
-    is_beside = _is_same(os.path.dirname(finding._subject or path), os.path.dirname(path))
-    for_library = finding.cause == "missing-link" and (
-        is_beside or "$ORIGIN" not in "".join(fix.link_flags)
+def _is_for_command(finding: DetailedFinding, path: str) -> bool:
+    """Whether flags mend it, and flags for this file rather than for one of its libraries."""
+    fix, changes = finding.fix, [c for c in changes_of(finding.fix) if isinstance(c, FileChange)]
+    if not (fix and changes and (fix.compile_flags or fix.link_flags or fix.remove_flags)):
+        return False
+    # The file can link what one of its libraries forgot to, if the search path means the same.
+    is_beside = _is_same(os.path.dirname(changes[0].file), os.path.dirname(path))
+    is_relative = any(
+        not os.path.isabs(entry)
+        for c in changes
+        if isinstance(c, EditSearchPath)
+        for entry in c.add
     )
-    return has_flags and (by_search_path or for_library or _is_same(finding._subject or path, path))
+    can_link_it = finding.cause == "missing-link" and (is_beside or not is_relative)
+    return can_link_it or _is_same(changes[0].file, path)
 
 
-def _wanted_abi(session: Session, result: Result, command: CompilerCommand) -> int | None:
+def _needs_new_source(finding: DetailedFinding) -> bool:
+    """Such a finding may get link flags too, but they are not enough."""
+    changes = (change for change in changes_of(finding.fix) if isinstance(change, Recompile))
+    return any(not (c.compile_flags or c.link_flags or c.remove_flags) for c in changes)
+
+
+def _abi_change(finding: DetailedFinding) -> SwitchAbi | None:
+    return next((c for c in changes_of(finding.fix) if isinstance(c, SwitchAbi)), None)
+
+
+def _wanted_abi(session: Session, result: DetailedResult, command: CompilerCommand) -> int | None:
     """The libraries' ABI if that is known; else the command's, if it compiles anything."""
     for finding in result.findings:
-        if finding.cause == "cxx11-abi" and finding.fix:
-            return int(abi_flag(1) in finding.fix.compile_flags)
+        if finding.cause == "cxx11-abi" and (change := _abi_change(finding)):
+            return change.string_abi
     for module, framework in session.simulator.frameworks.items():
-        if f"import {module}" in result.assumes and framework.string_abi is not None:
+        if module in result.imports and framework.string_abi is not None:
             return framework.string_abi
     if command.compiles or ABI_MACRO in command.defines:
         return int(command.defines.get(ABI_MACRO) != "0")
     return None
 
 
-def _for_abi(finding: Finding, wanted: int | None) -> Finding:
+def _for_abi(platform: Platform, finding: DetailedFinding, abi: int | None) -> DetailedFinding:
     """Objects that only disagree with each other follow the command's own choice."""
-    if (
-        finding.cause != "stale-object"
-        or not (finding.fix and finding.fix.compile_flags)
-        or wanted is None
-    ):
+    change = _abi_change(finding) if finding.cause == "stale-object" else None
+    if change is None or abi is None or finding.fix is None:
         return finding
-    return replace(finding, fix=recompile_fix(wanted, finding.fix.commands))
+    fix = switch_abi_fix(platform, change._replace(string_abi=abi), finding.fix.commands)
+    return replace(finding, fix=fix)
+
+
+def _merged(findings: list[DetailedFinding], stale: list[DetailedFinding]) -> list[DetailedFinding]:
+    """Where both blame one object, the command's finding tells how to compile it again."""
+    merged, rest = [], list(stale)
+    for finding in findings:
+        same = (o for o in rest if o.cause == finding.cause and o.subject and finding.subject)
+        twin = next((o for o in same if _is_same(str(o.subject), str(finding.subject))), None)
+        merged.append(replace(finding, fix=twin.fix) if twin else finding)
+        rest = [other for other in rest if other is not twin]
+    return [*merged, *rest]
 
 
 def _is_same(first: str, second: str) -> bool:

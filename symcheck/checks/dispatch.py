@@ -1,82 +1,24 @@
-"""`check`: any mix of targets becomes one report."""
+"""Any mix of files, folders, wheels and packages becomes one report."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
+from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.file import check_file
-from symcheck.checks.ignoring import Ignore, without_ignored
-from symcheck.checks.options import Options, Path, imports_from, optional_path, strings
+from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.errors import InputError
-from symcheck.evidence.case import Session
-from symcheck.report import Report, Result
+from symcheck.evidence.session import Session
+from symcheck.report.details import DetailedReport, DetailedResult
 
 
-def check(
-    targets: Path | Iterable[Path],
-    python: Path | None = None,
-    after: str | Iterable[str] | None = None,
-    *,
-    sysroot: Path | None = None,
-    gpu: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
-    verify: bool = False,
-    with_wheels: Path | Iterable[Path] | None = None,
-    exclude: str | Iterable[str] | None = None,
-    jobs: int | None = None,
-) -> Report:
-    """Check shared objects, directories, wheels or installed packages, without running them.
-
-    `python` is an interpreter or an environment's folder; by default, the running one. `after`
-    names what is imported first: by default the file's evident framework, and `[]` for nothing.
-    `with_wheels` count as installed, and `exclude` names libraries that a wheel may leave out.
-    Raises InputError if a target cannot be checked.
-    """
-    options = Options(
-        python=optional_path(python),
-        after=imports_from(after),
-        sysroot=optional_path(sysroot),
-        gpus=None if gpu is None else strings(gpu),
-        verify=verify,
-        ignore=strings(ignore),
-        wheels=strings(with_wheels),
-        exclude=strings(exclude),
-        jobs=jobs,
-    )
-    return _complete(check_targets(strings(targets), options))
-
-
-def check_environment(
-    python: Path | None = None,
-    packages: str | Iterable[str] | None = None,
-    *,
-    sysroot: Path | None = None,
-    gpu: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
-    verify: bool = False,
-    with_wheels: Path | Iterable[Path] | None = None,
-    jobs: int | None = None,
-) -> Report:
-    """Check all that is installed for an interpreter, or only some `packages`, as `check` would."""
-    options = Options(
-        python=optional_path(python),
-        sysroot=optional_path(sysroot),
-        gpus=None if gpu is None else strings(gpu),
-        verify=verify,
-        ignore=strings(ignore),
-        wheels=strings(with_wheels),
-        jobs=jobs,
-    )
-    return _complete(check_packages(strings(packages), options))
-
-
-def check_targets(targets: Sequence[str], options: Options) -> Report:
+def check_targets(targets: Sequence[str], options: Options) -> DetailedReport:
     """A target that cannot be checked is listed in the report, and the others still are."""
     if not targets:
         raise InputError("nothing to check: no target was given")
 
-    def check_each(session: Session, errors: list[str]) -> Iterator[Result]:
+    def check_each(session: Session, errors: list[str]) -> Iterator[DetailedResult]:
         for subject in dict.fromkeys(targets):
             try:
                 yield from _check_target(session, as_target_sees(subject, options), options, errors)
@@ -86,7 +28,7 @@ def check_targets(targets: Sequence[str], options: Options) -> Report:
     return _report(check_each, options, targets)
 
 
-def check_packages(names: Sequence[str], options: Options) -> Report:
+def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
     """With no names, everything that is installed."""
     from symcheck.checks.environment import check_installed
 
@@ -96,10 +38,10 @@ def check_packages(names: Sequence[str], options: Options) -> Report:
 
 
 def _report(
-    work: Callable[[Session, list[str]], Iterable[Result]],
+    work: Callable[[Session, list[str]], Iterable[DetailedResult]],
     options: Options,
     targets: Sequence[str] = (),
-) -> Report:
+) -> DetailedReport:
     errors: list[str] = []
     with ExitStack() as stack:
         session = stack.enter_context(open_session(options, targets))
@@ -108,19 +50,13 @@ def _report(
 
             session = stack.enter_context(supplied_with(session, options))
         results = tuple(work(session, errors))
-    report = Report(session.target.summary(), results, tuple(dict.fromkeys(errors)))
+    report = DetailedReport(session.target.summary(), results, tuple(dict.fromkeys(errors)))
     return without_ignored(report, [*map(Ignore, options.ignore)])
-
-
-def _complete(report: Report) -> Report:
-    if report.input_errors:
-        raise InputError("\n".join(report.input_errors))
-    return report
 
 
 def _check_target(
     session: Session, subject: str, options: Options, errors: list[str]
-) -> list[Result]:
+) -> list[DetailedResult]:
     """Each kind's code is imported only for that kind: one small file has to be quick."""
     tree = session.target.tree
     if tree.is_dir(subject):

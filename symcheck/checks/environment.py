@@ -4,22 +4,26 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from symcheck.causes.cause import Stage
 from symcheck.checks.batch import Batch
 from symcheck.checks.excuses.plugins import with_plugins_excused
+from symcheck.checks.excuses.spares import spare_in_environment
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.roots import libraries_under, shared_objects
+from symcheck.diagnosis.engine import findings_at
 from symcheck.errors import InputError
-from symcheck.evidence.case import Session
-from symcheck.packages.distributions import CondaPackage, Distribution, is_library_name
-from symcheck.report import Finding, Result
+from symcheck.evidence.session import Session
+from symcheck.formats.names import is_library_name
+from symcheck.packages.distributions import CondaPackage, Distribution
+from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.target import Target
 from symcheck.wording import did_you_mean
 
 
 def check_installed(
     session: Session, names: Sequence[str], options: Options, errors: list[str]
-) -> list[Result]:
+) -> list[DetailedResult]:
     """Each name is a distribution's or a package's. With none, everything is checked."""
     target = session.target
     paths = [] if names else list(_everything(target))
@@ -31,24 +35,21 @@ def check_installed(
     return _check(session, paths, options, errors)
 
 
-def check_package(session: Session, name: str, options: Options, errors: list[str]) -> list[Result]:
+def check_package(
+    session: Session, name: str, options: Options, errors: list[str]
+) -> list[DetailedResult]:
     results = _check(session, _of_package(session.target, name), options, errors)
-    return results or [Result(name, "loads", _context="it has no compiled files")]
+    return results or [DetailedResult(name, "loads", remark="it has no compiled files")]
 
 
 def _check(
     session: Session, paths: Iterable[str], options: Options, errors: list[str]
-) -> list[Result]:
+) -> list[DetailedResult]:
     target = session.target
     owners = {path: target.installed.owners(path) for path in dict.fromkeys(paths)}
     labels = {path: str(found[0]) if found else None for path, found in owners.items()}
     files = shared_objects(target, labels, errors)
-    # What a distribution puts elsewhere under the prefix is for its dependents to open.
-    scripts = tuple(f"{target.prefix}/{name}/" for name in ("lib", "lib64", "bin", "share"))
-    importable = tuple(f"{folder}/" for folder in target.import_path.folders)
-    outcomes = Batch(session, options, errors).run(
-        files, lambda file: file.path.startswith(scripts) and not file.path.startswith(importable)
-    )
+    outcomes = Batch(session, options, errors).run(files, spare_in_environment(target))
     results = with_plugins_excused(session, outcomes)
     results.sort(key=lambda found: (not found.distribution, found.distribution or "", found.path))
     return _with_conflicts(target, merged(target.tree, results), owners)
@@ -105,20 +106,19 @@ def _of_package(target: Target, name: str) -> list[str]:
 
 
 def _with_conflicts(
-    target: Target, results: list[Result], owners: dict[str, Sequence[Distribution]]
-) -> list[Result]:
-    """One warning for each set of owners, unless a failure has been laid at their door already."""
+    target: Target, results: list[DetailedResult], owners: dict[str, Sequence[Distribution]]
+) -> list[DetailedResult]:
+    """One warning for each set of owners, unless they are blamed for a failure already."""
     blamed = (f for result in results for f in result.findings if f.cause == "package-conflict")
-    seen = {tuple(target.installed.owners(finding._subject or "")) for finding in blamed}
+    seen = {tuple(target.installed.owners(finding.subject or "")) for finding in blamed}
 
-    def conflicts(path: str) -> tuple[Finding, ...]:
+    def conflicts(path: str) -> tuple[DetailedFinding, ...]:
         rivals = tuple(owners[path])
         if len({owner.name for owner in rivals}) < 2 or rivals in seen:
             return ()
-        from symcheck.causes.package_conflict import conflict
 
         seen.add(rivals)
-        return (conflict(target, path, rivals, "warning"),)
+        return tuple(findings_at(Stage.SHARED_FILE, target, path))
 
     return [
         replace(result, findings=(*result.findings, *conflicts(result.path or "")))

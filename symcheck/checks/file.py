@@ -8,11 +8,15 @@ from symcheck.checks.assumptions import first_attempt
 from symcheck.checks.options import Options
 from symcheck.diagnosis.files import diagnose
 from symcheck.errors import InputError
-from symcheck.evidence.case import Case, Session
-from symcheck.frameworks import FRAMEWORKS, nvidia
+from symcheck.evidence.case import Case
+from symcheck.evidence.project import build_systems
+from symcheck.evidence.session import Session
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound
-from symcheck.report import BuiltFor, Result
-from symcheck.simulation.simulator import Attempt
+from symcheck.report import BuiltFor
+from symcheck.report.details import DetailedResult
+from symcheck.simulation.attempt import Attempt
 
 
 def require_readable(session: Session, path: str) -> None:
@@ -28,35 +32,40 @@ def require_readable(session: Session, path: str) -> None:
         raise InputError(f"{path!r}: no such file") from None
 
 
-def check_file(session: Session, path: str, options: Options) -> Result:
+def check_file(session: Session, path: str, options: Options) -> DetailedResult:
     require_readable(session, path)
     return check_attempt(session, path, first_attempt(session, path, options.after), options)
 
 
-def check_attempt(session: Session, path: str, attempt: Attempt, options: Options) -> Result:
+def check_attempt(
+    session: Session, path: str, attempt: Attempt, options: Options
+) -> DetailedResult:
     result = result_of(session, path, attempt)
-    if options.verify:
-        from symcheck.checks.verify import verify
-
-        result = replace(result, verified=verify(session, path, attempt, result))
-    return result
+    return verified(session, attempt, result) if options.verify else result
 
 
-def result_of(session: Session, path: str, attempt: Attempt) -> Result:
+def verified(session: Session, attempt: Attempt, result: DetailedResult) -> DetailedResult:
+    from symcheck.checks.verify import verify
+
+    return replace(result, verified=verify(session, str(result.path), attempt, result))
+
+
+def result_of(session: Session, path: str, attempt: Attempt) -> DetailedResult:
     diagnosis = diagnose(session, path, attempt)
     imports = attempt.scenario.imports
     after = " and ".join(_import_text(session, module) for module in imports)
-    return Result(
+    return DetailedResult(
         path,
         diagnosis.verdict,
         diagnosis.error,
         tuple(f"import {module}" for module in imports),
         diagnosis.findings,
         _built_for(Case(session, path, attempt)),
-        _context=_platform(session) + f", after {after}" * bool(after),
-        _conclusion=diagnosis.conclusion,
-        _built_with=_build_systems(session, path) if diagnosis.findings else (),
-        _trail=tuple(_trail(attempt)),
+        imports=imports,
+        remark=_platform(session) + (f", after {after}" if after else ""),
+        conclusion=diagnosis.conclusion,
+        built_with=_build_systems(session, path) if diagnosis.findings else (),
+        trail=tuple(_trail(attempt)),
     )
 
 
@@ -72,9 +81,8 @@ def _import_text(session: Session, module: str) -> str:
 
 
 def _build_systems(session: Session, path: str) -> tuple[str, ...]:
-    from symcheck.evidence.project import build_systems
 
-    return build_systems(session.target, os.path.dirname(os.path.abspath(path)))
+    return build_systems(session.target, os.path.dirname(session.target.tree.absolute(path)))
 
 
 def _trail(attempt: Attempt) -> Iterator[str]:
@@ -87,8 +95,8 @@ def _trail(attempt: Attempt) -> Iterator[str]:
     for failure in attempt.failures.values():
         if isinstance(failure, NotFound):
             yield f"{failure.name} => not found"
-            for route, place, remark in failure.trail:
-                yield f"  {route}: {place}" + f" ({remark})" * bool(remark)
+            for route, place, remark, *_ in failure.trail:
+                yield f"  {route}: {place}" + (f" ({remark})" if remark else "")
 
 
 def _built_for(case: Case) -> tuple[BuiltFor, ...]:

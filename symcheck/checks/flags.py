@@ -1,23 +1,15 @@
 """`flags`: what to build with."""
 
-from symcheck.checks.options import Options, Path, optional_path
+from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.errors import InputError
-from symcheck.frameworks import FRAMEWORKS
 from symcheck.frameworks.python import python_flags
+from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.report import Flags
 from symcheck.wording import listing
 
 
-def flags(framework: str | None = None, python: Path | None = None) -> Flags:
-    """The flags for building against the target's `tensorflow`, `torch` or `python`.
-
-    By default, for whichever framework is installed. Nothing is imported to find them.
-    """
-    return flags_for(framework, Options(python=optional_path(python)))
-
-
-def flags_for(framework: str | None, options: Options) -> Flags:
+def framework_flags(framework: str | None, options: Options) -> Flags:
     known = [*(kind.module for kind in FRAMEWORKS), "python"]
     if framework is not None and framework not in known:
         raise InputError(f"there are flags for {listing(known)}, not for `{framework}`")

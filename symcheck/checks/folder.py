@@ -5,13 +5,13 @@ from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.roots import libraries_under, shared_objects
 from symcheck.errors import InputError
-from symcheck.evidence.case import Session
-from symcheck.report import Result
+from symcheck.evidence.session import Session
+from symcheck.report.details import DetailedResult
 
 
 def check_directory(
     session: Session, folder: str, options: Options, errors: list[str]
-) -> list[Result]:
+) -> list[DetailedResult]:
     target, earlier_errors = session.target, len(errors)
     libraries = libraries_under(target, folder, errors)
     owners = {path: target.installed.owner(path) for path in libraries}

@@ -7,36 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 from symcheck.checks.assumptions import first_attempt
 from symcheck.checks.file import require_readable, result_of
-from symcheck.checks.options import Options, Path, imports_from, optional_path
+from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.diagnosis.files import is_too_much
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.case import Case
 from symcheck.evidence.known_libraries import known_library
-from symcheck.evidence.suppliers import by_supplier
-from symcheck.loading.failures import Failure, MissingVersion, NotFound, Refused, Unresolved
-from symcheck.loading.objects import Loaded, Route
-from symcheck.platforms.linux.binding import bind
-from symcheck.report import Report
+from symcheck.evidence.providers import by_provider
+from symcheck.loading.failures import (
+    Failure,
+    MissingVersion,
+    NotFound,
+    Refused,
+    Unresolved,
+    names_of,
+)
+from symcheck.loading.objects import BY_PATH, NOT_FOUND, Loaded, Route, Source
+from symcheck.report.details import DetailedReport
 
 if TYPE_CHECKING:
     import networkx
 
-_MISSING = Route("not found")
 
-
-def load_graph(
-    target: Path, python: Path | None = None, after: str | Iterable[str] | None = None
-) -> "networkx.DiGraph[str]":
-    """What the file loads, and what the imports before it do. docs/graph.md lists the attributes.
-
-    A node is a library's path, or its name if it was not found. Each edge has `how`.
-    """
-    options = Options(python=optional_path(python), after=imports_from(after))
-    return graph_and_report(os.fsdecode(target), options)[0]
-
-
-def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], Report]":
+def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], DetailedReport]":
     if path.endswith(".whl") or os.path.isdir(path):
         raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
     with open_session(options, [path]) as session:
@@ -46,14 +39,14 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
         result = result_of(session, path, attempt)
         graph = _Builder(Case(session, path, attempt)).build()
         graph.graph["verdict"] = result.verdict
-        return graph, Report(session.target.summary(), (result,))
+        return graph, DetailedReport(session.target.summary(), (result,))
 
 
-def _suppliers(case: Case) -> dict[Loaded, list[Failure]]:
+def _providers(case: Case) -> dict[Loaded, list[Failure]]:
     """Within the limits of a diagnosis. Past them, no library is blamed."""
     case.session.deadline.start()
     try:
-        return {} if is_too_much(names_of(case.pending)) else by_supplier(case)
+        return {} if is_too_much(names_of(case.pending)) else by_provider(case)
     except DamagedError:
         return {}
     finally:
@@ -75,13 +68,13 @@ class _Builder:
         if case.root:
             self._nodes[case.root] = case.path
             self._describe(case.path, case.root)
-        for owner in attempt.load.scope:
-            self._add_needs(owner)
+        for consumer in attempt.load.scope:
+            self._add_needs(consumer)
         for module, load in attempt.imports:
             step = self._add(f"import {module}", f"import {module}", kind="import", how="assumed")
-            self._link(case.path, step, step, Route("path"), how="assumed")
+            self._link(case.path, step, step, BY_PATH, how="assumed")
             if load.root:
-                self._link(step, self._node(load.root), load.root.file_name, Route("path"))
+                self._link(step, self._node(load.root), load.root.file_name, BY_PATH)
             for failure in () if load.root else load.failures:
                 if isinstance(failure, NotFound | Refused):
                     self._add_gap(
@@ -89,8 +82,8 @@ class _Builder:
                         failure.name if isinstance(failure, NotFound) else failure.path,
                         [failure],
                     )
-            for owner in load.scope:
-                self._add_needs(owner)
+            for consumer in load.scope:
+                self._add_needs(consumer)
         self._add_symbols()
         self._add_faults()
         self._add_absent_symbols()
@@ -115,10 +108,10 @@ class _Builder:
         case, route = self._case, loaded.route
         owner, module = case.distribution_of(loaded), self._attempt.importer_of(loaded)
         at_start = loaded in self._attempt.loads[0].before.objects
-        is_usual = route.way in ("ld.so.cache", "default path") or (
+        is_usual = route.source is Source.SYSTEM or (
             os.path.dirname(case.tidy(loaded.path)) in case.target.system.default_folders
         )
-        is_pythons = at_start and route.way != "LD_LIBRARY_PATH"
+        is_pythons = at_start and route.source is not Source.VARIABLE
         self._graph.nodes[node].update(
             owner=str(owner) if owner else None,
             how=str(route),
@@ -126,14 +119,14 @@ class _Builder:
             system=node != case.path and (is_usual or is_pythons),
         )
 
-    def _add_needs(self, owner: Loaded) -> None:
-        load, source = self._attempt.load_of(owner), self._node(owner)
+    def _add_needs(self, consumer: Loaded) -> None:
+        load, source = self._attempt.load_of(consumer), self._node(consumer)
         gaps: dict[str, list[NotFound | Refused]] = {}
         for f in load.failures:
-            if isinstance(f, NotFound | Refused) and f.consumer is owner:
+            if isinstance(f, NotFound | Refused) and f.consumer is consumer:
                 name = f.name if isinstance(f, NotFound) else f.path
                 gaps.setdefault(os.path.basename(name), []).append(f)
-        for edge in load.after.edges.get(owner, ()):
+        for edge in load.after.edges.get(consumer, ()):
             if edge.provider:
                 self._link(source, self._node(edge.provider), edge.name, edge.route)
             else:
@@ -143,13 +136,13 @@ class _Builder:
         """A library that was asked for, and is missing or was refused."""
         for refused in (failure for failure in failures if isinstance(failure, Refused)):
             if os.path.basename(refused.path) == os.path.basename(name):
-                path, route = self._case.tidy(refused.path), refused.route or _MISSING
+                path, route = self._case.tidy(refused.path), refused.route or NOT_FOUND
                 self._add(path, os.path.basename(path), path=path, how=str(route))
                 self._link(source, path, name, route, broken=True)
                 return
         is_taken = name in self._graph and self._graph.nodes[name]["found"]
-        node = self._add(name + " (not found)" * is_taken, name, found=False)
-        self._link(source, node, name, _MISSING, broken=True)
+        node = self._add(name + (" (not found)" if is_taken else ""), name, found=False)
+        self._link(source, node, name, NOT_FOUND, broken=True)
         for failure in failures:
             if isinstance(failure, NotFound) and failure.name == name:
                 steps = (f"{step.route}: {self._tidy(step.place)}" for step in failure.trail)
@@ -164,25 +157,25 @@ class _Builder:
 
     def _add_symbols(self) -> None:
         """Who answers each reference. What a file defines for itself is left out."""
-        is_musl = self._case.target.system.is_musl
-        for owner, user in list(self._nodes.items()):
+        bind = self._case.bind
+        for consumer, user in list(self._nodes.items()):
             if self._graph.nodes[user]["system"]:
                 continue
             try:
-                wanted = owner.image.references
+                wanted = consumer.image.imports
             except DamagedError:
                 continue
-            own = bind(wanted, [owner], musl=is_musl)
-            scope = self._attempt.load_of(owner).lookup_scope
+            own = bind(wanted, [consumer])
+            scope = self._attempt.load_of(consumer).lookup_scope
             by_library: dict[Loaded, set[str]] = {}
             foreign = (reference for reference in wanted if reference not in own)
-            for reference, library in bind(foreign, scope, musl=is_musl).items():
+            for reference, library in bind(foreign, scope).items():
                 by_library.setdefault(library, set()).add(reference.name)
             for library, names in by_library.items():
-                if library in self._nodes or owner is self._case.root:
-                    self._supplier(library, user)["supplies"][user] = sorted(names)
+                if library in self._nodes or consumer is self._case.root:
+                    self._provider(library, user)["supplies"][user] = sorted(names)
 
-    def _supplier(self, library: Loaded, user: str) -> dict[str, Any]:
+    def _provider(self, library: Loaded, user: str) -> dict[str, Any]:
         """The interpreter, and whatever else is global, serves a file that never names it."""
         if library not in self._nodes:
             self._link(
@@ -199,9 +192,9 @@ class _Builder:
         case = self._case
         for failure in case.pending:
             if isinstance(failure, Unresolved):
-                if failure.owner in self._nodes:
-                    self._graph.nodes[self._nodes[failure.owner]]["unresolved"].append(
-                        failure.reference.name
+                if failure.consumer in self._nodes:
+                    self._graph.nodes[self._nodes[failure.consumer]]["unresolved"].append(
+                        failure.name
                     )
             elif isinstance(failure, NotFound):
                 if failure.name == case.path:
@@ -209,25 +202,29 @@ class _Builder:
             elif isinstance(failure, Refused):
                 node = case.path if failure.path == case.path else case.tidy(failure.path)
                 self._extend(node, "faults", [failure.message or failure.detail or "it is damaged"])
-            elif not isinstance(failure, MissingVersion) and failure.owner in self._nodes:
+            elif not isinstance(failure, MissingVersion) and failure.consumer in self._nodes:
                 fault = failure.message or "its thread-local data does not fit"
-                self._extend(self._nodes[failure.owner], "faults", [fault])
-        for library, failures in _suppliers(case).items():
+                self._extend(self._nodes[failure.consumer], "faults", [fault])
+        for library, failures in _providers(case).items():
             versions = [f.message for f in failures if isinstance(f, MissingVersion)]
-            self._supplier(library, case.path)
+            self._provider(library, case.path)
             node = self._nodes[library]
             self._extend(node, "lacks", names_of(failures))
             self._extend(node, "faults", versions)
-            for owner in {f.owner for f in failures if isinstance(f, Unresolved | MissingVersion)}:
-                if self._graph.has_edge(user := self._nodes.get(owner, ""), node):
+            for consumer in {
+                f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion)
+            }:
+                if self._graph.has_edge(user := self._nodes.get(consumer, ""), node):
                     self._graph.edges[user, node]["broken"] = True
 
     def _add_absent_symbols(self) -> None:
         """What a missing library was meant to have, where a version or a well-known name tells."""
         missing = [facts for _, facts in self._graph.nodes(data=True) if not facts["found"]]
-        for reference in dict.fromkeys(f.reference for f in self._case.failures(Unresolved)):
-            known, wanted = known_library(reference.name), reference.requirement
-            start = wanted.file if wanted else f"{known.stem}.so" if known else None
+        for reference in dict.fromkeys(f.symbol for f in self._case.failures(Unresolved)):
+            known = known_library(reference.name)
+            start = (
+                reference.library if reference.version else f"{known.stem}.so" if known else None
+            )
             for facts in (facts for facts in missing if start and facts["name"].startswith(start)):
                 facts["lacks"].append(reference.name)
 

@@ -8,35 +8,29 @@ from functools import cache
 from typing import BinaryIO
 
 from symcheck.catalogue.queries import Catalogue
-from symcheck.causes.from_text.account import LogCase
-from symcheck.causes.from_text.ranking import result_from_text
 from symcheck.checks.file import check_file
-from symcheck.checks.options import Options, Path, optional_path
+from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.logs import diagnose_logged
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
-from symcheck.evidence.case import Session
 from symcheck.evidence.history import series
-from symcheck.logs import ErrorKind, Log, LoggedError, NotALogError, read_log
-from symcheck.report import EnvironmentSummary, Report, Result, Severity
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.session import Session
+from symcheck.logs.kinds import ErrorKind
+from symcheck.logs.model import Log, LoggedError, NotALogError
+from symcheck.logs.reading import read_log
+from symcheck.report import EnvironmentSummary, Severity
+from symcheck.report.details import DetailedReport, DetailedResult
 from symcheck.symbols import abi_neutral
 from symcheck.wording import count
 
 _FAILED_LOADS = (ErrorKind.DLOPEN_FAILED, ErrorKind.LIBRARY_NOT_FOUND, ErrorKind.UNDEFINED_SYMBOL)
 
 
-def explain(text: str | bytes, *, text_only: bool = False, python: Path | None = None) -> Report:
-    """Diagnose the load errors in a log's text, with one result for each, the root one first.
-
-    A file that the log names is checked if it is here, for `python`: by default, the running
-    interpreter. `text_only` looks at nothing but the text. Raises InputError for a binary file.
-    """
-    if not isinstance(text, str | bytes):
-        raise InputError(f"`explain` takes the text of a log, not a {type(text).__name__}")
-    return explain_log(text, Options(python=optional_path(python)), text_only=text_only)
-
-
-def explain_log(source: str | bytes | BinaryIO, options: Options, *, text_only: bool) -> Report:
+def explain_log(
+    source: str | bytes | BinaryIO, options: Options, *, text_only: bool
+) -> DetailedReport:
     for code in options.ignore:
         require_code(code)
     try:
@@ -57,15 +51,15 @@ def explain_log(source: str | bytes | BinaryIO, options: Options, *, text_only: 
             checked, notes = _checked(case, path, session, check) if path else (None, [])
             if checked is None:
                 severity = _severity(case.error, log)
-                results.append(result_from_text(case, severity, options.ignore, notes))
+                results.append(diagnose_logged(case, severity, options.ignore, notes))
             else:
                 summary = session().target.summary()
                 kept = tuple(one for one in checked.findings if one.cause not in options.ignore)
-                conclusion = checked._conclusion * (kept == checked.findings)
-                results.append(replace(checked, findings=kept, _conclusion=conclusion))
+                conclusion = checked.conclusion if kept == checked.findings else ""
+                results.append(replace(checked, findings=kept, conclusion=conclusion))
     results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
     closing = _closing(results, can_check=all(case.is_linux for case in cases))
-    return Report(summary, tuple(results), _summary=closing, _caveats=_caveats(log))
+    return DetailedReport(summary, tuple(results), summary=closing, caveats=_caveats(log))
 
 
 def _file_here(case: LogCase) -> str | None:
@@ -80,8 +74,8 @@ def _file_here(case: LogCase) -> str | None:
 
 
 def _checked(
-    case: LogCase, path: str, session: Callable[[], Session], check: Callable[[str], Result]
-) -> tuple[Result | None, list[str]]:
+    case: LogCase, path: str, session: Callable[[], Session], check: Callable[[str], DetailedResult]
+) -> tuple[DetailedResult | None, list[str]]:
     """The check's result if it answers for the log; else a note on why it does not."""
     result, interpreter = check(path), session().target.interpreter
     if not any(finding.severity == "error" for finding in result.findings):
@@ -100,10 +94,10 @@ def _checked(
         )
         return None, [note]
     remark = f"The log has another error than this check finds: {case.error.text}"
-    return replace(result, _conclusion=f"{result._conclusion} {remark}".strip()), []
+    return replace(result, conclusion=f"{result.conclusion} {remark}".strip()), []
 
 
-def _reproduces(error: LoggedError, result: Result) -> bool:
+def _reproduces(error: LoggedError, result: DetailedResult) -> bool:
     if error.symbol and not error.truncated:
         names = (symbol.name for finding in result.findings for symbol in finding.symbols)
         if abi_neutral(error.symbol) in map(abi_neutral, names):
@@ -123,23 +117,25 @@ def _severity(error: LoggedError, log: Log) -> Severity:
     return "error" if is_all and error.kind in _FAILED_LOADS else "warning"
 
 
-def _closing(results: list[Result], *, can_check: bool) -> str:
+def _closing(results: list[DetailedResult], *, can_check: bool) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
-        hint = " Errors go to standard error, so a pipe needs `2>&1`." * (not results)
+        hint = " Errors go to standard error, so a pipe needs `2>&1`." if not results else ""
         return f"No load error was found in the log.{hint}"
-    if not any(result._logged and len(result.findings) > 1 for result in failures):
-        return f"{count(len(failures), 'load error')} in the log." * (len(failures) > 1)
-    return (
-        f"{count(len(failures), 'load error')} in the log; causes come likeliest first."
-        + " `symcheck check FILE`, run where it fails, tells which it is." * can_check
+    if not any(result.logged and len(result.findings) > 1 for result in failures):
+        return f"{count(len(failures), 'load error')} in the log." if len(failures) > 1 else ""
+    return f"{count(len(failures), 'load error')} in the log; causes come likeliest first." + (
+        " `symcheck check FILE`, run where it fails, tells which it is." if can_check else ""
     )
 
 
 def _caveats(log: Log) -> tuple[str, ...]:
-    caveats = (
-        "The log has more errors of the same kinds, which are left out." * log.has_more_errors,
-        "The middle of this long log was only sampled, so an error there may have been missed: "
-        "pass the part around the failure." * log.is_partly_read,
-    )
-    return tuple(filter(None, caveats))
+    caveats = []
+    if log.has_more_errors:
+        caveats.append("The log has more errors of the same kinds, which are left out.")
+    if log.is_partly_read:
+        caveats.append(
+            "The middle of this long log was only sampled, so an error there may have been missed: "
+            "pass the part around the failure."
+        )
+    return tuple(caveats)

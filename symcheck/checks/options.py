@@ -29,9 +29,5 @@ def strings(value: Path | Iterable[Path] | None) -> tuple[str, ...]:
     return tuple(os.fsdecode(item) for item in items)
 
 
-def optional_path(value: Path | None) -> str | None:
-    return None if value is None else os.fsdecode(value)
-
-
 def imports_from(after: str | Iterable[str] | None) -> tuple[str, ...] | None:
     return None if after is None else tuple(name for name in strings(after) if name != "none")

@@ -1,24 +1,24 @@
 """Which of many shared objects are opened on their own, and which only through their users."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from symcheck.errors import LimitError
-from symcheck.evidence.entry_points import expected_entries, module_name
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Image
-from symcheck.formats.kinds import Format, identify
-from symcheck.packages.distributions import is_library_name
+from symcheck.formats.header import Header
+from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
+from symcheck.formats.names import is_library_name
+from symcheck.packages.entry_points import has_entry_point
+from symcheck.packages.suffixes import python_tag_of
 from symcheck.targets.target import Target
 
-_TAGGED = re.compile(r"\.(cpython-|pypy|graalpy|abi3)[\w-]*\.so$")
 _NOT_SEARCHED = ("__pycache__", "node_modules")
 
 
 class SharedObject(NamedTuple):
     path: str
+    absolute_path: str
     distribution: str | None
     header: Header
     image: Image | None  # None if it is damaged, or another machine's
@@ -30,17 +30,15 @@ class SharedObject(NamedTuple):
     @property
     def names(self) -> set[str]:
         """Those under which another file might ask for it."""
-        return {self.name, (self.image.soname if self.image else None) or self.name}
+        return {self.name, (self.image.name if self.image else None) or self.name}
 
     @property
     def is_module(self) -> bool:
-        entries = (e for v in ((2,), (3, 15)) for e in expected_entries(module_name(self.path), v))
-        defines = self.image.symbols.defines if self.image else bool
         try:
-            is_entered = bool(self.image) and any(map(defines, entries))
+            is_entered = self.image is not None and has_entry_point(self.image, self.absolute_path)
         except LimitError:  # so it is checked on its own, and costs the others nothing
             return True
-        return is_entered or bool(_TAGGED.search(self.name))
+        return is_entered or bool(python_tag_of(self.name))
 
     @property
     def is_vendored(self) -> bool:
@@ -62,7 +60,7 @@ def libraries_under(target: Target, top: str, errors: list[str] | None = None) -
             f for f in folders if f not in _NOT_SEARCHED and (f[0] != "." or f == ".libs")
         ]
         unlisted.update(os.path.join(parent, folder) for folder in folders)
-        yield from (os.path.join(parent, n) for n in names if ".so" in n and is_library_name(n))
+        yield from (os.path.join(parent, n) for n in names if is_library_name(n))
     if errors is not None:
         denied = (folder for folder in sorted(unlisted) if not os.access(folder, os.R_OK))
         errors += [f"{folder}: permission denied" for folder in denied if os.path.isdir(folder)]
@@ -81,8 +79,12 @@ def shared_objects(
         except OSError as error:
             errors.append(f"{path}: {(error.strerror or 'cannot be read').lower()}")
             continue
-        if header.is_elf or not _is_something_else(path, header):
-            found.append(SharedObject(path, paths[path], header, target.library(path)))
+        if header.processor or not _is_something_else(path, header):
+            found.append(
+                SharedObject(
+                    path, target.tree.absolute(path), paths[path], header, target.library(path)
+                )
+            )
     return found
 
 
@@ -97,20 +99,13 @@ def users_of(files: Iterable[SharedObject]) -> dict[str, list[SharedObject]]:
 
 def is_for_another_python(target: Target, path: str) -> bool:
     """One of several builds of a module, of which this Python imports another."""
-    stem, suffixes = _TAGGED.sub("", path), target.interpreter.suffixes
+    stem, suffixes = path.removesuffix(python_tag_of(path)), target.interpreter.suffixes
     return path[len(stem) :] not in ("", *suffixes) and any(
         target.tree.is_file(stem + suffix) for suffix in suffixes
     )
 
 
-def is_for_another_machine(target: Target, header: Header) -> bool:
-    ours = target.system.executable
-    if header.is_elf:
-        return bool(header.machine) and (header.machine, header.bits) != (ours.machine, ours.bits)
-    return identify(header) in (Format.MACH_O, Format.PE)
-
-
 def _is_something_else(path: str, header: Header) -> bool:
     """A checksum, a linker script, or a link that a zip file has turned into its target's name."""
     harmless = (Format.LINKER_SCRIPT, Format.FLATTENED_LINK, Format.DIRECTORY)
-    return not path.endswith(".so") or (identify(header) in harmless and not _TAGGED.search(path))
+    return not path.endswith(".so") or (header.format in harmless and not python_tag_of(path))

@@ -1,14 +1,15 @@
-"""Sets up the target environment for a run, and lets go of it afterwards."""
+"""Sets up the target for a run, and lets go of it afterwards."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from symcheck.checks.options import Options
-from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Session
+from symcheck.diagnosis.registry import require_code
+from symcheck.errors import InputError
+from symcheck.evidence.session import Session
 from symcheck.formats.reader import Reader
-from symcheck.targets.target import discover
+from symcheck.targets.discovery import discover
 
 
 @contextmanager
@@ -17,16 +18,15 @@ def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Ses
     _validate(options)
     reader = Reader(always_lief=options.reader == "lief")
     try:
-        gpus = options.gpus
         if options.sysroot is None:
             target = discover(options.python, reader)
         else:
-            from symcheck.targets.sysroot import discover_in
+            from symcheck.targets.sysroot import discover_in, with_neighbours
 
-            visible = [path for subject in subjects for path in _with_neighbours(reader, subject)]
+            visible = [path for subject in subjects for path in with_neighbours(reader, subject)]
             target = discover_in(options.sysroot, options.python, reader, visible)
-            gpus = gpus or ()  # this machine's are not that one's
-        yield Session(target, gpus)
+
+        yield Session(target if options.gpus is None else replace(target, named_gpus=options.gpus))
     finally:
         reader.close()
 
@@ -38,20 +38,6 @@ def as_target_sees(path: str, options: Options) -> str:
     from symcheck.targets.sysroot import path_in
 
     return path_in(options.sysroot, path)
-
-
-def _with_neighbours(reader: Reader, subject: str) -> list[str]:
-    """What a file reaches through $ORIGIN is shipped with it, and so goes into the image too."""
-    try:
-        image = reader.read(subject)
-    except (OSError, ValueError, DamagedError):
-        return [subject]
-    origin = os.path.dirname(os.path.abspath(subject))
-    entries = image.search_path.replace("${ORIGIN}", "$ORIGIN").split(":")
-    folders = (
-        origin + entry.removeprefix("$ORIGIN") for entry in entries if entry.startswith("$ORIGIN")
-    )
-    return [subject, *map(os.path.normpath, folders)]
 
 
 def _validate(options: Options) -> None:
@@ -66,8 +52,5 @@ def _validate(options: Options) -> None:
 
         for gpu in options.gpus:
             Architecture.parse(gpu)
-    if options.ignore:
-        from symcheck.diagnosis.registry import require_code
-
-        for code in options.ignore:
-            require_code(code)
+    for code in options.ignore:
+        require_code(code)

@@ -12,11 +12,12 @@ from itertools import islice
 
 from symcheck.checks.assumptions import enclosing_package
 from symcheck.checks.roots import SharedObject
-from symcheck.evidence.case import Session
+from symcheck.evidence.session import Session
+from symcheck.formats.names import stem_of
 from symcheck.loading.failures import NotFound
 from symcheck.programs.source import library_stems, opens_libraries
-from symcheck.simulation.edits import with_search_folder
-from symcheck.simulation.simulator import Attempt
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.changes import EditSearchPath
 
 _MAX_SOURCES, _MAX_SOURCE_SIZE = 5000, 1 << 20
 
@@ -26,7 +27,7 @@ class Siblings:
         self._session, self._target = session, session.target
         self._by_name: dict[str, list[str]] = {}
         for file in files:
-            self._by_name.setdefault(file.name, []).append(file.path)
+            self._by_name.setdefault(file.name, []).append(file.absolute_path)
         self._stems_in = cache(self._read_stems)
 
     def opened_first(self, path: str, attempt: Attempt) -> tuple[Attempt, list[str]]:
@@ -38,14 +39,15 @@ class Siblings:
         if not found or root is None:
             return attempt, []
         steps = (os.path.relpath(os.path.dirname(copy), root.origin) for copy in found.values())
-        edited = with_search_folder(root.image, ":".join(f"$ORIGIN/{step}" for step in steps))
-        return self._session.simulator.attempt(path, attempt.scenario.editing(edited)), list(found)
+        entries = tuple(map(self._target.platform.spelling.relative_entry, steps))
+        scenario = attempt.scenario.changed(EditSearchPath(root.path, entries))
+        return self._session.simulator.attempt(path, scenario), list(found)
 
     def _opened_copy(self, path: str, name: str) -> str | None:
         top = self._top_package(path)
-        copies = (os.path.abspath(copy) for copy in self._by_name.get(name, ()))
+        copies = self._by_name.get(name, ())
         copy = next((copy for copy in copies if top and copy.startswith(f"{top}/")), None)
-        stem = name.partition(".so")[0]
+        stem = stem_of(name)
         # A version number at the end of the name may be filled in at run time.
         spellings = {stem, re.sub(r"\d+$", "", stem)}
         return copy if copy and not spellings.isdisjoint(self._stems_in(top)) else None

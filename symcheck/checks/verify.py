@@ -8,21 +8,23 @@ from contextlib import suppress
 
 from symcheck.checks import verify_child
 from symcheck.checks.assumptions import enclosing_package
-from symcheck.evidence.case import Session
-from symcheck.evidence.entry_points import entry_points, module_name
+from symcheck.evidence.session import Session
+from symcheck.packages.entry_points import entry_points, module_name
 from symcheck.packages.wheel_tree import WheelTree
-from symcheck.report import Result, Verdict
+from symcheck.report import Verdict
+from symcheck.report.details import DetailedResult
 from symcheck.report.types import Verification
-from symcheck.simulation.simulator import Attempt
+from symcheck.simulation.attempt import Attempt
+from symcheck.targets.target import Target
 
 TIME_LIMIT = 120
 _MAX_ANSWER = 1 << 16
 
 
-def verify(session: Session, path: str, attempt: Attempt, result: Result) -> Verification:
+def verify(session: Session, path: str, attempt: Attempt, result: DetailedResult) -> Verification:
     target, root = session.target, attempt.load.root
     folder, package = enclosing_package(target, path)
-    name = module_name(path)
+    name = module_name(target.tree.absolute(path))
     is_package = os.path.basename(path).startswith("__init__.")
     dotted = package if is_package else ".".join(filter(None, (package, name)))
     how = "library"
@@ -33,14 +35,14 @@ def verify(session: Session, path: str, attempt: Attempt, result: Result) -> Ver
     elif root and entry_points(root.image) and result.verdict == "loads":
         how = "module" if any(name in entry for entry in entry_points(root.image)) else how
     site, tree = target.import_path.site_packages[0], target.tree
-    on_disk = tree.on_disk if isinstance(tree, WheelTree) else os.path.abspath
+    on_disk = tree.on_disk if isinstance(tree, WheelTree) else tree.absolute
     arguments = [on_disk(path), dotted or name, how, on_disk(folder) * bool(package)]
-    variables = dict(os.environ)
+    variables = dict(target.variables)
     if on_disk(site) != site:  # wheels are laid out in a copy of it, which has to come first
         searched = filter(None, (on_disk(site), variables.get("PYTHONPATH")))
         variables["PYTHONPATH"] = ":".join(searched)
     arguments += attempt.scenario.imports
-    verdict, error = _run(target.interpreter.path, arguments, variables)
+    verdict, error = _run(target, arguments, variables)
     error = error and error.replace(on_disk(site), site)
     return Verification(
         verdict, error, agrees=verdict == result.verdict or "unknown" in (verdict, result.verdict)
@@ -48,14 +50,15 @@ def verify(session: Session, path: str, attempt: Attempt, result: Result) -> Ver
 
 
 def _run(
-    python: str, arguments: list[str], variables: dict[str, str]
+    target: Target, arguments: list[str], variables: dict[str, str]
 ) -> tuple[Verdict, str | None]:
     with open(verify_child.__file__, encoding="utf-8") as source:
         script = source.read()
     with tempfile.TemporaryFile() as answers, tempfile.TemporaryFile() as complaints:
         child = subprocess.Popen(
-            [python, "-B", "-c", script, str(answers.fileno()), *arguments],
+            [target.interpreter.path, "-B", "-c", script, str(answers.fileno()), *arguments],
             env=variables,
+            cwd=target.tree.start or None,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=complaints,

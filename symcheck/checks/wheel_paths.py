@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from symcheck.evidence.wheel_case import WheelCase
-from symcheck.report import Finding, Fix, Result
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Fix
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.simulation.changes import Install, SetVariable
 
 
 def _as_in_project(member: str) -> str:
@@ -31,7 +34,7 @@ class WheelPaths:
         prefix = case.target.tree.real_path(case.target.prefix)
         self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
 
-    def shown(self, result: Result) -> Result:
+    def shown(self, result: DetailedResult) -> DetailedResult:
         member = self._members.get(result.path or "")
         if result.verified and (said := result.verified.loader_error):
             result = replace(
@@ -42,7 +45,7 @@ class WheelPaths:
             path=f"{self._wheel.path}/{member}" if member else result.path,
             loader_error=result.loader_error and self.in_prose(result.loader_error),
             findings=tuple(map(self._finding, result.findings)),
-            _trail=tuple(map(self.in_prose, result._trail)),
+            trail=tuple(map(self.in_prose, result.trail)),
         )
 
     def in_prose(self, text: str) -> str:
@@ -59,13 +62,13 @@ class WheelPaths:
 
         return self._path.sub(replacement, text)
 
-    def _finding(self, finding: Finding) -> Finding:
+    def _finding(self, finding: DetailedFinding) -> DetailedFinding:
         return replace(
             finding,
             message=self.in_prose(finding.message),
             evidence=tuple(map(self.in_prose, finding.evidence)),
             fix=finding.fix and self._fix(finding.fix),
-            _subject=finding._subject and self.in_prose(finding._subject),
+            subject=finding.subject and self.in_prose(finding.subject),
         )
 
     def _fix(self, fix: Fix) -> Fix:
@@ -73,12 +76,14 @@ class WheelPaths:
             return tuple(map(self._in_command, words))
 
         # Installing this very release from an index is no way to mend it.
-        own = re.compile(rf"\s'?{re.escape(self._wheel.name)}==")
+        installs = (change for change in changes_of(fix) if isinstance(change, Install))
+        ours = f"{self._wheel.name}=="
+        own = {i.command for i in installs if any(r.startswith(ours) for r in i.requirements)}
         return replace(
             fix,
             summary=self.in_prose(fix.summary),
             link_flags=each(fix.link_flags),
-            commands=each(tuple(command for command in fix.commands if not own.search(command))),
+            commands=each(tuple(command for command in fix.commands if command not in own)),
             build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
             alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
         )
@@ -86,4 +91,4 @@ class WheelPaths:
 
 def _travels(fix: Fix) -> bool:
     """A variable that is set on this machine does nothing for the wheel's users."""
-    return not any(command.startswith("export ") for command in fix.commands)
+    return not any(isinstance(change, SetVariable) and change.value for change in changes_of(fix))

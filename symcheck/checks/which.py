@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.errors import DamagedError, InputError
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.image import Image
 from symcheck.report.types import SCHEMA_VERSION, Symbol
-from symcheck.simulation.simulator import Scenario
+from symcheck.simulation.scenario import Scenario
 from symcheck.symbols import abi_neutral, demangle, parse_name, search_fragments, string_abi
 
 _MAX_OVERLOADS = 50
@@ -46,7 +46,7 @@ def which(text: str, options: Options) -> Whereabouts:
         started = [
             loaded.path for loaded in session.simulator.prepare(Scenario()).process.global_scope
         ]
-        libraries = finder.usable(finder.all(os.path.join(os.getcwd(), "_")))
+        libraries = finder.usable(finder.all(os.path.join(session.target.tree.cwd, "_")))
         for path in started:
             image = session.target.library(path)
             if image and image not in libraries.values():
@@ -88,10 +88,10 @@ def _matches(image: Image, name: str) -> list[str]:
     if name in image.defined_versions and not image.defined_versions[name].base:
         return [name]
     if name.isidentifier() or demangle(name) != name:
-        return [name] if image.symbols.defines(name) else []
+        return [name] if image.exports.defines(name) else []
     wanted, neutral, abi = parse_name(name), abi_neutral(name), string_abi(name)
     any_overload = wanted.kind == "variable"
-    candidates = (found for part in search_fragments(name) for found in image.symbols.search(part))
+    candidates = (found for part in search_fragments(name) for found in image.exports.search(part))
     return [
         found
         for found in candidates

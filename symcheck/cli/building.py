@@ -5,7 +5,7 @@ import os
 
 from symcheck.cli.options import options_from
 from symcheck.errors import InputError
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.settings import nearest_project, read_project
 
 _SOURCES = ("src", "python", "")
@@ -25,8 +25,8 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_in_build(arguments: argparse.Namespace) -> Report:
-    from symcheck.checks.build import Build, check_build
+def check_in_build(arguments: argparse.Namespace) -> DetailedReport:
+    from symcheck.checks.build import BuildLayout, check_build
 
     root = arguments.install_root
     if root and not os.path.isdir(root):
@@ -34,7 +34,7 @@ def check_in_build(arguments: argparse.Namespace) -> Report:
     if arguments.verify:
         raise InputError("--verify needs the installed files, so it does not go with --in-build")
     project = nearest_project()
-    build = Build(root, merged=_sources(project), requirements=_requirements(project))
+    build = BuildLayout(root, merged=_sources(project), requirements=_requirements(project))
     return check_build([*arguments.targets, *arguments.rest], options_from(arguments), build)
 
 

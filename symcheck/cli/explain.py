@@ -37,10 +37,10 @@ def run(arguments: argparse.Namespace) -> int:
             report = explain_log(stream, options, text_only=arguments.text_only)
     except OSError as error:
         reason = (error.strerror or "cannot be read").lower()
-        hint = "; for pasted text, pipe it to `symcheck explain`" * (" " in name)
+        hint = "; for pasted text, pipe it to `symcheck explain`" if " " in name else ""
         raise InputError(f"{name[:200]}: {reason}{hint}") from None
     if arguments.format != "text" or arguments.quiet:
-        for caveat in report._caveats:
+        for caveat in report.caveats:
             print(f"symcheck: {caveat}", file=sys.stderr)
     # A project's settings are about its own files, and a log may be anybody's.
     print_report(report, arguments.format, arguments.verbose - arguments.quiet)

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from symcheck.checks.flags import flags_for
+from symcheck.checks.flags import framework_flags
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json
 from symcheck.report.types import SCHEMA_VERSION
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    flags = flags_for(arguments.framework, options_from(arguments))
+    flags = framework_flags(arguments.framework, options_from(arguments))
     both = arguments.cflags == arguments.ldflags
     compiling = flags.compile_flags if both or arguments.cflags else []
     linking = flags.link_flags if both or arguments.ldflags else []

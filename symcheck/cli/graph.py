@@ -5,15 +5,15 @@ import io
 import sys
 from itertools import pairwise
 
+from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.graph import graph_and_report
-from symcheck.checks.ignoring import Ignore, without_ignored
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import exit_status, print_json, print_lines
 from symcheck.errors import InputError
 from symcheck.output import graph_data, graph_tree
 from symcheck.output.graph_outline import Graph
 from symcheck.output.text import Line, layout
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.settings import read_settings
 
 _IN_ASCII = str.maketrans("├└│─✗", "|`|-!")
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     return exit_status(report, strict=False)
 
 
-def _print_tree(graph: Graph, report: Report, arguments: argparse.Namespace) -> None:
+def _print_tree(graph: Graph, report: DetailedReport, arguments: argparse.Namespace) -> None:
     lines: list[Line]
     if arguments.why:
         lines = graph_tree.why(graph, arguments.why)
@@ -61,7 +61,7 @@ def _print_tree(graph: Graph, report: Report, arguments: argparse.Namespace) -> 
     print_lines(lines)
 
 
-def _print_data(graph: Graph, report: Report, arguments: argparse.Namespace) -> None:
+def _print_data(graph: Graph, report: DetailedReport, arguments: argparse.Namespace) -> None:
     if arguments.why:
         chains = graph_tree.chains_to(graph, arguments.why)
         kept = {edge for chain in chains for edge in pairwise(chain)}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 from symcheck.cli import complain
 from symcheck.output.terminal import paint, wants_colour
 from symcheck.output.text import Line, layout
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.settings import is_failure, read_settings
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def print_json(content: object) -> None:
     print(json.dumps(content, indent=2))
 
 
-def finish(report: Report, arguments: argparse.Namespace) -> int:
+def finish(report: DetailedReport, arguments: argparse.Namespace) -> int:
     report = read_settings().apply(report)
     for message in report.input_errors:
         complain(message)
@@ -71,14 +71,14 @@ def finish(report: Report, arguments: argparse.Namespace) -> int:
     return exit_status(report, strict=arguments.strict)
 
 
-def exit_status(report: Report, *, strict: bool | None) -> int:
+def exit_status(report: DetailedReport, *, strict: bool | None) -> int:
     """Where no flag has said whether to be strict, the settings do."""
     if report.input_errors:
         return 2
     return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
 
 
-def print_report(report: Report, form: str, verbosity: int) -> None:
+def print_report(report: DetailedReport, form: str, verbosity: int) -> None:
     if form == "json":
         print_json(report.to_dict())
     elif form == "sarif":

@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _lines(found: Whereabouts) -> Iterator[Line]:
     name, demangled = found.symbol
-    yield [(demangled, "strong"), (f"  {name}" * (name != demangled), "dim")]
+    yield [(demangled, "strong"), (f"  {name}" if name != demangled else "", "dim")]
     yield [("defined here in" if found.defined_in else "no library here defines it", "")]
     yield from ([(f"  {path}", "code")] for path in found.defined_in)
     yield [("in these releases" if found.releases else "no catalogued release has it", "")]
@@ -41,4 +41,4 @@ def _lines(found: Whereabouts) -> Iterator[Line]:
 def _runs(having: Sequence[str], every: Sequence[str]) -> str:
     runs = [list(run) for has, run in groupby(every, key=having.__contains__) if has]
     text = ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
-    return text + " (the newest catalogued)" * (having[-1] == every[-1])
+    return text + (" (the newest catalogued)" if having[-1] == every[-1] else "")

@@ -1,29 +1,43 @@
 """Explains a file's failures one cause at a time, applying each fix to see what lies behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from symcheck.causes.cause import Explanation
+from symcheck.causes.cause import FAILURE_STAGES, Basis, Explanation, Stage
 from symcheck.diagnosis import registry
+from symcheck.diagnosis.engine import finding_of, offer, ranked
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Case, Session, names_of
-from symcheck.loading.failures import NotFound, Refused, Unresolved
-from symcheck.report import Finding, Verdict
-from symcheck.report.types import named_symbols
-from symcheck.simulation.simulator import Attempt, failure_key
+from symcheck.evidence.case import Case
+from symcheck.evidence.session import Session
+from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, failure_key, names_of
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Verdict
+from symcheck.report.details import DetailedFinding, named_symbols
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.changes import Change
 from symcheck.wording import count
 
-_SEVERITIES = ("error", "warning", "note")
-_MAX_ROUNDS = 40  # past this many findings, what is left is listed without a cause
+_MAX_FINDINGS = 40  # past this many findings, what is left is listed without a cause
 _MAX_SYMBOLS, _MAX_TEXT = 10_000, 4 << 20  # and so are more symbols than this, or longer ones
+
+
+class _Step(NamedTuple):
+    finding: DetailedFinding
+    covers: Sequence[Failure]
+    changes: Sequence[Change]  # those that the search goes on with
+
+    @property
+    def leaves_gap(self) -> bool:
+        """Whether a library is still missing after it."""
+        return not self.changes and any(isinstance(f, NotFound | Refused) for f in self.covers)
 
 
 class Diagnosis(NamedTuple):
     verdict: Verdict
     error: str | None
-    findings: tuple[Finding, ...]
+    findings: tuple[DetailedFinding, ...]
     conclusion: str
 
 
@@ -36,58 +50,78 @@ def diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
 
 def _diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
     session.deadline.start()
-    case = Case(session, path, attempt)
-    explanations: list[Explanation] = []
-    while case.pending and (found := _next_explanation(case, len(explanations))):
-        explanations.append(found)
-        mended = case.retry(found.mended) if found.mended else case.attempt
-        case = Case(session, path, mended, case.settled.union(map(failure_key, found.covers)))
-    findings = _with_leftovers(explanations, names_of(case.pending))
-    if case.pending and not any(map(_is_gap, explanations)):  # no failure may go unreported
-        findings.append(_give_up(case).finding)
-
+    case, steps = Case(session, path, attempt), list[_Step]()
+    while case.pending and (step := _next_step(case, len(steps))):
+        steps.append(step)
+        mended = case.retry(*step.changes) if step.changes else case.attempt
+        case = Case(session, path, mended, case.settled.union(map(failure_key, step.covers)))
+    findings = _with_leftovers(case, steps)
     verdict, error = attempt.verdict, attempt.error
     session.deadline.start()
     inspected = list(_inspect(case))
-    for found in inspected:
-        if found.import_error and verdict in ("loads", "unknown"):
-            verdict, error = "fails", found.import_error
-    findings += [found.finding for found in inspected]
-    is_mended = not case.attempt.failures and not any(found.import_error for found in inspected)
-    conclusion = _conclusion(attempt, explanations) if is_mended else ""
-    return Diagnosis(verdict, error, ranked(findings), conclusion)
+    findings += [finding_of(code, found, case) for code, found in inspected]
+    refusal = next(filter(None, (found.import_error for _, found in inspected)), None)
+    if refusal and verdict in ("loads", "unknown"):
+        verdict, error = "fails", refusal
+    is_mended = not case.attempt.failures and not refusal
+    return Diagnosis(
+        verdict, error, ranked(findings), _conclusion(attempt, steps) if is_mended else ""
+    )
 
 
-def ranked(findings: list[Finding]) -> tuple[Finding, ...]:
-    """The most important first."""
-
-    def rank(finding: Finding) -> tuple[int, int]:
-        return _SEVERITIES.index(finding.severity), registry.CODES.index(finding.cause)
-
-    return tuple(sorted(findings, key=rank))
-
-
-def _next_explanation(case: Case, rounds: int) -> Explanation | None:
+def _next_step(case: Case, taken: int) -> _Step | None:
     try:
-        if rounds >= _MAX_ROUNDS:
-            return _give_up(case, f"there are more than {_MAX_ROUNDS} findings")
+        if taken >= _MAX_FINDINGS:
+            return _give_up(case, f"there are more than {_MAX_FINDINGS} findings")
         if not is_too_much(names_of(case.pending)):
-            return _detect(case)
+            return _first_explained(case)
         # Mending a library may yet account for all of them.
         symbols = map(failure_key, case.failures(Unresolved))
         others = Case(case.session, case.path, case.attempt, case.settled.union(symbols))
-        found = _detect(others) if others.pending else None
-        return found or _give_up(case, "the symbols are too many, or too long")
+        step = _first_explained(others) if others.pending else None
+        return step or _give_up(case, "the symbols are too many, or too long")
     except DamagedError as error:  # a limit, or damage in a file that was searched for evidence
         return _give_up(case, str(error))
 
 
-def _detect(case: Case) -> Explanation | None:
-    for detect in registry.functions(registry.DETECTORS):
+def _first_explained(case: Case) -> _Step | None:
+    for stage in FAILURE_STAGES:
         case.session.deadline.check()
-        for found in detect(case):
-            return found
+        for code, found in offer(stage, case):
+            is_applied = found.applies_fix or found.basis is Basis.TESTABLE
+            changes = changes_of(found.fix) if is_applied else ()
+            return _Step(finding_of(code, found, case), found.covers, changes)
     return None
+
+
+def _give_up(case: Case, reason: str = "") -> _Step:
+    from symcheck.causes.unresolved_symbol import CAUSE, explain_rest
+
+    found = explain_rest(case, reason and f"the search for a cause was given up: {reason}")
+    return _Step(finding_of(CAUSE.code, found), found.covers, ())
+
+
+def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
+    for cause in registry.causes_for(Stage.FILE):
+        try:
+            for rule in cause.rules[Stage.FILE]:
+                yield from ((cause.code, found) for found in rule(case))
+        except DamagedError as error:
+            if not case.attempt.failures:  # or it would be said to load, without having been read
+                raise InputError(f"{case.path}: cannot be checked: {error}") from None
+
+
+def _with_leftovers(case: Case, steps: list[_Step]) -> list[DetailedFinding]:
+    """Symbols that no cause has claimed may all be in a library that did not load."""
+    findings = [step.finding for step in steps]
+    gaps = [place for place, step in enumerate(steps) if step.leaves_gap]
+    if case.pending and not gaps:  # no failure may go unreported
+        findings.append(_give_up(case).finding)
+    elif leftovers := names_of(case.pending):
+        finding = findings[gaps[-1]]
+        symbols = dict.fromkeys((*finding.symbols, *named_symbols(leftovers)))
+        findings[gaps[-1]] = replace(finding, symbols=tuple(symbols))
+    return findings
 
 
 def is_too_much(names: list[str]) -> bool:
@@ -97,48 +131,10 @@ def is_too_much(names: list[str]) -> bool:
     return len(names) > _MAX_SYMBOLS or any(size > _MAX_TEXT for size in sizes)
 
 
-def _give_up(case: Case, reason: str = "") -> Explanation:
-    from symcheck.causes.unresolved_symbol import explain_rest
-
-    return explain_rest(case, reason and f"the search for a cause was given up: {reason}")
-
-
-def _inspect(case: Case) -> Iterator[Explanation]:
-    for inspect in registry.functions(registry.INSPECTORS):
-        try:
-            yield from inspect(case)
-        except DamagedError as error:
-            if not case.attempt.failures:  # or it would be said to load, without having been read
-                raise InputError(f"{case.path}: cannot be checked: {error}") from None
-
-
-def _with_leftovers(explanations: list[Explanation], leftovers: list[str]) -> list[Finding]:
-    """Symbols that no cause has claimed may all be in a library that did not load."""
-    findings = [replace(found.finding, _libraries=_libraries(found)) for found in explanations]
-    gaps = [position for position, found in enumerate(explanations) if _is_gap(found)]
-    if leftovers and gaps:
-        finding = findings[gaps[-1]]
-        symbols = dict.fromkeys((*finding.symbols, *named_symbols(leftovers)))
-        findings[gaps[-1]] = replace(finding, symbols=tuple(symbols))
-    return findings
-
-
-def _is_gap(found: Explanation) -> bool:
-    return not found.mended and any(isinstance(f, NotFound | Refused) for f in found.covers)
-
-
-def _libraries(found: Explanation) -> tuple[str, ...]:
-    return tuple(
-        f.name if isinstance(f, NotFound) else f.path if isinstance(f, Refused) else f.owner.path
-        for f in found.covers
-        if not isinstance(f, Unresolved)
-    )
-
-
-def _conclusion(attempt: Attempt, explanations: list[Explanation]) -> str:
-    if not explanations:
+def _conclusion(attempt: Attempt, steps: list[_Step]) -> str:
+    if not steps:
         return ""
-    changes = {1: "this change", 2: "both changes"}.get(len(explanations), "all these changes")
+    changes = {1: "this change", 2: "both changes"}.get(len(steps), "all these changes")
     total = len(set(names_of(attempt.failures.values())))
     outcome = f"all {count(total, 'symbol')} resolve" if total > 2 else "everything resolves"
     return f"With {changes}, {outcome}."

@@ -1,125 +1,82 @@
-"""Every cause, and the order in which they are tried. A module is imported when it is needed."""
+"""Every cause. A new one is a file of its own, and a line here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from symcheck.causes.cause import Cause, Explanation
+from symcheck.causes.cause import WHEEL_STAGES, Cause, Stage, Topic
 from symcheck.errors import InputError
 from symcheck.wording import did_you_mean
 
-if TYPE_CHECKING:
-    from symcheck.evidence.case import Case
 
-Detector = Callable[["Case"], Iterable[Explanation]]
+class Entry(NamedTuple):
+    """Importing every cause would slow a check that finds nothing, so each says when it is due."""
 
-# Each has a module of its name. Findings of one severity are reported in this order.
-CODES = (
-    "wrong-architecture",
-    "libc-mismatch",
-    "corrupt-file",
-    "framework-version",
-    "python-abi",
-    "unicode-width",
-    "package-conflict",
-    "library-shadowed",
-    "cudnn-version",
-    "library-unreachable",
-    "library-not-found",
-    "glibc-version",
-    "libstdcxx-version",
-    "missing-link",
-    "cxx11-abi",
-    "stale-object",
-    "dependency-version",
-    "not-exported",
-    "extern-c",
-    "signature-mismatch",
-    "missing-definition",
-    "module-init",
-    "numpy-abi",
-    "static-tls",
-    "executable-stack",
-    "cuda-arch",
-    "undeclared-dependency",
-    "wheel-tag",
-    "abi3-violation",
-    "loose-requirement",
-    "unresolved-symbol",
-    "not-a-link-error",
-)
+    module: str
+    sees_every_file: bool = False  # it has a rule for `Stage.FILE`
+    sees_every_wheel: bool = False  # it has one for a wheel or its members
 
-# A failure goes to the first of these that explains it: exact evidence first, guesses last.
-DETECTORS = (
-    # Files that were refused or not found.
-    "libc_mismatch.explain",
-    "wrong_architecture.explain",
-    "executable_stack.explain",
-    "static_tls.explain",
-    "corrupt_file.explain",
-    "framework_version.explain_libraries",
-    "python_abi.explain_library",
-    "library_unreachable.explain",
-    "library_unreachable.explain_path",
-    "cudnn_version.explain_absence",
-    "library_not_found.explain",
-    # Versions and symbols.
-    "glibc_version.explain",
-    "libstdcxx_version.explain",
-    "library_shadowed.explain_variables",
-    "unicode_width.explain",
-    "python_abi.explain_symbols",
-    "framework_version.explain_symbols",
-    "missing_link.explain_known_providers",
-    "cxx11_abi.explain",
-    "package_conflict.explain",
-    "library_shadowed.explain_copies",
-    "cudnn_version.explain_symbols",
-    "stale_object.explain",
-    "not_exported.explain",
-    "extern_c.explain",
-    "library_unreachable.explain_global_symbols",
-    "missing_link.explain_other_providers",
-    "cxx11_abi.explain_dropped",
-    "not_exported.explain_dropped",
-    "extern_c.explain_dropped",
-    "stale_object.explain_archives",
-    "missing_definition.explain_objects",
-    "stale_object.explain_outdated",
-    "dependency_version.explain_skew",
-    "signature_mismatch.explain",
-    "missing_definition.explain",
-    "dependency_version.explain",
-    "missing_link.explain_absent_providers",
-    "missing_definition.explain_by_shape",
-    "unresolved_symbol.explain",
-)
 
-# These look at every file, whether or not the loader objects to it.
-INSPECTORS = (
-    "python_abi.inspect",
-    "module_init.inspect",
-    "numpy_abi.inspect",
-    "corrupt_file.inspect",
-    "executable_stack.inspect",
-    "cudnn_version.inspect",
-    "opened_libraries.inspect",
-    "cuda_arch.inspect",
-)
+# Findings of one severity are reported in this order.
+CAUSES = {
+    "wrong-architecture": Entry("symcheck.causes.wrong_architecture"),
+    "libc-mismatch": Entry("symcheck.causes.libc_mismatch"),
+    "corrupt-file": Entry("symcheck.causes.corrupt_file", sees_every_file=True),
+    "framework-version": Entry("symcheck.causes.framework_version"),
+    "python-abi": Entry("symcheck.causes.python_abi", sees_every_file=True),
+    "unicode-width": Entry("symcheck.causes.unicode_width"),
+    "package-conflict": Entry("symcheck.causes.package_conflict"),
+    "library-shadowed": Entry("symcheck.causes.library_shadowed"),
+    "cudnn-version": Entry("symcheck.causes.cudnn_version", sees_every_file=True),
+    "library-unreachable": Entry("symcheck.causes.library_unreachable", sees_every_file=True),
+    "library-not-found": Entry("symcheck.causes.library_not_found", sees_every_file=True),
+    "glibc-version": Entry("symcheck.causes.glibc_version"),
+    "libstdcxx-version": Entry("symcheck.causes.libstdcxx_version"),
+    "missing-link": Entry("symcheck.causes.missing_link"),
+    "cxx11-abi": Entry("symcheck.causes.cxx11_abi"),
+    "stale-object": Entry("symcheck.causes.stale_object"),
+    "dependency-version": Entry("symcheck.causes.dependency_version"),
+    "not-exported": Entry("symcheck.causes.not_exported"),
+    "extern-c": Entry("symcheck.causes.extern_c"),
+    "signature-mismatch": Entry("symcheck.causes.signature_mismatch"),
+    "missing-definition": Entry("symcheck.causes.missing_definition"),
+    "module-init": Entry("symcheck.causes.module_init", sees_every_file=True),
+    "numpy-abi": Entry("symcheck.causes.numpy_abi", sees_every_file=True),
+    "static-tls": Entry("symcheck.causes.static_tls"),
+    "executable-stack": Entry("symcheck.causes.executable_stack", sees_every_file=True),
+    "cuda-arch": Entry("symcheck.causes.cuda_arch", sees_every_file=True),
+    "undeclared-dependency": Entry("symcheck.causes.undeclared_dependency", sees_every_wheel=True),
+    "wheel-tag": Entry("symcheck.causes.wheel_tag", sees_every_wheel=True),
+    "abi3-violation": Entry("symcheck.causes.abi3_violation", sees_every_wheel=True),
+    "loose-requirement": Entry("symcheck.causes.loose_requirement", sees_every_wheel=True),
+    "unresolved-symbol": Entry("symcheck.causes.unresolved_symbol"),
+    "not-a-link-error": Entry("symcheck.causes.not_a_link_error"),
+}
 
 
 def require_code(code: str) -> None:
-    if code not in CODES:
-        raise InputError(f"`{code}` is not a cause{did_you_mean(code, CODES)}")
+    if code not in CAUSES:
+        raise InputError(f"`{code}` is not a cause{did_you_mean(code, CAUSES)}")
 
 
 def cause(code: str) -> Cause:
     require_code(code)
-    found: Cause = import_module(f"symcheck.causes.{code.replace('-', '_')}").CAUSE
+    return _imported(CAUSES[code].module)
+
+
+def causes_for(topic: Topic) -> Iterator[Cause]:
+    """At least those that have a rule for the topic."""
+    for entry in CAUSES.values():
+        if topic is Stage.FILE:
+            is_due = entry.sees_every_file
+        else:
+            is_due = entry.sees_every_wheel or topic not in WHEEL_STAGES
+        if is_due:
+            yield _imported(entry.module)
+
+
+@cache
+def _imported(module: str) -> Cause:
+    found: Cause = import_module(module).CAUSE
     return found
-
-
-def functions(names: Iterable[str]) -> Iterator[Detector]:
-    for name in names:
-        module, _, function = name.partition(".")
-        yield getattr(import_module(f"symcheck.causes.{module}"), function)

@@ -1,61 +1,28 @@
-"""One file under diagnosis, and what is shared between files."""
+"""One file under diagnosis."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
-from symcheck.host.deadline import Deadline
-from symcheck.loading.failures import Failure, Refusal, Refused, Unresolved
-from symcheck.loading.objects import Loaded
+from symcheck.evidence.session import Session
+from symcheck.formats.image import Import
+from symcheck.formats.names import version_in
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.base import Framework
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.failures import Failure, Refusal, Refused, Unresolved, failure_key
+from symcheck.loading.objects import Loaded, Source
 from symcheck.packages.distributions import Distribution
-from symcheck.platforms.linux.binding import bind
-from symcheck.report import Confidence
-from symcheck.simulation.simulator import Attempt, Scenario, Simulator, failure_key
-from symcheck.targets.target import Target
+from symcheck.simulation.attempt import Attempt
+from symcheck.simulation.changes import Change
 from symcheck.wording import listing
 
 if TYPE_CHECKING:
     from symcheck.catalogue.queries import Catalogue
-    from symcheck.evidence.libraries import LibraryFinder
-    from symcheck.evidence.near_misses import NearMisses
 
 F = TypeVar("F", bound=Failure)
-
-_SECONDS, _SECONDS_WITH_LIEF = 20, 200  # to look for the causes of one file's failures
-
-
-class Session:
-    """Holds the searches, so that a thousand files pay for each only once."""
-
-    def __init__(self, target: Target, gpus: Sequence[str] | None = None) -> None:
-        self.target = target
-        self.simulator = Simulator(target)
-        self._gpus = gpus
-        self.deadline = Deadline(_SECONDS_WITH_LIEF if target.reader.always_lief else _SECONDS)
-
-    @cached_property
-    def gpus(self) -> Sequence[str]:
-        return nvidia.local_gpus() if self._gpus is None else self._gpus
-
-    @cached_property
-    def catalogue(self) -> "Catalogue":
-        from symcheck.catalogue.queries import Catalogue
-
-        return Catalogue()
-
-    @cached_property
-    def libraries(self) -> "LibraryFinder":
-        from symcheck.evidence.libraries import LibraryFinder
-
-        return LibraryFinder(self.target)
-
-    @cached_property
-    def near_misses(self) -> "NearMisses":
-        from symcheck.evidence.near_misses import NearMisses
-
-        return NearMisses(self.deadline)
+_TRACED = 3
 
 
 class Case:
@@ -70,8 +37,13 @@ class Case:
     ) -> None:
         self.session, self.path, self.attempt, self.settled = session, path, attempt, settled
         self.target, self.scenario = session.target, attempt.scenario
-        self.root = attempt.load.root
+        self.platform, self.root = session.target.platform, attempt.load.root
+        self._retries: dict[tuple[Change, ...], Attempt] = {}
         self.pending = [failure for key, failure in attempt.failures.items() if key not in settled]
+
+    @property
+    def catalogue(self) -> "Catalogue":
+        return self.session.catalogue
 
     @property
     def is_readable(self) -> bool:
@@ -93,47 +65,82 @@ class Case:
         """
         groups: dict[Loaded, list[Unresolved]] = {}
         for failure in self.failures(Unresolved):
-            if wanted(failure.reference.name):
-                groups.setdefault(failure.owner, []).append(failure)
+            if wanted(failure.name):
+                groups.setdefault(failure.consumer, []).append(failure)
         return {o: group for o, group in groups.items() if not only_complete or self.is_complete(o)}
 
-    def is_complete(self, owner: Loaded) -> bool:
+    def is_complete(self, consumer: Loaded) -> bool:
         """Whether every library that could serve the owner was found and accepted."""
-        edges = self.attempt.load_of(owner).after.edges
-        return all(edge.provider for seen in self.scope_of(owner) for edge in edges[seen])
+        edges = self.attempt.load_of(consumer).after.edges
+        return all(edge.provider for seen in self.scope_of(consumer) for edge in edges[seen])
 
-    def scope_of(self, owner: Loaded) -> tuple[Loaded, ...]:
+    def scope_of(self, consumer: Loaded) -> tuple[Loaded, ...]:
         """Where the owner's symbols are looked up; the libraries that it names come first."""
         self.session.deadline.check()  # every search comes by here, often
-        load = self.attempt.load_of(owner)
-        direct = (edge.provider for edge in load.after.edges[owner] if edge.provider)
+        load = self.attempt.load_of(consumer)
+        direct = (edge.provider for edge in load.after.edges[consumer] if edge.provider)
         return tuple(dict.fromkeys((*direct, *load.lookup_scope)))
 
-    def retry(self, scenario: Scenario) -> Attempt:
-        return self.session.simulator.attempt(self.path, scenario)
+    def retry(self, *changes: Change) -> Attempt:
+        """The load with those changes too."""
+        if changes not in self._retries:
+            scenario = self.scenario.changed(*changes)
+            self._retries[changes] = self.session.simulator.attempt(self.path, scenario)
+        return self._retries[changes]
 
-    def cures(self, scenario: Scenario, failures: Iterable[Failure]) -> bool:
-        """Whether those failures are gone in that scenario, with no new one in their place."""
-        left = self.retry(scenario).failures.keys()
+    def cures(self, changes: Sequence[Change], failures: Iterable[Failure]) -> bool:
+        """Whether the changes end those failures, and bring no new one."""
+        left = self.retry(*changes).failures.keys()
         return left <= self.attempt.failures.keys() and left.isdisjoint(map(failure_key, failures))
 
     def cured_in(self, attempt: Attempt, failures: Iterable[F]) -> list[F]:
         return [failure for failure in failures if failure_key(failure) not in attempt.failures]
 
-    def proof(self, scenario: Scenario, failures: Iterable[Failure]) -> Confidence:
-        return "proven" if self.cures(scenario, failures) else "likely"
+    def bind(self, imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
+        return self.session.simulator.loader.bind(imports, scope)
+
+    def is_runtime(self, library: Loaded) -> bool:
+        """Whether it is part of the C or C++ runtime, or of Python itself."""
+        return self.platform.libraries.is_runtime(library.path)
+
+    def copies_of(self, name: str) -> list[str]:
+        """The files of that name that could be used, wherever on the machine they are."""
+        self.session.deadline.check()
+        copies = self.session.libraries.named(name, self.path) if "/" not in name else []
+        return [path for path in copies if not nvidia.is_stub(path)]
+
+    @cached_property
+    def missing_at_run_time(self) -> list[str]:
+        """CUDA libraries that the file opens by name once it runs, and will not find."""
+        root, loader = self.root, self.session.simulator.loader
+        if root is None or not self.is_readable:
+            return []
+        missing = []
+        for spellings in nvidia.opened_by(root.image):
+            self.session.deadline.check()
+            versioned = list(filter(version_in, spellings))
+            found = (loader.find(self.attempt.load.after, name, root) for name in spellings)
+            if versioned and not any(found):
+                missing.append(min(reversed(versioned), key=lambda name: name.count(".")))
+        return missing
+
+    @property
+    def cuda(self) -> int | None:
+        """The major version of CUDA that the libraries in the process ask for."""
+        edges = self.attempt.load.after.edges.values()
+        return nvidia.cuda_major([edge.name for group in edges for edge in group])
 
     def distribution_of(self, loaded: Loaded | None) -> Distribution | None:
         return self.target.installed.owner(loaded.path) if loaded else None
 
-    def about(self, owner: Loaded | None, predicate: str) -> str:
+    def about(self, consumer: Loaded | None, predicate: str) -> str:
         """A headline, which names its subject only if that is not the file under check."""
-        if owner is None or owner is self.root:
+        if consumer is None or consumer is self.root:
             return predicate.removeprefix("is ").removeprefix("was ")
-        return f"`{owner.file_name}` {predicate}"
+        return f"`{consumer.file_name}` {predicate}"
 
     def framework_of(self, library: Loaded) -> Framework | None:
-        identity = library.image.header.identity
+        identity = library.identity
         for framework in self.session.simulator.frameworks.values():
             if any(own.header.identity == identity for own in framework.images.values()):
                 return framework
@@ -144,20 +151,20 @@ class Case:
         folders = (real(found.folder) for found in self.session.simulator.frameworks.values())
         return any(real(loaded.path).startswith(f"{folder}/") for folder in folders)
 
-    def releases_for(self, owner: Loaded) -> dict[str, tuple[str, ...]]:
+    def releases_for(self, consumer: Loaded) -> dict[str, tuple[str, ...]]:
         """For each catalogued package that the file uses, the releases that have all it imports."""
-        wanted = [reference for reference in owner.image.references if not reference.weak]
-        project = self.distribution_of(owner)
+        wanted = [one for one in consumer.image.imports if not one.weak]
+        project = self.distribution_of(consumer)
         own = (
             library
-            for library in self.attempt.load_of(owner).scope
-            if library is not owner and library.route.way in ("RPATH", "RUNPATH")
+            for library in self.attempt.load_of(consumer).scope
+            if library is not consumer and library.route.source is Source.FILE
             if self.distribution_of(library) is project and not self.is_part_of_framework(library)
             if not nvidia.family(library.name)
         )
-        supplied = bind(wanted, own)
-        names = [reference.name for reference in wanted if reference not in supplied]
-        fits = self.session.catalogue.built_for(names, owner.image.needed)
+        supplied = self.bind(wanted, own)
+        names = [one.name for one in wanted if one not in supplied]
+        fits = self.session.catalogue.built_for(names, consumer.image.needed)
         for kind in FRAMEWORKS:  # a name in its namespace that no release has is from a later one
             if kind.module in fits and not kind.shares_namespace and self._has_unknown(kind, names):
                 fits[kind.module] = ()
@@ -168,7 +175,7 @@ class Case:
         unknown = self.session.catalogue.unknown_imports(names).get(kind.module, ())
         installed = self.session.simulator.frameworks.get(kind.module) if unknown else None
         images = installed.images.values() if installed else ()
-        return not all(any(b.symbols.defines(name) for b in images) for name in unknown)
+        return not all(any(b.exports.defines(name) for b in images) for name in unknown)
 
     def title_of(self, libraries: Iterable[Loaded]) -> str:
         """What to call some libraries in a headline: by their framework, if they have one."""
@@ -179,13 +186,16 @@ class Case:
     def describe(self, path: str) -> str:
         """A file's path, and the distribution that it came with."""
         owner = self.target.installed.owner(path)
-        return self.tidy(path) + (f" (from {owner})" if owner else "")
+        return f"{self.tidy(path)} (from {owner})" if owner else self.tidy(path)
+
+    def traces(self, consumer: Loaded, names: Sequence[str]) -> list[str]:
+        """Notes on where its sources use the first few names, if it has debug information."""
+        from symcheck.symbols import readable
+
+        users = consumer.image.referring_sources(names[:_TRACED], self.target.reader.sandbox)
+        return [f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()]
 
     def tidy(self, path: str) -> str:
         """Without the `..` that search paths are full of, where that changes nothing."""
         short, tree = os.path.normpath(path), self.target.tree
         return short if tree.real_path(short) == tree.real_path(path) else path
-
-
-def names_of(failures: Iterable[Failure]) -> list[str]:
-    return [failure.reference.name for failure in failures if isinstance(failure, Unresolved)]

@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from symcheck.evidence.project import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from symcheck.formats.elf.symbols import Image, encode
+from symcheck.formats.image import Image
 from symcheck.symbols import compare, parse_name, search_fragments
 from symcheck.targets.target import Target
 
 if TYPE_CHECKING:
-    from symcheck.formats.elf.objects import ObjectFile
+    from symcheck.formats.objects import ObjectFile
 
 _MAX_NAMES, _MAX_FILES = 30, 1000
 _MAX_OBJECT, _MAX_SOURCE, _MAX_BYTES = 32 << 20, 1 << 20, 256 << 20
@@ -48,9 +48,9 @@ def archived_twins(
 def _objects_holding(
     target: Target, paths: Sequence[str], texts: Sequence[str]
 ) -> "Iterator[tuple[str, ObjectFile]]":
-    from symcheck.formats.elf.objects import read_objects
+    from symcheck.formats.objects import read_objects
 
-    samples = [encode(text) for text in texts[:_MAX_NAMES]]
+    samples = [text.encode("utf-8", "surrogateescape") for text in texts[:_MAX_NAMES]]
     for path in _within_budget(target, paths if samples else (), _MAX_OBJECT):
         content = target.tree.read_bytes(path, _MAX_OBJECT)
         if any(sample in content for sample in samples):  # parsing is far slower than this
@@ -71,7 +71,7 @@ def _within_budget(target: Target, paths: Sequence[str], each: int) -> Iterator[
 
 def outdated_object(target: Target, files: Sequence[str], source: str, image: Image) -> str | None:
     """The object that went into the binary from that source, if the source has changed since."""
-    from symcheck.formats.elf.objects import read_objects
+    from symcheck.formats.objects import read_objects
 
     name, locate = os.path.basename(source), target.tree.locate
     endings = (f"/{name}.o", f"/{name.rpartition('.')[0]}.o")
@@ -79,7 +79,7 @@ def outdated_object(target: Target, files: Sequence[str], source: str, image: Im
         with suppress(OSError):
             if os.path.getmtime(locate(path)) < os.path.getmtime(locate(source)):
                 members = read_objects(target.reader, locate(path))
-                if any(image.symbols.defines(one) for m in members for one in m.defined):
+                if any(image.exports.defines(one) for m in members for one in m.defined):
                     return path
     return None
 
@@ -92,7 +92,7 @@ def abi_overrides(target: Target, files: Sequence[str], wanted: int) -> list[str
     paths = [path for path in files if path.endswith((*SOURCE_SUFFIXES, *HEADER_SUFFIXES))]
     texts = ((path, target.tree.read_text(path, _MAX_SOURCE)) for path in paths[:_MAX_FILES])
     return [
-        os.path.relpath(path)
+        target.tree.relative(path)
         for path, text in texts
         if "_CXX11_ABI" in text and define.search(text)
     ]

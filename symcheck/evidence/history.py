@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from symcheck.catalogue.queries import Catalogue
-from symcheck.catalogue.release import Release
-from symcheck.symbols import readable
+if TYPE_CHECKING:
+    from symcheck.catalogue.queries import Catalogue
+    from symcheck.catalogue.release import Release
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -22,14 +23,14 @@ def span(versions: Sequence[str]) -> str:
     return " or ".join(minors) if len(minors) < 3 else f"{minors[0]} to {minors[-1]}"
 
 
-def standing_for(catalogue: Catalogue, package: str, version: str) -> list[Release]:
+def standing_for(catalogue: "Catalogue", package: str, version: str) -> "list[Release]":
     """That very release, or else those of its minor series; none if it is not catalogued."""
     releases = catalogue.releases(package)
     exact = [one for one in releases if numbers(one.version) == numbers(version)]
     return exact or [one for one in releases if series(one.version) == series(version)]
 
 
-def lifetime(catalogue: Catalogue, package: str, title: str, name: str) -> str | None:
+def lifetime(catalogue: "Catalogue", package: str, title: str, name: str) -> str | None:
     """When a symbol came and went."""
     having = catalogue.having(name).get(package)
     if not having:
@@ -50,12 +51,14 @@ def lifetime(catalogue: Catalogue, package: str, title: str, name: str) -> str |
     return f"`{_short(name)}` {' and '.join(events)}" if events else None
 
 
-def beyond_catalogue(catalogue: Catalogue, package: str, title: str) -> str:
-    newest = catalogue.releases(package)[-1].version
+def beyond_catalogue(catalogue: "Catalogue", package: str, title: str) -> str | None:
+    if not (releases := catalogue.releases(package)):
+        return None
+    newest = releases[-1].version
     return f"which {title} it was built for is unknown: a patched one, or one after {newest}"
 
 
-def unknown_release(catalogue: Catalogue, package: str, title: str, version: str) -> str | None:
+def unknown_release(catalogue: "Catalogue", package: str, title: str, version: str) -> str | None:
     releases = catalogue.releases(package)
     if releases and numbers(version)[:2] > numbers(releases[-1].version)[:2]:
         newest = releases[-1].version
@@ -64,5 +67,7 @@ def unknown_release(catalogue: Catalogue, package: str, title: str, version: str
 
 
 def _short(name: str) -> str:
+    from symcheck.symbols import readable
+
     text = readable(name)
     return text if len(text) < 100 else text.partition("(")[0][:100] + "(...)"

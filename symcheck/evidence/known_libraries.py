@@ -1,13 +1,8 @@
-"""Libraries that can be told by the names of their symbols, and packages that hold libraries."""
+"""Libraries that can be told by the names of their symbols."""
 
-import os
 import re
 from functools import cache, lru_cache
 from typing import NamedTuple
-
-_RUNTIME = re.compile(
-    r"(ld-|ld64|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|gomp|atomic)[.-]|libpython)"
-)
 
 
 class KnownLibrary(NamedTuple):
@@ -69,27 +64,6 @@ KNOWN_LIBRARIES = (
     KnownLibrary(r"[sdcz](g[be]|sy|he|po|tr|or|un)[a-z]{2,3}_$", "liblapack"),
 )
 
-# The Debian and Fedora packages of libraries that wheels expect the system to have.
-SYSTEM_PACKAGES = {
-    "libGL": ("libgl1", "mesa-libGL"),
-    "libEGL": ("libegl1", "mesa-libEGL"),
-    "libglib-2.0": ("libglib2.0-0", "glib2"),
-    "libgthread-2.0": ("libglib2.0-0", "glib2"),
-    "libSM": ("libsm6", "libSM"),
-    "libICE": ("libice6", "libICE"),
-    "libX11": ("libx11-6", "libX11"),
-    "libXext": ("libxext6", "libXext"),
-    "libXrender": ("libxrender1", "libXrender"),
-    "libxcb": ("libxcb1", "libxcb"),
-    "libgomp": ("libgomp1", "libgomp"),
-    "libstdc++": ("libstdc++6", "libstdc++"),
-    "libatomic": ("libatomic1", "libatomic"),
-    "libexpat": ("libexpat1", "expat"),
-    "libnuma": ("libnuma1", "numactl-libs"),
-    "libpq": ("libpq5", "libpq"),
-    "libz": ("zlib1g", "zlib"),
-}
-
 
 @lru_cache(1 << 14)
 def known_library(symbol: str) -> KnownLibrary | None:
@@ -103,6 +77,26 @@ def _any_prefix() -> re.Pattern[str]:
     return re.compile("|".join(groups))
 
 
-def is_runtime(path: str) -> bool:
-    """Part of the C or C++ runtime, or of Python itself."""
-    return bool(_RUNTIME.match(os.path.basename(path)))
+class DroppedSymbols(NamedTuple):
+    prefix: str
+    article: str
+    title: str
+    dropped_in: str
+    last_release: str  # as a requirement
+
+
+DROPPED_SYMBOLS = (
+    # From the reports of `undefined symbol: iJIT_NotifyEvent` in conda's builds of torch.
+    DroppedSymbols("iJIT_", "an", "MKL", "2024.1", "mkl==2024.0.0"),
+)
+# The namespaces of libraries that come in one build for each Python.
+BUILT_FOR_EACH_PYTHON: dict[tuple[str, ...], str] = {("boost", "python"): "Boost.Python"}
+# Namespaces of libraries that are widely used and seldom part of the project that uses them.
+WIDELY_USED = (
+    r"boost|cv|google|absl|grpc\w*|arrow|parquet|icu\w*|tbb|fmt|spdlog|YAML|re2|llvm|mlir|pcl|geos"
+    r"|H5|MPI|nvinfer1|onnx|snappy|leveldb|rocksdb|Aws|ceres|Q[A-Z]\w+|GDAL\w+|OGR\w+|vtk\w+"
+)
+
+
+def dropped_with(symbol: str) -> DroppedSymbols | None:
+    return next((row for row in DROPPED_SYMBOLS if symbol.startswith(row.prefix)), None)

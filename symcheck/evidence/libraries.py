@@ -1,29 +1,20 @@
 """Looks further than the loader does: in the file's project, the environment and the system."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
 
 from symcheck.evidence.project import project_files
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.image import Image
+from symcheck.formats.names import is_library_name, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import Unresolved
-from symcheck.packages.distributions import is_library_name
-from symcheck.platforms.linux.binding import satisfied_by
 from symcheck.targets.target import Target
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
-_LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
 _MAX_ENTRIES = 100
 _MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
-
-
-def stem_of(name: str) -> str:
-    """`libfoo` for libfoo.so.1, which is what its versions have in common."""
-    return os.path.basename(name).partition(".so")[0]
 
 
 class LibraryFinder:
@@ -39,9 +30,8 @@ class LibraryFinder:
 
     def _find_nearby(self, path: str) -> list[str]:
         """Those on the file's own search path, in its link's folders, and in its project."""
-        image, origin = self._target.library(path), os.path.dirname(os.path.abspath(path))
-        entries = image.search_path.split(":")[:_MAX_ENTRIES] if image else []
-        folders = (re.sub(r"^\$(ORIGIN|\{ORIGIN\})", lambda _: origin, entry) for entry in entries)
+        image, origin = self._target.library(path), os.path.dirname(self._tree.absolute(path))
+        folders = image.search_folders(origin)[:_MAX_ENTRIES] if image else []
         searched = [os.path.normpath(folder) for folder in folders if folder.startswith("/")]
         own = (file for file in self.files_near(path) if is_library_name(os.path.basename(file)))
         return list(dict.fromkeys((*self._directly_in([*searched, *self.link_folders]), *own)))
@@ -54,7 +44,7 @@ class LibraryFinder:
         return index
 
     def files_near(self, path: str) -> list[str]:
-        return self.project_files(os.path.dirname(os.path.abspath(path)))
+        return self.project_files(os.path.dirname(self._tree.absolute(path)))
 
     def named(self, name: str, near: str) -> list[str]:
         """The usable files of exactly that name, each once."""
@@ -72,11 +62,11 @@ class LibraryFinder:
 
     def definers(self, failures: Iterable[Unresolved], near: str) -> dict[Unresolved, str]:
         """For each symbol that any shared object at all defines, the first such file."""
-        pending = {failure.reference: failure for failure in failures}
+        pending = {failure.symbol: failure for failure in failures}
         found = {}
         for path, image in self.usable(self.all(near) if pending else ()).items():
-            for reference in satisfied_by(image, pending):
-                found[pending.pop(reference)] = path
+            for symbol in image.satisfies(pending):
+                found[pending.pop(symbol)] = path
         return found
 
     def usable(self, paths: Iterable[str]) -> dict[str, Image]:
@@ -84,19 +74,21 @@ class LibraryFinder:
         found: dict[Image, str] = {}
         for path in paths:
             image = self._target.library(path)
-            if image and image.header.type == elf.ET_DYN and not image.has_flag(elf.DF_1_PIE):
+            if image and image.is_library:
                 found.setdefault(image, path)
         return {path: image for image, path in found.items()}
 
     @cached_property
     def system(self) -> list[str]:
         target = self._target
-        listed = (target.variables.get(name, "") for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH"))
+        spelling = target.platform.spelling
+        names = (spelling.LIBRARY_VARIABLE, "LIBRARY_PATH")
+        listed = (
+            f for name in names for f in target.variables.get(name, "").split(spelling.SEPARATOR)
+        )
         folders = [
-            *(os.path.abspath(folder) for value in listed for folder in value.split(":") if folder),
-            *target.system.default_folders,
-            *(os.path.dirname(path) for path in target.system.cache.paths()),
-            *_LOCAL_FOLDERS,
+            *map(self._tree.absolute, filter(None, listed)),
+            *target.system.library_folders(),
             *nvidia.toolkit_folders(target),
         ]
         return list(self._directly_in(folders))
@@ -126,9 +118,7 @@ class LibraryFinder:
             if parent == top and not is_site:  # a source checkout: only its packages are installed
                 folders[:] = [f for f in folders if self._is_package(f"{top}/{f}")]
             folders[:] = [f for f in folders if f not in _NO_LIBRARIES and not f.endswith("-info")]
-            yield from (
-                f"{parent}/{name}" for name in names if ".so" in name and is_library_name(name)
-            )
+            yield from (f"{parent}/{name}" for name in names if is_library_name(name))
 
     def _is_package(self, folder: str) -> bool:
         return folder.endswith((".libs", "/nvidia")) or self._tree.exists(f"{folder}/__init__.py")

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.image import Image
 from symcheck.host.deadline import Deadline
 from symcheck.loading.failures import Unresolved
 from symcheck.loading.objects import Loaded
-from symcheck.report.types import Contrast
+from symcheck.report.details import Contrast
+from symcheck.simulation.changes import Renames
 from symcheck.symbols import Difference, compare, parse_name, search_fragments
 from symcheck.symbols.difference import fortran_spellings
 
@@ -23,7 +24,7 @@ class Miss(NamedTuple):
 
     @property
     def needed(self) -> str:
-        return self.failure.reference.name
+        return self.failure.name
 
 
 def contrasts(differences: Iterable[Difference]) -> list[Contrast]:
@@ -34,11 +35,11 @@ def contrasts(differences: Iterable[Difference]) -> list[Contrast]:
 
 def has_twin_form(name: str, image: Image) -> bool:
     """A bare name is C's, unless it is a global `std::string` that the new ABI tags."""
-    return name.startswith("_Z") or image.symbols.defines(f"_Z{len(name)}{name}B5cxx11")
+    return name.startswith("_Z") or image.exports.defines(f"_Z{len(name)}{name}B5cxx11")
 
 
-def renames(misses: Iterable[Miss]) -> dict[str, str]:
-    return {miss.needed: miss.provided for miss in misses}
+def renames(misses: Iterable[Miss]) -> Renames:
+    return tuple((miss.needed, miss.provided) for miss in misses)
 
 
 class NearMisses:
@@ -49,7 +50,7 @@ class NearMisses:
         self._holding: dict[tuple[str, object], list[str]] = {}
 
     def nearest(self, name: str, image: Image) -> tuple[str, Difference] | None:
-        key = name, image.symbols
+        key = name, image.header.identity
         if key not in self._nearest:
             self._deadline.check()
             found = []
@@ -74,7 +75,7 @@ class NearMisses:
             found = (
                 Miss(failure, provider, *nearest)
                 for provider in providers
-                if (nearest := self.nearest(failure.reference.name, provider.image))
+                if (nearest := self.nearest(failure.name, provider.image))
             )
             best = min(found, key=lambda miss: miss.difference.distance, default=None)
             if best and best.difference.kind in kinds:
@@ -89,11 +90,11 @@ class NearMisses:
         for fragment in fragments:
             if fragment in (base, *fortran_spellings(base)):
                 # A short word is in thousands of names, so its C spellings are looked up instead.
-                found += filter(image.symbols.defines, (fragment + "_" * n for n in range(3)))
+                found += filter(image.exports.defines, (fragment + "_" * n for n in range(3)))
                 fragment = f"{len(base)}{base}"
-            key = fragment, image.symbols
+            key = fragment, image.header.identity
             if key not in self._holding:
-                self._holding[key] = image.symbols.search(fragment)
+                self._holding[key] = image.exports.search(fragment)
             found += self._holding[key]
         if len(found) > _MAX_CANDIDATES:  # those that start like it are the likeliest
             found.sort(key=lambda other: -_common_length(name, other))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from symcheck.packages.distributions import is_library_name
+from symcheck.formats.names import is_library_name
 from symcheck.targets.target import Target
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".f", ".f90", ".F90")
@@ -19,12 +19,14 @@ _MAX_LEVELS_UP, _MAX_FOLDERS = 5, 3000
 def project_root(target: Target, folder: str) -> str:
     """The nearest folder above that looks like a project's top; else the folder itself."""
     tree = target.tree
-    above = [f for f in islice(_ancestors(folder), _MAX_LEVELS_UP) if not _is_shared(f)]
+    above = [
+        f for f in islice(_ancestors(folder), _MAX_LEVELS_UP) if f not in target.shared_folders
+    ]
 
     def marked(markers: tuple[str, ...]) -> list[str]:
         return [f for f in above if any(tree.exists(f"{f}/{marker}") for marker in markers)]
 
-    started_in = [f for f in above if f == os.getcwd()]
+    started_in = [f for f in above if f == tree.cwd]
     return (marked(_TOP_MARKERS)[:1] or marked(_BUILD_MARKERS)[-1:] or started_in or [folder])[0]
 
 
@@ -47,12 +49,12 @@ def project_files(target: Target, folder: str) -> list[str]:
     tree = target.tree
     if is_installed(target, folder):
         return []
-    if _is_shared(folder):
+    if folder in target.shared_folders:
         paths = [os.path.join(folder, name) for name in tree.names(folder)]
     else:
         siblings = (f"{os.path.dirname(folder)}/{name}" for name in _SIBLINGS)
         tops = [folder, project_root(target, folder)]
-        tops += [] if _is_shared(os.path.dirname(folder)) else siblings
+        tops += [] if os.path.dirname(folder) in target.shared_folders else siblings
         paths = [path for top in dict.fromkeys(tops) for path in _walk(target, top)]
     kept = (p for p in paths if p.endswith(_KEPT_SUFFIXES) or is_library_name(os.path.basename(p)))
     return list(dict.fromkeys(kept))
@@ -71,9 +73,3 @@ def _ancestors(folder: str) -> Iterator[str]:
     while folder != "/":
         yield folder
         folder = os.path.dirname(folder)
-
-
-def _is_shared(folder: str) -> bool:
-    """A place that holds many unrelated things."""
-    homes = (os.path.expanduser("~"), os.environ.get("TMPDIR", "/tmp").rstrip("/"))
-    return folder in (*homes, "/", "/tmp", "/var/tmp", "/home", "/opt", "/usr", "/usr/local")

@@ -21,12 +21,7 @@ def requirements_on(target: Target, distribution: Distribution, names: str) -> "
         return []
     from packaging.requirements import Requirement
 
-    markers = {
-        "python_version": target.interpreter.series,
-        "python_full_version": target.interpreter.release,
-        "platform_machine": target.system.executable.architecture,
-        "extra": "",
-    }
+    markers = {**target.markers, "extra": ""}
     found = []
     for line in lines:
         try:

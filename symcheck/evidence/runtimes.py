@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from symcheck.evidence.case import Case
@@ -10,7 +11,7 @@ from symcheck.loading.objects import Loaded
 
 
 class Shortfall(NamedTuple):
-    owner: Loaded  # the first file that asks
+    consumer: Loaded  # the first file that asks
     library: Loaded
     failures: list[Failure]
     versions: list[str]
@@ -20,35 +21,33 @@ def shortfalls(case: Case, package: str, libraries: str) -> Iterator[Shortfall]:
     """`package` is the runtime's name in the catalogue, `libraries` a pattern for its files."""
     objects = case.attempt.load.after.objects
     runtime = [loaded for loaded in objects if re.match(libraries, loaded.file_name)]
-    wanted = [
-        (f, *found) for f in case.pending if runtime and (found := _asks(case, package, runtime, f))
-    ]
-    if wanted:
-        first, library, _ = wanted[0]
-        assert isinstance(first, MissingVersion | Unresolved)
-        yield Shortfall(
-            first.owner, library, [row[0] for row in wanted], [row[2] for row in wanted]
-        )
+    asked = {
+        f: found for f in case.pending if runtime and (found := _asks(case, package, runtime, f))
+    }
+    for failure, (library, _) in islice(asked.items(), 1):
+        assert failure.consumer
+        yield Shortfall(failure.consumer, library, list(asked), [v for _, v in asked.values()])
 
 
 def _asks(
     case: Case, package: str, runtime: list[Loaded], failure: Failure
 ) -> tuple[Loaded, str] | None:
+    """The library and the version of it that the failure asks for, if it is the runtime."""
     if isinstance(failure, MissingVersion):
         return (failure.provider, failure.version) if failure.provider in runtime else None
     if not isinstance(failure, Unresolved):
         return None
-    if wanted := failure.reference.requirement:
-        library = case.attempt.load.after.requested.get(wanted.file or "")
-        return (library, wanted.name) if library and library in runtime else None
+    if version := failure.symbol.version:
+        library = case.attempt.load.after.requested.get(failure.symbol.library or "")
+        return (library, version) if library and library in runtime else None
     # Compiled with new headers and linked with an old library, it names no version at all.
-    name = failure.reference.name
+    name = failure.name
     if name.startswith("_Z") and not re.match(
         r"_Z(T\w)?N?K?(S[a-z]|9__gnu_cxx|10__cxxabiv1)|_Z(nw|na|dl|da)", name
     ):
         return None
-    version = case.session.catalogue.symbol_version(package, name)
-    if version is None or any(lib.image.symbols.defines(name) for lib in runtime):
+    version = case.catalogue.symbol_version(package, name)
+    if version is None or any(lib.image.exports.defines(name) for lib in runtime):
         return None
     main = max(
         runtime, key=lambda lib: sum(v[:5] == version[:5] for v in lib.image.defined_versions)

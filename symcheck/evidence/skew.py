@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from symcheck.evidence.case import Case, names_of
+from symcheck.evidence.case import Case
 from symcheck.evidence.history import standing_for
-from symcheck.evidence.suppliers import family_of, kinship
-from symcheck.frameworks import Framework
-from symcheck.loading.failures import Unresolved
+from symcheck.evidence.providers import family_of, kinship
+from symcheck.frameworks.base import Framework
+from symcheck.loading.failures import Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.symbols import Difference, parse_name, string_abi
 
@@ -23,11 +23,11 @@ class Skew(NamedTuple):
 
 
 def find_skew(
-    case: Case, framework: Framework, owner: Loaded, failures: Sequence[Unresolved]
+    case: Case, framework: Framework, consumer: Loaded, failures: Sequence[Unresolved]
 ) -> Skew:
-    catalogue, images = case.session.catalogue, framework.images.values()
+    catalogue, images = case.catalogue, framework.images.values()
     installed = {r.version for r in standing_for(catalogue, framework.module, framework.version)}
-    lacking = [n for n in names_of(failures) if not any(b.symbols.defines(n) for b in images)]
+    lacking = [n for n in names_of(failures) if not any(b.exports.defines(n) for b in images)]
     releases = {name: set(catalogue.having(name).get(framework.module, ())) for name in lacking}
     theirs = {name for name in lacking if releases[name] or framework.has_symbol(name)}
 
@@ -42,7 +42,7 @@ def find_skew(
         if difference and difference.kind == "inline-namespace":  # its own copy of abseil
             theirs.add(name)
         if name in theirs and _is_telling(
-            framework, owner, name, difference, releases[name], installed
+            framework, consumer, name, difference, releases[name], installed
         ):
             telling.append(name)
         if sum(nearest[name] is not None for name in telling) == _ENOUGH:
@@ -51,7 +51,7 @@ def find_skew(
     own = [
         failure
         for failure in failures
-        if (name := failure.reference.name) in theirs
+        if (name := failure.name) in theirs
         or (theirs and name in unlinked and framework.has_symbol(name))
     ]
     differences = (nearest[name] for name in dict.fromkeys((*telling, *nearest)))
@@ -60,7 +60,7 @@ def find_skew(
 
 def _is_telling(
     framework: Framework,
-    owner: Loaded,
+    consumer: Loaded,
     name: str,
     nearest: Difference | None,
     releases: set[str],
@@ -78,7 +78,7 @@ def _is_telling(
         return False
     family = family_of(name)
     closeness = max(kinship(image, family) for image in framework.images.values())
-    if kinship(owner.image, family) > closeness:
+    if kinship(consumer.image, family) > closeness:
         return False
     is_member = closeness == len(family) and family[-1][:1].isupper()
     return is_member or not framework.shares_namespace

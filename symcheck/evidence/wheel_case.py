@@ -8,36 +8,37 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from symcheck.errors import DamagedError
-from symcheck.evidence.case import Session
 from symcheck.evidence.packaged import folders_searched
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Image, Reference
-from symcheck.frameworks import FRAMEWORKS, Framework, nvidia
+from symcheck.evidence.session import Session
+from symcheck.formats.header import Header, Identity
+from symcheck.formats.image import Image
+from symcheck.formats.names import is_library_name
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.base import Framework
+from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.dependencies import Dependencies
-from symcheck.packages.distributions import Distribution, canonical_name, is_library_name
-from symcheck.packages.tags import PlatformTag
+from symcheck.packages.distributions import Distribution, canonical_name
 from symcheck.packages.wheel import Wheel
-from symcheck.platforms.linux.policy import Policy, policy_for
+from symcheck.platforms.platform import WheelPolicy
 from symcheck.targets.target import Target
+from symcheck.targets.wheels import suits_machine, suits_python, usual_policy
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
-LIBPYTHON = re.compile(r"libpython\d[\w.]*\.so")
-_NEWEST = (99, 0)
 _PROCESSORS = re.compile(r"x86_64|i686|aarch64|armv7l|ppc.*|s390x|riscv64|mips|loongarch64")
 
 
 class WheelCase:
-    """The context has the wheel installed. `target` lacks it, and may have another Python."""
+    """The session has the wheel installed. `given` lacks it, and may have another Python."""
 
     def __init__(
-        self, session: Session, wheel: Wheel, excluded: Sequence[str], base: Target
+        self, session: Session, wheel: Wheel, excluded: Sequence[str], given: Target
     ) -> None:
-        self.base = base
+        self.given = given
         self.session, self.wheel, self.tags = session, wheel, wheel.tags
         self.target, self._excluded = session.target, excluded
+        self.platform = self.target.platform
         self.site = self.target.import_path.site_packages[0]
         prefix = self.target.tree.real_path(self.target.prefix)
         self.paths = {name: wheel.destination(name, self.site, prefix) for name in wheel.binaries}
@@ -51,8 +52,8 @@ class WheelCase:
         return {
             name: header
             for name, path in self.paths.items()
-            if (header := reader.header(locate(path))).type in (elf.ET_DYN, elf.ET_EXEC)
-            if _PROCESSORS.fullmatch(header.architecture)
+            if (header := reader.header(locate(path))).is_linked
+            if _PROCESSORS.fullmatch(architecture_of(header))
         }
 
     @cached_property
@@ -60,7 +61,7 @@ class WheelCase:
         """Those that are for the tag's machine, and are linked dynamically."""
         found = {}
         for name, header in self.headers.items():
-            if header.architecture == self.architecture:
+            if architecture_of(header) == self.architecture:
                 try:
                     found[name] = self.target.reader.parse(header)
                 except DamagedError:  # static, or else the load will say so
@@ -74,40 +75,36 @@ class WheelCase:
     @property
     def architecture(self) -> str:
         platforms, system = self.tags.linux, self.target.system
-        return platforms[0].architecture if platforms else system.executable.architecture
+        return platforms[0].architecture if platforms else system.processor.architecture
 
     @cached_property
     def dependencies(self) -> Dependencies:
-        interpreter = self.target.interpreter
-        markers = {
-            "python_version": interpreter.series,
-            "python_full_version": interpreter.release,
-            "platform_machine": self.architecture,
-        }
+        markers = self.target.markers | {"platform_machine": self.architecture}
         return Dependencies(self.distribution, self._installed_as, markers)
 
-    def imports_of(self, image: Image) -> list[Reference]:
-        """What it cannot do without."""
-        try:
-            return [reference for reference in image.references if not reference.weak]
-        except DamagedError:
-            return []
+    @property
+    def is_for_linux(self) -> bool:
+        return bool(self.tags.linux) or self.tags.is_for_any_machine
+
+    @property
+    def is_fully_checked(self) -> bool:
+        """Whether the given target is one that it is for, or it holds nothing that could mind."""
+        fits = suits_machine(self.given, self.tags) and suits_python(self.given, self.tags)
+        return self.is_for_linux and (fits or not self.paths)
 
     @cached_property
     def framework_users(self) -> dict[type[Framework], set[str]]:
         """The members that are built against each framework."""
-        readable = {name: b for name, b in self.libraries.items() if self.imports_of(b)}
-        return {kind: {n for n, b in readable.items() if kind.claims(b)} for kind in FRAMEWORKS}
+        readable = {
+            name: image for name, image in self.libraries.items() if image.required_imports()
+        }
+        return {kind: {n for n, i in readable.items() if kind.claims(i)} for kind in FRAMEWORKS}
 
     def defines(self, name: str) -> bool:
-        return any(image.symbols.defines(name) for image in self.libraries.values())
+        return any(image.exports.defines(name) for image in self.libraries.values())
 
     def holds(self, header: Header) -> bool:
         return header.identity in self._identities
-
-    def holds_name(self, name: str) -> bool:
-        """Whether a search could come to one of its own files by that name."""
-        return os.path.basename(name) in self._file_names
 
     def ships(self, name: str) -> bool:
         return os.path.basename(name) in self._shipped
@@ -149,11 +146,11 @@ class WheelCase:
         if self.is_of_dependency(name) or self.absent_suppliers(name):
             return True
         stated = (*self.dependencies.direct, *self.dependencies.optional)
-        return any(evidently_supplies(found, name) for found in stated if framework_of(found))
+        return any(evidently_supplies(found, name) for found in stated if framework_required(found))
 
     def requirements_on(self, kind: type[Framework]) -> "list[Requirement]":
-        direct = [found for found in self.dependencies.direct if framework_of(found) is kind]
-        return direct or [r for r in self.dependencies.optional if framework_of(r) is kind]
+        direct = [found for found in self.dependencies.direct if framework_required(found) is kind]
+        return direct or [r for r in self.dependencies.optional if framework_required(r) is kind]
 
     def _installed_as(self, name: str) -> Distribution | None:
         """A framework goes by several names, and any of them will do."""
@@ -162,21 +159,16 @@ class WheelCase:
         return self.target.installed.get(name) or next(others, None)
 
     @cached_property
-    def _policy(self) -> Policy | None:
-        """Where the tag promises nothing, the newest policy says what is commonplace."""
-        family = "musllinux" if self.target.system.is_musl else "manylinux"
-        platforms = [platform for platform in self.tags.linux if platform.libc]
-        return policy_for(
-            next(iter(platforms), PlatformTag("", family, _NEWEST, self.architecture))
-        )
+    def _policy(self) -> WheelPolicy | None:
+        return usual_policy(self.platform, self.tags, self.architecture)
 
     @cached_property
-    def _identities(self) -> set[tuple[int, int]]:
+    def _identities(self) -> set[Identity]:
         return {header.identity for header in self.headers.values()}
 
     @cached_property
     def _shipped(self) -> set[str]:
-        sonames = filter(None, (image.soname for image in self.images.values()))
+        sonames = filter(None, (image.name for image in self.images.values()))
         return {*self._file_names, *sonames}
 
     @cached_property
@@ -189,7 +181,11 @@ class WheelCase:
         return {os.path.basename(path) for found in present for path in found.libraries}
 
 
-def framework_of(requirement: "Requirement") -> type[Framework] | None:
+def architecture_of(header: Header) -> str:
+    return header.processor.architecture if header.processor else ""
+
+
+def framework_required(requirement: "Requirement") -> type[Framework] | None:
     name = canonical_name(requirement.name)
     return next((kind for kind in FRAMEWORKS if re.fullmatch(kind.distribution_names, name)), None)
 
@@ -198,7 +194,7 @@ def evidently_supplies(requirement: "Requirement", library: str) -> bool:
     """Judged by the two names alone, as for a requirement that is not installed."""
     name, library = canonical_name(requirement.name), os.path.basename(library)
     family = nvidia.family(library)
-    if kind := framework_of(requirement):
+    if kind := framework_required(requirement):
         return kind.has_library(library) or bool(family) or library.startswith("libgomp")
     if family:
         return name.startswith((f"nvidia-{nvidia.WHEELS[family]}", "cuda-toolkit"))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from symcheck.errors import DamagedError
-from symcheck.formats.elf.header import Header
 from symcheck.formats.elf.symbols import decode
+from symcheck.formats.header import Header
 
 _REGULAR, _THIN = b"!<arch>\n", b"!<thin>\n"
 _ENTRY = struct.Struct("16s32x10s2s")

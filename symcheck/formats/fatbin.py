@@ -12,11 +12,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from symcheck.errors import DamagedError, InputError
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.sections import Section, read_sections
+from symcheck.formats.header import Header
 
-_MAGIC = 0xBA55ED50
+_MAGIC, _CUBIN_MAGIC = 0xBA55ED50, b"\x7fELF"
 _FATBIN = struct.Struct("<I2xHQ")  # magic, header size, size of the entries
 # kind, header size, payload size, architecture, flags, size before any compression
 _ENTRY = struct.Struct("<H2xIQ12xI8xQ8xQ")
@@ -99,16 +97,13 @@ class DeviceCode:
         return not self or any(unit.runs_on(gpu) for unit in self.units)
 
 
-def device_code(header: Header) -> DeviceCode:
+def read_device_code(header: Header, offset: int, size: int) -> DeviceCode:
+    """From the part of the file that holds its fatbins."""
     fatbins: list[Fatbin] = []
     try:
-        sections = read_sections(header)
-        # Relocatable device code lies apart until the device link, which leaves it behind unused.
-        section = sections.get(".nv_fatbin") or sections.get("__nv_relfatbin")
-        if section:
-            with open(header.path, "rb", buffering=0) as file:
-                for fatbin in _Walk(file.fileno(), header.size).fatbins(section):
-                    fatbins.append(fatbin)
+        with open(header.path, "rb", buffering=0) as file:
+            for fatbin in _Walk(file.fileno(), header.size).fatbins(offset, offset + size):
+                fatbins.append(fatbin)
     except (DamagedError, OSError, struct.error):
         return DeviceCode(tuple(fatbins), complete=False)
     return DeviceCode(tuple(fatbins))
@@ -121,8 +116,7 @@ class _Walk:
         self._descriptor, self._file_size = descriptor, file_size
         self._reads = 0
 
-    def fatbins(self, section: Section) -> Iterator[Fatbin]:
-        position, end = section.offset, section.offset + section.size
+    def fatbins(self, position: int, end: int) -> Iterator[Fatbin]:
         while position < end:
             start = self._read(position, min(_MAX_PADDING, end - position))
             if padding := len(start) - len(start.lstrip(b"\0")):
@@ -159,7 +153,7 @@ class _Walk:
         if size > _MAX_EMPTY_CUBIN:
             return True
         cubin = self._read(offset, size)
-        return not cubin.startswith(elf.MAGIC) or b".text." in cubin
+        return not cubin.startswith(_CUBIN_MAGIC) or b".text." in cubin
 
     def _read(self, offset: int, size: int) -> bytes:
         self._reads += 1

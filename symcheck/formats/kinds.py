@@ -1,14 +1,13 @@
-"""What a file is, when it is not a shared object."""
+"""The kinds of file that are met where a library is expected."""
 
 import enum
 import re
 import stat
 
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-
 
 class Format(enum.Enum):
+    """Each value completes "the file is ..."."""
+
     ELF = "an ELF file"
     OBJECT = "an object file that was never linked"
     EMPTY = "empty"
@@ -28,6 +27,7 @@ class Format(enum.Enum):
 
 
 _SIGNATURES = {
+    Format.ELF: b"\x7fELF",
     Format.MACH_O: rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]",
     Format.PE: rb"MZ",
     Format.WEBASSEMBLY: rb"\0asm",
@@ -41,14 +41,19 @@ _SIGNATURES = {
 }
 
 
-def identify(header: Header) -> Format:
-    if stat.S_ISDIR(header.mode):
+def identify(mode: int, start: bytes) -> Format:
+    """What a file is, by its first bytes."""
+    if stat.S_ISDIR(mode):
         return Format.DIRECTORY
-    if not stat.S_ISREG(header.mode):
+    if not stat.S_ISREG(mode):
         return Format.SPECIAL
-    if not header.size:
+    if not start:
         return Format.EMPTY
-    if header.is_elf:
-        return Format.OBJECT if header.type == elf.ET_REL else Format.ELF
-    matches = (kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, header.start))
+
+    matches = (kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, start))
     return next(matches, Format.UNKNOWN)
+
+
+def is_parsed(start: bytes) -> bool:
+    """Whether a file that starts like this is in a format that we parse."""
+    return start.startswith(_SIGNATURES[Format.ELF])

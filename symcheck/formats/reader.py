@@ -1,17 +1,17 @@
-"""One way in to both readers. Each file is parsed once."""
+"""The one way in to every format. Each file is parsed once."""
 
 import mmap
 import os
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from symcheck.errors import DamagedError, LimitError
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header, read_header
-from symcheck.formats.elf.index import read_indexed
-from symcheck.formats.elf.limits import MAX_LIBRARY_NAME, MAX_SEGMENTS
+from symcheck.errors import DamagedError
+from symcheck.formats.elf.header import ElfHeader, read_elf_header
 from symcheck.formats.elf.mapped_file import MappedFile, map_file
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.elf.parsing import read_elf
+from symcheck.formats.header import Header, Identity, read_start
+from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 
 if TYPE_CHECKING:
     from symcheck.host.sandbox import Sandbox
@@ -23,12 +23,9 @@ def _map_for(mapped: MappedFile) -> mmap.mmap:
     return map_file(mapped.path)
 
 
-def _with_short_names(image: Image) -> Image:
-    names = [text for tag, text in image.strings if tag not in (elf.DT_RPATH, elf.DT_RUNPATH)]
-    names += [version.name for version in image.versions.values()]
-    if max(map(len, names), default=0) > MAX_LIBRARY_NAME:
-        raise LimitError.past(MAX_LIBRARY_NAME, "characters in the name of a library or version")
-    return image
+def _read_header(path: str, status: os.stat_result) -> Header:
+    header = read_start(path, status)
+    return read_elf_header(header) if header.format is Format.ELF else header
 
 
 class Reader:
@@ -36,8 +33,8 @@ class Reader:
 
     def __init__(self, *, always_lief: bool = False) -> None:
         self.always_lief = always_lief
-        self._headers: dict[tuple[int, int], tuple[object, Header]] = {}
-        self._images: dict[tuple[int, int], Image | DamagedError] = {}
+        self._headers: dict[Identity, tuple[object, Header]] = {}
+        self._images: dict[Identity, Image | DamagedError] = {}
         self._mapper = lru_cache(_OPEN_MAPS)(_map_for)
 
     @cached_property
@@ -51,18 +48,18 @@ class Reader:
         identity = status.st_dev, status.st_ino
         stamp = status.st_ctime_ns, status.st_size  # a deleted file's inode is soon used again
         if identity not in self._headers or self._headers[identity][0] != stamp:
-            self._headers[identity] = stamp, read_header(path, status)
+            self._headers[identity] = stamp, _read_header(path, status)
             self._images.pop(identity, None)
         return self._headers[identity][1]
 
     def read(self, path: str) -> Image:
-        """Raises DamagedError unless the file is ELF, with a dynamic section that can be read."""
+        """Raises DamagedError unless the file is linked dynamically, and can be parsed."""
         return self.parse(self.header(path))
 
     def parse(self, header: Header) -> Image:
         if header.identity not in self._images:
             try:
-                self._images[header.identity] = _with_short_names(self._parse(header))
+                self._images[header.identity] = self._parse(header)
             except DamagedError as error:
                 self._images[header.identity] = type(error)(str(error))  # without its frames
         found = self._images[header.identity]
@@ -76,17 +73,6 @@ class Reader:
             self.sandbox.close()
 
     def _parse(self, header: Header) -> Image:
-        if not header.is_elf:
+        if not isinstance(header, ElfHeader):
             raise DamagedError("it is not an ELF file")
-        if not header.of_type(elf.PT_DYNAMIC):
-            raise DamagedError("it has no dynamic section")
-        if len(header.segments or ()) > MAX_SEGMENTS:
-            raise LimitError.past(MAX_SEGMENTS, "segments")
-        mapped = MappedFile(header, self._mapper)
-        if header.bits == 64 and header.little_endian and not self.always_lief:
-            return read_indexed(header, mapped)
-        # LIEF goes by the segment's offset and the loader by its address, so that is checked here.
-        mapped.span(header.of_type(elf.PT_DYNAMIC)[-1].address, "dynamic section")
-        from symcheck.formats.elf.listed_symbols import read_with_lief
-
-        return read_with_lief(header, mapped, self.sandbox)
+        return read_elf(header, self._mapper, lambda: self.sandbox, always_lief=self.always_lief)

@@ -5,11 +5,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, NamedTuple, Self
 
-from symcheck.formats.elf.symbols import Image
-from symcheck.loading.process import Load
+from symcheck.formats.image import Image
 from symcheck.packages.distributions import Distribution
+from symcheck.programs.steps import Step
 from symcheck.report import Flags
 from symcheck.targets.target import Target
 
@@ -22,24 +22,29 @@ def abi_flag(abi: int) -> str:
 
 def weigh_string_abi(image: Image) -> int:
     """The ABI that most of a library's names show; a few stray ones prove nothing."""
-    count = image.symbols.count_names
+    count = image.exports.count_names
     return int(count("St7__cxx11") + count("B5cxx11") > count("RKSs") + count("ESs") + count("NSs"))
 
 
-def library_flag(target: Target, path: str) -> str:
-    """`-lfoo` where that leads the linker to this file, and `-l:libfoo.so.1` where it does not."""
-    folder, name = os.path.split(path)
-    stem = name.partition(".so")[0]
-    plain, tree = os.path.join(folder, f"{stem}.so"), target.tree
-    if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
-        return f"-l{stem[3:]}"
-    return f"-l:{name}"
+class LogFacts(NamedTuple):
+    """What helps to judge a log that involves a framework. Patterns are for demangled text."""
 
-
-class Opener(Protocol):
-    def __call__(
-        self, path: str, *, is_global: bool = False, lazy: bool = False, required: bool = True
-    ) -> Load: ...
+    # Whether its extensions are imported, and so may come before it, or are opened by it.
+    extensions_are_modules: bool = True
+    linked_from: tuple[int, ...] = ()  # before this release, extensions relied on its import
+    never_linked: tuple[str, ...] = ()  # symbols that many extensions still leave to the import
+    extension_code: str = "(?!)"  # extensions' own code, in the framework's namespace
+    extension_names: tuple[str, ...] = ()  # words in the names of its extensions' files
+    phrases: tuple[str, ...] = ()  # words by which its own messages are known
+    load_call: str = ""  # the function that opens an extension
+    bindings: tuple[str, str] = ("(?!)", "")  # its Python bindings, and the library with them
+    numbered_library: str = ""  # one whose name for the linker differs by release
+    cxx17_from: tuple[int, ...] = ()  # the release from which it shows standard types, not abseil's
+    conda_has_new_abi: bool = False  # even where pip's build has the old one
+    print_abi: str = ""  # Python statements that print its string ABI
+    link_flag: str = "(?!)"  # how the `-l` of its libraries start
+    link_folder: str = ""  # a pattern for a `-L` that leads to them
+    print_folder: str = ""  # Python statements that print that folder
 
 
 class Framework(ABC):
@@ -51,7 +56,8 @@ class Framework(ABC):
     library_names: ClassVar[str]  # a pattern for its libraries' names
     own_symbols: ClassVar[str]  # a pattern for mangled names that only it would define
     # Whether other people's code commonly lives in its namespaces too.
-    shares_namespace: ClassVar[bool]
+    shares_namespace: ClassVar[bool] = False
+    in_logs: ClassVar[LogFacts] = LogFacts()
 
     def __init__(self, target: Target, folder: str) -> None:
         self.target, self.folder = target, folder
@@ -122,9 +128,9 @@ class Framework(ABC):
         return self.target.tree.read_text(f"{self.folder}/{name}")
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
-        paths = list(libraries)
-        folders = dict.fromkeys(f"-L{os.path.dirname(path)}" for path in paths)
-        return [*folders, *(library_flag(self.target, path) for path in paths)]
+        paths, spelling = list(libraries), self.target.platform.spelling
+        folders = dict.fromkeys(spelling.folder_flag(os.path.dirname(path)) for path in paths)
+        return [*folders, *(spelling.library_flag(self.target.tree, path) for path in paths)]
 
     def link_note(self, library: str) -> str | None:
         """Why this library has to be linked, where that surprises people."""
@@ -154,8 +160,8 @@ class Framework(ABC):
         """The version that its own files give; empty if they give none."""
 
     @abstractmethod
-    def load(self, open_library: Opener) -> None:
-        """Open what its import opens, in the same way."""
+    def import_steps(self) -> Iterable[Step]:
+        """What its import opens, and how."""
 
     @abstractmethod
     def flags(self) -> Flags: ...

@@ -2,10 +2,11 @@
 
 import os
 import re
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property
 
-from symcheck.frameworks.base import Framework, Opener, abi_flag
-from symcheck.loading.process import Load
+from symcheck.frameworks.base import Framework, LogFacts, abi_flag
+from symcheck.programs.steps import OpenLibrary, Step, Try
 from symcheck.report import Flags
 
 # In the order of torch.utils.cpp_extension, with the names of older releases.
@@ -21,7 +22,16 @@ class PyTorch(Framework):
     distribution_names = "torch"
     library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
     own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
-    shares_namespace = False
+    in_logs = LogFacts(
+        linked_from=(1, 5),
+        never_linked=("THPVariableClass",),
+        extension_names=("cuda", "torch", "_C", "_ext", "flash", "xformers"),
+        bindings=(r"pybind11::detail::type_caster<(at|c10)::|^THP[A-Z]", "libtorch_python"),
+        print_abi="import torch; print(int(torch.compiled_with_cxx11_abi()))",
+        link_flag=r"-l(torch|c10)",
+        link_folder=r"(?i)torch",
+        print_folder='import torch; print(torch.__path__[0] + "/lib")',
+    )
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
@@ -46,7 +56,7 @@ class PyTorch(Framework):
         stated = re.search(r"""__version__ = ['"]([\w.+]+)""", self.read("version.py"))
         return stated[1] if stated else ""
 
-    def load(self, open_library: Opener) -> None:
+    def import_steps(self) -> Iterator[Step]:
         global_deps = f"{self.folder}/lib/libtorch_global_deps.so"
         has_global_deps = self.target.tree.exists(global_deps)
         # Before 1.5 there was no such library, and all of torch went into the global scope.
@@ -54,12 +64,11 @@ class PyTorch(Framework):
             not has_global_deps and "RTLD_GLOBAL" in self.read("__init__.py")
         )
         if has_global_deps and not all_global:
-            first = open_library(global_deps, is_global=True, required=False)
-            for path in self._preloads(first):
-                open_library(path, required=False)
-            open_library(global_deps, is_global=True)
+            step = OpenLibrary(global_deps, is_global=True)
+            yield Try(step, *self._preloads())
+            yield step
         for path in [self.entry_module] if self.entry_module else self.libraries:
-            open_library(path, is_global=all_global, lazy=all_global)
+            yield OpenLibrary(path, is_global=all_global, lazy=all_global)
 
     def flags(self) -> Flags:
         include = f"{self.folder}/include"
@@ -75,18 +84,20 @@ class PyTorch(Framework):
             )
         return "`import torch` loads its libraries, but keeps their symbols out of the global scope"
 
-    def _preloads(self, global_deps: Load) -> list[str]:
-        """The NVIDIA libraries that this release opens by path, as its source lists them."""
-        if not self.has_cuda:
-            return []
-        source = self.read("__init__.py")
-        listed = re.findall(r'"(\w+)"[:,] "(lib[\w-]+\.so\.\*\[0-9\])"', source)
-        if global_deps.verdict == "loads":
-            if not any("libcudart.so" in loaded.path for loaded in global_deps.scope):
-                return []
-            if "_preload_cuda_deps()" not in source:
-                listed = re.findall(r'_preload_cuda_deps\("(\w+)", "([^"]+)"\)', source)
-        return [path for folder, name in listed for path in self._in_wheels(folder, name)[:1]]
+    def _preloads(self) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+        """The NVIDIA libraries that it opens if its first load succeeds, and if it fails."""
+        source = self.read("__init__.py") if self.has_cuda else ""
+        every = re.findall(r'"(\w+)"[:,] "(lib[\w-]+\.so\.\*\[0-9\])"', source)
+        some = re.findall(r'_preload_cuda_deps\("(\w+)", "([^"]+)"\)', source)
+        in_wheels = cache(self._in_wheels)
+
+        def steps(listed: list[tuple[str, str]], only_with: str = "") -> tuple[Step, ...]:
+            paths = (path for folder, name in listed for path in in_wheels(folder, name)[:1])
+            return tuple(OpenLibrary(path, certain=False, only_with=only_with) for path in paths)
+
+        return steps(every if "_preload_cuda_deps()" in source else some, "libcudart.so"), steps(
+            every
+        )
 
     def _in_wheels(self, folder: str, name: str) -> list[str]:
         places = (f"nvidia/{folder}/lib", "nvidia/cu[0-9]*/lib", f"{folder}/lib")

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from symcheck.frameworks.base import Framework, Opener, abi_flag, library_flag
+from symcheck.frameworks.base import Framework, LogFacts, abi_flag
+from symcheck.programs.steps import OpenLibrary, Step
 from symcheck.report import Flags
 from symcheck.targets.target import Target
 
@@ -20,6 +21,19 @@ class TensorFlow(Framework):
     library_names = r"libtensorflow_(framework|cc)\.so|_pywrap_tensorflow(_internal)?\.so"
     own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
     shares_namespace = True
+    in_logs = LogFacts(
+        extensions_are_modules=False,
+        extension_code=r"GpuDevice|ThreadPoolDevice|\bfunctor::|Functor|Launch",
+        phrases=("Op type", "TensorFlow", "GPU libraries", "dlerror"),
+        load_call="tf.load_op_library",
+        numbered_library="libtensorflow_framework",
+        cxx17_from=(2, 10),
+        conda_has_new_abi=True,
+        print_abi="import tensorflow as tf; print(tf.sysconfig.CXX11_ABI_FLAG)",
+        link_flag=r"-l(:lib)?tensorflow",
+        link_folder=r"tensorflow|TF_?L",
+        print_folder="import tensorflow as tf; print(tf.sysconfig.get_lib())",
+    )
 
     @classmethod
     def candidate_folders(cls, target: Target) -> Iterable[str | None]:
@@ -33,7 +47,7 @@ class TensorFlow(Framework):
             paths = self.target.tree.glob(self.folder, f"{stem}.so*")
             if paths and (image := self.target.library(paths[-1])):
                 # The name that tf.sysconfig gives is the SONAME.
-                found.append(next((p for p in paths if p.endswith(f"/{image.soname}")), paths[0]))
+                found.append(next((p for p in paths if p.endswith(f"/{image.name}")), paths[0]))
         return tuple(found)
 
     @cached_property
@@ -45,7 +59,7 @@ class TensorFlow(Framework):
     @property
     def standard_flag(self) -> str:
         main = next(iter(self.images.values()), None)
-        if main and main.symbols.count_names("St17basic_string_view") > 100:
+        if main and main.exports.count_names("St17basic_string_view") > 100:
             return "--std=c++17"
         numbers = tuple(map(int, re.findall(r"\d+", self.version)[:2]))
         return "--std=c++" + ("11" if numbers < (2, 1) else "14" if numbers < (2, 10) else "17")
@@ -61,14 +75,14 @@ class TensorFlow(Framework):
         text = self.read(f"{headers}/release_version.h") + self.read(f"{headers}/version.h")
         return ".".join(re.findall(r"#define TF_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", text)[:3])
 
-    def load(self, open_library: Opener) -> None:
+    def import_steps(self) -> Iterator[Step]:
         # This comes first, and so decides how the libraries' paths are spelled in messages.
         guard = f"{self.folder}/python/platform/_pywrap_cpu_feature_guard.so"
         if self.target.tree.exists(guard):
-            open_library(guard)
+            yield OpenLibrary(guard)
         # A build in one piece has no library to link, so it puts its symbols in the global scope.
         is_global = not self.libraries or bool(self.read("python/pywrap_dlopen_global_flags.py"))
-        open_library(self.entry_module or self.libraries[0], is_global=is_global)
+        yield OpenLibrary(self.entry_module or self.libraries[0], is_global)
 
     def flags(self) -> Flags:
         compile_flags = [f"-I{self.folder}/include"]
@@ -92,7 +106,7 @@ class TensorFlow(Framework):
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
         names = [
-            library_flag(self.target, path)
+            self.target.platform.spelling.library_flag(self.target.tree, path)
             if path.endswith(".so")
             else f"-l:{os.path.basename(path)}"
             for path in libraries

@@ -10,7 +10,7 @@ import pytest
 from symcheck.checks.dispatch import check_targets
 from symcheck.checks.options import Options
 from symcheck.errors import InputError
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.settings import is_failure, read_settings
 from symcheck.wording import printable
 
@@ -38,7 +38,7 @@ class Extensions(pytest.Collector):
 
 
 class Extension(pytest.Item):
-    def __init__(self, *, report: Report, strict: bool, **options: Any) -> None:
+    def __init__(self, *, report: DetailedReport, strict: bool, **options: Any) -> None:
         super().__init__(**options)
         self.report, self.strict = report, strict
         self.add_marker("symcheck")

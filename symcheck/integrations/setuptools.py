@@ -10,7 +10,7 @@ from setuptools.command.build_ext import build_ext as _build_ext
 from setuptools.errors import LinkError, OptionError
 
 if TYPE_CHECKING:
-    from symcheck.checks.build import Build
+    from symcheck.checks.build import BuildLayout
 
 __all__ = ["SymcheckMixin", "build_ext"]
 
@@ -89,15 +89,15 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
     ]
 
 
-def _describe(command: _build_ext, extensions: list[Extension]) -> "Build":
-    from symcheck.checks.build import Build
+def _describe(command: _build_ext, extensions: list[Extension]) -> "BuildLayout":
+    from symcheck.checks.build import BuildLayout
 
     sources = tuple(dict.fromkeys(_source_root(command, extension) for extension in extensions))
     if command.inplace:
-        build = Build(sources[0], in_place=True, merged=sources[1:])
+        build = BuildLayout(sources[0], in_place=True, merged=sources[1:])
     else:
         has_data = command.distribution.have_run.get("build_py")
-        build = Build(command.build_lib, merged=() if has_data else sources)
+        build = BuildLayout(command.build_lib, merged=() if has_data else sources)
     flags = [str(flag) for e in extensions for flag in e.extra_link_args or ()]
     flags += os.environ.get("LDFLAGS", "").split()
     folders = [

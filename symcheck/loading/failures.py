@@ -1,10 +1,11 @@
 """The ways in which a load goes wrong. `message` is always the loader's own text."""
 
 import enum
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Reference
+from symcheck.formats.header import Header
+from symcheck.formats.image import Import
 from symcheck.loading.objects import Loaded, Route, SearchStep
 from symcheck.report import Verdict
 
@@ -16,11 +17,12 @@ class NotFound(NamedTuple):
     trail: tuple[SearchStep, ...]
     # A file of that name that was passed over as another machine's.
     foreign: tuple[str, Header] | None = None
+    reason: str = ""  # the end of the message
     verdict: Verdict = "fails"
 
 
 class Refusal(enum.Enum):
-    NOT_ELF = enum.auto()
+    OTHER_FORMAT = enum.auto()
     BAD_HEADER = enum.auto()
     OTHER_PLATFORM = enum.auto()
     NOT_A_LIBRARY = enum.auto()
@@ -49,7 +51,7 @@ class Refused(NamedTuple):
 
 class MissingVersion(NamedTuple):
     message: str
-    owner: Loaded
+    consumer: Loaded
     provider: Loaded
     version: str
     verdict: Verdict = "fails"
@@ -57,16 +59,38 @@ class MissingVersion(NamedTuple):
 
 class Unresolved(NamedTuple):
     message: str
-    owner: Loaded
-    reference: Reference
+    consumer: Loaded
+    symbol: Import
     verdict: Verdict = "fails"
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name
 
 
 class StaticTls(NamedTuple):
     message: str | None
-    owner: Loaded  # whose thread-local block it is
+    consumer: Loaded  # whose thread-local block it is
     room: int
+    size: int = 0  # 0 if it has no block: only one side takes the variable for thread-local
+    alignment: int = 0
     verdict: Verdict = "fails"
 
 
 Failure = NotFound | Refused | MissingVersion | Unresolved | StaticTls
+
+
+def failure_key(failure: Failure) -> Hashable:
+    """What stays the same when the same failure is met in another load."""
+    if isinstance(failure, NotFound):
+        return "not found", failure.name
+    if isinstance(failure, Refused):
+        return failure.reason, failure.header.identity
+    consumer = failure.consumer.image.header.identity
+    if isinstance(failure, Unresolved):
+        return consumer, failure.name, failure.symbol.version
+    return consumer, failure.version if isinstance(failure, MissingVersion) else None
+
+
+def names_of(failures: Iterable[Failure]) -> list[str]:
+    return [failure.name for failure in failures if isinstance(failure, Unresolved)]

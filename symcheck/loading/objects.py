@@ -2,30 +2,39 @@
 
 import os
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.header import Identity
+from symcheck.formats.image import Image
 
-Way = Literal[
-    "path",
-    "already loaded",
-    "RPATH",
-    "LD_LIBRARY_PATH",
-    "RUNPATH",
-    "ld.so.cache",
-    "default path",
-    "not found",
-]
+
+class Source(Enum):
+    """Who chose the place where a library is looked for."""
+
+    PATH = auto()  # it was asked for by its path
+    PROCESS = auto()  # it is loaded already
+    FILE = auto()  # a search path in the consumer, or in a file that loaded it
+    VARIABLE = auto()
+    SYSTEM = auto()
+    NOBODY = auto()  # it was not found
 
 
 class Route(NamedTuple):
     """How a library is looked for."""
 
-    way: Way
-    owner: str | None = None  # the file whose RPATH or RUNPATH it is
+    way: str  # in the system's own words
+    source: Source
+    owner: str | None = None  # the file whose search path it is
+    beats_variable: bool = False  # whether it is tried before the variable's folders
 
     def __str__(self) -> str:
         return f"{self.way} of {os.path.basename(self.owner)}" if self.owner else self.way
+
+
+BY_PATH = Route("path", Source.PATH)
+ALREADY_LOADED = Route("already loaded", Source.PROCESS)
+NOT_FOUND = Route("not found", Source.NOBODY)
 
 
 class SearchStep(NamedTuple):
@@ -34,6 +43,8 @@ class SearchStep(NamedTuple):
     route: Route
     place: str
     remark: str = ""  # why a file that is there was passed over
+    error: int = 0  # the errno of opening it
+    is_folder_absent: bool = False
 
 
 class Loaded:
@@ -55,7 +66,7 @@ class Loaded:
         self.image = image
         self.route = route
         self.parent = parent  # the first to ask for it
-        self.origin = origin  # what $ORIGIN stands for in it
+        self.origin = origin  # the folder that its relative search paths start from
 
     def __repr__(self) -> str:
         return f"<Loaded {self.path}>"
@@ -63,6 +74,10 @@ class Loaded:
     @property
     def file_name(self) -> str:
         return os.path.basename(self.path)
+
+    @property
+    def identity(self) -> Identity:
+        return self.image.header.identity
 
     def lineage(self) -> Iterator["Loaded"]:
         """Itself, then each object up the chain of first requests."""

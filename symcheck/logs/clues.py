@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from symcheck.logs.commands import find_commands
-from symcheck.logs.model import Clues, Compiler, Layout, LoggedError, Package
+from symcheck.logs.kinds import Layout
+from symcheck.logs.model import Clues, Compiler, LoggedError, Package
 from symcheck.logs.passages import Passage
 from symcheck.logs.phrases import compile_phrase
 from symcheck.logs.versions import find_packages

@@ -3,12 +3,16 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import BinaryIO
 
 from symcheck.logs.model import NotALogError
 
 _CHUNK = 1 << 16
+_HOLE = rb"\A\0{4,}"  # what rotation leaves at the start of a log that is still being written
 _SIGNATURES = {
     b"\x7fELF": "an ELF file",
     b"PK\x03\x04": "a wheel or another zip archive",
@@ -28,7 +32,7 @@ _BINARY_CHARACTERS = frozenset(map(chr, [*range(1, 7), *range(16, 26), *range(28
 
 
 def decode(source: str | bytes | BinaryIO) -> Iterator[str]:
-    """Yield the text in chunks. Bytes that are not UTF-8 come as surrogate escapes."""
+    """The text in chunks. Bytes that are not UTF-8, as Latin-1's are, come as surrogate escapes."""
     if isinstance(source, str):
         _refuse_binary(source[:_CHUNK].encode(errors="replace"), source[:_CHUNK])
         yield from (source[start : start + _CHUNK] for start in range(0, len(source), _CHUNK))
@@ -37,17 +41,14 @@ def decode(source: str | bytes | BinaryIO) -> Iterator[str]:
     head = b""
     while len(head) < _CHUNK and (more := stream.read(_CHUNK - len(head))):
         head += more
-    encoding = json.detect_encoding(head)  # UTF-8, -16 or -32, with or without a BOM
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    if head.startswith(b"\0\0\0\0"):
-        encoding, errors = "utf-8", "surrogateescape"
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    text = decoder.decode(head)
-    _refuse_binary(head, text)
-    yield text
-    while len(head) == _CHUNK and (chunk := stream.read(_CHUNK)):
-        yield decoder.decode(chunk)
-    yield decoder.decode(b"", final=True)
+    encoding = json.detect_encoding(re.sub(_HOLE, b"", head))
+    _refuse_binary(head, head.decode(encoding, "replace"))
+    rest = iter(partial(stream.read, _CHUNK), b"") if len(head) == _CHUNK else ()
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    try:
+        yield from map(decoder.decode, chain([head], rest))
+    except UnicodeDecodeError as error:
+        raise NotALogError(f"this is damaged {error.encoding} text, not a log") from None
 
 
 def _refuse_binary(head: bytes, text: str) -> None:

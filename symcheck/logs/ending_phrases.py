@@ -1,6 +1,6 @@
 """What ends a program, other than a failure to load."""
 
-from symcheck.logs.model import ErrorKind as Kind
+from symcheck.logs.kinds import ErrorKind as Kind
 from symcheck.logs.phrases import Phrase
 
 ENDING_PHRASES = (

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from symcheck.logs.ending_phrases import ENDING_PHRASES
-from symcheck.logs.model import Dialect, ErrorKind, LoggedError
+from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.logs.model import LoggedError
 from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
 from symcheck.logs.passages import Passage
 from symcheck.logs.phrases import Phrase, compile_phrase
@@ -66,7 +67,7 @@ def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
         if not symbol or not (is_introduced or looks_like_code(text[end : symbol.end])):
             return None
         fields.update(symbol=symbol.name, truncated=symbol.truncated)
-        message += symbol.name + "..." * symbol.truncated
+        message += symbol.name + ("..." if symbol.truncated else "")
         end = symbol.end
     if phrase.then and (sequel := compile_phrase(phrase.then).match(text, end)):
         fields.update(_groups(sequel))

@@ -1,6 +1,6 @@
 """What Python and its packages say. Where two phrases match the same text, the first counts."""
 
-from symcheck.logs.model import ErrorKind as Kind
+from symcheck.logs.kinds import ErrorKind as Kind
 from symcheck.logs.phrases import Phrase
 
 _LIBRARY = r"<q>(?P<library>[\w./\\+-]{1,400}?\.(?:so|dll|dylib)(?:\.\d++)*+)(?!\w)<q>"

@@ -78,7 +78,7 @@ class Sieve:
             self._budgets[keyword] -= 1
             if not self._budgets[keyword]:
                 del self._budgets[keyword]
-                self._spent += [keyword] * (keyword in self._vital)
+                self._spent += [keyword] if keyword in self._vital else []
         if not hits and not self.has_skipped:
             self.has_skipped = any(keyword in text for keyword in self._spent)
         return bool(hits)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from symcheck.logs.model import Dialect, ErrorKind
+from symcheck.logs.kinds import Dialect, ErrorKind
 
 _PARTS = {
     "<q>": "[`'\"]{0,2}+",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import fields, replace
 from pathlib import PureWindowsPath
 
-from symcheck.logs.model import ErrorKind as Kind
+from symcheck.logs.kinds import ErrorKind as Kind
 from symcheck.logs.model import LoggedError
 from symcheck.symbols import demangle
 

@@ -1,7 +1,7 @@
 """What loaders and linkers say. Where two phrases match the same text, the first one counts."""
 
-from symcheck.logs.model import Dialect
-from symcheck.logs.model import ErrorKind as Kind
+from symcheck.logs.kinds import Dialect
+from symcheck.logs.kinds import ErrorKind as Kind
 from symcheck.logs.phrases import Phrase
 
 _VERSION = r"(?:, version |@@?)(?P<version>[\w.+-]{1,100}+)"

@@ -6,25 +6,25 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.output.text import layout
-from symcheck.report import Finding, Report, Result
+from symcheck.report import Report
+from symcheck.report.details import DetailedFinding, DetailedResult, detailed
 
 
 class Annotation(NamedTuple):
-    result: Result
-    finding: Finding
+    result: DetailedResult
+    finding: DetailedFinding
     file: str | None  # relative, if it is under the working directory
     member: str  # its place inside that file, if that is a wheel
     text: str  # printable, apart from its line ends
 
 
-def annotations(report: Report, verbosity: int = 0) -> Iterator[Annotation]:
+def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
+    report = detailed(plain)
     for result in report.results:
         file, member = _place(result.path) if result.path else (None, "")
         for finding in result.findings:
             if verbosity >= 0 or finding.severity == "error":
-                alone = replace(
-                    result, findings=(finding,), verified=None, _conclusion="", _trail=()
-                )
+                alone = replace(result, findings=(finding,), verified=None, conclusion="", trail=())
                 lines = layout(replace(report, results=(alone,)), verbosity)
                 # The finding comes first, since lists show only the first line.
                 gap = lines.index([])

@@ -3,7 +3,7 @@
 from typing import Any
 
 from symcheck.output.graph_outline import Graph, folded, how, trouble
-from symcheck.report import Report
+from symcheck.report.types import Report
 from symcheck.wording import printable
 
 _WIDEST_LABEL = 120
@@ -32,12 +32,14 @@ def dot(graph: Graph, *, verbose: bool = False) -> str:
     for node, name in ids.items():
         facts = graph.nodes[node]
         label = _label(facts["name"], facts["owner"], trouble(facts))
-        style = f", {_BROKEN}" * bool(trouble(facts)) + ", style=dashed" * (not facts["path"])
+        style = (f", {_BROKEN}" if trouble(facts) else "") + (
+            ", style=dashed" if not facts["path"] else ""
+        )
         lines.append(f"{name} [label={label}{style}]")
     for source, target, facts in graph.edges(data=True):
         if source in ids and target in ids:
             is_reused = facts["how"] == "already loaded"
-            style = f", {_BROKEN}" if facts["broken"] else ", color=gray60" * is_reused
+            style = f", {_BROKEN}" if facts["broken"] else (", color=gray60" if is_reused else "")
             label = _label(how(graph, source, target))
             lines.append(f"{ids[source]} -> {ids[target]} [label={label}{style}]")
     return "digraph load {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
@@ -45,5 +47,5 @@ def dot(graph: Graph, *, verbose: bool = False) -> str:
 
 def _label(*lines: str | None) -> str:
     texts = (printable(line) for line in lines if line)
-    cut = (text[:_WIDEST_LABEL] + "..." * (len(text) > _WIDEST_LABEL) for text in texts)
+    cut = (text[:_WIDEST_LABEL] + ("..." if len(text) > _WIDEST_LABEL else "") for text in texts)
     return '"' + "\\n".join(text.translate(_IN_LABEL) for text in cut) + '"'

@@ -10,14 +10,14 @@ from typing import Any
 
 from symcheck.output.graph_outline import Graph, folded, how, parents, trouble
 from symcheck.output.text import Line, layout
-from symcheck.report import Report
+from symcheck.report.details import DetailedReport
 from symcheck.symbols import readable
 from symcheck.wording import printable
 
 _WIDEST_SYMBOL = 2000
 
 
-def html(graph: Graph, report: Report, *, verbose: bool = False) -> str:
+def html(graph: Graph, report: DetailedReport, *, verbose: bool = False) -> str:
     style, script = _asset("graph.css"), _asset("graph.js")
     name = printable(graph.nodes[graph.graph["root"]]["name"])
     (_path, *verdict), *findings = layout(report, verbose)

@@ -42,10 +42,10 @@ def trouble(facts: Facts) -> str:
         return "not found"
     lacks, unresolved = len(facts["lacks"]), len(facts["unresolved"])
     parts = (
-        f"lacks {count(lacks, 'symbol')}" * bool(lacks),
-        f"{count(unresolved, 'symbol')} unresolved" * bool(unresolved),
+        f"lacks {count(lacks, 'symbol')}" if lacks else "",
+        f"{count(unresolved, 'symbol')} unresolved" if unresolved else "",
     )
-    return ", ".join(filter(None, parts)) or "refused" * bool(facts["faults"])
+    return ", ".join(filter(None, parts)) or ("refused" if facts["faults"] else "")
 
 
 def how(graph: Graph, source: str, target: str) -> str:

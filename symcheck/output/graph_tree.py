@@ -44,7 +44,7 @@ def chains_to(graph: Graph, library: str) -> list[list[str]]:
 def why(graph: Graph, library: str) -> list[Line]:
     lines: list[Line] = []
     for chain in chains_to(graph, library):
-        lines += [[]] * bool(lines) + [_root(graph)]
+        lines += ([[]] if lines else []) + [_root(graph)]
         for depth, (source, target) in enumerate(pairwise(chain)):
             lines.append([("    " * depth + "└── ", "dim"), *_library(graph, source, target)])
         facts = graph.nodes[chain[-1]]
@@ -97,7 +97,7 @@ def _root(graph: Graph) -> Line:
 
 def _library(graph: Graph, source: str, target: str, verbose: bool = False) -> Line:
     facts, is_broken = graph.nodes[target], graph.edges[source, target]["broken"]
-    line = [("✗ " * is_broken + facts["name"], "error" if is_broken else "")]
+    line = [(("✗ " if is_broken else "") + facts["name"], "error" if is_broken else "")]
     line.append((f"  [{how(graph, source, target)}]", "code" if facts["found"] else "error"))
     line += _remarks(graph, target, graph.nodes[source]["owner"]) if facts["found"] else []
     return [*line, (f"  {facts['path']}", "dim")] if verbose and facts["path"] else line

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from symcheck import __version__
 from symcheck.diagnosis import registry
 from symcheck.output.annotations import Annotation, annotations
-from symcheck.report import Report
+from symcheck.report.types import Report
 from symcheck.wording import printable
 
 _SCHEMA = (
@@ -38,8 +38,8 @@ def _rule(code: str) -> dict[str, Any]:
     return {
         "id": code,
         "shortDescription": _message(cause.summary),
-        "fullDescription": _message(cause.explanation.partition("\n\n")[0].replace("\n", " ")),
-        "help": {"text": cause.explanation, "markdown": cause.explanation},
+        "fullDescription": _message(cause.page.partition("\n\n")[0].replace("\n", " ")),
+        "help": {"text": cause.page, "markdown": cause.page},
     }
 
 
@@ -60,7 +60,7 @@ def _result(annotation: Annotation, codes: list[str]) -> dict[str, Any]:
 
 
 def _location(file: str, member: str) -> dict[str, Any]:
-    uri = "file://" * os.path.isabs(file) + quote(os.fsencode(file))
+    uri = ("file://" if os.path.isabs(file) else "") + quote(os.fsencode(file))
     # A binary has no lines, but GitHub asks for one.
     physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}
     inside = [{"fullyQualifiedName": printable(member), "kind": "module"}]

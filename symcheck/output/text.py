@@ -2,10 +2,18 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.report.types import Contrast, Finding, Fix, Report, Result
+from symcheck.report import Report
+from symcheck.report.details import (
+    Contrast,
+    DetailedFinding,
+    DetailedReport,
+    DetailedResult,
+    detailed,
+)
+from symcheck.report.types import Fix
 from symcheck.wording import count, printable
 
 Span = tuple[str, str]  # text, style
@@ -23,29 +31,31 @@ _RESULTS_LISTED = 12  # beyond this, files that load are only counted
 
 
 def plain_text(report: Report, verbosity: int = 0) -> str:
-    return "\n".join("".join(text for text, _ in line) for line in layout(report, verbosity))
+    return "\n".join(
+        "".join(text for text, _ in line) for line in layout(detailed(report), verbosity)
+    )
 
 
-def layout(report: Report, verbosity: int = 0) -> list[Line]:
+def layout(report: DetailedReport, verbosity: int = 0) -> list[Line]:
     """At verbosity -1 only errors are shown; at 1, every symbol and the search trail."""
     many = len(report.results) > _RESULTS_LISTED
     lines: list[Line] = []
     told: set[object] = set()
     for result in report.results:
         findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
-        routine = result.verdict == "loads" or not result.loader_error or result._is_echo
+        routine = result.verdict == "loads" or not result.loader_error or result.is_echo
         disagrees = result.verified and not result.verified.agrees
         if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
             block = list(
                 _logged(result, findings, told if len(report.results) > 3 else set(), verbosity > 0)
-                if result._logged
+                if result.logged
                 else _result(result, findings, verbosity > 0)
             )
             if len(block) > 1 and lines and lines[-1]:
                 lines.append([])
-            lines += block + [[]] * (len(block) > 1)
-    if report._summary is not None and verbosity >= 0:
-        lines += [[(text, "strong")] for text in (report._summary, *report._caveats) if text]
+            lines += block + ([[]] if len(block) > 1 else [])
+    if report.summary is not None and verbosity >= 0:
+        lines += [[(text, "strong")] for text in (report.summary, *report.caveats) if text]
     elif len(report.results) != 1 and verbosity >= 0:
         lines += _summary(report)
     while lines and not lines[-1]:
@@ -53,13 +63,15 @@ def layout(report: Report, verbosity: int = 0) -> list[Line]:
     return [[(printable(text), style) for text, style in line] for line in lines]
 
 
-def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[Line]:
-    remarks = [(f"  ({result._context})", "dim")] if result._context else []
+def _result(
+    result: DetailedResult, findings: list[DetailedFinding], verbose: bool
+) -> Iterator[Line]:
+    remarks = [(f"  ({result.remark})", "dim")] if result.remark else []
     yield [(result.path or "log", "strong"), (": ", ""), _VERDICTS[result.verdict], *remarks]
     if verbose and result.loader_error:
         yield [("  the loader says: ", "dim"), (result.loader_error, "")]
     if verbose:
-        yield from ([(f"  {step}", "dim")] for step in result._trail)
+        yield from ([(f"  {step}", "dim")] for step in result.trail)
     for package, releases in result.built_for if verbose or result.verdict == "unknown" else ():
         if releases:
             fitting = " to ".join(dict.fromkeys((releases[0], releases[-1])))
@@ -73,10 +85,10 @@ def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[
     for finding in findings:
         yield []
         fresh = tuple(note for note in finding.evidence if note not in said)
-        yield from _finding(replace(finding, evidence=fresh), verbose, result._built_with)
+        yield from _finding(replace(finding, evidence=fresh), verbose, result.built_with)
         said.update(fresh)
-    if findings and result._conclusion:
-        yield from ([], [(result._conclusion, "strong")])
+    if findings and result.conclusion:
+        yield from ([], [(result.conclusion, "strong")])
     if verified := result.verified:
         words = "agrees" if verified.agrees else f"disagrees, it says `{verified.verdict}`"
         detail = f": {verified.loader_error}" if verified.loader_error else ""
@@ -84,12 +96,12 @@ def _result(result: Result, findings: list[Finding], verbose: bool) -> Iterator[
 
 
 def _logged(
-    result: Result, findings: list[Finding], told: set[object], verbose: bool
+    result: DetailedResult, findings: list[DetailedFinding], told: set[object], verbose: bool
 ) -> Iterator[Line]:
     """A result from a log's text. A link can fail on many symbols, so causes are told once."""
     verdict = ("failed", "error") if result.verdict == "fails" else ("no load error", "good")
-    yield [(result.path or "log", "strong"), (": ", ""), verdict, (f"  ({result._context})", "dim")]
-    yield [("  the log says: ", "dim"), (result._logged, "")]
+    yield [(result.path or "log", "strong"), (": ", ""), verdict, (f"  ({result.remark})", "dim")]
+    yield [("  the log says: ", "dim"), (result.logged, "")]
     causes = tuple((finding.message, finding.fix) for finding in findings)
     if findings:
         yield from _symbols(findings[0], verbose)
@@ -101,7 +113,9 @@ def _logged(
         yield from ([], *_finding(replace(finding, symbols=()), verbose, ()))
 
 
-def _finding(finding: Finding, verbose: bool, built_with: tuple[str, ...]) -> Iterator[Line]:
+def _finding(
+    finding: DetailedFinding, verbose: bool, built_with: tuple[str, ...]
+) -> Iterator[Line]:
     doubt = "" if finding.confidence == "proven" else f" ({finding.confidence})"
     label = f"{finding.severity}[{finding.cause}]"
     yield [(label, finding.severity), (f": {finding.message}", "strong"), (doubt, "dim")]
@@ -117,26 +131,29 @@ def _finding(finding: Finding, verbose: bool, built_with: tuple[str, ...]) -> It
             yield from _fix(alternative, "or", systems)
 
 
-def _symbols(finding: Finding, verbose: bool) -> Iterator[Line]:
-    if not finding.symbols and not finding._contrasts:
+def _symbols(finding: DetailedFinding, verbose: bool) -> Iterator[Line]:
+    if not finding.symbols and not finding.contrasts:
         return
     from symcheck.symbols import readable
 
     total = len(finding.symbols)
-    shown = len(finding._contrasts) or _SYMBOLS_SHOWN
-    if verbose or total > shown or not finding._contrasts:
+    shown = len(finding.contrasts) or _SYMBOLS_SHOWN
+    if verbose or total > shown or not finding.contrasts:
         more = ", such as" if total > shown and not verbose else ":"
         verb = "is" if total == 1 else "are"
-        yield [(f"  {count(total, 'symbol')} {verb} {finding._symbols_are}{more}", "")]
+        yield [(f"  {count(total, 'symbol')} {verb} {finding.symbols_are}{more}", "")]
     if verbose:
         for name, demangled in finding.symbols:
-            yield [(f"    {demangled}", "symbol"), (f"  {name}" * (name != demangled), "dim")]
-    elif not finding._contrasts:
+            yield [
+                (f"    {demangled}", "symbol"),
+                (f"  {name}" if name != demangled else "", "dim"),
+            ]
+    elif not finding.contrasts:
         for symbol in finding.symbols[:shown]:
             text = readable(symbol.name)
             cut = text if len(text) <= _WIDEST_SYMBOL else text[:_WIDEST_SYMBOL] + "..."
             yield [(f"    {cut}", "symbol")]
-    for contrast in finding._contrasts:
+    for contrast in finding.contrasts:
         yield from _contrast(contrast)
 
 
@@ -165,8 +182,8 @@ def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
         yield from ([(f"      {line}", "code")] for line in fix.build_systems[system])
 
 
-def _summary(report: Report) -> Iterator[Line]:
-    groups: dict[str, list[Result]] = {}
+def _summary(report: DetailedReport) -> Iterator[Line]:
+    groups: dict[str, list[DetailedResult]] = {}
     for result in report.results:
         if result.distribution:
             groups.setdefault(result.distribution, []).append(result)
@@ -179,12 +196,12 @@ def _summary(report: Report) -> Iterator[Line]:
     found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
     style = "error" if severities["error"] else "good"
     yield [
-        (f"{_tally(report.results)}; " * bool(report.results), ""),
+        (f"{_tally(report.results)}; " if report.results else "", ""),
         (found or "no faults", style),
     ]
 
 
-def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
+def _tally(results: Sequence[DetailedResult]) -> str:
     wheels = [result for result in results if (result.path or "").endswith(".whl")]
     verdicts = Counter(result.verdict for result in results)
     verdicts.subtract(wheel.verdict for wheel in wheels)
@@ -194,5 +211,5 @@ def _tally(results: "tuple[Result, ...] | list[Result]") -> str:
         (verdicts["unknown"], "not checked"),
     )
     files = count(len(results) - len(wheels), "file")
-    files += f" in {count(len(wheels), 'wheel')}" * bool(wheels)
+    files += f" in {count(len(wheels), 'wheel')}" if wheels else ""
     return ": ".join(filter(None, (files, ", ".join(f"{n:,} {text}" for n, text in parts if n))))

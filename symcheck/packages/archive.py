@@ -187,7 +187,7 @@ class Archive:
             raise InputError(f"{self.path}: no such file") from None
         except OSError as error:
             reason = (error.strerror or "cannot be read").lower()
-            raise InputError(start + "cannot be inflated: " * bool(member) + reason) from None
+            raise InputError(start + ("cannot be inflated: " if member else "") + reason) from None
 
 
 def _inflating(pieces: Iterable[bytes], most: int) -> Iterator[bytes]:

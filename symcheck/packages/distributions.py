@@ -8,14 +8,10 @@ from functools import cache, cached_property
 from itertools import filterfalse
 from typing import Any
 
+from symcheck.formats.names import is_library_name
 from symcheck.host.files import FileTree
 
-_LIBRARY = re.compile(r"\.so(\.[\w.-]*)?$")
 _NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # the system takes no path with these
-
-
-def is_library_name(name: str) -> bool:
-    return bool(_LIBRARY.search(name)) and not name.endswith((".py", ".pyc", ".hmac", ".debug"))
 
 
 def canonical_name(name: str) -> str:
@@ -79,7 +75,7 @@ class CondaPackage(Distribution):
 
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
-    libraries = (name for name in names if ".so" in name and is_library_name(name))
+    libraries = (name for name in names if is_library_name(name))
     usable = filterfalse(_NO_PATH.search, libraries)
     return tuple(os.path.normpath(os.path.join(base, name)) for name in usable)
 

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from symcheck.platforms.linux.system import System
-from symcheck.targets.interpreter import Interpreter
+from symcheck.packages.suffixes import cpython_suffix
 
 _LEGACY = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
 _PLATFORM = re.compile(r"(manylinux|musllinux)_(\d{1,4})_(\d{1,4})_(\w+)|linux_(\w+)")
@@ -29,12 +28,6 @@ class PlatformTag(NamedTuple):
         version = (int(found[2]), int(found[3])) if found[1] else ()
         return cls(tag, found[1] or "linux", version, _SAME_MACHINE.get(machine, machine))
 
-    def runs_on(self, system: System) -> bool:
-        if self.architecture != system.executable.architecture:
-            return False
-        family = "musllinux" if system.is_musl else "manylinux"
-        return self.family == "linux" or (self.family == family and self.libc <= system.version)
-
 
 class Build(NamedTuple):
     """One kind of CPython."""
@@ -49,9 +42,9 @@ class Build(NamedTuple):
         """Whether it sees a module with this suffix, whatever machine the suffix names."""
         if self.version < (3,):
             return suffix == ".so"
-        own = rf"\.cpython-{str(self)[2:]}(-[\w-]+)?\.so"
+        named = cpython_suffix(suffix)
         stable = ".abi3t.so" if "t" in self.flags else ".abi3.so"
-        return suffix in (".so", stable) or bool(re.fullmatch(own, suffix))
+        return suffix in (".so", stable) or bool(named and named[:3] == (suffix, *self))
 
 
 class Tags(NamedTuple):
@@ -80,7 +73,7 @@ class Tags(NamedTuple):
     def builds(self) -> list[Build]:
         """The CPythons that it names one by one; none for `py3-none` or the stable ABI."""
         named = [tag for tag in self.abis if _CPYTHON.fullmatch(tag)]
-        return _builds(named or self.pythons * ("none" in self.abis))
+        return _builds(named or (self.pythons if "none" in self.abis else ()))
 
     @property
     def stable_from(self) -> tuple[int, ...] | None:
@@ -89,19 +82,16 @@ class Tags(NamedTuple):
             return None
         return min((build.version for build in _builds(self.pythons)), default=(3, 2))
 
-    def suit_python(self, interpreter: Interpreter) -> bool:
-        version = interpreter.version[:2]
+    def suit_python(self, build: Build) -> bool:
+        version = build.version
         if self.stable_from:
-            abi = "abi3t" if "t" in interpreter.abi_flags else "abi3"
+            abi = "abi3t" if "t" in build.flags else "abi3"
             return abi in self.abis and self.stable_from <= version
         if "none" not in self.abis:
-            return interpreter.abi_tag in self.abis
+            return str(build) in self.abis
         major, minor = version
         generic = {f"py{major}", *(f"py{major}{older}" for older in range(minor + 1))}
         return not {f"cp{major}{minor}", *generic}.isdisjoint(self.pythons)
-
-    def suit_machine(self, system: System) -> bool:
-        return self.is_for_any_machine or any(platform.runs_on(system) for platform in self.linux)
 
 
 def _builds(tags: "list[str] | tuple[str, ...]") -> list[Build]:

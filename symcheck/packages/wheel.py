@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Self
 
 from symcheck.errors import InputError
-from symcheck.formats.elf import constants as elf
+from symcheck.formats.kinds import is_parsed
+from symcheck.formats.names import is_library_name
 from symcheck.packages.archive import Archive, Member
-from symcheck.packages.distributions import canonical_name, is_library_name
+from symcheck.packages.distributions import canonical_name
 from symcheck.packages.tags import Tags
 
 MAX_PATH = 4096
@@ -25,7 +26,7 @@ _NEVER_BINARY = (
     *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
     *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o"),
 )
-_SMALLEST_ELF = 52
+_SMALLEST_BINARY = 52
 _UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
 
 
@@ -58,12 +59,12 @@ class Wheel:
 
     @cached_property
     def binaries(self) -> dict[str, Member]:
-        """Members that are ELF files, or are named as if they were."""
+        """Members that are binaries in a format that we parse, or are named as if they were."""
         return {
             name: member
             for name, member in sorted(self.members.items())
             if not name.endswith(_NEVER_BINARY)
-            if is_library_name(os.path.basename(name)) or self._is_elf(member)
+            if is_library_name(os.path.basename(name)) or self._is_binary(member)
         }
 
     def destination(self, name: str, site: str, prefix: str) -> str:
@@ -75,8 +76,8 @@ class Wheel:
             return os.path.join(prefix, _UNDER_PREFIX[kind], rest)
         return f"{site}/{rest}"
 
-    def _is_elf(self, member: Member) -> bool:
-        return member.file_size >= _SMALLEST_ELF and self.archive.read(member, 4) == elf.MAGIC
+    def _is_binary(self, member: Member) -> bool:
+        return member.file_size >= _SMALLEST_BINARY and is_parsed(self.archive.read(member, 4))
 
     def _tidy(self, name: str) -> str:
         if len(name) > MAX_PATH:

@@ -1,56 +1,20 @@
-"""The target's files as they would be with some wheels installed. Nothing is installed."""
+"""A file tree in which wheels' members lie where an installer would put them."""
 
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
-from symcheck.host.files import FileTree
+from symcheck.host.files import MAX_TEXT, FileTree
 from symcheck.packages.archive import Member
-from symcheck.packages.distributions import Distribution
 from symcheck.packages.wheel import Wheel
-from symcheck.targets.target import Target
-
-_MAX_TEXT = 1 << 26
-
-
-def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False) -> Target:
-    """Each replaces any installed copy of its distribution. `alone`, they replace every package."""
-    paths, real = target.import_path, target.tree.real_path
-    site, prefix = real(paths.site_packages[0]), real(target.prefix)
-    latest = {wheel.name: wheel for wheel in wheels}
-    if alone:
-        below = target.tree
-        supplied = below.laid_in(site) if isinstance(below, WheelTree) else ()
-        hidden = {f"{site}/{name}" for name in below.names(site) if name not in supplied}
-        paths = paths._replace(folders=(), site_packages=(), editable={})
-    else:
-        replaced = (found for found in target.installed.all if found.name in latest)
-        hidden = {path for old in replaced for path in _files_of(old)}
-    tree = WheelTree(target.tree, hidden)
-    for wheel in latest.values():
-        tree.add(wheel, site, prefix)
-    # First on the path, so that no source checkout of the same package stands in for the wheel.
-    folders = (site, *(folder for folder in paths.folders if real(folder) != site))
-    paths = paths._replace(folders=folders, site_packages=(site, *paths.site_packages[1:]))
-    return replace(target, tree=tree, import_path=paths)
-
-
-def _files_of(distribution: Distribution) -> Iterator[str]:
-    tree = distribution.tree
-    base = tree.real_path(os.path.dirname(distribution.record))
-    yield tree.real_path(distribution.record)
-    for library in distribution.libraries:
-        yield f"{tree.real_path(os.path.dirname(library))}/{os.path.basename(library)}"
-    for line in tree.read_text(f"{distribution.record}/RECORD").splitlines():
-        yield os.path.normpath(os.path.join(base, line.rsplit(",", 2)[0].strip('"')))
 
 
 class WheelTree(FileTree):
     """Members laid over another tree. One is inflated when something first asks where it is."""
 
     def __init__(self, below: FileTree, hidden: set[str]) -> None:
+        super().__init__(below.start)
         self._below, self._hidden = below, hidden
         self._files: dict[str, tuple[Wheel, Member]] = {}
         self._folders: dict[str, set[str]] = {"/": set()}
@@ -80,7 +44,7 @@ class WheelTree(FileTree):
         """Where a real process finds that path, once `copy_out` has run."""
         real = self.real_path(path)
         is_copied = self._copy and f"{real}/".startswith(f"{self._copy[1]}/")
-        return self._copy[0] + real if self._copy and is_copied else os.path.abspath(path)
+        return self._copy[0] + real if self._copy and is_copied else self.absolute(path)
 
     def copy_out(self, top: str, scratch: str) -> None:
         """Lays a folder out on disk: the wheels' files by their names, and links to the rest."""
@@ -110,13 +74,13 @@ class WheelTree(FileTree):
         try:
             return self._resolve(path)
         except (OSError, ValueError):
-            return os.path.abspath(path)
+            return self.absolute(path)
 
     def names(self, directory: str) -> list[str]:
         _, folders, files = next(self.walk(directory))
         return sorted((*folders, *files))
 
-    def read_bytes(self, path: str, limit: int = _MAX_TEXT) -> bytes:
+    def read_bytes(self, path: str, limit: int = MAX_TEXT) -> bytes:
         if path in self._records:
             return self._records[path]
         if not self.is_file(path):
@@ -162,7 +126,7 @@ class WheelTree(FileTree):
                 return
 
     def _resolve(self, path: str) -> str:
-        real = self._real(path if path.startswith("/") else f"{os.getcwd()}/{path}")
+        real = self._real(path if path.startswith("/") else f"{self.cwd}/{path}")
         if real is None:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         return real

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
-_MAX_ACTIONS = 5000
+from symcheck.programs.steps import ImportModule, OpenNamed, SetFlags, Step
+
+_MAX_STEPS = 5000
 _NOT_CODE = re.compile(r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|^[ \t]*+#.*', re.MULTILINE)
 _STATEMENT = re.compile(
     r"^(?P<indent>[ \t]*+)(?:"
@@ -23,34 +24,13 @@ _OPENS = re.compile(r"\b(?:[CP]y?DLL|LoadLibrary|dlopen|load_library|load_op_lib
 _LIBRARY_NAME = re.compile(r"""['"/](lib[\w+-]++|[\w+-]++(?=\.so))[\w.*{}%+-]*+['"]""")
 
 
-class Import(NamedTuple):
-    module: str  # may start with dots
-    names: tuple[str, ...]  # any of which may be a submodule
-    certain: bool  # not under `if` or `try`
-
-
-class SetFlags(NamedTuple):
-    is_global: bool
-    lazy: bool
-
-
-class OpenLibraries(NamedTuple):
-    """The module opens libraries itself; these are the stems of the names that it mentions."""
-
-    stems: tuple[str, ...]
-    is_global: bool
-
-
-Action = Import | SetFlags | OpenLibraries
-
-
-def read_actions(source: str) -> tuple[Action, ...]:
+def read_steps(source: str) -> tuple[Step, ...]:
     code = _NOT_CODE.sub("", source).replace("\\\n", " ")
     whole = cache(lambda: _opened(code))
-    actions = list(islice(_top_level(code, whole), _MAX_ACTIONS))
-    if _OPENS.search(code) and not any(isinstance(action, OpenLibraries) for action in actions):
-        actions.insert(0, whole())  # in a function, and such a function is called early
-    return tuple(actions)
+    steps = list(islice(_top_level(code, whole), _MAX_STEPS))
+    if _OPENS.search(code) and not any(isinstance(step, OpenNamed) for step in steps):
+        steps.insert(0, whole())  # in a function, and such a function is called early
+    return tuple(steps)
 
 
 def opens_libraries(source: str) -> bool:
@@ -62,7 +42,7 @@ def library_stems(source: str) -> list[str]:
     return _LIBRARY_NAME.findall(source)
 
 
-def _top_level(code: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action]:
+def _top_level(code: str, whole: Callable[[], OpenNamed]) -> Iterator[Step]:
     skip_below: int | None = None
     for statement in _STATEMENT.finditer(code):
         depth = len(statement["indent"])
@@ -70,23 +50,24 @@ def _top_level(code: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action
             continue
         skip_below = depth if statement["skipped"] else None
         if statement["modules"]:
-            yield from (Import(name, (), not depth) for name in _names(statement["modules"]))
+            yield from (ImportModule(name, (), not depth) for name in _names(statement["modules"]))
         elif statement["source"]:
-            yield Import(statement["source"], _names(statement["names"]), not depth)
+            yield ImportModule(statement["source"], _names(statement["names"]), not depth)
         elif statement["other"]:
-            yield from _calls(statement["other"], whole)
+            yield from _calls(statement["other"], whole, certain=not depth)
 
 
-def _calls(line: str, whole: Callable[[], OpenLibraries]) -> Iterator[Action]:
+def _calls(line: str, whole: Callable[[], OpenNamed], *, certain: bool) -> Iterator[Step]:
     if "setdlopenflags(" in line:
-        yield SetFlags("RTLD_GLOBAL" in line, "RTLD_LAZY" in line and "getdlopenflags" not in line)
+        lazy = "RTLD_LAZY" in line and "getdlopenflags" not in line
+        yield SetFlags("RTLD_GLOBAL" in line, lazy, certain)
     elif _OPENS.search(line):
         named = _opened(line)
         yield named if named.stems else whole()
 
 
-def _opened(code: str) -> OpenLibraries:
-    return OpenLibraries(tuple(dict.fromkeys(_LIBRARY_NAME.findall(code))), "RTLD_GLOBAL" in code)
+def _opened(code: str) -> OpenNamed:
+    return OpenNamed(tuple(dict.fromkeys(_LIBRARY_NAME.findall(code))), "RTLD_GLOBAL" in code)
 
 
 def _names(listed: str) -> tuple[str, ...]:

@@ -3,39 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from symcheck.report import Fix
-
-_RPATH = "-Wl,-rpath,"
+from symcheck.platforms.platform import Spelling
 
 
-def rpath_flag(entry: str) -> str:
-    """`-Wl,` splits at commas, and the rest of a folder's name would be options to the linker."""
-    return f"--for-linker=-rpath={entry}" if "," in entry else _RPATH + entry
-
-
-def flag_fix(
-    summary: str,
-    *,
-    compile_flags: Sequence[str] = (),
-    link_flags: Sequence[str] = (),
-    remove_flags: Sequence[str] = (),
-    commands: Sequence[str] = (),
-    alternatives: Sequence[Fix] = (),
-) -> Fix:
+def build_system_lines(
+    spelling: Spelling, compiling: Sequence[str], linking: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
     lines = {
-        "setuptools": _setuptools(compile_flags, link_flags),
-        "cmake": _cmake(compile_flags, link_flags),
-        "meson": _meson(compile_flags, link_flags),
+        "setuptools": _setuptools(compiling, linking),
+        "cmake": _cmake(spelling, compiling, linking),
+        "meson": _meson(compiling, linking),
     }
-    return Fix(
-        summary,
-        tuple(compile_flags),
-        tuple(link_flags),
-        tuple(remove_flags),
-        tuple(commands),
-        {system: tuple(text) for system, text in lines.items() if text},
-        tuple(alternatives),
-    )
+    return {system: tuple(text) for system, text in lines.items() if text}
 
 
 def _setuptools(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
@@ -43,10 +22,11 @@ def _setuptools(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
     return [f"{keyword}={list(flags)!r}," for keyword, flags in groups.items() if flags]
 
 
-def _cmake(compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
+def _cmake(spelling: Spelling, compiling: Sequence[str], linking: Sequence[str]) -> list[str]:
     # Each kind has its own command: CMake mangles `$ORIGIN` in an option, and spaces in a library.
-    paths = [flag.removeprefix(_RPATH) for flag in linking if flag.startswith(_RPATH)]
-    rest = [flag for flag in linking if not flag.startswith(_RPATH)]
+    entries = {flag: spelling.search_entry_in(flag) for flag in linking}
+    paths = [entry for entry in entries.values() if entry is not None]
+    rest = [flag for flag in linking if entries[flag] is None]
     options = [flag for flag in rest if flag.startswith("-") and not flag.startswith("-l")]
     groups = {
         "target_compile_options(${TARGET} PRIVATE": compiling,

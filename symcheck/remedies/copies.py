@@ -1,149 +1,123 @@
 """When the wrong copy of a library wins: why it did, and the least drastic way to the right one."""
 
 import os
-import re
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symcheck.errors import InputError
 from symcheck.evidence.case import Case
 from symcheck.loading.failures import Failure, MissingVersion, Unresolved
-from symcheck.loading.objects import Loaded
-from symcheck.platforms.linux.binding import satisfied_by
-from symcheck.remedies.rebuilding import runpath_fix
+from symcheck.loading.objects import Loaded, Source
+from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.remedies.search_paths import search_path_fix, variable_fix
 from symcheck.report import Fix
-from symcheck.simulation.edits import with_search_folder
-from symcheck.simulation.simulator import Scenario
+from symcheck.simulation.changes import OrderImports, SetVariable
+from symcheck.simulation.scenario import Scenario
 
 _MAX_COPIES = 4
 
 
-class Remedy(NamedTuple):
-    scenario: Scenario
+class Cure(NamedTuple):
     fix: Fix
     winner: str  # the copy that is loaded with it
     cured: list[Failure]
 
 
 def why_it_won(case: Case, library: Loaded) -> str:
-    process = case.attempt.load.before
-    if library.parent is process.executable and library.name not in library.parent.image.needed:
-        return "LD_PRELOAD puts it in the process first"
+    executable, spelling = case.attempt.load.before.executable, case.platform.spelling
+    if library.parent is executable and library.name not in executable.image.needed:
+        return f"{spelling.PRELOAD_VARIABLE} puts it in the process first"
     if module := case.attempt.importer_of(library):
         return f"`import {module}` has loaded it already, and a name is only ever loaded once"
     if library in case.session.simulator.prepare(Scenario()).process.objects:
         return f"the interpreter has loaded it already, through its {library.route}"
-    if library.route.way == "LD_LIBRARY_PATH":
-        return "it is on LD_LIBRARY_PATH, which comes before RUNPATH and the system's folders"
+    if library.route.source is Source.VARIABLE:
+        return f"it is on {spelling.LIBRARY_VARIABLE}, which {spelling.LIBRARY_VARIABLE_RANK}"
     return f"the loader comes to it first, through the {library.route}"
 
 
-def variable_remedy(case: Case, library: Loaded, failures: Sequence[Failure]) -> Remedy | None:
-    """One that only takes something out of LD_PRELOAD or LD_LIBRARY_PATH."""
+def cure_by_variables(case: Case, library: Loaded, failures: Sequence[Failure]) -> Cure | None:
+    """One that only takes something out of the loader's variables."""
     return _first_cure(case, library, failures, _without_variables(case, library))
 
 
-def copy_remedy(case: Case, library: Loaded, failures: Sequence[Failure]) -> Remedy | None:
+def cure_by_other_copy(case: Case, library: Loaded, failures: Sequence[Failure]) -> Cure | None:
     """One that leads to some other copy on this machine, which has what is missing."""
     finder = case.session.libraries
-    copies = finder.usable(finder.named(library.image.soname or library.name, case.path))
-    references = [failure.reference for failure in failures if isinstance(failure, Unresolved)]
+    copies = finder.usable(finder.named(library.image.name or library.name, case.path))
+    symbols = [failure.symbol for failure in failures if isinstance(failure, Unresolved)]
     versions = {failure.version for failure in failures if isinstance(failure, MissingVersion)}
     better = [
         path
         for path, image in copies.items()
-        if image.header.identity != library.image.header.identity
-        and (satisfied_by(image, references) or versions & image.defined_versions.keys())
+        if image.header.identity != library.identity
+        and (image.satisfies(symbols) or versions & image.defined_versions.keys())
     ]
-    options = _toward(case, library, better[:_MAX_COPIES]) if better else iter(())
-    return _first_cure(case, library, failures, options)
-
-
-def export_command(variable: str, value: str) -> str:
-    return f"export {variable}={shlex.quote(value)}" if value else f"unset {variable}"
-
-
-def library_path_fix(folders: Sequence[str]) -> Fix:
-    command = export_command("LD_LIBRARY_PATH", ":".join(folders))
-    command += '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
-    return Fix("put it first on the search path before Python starts", commands=(command,))
-
-
-def with_library_path(case: Case, folders: Sequence[str]) -> tuple[Scenario, Fix]:
-    entries = [*folders, *filter(None, [case.attempt.load.before.library_path])]
-    return replace(case.scenario, library_path=":".join(entries)), library_path_fix(folders)
+    fixes = _toward(case, library, better[:_MAX_COPIES]) if better else ()
+    return _first_cure(case, library, failures, fixes)
 
 
 def _first_cure(
-    case: Case,
-    library: Loaded,
-    failures: Sequence[Failure],
-    options: Iterator[tuple[Scenario, Fix]],
-) -> Remedy | None:
-    for scenario, fix in options:
+    case: Case, library: Loaded, failures: Sequence[Failure], fixes: Iterable[Fix]
+) -> Cure | None:
+    for fix in fixes:
         try:
-            attempt = case.retry(scenario)
+            attempt = case.retry(*changes_of(fix))
         except InputError:  # the interpreter itself needs what was taken away
             continue
         cured = case.cured_in(attempt, failures)
-        winner = attempt.loads[-1].after.names.get(library.image.soname or library.name)
+        winner = attempt.loads[-1].after.names.get(library.image.name or library.name)
         if cured and winner and attempt.failures.keys() <= case.attempt.failures.keys():
-            return Remedy(scenario, fix, winner.path, cured)
+            return Cure(fix, winner.path, cured)
     return None
 
 
-def _without_variables(case: Case, library: Loaded) -> Iterator[tuple[Scenario, Fix]]:
-    real = case.target.tree.real_path
-    preloads = _preloads(case)
-    if library.name in preloads:
-        value = ":".join(entry for entry in preloads if entry != library.name)
-        fix = Fix("stop preloading it", commands=(export_command("LD_PRELOAD", value),))
-        yield replace(case.scenario, preload=value), fix
-    if library.route.way == "LD_LIBRARY_PATH":
-        entries = re.split("[:;]", case.attempt.load.before.library_path)
-        others = [
-            e for e in entries if real(e or ".") != real(os.path.dirname(library.path) or ".")
-        ]
-        clean = [e for e in others if not case.target.tree.exists(os.path.join(e, library.name))]
-        for value in dict.fromkeys((":".join(others), ":".join(clean))):
-            command = export_command("LD_LIBRARY_PATH", value)
-            fix = Fix("take its folder off LD_LIBRARY_PATH", commands=(command,))
-            yield replace(case.scenario, library_path=value), fix
+def _without_variables(case: Case, library: Loaded) -> Iterator[Fix]:
+    tree, spelling = case.target.tree, case.platform.spelling
+    if library.name in (preloads := _preloads(case)):
+        others = [entry for entry in preloads if entry != library.name]
+        yield _setting(case, "stop preloading it", spelling.PRELOAD_VARIABLE, others)
+    if library.route.source is Source.VARIABLE:
+        variable = spelling.LIBRARY_VARIABLE
+        entries = spelling.split_folders(case.attempt.load.before.variables.get(variable, ""))
+        folder = tree.real_path(os.path.dirname(library.path) or ".")
+        others = [entry for entry in entries if tree.real_path(entry or ".") != folder]
+        clean = [entry for entry in others if not tree.exists(os.path.join(entry, library.name))]
+        for kept in dict.fromkeys((tuple(others), tuple(clean))):
+            yield _setting(case, f"take its folder off {variable}", variable, kept)
 
 
-def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[tuple[Scenario, Fix]]:
-    scenario = case.scenario
+def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
     yield from _without_variables(case, library)
     if module := case.attempt.importer_of(library):
         yield from _reordered(case, module)
     for copy in copies:
         folder = os.path.dirname(copy)
-        by_variable = with_library_path(case, [folder])
+        by_variable = variable_fix(case.platform, [folder])
         if library.parent and library.parent is case.root:
-            edited = scenario.editing(with_search_folder(library.parent.image, folder))
-            also = [by_variable[1]] if library.route.way != "RPATH" else []
-            yield edited, runpath_fix(case, library.parent, [folder], also, library)
+            also = [] if library.route.beats_variable else [by_variable]
+            yield search_path_fix(case, library.parent, [folder], also, library)
         yield by_variable
-        value = ":".join((copy, *_preloads(case)))
-        fix = Fix("preload the right copy", commands=(export_command("LD_PRELOAD", value),))
-        yield replace(scenario, preload=value), fix
+        variable = case.platform.spelling.PRELOAD_VARIABLE
+        yield _setting(case, "preload the right copy", variable, [copy, *_preloads(case)])
 
 
-def _reordered(case: Case, module: str) -> Iterator[tuple[Scenario, Fix]]:
-    scenario = case.scenario
-    others = tuple(name for name in scenario.imports if name != module)
-    if others and scenario.imports[-1] != module:
-        order = (*others, module)
-        fix = Fix(f"import in this order: `{'; '.join(f'import {name}' for name in order)}`")
-        yield replace(scenario, imports=order), fix
-    later = (module, *scenario.later_imports)
-    fix = Fix(f"import `{os.path.basename(case.path).partition('.')[0]}` before `{module}`")
-    yield replace(scenario, imports=others, later_imports=later), fix
+def _reordered(case: Case, module: str) -> Iterator[Fix]:
+    imports, later = case.scenario.imports, case.scenario.later_imports
+    others = tuple(name for name in imports if name != module)
+    if others and imports[-1] != module:
+        statements = "; ".join(f"import {name}" for name in (*others, module))
+        change = OrderImports((*others, module), later)
+        yield remedy(case.platform, f"import in this order: `{statements}`", change)
+    summary = f"import `{os.path.basename(case.path).partition('.')[0]}` before `{module}`"
+    yield remedy(case.platform, summary, OrderImports(others, (module, *later)))
+
+
+def _setting(case: Case, summary: str, variable: str, entries: Iterable[str]) -> Fix:
+    value = case.platform.spelling.SEPARATOR.join(entries)
+    return remedy(case.platform, summary, SetVariable(variable, value))
 
 
 def _preloads(case: Case) -> list[str]:
-    value = case.scenario.preload
-    value = case.target.variables.get("LD_PRELOAD", "") if value is None else value
-    return [entry for entry in re.split(r"[\s:]", value) if entry]
+    spelling, variables = case.platform.spelling, case.attempt.load.before.variables
+    return spelling.split_preloads(variables.get(spelling.PRELOAD_VARIABLE, ""))

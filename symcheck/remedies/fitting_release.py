@@ -2,8 +2,10 @@
 
 from symcheck.evidence import history
 from symcheck.evidence.case import Case
-from symcheck.frameworks import Framework
+from symcheck.frameworks.base import Framework
+from symcheck.platforms.platform import Platform
 from symcheck.remedies.install import Installer
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 
 
@@ -11,9 +13,7 @@ def fitting_release_fix(
     case: Case, framework: Framework, fitting: list[str], pin: str | None, *, needs_cuda: bool
 ) -> Fix | None:
     python = case.target.interpreter.series
-    releases = [
-        r for r in case.session.catalogue.releases(framework.module) if r.version in fitting
-    ]
+    releases = [r for r in case.catalogue.releases(framework.module) if r.version in fitting]
     usable = [one.version for one in releases if python in one.pythons or not one.pythons]
     public, _, variant = framework.version.partition("+")
     if needs_cuda and (public in usable or not (usable or pin)):
@@ -28,11 +28,17 @@ def fitting_release_fix(
     specifier = f"=={usable[-1]}" if usable else pin or ""
     installer = Installer.of(case.target, framework.distribution)
     return release_fix(
-        installer, name, specifier, "" if needs_cuda else variant, replace_build=needs_cuda
+        case.platform,
+        installer,
+        name,
+        specifier,
+        "" if needs_cuda else variant,
+        replace_build=needs_cuda,
     )
 
 
 def release_fix(
+    platform: Platform,
     installer: Installer,
     name: str,
     specifier: str,
@@ -43,15 +49,16 @@ def release_fix(
     """`variant` is the local part of the installed version, such as `cpu` or `cu124`."""
     caveat = "its symbols resolve there, which is necessary but not sufficient"
     if replace_build:
-        commands = (installer.uninstall(name), installer.install(name + specifier))
-        return Fix("install the CUDA build in its place", commands=commands)
+        install, removal = installer.install(name + specifier), installer.uninstall(name)
+        return remedy(platform, "install the CUDA build in its place", install, commands=[removal])
     if not variant or installer.tool != "pip":
-        command = installer.install(name + specifier, torch_backend=variant)
-        return Fix(f"install a release that fits; {caveat}", commands=(command,))
+        install = installer.install(name + specifier, torch_backend=variant)
+        return remedy(platform, f"install a release that fits; {caveat}", install)
     by_uv = installer._replace(tool="uv").install(name + specifier, torch_backend=variant)
     local = f"+{variant}" if specifier.startswith("==") and "*" not in specifier else ""
-    return Fix(
+    return remedy(
+        platform,
         f"install a release that fits, from the index of your `+{variant}` build; {caveat}",
-        commands=(installer.install(name + specifier + local),),
-        alternatives=(Fix("let uv pick that index", commands=(by_uv,)),),
+        installer.install(name + specifier + local),
+        alternatives=[remedy(platform, "let uv pick that index", by_uv)],
     )

@@ -1,12 +1,17 @@
 """Install commands, in the words of whichever installer a package came by."""
 
-import os
 import re
 import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from symcheck.evidence.case import Case
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import Layout
 from symcheck.packages.distributions import Distribution
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 
 _CONDA_NAMES = {"torch": "pytorch"}
@@ -27,30 +32,44 @@ class Installer(NamedTuple):
         tool = tool if tool in ("uv", "conda") else "pip"
         return cls(tool, target.interpreter.path, target.prefix)
 
-    def install(self, *requirements: str, force: bool = False, torch_backend: str = "") -> str:
+    @classmethod
+    def in_log(cls, case: LogCase) -> "Installer":
+        return cls("uv" if Layout.UV in case.clues.layouts else "pip")
+
+    @classmethod
+    def conda_of(cls, case: Case | LogCase) -> "Installer | None":
+        """For what conda installs better than pip, if the environment is conda's."""
+        if isinstance(case, LogCase):
+            return cls("conda") if case.is_conda else None
+        return cls.of(case.target)._replace(tool="conda") if case.target.is_conda else None
+
+    def install(self, *requirements: str, force: bool = False, torch_backend: str = "") -> Install:
         """Requirements are spelled as pip spells them."""
         if self.tool == "conda":
             specs = [_conda_spec(requirement) for requirement in requirements]
-            return self._command("install", "--force-reinstall" * force, names=specs)
+            option = "--force-reinstall" if force else ""
+            return Install(requirements, self._command("install", option, names=specs))
         options = ("--force-reinstall", "--no-deps") if force else ()
-        backend = f"--torch-backend={torch_backend}" * bool(torch_backend)
-        return self._command("install", *options, backend, names=requirements)
+        backend = f"--torch-backend={torch_backend}" if torch_backend else ""
+        return Install(
+            requirements, self._command("install", *options, backend, names=requirements)
+        )
 
-    def upgrade(self, name: str) -> str:
+    def upgrade(self, name: str) -> Install:
         if self.tool == "conda":
-            return self._command("update", names=[_conda_spec(name)])
-        return self._command("install", "--upgrade", names=[name])
+            return Install((name,), self._command("update", names=[_conda_spec(name)]))
+        return Install((name,), self._command("install", "--upgrade", names=[name]))
 
     def uninstall(self, *names: str) -> str:
         return self._command("remove" if self.tool == "conda" else "uninstall", names=names)
 
-    def rebuild(self, requirement: str) -> str:
+    def rebuild(self, requirement: str) -> Install:
         """A cached wheel would be the same binary; an isolated build would fetch other headers."""
         name = _name_of(requirement)
         builder = self._replace(tool="pip") if self.tool == "conda" else self
         options = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation"]
         options += [f"--no-binary={name}"] if name and not requirement.startswith(".") else []
-        return builder._command("install", *options, names=[requirement])
+        return Install((requirement,), builder._command("install", *options, names=[requirement]))
 
     def _command(self, verb: str, *options: str, names: Sequence[str]) -> str:
         if self.tool == "conda":
@@ -73,6 +92,7 @@ def _name_of(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement)[0]
 
 
-def shell_path(path: str) -> str:
-    """A path as one shell word that no command takes for an option or a response file."""
-    return shlex.quote(os.path.join(".", path) if path.startswith(("-", "@")) else path)
+def reinstall_fix(case: Case, distribution: Distribution, summary: str = "") -> Fix:
+    installer = Installer.of(case.target, distribution)
+    install = installer.install(f"{distribution.name}=={distribution.version}", force=True)
+    return remedy(case.platform, summary or f"install {distribution.name} again", install)

@@ -1,6 +1,6 @@
-"""Results. Fields that start with an underscore serve the text report, and are not public."""
+"""The public result types. Their fields are the keys of the JSON report."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -9,8 +9,6 @@ Severity = Literal["error", "warning", "note"]
 Confidence = Literal["proven", "likely", "possible"]
 
 SCHEMA_VERSION = 1
-
-_MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
 
 
 class Symbol(NamedTuple):
@@ -22,24 +20,6 @@ class Symbol(NamedTuple):
         from symcheck.symbols import demangle
 
         return cls(name, demangle(name))
-
-
-def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:
-    """A short name can stand for a megabyte of text, so a long list ends in plain names."""
-    room = _MAX_DEMANGLED_TEXT
-    for number, name in enumerate(names):
-        symbol = Symbol.named(name) if room > 0 and number < _MAX_DEMANGLED else Symbol(name, name)
-        room -= len(symbol.demangled)
-        yield symbol
-
-
-class Contrast(NamedTuple):
-    """A missing symbol beside the nearest one that exists, and the span in which each differs."""
-
-    needs: str
-    provided: str
-    needs_span: tuple[int, int]
-    provided_span: tuple[int, int]
 
 
 class BuiltFor(NamedTuple):
@@ -100,21 +80,16 @@ class Finding:
     symbols: tuple[Symbol, ...] = ()
     evidence: tuple[str, ...] = ()
     fix: Fix | None = None
-    _contrasts: tuple[Contrast, ...] = field(default=(), repr=False)
-    _symbols_are: str = field(default="unresolved", repr=False)  # "3 symbols are ..."
-    _subject: str | None = field(default=None, repr=False)  # the file at fault, as opened
-    # Libraries that it finds missing, by name, or unfit, by path.
-    _libraries: tuple[str, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        contrasts = [f"needs {c.needs}, but is provided {c.provided}" for c in self._contrasts]
+
         return {
             "cause": self.cause,
             "severity": self.severity,
             "confidence": self.confidence,
             "message": self.message,
             "symbols": [symbol._asdict() for symbol in self.symbols],
-            "evidence": [*contrasts, *self.evidence],
+            "evidence": list(self.evidence),
             "fix": self.fix.to_dict() if self.fix else None,
         }
 
@@ -130,12 +105,6 @@ class Result:
     distribution: str | None = None
     # What the real loader did, under --verify.
     verified: "Verification | None" = None
-    _context: str = field(default="", repr=False)  # what follows the verdict, in brackets
-    _conclusion: str = field(default="", repr=False)  # what the fixes achieve together
-    _built_with: tuple[str, ...] = field(default=(), repr=False)  # its project's build systems
-    _is_echo: bool = field(default=False, repr=False)  # another result tells why it fails
-    _trail: tuple[str, ...] = field(default=(), repr=False)  # how each library was found
-    _logged: str = field(default="", repr=False)  # the log's words, if it is judged by them alone
 
     def to_dict(self) -> dict[str, Any]:
         entries: dict[str, Any] = {
@@ -169,8 +138,6 @@ class Report:
     results: tuple[Result, ...]
     # Why some targets could not be checked, when others could.
     input_errors: tuple[str, ...] = ()
-    _summary: str | None = field(default=None, repr=False)  # in place of the count of files
-    _caveats: tuple[str, ...] = field(default=(), repr=False)  # what was left out
 
     @property
     def findings(self) -> list[Finding]:

@@ -1,19 +1,19 @@
-"""What `import something` leaves in the process, for a framework or for any other package."""
+"""Runs the steps of an import, a framework's or any other package's, in a simulated process."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from symcheck.formats.names import is_library_name
 from symcheck.frameworks.base import Framework
+from symcheck.loading.loader import Edits, Loader
 from symcheck.loading.process import Load, Process
-from symcheck.packages.distributions import is_library_name
-from symcheck.platforms.linux.loader import Edits, Loader
+from symcheck.programs.steps import ImportModule, OpenLibrary, OpenNamed, SetFlags, Step
 from symcheck.targets.target import Target
 
-if TYPE_CHECKING:
-    from symcheck.programs.source import Action, Import, OpenLibraries
+_MAX_SOURCE = 1 << 21
 
 _MAX_MODULES, _MAX_DEPTH = 5000, 100
 _MAX_LOOKUPS, _MAX_OPENED = 200_000, 2000  # of names that may be modules, and may be libraries
@@ -35,8 +35,8 @@ class Importer:
         frameworks: Callable[[], Mapping[str, Framework]],
     ) -> None:
         self.target, self.loader, self.frameworks = target, loader, frameworks
-        self.finder = target.module_finder((*target.import_path.folders, os.getcwd()))
-        self.actions = cache(self._read_actions)
+        self.finder = target.module_finder((*target.import_path.folders, target.tree.cwd))
+        self.steps_in = cache(self._read_steps)
         self.libraries_in = cache(self._list_libraries)
 
     def add_folder(self, folder: str) -> None:
@@ -48,10 +48,10 @@ class Importer:
         run.import_module(module, certain=True, depth=0)
         return Imported(run.process, (*before.loads, *run.loads), frozenset(run.modules))
 
-    def _read_actions(self, path: str) -> "tuple[Action, ...]":
-        from symcheck.programs.source import read_actions
+    def _read_steps(self, path: str) -> tuple[Step, ...]:
+        from symcheck.programs.source import read_steps
 
-        return read_actions(self.target.tree.read_text(path, 1 << 21))
+        return read_steps(self.target.tree.read_text(path, _MAX_SOURCE))
 
     def _list_libraries(self, folder: str) -> list[str]:
         """Those in a package, and in the folder where a wheel keeps its vendored ones."""
@@ -66,6 +66,15 @@ class Importer:
         ]
 
 
+class _Place(NamedTuple):
+    """The module whose steps are being run."""
+
+    module: str
+    package: str
+    certain: bool
+    depth: int
+
+
 class _Run:
     def __init__(self, importer: Importer, before: Imported, module: str, edits: Edits) -> None:
         self._importer, self._root, self._edits = importer, module, edits
@@ -73,18 +82,6 @@ class _Run:
         self.loads: list[tuple[str, Load]] = []
         self._is_global = self._lazy = False
         self._lookups, self._opened = iter(range(_MAX_LOOKUPS)), iter(range(_MAX_OPENED))
-
-    def open(
-        self, path: str, *, is_global: bool = False, lazy: bool = False, required: bool = True
-    ) -> Load:
-        load = self._importer.loader.open(
-            self.process, path, is_global=is_global, lazy=lazy, edits=self._edits
-        )
-        if required or load.verdict == "loads":
-            # What a failed load mapped is kept, so that the faults behind it can be found too.
-            self.process = load.after
-            self.loads.append((self._root, load))
-        return load
 
     def import_module(self, dotted: str, *, certain: bool, depth: int) -> None:
         parts = dotted.split(".")[:_MAX_DEPTH]
@@ -94,7 +91,7 @@ class _Run:
             if framework := self._importer.frameworks().get(parts[0]):
                 if parts[0] not in self.modules:
                     self.modules.add(parts[0])
-                    framework.load(self.open)
+                    self._run(framework.import_steps(), _Place(name, name, True, depth))
                 return
             path = self._importer.finder.find(name)
             if path is None:
@@ -107,22 +104,40 @@ class _Run:
         if not path.endswith((".so", ".py")):
             package, path = name, self._importer.finder.start_of(path) or ""
         if path.endswith(".so"):
-            self.open(path, is_global=self._is_global, lazy=self._lazy, required=certain)
+            self._open(OpenLibrary(path, self._is_global, self._lazy, certain))
         elif path:
-            self._follow(name, package, path, certain, depth)
+            self._run(self._importer.steps_in(path), _Place(name, package, certain, depth))
 
-    def _follow(self, name: str, package: str, path: str, certain: bool, depth: int) -> None:
-        from symcheck.programs.source import Import, SetFlags
-
-        for action in self._importer.actions(path):
-            if isinstance(action, Import):
-                self._import(action, package, certain and action.certain, depth + 1)
-            elif isinstance(action, SetFlags):
-                self._is_global, self._lazy = action
+    def _run(self, steps: Iterable[Step], place: _Place) -> None:
+        for step in steps:
+            certain = place.certain and step.certain
+            if isinstance(step, ImportModule):
+                self._import(step, place.package, certain, place.depth + 1)
+            elif isinstance(step, SetFlags):
+                self._is_global, self._lazy = step.is_global, step.lazy
+            elif isinstance(step, OpenLibrary):
+                self._open(step._replace(certain=certain))
+            elif isinstance(step, OpenNamed):
+                self._open_named(step, place.module)
             else:
-                self._open_named(action, name)
+                loads = self._open(step.step._replace(certain=False))
+                branch = step.on_success if loads else step.on_failure
+                self._run(branch, place._replace(certain=certain))
 
-    def _import(self, statement: "Import", package: str, certain: bool, depth: int) -> None:
+    def _open(self, step: OpenLibrary) -> bool:
+        """Whether it loads."""
+        if step.only_with and not any(step.only_with in o.path for o in self.process.objects):
+            return False
+        load = self._importer.loader.open(
+            self.process, step.path, is_global=step.is_global, lazy=step.lazy, edits=self._edits
+        )
+        if step.certain or load.verdict == "loads":
+            # What a failed load mapped is kept, so that the faults behind it can be found too.
+            self.process = load.after
+            self.loads.append((self._root, load))
+        return load.verdict == "loads"
+
+    def _import(self, statement: ImportModule, package: str, certain: bool, depth: int) -> None:
         relative = statement.module.lstrip(".")
         dots = len(statement.module) - len(relative)
         base = package.rsplit(".", dots - 1)[0] if dots else ""
@@ -131,7 +146,7 @@ class _Run:
         for name, _ in zip(names, self._lookups, strict=False):
             self.import_module(name, certain=certain, depth=depth)
 
-    def _open_named(self, action: "OpenLibraries", module: str) -> None:
+    def _open_named(self, step: OpenNamed, module: str) -> None:
         """Which file a computed path leads to cannot be known, so the names in the text decide."""
         top = self._importer.finder.find(module.partition(".")[0]) or ""
         target = self._importer.target
@@ -141,9 +156,9 @@ class _Run:
             libraries = self._importer.libraries_in(top)
         else:
             libraries = target.tree.glob(os.path.dirname(top), "*.so*")
-        for stem, _ in zip(action.stems, self._opened, strict=False):
+        for stem, _ in zip(step.stems, self._opened, strict=False):
             named = (
                 p for p in libraries if os.path.basename(p).startswith((f"{stem}.", f"{stem}-"))
             )
             if path := next(named, None):
-                self.open(path, is_global=action.is_global, required=False)
+                self._open(OpenLibrary(path, step.is_global, certain=step.certain))

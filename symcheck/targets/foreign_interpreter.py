@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterator
 
 from symcheck.errors import InputError
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.image import Image
 from symcheck.host.files import FileTree
-from symcheck.platforms.linux.system import System
+from symcheck.packages.suffixes import CPYTHON_SUFFIX, STABLE_SUFFIX
+from symcheck.platforms.platform import System
 from symcheck.targets.import_path import virtual_settings
 from symcheck.targets.interpreter import Interpreter
 
-_TAGGED = re.compile(rb"\.cpython-(\d)(\d+)([dmut]*)[\w-]*\.so(?=\0)")
-_STABLE = re.compile(rb"\.abi3[\w-]*\.so(?=\0)")
+_TAGGED = re.compile(CPYTHON_SUFFIX.encode() + rb"(?=\0)")
+_STABLE = re.compile(STABLE_SUFFIX.encode() + rb"(?=\0)")
 _MAX_SIZE = 1 << 28
 
 
@@ -26,7 +27,8 @@ def read_interpreter(tree: FileTree, path: str, executable: Image, system: Syste
         suffixes = (*dict.fromkeys(name.decode() for name in names), ".so")
     elif b"PyUnicodeUCS" in core and b"PyCapsule_New" in core and b"PyString_FromString" in core:
         series = 2, 7
-        flags = "d" * (b"_Py_RefTotal" in core) + "m" + "u" * (b"PyUnicodeUCS4_" in core)
+        debug = "d" if b"_Py_RefTotal" in core else ""
+        flags = debug + ("mu" if b"PyUnicodeUCS4_" in core else "m")
         debian = re.findall(rb"\.\w+-linux-\w+\.so(?=\0)", core)
         suffixes = (*(name.decode() for name in debian[:1]), ".so", "module.so")
     else:
@@ -43,18 +45,17 @@ def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
     if name is None:
         return path
     origin = os.path.dirname(tree.real_path(path))
-    own = executable.search_path.split(":")
-    # The last ones may need LD_LIBRARY_PATH, which the loader's start then says.
-    beside = (f"{origin}/../lib", f"{origin}/../lib64")
+    if "/" in name:
+        name = os.path.join(tree.cwd, executable.expand(name, origin))
+    # The last ones may need a variable to be set, which the loader's start then says.
     places = [
-        *(os.path.join(folder, name) for folder in own),
-        system.cache.find(name, system.subfolders) or "",
-        *(os.path.join(folder, name) for folder in (*system.default_folders, *beside)),
+        *(os.path.join(folder, name) for folder in executable.search_folders(origin)),
+        *system.places_of(name),
+        *(os.path.join(origin, "..", folder, name) for folder in ("lib", "lib64")),
     ]
     for place in places:
-        expanded = place.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
-        if expanded.startswith("/") and tree.is_file(expanded):
-            return expanded
+        if place.startswith("/") and tree.is_file(place):
+            return place
     raise InputError(f"{path} cannot start: its {name} is missing")
 
 

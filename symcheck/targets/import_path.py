@@ -34,7 +34,7 @@ def read_import_path(
         candidates += _site_folders(tree, interpreter.base_prefix, interpreter)
     sites = _distinct(tree, candidates)
 
-    folders = [os.path.abspath(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
+    folders = [tree.absolute(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
     folders += [interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload"]
     editable: dict[str, str] = {}
     for site in sites:

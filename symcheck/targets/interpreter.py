@@ -31,11 +31,7 @@ class Interpreter(NamedTuple):
     @property
     def library_name(self) -> str:
         """The name of its folder in lib."""
-        return f"python{self.series}" + "t" * ("t" in self.abi_flags)
-
-    @property
-    def abi_tag(self) -> str:
-        return f"cp{self.version[0]}{self.version[1]}{self.abi_flags}"
+        return f"python{self.series}t" if "t" in self.abi_flags else f"python{self.series}"
 
     @property
     def unicode_width(self) -> int | None:
@@ -132,5 +128,5 @@ def _probe_once(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     facts = {key: value for key, _, value in pairs}
     if done.returncode or facts.keys() != probe.facts().keys():
         complaint = os.fsdecode(done.stderr).strip().partition("\n")[0][:200]
-        raise InputError(f"{path} is not a working Python" + f": {complaint}" * bool(complaint))
+        raise InputError(": ".join(filter(None, (f"{path} is not a working Python", complaint))))
     return facts

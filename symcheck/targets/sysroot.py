@@ -4,14 +4,16 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 
 from symcheck.errors import DamagedError, InputError
-from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
-from symcheck.host.files import FileTree, LayeredTree
-from symcheck.platforms.linux.system import read_system
+from symcheck.host.files import FileTree
+from symcheck.host.layered_files import LayeredTree
+from symcheck.host.machine import shared_folders, this_machine
+from symcheck.packages.suffixes import cpython_suffix
+from symcheck.platforms.registry import platform_of, stand_in_program
 from symcheck.targets.foreign_interpreter import read_interpreter
 from symcheck.targets.import_path import ImportPath, read_import_path
 from symcheck.targets.interpreter import Interpreter
@@ -21,7 +23,6 @@ from symcheck.targets.target import Target
 _ENVIRONMENTS = ("/opt/venv", "/venv", "/.venv", "/app/.venv", "/app/venv", "/opt/conda")
 _PATH = (*(f"{e}/bin" for e in _ENVIRONMENTS), "/usr/local/bin", "/usr/bin", "/bin")
 _PYTHON = re.compile(r"python(\d?)(?:\.(\d+))?t?")
-_C_LIBRARIES = ("lib64/libc.so.6", "lib/*-linux-*/libc.so.6", "lib/libc.so.6")
 
 
 def discover_in(
@@ -45,10 +46,12 @@ def discover_in(
     executable = _program(bare, reader, path)
     if executable is None:
         raise InputError(f"{path} in {root} is not an ELF program: name the interpreter itself")
-    system = read_system(tree, executable.header)
+    platform, system = platform_of(tree, executable.header, this_machine())
     interpreter = read_interpreter(tree, path, executable, system)
     import_path = read_import_path(tree, interpreter, {"PYTHONNOUSERSITE": "1"})
-    return Target(tree, reader, interpreter, system, import_path, {})
+    return Target(
+        platform, system, tree, reader, interpreter, import_path, {}, shared_folders(), ()
+    )
 
 
 def path_in(root: str, path: str) -> str:
@@ -118,23 +121,34 @@ def _program(tree: FileTree, reader: Reader, path: str) -> Image | None:
 def _without_python(
     tree: FileTree, bare: LayeredTree, reader: Reader, visible: Sequence[str]
 ) -> Target:
-    """glibc's C library is a program too, so it stands in for the interpreter, as does a shell."""
-    libraries = (p for top in ("/", "/usr") for name in _C_LIBRARIES for p in bare.glob(top, name))
-    for path in (*libraries, "/bin/sh"):
-        program = _program(bare, reader, path)
-        if program and program.header.of_type(elf.PT_INTERP):
-            system = replace(read_system(tree, program.header), lacks_python=True)
-            import_path = ImportPath("/usr", {}, ("/usr/lib/site-packages",), (), {})
-            return Target(tree, reader, _assumed(path, visible), system, import_path, {})
-    raise InputError(f"{bare.root} has neither a Python nor a C library")
+    path = stand_in_program(bare, partial(_program, bare, reader))
+    if path is None:
+        raise InputError(f"{bare.root} has neither a Python nor a C library")
+    platform, system = platform_of(tree, reader.header(bare.locate(path)), this_machine())
+    interpreter = _assumed(path, visible)
+    import_path = ImportPath("/usr", {}, ("/usr/lib/site-packages",), (), {})
+    system = system.without_python()
+    return Target(
+        platform, system, tree, reader, interpreter, import_path, {}, shared_folders(), ()
+    )
 
 
 def _assumed(path: str, visible: Sequence[str]) -> Interpreter:
     """Whichever Python the first tagged file is named for, else one like our own."""
-    tags = (re.search(r"\.cpython-(\d)(\d+)([dmut]*)[\w-]*\.so$", name) for name in visible)
-    if tag := next(filter(None, tags), None):
-        version, flags, own = (int(tag[1]), int(tag[2])), tag[3], [tag[0]]
+    if tag := next(filter(None, map(cpython_suffix, visible)), None):
+        version, flags, own = tag.version, tag.flags, [tag.text]
     else:
         version, flags, own = (sys.version_info.major, sys.version_info.minor), "", []
     suffixes = (*own, ".abi3.so", ".so")
     return Interpreter(path, version, flags, suffixes, "/usr", "/usr/lib/python", is_foreign=True)
+
+
+def with_neighbours(reader: Reader, path: str) -> list[str]:
+    """The file, and the folders that it searches beside itself: those are shipped with it."""
+    try:
+        image = reader.read(path)
+    except (OSError, ValueError, DamagedError):
+        return [path]
+    folders = image.search_folders(os.path.dirname(os.path.abspath(path)))
+    relative = (folder for folder in folders if folder not in image.search_path)
+    return [path, *map(os.path.normpath, relative)]

@@ -1,31 +1,47 @@
 """Everything about the place where a file is to be loaded."""
 
-import os
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from symcheck.errors import DamagedError, InputError
-from symcheck.formats.elf.symbols import Image
+from symcheck.errors import DamagedError
+from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
+from symcheck.host.machine import local_gpus
 from symcheck.packages.distributions import Installed
-from symcheck.platforms.linux.system import System, read_system
+from symcheck.platforms.platform import Platform, System
 from symcheck.report import EnvironmentSummary
-from symcheck.targets.import_path import ImportPath, read_import_path
-from symcheck.targets.interpreter import Interpreter, find_interpreter
+from symcheck.targets.import_path import ImportPath
+from symcheck.targets.interpreter import Interpreter
 from symcheck.targets.modules import ModuleFinder
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Target:
-    tree: FileTree
+    platform: Platform
+    system: System  # with the processor
+    tree: FileTree  # with the working directory
     reader: Reader
     interpreter: Interpreter
-    system: System
     import_path: ImportPath
     variables: Mapping[str, str]
+    shared_folders: tuple[str, ...]  # those that are nobody's project, such as the home folder
+    named_gpus: Sequence[str] | None = None  # None stands for this machine's
+
+    @cached_property
+    def gpus(self) -> Sequence[str]:
+        return local_gpus() if self.named_gpus is None else self.named_gpus
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """For a requirement's conditions."""
+        return {
+            **self.platform.markers,
+            "platform_machine": self.system.processor.architecture,
+            "python_version": self.interpreter.series,
+            "python_full_version": self.interpreter.release,
+        }
 
     @cached_property
     def installed(self) -> Installed:
@@ -48,8 +64,7 @@ class Target:
         """The file, if it is a readable shared object for the target's machine."""
         try:
             header = self.reader.header(self.tree.locate(path))
-            ours = self.system.executable
-            if (header.machine, header.bits) != (ours.machine, ours.bits):
+            if not header.is_for(self.system.processor):
                 return None
             return self.reader.parse(header)
         except (OSError, ValueError, DamagedError):
@@ -63,19 +78,3 @@ class Target:
         return ModuleFinder(
             self.tree, folders, self.interpreter.suffixes, self.import_path.editable
         )
-
-
-def discover(python: str | None, reader: Reader) -> Target:
-    """The environment of that interpreter on this machine; None stands for the running one."""
-    tree, variables = FileTree(), dict(os.environ)
-    interpreter = find_interpreter(python, variables)
-    try:
-        executable = reader.read(interpreter.path)
-    except (OSError, DamagedError) as error:
-        raise InputError(f"cannot read the interpreter {interpreter.path}: {error}") from None
-    import_path = read_import_path(tree, interpreter, variables)
-    if python is None:  # a build front end or the caller may have added folders
-        added = [f for f in sys.path if os.path.isabs(f) and f not in import_path.folders]
-        import_path = import_path._replace(folders=(*added, *import_path.folders))
-    system = read_system(tree, executable.header)
-    return Target(tree, reader, interpreter, system, import_path, variables)

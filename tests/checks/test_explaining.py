@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import symcheck
-from tests.causes.from_text.support import TF_CLASS, explained, not_found, undefined
+from tests.causes.in_logs.support import TF_CLASS, explained, not_found, undefined
 from tests.toolchain import really_load
 
 CALLER = "int grid_open(void); int warp(void) { return grid_open(); }"

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from symcheck.cli import main
-from tests.causes.from_text.support import TF_CLASS, undefined
+from tests.causes.in_logs.support import TF_CLASS, undefined
 
 LOG = undefined(TF_CLASS)
 SURVIVED = "W dso_loader.cc:1] Could not load dynamic library 'libcuda.so.1'\nKeyError: 'a'"
@@ -95,7 +95,7 @@ def test_a_check_imports_none_of_this(shop):
     path = shop.library("fine.so", "int f(void) { return 1; }")
     code = (
         "import sys; from symcheck.cli import main; assert main(sys.argv[1:]) == 0; "
-        "print([m for m in sys.modules if 'explain' in m or 'from_text' in m or '.logs' in m])"
+        "print([m for m in sys.modules if m.endswith(('_phrases', '.log', '.symbols.abi'))])"
     )
     done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "[]"

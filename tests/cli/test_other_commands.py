@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from symcheck.diagnosis.registry import CODES
+from symcheck.diagnosis.registry import CAUSES
 from symcheck.output.causes_page import markdown
 from tests.cli.running import run
 
@@ -64,7 +64,7 @@ def test_flags_for_a_framework_that_is_not_there(shop):
 
 def test_every_cause_is_listed_and_explained():
     listed = [line.split()[0] for line in run("causes", python=None).stdout.splitlines()]
-    assert listed == sorted(CODES)
+    assert listed == sorted(CAUSES)
     assert "_GLIBCXX_USE_CXX11_ABI" in run("causes", "cxx11-abi", python=None).stdout
 
 

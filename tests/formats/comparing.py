@@ -6,7 +6,7 @@ _RELATIVE = {8, 1027}
 
 def description(binary):
     """All that the loader reads, as plain data."""
-    imports = binary.imports
+    imports = binary.lookups
     return {
         "strings": binary.strings,
         "flags": [binary.values.get(tag) for tag in (elf.DT_FLAGS, elf.DT_FLAGS_1, elf.DT_RELR)],

@@ -41,14 +41,16 @@ def build(shop, command):
     ],
 )
 def test_the_line_that_uses_a_symbol(shop, reader, command):
-    found = referring_sources(reader, build(shop, command), [*EXPECTED, "_ZTV5Shape", "absent"])
+    found = referring_sources(
+        reader.sandbox, build(shop, command), [*EXPECTED, "_ZTV5Shape", "absent"]
+    )
     assert found.pop("_ZTV5Shape").partition(":")[0] == "user.cc"
     assert found == EXPECTED
 
 
 def test_a_use_in_data_is_traced_by_its_declaration(shop, reader):
     path = shop.library("a.so", "extern int far; int *table[] = {&far};", "-g")
-    found = referring_sources(reader, Reader().header(str(path)), ["far"])
+    found = referring_sources(reader.sandbox, Reader().header(str(path)), ["far"])
     assert found == {"far": str(shop.root / "src/a.so.c")}
 
 
@@ -58,14 +60,14 @@ def test_a_unit_without_debug_information_is_not_mistaken_for_another(shop, read
     shop.run(
         "g++", "-shared", "-g", "-femit-class-debug-always", "bystander.cc", "user.o", "-o", "b.so"
     )
-    assert referring_sources(reader, Reader().header("b.so"), EXPECTED) == {}
+    assert referring_sources(reader.sandbox, Reader().header("b.so"), EXPECTED) == {}
 
 
 def test_no_worker_is_started_without_dwarf(shop):
     reader, header = Reader(), build(shop, "g++")
-    assert referring_sources(reader, header, EXPECTED) == {}
+    assert referring_sources(reader.sandbox, header, EXPECTED) == {}
 
-    assert "sandbox" not in vars(reader)
+    assert reader.sandbox._worker is None
 
 
 def test_damaged_dwarf_gives_nothing(shop, reader):
@@ -73,4 +75,4 @@ def test_damaged_dwarf_gives_nothing(shop, reader):
     shop.write("junk", b"\xf0" * 500)
     shop.run("objcopy", "--update-section", ".debug_info=junk", "a.so", "b.so")
     header = Reader().header("b.so")
-    assert referring_sources(reader, header, EXPECTED) == {}
+    assert referring_sources(reader.sandbox, header, EXPECTED) == {}

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from symcheck.formats.elf import linker_tables as evidence
-from symcheck.formats.elf.linker_tables import compilers, linker_tables, unexported_definitions
+from symcheck.formats.elf.linker_tables import linker_tables, unexported_definitions
+from symcheck.formats.elf.sections import compilers
 from symcheck.formats.reader import Reader
 
 SOURCE = """
@@ -33,28 +34,28 @@ def test_local_and_hidden_definitions(shop, reader, monkeypatch, too_large, padd
     shop.write("map", "V1 { global: shown; local: *; };")
     header = Reader().header(str(shop.library("a.so", SOURCE, "-Wl,--version-script=map", *flags)))
     names = NAMES | {f"other{number}" for number in range(padding)}
-    assert unexported_definitions(reader, header, names) == {"local", "hidden", "scripted"}
-    assert (linker_tables(reader, header) is None) == too_large
+    assert unexported_definitions(reader.sandbox, header, names) == {"local", "hidden", "scripted"}
+    assert (linker_tables(reader.sandbox, header) is None) == too_large
 
 
 def test_a_static_namesake_of_an_export_does_not_count(shop, reader):
     shop.write("b.c", "static int shown(void) { return 2; } int b(void) { return shown(); }")
     header = Reader().header(str(shop.library("a.so", SOURCE, "b.c")))
-    assert unexported_definitions(reader, header, ["shown", "local"]) == {"local"}
+    assert unexported_definitions(reader.sandbox, header, ["shown", "local"]) == {"local"}
 
 
 @pytest.mark.parametrize(("flags", "name"), [((), "imported"), ((), "shown"), (("-s",), "local")])
 def test_no_worker_is_started_without_a_candidate(shop, flags, name):
     reader = Reader()
     header = reader.header(str(shop.library("a.so", SOURCE, *flags)))
-    assert unexported_definitions(reader, header, [name]) == set()
-    assert "sandbox" not in vars(reader)
+    assert unexported_definitions(reader.sandbox, header, [name]) == set()
+    assert reader.sandbox._worker is None
 
 
 def test_compilers_agree_with_lief(shop, reader):
     header = Reader().header(str(shop.library("a.so", SOURCE, compiler="clang")))
     assert any("clang version" in comment for comment in compilers(header))
-    assert list(compilers(header)) == linker_tables(reader, header).comments
+    assert list(compilers(header)) == linker_tables(reader.sandbox, header).comments
 
 
 def test_damage_gives_no_wrong_names(shop, reader, monkeypatch):
@@ -64,12 +65,12 @@ def test_damage_gives_no_wrong_names(shop, reader, monkeypatch):
         data = bytearray(whole)
         data[-chance.randrange(1, 400)] = 255  # among the last section headers
         header = Reader().header(str(shop.write(f"{number}.so", bytes(data))))
-        assert unexported_definitions(reader, header, NAMES) <= {"local", "hidden"}
+        assert unexported_definitions(reader.sandbox, header, NAMES) <= {"local", "hidden"}
 
 
 @pytest.mark.parametrize("content", [b"", b"text", b"\x7fELF\2\1" + b"\xff" * 100])
 def test_other_files_have_no_evidence(shop, reader, content):
     header = Reader().header(str(shop.write("a.so", content)))
-    assert linker_tables(reader, header) is None
+    assert linker_tables(reader.sandbox, header) is None
     assert compilers(header) == ()
-    assert unexported_definitions(reader, header, NAMES) == set()
+    assert unexported_definitions(reader.sandbox, header, NAMES) == set()

@@ -3,8 +3,9 @@ import random
 import pytest
 
 from symcheck.errors import InputError
+from symcheck.formats.elf.device_code import device_code
 from symcheck.formats.elf.sections import read_sections
-from symcheck.formats.fatbin import Architecture, Fatbin, device_code
+from symcheck.formats.fatbin import Architecture, Fatbin
 from symcheck.formats.reader import Reader
 from tests.toolchain import Workshop
 

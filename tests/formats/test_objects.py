@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from symcheck.formats.elf.objects import read_objects
+from symcheck.formats.objects import read_objects
 from symcheck.formats.reader import Reader
 
 LONG = "a_name_too_long_for_the_header.o"

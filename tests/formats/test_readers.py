@@ -8,10 +8,10 @@ import pytest
 from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.hashes import gnu_hash, sysv_hash
-from symcheck.formats.kinds import Format, identify
+from symcheck.formats.kinds import Format
 from symcheck.formats.reader import Reader
-from symcheck.platforms.linux.loader import Loader
-from symcheck.targets.target import discover
+from symcheck.platforms.linux.loader import LinuxLoader
+from symcheck.targets.discovery import discover
 from tests.formats.comparing import assert_readers_agree
 from tests.formats.writer import TLS, Library, Need, Symbol, Use, use
 
@@ -52,12 +52,12 @@ def test_exports_are_what_nm_lists(shop):
 def test_each_machine(shop, lief, machine):
     reader = lief if machine == "i686" else Reader()
     binary = reader.read(str(shop.write("a.so", SAMPLE.encode(machine))))
-    assert (binary.header.architecture, binary.soname) == (machine, "libsample.so")
-    assert [(r.name, r.version, r.call_only) for r in binary.references] == [
+    assert (binary.header.processor.architecture, binary.name) == (machine, "libsample.so")
+    assert [(r.name, r.version, r.call_only) for r in binary.imports] == [
         ("gone", None, False),
         ("puts", "GLIBC_2.17", True),
     ]
-    (own_block,) = binary.imports.specials
+    (own_block,) = binary.lookups.specials
     assert own_block.type in elf.machine(binary.header.machine).initial_exec
     assert binary.symbols.search("l") == ["old", "plain"]
 
@@ -73,7 +73,7 @@ def test_a_file_that_has_changed_is_read_again(shop):
     reader = Reader()
     for name in ("one", "another" * 9):
         path = shop.write("a.so", Library(soname=name).encode())
-        assert reader.read(str(path)).soname == name
+        assert reader.read(str(path)).name == name
 
 
 def test_more_files_than_descriptors_are_kept(shop):
@@ -115,22 +115,22 @@ def test_the_hash_of_a_long_name():
 )
 def test_other_formats_are_named(shop, content, kind):
     path, reader = str(shop.write("a.so", content)), Reader()
-    assert identify(reader.header(path)) is kind
+    assert reader.header(path).format is kind
     with pytest.raises(DamagedError, match="not an ELF file"):
         reader.read(path)
 
 
 def test_a_pipe_is_not_opened(shop):
     os.mkfifo("a.so")
-    assert identify(Reader().header("a.so")) is Format.SPECIAL
+    assert Reader().header("a.so").format is Format.SPECIAL
 
 
 @pytest.mark.parametrize(("hashes", "count"), [("gnu", 1200), ("sysv", 600), ("lief", 100)])
 def test_damage_gives_a_verdict_and_never_an_exception(shop, lief, hashes, count):
     environment = discover(None, Reader())
     reader = lief if hashes == "lief" else environment.reader
-    loader = Loader(environment.tree, reader, environment.system, {})
-    process, chance, verdicts = loader.start(sys.executable), random.Random(0), set()
+    loader = LinuxLoader(environment.tree, reader, environment.system)
+    process, chance, verdicts = loader.start(sys.executable, {}), random.Random(0), set()
     sound = Library(**{**vars(SAMPLE), "hashes": (hashes.replace("lief", "gnu"),)})
     sound = sound.encode(os.uname().machine)
     for number in range(count):

@@ -6,6 +6,7 @@ import shutil
 import struct
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -15,15 +16,15 @@ from symcheck.catalogue.table import Place, Table, key_of, pack_table
 from symcheck.checks.file import check_file
 from symcheck.checks.options import Options
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Session
+from symcheck.evidence.session import Session
 from symcheck.formats.archive import is_archive, read_members
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.fatbin import device_code
+from symcheck.formats.elf.device_code import device_code
 from symcheck.formats.reader import Reader
 from symcheck.platforms.linux.ld_cache import LibraryCache
 from symcheck.report import Report
-from symcheck.simulation.simulator import Scenario
-from symcheck.targets.target import discover
+from symcheck.simulation.scenario import Scenario
+from symcheck.targets.discovery import discover
 from tests.formats.writer import TLS, Library, Need, Symbol, use
 from tests.hostile.forge import Forge
 
@@ -56,7 +57,8 @@ class FileTarget:
 
     def _renew(self):
         self.close()
-        self.session = Session(discover(None, Reader(always_lief=self.reader == "lief")), ["sm_90"])
+        target = discover(None, Reader(always_lief=self.reader == "lief"))
+        self.session = Session(replace(target, named_gpus=["sm_90"]))
         # The machine's own libraries are the same for every input, and would take most of the time.
         vars(self.session.libraries).update(system=[], _installed=[])
 
@@ -89,7 +91,7 @@ class Elf(FileTarget):
         with suppress(InputError):
             attempt = self.session.simulator.attempt(path, Scenario())
             if attempt.verdict == "loads":
-                assert attempt.load.root.image.imports
+                assert attempt.load.root.image.lookups
             if attempt.load.root:
                 list(attempt.load.root.image.symbols.exports())
                 attempt.load.root.image.symbols.search("a")

@@ -7,7 +7,7 @@ from contextlib import suppress
 import symcheck
 from symcheck import symbols
 from symcheck.catalogue.ownership import outermost
-from symcheck.programs.source import read_actions
+from symcheck.programs.source import read_steps
 from symcheck.remedies.compiler.command import parse_line
 from symcheck.remedies.compiler.rewrite import rewrite
 from tests.logs.messages import MESSAGES
@@ -76,4 +76,4 @@ class PythonSource(TextTarget):
         ]
 
     def run(self, data):
-        assert len(read_actions(os.fsdecode(data))) <= len(data)
+        assert len(read_steps(os.fsdecode(data))) <= len(data)

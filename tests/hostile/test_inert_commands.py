@@ -9,8 +9,8 @@ import pytest
 
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.reader import Reader
-from symcheck.remedies.build_systems import rpath_flag
-from symcheck.remedies.install import shell_path
+from symcheck.platforms.linux.spelling import search_flag
+from symcheck.wording import shell_path
 from tests.hostile.forge import Forge
 from tests.toolchain import require
 
@@ -93,9 +93,9 @@ def test_names_of_a_wheels_members(cli, here, prefix, name):
 def test_a_comma_in_a_folders_name_gives_the_linker_no_option(shop, compiler):
     require(compiler)
     source, entry = shop.write("a.c", "int f;"), "$ORIGIN/a,-soname,evil"
-    subprocess.run([compiler, "-shared", source, "-o", "a.so", rpath_flag(entry)], check=True)
+    subprocess.run([compiler, "-shared", source, "-o", "a.so", search_flag(entry)], check=True)
     binary = Reader().read("a.so")
-    assert (binary.runpath or binary.rpath, binary.soname) == (entry, None)
+    assert (binary.runpath or binary.rpath, binary.name) == (entry, None)
 
 
 def test_a_path_is_never_a_response_file():

@@ -9,15 +9,15 @@ from itertools import islice, product
 import pytest
 
 from symcheck.errors import InputError, LimitError
-from symcheck.evidence import case
-from symcheck.evidence.strings import strings_matching
+from symcheck.evidence import session
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf import mapped_symbols
 from symcheck.formats.elf.linker_tables import unexported_definitions
 from symcheck.formats.reader import Reader
 from symcheck.platforms.linux import mapping
 from symcheck.platforms.linux.ld_cache import LibraryCache
-from symcheck.programs.source import Import, read_actions
+from symcheck.programs.source import read_steps
+from symcheck.programs.steps import ImportModule
 from symcheck.symbols import parse_name
 from tests.hostile.forge import Forge
 
@@ -252,7 +252,7 @@ def test_a_library_that_is_off_the_path_explains_any_number_of_symbols(cli, here
 
 def test_a_diagnosis_that_runs_out_of_time_keeps_the_verdict(cli, here, monkeypatch):
     Forge(uses=["absent"]).write(here / "x.so")
-    monkeypatch.setattr(case, "_SECONDS", 0)
+    monkeypatch.setattr(session, "_SECONDS", 0)
     status, out, _ = cli("x.so")
     assert status == 1 and "will not load" in out and "was given up" in out
 
@@ -272,8 +272,8 @@ def test_huge_sections_are_searched_in_part_or_not_at_all(here):
     file = Forge().section(".rodata", b"libcudnn.so.9\0", 60 * GB)
     file.section(".strtab", b"\0f\0").section(".symtab", size=60 * GB).write(here / "x.so", HOLE)
     binary = Reader().read("x.so")
-    assert strings_matching(binary, rb"libcu\w+") == {"libcudnn"}
-    assert unexported_definitions(Reader(), binary.header, ["f"]) == set()
+    assert binary.strings_matching(rb"libcu\w+") == {"libcudnn"}
+    assert unexported_definitions(Reader().sandbox, binary.header, ["f"]) == set()
 
 
 def test_a_search_of_names_ends(here, monkeypatch):
@@ -290,7 +290,7 @@ def test_a_search_of_names_ends(here, monkeypatch):
     ids=["opens", "unclosed", "unquoted"],
 )
 def test_a_python_source_is_read_in_one_pass(source):
-    assert Import("first", (), True) in read_actions("import first\n" + source)
+    assert ImportModule("first", (), True) in read_steps("import first\n" + source)
 
 
 def test_a_name_that_demangles_to_a_book_is_not_taken_apart():
@@ -309,4 +309,4 @@ def test_a_loader_cache_of_too_many_entries_is_refused():
 
 
 def test_a_comment_among_imported_names_may_hold_brackets():
-    assert read_actions("from a import (b,  # (c)\n d)") == (Import("a", ("b", "d"), True),)
+    assert read_steps("from a import (b,  # (c)\n d)") == (ImportModule("a", ("b", "d"), True),)

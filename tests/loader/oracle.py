@@ -11,8 +11,10 @@ import pytest
 
 from symcheck.errors import InputError
 from symcheck.formats.reader import Reader
-from symcheck.host.files import FileTree, LayeredTree
-from symcheck.platforms.linux.loader import Loader
+from symcheck.host.files import FileTree
+from symcheck.host.layered_files import LayeredTree
+from symcheck.host.machine import this_machine
+from symcheck.platforms.linux.loader import LinuxLoader, process_after
 from symcheck.platforms.linux.system import read_system
 from tests.formats.writer import Library
 from tests.toolchain import require, unavailable
@@ -207,10 +209,10 @@ class Rig:
 
     def _simulate(self, steps, variables):
         reader, program = self.reader or Reader(), str(self.folder / "host")
-        system = read_system(self.tree, reader.header(self.tree.locate(program)))
-        loader, answers = Loader(self.tree, reader, system, variables), []
+        system = read_system(self.tree, reader.header(self.tree.locate(program)), this_machine())
+        loader, answers = LinuxLoader(self.tree, reader, system), []
         try:
-            process = loader.start(program)
+            process = loader.start(program, variables)
         except InputError:
             return [Answer("cannot start")]
         for mode, name in steps:
@@ -227,7 +229,7 @@ class Rig:
                 return [*answers, _crash(load.error or "")]
             new = frozenset(loaded.path for loaded in load.new if load.verdict == "loads")
             answers.append(Answer(load.verdict, load.error, new))
-            process = load.process
+            process = process_after(load)
         return answers
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from symcheck.errors import InputError
 from symcheck.formats.reader import Reader
-from symcheck.platforms.linux.loader import Loader
-from symcheck.targets.target import discover
+from symcheck.platforms.linux.loader import LinuxLoader
+from symcheck.targets.discovery import discover
 from tests.formats.writer import Library, Use
 from tests.loader.oracle import GLIBC
 from tests.toolchain import other_python, really_load
@@ -25,8 +25,8 @@ FILES = {
 
 def started(python):
     environment = discover(str(python), Reader())
-    loader = Loader(environment.tree, environment.reader, environment.system, environment.variables)
-    return loader, loader.start(environment.interpreter.path)
+    loader = LinuxLoader(environment.tree, environment.reader, environment.system)
+    return loader, loader.start(environment.interpreter.path, environment.variables)
 
 
 @pytest.mark.parametrize("version", ["2.7", "3.6", "3.11", "3.13", "system"])

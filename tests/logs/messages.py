@@ -1,6 +1,6 @@
 """Messages, each with its kind and the fields that must be read from it."""
 
-from symcheck.logs import ErrorKind as Kind
+from symcheck.logs.kinds import ErrorKind as Kind
 
 MANGLED = "_ZN5audio6Reader4openERKSsb"
 TF_WARNING = "W tensorflow/stream_executor/dso_loader.cc:64] "

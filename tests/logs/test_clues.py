@@ -1,7 +1,8 @@
 import pytest
 
-from symcheck.logs import Compiler, Package, read_log
 from symcheck.logs.clues import MAX_PACKAGES, MAX_VALUES
+from symcheck.logs.model import Compiler, Package
+from symcheck.logs.reading import read_log
 
 
 @pytest.mark.parametrize(

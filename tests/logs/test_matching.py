@@ -2,10 +2,12 @@ from dataclasses import fields
 
 import pytest
 
-from symcheck.logs import ErrorKind, LoggedError, read_log
 from symcheck.logs.ending_phrases import ENDING_PHRASES
+from symcheck.logs.kinds import ErrorKind
+from symcheck.logs.model import LoggedError
 from symcheck.logs.package_phrases import PACKAGE_PHRASES, WRAPPING_PHRASES
 from symcheck.logs.phrases import compile_phrase
+from symcheck.logs.reading import read_log
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
 from tests.logs.messages import ABSENT, MESSAGES, TF_WARNING
 

@@ -1,7 +1,7 @@
 import pytest
 
-from symcheck.logs import read_log
 from symcheck.logs.ranking import MAX_PER_KIND
+from symcheck.logs.reading import read_log
 from tests.logs.messages import ABSENT, MANGLED, TF_WARNING
 
 UNDEFINED = f"ImportError: /srv/a.so: undefined symbol: {MANGLED}"

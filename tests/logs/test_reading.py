@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symcheck.logs import Log, NotALogError, read_log
+from symcheck.logs.model import Log, NotALogError
 from symcheck.logs.passages import BLOCK, HEAD_BLOCKS
+from symcheck.logs.reading import read_log
 from tests.logs.messages import MANGLED, MESSAGES
 
 TEXTS = [text for text, _, _ in MESSAGES]

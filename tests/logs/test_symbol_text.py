@@ -1,6 +1,6 @@
 import pytest
 
-from symcheck.logs import read_log
+from symcheck.logs.reading import read_log
 from tests.logs.messages import MANGLED
 
 LEAD = "ImportError: /srv/app/lib/python3.11/site-packages/a.so: undefined symbol: "

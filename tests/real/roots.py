@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from symcheck.host.files import LayeredTree
+from symcheck.host.layered_files import LayeredTree
 from tests.loader.oracle import MUSL, Platform
 from tests.real.installs import CACHE
 

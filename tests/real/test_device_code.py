@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from symcheck.formats.fatbin import device_code
+from symcheck.formats.elf.device_code import device_code
 from symcheck.formats.reader import Reader
 from tests.real.installs import install
 from tests.toolchain import require

@@ -3,8 +3,8 @@
 import pytest
 
 from symcheck.formats.reader import Reader
+from symcheck.targets.discovery import discover
 from symcheck.targets.sysroot import discover_in
-from symcheck.targets.target import discover
 from tests.formats.comparing import assert_readers_agree
 from tests.real.support import python_of
 from tests.targets.asking import assert_describes

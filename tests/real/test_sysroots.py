@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from symcheck.formats.reader import Reader
-from symcheck.platforms.linux.loader import Loader
+from symcheck.platforms.linux.loader import LinuxLoader
 from symcheck.targets.sysroot import discover_in
 from tests.formats.writer import Library
 from tests.loader import test_files, test_search, test_symbols
@@ -31,8 +31,8 @@ def programs(tmp_path_factory):
 
 def loaded_in(root, path, *visible):
     environment = discover_in(str(root), None, Reader(), visible)
-    loader = Loader(environment.tree, environment.reader, environment.system, environment.variables)
-    return loader.open(loader.start(environment.interpreter.path), path)
+    loader = LinuxLoader(environment.tree, environment.reader, environment.system)
+    return loader.open(loader.start(environment.interpreter.path, environment.variables), path)
 
 
 @pytest.mark.parametrize("name", ROOTS)
@@ -96,8 +96,8 @@ def test_debian_and_its_python(shop, name):
         "try: _imp.create_dynamic(type(sys.__spec__)('x', None, origin=sys.argv[1]))\n"
         "except ImportError as error: print('' if 'PyInit_x' in str(error) else error)"
     )
-    loader = Loader(environment.tree, environment.reader, environment.system, {})
-    process = loader.start(environment.interpreter.path)
+    loader = LinuxLoader(environment.tree, environment.reader, environment.system)
+    process = loader.start(environment.interpreter.path, environment.variables)
     for path in paths:
         said = subprocess.check_output([*python, "-BS", "-c", ask, path], text=True).strip()
         assert (path, loader.open(process, path).error or "") == (path, said)

@@ -1,6 +1,7 @@
 import ast
 
-from symcheck.remedies.build_systems import flag_fix
+from symcheck.platforms.linux import spelling
+from symcheck.remedies.build_systems import build_system_lines
 from tests.causes.support import assert_loads, calling, defining, diagnose
 
 PROJECT = """cmake_minimum_required(VERSION 3.15)
@@ -27,11 +28,11 @@ def test_the_cmake_lines_mend_a_cmake_build(shop):
 
 def test_the_setuptools_lines_are_keyword_arguments():
     flags = ["-L/it's here", '-DNAME="x"']
-    (line,) = flag_fix("", link_flags=flags).build_systems["setuptools"]
+    (line,) = build_system_lines(spelling, [], flags)["setuptools"]
     (keyword,) = ast.parse(f"Extension({line})").body[0].value.keywords
     assert (keyword.arg, ast.literal_eval(keyword.value)) == ("extra_link_args", flags)
 
 
 def test_the_meson_lines_are_quoted():
-    lines = flag_fix("", compile_flags=["-DA='b'"]).build_systems["meson"]
+    lines = build_system_lines(spelling, ["-DA='b'"], [])["meson"]
     assert lines == (r"cpp_args: ['-DA=\'b\''],",)

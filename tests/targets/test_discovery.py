@@ -7,9 +7,9 @@ import pytest
 
 from symcheck.errors import InputError
 from symcheck.formats.reader import Reader
+from symcheck.targets.discovery import discover
 from symcheck.targets.interpreter import active_python
 from symcheck.targets.sysroot import discover_in
-from symcheck.targets.target import discover
 from tests.targets.asking import assert_describes
 from tests.toolchain import other_python
 
@@ -34,7 +34,7 @@ def test_each_interpreter_by_probe_and_from_its_files(shop, version):
     probed, read = find(python), discover_in("/", python, Reader(), [])
     assert_describes(probed, python)
     assert_describes(read, python)
-    assert read.interpreter.abi_tag == probed.interpreter.abi_tag
+    assert read.interpreter.abi_flags == probed.interpreter.abi_flags
     assert str(probed.system) == os.confstr("CS_GNU_LIBC_VERSION")
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from symcheck.errors import InputError
 from symcheck.formats.reader import Reader
-from symcheck.host.files import FileTree, LayeredTree
-from symcheck.platforms.linux.loader import Loader
+from symcheck.host.files import FileTree
+from symcheck.host.layered_files import LayeredTree
+from symcheck.platforms.linux.loader import LinuxLoader
 from symcheck.targets.sysroot import discover_in, path_in
 from tests.formats.writer import Library
 from tests.loader.oracle import GLIBC
@@ -37,8 +38,8 @@ def add_python(shop, prefix):
 
 
 def load(environment, path):
-    loader = Loader(environment.tree, environment.reader, environment.system, environment.variables)
-    return loader.open(loader.start(environment.interpreter.path), path)
+    loader = LinuxLoader(environment.tree, environment.reader, environment.system)
+    return loader.open(loader.start(environment.interpreter.path, environment.variables), path)
 
 
 def test_the_interpreter_is_read_and_not_run(shop, root, monkeypatch):

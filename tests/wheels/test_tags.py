@@ -11,7 +11,8 @@ from symcheck.cli import main
 from symcheck.formats.reader import Reader
 from symcheck.packages.tags import PlatformTag, Tags
 from symcheck.platforms.linux.policy import policy_for
-from symcheck.targets.target import discover
+from symcheck.targets.discovery import discover
+from symcheck.targets.wheels import suits_machine, suits_python
 from tests.toolchain import require
 from tests.wheels.building import MACHINE, PYTHON, SUFFIX, found, library, module, pack, verdicts
 
@@ -199,7 +200,7 @@ def test_which_wheels_suit_the_target_is_as_an_installer_has_it():
     platforms = ["manylinux1_x86_64", "manylinux_2_99_x86_64", "linux_x86_64", "linux_i686"]
     for text in (f"{python}-{platform}" for python in pythons for platform in platforms):
         tags = Tags.parse(text)
-        suits = tags.suit_python(target.interpreter) and tags.suit_machine(target.system)
+        suits = suits_python(target, tags) and suits_machine(target, tags)
         assert suits == (text in supported), text
 
 

@@ -7,9 +7,12 @@ import tempfile
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import zstandard
 
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.elf.matching import version_of
 from symcheck.formats.reader import Reader
 from tools.catalogue.archives import Chunks, members
 from tools.catalogue.origins import Origin
@@ -98,12 +101,12 @@ def _loaded_size(head: bytes) -> int:
 
 def _describe(name: str, path: Path, origin: Origin) -> Library:
     with closing(Reader()) as reader:
-        image = reader.read(str(path))
+        image = cast(ElfImage, reader.read(str(path)))
         exports = set()
         for symbol in image.symbols.exports():
             if symbol.name not in image.defined_versions:  # each version is a symbol too
-                version = image.version_of(symbol) if origin.versioned else None
+                version = version_of(image.versions, symbol) if origin.versioned else None
                 exports.add(f"{symbol.name}@{version.name}" if version else symbol.name)
         defined = image.defined_versions.values() if origin.versioned else ()
         versions = [version.name for version in defined if not version.base]
-        return Library(image.soname or name, list(image.needed), sorted(exports), versions)
+        return Library(image.name or name, list(image.needed), sorted(exports), versions)

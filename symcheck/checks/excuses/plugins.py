@@ -7,19 +7,24 @@ from dataclasses import replace
 
 from symcheck.checks.assumptions import enclosing_package
 from symcheck.checks.batch import Outcome
-from symcheck.checks.roots import SharedObject, is_for_another_machine
+from symcheck.checks.excuses.excuse import Excuse, excused
+from symcheck.checks.roots import SharedObject
 from symcheck.errors import DamagedError
-from symcheck.evidence.case import Session
 from symcheck.evidence.requirements import requirements_on
-from symcheck.frameworks import FRAMEWORKS, nvidia
-from symcheck.report import Result
-from symcheck.simulation.simulator import Scenario
+from symcheck.evidence.session import Session
+from symcheck.formats.names import has_vendor_hash, stem_of
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.packages.dependencies import Dependencies
+from symcheck.report.details import DetailedResult
+from symcheck.simulation.scenario import Scenario
 
-_RENAMED_BY_AUDITWHEEL = re.compile(r"-[0-9a-f]{8}[-.]")
 _NOTE = "the rest of its distribution loads, so it is taken for an optional plugin"
 
 
-def with_plugins_excused(session: Session, outcomes: dict[SharedObject, Outcome]) -> list[Result]:
+def with_plugins_excused(
+    session: Session, outcomes: dict[SharedObject, Outcome]
+) -> list[DetailedResult]:
     groups: dict[str | None, dict[SharedObject, Outcome]] = {}
     for file, outcome in outcomes.items():
         groups.setdefault(file.distribution or os.path.dirname(file.path), {})[file] = outcome
@@ -27,27 +32,29 @@ def with_plugins_excused(session: Session, outcomes: dict[SharedObject, Outcome]
     for group in groups.values():
         plugins = [file for file, found in group.items() if _may_be_plugin(session, file, found)]
         rest = {file: found for file, found in group.items() if file not in plugins}
-        excused = {file for file in plugins if _does_without(file, rest)}
-        results += [_as_note(o.result) if f in excused else o.result for f, o in group.items()]
+        optional = {file for file in plugins if _does_without(file, rest)}
+        for file, found in group.items():
+            results.append(
+                excused(found.result, _as_notes(found.result) if file in optional else None)
+            )
     return results
 
 
 def _may_be_plugin(session: Session, file: SharedObject, outcome: Outcome) -> bool:
     if not outcome.is_root or outcome.result.verdict == "loads":
         return False
-    is_foreign = is_for_another_machine(session.target, file.header) and not file.is_module
+    is_foreign = file.header.is_foreign_to(session.target.system.processor) and not file.is_module
     lacks_outsiders = outcome.lacks and all(_is_outside(session, file, n) for n in outcome.lacks)
     is_optional = is_foreign or lacks_outsiders or _is_for_absent_framework(session, file)
     return bool(is_optional) and not _is_always_imported(session, file)
 
 
 def _required_by(session: Session, file: SharedObject) -> Collection[str]:
-    from symcheck.packages.dependencies import Dependencies
 
-    installed, interpreter = session.target.installed, session.target.interpreter
+    installed = session.target.installed
     owner = installed.owner(file.path)
-    markers = {"python_version": interpreter.series, "python_full_version": interpreter.release}
-    return Dependencies(owner, installed.get, markers).required if owner else ()
+
+    return Dependencies(owner, installed.get, session.target.markers).required if owner else ()
 
 
 def _is_for_absent_framework(session: Session, file: SharedObject) -> bool:
@@ -68,7 +75,7 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
     if nvidia.is_driver(name):
         return True
     target = session.target
-    if _RENAMED_BY_AUDITWHEEL.search(name) or any(kind.has_library(name) for kind in FRAMEWORKS):
+    if has_vendor_hash(name) or any(kind.has_library(name) for kind in FRAMEWORKS):
         return False
     owner, family = target.installed.owner(file.path), nvidia.family(name)
     for holder, path in target.installed.libraries_named(name):
@@ -76,7 +83,7 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
         is_own = holder is owner and (file.is_module or not target.tree.exists(path))
         if is_own or holder.name in _required_by(session, file):
             return False
-    stem = re.escape(name.removeprefix("lib").partition(".so")[0].lower().replace("_", "-"))
+    stem = re.escape(stem_of(name).removeprefix("lib").lower().replace("_", "-"))
     supplier = rf"nvidia-{nvidia.WHEELS[family]}(-cu\d+)?" if family else f"(lib)?{stem}"
     wanted = requirements_on(target, owner, supplier) if owner else []
     # One that is installed and lacks the library is of another version than this file is for.
@@ -86,9 +93,7 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
 def _is_always_imported(session: Session, file: SharedObject) -> bool:
     top = enclosing_package(session.target, file.path)[1].partition(".")[0]
     loads = session.simulator.prepare(Scenario((top,))).loads if top else ()
-    return any(
-        load.root and load.root.image.header.identity == file.header.identity for _, load in loads
-    )
+    return any(load.root and load.root.identity == file.header.identity for _, load in loads)
 
 
 def _does_without(plugin: SharedObject, rest: dict[SharedObject, Outcome]) -> bool:
@@ -102,11 +107,6 @@ def _does_without(plugin: SharedObject, rest: dict[SharedObject, Outcome]) -> bo
     return any(file.is_module or not plugin.is_module for file in working)
 
 
-def _as_note(result: Result) -> Result:
-    findings = tuple(
-        replace(finding, severity="note", evidence=(_NOTE, *finding.evidence))
-        if finding.severity == "error"
-        else finding
-        for finding in result.findings
-    )
-    return replace(result, findings=findings, _conclusion="")
+def _as_notes(result: DetailedResult) -> Excuse:
+    errors = (finding for finding in result.findings if finding.severity == "error")
+    return Excuse({f: replace(f, severity="note", evidence=(_NOTE, *f.evidence)) for f in errors})

@@ -4,14 +4,13 @@ They are read here for both readers, because LIEF forgives faults that the loade
 The format is in elf(5).
 """
 
-import os
-import stat
 import struct
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
-
-_START_SIZE = 256  # the ELF header, or enough of another format to name it
+from symcheck.formats.header import Header, Processor
+from symcheck.formats.kinds import Format
 
 
 class Segment(NamedTuple):
@@ -24,14 +23,10 @@ class Segment(NamedTuple):
     alignment: int
 
 
-class Header(NamedTuple):
-    """The start of any file, ELF or not. Fields that a file does not have are zero."""
+@dataclass(frozen=True, eq=False, repr=False)
+class ElfHeader(Header):
+    """Fields that lie past the end of a short file are zero."""
 
-    path: str
-    identity: tuple[int, int]
-    mode: int
-    size: int
-    start: bytes = b""
     type: int = 0
     machine: int = 0
     version: int = 0
@@ -41,8 +36,23 @@ class Header(NamedTuple):
     segments: tuple[Segment, ...] | None = None
 
     @property
-    def is_elf(self) -> bool:
-        return self.start.startswith(elf.MAGIC)
+    def format(self) -> Format:
+        return Format.OBJECT if self.type == elf.ET_REL else Format.ELF
+
+    @property
+    def processor(self) -> Processor:
+        name = elf.machine(self.machine).name
+        if self.machine == elf.EM_PPC64 and self.little_endian:
+            name += "le"
+        return Processor(name, self.bits, self.little_endian)
+
+    @property
+    def is_linked(self) -> bool:
+        return self.type in (elf.ET_DYN, elf.ET_EXEC)
+
+    @property
+    def system_mark(self) -> str:
+        return f"its ELF OS ABI is {self.start[7]}"
 
     @property
     def bits(self) -> int:
@@ -53,36 +63,22 @@ class Header(NamedTuple):
         return self.start[5:6] != b"\2"
 
     @property
-    def architecture(self) -> str:
-        """The machine's name as `uname -m` and wheel tags spell it."""
-        name = elf.machine(self.machine).name
-        return f"{name}le" if self.machine == elf.EM_PPC64 and self.little_endian else name
-
-    @property
     def missing_bytes(self) -> int:
-        """How far the loadable segments reach past the end of the file."""
         ends = [
             load.offset + load.file_size for load in self.of_type(elf.PT_LOAD) if load.file_size
         ]
         return max(0, max(ends, default=0) - self.size)
 
+    def is_foreign_to(self, processor: Processor) -> bool:
+        return bool(self.machine) and not self.is_for(processor)
+
     def of_type(self, segment_type: int) -> list[Segment]:
         return [segment for segment in self.segments or () if segment.type == segment_type]
 
-    def read(self, offset: int, size: int) -> bytes:
-        """Some of the file's bytes; fewer where it ends first."""
-        if offset >= self.size:
-            return b""
-        with open(self.path, "rb", buffering=0) as file:
-            return os.pread(file.fileno(), min(size, self.size - offset), offset)
 
-
-def read_header(path: str, status: os.stat_result) -> Header:
-    header = Header(path, (status.st_dev, status.st_ino), status.st_mode, status.st_size)
-    if not stat.S_ISREG(status.st_mode):  # opening a FIFO would block
-        return header
-    header = header._replace(start=header.read(0, _START_SIZE))
-    if not header.is_elf or not header.bits:
+def read_elf_header(file: Header) -> ElfHeader:
+    header = ElfHeader(**vars(file))
+    if not header.bits:
         return header
     order = "<" if header.little_endian else ">"
     layout = struct.Struct(
@@ -91,7 +87,8 @@ def read_header(path: str, status: os.stat_result) -> Header:
     if len(header.start) < layout.size:
         return header
     kind, machine, version, offset, flags, entry_size, count = layout.unpack_from(header.start)
-    return header._replace(
+    return replace(
+        header,
         type=kind,
         machine=machine,
         version=version,
@@ -102,7 +99,7 @@ def read_header(path: str, status: os.stat_result) -> Header:
 
 
 def _read_segments(
-    header: Header, order: str, offset: int, entry_size: int, count: int
+    header: ElfHeader, order: str, offset: int, entry_size: int, count: int
 ) -> tuple[Segment, ...] | None:
     layout = struct.Struct(order + ("IIQQ8xQQQ" if header.bits == 64 else "III4xIIII"))
     table = header.read(offset, layout.size * count)

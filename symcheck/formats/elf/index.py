@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.elf.limits import MAX_DYNAMIC_ENTRIES, MAX_DYNAMIC_TEXT, MAX_VERSIONS
 from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.elf.mapped_symbols import MappedSymbols
-from symcheck.formats.elf.symbols import Image, Version, decode
+from symcheck.formats.elf.symbols import decode
+from symcheck.formats.image import Version
 
 _DYNAMIC = struct.Struct("<qQ")
 _VERNEED = struct.Struct("<4xIII")  # file, first requirement, next
@@ -18,7 +20,7 @@ _VERDEF = struct.Struct("<2xHH2xIII")  # flags, index, hash, first name, next
 _WORD = struct.Struct("<I")
 
 
-def read_indexed(header: Header, mapped: MappedFile) -> Image:
+def read_indexed(header: ElfHeader, mapped: MappedFile) -> ElfImage:
     entries = _dynamic_entries(header, mapped)
     values = {tag: value for tag, value in entries if tag not in elf.STRING_TAGS}
     if elf.DT_STRTAB not in values or elf.DT_SYMTAB not in values:
@@ -39,10 +41,10 @@ def read_indexed(header: Header, mapped: MappedFile) -> Image:
             raise LimitError.past(MAX_VERSIONS, "symbol versions")
         versions[index & elf.VERSION_INDEX] = version
     named = tuple((tag, text(value)) for tag, value in entries if tag in elf.STRING_TAGS)
-    return Image(header, named, values, versions, MappedSymbols(mapped, values))
+    return ElfImage(header, named, values, versions, MappedSymbols(mapped, values))
 
 
-def _dynamic_entries(header: Header, mapped: MappedFile) -> list[tuple[int, int]]:
+def _dynamic_entries(header: ElfHeader, mapped: MappedFile) -> list[tuple[int, int]]:
     start, _ = mapped.span(header.of_type(elf.PT_DYNAMIC)[-1].address, "dynamic section")
     entries: list[tuple[int, int]] = []
     for number in range(MAX_DYNAMIC_ENTRIES):

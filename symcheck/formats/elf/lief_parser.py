@@ -8,7 +8,8 @@ from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf import limits
 from symcheck.formats.elf.hashes import gnu_hash
-from symcheck.formats.elf.symbols import Relocations, Symbol, Version, decode, encode
+from symcheck.formats.elf.symbols import Relocations, Symbol, decode, encode
+from symcheck.formats.image import Version
 
 if TYPE_CHECKING:
     import lief

@@ -6,36 +6,33 @@ from collections.abc import Iterable, Iterator
 
 from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.lief_parser import LinkerTables, parse_linker_tables
 from symcheck.formats.elf.limits import MAX_SEARCHED
 from symcheck.formats.elf.mapped_file import map_file
 from symcheck.formats.elf.sections import Section, read_sections
 from symcheck.formats.elf.symbols import Symbol, decode, encode
-from symcheck.formats.reader import Reader
-
-STT_FILE = 4
+from symcheck.host.sandbox import Sandbox
 
 _MAX_LIEF_SIZE = 100 << 20
-_MAX_COMMENT = 1 << 16
 _MAX_SYMBOL_TABLE = 96 << 20
 _MAX_SEARCHES = 32  # with more names, one walk over the entries is quicker than a search for each
 
 
-def linker_tables(reader: Reader, header: Header) -> LinkerTables | None:
+def linker_tables(sandbox: Sandbox, header: ElfHeader) -> LinkerTables | None:
     """None if the file has neither table, is damaged, or is too large to read whole."""
     if header.size > _MAX_LIEF_SIZE or read_sections(header).keys().isdisjoint(
         (".symtab", ".comment")
     ):
         return None
     try:
-        tables = reader.sandbox.call(parse_linker_tables, header.path)
+        tables = sandbox.call(parse_linker_tables, header.path)
     except DamagedError:
         return None
     return tables if tables.symbols or tables.comments else None
 
 
-def unexported_definitions(reader: Reader, header: Header, names: Iterable[str]) -> set[str]:
+def unexported_definitions(sandbox: Sandbox, header: ElfHeader, names: Iterable[str]) -> set[str]:
     """Those of the names that the file defines, but only as local or hidden symbols."""
     sections, wanted = read_sections(header), set(names)
     if not wanted or ".symtab" not in sections or ".strtab" not in sections:
@@ -43,18 +40,9 @@ def unexported_definitions(reader: Reader, header: Header, names: Iterable[str])
     with map_file(header.path) as data:
         mapped = _mapped_symbols(header, data, sections[".symtab"], sections[".strtab"], wanted)
         found = _only_local(mapped, wanted)
-    if found and (tables := linker_tables(reader, header)):
+    if found and (tables := linker_tables(sandbox, header)):
         return _only_local(tables.symbols, found)
     return found
-
-
-def compilers(header: Header) -> tuple[str, ...]:
-    """The tools that signed the file. The C runtime's start files add the system's GCC to them."""
-    section = read_sections(header).get(".comment")
-    if section is None:
-        return ()
-    comments = header.read(section.offset, min(section.size, _MAX_COMMENT)).split(b"\0")
-    return tuple(dict.fromkeys(decode(comment) for comment in comments if comment))
 
 
 def _only_local(symbols: Iterable[Symbol], wanted: set[str]) -> set[str]:
@@ -62,13 +50,13 @@ def _only_local(symbols: Iterable[Symbol], wanted: set[str]) -> set[str]:
     exported: set[str] = set()
     for symbol in symbols:
         name = symbol.name.partition("@")[0]  # `.symtab` spells a version as part of the name
-        if name in wanted and symbol.section != elf.SHN_UNDEF and symbol.type != STT_FILE:
+        if name in wanted and symbol.section != elf.SHN_UNDEF and symbol.type != elf.STT_FILE:
             (local if symbol.is_local else exported).add(name)
     return local - exported
 
 
 def _mapped_symbols(
-    header: Header, data: mmap.mmap, table: Section, strings: Section, wanted: set[str]
+    header: ElfHeader, data: mmap.mmap, table: Section, strings: Section, wanted: set[str]
 ) -> Iterator[Symbol]:
     """The defined entries that bear one of the names."""
     names = {encode(name) for name in wanted}

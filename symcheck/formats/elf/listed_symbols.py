@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.elf.lief_parser import DynamicTables, parse_dynamic
 from symcheck.formats.elf.mapped_file import MappedFile
-from symcheck.formats.elf.symbols import Image, Reference, Relocations, Symbol, SymbolTable
+from symcheck.formats.elf.symbols import Reference, Relocations, Symbol, SymbolTable
 from symcheck.host.sandbox import Sandbox
 
 _TABLES = {
@@ -18,12 +19,12 @@ _TABLES = {
 }
 
 
-def read_with_lief(header: Header, mapped: MappedFile, sandbox: Sandbox) -> Image:
+def read_with_lief(header: ElfHeader, mapped: MappedFile, sandbox: Sandbox) -> ElfImage:
     tables = sandbox.call(parse_dynamic, header.path)
     for tag, table in _TABLES.items():  # LIEF takes one that it cannot find for an empty one
         if tag in tables.values:
             mapped.span(tables.values[tag], table)
-    return Image(header, tables.strings, tables.values, tables.versions, ListedSymbols(tables))
+    return ElfImage(header, tables.strings, tables.values, tables.versions, ListedSymbols(tables))
 
 
 class ListedSymbols(SymbolTable):

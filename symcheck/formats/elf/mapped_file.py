@@ -7,7 +7,7 @@ from typing import Any
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
 
 MAX_NAME = 1 << 16
 
@@ -18,7 +18,7 @@ def map_file(path: str) -> mmap.mmap:
 
 
 class MappedFile:
-    def __init__(self, header: Header, mapper: Callable[["MappedFile"], mmap.mmap]) -> None:
+    def __init__(self, header: ElfHeader, mapper: Callable[["MappedFile"], mmap.mmap]) -> None:
         self.path = header.path
         self._loads = header.of_type(elf.PT_LOAD)
         self._mapper = mapper

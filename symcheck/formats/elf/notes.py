@@ -4,14 +4,14 @@ import struct
 from collections.abc import Iterator
 
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
 
 _ABI_TAG, _PROPERTIES = 1, 5
 _X86_ISA_NEEDED = 0xC0008002
 _MAX_NOTES = 1 << 16
 
 
-def isa_level_needed(header: Header) -> int:
+def isa_level_needed(header: ElfHeader) -> int:
     """The x86-64 level, from 1 to 4, that the file insists on; 0 if it does not say."""
     if header.machine not in (elf.EM_X86_64, elf.EM_386):
         return 0
@@ -25,14 +25,14 @@ def isa_level_needed(header: Header) -> int:
     return 0
 
 
-def kernel_needed(header: Header) -> tuple[int, ...]:
+def kernel_needed(header: ElfHeader) -> tuple[int, ...]:
     for body in _gnu_notes(header, _ABI_TAG):
         if len(body) >= 16:
             return struct.unpack_from("<4x3I" if header.little_endian else ">4x3I", body)
     return ()
 
 
-def _gnu_notes(header: Header, wanted: int) -> Iterator[bytes]:
+def _gnu_notes(header: ElfHeader, wanted: int) -> Iterator[bytes]:
     layout = struct.Struct("<III" if header.little_endian else ">III")
     for segment in header.of_type(elf.PT_NOTE)[:16]:
         notes = header.read(segment.offset, min(segment.file_size, _MAX_NOTES))

@@ -1,70 +1,20 @@
-"""The inputs of a link: object files, alone or in a static library."""
+"""The symbols of an ELF object file."""
 
 import os
 import re
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
-from symcheck.errors import DamagedError
-from symcheck.formats.archive import Member, is_archive, read_members
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.lief_parser import parse_linker_tables
-from symcheck.formats.elf.linker_tables import STT_FILE
-from symcheck.formats.elf.symbols import Symbol
-from symcheck.formats.reader import Reader
-from symcheck.symbols import string_abi
 
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_LTO = "it was compiled with -flto, and holds no machine code yet"
-_MAX_SIZE = 256 << 20
-_MAX_DAMAGED = 5  # each may cost a new worker, so an archive full of them is given up
 _NVCC_TEMPORARY = re.compile(r"(?:.*/)?(?:tmpxft_\w+-\d+_)?(.+?)(?:\.compute_\w+)?\.cudafe1\.cpp")
 
 
-@dataclass(frozen=True)
-class ObjectFile:
-    label: str  # the path as given, or `libx.a(y.o)`
-    defined: frozenset[str] = frozenset()  # all that other objects can link to, hidden ones too
-    undefined: frozenset[str] = frozenset()
-    source: str | None = None
-    unreadable: str | None = None  # why nothing is known of it
-
-    @cached_property
-    def string_abi(self) -> int | None:
-        """The value of `_GLIBCXX_USE_CXX11_ABI` that most of its names show, if any do."""
-        votes = Counter(string_abi(name) for name in self.defined | self.undefined)
-        return None if votes[0] == votes[1] else int(votes[1] > votes[0])
-
-    @property
-    def is_cuda(self) -> bool:
-        return any(name.startswith("__cudaRegister") for name in self.undefined)
-
-
-def read_objects(reader: Reader, path: str) -> list[ObjectFile]:
-    """Raises OSError if the file cannot be opened. Any other trouble is told in `unreadable`."""
-    header = reader.header(path)
-    objects: list[ObjectFile] = []
-    try:
-        if not is_archive(header):
-            return [_read(reader, path, Member(path, path, 0, None))]
-        damaged = 0
-        for member in read_members(header):
-            label = f"{path}({member.name})"
-            try:
-                objects.append(_read(reader, label, member))
-            except OSError as error:  # a thin archive outlives its members
-                objects.append(
-                    ObjectFile(label, unreadable=f"it is out of reach: {error.strerror}")
-                )
-            except DamagedError as error:
-                objects.append(ObjectFile(label, unreadable=str(error)))
-                damaged += 1
-            if damaged == _MAX_DAMAGED:
-                raise DamagedError("too many of its members are damaged")
-    except DamagedError as error:
-        objects.append(ObjectFile(path, unreadable=str(error)))
-    return objects
+class ObjectSymbols(NamedTuple):
+    defined: frozenset[str]
+    undefined: frozenset[str]
+    source: str | None
+    lacks_machine_code: bool
 
 
 def original_source(name: str) -> str:
@@ -73,32 +23,21 @@ def original_source(name: str) -> str:
     return f"{temporary[1]}.cu" if temporary else name
 
 
-def _read(reader: Reader, label: str, member: Member) -> ObjectFile:
-    holder = reader.header(member.path)
-    size = holder.size if member.size is None else member.size
-    start = holder.read(member.offset, min(size, 18)) if holder.start else b""
-    if start.startswith(_BITCODE):
-        return ObjectFile(label, unreadable=_LTO)
-    kind = int.from_bytes(start[16:], "big" if start[5:6] == b"\2" else "little")
-    if not start.startswith(elf.MAGIC) or kind != elf.ET_REL:
-        return ObjectFile(label, unreadable="it is not an ELF object file")
-    if size > _MAX_SIZE:
-        return ObjectFile(label, unreadable="it is too large to read")
-    tables = reader.sandbox.call(parse_linker_tables, member.path, member.offset, member.size)
-    return _describe(label, tables.symbols)
+def is_object(start: bytes) -> bool:
+    kind = int.from_bytes(start[16:18], "big" if start[5:6] == b"\2" else "little")
+    return start.startswith(elf.MAGIC) and kind == elf.ET_REL
 
 
-def _describe(label: str, symbols: list[Symbol]) -> ObjectFile:
+def parse_object(path: str, offset: int, size: int | None) -> ObjectSymbols | None:
+    """None if it has no symbol table. Runs in the sandbox."""
+    symbols = parse_linker_tables(path, offset, size).symbols
     if not symbols:
-        return ObjectFile(label, unreadable="it has no symbol table, or is cut off")
-    files = (symbol.name for symbol in symbols if symbol.type == STT_FILE and symbol.name)
-    source = next((original_source(os.path.normpath(name)) for name in files), None)
+        return None
+    files = (symbol.name for symbol in symbols if symbol.type == elf.STT_FILE and symbol.name)
     shared = [symbol for symbol in symbols if symbol.name and symbol.binding != elf.STB_LOCAL]
-    if any(symbol.name == "__gnu_lto_slim" for symbol in shared):
-        return ObjectFile(label, source=source, unreadable=_LTO)
-    return ObjectFile(
-        label,
+    return ObjectSymbols(
         frozenset(symbol.name for symbol in shared if symbol.section != elf.SHN_UNDEF),
         frozenset(symbol.name for symbol in shared if symbol.section == elf.SHN_UNDEF),
-        source,
+        next((original_source(os.path.normpath(name)) for name in files), None),
+        any(symbol.name == "__gnu_lto_slim" for symbol in shared),
     )

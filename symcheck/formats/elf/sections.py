@@ -6,12 +6,16 @@ The loader never reads sections, so a file without them is no fault: it has no e
 import re
 import struct
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.limits import MAX_SEARCHED
 from symcheck.formats.elf.symbols import decode
 
-_MAX_NAMES = 1 << 22
+_MAX_NAMES, _MAX_COMMENT = 1 << 22, 1 << 16
+_MAX_MATCHES, _MAX_LENGTH = 1000, 255
 _CHUNK, _OVERLAP = 1 << 22, 1 << 12
 
 
@@ -20,8 +24,8 @@ class Section(NamedTuple):
     size: int
 
 
-def read_sections(header: Header) -> dict[str, Section]:
-    if not header.is_elf or len(header.start) < 64 or not header.bits:
+def read_sections(header: ElfHeader) -> dict[str, Section]:
+    if len(header.start) < 64 or not header.bits:
         return {}
     order = "<" if header.little_endian else ">"
     where, row = ("40xQ12xHH", "I20xQQ24x") if header.bits == 64 else ("32xI12xHH", "I12xII16x")
@@ -38,9 +42,35 @@ def read_sections(header: Header) -> dict[str, Section]:
     }
 
 
-def scan(header: Header, section: Section, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
+def _scan(header: ElfHeader, section: Section, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
     """Every match of a pattern whose matches are short."""
     end = min(section.offset + section.size, header.size)
     for start in range(section.offset, end, _CHUNK):
         chunk = header.read(start, min(_CHUNK + _OVERLAP, end - start))
         yield from (match[0] for match in pattern.finditer(chunk) if match.start() < _CHUNK)
+
+
+def compilers(header: ElfHeader) -> tuple[str, ...]:
+    """From `.comment`. The C runtime's start files add the system's GCC."""
+    section = read_sections(header).get(".comment")
+    if section is None:
+        return ()
+    comments = header.read(section.offset, min(section.size, _MAX_COMMENT)).split(b"\0")
+    return tuple(dict.fromkeys(decode(comment) for comment in comments if comment))
+
+
+def read_only_strings(header: ElfHeader, pattern: bytes) -> set[str]:
+    sections = read_sections(header)
+    if sections:
+        places = [sections[".rodata"]] if ".rodata" in sections else []
+    else:
+        loads = [load for load in header.of_type(elf.PT_LOAD) if not load.flags & elf.PF_W]
+        places = [Section(load.offset, load.file_size) for load in loads]
+    compiled, room = re.compile(pattern), MAX_SEARCHED
+    found: set[bytes] = set()
+    for offset, size in places:
+        found.update(
+            islice(_scan(header, Section(offset, min(size, room)), compiled), _MAX_MATCHES)
+        )
+        room -= min(size, room)
+    return {decode(text) for text in sorted(found)[:_MAX_MATCHES] if len(text) <= _MAX_LENGTH}

@@ -1,14 +1,12 @@
-"""What the loader reads from a shared object or an executable, whichever reader supplied it."""
+"""A file's dynamic symbols and relocations, whichever reader supplied them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.hashes import gnu_hash
-from symcheck.formats.elf.header import Header, Segment
+from symcheck.formats.image import Version
 
 
 def decode(name: bytes) -> str:
@@ -17,17 +15,6 @@ def decode(name: bytes) -> str:
 
 def encode(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
-
-
-class Version(NamedTuple):
-    """A symbol version that a file defines or, if `file` is set, requires of that library."""
-
-    name: str
-    hash: int
-    file: str | None = None
-    weak: bool = False
-    hidden: bool = False
-    base: bool = False  # the entry that only repeats the library's own name
 
 
 class Symbol(NamedTuple):
@@ -52,7 +39,7 @@ class Symbol(NamedTuple):
 
 
 class Reference(NamedTuple):
-    """A symbol that a relocation makes the loader look up."""
+    """ELF's `Import`: a symbol that a relocation makes the loader look up."""
 
     name: str
     hash: int
@@ -66,6 +53,10 @@ class Reference(NamedTuple):
     @classmethod
     def to(cls, name: str) -> "Reference":
         return cls(name, gnu_hash(encode(name)))
+
+    @property
+    def library(self) -> str | None:
+        return self.requirement.file if self.requirement else None
 
     @property
     def version(self) -> str | None:
@@ -135,103 +126,9 @@ class Special(NamedTuple):
     name: str  # of its symbol, or else of the last one before it in its table
 
 
-class Imports(NamedTuple):
+class Lookups(NamedTuple):
     """What a file's relocations ask of the loader."""
 
     references: tuple[Reference, ...]  # in the order of the look-ups
     relocation_types: frozenset[int]
     specials: tuple[Special, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Image:
-    header: Header
-    # The dynamic section: entries that hold a string, in file order, and the rest by tag.
-    strings: tuple[tuple[int, str], ...]
-    values: Mapping[int, int]
-    versions: Mapping[int, Version]  # by index; required ones come first, in file order
-    symbols: SymbolTable
-
-    @cached_property
-    def needed(self) -> tuple[str, ...]:
-        return tuple(text for tag, text in self.strings if tag == elf.DT_NEEDED)
-
-    @cached_property
-    def soname(self) -> str | None:
-        return dict(self.strings).get(elf.DT_SONAME)
-
-    @cached_property
-    def rpath(self) -> str | None:
-        return dict(self.strings).get(elf.DT_RPATH)
-
-    @cached_property
-    def runpath(self) -> str | None:
-        return dict(self.strings).get(elf.DT_RUNPATH)
-
-    @property
-    def search_path(self) -> str:
-        """Its own list of folders, of either kind, as written; empty if it has none."""
-        return self.runpath or self.rpath or ""
-
-    @cached_property
-    def required_versions(self) -> tuple[Version, ...]:
-        return tuple(version for version in self.versions.values() if version.file is not None)
-
-    @cached_property
-    def defined_versions(self) -> Mapping[str, Version]:
-        return {version.name: version for version in self.versions.values() if version.file is None}
-
-    @cached_property
-    def imports(self) -> Imports:
-        """Raises DamagedError if the relocations cannot be read."""
-        from symcheck.formats.elf.imports import read_imports
-
-        return read_imports(self.symbols, self.versions, elf.machine(self.header.machine))
-
-    @cached_property
-    def musl_imports(self) -> Imports:
-        """The same for musl, which takes another order and looks up more."""
-        from symcheck.formats.elf.imports import read_imports
-
-        machine = elf.machine(self.header.machine)
-        return read_imports(self.symbols, self.versions, machine, musl=True)
-
-    @property
-    def references(self) -> tuple[Reference, ...]:
-        return self.imports.references
-
-    @cached_property
-    def import_list(self) -> str:
-        """The names that it cannot do without, each between NULs, to be searched as one text."""
-        return "\0".join(["", *(one.name for one in self.references if not one.weak), ""])
-
-    @property
-    def binds_now(self) -> bool:
-        by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_BIND_NOW or self.has_flag(elf.DF_1_NOW)
-        return bool(by_flags) or elf.DT_BIND_NOW in self.values
-
-    @property
-    def is_symbolic(self) -> bool:
-        """Whether it looks for symbols in itself before the global scope."""
-        by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_SYMBOLIC
-        return bool(by_flags) or elf.DT_SYMBOLIC in self.values
-
-    @property
-    def tls(self) -> Segment | None:
-        blocks = reversed(self.header.of_type(elf.PT_TLS))
-        return next((block for block in blocks if block.memory_size), None)
-
-    @property
-    def wants_executable_stack(self) -> bool:
-        stacks = self.header.of_type(elf.PT_GNU_STACK)
-        if stacks:
-            return bool(stacks[-1].flags & elf.PF_X)
-        return self.header.machine in (elf.EM_X86_64, elf.EM_386, elf.EM_ARM, elf.EM_S390)
-
-    def has_flag(self, flag: int) -> bool:
-        """Whether one of the DF_1_* flags is set."""
-        return bool(self.values.get(elf.DT_FLAGS_1, 0) & flag)
-
-    def version_of(self, symbol: Symbol) -> Version | None:
-        version = self.versions.get(symbol.version_index & elf.VERSION_INDEX)
-        return None if version is None or version.base or not version.hash else version

@@ -1,4 +1,4 @@
-"""What this machine's processor means to glibc: its level, and the subfolders that it may use."""
+"""What a processor means to glibc: its level, and the subfolders that it may use."""
 
 from itertools import compress, product
 from typing import NamedTuple
@@ -26,17 +26,14 @@ class Cpu(NamedTuple):
         return tuple(dict.fromkeys("/".join(compress(parts, c)) for c in choices if any(c)))
 
 
-def read_cpu(architecture: str) -> Cpu:
+def cpu_for(architecture: str, features: frozenset[str]) -> Cpu:
+    """glibc: sysdeps/x86/cpu-features.c, init_cpu_features."""
     if architecture != "x86_64":
-        return Cpu(architecture, legacy_capabilities=("sse2",) * (architecture == "i686"))
-    try:
-        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
-            words = set(file.read(8192).partition("\n\n")[0].split())
-    except OSError:
-        words = set()
-    level = next((n for n, needed in enumerate(_LEVELS, 1) if not needed <= words), 4)
-    if "GenuineIntel" not in words or level < 3:
+        return Cpu(architecture, legacy_capabilities=("sse2",) if architecture == "i686" else ())
+
+    level = next((n for n, needed in enumerate(_LEVELS, 1) if not needed <= features), 4)
+    if "GenuineIntel" not in features or level < 3:
         return Cpu("x86_64", level, ("x86_64",))
-    if {"avx512er", "avx512pf"} <= words:
+    if {"avx512er", "avx512pf"} <= features:
         return Cpu("xeon_phi", level, ("x86_64",))
     return Cpu("haswell", level, ("avx512_1", "x86_64") if level == 4 else ("x86_64",))

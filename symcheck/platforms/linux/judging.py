@@ -1,16 +1,19 @@
-"""Whether the loader takes a file, passes over it, or gives up because of it."""
+"""Whether the loader takes a file, passes over it, or gives up because of it.
 
-import os
-import re
-import stat
+glibc: elf/dl-load.c, open_verify and _dl_map_object_from_fd. musl: ldso/dynlink.c, map_library.
+"""
+
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.elf.notes import kernel_needed
+from symcheck.formats.header import Header
+from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Refusal
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.system import LinuxSystem
 from symcheck.report import Verdict
 
 _OSABI_GNU, _NEWEST_GNU_ABI = 3, 3
@@ -24,28 +27,31 @@ class Objection(NamedTuple):
     verdict: Verdict = "fails"
 
 
-def reason_to_skip(header: Header, system: System) -> str:
+def reason_to_skip(header: Header, system: LinuxSystem) -> str:
     """Why the search goes on past this file; empty if it ends here, for good or ill."""
     ours = system.executable
-    if system.is_musl or not header.is_elf or header.size < _header_size(system):
+    if system.is_musl or not isinstance(header, ElfHeader) or header.size < _header_size(system):
         return ""
     if header.bits != ours.bits:
         return f"skipped, {header.bits}-bit" if header.bits else "skipped, unknown ELF class"
     if header.start[18:20] != ours.start[18:20]:
         bad_identity = _identity_fault(header, system)
         skips = system.checks_machine_first if bad_identity else header.version == 1
-        return f"skipped, built for {header.architecture}" if skips else ""
-    if system.version < (2, 36) and _needs_newer_kernel(header):
+        return f"skipped, built for {header.processor.architecture}" if skips else ""
+    if system.version < (2, 36) and kernel_needed(header) > system.machine.kernel:
         return "skipped, it asks for a newer kernel"
     return ""
 
 
-def judge_header(header: Header, system: System) -> Objection | None:
+def judge_header(header: Header, system: LinuxSystem) -> Objection | None:
+    if not isinstance(header, ElfHeader):
+        return Objection(Refusal.OTHER_FORMAT, _words_for_other_format(header, system))
     if system.is_musl:
         return _musl_fault(header, system) or _truncation(header, system)
+    if header.size < _header_size(system):
+        return Objection(Refusal.TRUNCATED, "file too short")
     return (
-        _format_fault(header, system)
-        or _identity_fault(header, system)
+        _identity_fault(header, system)
         or _header_fault(header, system)
         or _layout_fault(header, system)
         or _truncation(header, system)
@@ -53,7 +59,7 @@ def judge_header(header: Header, system: System) -> Objection | None:
 
 
 def judge_flags(
-    image: Image, system: System, *, executable_stack: bool, at_startup: bool
+    image: ElfImage, system: LinuxSystem, *, executable_stack: bool, at_startup: bool
 ) -> Objection | None:
     """What the loader refuses once it has mapped the file and read its dynamic section."""
     if system.is_musl:
@@ -72,28 +78,21 @@ def judge_flags(
     return None
 
 
-def _header_size(system: System) -> int:
+def _header_size(system: LinuxSystem) -> int:
     return 64 if system.executable.bits == 64 else 52
 
 
-def _needs_newer_kernel(header: Header) -> bool:
-    from symcheck.formats.elf.notes import kernel_needed
-
-    running = tuple(map(int, re.findall(r"\d+", os.uname().release)[:3]))
-    return kernel_needed(header) > running
-
-
-def _format_fault(header: Header, system: System) -> Objection | None:
-    if stat.S_ISDIR(header.mode):
-        return Objection(Refusal.NOT_ELF, "cannot read file data: Is a directory")
-    if not stat.S_ISREG(header.mode):  # the loader would wait on a pipe for ever
-        return Objection(Refusal.NOT_ELF, None)
-    if header.size < _header_size(system):
-        return Objection(Refusal.TRUNCATED if header.is_elf else Refusal.NOT_ELF, "file too short")
-    return None if header.is_elf else Objection(Refusal.NOT_ELF, "invalid ELF header")
+def _words_for_other_format(header: Header, system: LinuxSystem) -> str | None:
+    if header.format is Format.DIRECTORY:
+        return "Is a directory" if system.is_musl else "cannot read file data: Is a directory"
+    if system.is_musl:
+        return "Exec format error"
+    if header.format is Format.SPECIAL:  # the loader would wait on a pipe for ever
+        return None
+    return "file too short" if header.size < _header_size(system) else "invalid ELF header"
 
 
-def _identity_fault(header: Header, system: System) -> Objection | None:
+def _identity_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     encoding, version, os_abi, abi_version = header.start[5:9]
     if encoding != system.executable.start[5]:
         order = "little" if system.executable.little_endian else "big"
@@ -109,7 +108,7 @@ def _identity_fault(header: Header, system: System) -> Objection | None:
     return None
 
 
-def _header_fault(header: Header, system: System) -> Objection | None:
+def _header_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     if header.version != 1:
         return Objection(Refusal.BAD_HEADER, "ELF file version does not match current one")
     if header.type not in (elf.ET_DYN, elf.ET_EXEC):
@@ -121,7 +120,7 @@ def _header_fault(header: Header, system: System) -> Objection | None:
     return None
 
 
-def _layout_fault(header: Header, system: System) -> Objection | None:
+def _layout_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     loads, page = header.of_type(elf.PT_LOAD), system.page_size
     for load in loads:
         if text := _misalignment(load.address - load.offset, load.alignment, page, system):
@@ -136,7 +135,7 @@ def _layout_fault(header: Header, system: System) -> Objection | None:
     return _mapping_fault(header, system)
 
 
-def _mapping_fault(header: Header, system: System) -> Objection | None:
+def _mapping_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     """The loader reserves the span from the first segment to the last, then protects the holes."""
     loads, page = header.of_type(elf.PT_LOAD), system.page_size
     starts = [load.address - load.address % page for load in loads]
@@ -151,7 +150,7 @@ def _mapping_fault(header: Header, system: System) -> Objection | None:
     return None
 
 
-def _misalignment(shift: int, alignment: int, page: int, system: System) -> str:
+def _misalignment(shift: int, alignment: int, page: int, system: LinuxSystem) -> str:
     if system.has(Feature.CHECKS_ALIGNMENT_FIELD) and alignment % page:
         return "alignment not page-aligned"
     if not system.has(Feature.ALIGNS_BY_FIELD):
@@ -159,20 +158,16 @@ def _misalignment(shift: int, alignment: int, page: int, system: System) -> str:
     return "address/offset not properly aligned" if shift & (alignment - 1) else ""
 
 
-def _truncation(header: Header, system: System) -> Objection | None:
+def _truncation(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     """The rest of the last page reads as zeros; touching a page beyond it is a SIGBUS."""
     if header.missing_bytes > -header.size % system.page_size:
         return Objection(Refusal.TRUNCATED, None, verdict="crashes")
     return None
 
 
-def _musl_fault(header: Header, system: System) -> Objection | None:
-    if stat.S_ISDIR(header.mode):
-        return Objection(Refusal.NOT_ELF, "Is a directory")
+def _musl_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
     ours = system.executable
-    if not header.is_elf:
-        reason = Refusal.NOT_ELF
-    elif (header.bits, header.little_endian) != (ours.bits, ours.little_endian):
+    if (header.bits, header.little_endian) != (ours.bits, ours.little_endian):
         reason = Refusal.OTHER_PLATFORM
     elif header.segments is None or header.size < _header_size(system):
         reason = Refusal.TRUNCATED

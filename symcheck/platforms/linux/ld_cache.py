@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from symcheck.errors import InputError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
 
 _OLD_MAGIC, _MAGIC = b"ld.so-1.7.0", b"glibc-ld.so.cache1.1"
 _OLD_HEADER_SIZE, _HEADER_SIZE = 16, 48
@@ -29,7 +29,7 @@ _LEADING_ZEROS = re.compile(rb"0(?<![0-9]0)0*(?=[0-9])")
 class LibraryCache:
     """A cache that is missing or cannot be understood is empty, as it is to the loader."""
 
-    def __init__(self, content: bytes, executable: Header) -> None:
+    def __init__(self, content: bytes, executable: ElfHeader) -> None:
         flags = _FLAGS.get((executable.machine, executable.bits), _PLAIN_FLAGS)
         self._content, entries = _read(content, executable.little_endian)
         self._entries: dict[bytes, list[tuple[int, int]]] = {}

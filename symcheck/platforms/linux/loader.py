@@ -1,66 +1,65 @@
-"""Start a process, and open files in it. Nothing is run, and no state changes."""
+"""ld.so, glibc's and musl's: start a process, and open files in it.
+
+The phases are those of glibc's elf/dl-open.c, dl_open_worker_begin: map, check versions, relocate.
+"""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from symcheck.errors import DamagedError, InputError
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.header import Header
+from symcheck.formats.image import Image, Import
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
-from symcheck.loading.failures import Failure
-from symcheck.loading.objects import Loaded, Route
+from symcheck.loading.failures import Failure, NotFound
+from symcheck.loading.loader import Edits
+from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.loading.process import Load, Process
+from symcheck.platforms.linux.binding import bind
 from symcheck.platforms.linux.mapping import Mapper
 from symcheck.platforms.linux.ordering import relocation_order
+from symcheck.platforms.linux.process import LinuxProcess, elf_of, linux
 from symcheck.platforms.linux.relocation import Relocator, Satisfied
 from symcheck.platforms.linux.search import Found, Searcher
+from symcheck.platforms.linux.search_paths import SearchList, search_lists
 from symcheck.platforms.linux.static_tls import initial_reserve
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.system import LinuxSystem
 from symcheck.platforms.linux.versions import check_constructors, check_cpu_level, check_versions
-
-# Files to be read as other than they are, by their identity. This is how a fix is tried out.
-Edits = Mapping[tuple[int, int], Image]
 
 _LINKED_BY_PYTHON = ("libpthread.so.0", "libdl.so.2", "libutil.so.1", "libm.so.6")
 
 
-class Loader:
-    def __init__(
-        self, tree: FileTree, reader: Reader, system: System, variables: Mapping[str, str]
-    ) -> None:
+class LinuxLoader:
+    def __init__(self, tree: FileTree, reader: Reader, system: LinuxSystem) -> None:
         self._searcher = Searcher(tree, reader, system)
         self._tree, self._reader, self._system = tree, reader, system
-        self._variables = variables
+
         self._satisfied = Satisfied()
 
-    def start(
-        self, executable: str, *, library_path: str | None = None, preload: str | None = None
-    ) -> Process:
-        """The process as it enters main(). The options stand in for the LD_* variables."""
-        variables = self._variables
-        library_path = (
-            variables.get("LD_LIBRARY_PATH", "") if library_path is None else library_path
-        )
-        preload = variables.get("LD_PRELOAD", "") if preload is None else preload
+    def start(self, executable: str, variables: Mapping[str, str]) -> Process:
+        if self._system.stand_in:
+            return self._system.stand_in
+        preload = variables.get("LD_PRELOAD", "")
         main, ld_so = self._first(executable), self._first(self._system.loader_path)
         names = {ld_so.path: ld_so}
         if not self._system.is_musl:
             # The executable's own name is empty, and nothing binds to the kernel's library.
-            names |= {ld_so.image.soname or "": ld_so, "linux-vdso.so.1": ld_so, "": main}
-            names.setdefault(main.image.soname or "", main)
-        bare = Process((main, ld_so), {}, (), names, names, library_path)
+            names |= {ld_so.image.name or "": ld_so, "linux-vdso.so.1": ld_so, "": main}
+            names.setdefault(main.image.name or "", main)
+        bare = LinuxProcess((main, ld_so), {}, (), names, names, variables)
         mapper = Mapper(self._searcher, self._reader.parse, bare, at_startup=True)
         preloaded = [mapper.preload(entry) for entry in self._preloads(preload)]
         scope = mapper.expand_scope(list(dict.fromkeys([main, *filter(None, preloaded)])))
         mapper.expand_scope([ld_so])
         process = mapper.process
         forced = "glibc.rtld.execstack=2" in variables.get("GLIBC_TUNABLES", "")
-        process = process._replace(
+        process = replace(
+            process,
             global_scope=scope,
             tls=initial_reserve(mapper.list_order(), self._system, variables),
-            executable_stack=forced or any(o.image.wants_executable_stack for o in scope),
+            executable_stack=forced or any(elf_of(o).wants_executable_stack for o in scope),
         )
         load = Load(bare, process, main, scope, tuple(mapper.failures))
         load = load._replace(failures=(*load.failures, *self._check_versions(load, scope)))
@@ -85,25 +84,24 @@ class Loader:
         caller: Loaded | None = None,
         edits: Edits | None = None,
     ) -> Load:
-        """dlopen(name). With a `caller`, a name without a slash is searched for on its behalf."""
 
         def parse(header: Header) -> Image:
             return (edits or {}).get(header.identity) or self._reader.parse(header)
 
-        mapper = Mapper(self._searcher, parse, process)
+        mapper = Mapper(self._searcher, parse, linux(process))
         root, scope = mapper.open(name, caller)
         load = Load(process, mapper.process, root, scope, tuple(mapper.failures))
         load = load._replace(aliases=tuple(mapper.aliases))
         new, order = set(load.new), relocation_order(load, self._system)
         failures = self._check_versions(load, [loaded for loaded in scope if loaded in new])
-        failures += [f for owner in order for f in check_cpu_level(owner, self._system)]
+        failures += [f for consumer in order for f in check_cpu_level(consumer, self._system)]
         load = load._replace(failures=(*load.failures, *failures))
-        lazy = lazy and (self._system.is_musl or not self._variables.get("LD_BIND_NOW"))
+        lazy = lazy and (self._system.is_musl or not process.variables.get("LD_BIND_NOW"))
         load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order, mapper.deadline)
-        failures = [f for owner in order for f in check_constructors(owner, self._system)]
+        failures = [f for consumer in order for f in check_constructors(consumer, self._system)]
         load = load._replace(failures=(*load.failures, *failures))
         if is_global:
-            return load._replace(after=load.after._replace(global_scope=load.lookup_scope))
+            return load._replace(after=replace(load.after, global_scope=load.lookup_scope))
         return load
 
     def _preloads(self, variable: str) -> list[str]:
@@ -119,14 +117,22 @@ class Loader:
     def _check_versions(self, load: Load, objects: Sequence[Loaded]) -> list[Failure]:
         if self._system.is_musl:
             return []
-        return [f for owner in objects for f in check_versions(owner, load.after, self._system)]
+        return [
+            f for consumer in objects for f in check_versions(consumer, load.after, self._system)
+        ]
 
     def find(self, process: Process, name: str, caller: Loaded) -> str | None:
-        """The path that the caller would get for a name, without loading anything."""
+
         if known := process.names.get(name):
             return known.path
-        found = self._searcher.find(name, caller, process)
+        found = self._searcher.find(name, caller, linux(process))
         return found.path if isinstance(found, Found) else None
+
+    def search_lists(self, process: Process, caller: Loaded) -> Iterable[SearchList]:
+        return search_lists(caller, linux(process), self._system)
+
+    def bind(self, imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
+        return bind(imports, scope, musl=self._system.is_musl)
 
     def _first(self, path: str) -> Loaded:
         """The executable or the loader, which the kernel maps."""
@@ -135,4 +141,20 @@ class Loader:
         except (OSError, DamagedError) as error:
             raise InputError(f"cannot read {path}: {error}") from None
         origin = os.path.dirname(self._tree.real_path(path))
-        return Loaded(path, path, image, Route("path"), None, origin)
+        return Loaded(path, path, image, BY_PATH, None, origin)
+
+
+def process_after(load: Load) -> Process:
+    """What a program that catches the failure goes on with: glibc unmaps the load's files."""
+    if load.verdict in ("loads", "unknown"):
+        return load.after
+    before = linux(load.before)
+    # Its static TLS comes back only where the blocks happen to lie end to end, in order.
+    was_relocated = not isinstance(load.failures[0], NotFound)
+    taken = before.tls.free - linux(load.after).tls.free if was_relocated else 0
+    return replace(
+        before,
+        names={**before.names, **dict(load.aliases)},
+        requested={**before.requested, **dict(load.aliases)},
+        tls=before.tls._replace(doubtful=before.tls.doubtful + taken),
+    )

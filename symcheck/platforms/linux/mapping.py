@@ -1,18 +1,24 @@
-"""The first phase of a load: find and map the whole dependency graph, breadth first."""
+"""The first phase of a load: find and map the whole dependency graph, breadth first.
+
+glibc: elf/dl-deps.c, _dl_map_object_deps. musl: ldso/dynlink.c, load_deps and load_library.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.symbols import Image
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.header import Header
+from symcheck.formats.image import Image
 from symcheck.host.deadline import Deadline
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
-from symcheck.loading.objects import Edge, Loaded, Route
-from symcheck.loading.process import Process
+from symcheck.loading.objects import ALREADY_LOADED, NOT_FOUND, Edge, Loaded
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.judging import Objection, judge_flags, judge_header
+from symcheck.platforms.linux.process import LinuxProcess, elf_of
 from symcheck.platforms.linux.search import Found, Searcher
 from symcheck.platforms.linux.search_paths import expand, origin_of
 from symcheck.platforms.linux.versions import refuse
@@ -21,7 +27,6 @@ _PARTS_OF_MUSL = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl
 _MAX_VISITS = 16  # only a cycle of filters brings the loader back to an object
 _MAX_LIBRARIES, _MAX_FILTERS, _MAX_EFFORT = 1000, 1000, 100_000
 _MAX_SECONDS = 20
-_REUSED, _MISSING = Route("already loaded"), Route("not found")
 
 
 class Mapper:
@@ -31,13 +36,13 @@ class Mapper:
         self,
         searcher: Searcher,
         parse: Callable[[Header], Image],
-        process: Process,
+        process: LinuxProcess,
         *,
         at_startup: bool = False,
     ) -> None:
         self._searcher, self._system, self._parse = searcher, searcher.system, parse
         self._before, self._at_startup = process, at_startup
-        self._objects = {loaded.image.header.identity: loaded for loaded in process.objects}
+        self._objects = {loaded.identity: loaded for loaded in process.objects}
         self._edges = dict(process.edges)
         self._names, self._requested = dict(process.names), dict(process.requested)
         self._moved = list(process.moved)
@@ -48,8 +53,9 @@ class Mapper:
         self.aliases: list[tuple[str, Loaded]] = []
 
     @property
-    def process(self) -> Process:
-        return self._before._replace(
+    def process(self) -> LinuxProcess:
+        return replace(
+            self._before,
             objects=tuple(self._objects.values()),
             edges=self._edges,
             names=self._names,
@@ -76,7 +82,7 @@ class Mapper:
         parent = None if self._system.is_musl else self._before.executable
         provider = self._record(name, self._provide(name, parent, parent), optional=True).provider
         if provider and provider not in self._before.objects:
-            self._before = self._before._replace(preloads=(*self._before.preloads, provider))
+            self._before = replace(self._before, preloads=(*self._before.preloads, provider))
         return provider
 
     def expand_scope(self, roots: list[Loaded]) -> tuple[Loaded, ...]:
@@ -116,31 +122,37 @@ class Mapper:
         order.insert(order.index(of), provider)
         self._moved = order
         held = [name for name, holder in self._names.items() if holder is provider]
-        for name in filter(None, (*held, provider.image.soname)):
+        for name in filter(None, (*held, provider.image.name)):
             holders = (self._names.get(name), self._requested.get(name))
-            self._names[name] = next(o for o in order if o in holders or o.image.soname == name)
+            self._names[name] = next(o for o in order if o in holders or o.image.name == name)
 
     def list_order(self) -> list[Loaded]:
         return list(dict.fromkeys((*self._moved, *self._objects.values())))
 
-    def _edges_of(self, owner: Loaded) -> tuple[Edge, ...]:
+    def _edges_of(self, consumer: Loaded) -> tuple[Edge, ...]:
         """The loader asks for each name anew, but only filters can change what it gets."""
-        if owner not in self._edges or self._moved or elf.DT_AUXILIARY in dict(owner.image.strings):
-            self._edges[owner] = tuple(self._resolve(owner))
-        return self._edges[owner]
+        if (
+            consumer not in self._edges
+            or self._moved
+            or elf.DT_AUXILIARY in dict(elf_of(consumer).strings)
+        ):
+            self._edges[consumer] = tuple(self._resolve(consumer))
+        return self._edges[consumer]
 
-    def _resolve(self, owner: Loaded) -> Iterator[Edge]:
-        known = {edge.name: edge for edge in self._edges.get(owner, ())}
-        for tag, text in owner.image.strings:
+    def _resolve(self, consumer: Loaded) -> Iterator[Edge]:
+        known = {edge.name: edge for edge in self._edges.get(consumer, ())}
+        for tag, text in elf_of(consumer).strings:
             is_filter = tag in (elf.DT_FILTER, elf.DT_AUXILIARY) and not self._system.is_musl
             if tag != elf.DT_NEEDED and not is_filter:
                 continue
             self._filters += is_filter
             self._require_limits()
-            name, optional = expand(text, owner, self._system), tag == elf.DT_AUXILIARY
+            name, optional = expand(text, consumer, self._system), tag == elf.DT_AUXILIARY
             edge = known.get(name)
             if edge is None or edge.provider is not self._names.get(name):
-                edge = self._record(name, self._provide(name, owner, owner), optional=optional)
+                edge = self._record(
+                    name, self._provide(name, consumer, consumer), optional=optional
+                )
             if edge.provider or not optional:
                 yield edge._replace(is_filter=is_filter)
 
@@ -158,7 +170,7 @@ class Mapper:
             return outcome
         if not optional or outcome.verdict == "crashes":
             self.failures.append(outcome)
-        return Edge(name, None, _MISSING)
+        return Edge(name, None, NOT_FOUND)
 
     def _provide(
         self, name: str, consumer: Loaded | None, parent: Loaded | None, *, as_path: bool = False
@@ -166,10 +178,10 @@ class Mapper:
         is_musl, ld_so = self._system.is_musl, self._names[self._system.loader_path]
         is_name = "/" in name or not as_path  # a bare file name here is a file in this folder
         if is_name and is_musl and name.startswith(_PARTS_OF_MUSL):
-            return Edge(name, ld_so, _REUSED)
+            return Edge(name, ld_so, ALREADY_LOADED)
         if is_name and (known := self._names.get(name)):
             self._register(name, known)
-            return Edge(name, known, _REUSED)
+            return Edge(name, known, ALREADY_LOADED)
         found = self._searcher.find(name, consumer, self._before, as_path=as_path)
         if isinstance(found, NotFound):
             return found
@@ -180,17 +192,18 @@ class Mapper:
             if isinstance(image, Refused):
                 return image
             if is_musl and all(map(image.symbols.defines, ("__libc_start_main", "stdin"))):
-                return Edge(name, ld_so, _REUSED)
-            loaded = Loaded(found.path, name, image, found.route, parent, origin_of(found.path))
+                return Edge(name, ld_so, ALREADY_LOADED)
+            origin = origin_of(found.path, self._searcher.tree.cwd)
+            loaded = Loaded(found.path, name, image, found.route, parent, origin)
             self._objects[found.header.identity] = loaded
         if is_name:
             self._name(loaded, name)
-        if not is_musl and loaded.image.soname:
-            self._names.setdefault(loaded.image.soname, loaded)
+        if not is_musl and loaded.image.name:
+            self._names.setdefault(loaded.image.name, loaded)
         return Edge(name, loaded, found.route)
 
     def _is_program(self, loaded: Loaded) -> bool:
-        image = loaded.image
+        image = elf_of(loaded)
         refuses_pie = image.has_flag(elf.DF_1_PIE) and self._system.has(Feature.REFUSES_PIE)
         return refuses_pie or (image.header.type == elf.ET_EXEC and not self._system.is_musl)
 
@@ -210,12 +223,12 @@ class Mapper:
             if loaded in self._before.edges and not self.failures:
                 self.aliases.append((name, loaded))
 
-    def _admit(self, name: str, found: Found, consumer: Loaded | None) -> Image | Refused:
+    def _admit(self, name: str, found: Found, consumer: Loaded | None) -> ElfImage | Refused:
         detail = ""
         objection = judge_header(found.header, self._system)
         if not objection:
             try:
-                image = self._parse(found.header)
+                image = cast(ElfImage, self._parse(found.header))
             except LimitError as error:
                 raise error.of(found.path) from None
             except DamagedError as error:
@@ -252,7 +265,7 @@ def _opened_filter(root: Loaded) -> Refused:
     return refuse(root, message, Refusal.DAMAGED, detail)._replace(verdict="crashes")
 
 
-def _filter_cycle(owner: Loaded) -> Refused:
+def _filter_cycle(consumer: Loaded) -> Refused:
     """The loader moves each in front of the other until its stack runs out."""
     detail = "it is one of several libraries that are filters for each other"
-    return refuse(owner, None, Refusal.DAMAGED, detail)._replace(verdict="crashes")
+    return refuse(consumer, None, Refusal.DAMAGED, detail)._replace(verdict="crashes")

@@ -1,11 +1,14 @@
-"""The order in which new objects are relocated, which decides whose error is reported."""
+"""The order in which new objects are relocated, which decides whose error is reported.
+
+glibc: elf/dl-sort-maps.c, _dl_sort_maps.
+"""
 
 from collections.abc import Iterator, Mapping
 
 from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Load
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.system import LinuxSystem
 
 # The older sort is cubic at best. Past this size the newer one stands in for it.
 _MAX_FOR_OLD_SORT = 64
@@ -13,7 +16,7 @@ _MAX_FOR_OLD_SORT = 64
 _Needs = Mapping[Loaded, list[Loaded]]
 
 
-def relocation_order(load: Load, system: System) -> list[Loaded]:
+def relocation_order(load: Load, system: LinuxSystem) -> list[Loaded]:
     if system.is_musl:
         return list(load.new)
     new = set(load.new)
@@ -21,8 +24,8 @@ def relocation_order(load: Load, system: System) -> list[Loaded]:
     if load.root not in new:
         return objects[::-1]
     needs = {
-        owner: [edge.provider for edge in load.after.edges[owner] if edge.provider in new]
-        for owner in objects
+        consumer: [edge.provider for edge in load.after.edges[consumer] if edge.provider in new]
+        for consumer in objects
     }
     assert load.root
     needs[load.root] = []  # the loader has not yet recorded them when it sorts
@@ -40,14 +43,14 @@ def _depth_first(objects: list[Loaded], needs: _Needs) -> list[Loaded]:
     order, waiting = [], set(objects)
     stack: list[tuple[Loaded | None, Iterator[Loaded]]] = [(None, reversed(objects))]
     while stack:
-        owner, targets = stack[-1]
+        consumer, targets = stack[-1]
         if provider := next((found for found in targets if found in waiting), None):
             waiting.remove(provider)
             stack.append((provider, iter(needs[provider])))
         else:
             stack.pop()
-            if owner:
-                order.append(owner)
+            if consumer:
+                order.append(consumer)
     return order
 
 

@@ -1,18 +1,15 @@
 """What manylinux and musllinux let a wheel expect of the system, from auditwheel's data."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.errors import InputError
-from symcheck.packages.tags import PlatformTag
 
-_LOADER = re.compile(r"ld-linux|ld64\.so|ld-musl-")
-_MUSL = re.compile(r"libc\.musl-\w+\.so\.1")
+if TYPE_CHECKING:
+    from symcheck.packages.tags import PlatformTag
 
 
 class Policy(NamedTuple):
@@ -23,9 +20,8 @@ class Policy(NamedTuple):
     banned: Mapping[str, frozenset[str]]  # symbols that only some builds of a library export
 
     def has_library(self, name: str) -> bool:
-        return ("libc.so" if _MUSL.fullmatch(name) else name) in self.libraries or bool(
-            _LOADER.match(name)
-        )
+        listed = "libc.so" if re.fullmatch(r"libc\.musl-\w+\.so\.1", name) else name
+        return listed in self.libraries or bool(re.match(r"ld-linux|ld64\.so|ld-musl-", name))
 
     def has_version(self, version: str) -> bool:
         family, _, number = version.partition("_")
@@ -39,12 +35,12 @@ class Policy(NamedTuple):
         return {name for library in libraries for name in self.banned.get(library, ())}
 
 
-def policies(platform: PlatformTag) -> tuple[Policy, ...]:
+def policies(platform: "PlatformTag") -> tuple[Policy, ...]:
     """All of that family and machine, oldest first."""
     return _read(platform.family, platform.architecture) if platform.libc else ()
 
 
-def policy_for(platform: PlatformTag) -> Policy | None:
+def policy_for(platform: "PlatformTag") -> Policy | None:
     """A tag that lies between two policies gets the later one's libraries, but its own glibc."""
     known = policies(platform)
     if not known:
@@ -67,6 +63,9 @@ def _three_part(policy: Policy) -> frozenset[str]:
 
 @cache
 def _read(family: str, architecture: str) -> tuple[Policy, ...]:
+    import json
+    from importlib.util import find_spec
+
     package = find_spec("auditwheel")  # found, but not imported: that takes a third of a second
     try:
         folder = os.path.dirname(package.origin or "") if package else "auditwheel"

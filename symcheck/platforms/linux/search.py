@@ -1,18 +1,19 @@
-"""Walks the search lists until a file answers to a name."""
+"""Walks the search lists until a file answers to a name. glibc: elf/dl-load.c, open_path."""
 
 import errno
 import os
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.header import Header
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.loading.failures import NotFound
-from symcheck.loading.objects import Loaded, Route, SearchStep
-from symcheck.loading.process import Process
+from symcheck.loading.objects import BY_PATH, Loaded, Route, SearchStep
 from symcheck.platforms.linux.judging import reason_to_skip
-from symcheck.platforms.linux.search_paths import cached_path, expand, search_lists
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.process import LinuxProcess
+from symcheck.platforms.linux.search_paths import BY_CACHE, cached_path, expand, search_lists
+from symcheck.platforms.linux.system import LinuxSystem
 
 _PASSES: tuple[int, ...] = (errno.ENOENT, errno.EACCES)  # any other error ends a list
 _MUSL_PASSES = (*_PASSES, errno.ENOTDIR, errno.ENAMETOOLONG)
@@ -28,20 +29,20 @@ class Found(NamedTuple):
 class Searcher:
     """Remembers which folders exist, as the loader does."""
 
-    def __init__(self, tree: FileTree, reader: Reader, system: System) -> None:
+    def __init__(self, tree: FileTree, reader: Reader, system: LinuxSystem) -> None:
         self.tree, self.reader, self.system = tree, reader, system
         self._places: dict[str, tuple[str, ...]] = {}
         self.effort = 0  # about one for each folder that has been tried
 
     def find(
-        self, name: str, consumer: Loaded | None, process: Process, *, as_path: bool = False
+        self, name: str, consumer: Loaded | None, process: LinuxProcess, *, as_path: bool = False
     ) -> Found | NotFound:
         search, asker = _Search(self, name), consumer or process.executable
         if as_path or "/" in name:
             path = expand(name, asker, self.system)
-            return search.open(path, Route("path")) or search.failure(consumer)
+            return search.open(path, BY_PATH) or search.failure(consumer)
         for route, folders in search_lists(consumer, process, self.system):
-            if route.way == "ld.so.cache":
+            if route is BY_CACHE:
                 found = search.in_cache(cached_path(name, asker, self.system), route)
             else:
                 found = search.in_folders(folders, route)
@@ -96,9 +97,8 @@ class _Search:
                 path = f"{place}/{self._name}" if is_musl else os.path.join(place, self._name)
                 if found := self.open(path, route):
                     return found
-            self._trail.append(
-                SearchStep(route, folder or ".", self._remark if places else "no such folder")
-            )
+            remark = self._remark if places else "no such folder"
+            self._trail.append(SearchStep(route, folder or ".", remark, self.error, not places))
             if places and self.error not in passed:
                 break  # such as a loop of links, which ends this one list
         return None
@@ -116,7 +116,7 @@ class _Search:
         if not self._remark:
             return Found(path, header, route)
         self._foreign = self._foreign or (path, header)
-        self._other_class |= header.bits != searcher.system.executable.bits
+        self._other_class |= cast(ElfHeader, header).bits != searcher.system.executable.bits
         return None
 
     def failure(self, consumer: Loaded | None) -> NotFound:
@@ -126,8 +126,9 @@ class _Search:
             message = f"Error loading shared library {self._name}: {reason}"
             message += f" (needed by {consumer.path})" if consumer else ""
         elif self._other_class:
-            message = f"{self._name}: wrong ELF class: ELFCLASS{96 - system.executable.bits}"
+            reason = f"ELFCLASS{96 - system.executable.bits}"
+            message = f"{self._name}: wrong ELF class: {reason}"
         else:
             message = f"{self._name}: cannot open shared object file"
             message += f": {reason}" if self.error else ""  # there was nowhere to look
-        return NotFound(message, self._name, consumer, tuple(self._trail), self._foreign)
+        return NotFound(message, self._name, consumer, tuple(self._trail), self._foreign, reason)

@@ -1,74 +1,79 @@
-"""The lists of folders in which a library is looked for, in the loader's order."""
+"""The lists of folders in which a library is looked for, in the loader's order.
+
+glibc: elf/dl-load.c, _dl_map_object. musl: ldso/dynlink.c, load_library and fixup_rpath.
+"""
 
 import os
 import re
 from collections.abc import Iterator
 
 from symcheck.formats.elf import constants as elf
-from symcheck.loading.objects import Loaded, Route
-from symcheck.loading.process import Process
-from symcheck.platforms.linux.system import System
+from symcheck.formats.elf.image import expand_tokens
+from symcheck.loading.objects import Loaded, Route, Source
+from symcheck.platforms.linux.process import LinuxProcess, elf_of
+from symcheck.platforms.linux.system import LinuxSystem
 
 SearchList = tuple[Route, tuple[str, ...]]
 
-_TOKEN = re.compile(r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))")
+BY_CACHE = Route("ld.so.cache", Source.SYSTEM)
+_BY_VARIABLE = Route("LD_LIBRARY_PATH", Source.VARIABLE)
+_BY_DEFAULT = Route("default path", Source.SYSTEM)
+
 _MUSL_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 
-def origin_of(path: str) -> str:
+def origin_of(path: str, cwd: str) -> str:
     """Links stay unresolved, so a linked library searches beside the link."""
-    absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-    return absolute.rpartition("/")[0] or "/"
+    return os.path.join(cwd, path).rpartition("/")[0] or "/"
 
 
-def expand(text: str, owner: Loaded, system: System) -> str:
+def expand(text: str, owner: Loaded, system: LinuxSystem) -> str:
     if "$" not in text or system.is_musl:
         return text
 
-    def value(token: re.Match[str]) -> str:
-        name = token[1] or token[2]
-        if name == "ORIGIN":
-            return owner.origin
-        return system.lib_token if name == "LIB" else system.cpu.platform
-
-    return _TOKEN.sub(value, text)
+    values = {"ORIGIN": owner.origin, "LIB": system.lib_token, "PLATFORM": system.cpu.platform}
+    return expand_tokens(text, values)
 
 
-def search_lists(consumer: Loaded | None, process: Process, system: System) -> Iterator[SearchList]:
+def search_lists(
+    consumer: Loaded | None, process: LinuxProcess, system: LinuxSystem
+) -> Iterator[SearchList]:
     """The cache is among them as a list with no folders. A preload has no requester."""
     chain = dict.fromkeys((*(consumer.lineage() if consumer else ()), process.executable))
     if system.is_musl:
-        yield Route("LD_LIBRARY_PATH"), _split_musl(process.library_path)
+        yield _BY_VARIABLE, _split_musl(process.library_path)
         # Only dlopen makes the executable a parent, so a preload's chain does not reach it.
         is_preloaded = consumer is None or [*consumer.lineage()][-1] in process.preloads
         owners = (o for o in chain if not (is_preloaded and o is process.executable))
         yield from map(_musl_list, owners)
-        yield Route("default path"), system.default_folders
+        yield _BY_DEFAULT, system.default_folders
         return
     consumer = consumer or process.executable
-    runpath = consumer.image.runpath
+    runpath = elf_of(consumer).runpath
     if runpath is None:
         for owner in chain:
-            if owner.image.rpath and owner.image.runpath is None:
-                yield Route("RPATH", owner.path), _split(owner.image.rpath, ":", owner, system)
+            rpath = elf_of(owner).rpath
+            if rpath and elf_of(owner).runpath is None:
+                route = Route("RPATH", Source.FILE, owner.path, beats_variable=True)
+                yield route, _split(rpath, ":", owner, system)
     if process.library_path:
         folders = _split(process.library_path, "[:;]", process.executable, system)
-        yield Route("LD_LIBRARY_PATH"), folders
+        yield _BY_VARIABLE, folders
     if runpath:
-        yield Route("RUNPATH", consumer.path), _split(runpath, ":", consumer, system)
-    yield Route("ld.so.cache"), ()
-    if not consumer.image.has_flag(elf.DF_1_NODEFLIB):
-        yield Route("default path"), system.default_folders
+        yield Route("RUNPATH", Source.FILE, consumer.path), _split(runpath, ":", consumer, system)
+    yield BY_CACHE, ()
+    if not elf_of(consumer).has_flag(elf.DF_1_NODEFLIB):
+        yield _BY_DEFAULT, system.default_folders
 
 
-def cached_path(name: str, consumer: Loaded, system: System) -> str | None:
+def cached_path(name: str, consumer: Loaded, system: LinuxSystem) -> str | None:
     path = system.cache.find(name, system.subfolders)
-    if path and consumer.image.has_flag(elf.DF_1_NODEFLIB):
+    if path and elf_of(consumer).has_flag(elf.DF_1_NODEFLIB):
         return None if any(path.startswith(f"{f}/") for f in system.default_folders) else path
     return path
 
 
-def _split(paths: str, separator: str, owner: Loaded, system: System) -> tuple[str, ...]:
+def _split(paths: str, separator: str, owner: Loaded, system: LinuxSystem) -> tuple[str, ...]:
     """An empty entry stays: it is the working directory."""
     entries = (expand(entry, owner, system) for entry in re.split(separator, paths))
     return tuple(dict.fromkeys(entry.rstrip("/") or entry[:1] for entry in entries))
@@ -79,8 +84,8 @@ def _split_musl(paths: str) -> tuple[str, ...]:
 
 
 def _musl_list(owner: Loaded) -> SearchList:
-    image = owner.image
-    route = Route("RPATH" if image.runpath is None else "RUNPATH", owner.path)
+    image = elf_of(owner)
+    route = Route("RPATH" if image.runpath is None else "RUNPATH", Source.FILE, owner.path)
     paths = (image.rpath if image.runpath is None else image.runpath) or ""
     if "$" in _MUSL_ORIGIN.sub("", paths):  # any other token voids the whole list
         return route, ()

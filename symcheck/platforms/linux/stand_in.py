@@ -1,77 +1,91 @@
-"""Loads another machine's wheel into a process that only stands in for that machine's.
+"""A system that only stands in for the one that a wheel is for.
 
 The stand-in answers to every library that the wheel does not hold, and has every symbol that such
 a library might have. What still fails is the wheel's own fault.
 """
 
+import os
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import cast
 
-from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
-from symcheck.formats.elf.lief_parser import DynamicTables
-from symcheck.formats.elf.listed_symbols import ListedSymbols
-from symcheck.formats.elf.symbols import Image, Relocations, Symbol
-from symcheck.loading.objects import Loaded, Route
-from symcheck.loading.process import Process, TlsReserve
-from symcheck.packages.tags import PlatformTag
-from symcheck.platforms.linux.system import System
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.elf.symbols import Relocations, Symbol
+from symcheck.formats.header import Header
+from symcheck.formats.image import Image
+from symcheck.loading.objects import BY_PATH, Loaded
+from symcheck.platforms.linux.process import LinuxProcess, TlsReserve
+from symcheck.platforms.linux.system import LinuxSystem
+from symcheck.platforms.platform import WheelPolicy
 
 # Every symbol of these has a version, so a reference without one cannot be meant for them.
-_VERSIONED = re.compile(r"ld-linux|ld64\.|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+)\.so\.")
+_VERSIONED = r"ld-linux|ld64\.|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+)\.so\."
 _NEWEST_MUSL, _NEWEST_GLIBC = (1, 2, 5), (2, 40)  # the last before executable stacks are refused
-_NO_RELOCATIONS = Relocations((), ())
 
 
-def system_for(host: System, platform: PlatformTag, sample: Header) -> System:
-    """`sample` is the header of any binary for that machine."""
-    is_musl = platform.family == "musllinux"
-    version = _NEWEST_MUSL if is_musl else _NEWEST_GLIBC
+def stand_in_system(
+    host: LinuxSystem,
+    sample: Header,
+    images: Sequence[Image],
+    own_names: Collection[str],
+    policy: WheelPolicy | None,
+    *,
+    is_musl: bool,
+) -> LinuxSystem:
+    outside = {n for image in images for n in image.needed if os.path.basename(n) not in own_names}
+    header = cast(ElfHeader, sample)
+    main = Loaded(
+        "the system",
+        "",
+        _defining(_granted(images, outside, policy, is_musl), header),
+        BY_PATH,
+        None,
+        "/",
+    )
+    names = dict.fromkeys((*outside, host.loader_path), main)
+    roomy = TlsReserve(free=1 << 30, alignment=1 << 12, sure_alignment=1 << 12)
     return replace(
         host,
-        executable=sample,
+        executable=header,
         is_musl=is_musl,
-        version=version,
+        version=_NEWEST_MUSL if is_musl else _NEWEST_GLIBC,
         lacks_python=True,
         loader_content=b"",
+        stand_in=LinuxProcess((main,), {main: ()}, (main,), names, names, {}, tls=roomy),
     )
 
 
-def stand_in_process(case: WheelCase) -> Process:
-    system = case.target.system
-    outside = {n for b in case.libraries.values() for n in b.needed if not case.holds_name(n)}
-    defined = [Symbol(n, elf.STB_GLOBAL, elf.STT_FUNC, 0, 1, 1, 1) for n in _granted(case, outside)]
-    tables = DynamicTables(
-        strings=(),
-        values={},
-        versions={},
-        entries=defined,
-        hashed=list(range(len(defined))),
-        data=_NO_RELOCATIONS,
-        plt=_NO_RELOCATIONS,
-    )
-    header = system.executable._replace(identity=(0, 0), segments=())
-    image = Image(header, (), {}, {}, ListedSymbols(tables))
-    main = Loaded("the system", "", image, Route("path"), None, "/")
-    names = dict.fromkeys((*outside, system.loader_path), main)
-    roomy = TlsReserve(free=1 << 30, alignment=1 << 12, sure_alignment=1 << 12)
-    return Process((main,), {main: ()}, (main,), names, names, tls=roomy)
+def _defining(names: list[str], like: ElfHeader) -> ElfImage:
+    from symcheck.formats.elf.lief_parser import DynamicTables
+    from symcheck.formats.elf.listed_symbols import ListedSymbols
+
+    defined = [Symbol(name, elf.STB_GLOBAL, elf.STT_FUNC, 0, 1, 1, 1) for name in names]
+    none = Relocations((), ())
+    tables = DynamicTables((), {}, {}, defined, list(range(len(defined))), none, none)
+    return ElfImage(replace(like, identity=(0, 0), segments=()), (), {}, {}, ListedSymbols(tables))
 
 
-def _granted(case: WheelCase, outside: set[str]) -> list[str]:
+def _granted(
+    images: Sequence[Image], outside: set[str], policy: WheelPolicy | None, is_musl: bool
+) -> list[str]:
     """The imported names that the machine may have."""
-    references = [r for image in case.libraries.values() for r in case.imports_of(image)]
-    names = list(dict.fromkeys(reference.name for reference in references))
-    if not all(map(case.is_standard, outside)):
+    from symcheck.catalogue.queries import Catalogue
+
+    imports = [one for image in images for one in image.required_imports()]
+    names = list(dict.fromkeys(one.name for one in imports))
+    if not all(policy and policy.has_library(name) for name in outside):
         return names
-    versioned = {r.name for r in references if r.requirement and r.requirement.file in outside}
-    has_plain_c = case.target.system.is_musl or not all(map(_VERSIONED.match, outside))
+    versioned = {one.name for one in imports if one.library in outside}
+    has_plain_c = is_musl or not all(re.match(_VERSIONED, name) for name in outside)
+    catalogue = Catalogue()
 
     def may_have(name: str) -> bool:
         if name in versioned or (has_plain_c and not name.startswith("_Z")):
             return True
         # A module need not link the parts of glibc that Python has loaded.
-        return bool(case.session.catalogue.symbol_versions("glibc", name))
+        return bool(catalogue.symbol_versions("glibc", name))
 
     return list(filter(may_have, names))

@@ -1,4 +1,7 @@
-"""The reserve from which libraries built for initial-exec TLS take their blocks."""
+"""The reserve from which libraries built for initial-exec TLS take their blocks.
+
+glibc: elf/dl-tls.c, _dl_determine_tlsoffset; elf/dl-reloc.c, _dl_try_allocate_static_tls.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from symcheck.formats.elf import constants as elf
 from symcheck.loading.failures import StaticTls
 from symcheck.loading.objects import Loaded
-from symcheck.loading.process import TlsReserve
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.process import TlsReserve, elf_of
+from symcheck.platforms.linux.system import LinuxSystem
 
 # glibc keeps 1,152 bytes, and 512 more that a tunable can change.
 _FIXED, _OPTIONAL = 1152, 512
@@ -16,13 +19,13 @@ _ALIGNMENT = 64
 
 
 def initial_reserve(
-    objects: Sequence[Loaded], system: System, variables: Mapping[str, str]
+    objects: Sequence[Loaded], system: LinuxSystem, variables: Mapping[str, str]
 ) -> TlsReserve:
     is_tunable = system.has(Feature.OPTIONAL_STATIC_TLS)
     tunables = variables.get("GLIBC_TUNABLES", "") if is_tunable else ""
     tuned = re.findall(r"glibc\.rtld\.optional_static_tls=(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", tunables)
     optional = int(tuned[-1], 0) if tuned else _OPTIONAL
-    blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := loaded.image.tls)]
+    blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := elf_of(loaded).tls)]
     alignment = max([_ALIGNMENT, *(step for _, step in blocks)])
     free = _FIXED + optional
     # Other machines lay the blocks out otherwise, and newer releases add data of their own.
@@ -41,27 +44,27 @@ def place(
     reserve: TlsReserve, owner: Loaded, *, is_new: bool
 ) -> tuple[TlsReserve, StaticTls | None]:
     """Put the owner's whole thread-local block in the reserve."""
-    block = owner.image.tls
+    block = elf_of(owner).tls
     room = max(reserve.free, 0)
     if block is None:  # not thread-local after all: x86's loader divides by its alignment, zero
-        dies = owner.image.header.machine in (elf.EM_X86_64, elf.EM_386)
-        return reserve, StaticTls(None, owner, room, "crashes") if dies else None
+        dies = elf_of(owner).header.machine in (elf.EM_X86_64, elf.EM_386)
+        return reserve, StaticTls(None, owner, room, verdict="crashes") if dies else None
     if owner in reserve.placed:
         return reserve, None
     reserve = reserve._replace(placed=reserve.placed | {owner})
     if block.memory_size > reserve.free + reserve.margin or block.alignment > reserve.alignment:
         message = f"{owner.path}: cannot allocate memory in static TLS block"
-        return reserve, StaticTls(message, owner, room)
+        return reserve, StaticTls(message, owner, room, block.memory_size, block.alignment)
     reserve = reserve._replace(free=reserve.free - _cost(reserve, owner))
     # A block that has been used dynamically cannot move, and we cannot know whether it has.
     if reserve.free < reserve.doubtful or block.alignment > reserve.sure_alignment or not is_new:
-        return reserve, StaticTls(None, owner, room, "unknown")
+        return reserve, StaticTls(None, owner, room, block.memory_size, block.alignment, "unknown")
     return reserve, None
 
 
 def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsReserve:
     """TLS descriptors use the reserve while it lasts, and never fail."""
-    block = owner.image.tls
+    block = elf_of(owner).tls
     if block is None or owner in reserve.placed or block.alignment > reserve.alignment:
         return reserve
     cost = _cost(reserve, owner)
@@ -75,7 +78,7 @@ def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsRes
 
 
 def _cost(reserve: TlsReserve, owner: Loaded) -> int:
-    block = owner.image.tls
+    block = elf_of(owner).tls
     assert block
     return block.memory_size + (reserve.free - block.memory_size) % (block.alignment or 1)
 

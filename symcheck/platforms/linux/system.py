@@ -2,24 +2,29 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from symcheck.errors import InputError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import Header
+from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.header import Processor
 from symcheck.host.files import FileTree
-from symcheck.platforms.linux.cpu import Cpu, read_cpu
+from symcheck.host.machine import Machine
+from symcheck.loading.process import Process
+from symcheck.platforms.linux.cpu import Cpu, cpu_for
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.ld_cache import LibraryCache
 
+_LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
 _MUSL_FOLDERS = "/lib:/usr/local/lib:/usr/lib"
 
 
 @dataclass(frozen=True, eq=False)
-class System:
+class LinuxSystem:
     tree: FileTree
-    executable: Header  # sets the class, byte order and machine that libraries must have
+    machine: Machine
+    executable: ElfHeader  # sets the class, byte order and machine that libraries must have
     loader_path: str
     is_musl: bool
     version: tuple[int, ...]
@@ -27,9 +32,29 @@ class System:
     checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
     lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
     loader_content: bytes = field(default=b"", repr=False)
+    stand_in: Process | None = None  # takes the place of any process that it would start
 
     def __str__(self) -> str:
         return f"{'musl' if self.is_musl else 'glibc'} {'.'.join(map(str, self.version))}".strip()
+
+    @cached_property
+    def processor(self) -> Processor:
+        return self.executable.processor
+
+    @property
+    def cpu_level(self) -> int:
+        return self.cpu.level
+
+    def library_folders(self) -> list[str]:
+        listed = map(os.path.dirname, self.cache.paths())
+        return [*self.default_folders, *listed, *_LOCAL_FOLDERS]
+
+    def places_of(self, name: str) -> list[str]:
+        cached = self.cache.find(name, self.subfolders)
+        return [*filter(None, [cached]), *(f"{folder}/{name}" for folder in self.default_folders)]
+
+    def without_python(self) -> "LinuxSystem":
+        return replace(self, lacks_python=True)
 
     def is_glibc_from(self, major: int, minor: int) -> bool:
         return not self.is_musl and self.version >= (major, minor)
@@ -45,8 +70,8 @@ class System:
 
     @cached_property
     def page_size(self) -> int:
-        native = self.executable.architecture == os.uname().machine
-        return os.sysconf("SC_PAGE_SIZE") if native else 4096
+        is_native = self.processor.architecture == self.machine.architecture
+        return self.machine.page_size if is_native else 4096
 
     @property
     def lib_token(self) -> str:
@@ -55,7 +80,7 @@ class System:
 
     @cached_property
     def cpu(self) -> Cpu:
-        cpu = read_cpu(self.executable.architecture)
+        cpu = cpu_for(self.processor.architecture, self.machine.cpu_features)
         if cpu.level and not self.is_glibc_from(2, 26):  # it took the kernel's word for it
             return cpu._replace(platform="x86_64", legacy_capabilities=())
         return cpu
@@ -73,7 +98,7 @@ class System:
         return LibraryCache(content, self.executable)
 
 
-def read_system(tree: FileTree, executable: Header) -> System:
+def read_system(tree: FileTree, executable: ElfHeader, machine: Machine) -> LinuxSystem:
     named = executable.of_type(elf.PT_INTERP)
     if not named:
         raise InputError(f"{executable.path} is linked statically, so it loads no extensions")
@@ -82,13 +107,15 @@ def read_system(tree: FileTree, executable: Header) -> System:
     if not content:
         raise InputError(f"the interpreter's dynamic loader, {path}, is missing")
     if b"musl libc" in content:
-        return _musl(tree, executable, path, content)
+        return _musl(tree, machine, executable, path, content)
     folders = _built_in_folders(content)
     if not folders:
         raise InputError(f"{path} is neither glibc's loader nor musl's")
     version = _glibc_version(content) or _c_library_version(tree, folders)
     debian = b"Debian GLIBC" in content or b"Ubuntu GLIBC" in content or "-linux-" in folders[0]
-    return System(tree, executable, path, False, version, folders, debian, loader_content=content)
+    return LinuxSystem(
+        tree, machine, executable, path, False, version, folders, debian, loader_content=content
+    )
 
 
 def _built_in_folders(content: bytes) -> tuple[str, ...]:
@@ -112,11 +139,13 @@ def _c_library_version(tree: FileTree, folders: tuple[str, ...]) -> tuple[int, .
     raise InputError(f"no C library in {', '.join(folders)}")
 
 
-def _musl(tree: FileTree, executable: Header, path: str, content: bytes) -> System:
+def _musl(
+    tree: FileTree, machine: Machine, executable: ElfHeader, path: str, content: bytes
+) -> LinuxSystem:
     prefix = os.path.dirname(os.path.dirname(path)).rstrip("/")
     settings = f"{prefix}/etc/{os.path.basename(path).partition('.so')[0]}.path"
     listed = tree.read_text(settings) if tree.is_file(settings) else _MUSL_FOLDERS
     found = re.search(rb"\0(1\.\d\.\d{1,2})\0", content)
     version = tuple(map(int, found[1].split(b"."))) if found else ()
     folders = tuple(filter(None, re.split("[:\n]", listed)))
-    return System(tree, executable, path, True, version, folders)
+    return LinuxSystem(tree, machine, executable, path, True, version, folders)

@@ -1,15 +1,19 @@
-"""The second phase of a load: does each library define the versions that are asked of it?"""
+"""The second phase of a load: does each library define the versions that are asked of it?
+
+glibc: elf/dl-version.c, _dl_check_map_versions.
+"""
 
 from collections.abc import Iterator
 
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.notes import isa_level_needed
-from symcheck.formats.elf.symbols import Image, Version
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.image import Version
 from symcheck.loading.failures import Failure, MissingVersion, Refusal, Refused
 from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Process
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.system import System
+from symcheck.platforms.linux.process import elf_of
+from symcheck.platforms.linux.system import LinuxSystem
 
 _RELR_VERSION = "GLIBC_ABI_DT_RELR"
 _STRAY = (
@@ -18,9 +22,9 @@ _STRAY = (
 )
 
 
-def check_versions(owner: Loaded, process: Process, system: System) -> Iterator[Failure]:
-    image = owner.image
-    reported = {edge.name for edge in process.edges[owner] if edge.provider is None}
+def check_versions(consumer: Loaded, process: Process, system: LinuxSystem) -> Iterator[Failure]:
+    image = elf_of(consumer)
+    reported = {edge.name for edge in process.edges[consumer] if edge.provider is None}
     for wanted in image.required_versions:
         file = wanted.file or ""
         provider = process.requested.get(file)
@@ -28,41 +32,43 @@ def check_versions(owner: Loaded, process: Process, system: System) -> Iterator[
             if file not in reported:
                 reported.add(file)
                 words = _STRAY if system.has(Feature.ASSERTS_NEEDED_FILE) else None
-                yield refuse(owner, words, Refusal.STRAY_VERSION, file)._replace(verdict="crashes")
-        elif not wanted.weak and lacks_version(provider.image, wanted):
-            text = f"version `{wanted.name}' not found (required by {owner.path})"
-            yield MissingVersion(f"{provider.path}: {text}", owner, provider, wanted.name)
+                yield refuse(consumer, words, Refusal.STRAY_VERSION, file)._replace(
+                    verdict="crashes"
+                )
+        elif not wanted.weak and lacks_version(elf_of(provider), wanted):
+            text = f"version `{wanted.name}' not found (required by {consumer.path})"
+            yield MissingVersion(f"{provider.path}: {text}", consumer, provider, wanted.name)
     uses_libc = any(name.startswith("libc.so.") for name in image.needed)
     if elf.DT_RELR in image.values and uses_libc and system.has(Feature.CHECKS_RELR_VERSION):
         names = {version.name for version in image.required_versions}
         if names and _RELR_VERSION not in names:
             text = f"DT_RELR without {_RELR_VERSION} dependency"
-            yield refuse(owner, f"{owner.path}: {text}", Refusal.RELOCATION, text)
+            yield refuse(consumer, f"{consumer.path}: {text}", Refusal.RELOCATION, text)
 
 
-def lacks_version(library: Image, wanted: Version) -> bool:
+def lacks_version(library: ElfImage, wanted: Version) -> bool:
     """A library that defines no versions at all is let through."""
     defined = library.defined_versions.get(wanted.name)
     return bool(library.defined_versions) and (defined is None or defined.hash != wanted.hash)
 
 
-def check_cpu_level(owner: Loaded, system: System) -> Iterator[Failure]:
-    level = isa_level_needed(owner.image.header) if system.has(Feature.CHECKS_CPU_LEVEL) else 0
+def check_cpu_level(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
+    level = consumer.image.cpu_level if system.has(Feature.CHECKS_CPU_LEVEL) else 0
     if level > 1 and 0 < system.cpu.level < level:
-        message = f"{owner.path}: CPU ISA level is lower than required"
-        yield refuse(owner, message, Refusal.CPU_LEVEL, f"x86-64-v{level}")
+        message = f"{consumer.path}: CPU ISA level is lower than required"
+        yield refuse(consumer, message, Refusal.CPU_LEVEL, f"x86-64-v{level}")
 
 
-def check_constructors(owner: Loaded, system: System) -> Iterator[Failure]:
+def check_constructors(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
     """An older loader passes over packed relocations, then calls addresses that needed them."""
-    values = owner.image.values
+    values = elf_of(consumer).values
     if elf.DT_RELR in values and values.get(elf.DT_INIT_ARRAYSZ):
         is_new_musl = system.is_musl and not () < system.version < (1, 2, 4)
         if not is_new_musl and not system.has(Feature.CHECKS_RELR_VERSION):
             detail = f"{system} does not apply its packed relocations (DT_RELR)"
-            yield refuse(owner, None, Refusal.RELOCATION, detail)._replace(verdict="crashes")
+            yield refuse(consumer, None, Refusal.RELOCATION, detail)._replace(verdict="crashes")
 
 
-def refuse(owner: Loaded, message: str | None, reason: Refusal, detail: str) -> Refused:
-    header = owner.image.header
-    return Refused(message, reason, owner.path, header, owner.parent, owner.route, detail)
+def refuse(consumer: Loaded, message: str | None, reason: Refusal, detail: str) -> Refused:
+    header = elf_of(consumer).header
+    return Refused(message, reason, consumer.path, header, consumer.parent, consumer.route, detail)

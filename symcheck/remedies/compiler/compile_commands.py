@@ -3,7 +3,8 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from symcheck.errors import InputError
@@ -88,3 +89,12 @@ def _fields(entry: object) -> tuple[str, str, str, list[str]] | None:
     if not isinstance(argv, list) or not all(isinstance(text, str) for text in (*paths, *argv)):
         return None
     return paths[0], str(paths[1]), paths[2], argv
+
+
+def units_among(files: Iterable[str]) -> list[Unit]:
+    """Those of the first compile_commands.json that can be read."""
+    for path in files:
+        if path.endswith("/compile_commands.json"):
+            with suppress(InputError):  # it was not asked for, so it cannot be bad input
+                return read_units(path)
+    return []

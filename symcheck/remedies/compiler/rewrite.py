@@ -23,6 +23,7 @@ class Rewritten:
     changes: tuple[str, ...]
     # The flags that belong to another step of the build, such as -D where nothing is compiled.
     unapplied: tuple[str, ...] = ()
+    is_reordered: bool = False  # libraries have moved behind what uses them
 
 
 def rewrite(
@@ -101,6 +102,7 @@ class _Edit:
         self._command = command
         self._arguments = list(command.arguments)
         self._changes: list[str] = []
+        self._is_reordered = False
         self._sets_language = any(flag.name == "-x" for flag in command.flags)
 
     def replace_rivals(self, wanted: Flag, keep: list[Flag]) -> None:
@@ -148,6 +150,7 @@ class _Edit:
             self._map(lambda flag: None if flag in late else flag)
             self._arguments += map(self._argument, late)
             self._changes.append(f"moved {listing(map(self._text, late))} after the archives")
+        self._is_reordered = bool(early or late)
 
     def add(self, flags: Iterable[Flag]) -> None:
         for flag in flags:
@@ -181,6 +184,7 @@ class _Edit:
             " ".join(word.shell for word in words),
             tuple(dict.fromkeys(map(printable, self._changes))),
             tuple(word for flag in unapplied for word in spell(flag, nvcc=is_nvcc_only(flag))),
+            self._is_reordered,
         )
 
     def _flags(self) -> list[Flag]:

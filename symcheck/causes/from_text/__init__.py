@@ -1,1 +1,0 @@
-"""Ranks the causes of a logged error from its text, its clues and the release catalogue."""

@@ -1,0 +1,79 @@
+"""Says that a wheel's dependency is not here to check with, and how to supply it."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from symcheck.causes.cause import Basis, Explanation
+from symcheck.diagnosis.engine import finding_of
+from symcheck.evidence.wheel_case import WheelCase, evidently_supplies, framework_required
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.remedies.install import Installer
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.report.details import DetailedFinding
+from symcheck.symbols import readable
+from symcheck.wording import listing, shell_path
+
+
+def unchecked(
+    case: WheelCase, libraries: Sequence[str], symbols: Sequence[str] = ()
+) -> list[DetailedFinding]:
+    """`libraries` are those that were not found; none if only symbols are missing."""
+    return [finding_of("library-not-found", found) for found in _warnings(case, libraries, symbols)]
+
+
+def _warnings(
+    case: WheelCase, libraries: Sequence[str], symbols: Sequence[str]
+) -> Iterator[Explanation]:
+    expected = [name for name in libraries if case.is_expected(name)]
+    others = [
+        name
+        for name in libraries
+        if name not in expected and not case.platform.libraries.is_python(name)
+    ]
+    if expected:
+        fix = Fix("check it on a machine that has what its users are expected to have")
+        yield _warning(f"not checked, for want of {listing(expected)}", expected, [], fix)
+    if others or not libraries:
+        wanted = _requirements_for(case, others)
+        folder = "dependencies"
+        python = ["--only-binary=:all:", f"--python-version={case.target.interpreter.series}"]
+        python = python if case.target.system.lacks_python else []
+        download = shlex.join(["python", "-m", "pip", "download", *python, "-d", folder, *wanted])
+        options = f"$(printf ' --with=%s' {folder}/*.whl)"
+        supply = Fix(
+            "pass each wheel with `--with`",
+            commands=(download, f"symcheck {shell_path(case.wheel.path)} {options}"),
+        )
+        summary, installer = "install what it requires, and check again", Installer.of(case.target)
+        install = remedy(case.platform, summary, installer.install(*wanted), alternatives=[supply])
+        note = f"it needs {listing(others)}"
+        if not others:
+            note = f"an import may supply {listing(map(readable, symbols)) or 'its symbols'}"
+        message = f"not checked, for want of {listing(wanted)}"
+        is_usable = not case.target.system.lacks_python
+        yield _warning(message, others, [note], install if is_usable else supply)
+
+
+def _requirements_for(case: WheelCase, libraries: Sequence[str]) -> list[str]:
+    """The requirements that evidently bring those libraries, or else all that are absent."""
+    absent = case.dependencies.absent
+    evident = [
+        requirement
+        for requirement in (*absent, *case.dependencies.absent_optional)
+        if any(evidently_supplies(requirement, name) for name in libraries)
+        or (not libraries and framework_required(requirement))
+    ]
+    unstated = [
+        kind.module
+        for kind in FRAMEWORKS
+        if kind.module not in case.session.simulator.frameworks and not case.requirements_on(kind)
+        if case.framework_users[kind]
+    ]
+    named = [f"{found.name}{found.specifier}" for found in evident or absent]
+    return list(dict.fromkeys(named if evident else unstated or named))
+
+
+def _warning(message: str, libraries: Sequence[str], notes: list[str], fix: Fix) -> Explanation:
+    about = libraries or [message]  # what tells it apart from another member's warning
+    return Explanation(message, Basis.SEEN, "warning", notes=notes, fix=fix, libraries=about)

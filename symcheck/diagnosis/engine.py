@@ -1,0 +1,66 @@
+"""Offers a topic to the causes, and makes findings of what they say. Files and logs share it."""
+
+from collections.abc import Iterable, Iterator
+
+from symcheck.causes.cause import Basis, Explanation, Stage, Topic
+from symcheck.diagnosis import registry
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Confidence
+from symcheck.report.details import DetailedFinding, named_symbols
+
+_SEVERITIES = ("error", "warning", "note")
+
+
+def offer(topic: Topic, *subject: object) -> Iterator[tuple[str, Explanation]]:
+    """Each explanation with its cause's code. A cause is asked only when the one before is done."""
+    for cause in registry.causes_for(topic):
+        for rule in cause.rules.get(topic, ()):
+            yield from ((cause.code, found) for found in rule(*subject))
+
+
+def findings_at(stage: Stage, *subject: object) -> list[DetailedFinding]:
+    return [finding_of(code, found) for code, found in offer(stage, *subject)]
+
+
+def finding_of(code: str, found: Explanation, case: Case | None = None) -> DetailedFinding:
+    """`case` is where a testable fix is tried. Without one, it cannot be proven."""
+    return DetailedFinding(
+        code,
+        found.severity,
+        _confidence(found, case),
+        found.message,
+        tuple(named_symbols(dict.fromkeys(found.symbols))),
+        tuple(dict.fromkeys(filter(None, found.notes))),
+        found.fix,
+        tuple(found.contrasts),
+        found.symbols_are,
+        found.subject,
+        (*found.libraries, *filter(None, map(_library_of, found.covers))),
+    )
+
+
+def ranked(findings: Iterable[DetailedFinding]) -> tuple[DetailedFinding, ...]:
+    """The most important first."""
+    codes = list(registry.CAUSES)
+    return tuple(
+        sorted(findings, key=lambda f: (_SEVERITIES.index(f.severity), codes.index(f.cause)))
+    )
+
+
+def _confidence(found: Explanation, case: Case | None) -> Confidence:
+    if found.basis is Basis.TESTABLE and case:
+        changes = (*changes_of(found.fix), *found.counting_on)
+        return "proven" if changes and case.cures(changes, found.covers) else "likely"
+    if found.basis is Basis.SEEN:
+        return "proven"
+    return "possible" if found.basis is Basis.POSSIBLE else "likely"
+
+
+def _library_of(failure: Failure) -> str | None:
+    if isinstance(failure, NotFound):
+        return failure.name
+    if isinstance(failure, Refused):
+        return failure.path
+    return None if isinstance(failure, Unresolved) else failure.consumer.path

@@ -1,0 +1,46 @@
+"""What the files of one run share: the target, its simulator, and the searches for evidence."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from symcheck.host.deadline import Deadline
+from symcheck.simulation.simulator import Simulator
+from symcheck.targets.target import Target
+
+if TYPE_CHECKING:
+    from symcheck.catalogue.queries import Catalogue
+    from symcheck.evidence.libraries import LibraryFinder
+    from symcheck.evidence.near_misses import NearMisses
+
+_SECONDS, _SECONDS_WITH_LIEF = 20, 200  # to look for the causes of one file's failures
+
+
+class Session:
+    """Holds the searches, so that a thousand files pay for each only once.
+
+    A file that loads needs none of them, so each is imported when it is first asked for.
+    """
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.simulator = Simulator(target)
+
+        self.deadline = Deadline(_SECONDS_WITH_LIEF if target.reader.always_lief else _SECONDS)
+
+    @cached_property
+    def catalogue(self) -> "Catalogue":
+        from symcheck.catalogue.queries import Catalogue
+
+        return Catalogue()
+
+    @cached_property
+    def libraries(self) -> "LibraryFinder":
+        from symcheck.evidence.libraries import LibraryFinder
+
+        return LibraryFinder(self.target)
+
+    @cached_property
+    def near_misses(self) -> "NearMisses":
+        from symcheck.evidence.near_misses import NearMisses
+
+        return NearMisses(self.deadline)

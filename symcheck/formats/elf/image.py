@@ -1,0 +1,183 @@
+"""An ELF file's dynamic section, and all that can be reached from it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.header import ElfHeader, Segment
+from symcheck.formats.elf.lookups import read_lookups
+from symcheck.formats.elf.matching import answers
+from symcheck.formats.elf.notes import isa_level_needed
+from symcheck.formats.elf.sections import compilers, read_only_strings
+from symcheck.formats.elf.symbols import Lookups, Reference, SymbolTable
+from symcheck.formats.image import Image, Import, Version
+
+if TYPE_CHECKING:
+    from symcheck.formats.fatbin import DeviceCode
+    from symcheck.host.sandbox import Sandbox
+
+# glibc: elf/dl-load.c, is_dst
+_TOKEN = r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))"
+
+
+def expand_tokens(text: str, values: Mapping[str, str]) -> str:
+    """Puts values for `$ORIGIN`, `$LIB` and `$PLATFORM`. A token that has none stays."""
+    return re.sub(_TOKEN, lambda token: values.get(token[1] or token[2], token[0]), text)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ElfImage(Image):
+    header: ElfHeader
+    # The dynamic section: entries that hold a string, in file order, and the rest by tag.
+    strings: tuple[tuple[int, str], ...]
+    values: Mapping[int, int]
+    versions: Mapping[int, Version]  # by index; required ones come first, in file order
+    symbols: SymbolTable
+    # For an edited copy: the image that it was made from, and the imports that it renames.
+    original: "ElfImage | None" = None
+    renamed: Mapping[str, str] | None = None
+
+    @cached_property
+    def needed(self) -> tuple[str, ...]:
+        return tuple(text for tag, text in self.strings if tag == elf.DT_NEEDED)
+
+    @cached_property
+    def name(self) -> str | None:
+        return dict(self.strings).get(elf.DT_SONAME)
+
+    @cached_property
+    def rpath(self) -> str | None:
+        return dict(self.strings).get(elf.DT_RPATH)
+
+    @cached_property
+    def runpath(self) -> str | None:
+        return dict(self.strings).get(elf.DT_RUNPATH)
+
+    @property
+    def search_path(self) -> tuple[str, ...]:
+        paths = self.runpath or self.rpath
+        return tuple(paths.split(":")) if paths else ()
+
+    @cached_property
+    def required_versions(self) -> tuple[Version, ...]:
+        return tuple(version for version in self.versions.values() if version.file is not None)
+
+    @cached_property
+    def defined_versions(self) -> Mapping[str, Version]:
+        return {version.name: version for version in self.versions.values() if version.file is None}
+
+    @cached_property
+    def lookups(self) -> Lookups:
+        return self._edited(self.original.lookups) if self.original else self._read(musl=False)
+
+    @cached_property
+    def musl_lookups(self) -> Lookups:
+        """The same for musl, which takes another order and looks up more."""
+        return self._edited(self.original.musl_lookups) if self.original else self._read(musl=True)
+
+    @property
+    def imports(self) -> tuple[Reference, ...]:
+        return self.lookups.references
+
+    @property
+    def exports(self) -> SymbolTable:
+        return self.symbols
+
+    @property
+    def is_library(self) -> bool:
+        return self.header.type == elf.ET_DYN and not self.has_flag(elf.DF_1_PIE)
+
+    @property
+    def cpu_level(self) -> int:
+        return isa_level_needed(self.header)
+
+    @property
+    def binds_now(self) -> bool:
+        by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_BIND_NOW or self.has_flag(elf.DF_1_NOW)
+        return bool(by_flags) or elf.DT_BIND_NOW in self.values
+
+    @property
+    def is_symbolic(self) -> bool:
+        """Whether it looks for symbols in itself before the global scope."""
+        by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_SYMBOLIC
+        return bool(by_flags) or elf.DT_SYMBOLIC in self.values
+
+    @property
+    def tls(self) -> Segment | None:
+        blocks = reversed(self.header.of_type(elf.PT_TLS))
+        return next((block for block in blocks if block.memory_size), None)
+
+    @property
+    def wants_executable_stack(self) -> bool:
+        stacks = self.header.of_type(elf.PT_GNU_STACK)
+        if stacks:
+            return bool(stacks[-1].flags & elf.PF_X)
+        return self.header.machine in (elf.EM_X86_64, elf.EM_386, elf.EM_ARM, elf.EM_S390)
+
+    def has_flag(self, flag: int) -> bool:
+        """Whether one of the DF_1_* flags is set."""
+        return bool(self.values.get(elf.DT_FLAGS_1, 0) & flag)
+
+    def expand(self, entry: str, origin: str) -> str:
+        return expand_tokens(entry, {"ORIGIN": origin})
+
+    def satisfies(self, imports: Iterable[Import]) -> list[Import]:
+        found = self.symbols.lookup_all(cast("Iterable[Reference]", imports))
+        return [one for one, named in found if named and answers(self.versions, one, named)]
+
+    def with_needed(self, name: str, instead_of: str = "") -> "ElfImage":
+        old, new = (elf.DT_NEEDED, instead_of), (elf.DT_NEEDED, name)
+        if instead_of:
+            return self._copy(new if entry == old else entry for entry in self.strings)
+        return self._copy((*self.strings, new))
+
+    def with_search_path(self, entries: Sequence[str]) -> "ElfImage":
+        """In whichever list the file has; in a new RUNPATH if it has none."""
+        tag = elf.DT_RPATH if self.rpath and self.runpath is None else elf.DT_RUNPATH
+        others = (entry for entry in self.strings if entry[0] != tag)
+        return self._copy((*others, (tag, ":".join(entries))))
+
+    def with_renamed_imports(self, names: Mapping[str, str]) -> "ElfImage":
+        return replace(self, original=self, renamed=names)
+
+    def compilers(self) -> tuple[str, ...]:
+        return compilers(self.header)
+
+    def strings_matching(self, pattern: bytes) -> set[str]:
+        return read_only_strings(self.header, pattern)
+
+    def device_code(self) -> "DeviceCode":
+        from symcheck.formats.elf.device_code import device_code
+
+        return device_code(self.header)
+
+    def hidden_definitions(self, names: Sequence[str], sandbox: "Sandbox") -> set[str]:
+        from symcheck.formats.elf.linker_tables import unexported_definitions
+
+        dynamic = (symbol for name in names for symbol in self.symbols.lookup(name))
+        hidden = {symbol.name for symbol in dynamic if symbol.section and symbol.is_local}
+        return hidden | unexported_definitions(sandbox, self.header, names)
+
+    def referring_sources(self, names: Sequence[str], sandbox: "Sandbox") -> dict[str, str]:
+        from symcheck.formats.elf.dwarf import referring_sources
+
+        return referring_sources(sandbox, self.header, names)
+
+    def _read(self, *, musl: bool) -> Lookups:
+        return read_lookups(
+            self.symbols, self.versions, elf.machine(self.header.machine), musl=musl
+        )
+
+    def _edited(self, lookups: Lookups) -> Lookups:
+        if not (names := self.renamed):
+            return lookups
+        renamed = (
+            Reference.to(names[r.name]) if r.name in names else r for r in lookups.references
+        )
+        return lookups._replace(references=tuple(renamed))
+
+    def _copy(self, strings: Iterable[tuple[int, str]]) -> "ElfImage":
+        return replace(self, strings=tuple(strings), original=self, renamed=None)

@@ -1,0 +1,77 @@
+"""The start of any file: all that a loader sees before it decides to map it."""
+
+import os
+import stat
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from symcheck.formats.kinds import Format, identify
+
+START_SIZE = 256  # a binary's first header, or enough of another kind of file to name it
+Identity = tuple[int, int]  # device and inode
+
+
+class Processor(NamedTuple):
+    architecture: str  # as `uname -m` and wheel tags spell it
+    bits: int
+    little_endian: bool = True
+
+    def __str__(self) -> str:
+        size = f"{self.bits}-bit" if self.bits else "an unknown class of"
+        order = "" if self.little_endian else "big-endian "
+        return f"{size} {order}{self.architecture}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Header:
+    """A file in no format that we parse. Each format's subclass knows more."""
+
+    path: str  # on this machine
+    identity: Identity
+    mode: int
+    size: int
+    start: bytes = b""
+
+    @property
+    def format(self) -> Format:
+        return identify(self.mode, self.start)
+
+    @property
+    def processor(self) -> Processor | None:
+        return None
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether it is a program or a shared library."""
+        return False
+
+    @property
+    def missing_bytes(self) -> int:
+        """How far the parts that get loaded reach past the end of the file."""
+        return 0
+
+    @property
+    def system_mark(self) -> str:
+        """A clause that says how the file names the operating system that it is for."""
+        return f"it is {self.format.value}"
+
+    def is_for(self, processor: Processor) -> bool:
+        return self.processor is not None and self.processor[:2] == processor[:2]
+
+    def is_foreign_to(self, processor: Processor) -> bool:
+        """Whether it is a binary for another machine, as opposed to ours or no binary at all."""
+        return self.format in (Format.MACH_O, Format.PE)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Some of the file's bytes; fewer where it ends first."""
+        if offset >= self.size:
+            return b""
+        with open(self.path, "rb", buffering=0) as file:
+            return os.pread(file.fileno(), min(size, self.size - offset), offset)
+
+
+def read_start(path: str, status: os.stat_result) -> Header:
+    header = Header(path, (status.st_dev, status.st_ino), status.st_mode, status.st_size)
+    if not stat.S_ISREG(status.st_mode):  # opening a FIFO would block
+        return header
+    return replace(header, start=header.read(0, START_SIZE))

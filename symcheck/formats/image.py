@@ -1,0 +1,165 @@
+"""A program or library as every loader sees it, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from symcheck.errors import DamagedError
+from symcheck.formats.header import Header
+
+if TYPE_CHECKING:
+    from symcheck.formats.fatbin import DeviceCode
+    from symcheck.host.sandbox import Sandbox
+
+
+class Import(Protocol):
+    """A symbol that the loader has to look up."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def library(self) -> str | None:
+        """The library that the file expects it in, where the file says."""
+
+    @property
+    def version(self) -> str | None: ...
+
+    @property
+    def weak(self) -> bool:
+        """Whether the file loads without it."""
+
+
+class Exports(Protocol):
+    def defines(self, name: str) -> bool: ...
+
+    def search(self, fragment: str) -> list[str]:
+        """The exported names that hold the fragment."""
+
+    def names_containing(self, fragment: str) -> Iterator[str]:
+        """Quicker than `search`, but other strings may be among them."""
+
+    def count_names(self, fragment: str) -> int:
+        """About how often the fragment occurs among the names, defined or not."""
+
+
+class Version(NamedTuple):
+    """A symbol version that a file defines or, if `file` is set, requires of that library."""
+
+    name: str
+    hash: int
+    file: str | None = None
+    weak: bool = False
+    hidden: bool = False
+    base: bool = False  # the entry that only repeats the library's own name
+
+
+class Image(ABC):
+    """Read-only. A property that reads tables raises DamagedError if they cannot be read."""
+
+    header: Header
+
+    @property
+    @abstractmethod
+    def name(self) -> str | None:
+        """What it calls itself, and so what its consumers ask for: ELF's SONAME."""
+
+    @property
+    @abstractmethod
+    def needed(self) -> tuple[str, ...]:
+        """The libraries that it asks for, in order."""
+
+    @property
+    @abstractmethod
+    def search_path(self) -> tuple[str, ...]:
+        """The entries of its own list of folders, as written."""
+
+    @property
+    @abstractmethod
+    def imports(self) -> Sequence[Import]: ...
+
+    @property
+    @abstractmethod
+    def exports(self) -> Exports: ...
+
+    @property
+    @abstractmethod
+    def is_library(self) -> bool: ...
+
+    @abstractmethod
+    def expand(self, entry: str, origin: str) -> str:
+        """The folder that a search path entry means, if the file lies in `origin`."""
+
+    @abstractmethod
+    def satisfies(self, imports: Iterable[Import]) -> list[Import]:
+        """Those of the imports that it has a fitting definition for."""
+
+    @cached_property
+    def import_list(self) -> str:
+        """The names that it cannot do without, each between NULs, to be searched as one text."""
+        return "\0".join(["", *(one.name for one in self.imports if not one.weak), ""])
+
+    def required_imports(self) -> list[Import]:
+        """Those that it cannot do without; none if they cannot be read."""
+        try:
+            return [one for one in self.imports if not one.weak]
+        except DamagedError:
+            return []
+
+    def imports_any(self, *names: str) -> bool:
+        return any(f"\0{name}\0" in self.import_list for name in names)
+
+    def search_folders(self, origin: str) -> list[str]:
+        return [self.expand(entry, origin) for entry in self.search_path]
+
+    # The file as it would be after a rebuild.
+
+    @abstractmethod
+    def with_needed(self, name: str, instead_of: str = "") -> "Image": ...
+
+    @abstractmethod
+    def with_search_path(self, entries: Sequence[str]) -> "Image": ...
+
+    @abstractmethod
+    def with_renamed_imports(self, names: Mapping[str, str]) -> "Image": ...
+
+    # What only some formats record.
+
+    @property
+    def required_versions(self) -> Sequence[Version]:
+        return ()
+
+    @property
+    def defined_versions(self) -> Mapping[str, Version]:
+        return {}
+
+    @property
+    def wants_executable_stack(self) -> bool:
+        return False
+
+    @property
+    def cpu_level(self) -> int:
+        """The x86-64 level, from 1 to 4, that it insists on; 0 if it does not say."""
+        return 0
+
+    # Evidence that the loader never reads. A file may have none.
+
+    def compilers(self) -> tuple[str, ...]:
+        """The tools that signed it."""
+        return ()
+
+    def strings_matching(self, pattern: bytes) -> set[str]:
+        """In its read-only data. A pattern that starts with plain text is far quicker."""
+        return set()
+
+    def device_code(self) -> "DeviceCode | None":
+        return None
+
+    def hidden_definitions(self, names: Sequence[str], sandbox: "Sandbox") -> set[str]:
+        """Those of the names that it defines, but does not export."""
+        return set()
+
+    def referring_sources(self, names: Sequence[str], sandbox: "Sandbox") -> dict[str, str]:
+        """For each import that can be traced, `source` or `source:line` of one use of it."""
+        return {}

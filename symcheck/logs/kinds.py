@@ -1,0 +1,95 @@
+"""The kinds of message, and of setting, that a log can show."""
+
+from enum import StrEnum
+
+
+class Dialect(StrEnum):
+    """Whose wording a message has. One that any system could print is `UNKNOWN`."""
+
+    GLIBC = "glibc"
+    MUSL = "musl"
+    MACOS = "macos"
+    WINDOWS = "windows"
+    UNKNOWN = "unknown"
+
+
+class ErrorKind(StrEnum):
+    """What a message says, which is not always its cause.
+
+    Each kind lists the fields of `LoggedError` that it fills, where the log has them.
+    """
+
+    UNDEFINED_SYMBOL = "undefined-symbol"
+    """The loader found no `symbol` (of `version`) for `path`. `library` should have had it."""
+    SYMBOL_LOOKUP_FAILED = "symbol-lookup-failed"
+    """A program asked dlsym for `symbol`, in vain. If the library was never opened, the `path`
+    that the message blames is innocent. `library` is the one that failed to open earlier."""
+    UNDEFINED_REFERENCE = "undefined-reference"
+    """At link time: no `symbol` (usually demangled) for the object or source file `path`."""
+    LINK_LIBRARY_NOT_FOUND = "link-library-not-found"
+    """At link time: nothing answers to `-lNAME`. `library` is the file, as `libNAME.so`."""
+    LIBRARY_NOT_FOUND = "library-not-found"
+    """The loader found no `library` for `required_by`. A `library` with a slash was opened by
+    path: it is absent or, with glibc, built for another machine."""
+    DLOPEN_FAILED = "dlopen-failed"
+    """A program tried to open `library` while running, and reported the failure itself."""
+    VERSION_NOT_FOUND = "version-not-found"
+    """`library` (also in `path`) lacks the `version` that `required_by` needs: `GLIBC_2.32`."""
+    STATIC_TLS = "static-tls"
+    """The initial-exec thread-local storage of `path` cannot be placed."""
+    EXECUTABLE_STACK = "executable-stack"
+    """`path` asks for an executable stack and is refused."""
+    WRONG_ARCHITECTURE = "wrong-architecture"
+    """`path` is for another ELF class, CPU or system. `found` is what the file is (`ELFCLASS32`,
+    `x86_64`), and `version` what is needed."""
+    DAMAGED_FILE = "damaged-file"
+    """`path` is cut short, malformed or not a library. A file for another system reads alike."""
+    LOAD_REFUSED = "load-refused"
+    """The system would not map `path`: permissions, `noexec`, memory or a code signature."""
+    MISSING_INIT_FUNCTION = "missing-init-function"
+    """The module has no `symbol`: `PyInit_NAME`, or `initNAME` under Python 2."""
+    PYTHON_VERSION_MISMATCH = "python-version-mismatch"
+    """A module says that it was built for Python `version`, and runs on `found`."""
+    NUMPY_ABI = "numpy-abi"
+    """A module was built for NumPy `version` (`1.x`, or a C API number), and runs on `found`."""
+    NO_KERNEL_IMAGE = "no-kernel-image"
+    """There is no device code for the GPU, whose architecture is `found` (`sm_86`)."""
+    CUDNN_VERSION_MISMATCH = "cudnn-version-mismatch"
+    """A framework was built for cuDNN `version` and loaded `found`. Both are as printed, so
+    either `8.1.0` or `5110`."""
+    BUILD_MISMATCH = "build-mismatch"
+    """A package's own check says that it was built for `version` of `library` (`torch`, `CUDA`,
+    `protobuf`...), and runs on `found`."""
+    MISSING_OPERATOR = "missing-operator"
+    """The operator `symbol` (`torchvision::nms`) is not registered. This usually hides the
+    failure to load the extension of the package `library`."""
+    HIDDEN_LOAD_FAILURE = "hidden-load-failure"
+    """A package says that its native part, or `library`, did not load, but not why."""
+    EXTENSION_NOT_FOUND = "extension-not-found"
+    """Python found no `module`, whose name is that of a compiled one. It was not built, or its
+    file is tagged for another interpreter."""
+    WINDOWS_MODULE_NOT_FOUND = "windows-module-not-found"
+    """Error 126: `path` or `module`, or a DLL that it needs (`library`), is absent."""
+    WINDOWS_PROCEDURE_NOT_FOUND = "windows-procedure-not-found"
+    """Error 127: a DLL lacks a function (`symbol`) that `path` or `module` imports."""
+    WINDOWS_LOAD_FAILED = "windows-load-failed"
+    """Any other failure to load `path` or `module`, such as error 1114, or one not in English."""
+    GPU_OUT_OF_MEMORY = "gpu-out-of-memory"
+    """The program ended because the GPU's memory is full."""
+    OTHER_FATAL = "other-fatal"
+    """The exception or signal that ended a program in which no load failed fatally."""
+
+    @property
+    def is_load_error(self) -> bool:
+        """Whether the message is about linking or loading at all."""
+        return self not in (ErrorKind.GPU_OUT_OF_MEMORY, ErrorKind.OTHER_FATAL)
+
+
+class Layout(StrEnum):
+    """How a Python was installed, going by the paths and commands in the log."""
+
+    CONDA = "conda"
+    PYENV = "pyenv"
+    UV = "uv"
+    VENV = "venv"
+    SYSTEM = "system"

@@ -1,0 +1,40 @@
+"""What the name of an extension module's file tells."""
+
+import os
+import re
+from typing import NamedTuple
+
+# CPython: Python/dynload_shlib.c, _PyImport_DynLoadFiletab
+CPYTHON_SUFFIX = r"\.cpython-(\d)(\d+)([a-z]*)([\w-]*)\.so"
+STABLE_SUFFIX = r"\.abi3[\w-]*\.so"
+_OTHER_PYTHON_SUFFIX = r"\.(?:pypy|graalpy)[\w-]*\.so"
+
+
+class CPythonSuffix(NamedTuple):
+    text: str
+    version: tuple[int, int]
+    flags: str
+    triplet: str  # such as x86_64-linux-gnu; empty before Python 3.5
+
+
+def suffix_of(path: str) -> str:
+    """From the first dot of its name on, which is what the import system has to know."""
+    name = os.path.basename(path)
+    return name[len(name.partition(".")[0]) :]
+
+
+def cpython_suffix(path: str) -> CPythonSuffix | None:
+    found = re.search(f"{CPYTHON_SUFFIX}$", path)
+    if found is None:
+        return None
+    return CPythonSuffix(found[0], (int(found[1]), int(found[2])), found[3], found[4].lstrip("-"))
+
+
+def is_for_other_implementation(path: str) -> bool:
+    return bool(re.search(f"{_OTHER_PYTHON_SUFFIX}$", path))
+
+
+def python_tag_of(path: str) -> str:
+    """The suffix, if it is one that only a module has: for one Python, or the stable ABI."""
+    found = re.search(f"(?:{CPYTHON_SUFFIX}|{STABLE_SUFFIX}|{_OTHER_PYTHON_SUFFIX})$", path)
+    return found[0] if found else ""

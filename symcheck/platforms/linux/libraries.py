@@ -1,0 +1,58 @@
+"""The libraries of a Linux system, by name."""
+
+from symcheck.platforms.platform import Libc, SystemLibraries
+
+GLIBC = Libc(
+    "glibc",
+    "manylinux",
+    names=r"libc\.so\.6$",
+    loaders=r"ld-linux|ld64",
+    title="`libc.so.6`",
+    parts=r"lib(c|m|mvec|dl|rt|util|pthread|resolv|anl)\.so\.\d|ld-linux|ld64\.so",
+    version_prefix="GLIBC_",
+    feature_releases={
+        "GLIBC_ABI_DT_RELR": "2.36",
+        "GLIBC_ABI_GNU2_TLS": "2.42",
+        "GLIBC_ABI_GNU_TLS": "2.42",
+    },
+)
+MUSL = Libc(
+    "musl", "musllinux", names=r"libc\.so$|libc\.musl-", loaders="ld-musl-", title="musl's libc"
+)
+
+# The Debian and Fedora packages of libraries that wheels expect the system to have.
+_PACKAGES = {
+    "libGL": ("libgl1", "mesa-libGL"),
+    "libEGL": ("libegl1", "mesa-libEGL"),
+    "libglib-2.0": ("libglib2.0-0", "glib2"),
+    "libgthread-2.0": ("libglib2.0-0", "glib2"),
+    "libSM": ("libsm6", "libSM"),
+    "libICE": ("libice6", "libICE"),
+    "libX11": ("libx11-6", "libX11"),
+    "libXext": ("libxext6", "libXext"),
+    "libXrender": ("libxrender1", "libXrender"),
+    "libxcb": ("libxcb1", "libxcb"),
+    "libgomp": ("libgomp1", "libgomp"),
+    "libstdc++": ("libstdc++6", "libstdc++"),
+    "libatomic": ("libatomic1", "libatomic"),
+    "libexpat": ("libexpat1", "expat"),
+    "libnuma": ("libnuma1", "numactl-libs"),
+    "libpq": ("libpq5", "libpq"),
+    "libz": ("zlib1g", "zlib"),
+}
+_TOOLCHAIN = (
+    *("libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1", "libatomic.so.1", "libgfortran.so.5"),
+    *("libm.so.6", "libmvec.so.1", "librt.so.1", "libdl.so.2", "libpthread.so.0", "libutil.so.1"),
+    *("libresolv.so.2", "libquadmath.so.0", "libc++.so.1"),
+)
+
+LIBRARIES = SystemLibraries(
+    runtime=r"ld-|ld64|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|gomp|atomic)[.-]"
+    r"|libpython",
+    cxx_runtime=r"lib(stdc\+\+|gcc_s)[.-]",
+    cxx_runtime_name="libstdc++.so.6",
+    python=r"libpython(\d[\d.]*?)([a-z]*)\.so",
+    interposers=r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault",
+    toolchain=_TOOLCHAIN,
+    packages=_PACKAGES,
+)

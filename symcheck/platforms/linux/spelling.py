@@ -1,0 +1,68 @@
+"""The flags of GNU ld, the variables of ld.so and the commands of patchelf. See `Spelling`."""
+
+import os
+import re
+from typing import cast
+
+from symcheck.formats.elf.image import ElfImage
+from symcheck.formats.image import Image
+from symcheck.formats.names import stem_of
+from symcheck.host.files import FileTree
+
+LIBRARY_VARIABLE = "LD_LIBRARY_PATH"
+LIBRARY_VARIABLE_RANK = "comes before RUNPATH and the system's folders"
+PRELOAD_VARIABLE = "LD_PRELOAD"
+SEPARATOR = ":"
+NO_EXECUTABLE_STACK = "-Wl,-z,noexecstack"
+
+_RPATH = "-Wl,-rpath,"
+
+
+def split_folders(value: str) -> list[str]:
+    return re.split("[:;]", value)
+
+
+def split_preloads(value: str) -> list[str]:
+    return [entry for entry in re.split(r"[\s:]", value) if entry]
+
+
+def folder_flag(folder: str) -> str:
+    return f"-L{folder}"
+
+
+def library_flag(tree: FileTree, path: str) -> str:
+    """`-lfoo` where that leads the linker to this file, and `-l:libfoo.so.1` where it does not."""
+    folder, name = os.path.split(path)
+    stem = stem_of(name)
+    plain = os.path.join(folder, f"{stem}.so")
+    if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
+        return f"-l{stem[3:]}"
+    return f"-l:{name}"
+
+
+def search_flag(entry: str) -> str:
+    """`-Wl,` splits at commas, and the rest of a folder's name would be options to the linker."""
+    return f"--for-linker=-rpath={entry}" if "," in entry else _RPATH + entry
+
+
+def search_entry_in(flag: str) -> str | None:
+    return flag.removeprefix(_RPATH) if flag.startswith(_RPATH) else None
+
+
+def relative_entry(step: str) -> str:
+    return "$ORIGIN" if step == "." else f"$ORIGIN/{step}"
+
+
+def is_relative(entry: str) -> bool:
+    return entry.startswith(("$ORIGIN", "${ORIGIN}"))
+
+
+def set_search_path(image: Image, quoted_entries: str, quoted_path: str) -> str:
+    """patchelf would turn an RPATH into a RUNPATH, which dependencies do not inherit."""
+    has_rpath = cast(ElfImage, image).runpath is None and image.search_path
+    option = "--force-rpath --set-rpath" if has_rpath else "--set-rpath"
+    return f"patchelf {option} {quoted_entries} {quoted_path}"
+
+
+def clear_executable_stack(quoted_path: str) -> str:
+    return f"patchelf --clear-execstack {quoted_path}"

@@ -1,0 +1,167 @@
+"""What symcheck has to know of an operating system. Each system's package fills these in."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from symcheck.formats.header import Header, Processor
+from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
+from symcheck.formats.reader import Reader
+from symcheck.host.files import FileTree
+from symcheck.loading.failures import Refusal
+from symcheck.loading.loader import Loader
+from symcheck.loading.objects import Loaded
+from symcheck.loading.process import Process
+
+if TYPE_CHECKING:
+    from symcheck.packages.tags import PlatformTag
+
+
+class System(Protocol):
+    """One installation of a platform. As text, it is its C library and that one's version."""
+
+    @property
+    def version(self) -> tuple[int, ...]: ...
+
+    @property
+    def processor(self) -> Processor: ...
+
+    @property
+    def cpu_level(self) -> int:
+        """x86-64-vN; 0 on other processors."""
+
+    @property
+    def default_folders(self) -> tuple[str, ...]:
+        """Where the loader and the linker both look without being told."""
+
+    @property
+    def lacks_python(self) -> bool:
+        """Whether the interpreter is only imagined, and any name in its C API is taken to exist."""
+
+    def library_folders(self) -> list[str]:
+        """Every folder in which the system keeps libraries, searched or not."""
+
+    def places_of(self, name: str) -> list[str]:
+        """The paths at which the system's own search would look for a library."""
+
+    def without_python(self) -> "System": ...
+
+
+class Libc(NamedTuple):
+    """A C library. The patterns are for the start of a file's name."""
+
+    name: str
+    wheel_family: str  # how the tags of its wheels start
+    names: str  # the names that only it goes by
+    loaders: str
+    title: str  # how a file's list of needs shows it
+    parts: str = "(?!)"  # its libraries that have symbol versions
+    version_prefix: str = ""  # of those versions; empty if it has none
+    # Versions that are named for a feature, with the release that brought each.
+    feature_releases: Mapping[str, str] = {}
+
+    def has_file(self, name: str) -> bool:
+        return bool(re.match(f"{self.names}|{self.loaders}", name))
+
+    def release_of(self, version: str) -> str:
+        """The release that brought a symbol version."""
+        return self.feature_releases.get(version, version.removeprefix(self.version_prefix))
+
+
+class SystemLibraries(NamedTuple):
+    """The patterns are for the start of a file's name."""
+
+    runtime: str  # the C and C++ runtimes, and Python itself
+    cxx_runtime: str
+    cxx_runtime_name: str
+    python: str  # its groups are the version and the ABI flags
+    interposers: str  # these stand in for other libraries' functions, and are never what was meant
+    toolchain: tuple[str, ...]  # what a compiler's driver may add to a link
+    packages: Mapping[str, tuple[str, str]]  # by stem: the Debian and Fedora packages
+
+    def is_runtime(self, path: str) -> bool:
+        return bool(re.match(self.runtime, os.path.basename(path)))
+
+    def is_python(self, name: str) -> bool:
+        return bool(re.match(self.python, name))
+
+
+class Spelling(Protocol):
+    """The words of a system's linker, loader and tools. Paths in commands come quoted."""
+
+    LIBRARY_VARIABLE: str
+    LIBRARY_VARIABLE_RANK: str  # completes "it is on the variable, which ..."
+    PRELOAD_VARIABLE: str
+    SEPARATOR: str  # between the entries of those variables, and of a search path
+    NO_EXECUTABLE_STACK: str
+
+    def split_folders(self, value: str) -> list[str]: ...
+
+    def split_preloads(self, value: str) -> list[str]: ...
+
+    def folder_flag(self, folder: str) -> str: ...
+
+    def library_flag(self, tree: FileTree, path: str) -> str:
+        """What leads the linker to that very file, once it has the folder."""
+
+    def search_flag(self, entry: str) -> str:
+        """What adds an entry to the search path of the file that is linked."""
+
+    def search_entry_in(self, flag: str) -> str | None:
+        """The reverse, where a build system can take the entry in place of the flag."""
+
+    def relative_entry(self, step: str) -> str:
+        """The search path entry for a folder that is `step` away from the file's own."""
+
+    def is_relative(self, entry: str) -> bool: ...
+
+    def set_search_path(self, image: Image, quoted_entries: str, quoted_path: str) -> str: ...
+
+    def clear_executable_stack(self, quoted_path: str) -> str: ...
+
+
+class Tools(NamedTuple):
+    """Commands that show one fact about the file in `{}`."""
+
+    libraries: str  # the libraries that it gets
+    needs: str  # what it asks of the loader
+    stack: str
+    mount: str
+    libc_version: str
+
+
+class WheelPolicy(Protocol):
+    """What a platform tag lets a wheel expect of its users' systems."""
+
+    @property
+    def tag(self) -> str: ...
+
+    def has_library(self, name: str) -> bool: ...
+
+    def has_version(self, version: str) -> bool: ...
+
+    def banned_with(self, libraries: Iterable[str]) -> set[str]:
+        """The symbols that only some builds of those libraries export."""
+
+
+class Platform(NamedTuple):
+    name: str
+    markers: Mapping[str, str]  # as requirements see it
+    format: Format
+    library_title: str  # completes "the file is not ..."
+    libc: Libc
+    other_libc: Libc  # the one that files for this system may be built for by mistake
+    libraries: SystemLibraries
+    spelling: Spelling
+    tools: Tools
+    # For a file that the loader refuses: what is said of it, and what helps besides a fresh copy.
+    refusals: Mapping[Refusal, tuple[str, str | None]]
+    refuses_executable_stack: str  # the first release that does; empty if none does
+    loader: Callable[[FileTree, Reader, Any], Loader]  # the last argument is its own `System`
+    static_tls_users: Callable[[Process], Collection[Loaded]]
+    policies: "Callable[[PlatformTag], Sequence[WheelPolicy]]"  # for that processor, oldest first
+    policy_for: "Callable[[PlatformTag], WheelPolicy | None]"
+    # A system for a wheel's libraries, from the host's, a header, the file names and the policy.
+    stand_in: Callable[[Any, Header, Sequence[Image], Collection[str], WheelPolicy | None], System]

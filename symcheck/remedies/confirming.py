@@ -1,0 +1,56 @@
+"""For a cause that a log only suggests: the one command that tells whether it is the real one."""
+
+import shlex
+
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import Dialect
+
+
+def by_command(command: str, sign: str) -> str:
+    """A note for a finding. `sign` is what the command shows if the cause is this one."""
+    return f"to settle it, see whether this {sign}\n{command}"
+
+
+def by_python(statements: str, sign: str) -> str:
+    return by_command(f'python -c "{statements}"', sign)
+
+
+def by_check(case: LogCase) -> str:
+    """Where no simpler command tells."""
+    if not case.is_linux:
+        return by_libraries(case, "shows that it gets the library that it was built against")
+    return f"to settle it, run this where it fails\nsymcheck check {case.word(case.path)}"
+
+
+def by_libraries(case: LogCase, sign: str) -> str:
+    tools = {Dialect.MACOS: "otool -L {}", Dialect.WINDOWS: "dumpbin /dependents {}"}
+    tool = tools.get(case.error.dialect, case.platform.tools.libraries)
+    return by_command(tool.format(case.word(case.path)), sign)
+
+
+def by_definers(case: LogCase, sign: str) -> str:
+    if not case.is_linux or not case.symbol or case.error.truncated:
+        return by_check(case)
+    return by_command(f"symcheck which {case.word(case.symbol, 'SYMBOL')}", sign)
+
+
+def by_objects(case: LogCase, name: str, sign: str) -> str:
+    """For a symbol that the project's own objects should define."""
+    word = shlex.quote(name) if name.isprintable() and name else "NAME"
+    return by_command(f"find . -name '*.o' -exec nm -AC {{}} + | grep -F -e {word}", sign)
+
+
+def by_search(case: LogCase, name: str, sign: str) -> str:
+    if case.error.dialect is Dialect.WINDOWS or name.endswith(".dll"):
+        if not name or case.error.dialect is not Dialect.WINDOWS:
+            return by_libraries(case, f"names a DLL for which `where /r C:\\` {sign}")
+        return by_command(f"where /r C:\\ {case.word(name, 'NAME')}", sign)
+    pattern = shlex.quote(name) if name and name.isprintable() else "'LIBRARY*'"
+    return by_command(f"find / -name {pattern} -not -path '/proc/*' 2>/dev/null", sign)
+
+
+def logged_search_path(case: LogCase) -> str | None:
+    """A note on the loader's variable, if the log shows it."""
+    if (entries := case.clues.ld_library_path) is None:
+        return None
+    return f"{case.platform.spelling.LIBRARY_VARIABLE} is {':'.join(entries)[:300] or 'empty'}"

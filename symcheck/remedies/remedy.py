@@ -1,0 +1,95 @@
+"""Changes become a fix: its flags, its commands and its lines for build systems."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from symcheck.frameworks.base import abi_flag
+from symcheck.platforms.platform import Platform, Spelling
+from symcheck.remedies.build_systems import build_system_lines
+from symcheck.report import Fix
+from symcheck.simulation.changes import (
+    Change,
+    EditSearchPath,
+    Install,
+    LinkLibrary,
+    Recompile,
+    SetVariable,
+    SwitchAbi,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Remedy(Fix):
+    """A fix, with the changes that it was printed from."""
+
+    changes: tuple[Change, ...] = field(default=(), compare=False)
+
+
+class BuildFlags(NamedTuple):
+    compile_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+    remove_flags: tuple[str, ...] = ()
+
+
+def remedy(
+    platform: Platform,
+    summary: str,
+    *changes: Change,
+    commands: Sequence[str] = (),
+    alternatives: Sequence[Fix] = (),
+) -> Fix:
+    """`commands` are run before those that the changes give."""
+    advice = Fix(summary, commands=tuple(commands), alternatives=tuple(alternatives))
+    return with_changes(platform, advice, *changes)
+
+
+def with_changes(platform: Platform, fix: Fix, *added: Change) -> Fix:
+    changes, spelling = (*changes_of(fix), *added), platform.spelling
+    flags = flags_for(spelling, changes)
+    return Remedy(
+        fix.summary,
+        *flags,
+        (*fix.commands, *filter(None, (_command(spelling, change) for change in added))),
+        build_system_lines(spelling, flags.compile_flags, flags.link_flags),
+        fix.alternatives,
+        changes,
+    )
+
+
+def changes_of(fix: Fix | None) -> tuple[Change, ...]:
+    """None for a fix that is only advice."""
+    return fix.changes if isinstance(fix, Remedy) else ()
+
+
+def flags_for(spelling: Spelling, changes: Iterable[Change]) -> BuildFlags:
+    each = [_flags(spelling, change) for change in changes]
+    return BuildFlags(
+        tuple(flag for flags in each for flag in flags.compile_flags),
+        tuple(dict.fromkeys(flag for flags in each for flag in flags.link_flags)),
+        tuple(flag for flags in each for flag in flags.remove_flags),
+    )
+
+
+def _flags(spelling: Spelling, change: Change) -> BuildFlags:
+    if isinstance(change, LinkLibrary):
+        return BuildFlags((), change.flags, (change.instead_of,) if change.instead_of else ())
+    if isinstance(change, EditSearchPath):
+        added, dropped = (tuple(map(spelling.search_flag, e)) for e in (change.add, change.drop))
+        return BuildFlags((), added, dropped)
+    if isinstance(change, SwitchAbi):
+        return BuildFlags((abi_flag(change.string_abi),), (), (abi_flag(1 - change.string_abi),))
+    if isinstance(change, Recompile):
+        return BuildFlags(change.compile_flags, change.link_flags, change.remove_flags)
+    return BuildFlags()
+
+
+def _command(spelling: Spelling, change: Change) -> str | None:
+    if not isinstance(change, SetVariable):
+        return change.command if isinstance(change, Install) else None
+    name, value, is_prefix = change
+    if not value:
+        return f"unset {name}"
+    rest = f'"${{{name}:+{spelling.SEPARATOR}${name}}}"' if is_prefix else ""
+    return f"export {name}={shlex.quote(value)}{rest}"

@@ -1,0 +1,64 @@
+"""How to lead the loader to a folder: by the file's own search path, or by a variable."""
+
+import os
+from collections.abc import Sequence
+
+from symcheck.evidence.case import Case
+from symcheck.evidence.project import is_installed, project_root
+from symcheck.loading.objects import Loaded
+from symcheck.platforms.platform import Platform
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix
+from symcheck.simulation.changes import EditSearchPath, SetVariable
+from symcheck.wording import shell_path
+
+
+def search_entry(case: Case, consumer: Loaded, folder: str) -> str:
+    """The folder as a search path entry: relative to the file, if the two move together."""
+    target, real = case.target, case.target.tree.real_path
+    origin, real_folder = real(consumer.origin), real(folder)
+    if is_installed(target, origin):
+        together = f"{real_folder}/".startswith(f"{real(target.prefix)}/")
+    else:
+        top = project_root(target, origin)
+        top = os.path.dirname(top) if top == origin else top
+        inside = f"{real_folder}/".startswith(f"{top}/") and top not in ("/", "/usr")
+        together = inside and not is_installed(target, real_folder)
+    if not together:
+        return folder
+    return case.platform.spelling.relative_entry(os.path.relpath(real_folder, origin))
+
+
+def search_path_fix(
+    case: Case,
+    consumer: Loaded,
+    folders: Sequence[str],
+    alternatives: Sequence[Fix] = (),
+    displaced: Loaded | None = None,
+) -> Fix:
+    """`displaced` is the copy that the file finds today, and must stop finding."""
+    spelling, real, image = case.platform.spelling, case.target.tree.real_path, consumer.image
+    entries, kept = [search_entry(case, consumer, f) for f in folders], image.search_path
+    value = shell_path(spelling.SEPARATOR.join([*entries, *kept]))
+    patch = spelling.set_search_path(image, value, shell_path(case.tidy(consumer.path)))
+    wrong = real(os.path.dirname(displaced.path)) if displaced else None
+    dropped = [
+        entry for entry in kept if entry and real(image.expand(entry, consumer.origin)) == wrong
+    ]
+    subject = "it" if consumer is case.root else f"`{consumer.file_name}`"
+    place = ", ahead of any other" if dropped else ""
+    if dropped and len(kept) > 1:  # they may have been given as one option
+        entries += [entry for entry in kept if entry not in dropped]
+        dropped.append(spelling.SEPARATOR.join(kept))
+    return remedy(
+        case.platform,
+        f"link {subject} with this search path{place}",
+        EditSearchPath(consumer.path, tuple(entries), tuple(dropped)),
+        alternatives=[Fix("set that path in the file as it is", commands=(patch,)), *alternatives],
+    )
+
+
+def variable_fix(platform: Platform, folders: Sequence[str]) -> Fix:
+    spelling = platform.spelling
+    change = SetVariable(spelling.LIBRARY_VARIABLE, spelling.SEPARATOR.join(folders), True)
+    return remedy(platform, "put it first on the search path before Python starts", change)

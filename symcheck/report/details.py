@@ -1,0 +1,77 @@
+"""Results as symcheck itself holds them: the public fields, and what only its own code reads."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, TypeVar
+
+from symcheck.report.types import Finding, Report, Result, Symbol
+
+_MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
+
+
+class Contrast(NamedTuple):
+    """A missing symbol beside the nearest one that exists, and the span in which each differs."""
+
+    needs: str
+    provided: str
+    needs_span: tuple[int, int]
+    provided_span: tuple[int, int]
+
+
+@dataclass(frozen=True, repr=False)
+class DetailedFinding(Finding):
+    contrasts: tuple[Contrast, ...] = ()
+    symbols_are: str = "unresolved"  # completes "3 symbols are ..."
+    subject: str | None = None  # the file at fault, as opened
+    libraries: tuple[str, ...] = ()  # those that it finds missing, by name, or unfit, by path
+
+    def to_dict(self) -> dict[str, Any]:
+        contrasts = [f"needs {c.needs}, but is provided {c.provided}" for c in self.contrasts]
+        return super().to_dict() | {"evidence": [*contrasts, *self.evidence]}
+
+
+@dataclass(frozen=True, repr=False)
+class DetailedResult(Result):
+    findings: tuple[DetailedFinding, ...] = ()
+    imports: tuple[str, ...] = ()  # the modules that `assumes` speaks of
+    remark: str = ""  # what follows the verdict, in brackets
+    conclusion: str = ""  # what the fixes achieve together
+    built_with: tuple[str, ...] = ()  # its project's build systems
+    is_echo: bool = False  # another result tells why it fails
+    trail: tuple[str, ...] = ()  # how each library was found
+    logged: str = ""  # the log's words, if it is judged by them alone
+
+
+@dataclass(frozen=True, repr=False)
+class DetailedReport(Report):
+    results: tuple[DetailedResult, ...]
+    summary: str | None = None  # in place of the count of files
+    caveats: tuple[str, ...] = ()  # what was left out
+
+
+Detailed = TypeVar("Detailed", DetailedFinding, DetailedResult, DetailedReport)
+
+
+def detailed(report: Report) -> DetailedReport:
+    """A caller may have put the report together from the public types."""
+
+    def result(plain: Result) -> DetailedResult:
+        findings = tuple(_widened(DetailedFinding, finding) for finding in plain.findings)
+        return _widened(DetailedResult, plain, findings=findings)
+
+    return _widened(DetailedReport, report, results=tuple(map(result, report.results)))
+
+
+def _widened(kind: type[Detailed], plain: object, **changes: object) -> Detailed:
+    known = (field.name for field in fields(kind) if hasattr(plain, field.name))
+    values: dict[str, Any] = {name: getattr(plain, name) for name in known} | changes
+    return kind(**values)
+
+
+def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:
+    """A short name can stand for a megabyte of text, so a long list ends in plain names."""
+    room = _MAX_DEMANGLED_TEXT
+    for number, name in enumerate(names):
+        symbol = Symbol.named(name) if room > 0 and number < _MAX_DEMANGLED else Symbol(name, name)
+        room -= len(symbol.demangled)
+        yield symbol

@@ -1,0 +1,59 @@
+"""What a fix changes. One value is simulated for the proof, printed, and applied to a command.
+
+`file` is the path of the library or module that has to be built again.
+"""
+
+from typing import NamedTuple
+
+Renames = tuple[tuple[str, str], ...]  # each import that changes, with the name that it gets
+
+
+class LinkLibrary(NamedTuple):
+    file: str
+    name: str  # what the linker records; empty for a static library, or one that is not here
+    flags: tuple[str, ...]
+    instead_of: str = ""  # a name or path that it was linked by until now
+
+
+class EditSearchPath(NamedTuple):
+    file: str
+    add: tuple[str, ...] = ()  # ahead of any other entry
+    drop: tuple[str, ...] = ()
+
+
+class SwitchAbi(NamedTuple):
+    file: str
+    string_abi: int
+    renames: Renames = ()
+
+
+class Recompile(NamedTuple):
+    """With other flags or, if it has none, from a source that has been corrected."""
+
+    file: str
+    compile_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+    remove_flags: tuple[str, ...] = ()
+    renames: Renames = ()
+
+
+class SetVariable(NamedTuple):
+    name: str
+    value: str  # empty unsets it
+    is_prefix: bool = False  # the value goes before the list that the variable holds
+
+
+class OrderImports(NamedTuple):
+    before: tuple[str, ...]  # the modules that are imported before the file is loaded
+    after: tuple[str, ...] = ()
+
+
+class Install(NamedTuple):
+    """What it brings is not here to be loaded, so no run can prove it."""
+
+    requirements: tuple[str, ...]
+    command: str
+
+
+FileChange = LinkLibrary | EditSearchPath | SwitchAbi | Recompile
+Change = FileChange | SetVariable | OrderImports | Install

@@ -1,0 +1,40 @@
+"""The target that an interpreter on this machine has."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from symcheck.errors import DamagedError, InputError
+from symcheck.formats.reader import Reader
+from symcheck.host.files import FileTree
+from symcheck.host.machine import Machine, shared_folders, this_machine
+from symcheck.platforms.registry import platform_of
+from symcheck.targets.import_path import read_import_path
+from symcheck.targets.interpreter import find_interpreter
+from symcheck.targets.target import Target
+
+
+def discover(
+    python: str | None,
+    reader: Reader,
+    *,
+    machine: Machine | None = None,
+    variables: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+) -> Target:
+    """None stands for the running interpreter, and for this process's own surroundings."""
+    tree = FileTree(cwd)
+    variables = dict(os.environ) if variables is None else variables
+    interpreter = find_interpreter(python, variables)
+    try:
+        executable = reader.read(interpreter.path)
+    except (OSError, DamagedError) as error:
+        raise InputError(f"cannot read the interpreter {interpreter.path}: {error}") from None
+    import_path = read_import_path(tree, interpreter, variables)
+    if python is None:  # a build front end or the caller may have added folders
+        added = [f for f in sys.path if os.path.isabs(f) and f not in import_path.folders]
+        import_path = import_path._replace(folders=(*added, *import_path.folders))
+    platform, system = platform_of(tree, executable.header, machine or this_machine())
+    return Target(
+        platform, system, tree, reader, interpreter, import_path, variables, shared_folders()
+    )

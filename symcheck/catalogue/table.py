@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from symcheck.catalogue.blocks import BlockFile, CatalogueError, join_blocks
 from symcheck.catalogue.release import Release
-from symcheck.symbols import abi_neutral
+from symcheck.symbols import portable_neutral
 
 KEY_BITS = 44
 _BUCKETS = 1 << KEY_BITS - 32
@@ -44,7 +44,7 @@ Row = Mapping[Place, int]
 
 
 def key_of(name: str) -> int:
-    text = abi_neutral(name).encode("utf-8", "backslashreplace")
+    text = portable_neutral(name).encode("utf-8", "backslashreplace")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 64 - KEY_BITS
 
 

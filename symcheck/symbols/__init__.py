@@ -1,6 +1,6 @@
 """Symbol names: their text, their structure, and how two of them differ."""
 
-from symcheck.symbols.abi import abi_neutral, string_abi
+from symcheck.symbols.abi import abi_neutral, portable_neutral, string_abi
 from symcheck.symbols.demangling import demangle
 from symcheck.symbols.difference import Difference, DifferenceKind, compare
 from symcheck.symbols.fragments import search_fragments
@@ -16,6 +16,7 @@ __all__ = [
     "compare",
     "demangle",
     "parse_name",
+    "portable_neutral",
     "readable",
     "search_fragments",
     "string_abi",

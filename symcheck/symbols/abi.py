@@ -2,7 +2,7 @@
 
 import re
 
-from symcheck.symbols.demangling import demangle
+from symcheck.symbols.demangling import demangle, demangle_portably
 from symcheck.symbols.shortening import shorten
 
 _NEW = re.compile(r"::__cxx11::|\[abi:cxx11\]")
@@ -34,11 +34,17 @@ def string_abi(name: str) -> int | None:
 
 
 def abi_neutral(name: str) -> str:
-    """One text for a name and its twin in the other string ABI, mangled or demangled.
+    """One text for a name and its twin in the other string ABI, mangled or demangled."""
+    return _neutral(name, demangle(name))
 
-    The release catalogue stores hashes of this text: a change here needs a new catalogue.
-    """
-    text = demangle(name)
+
+def portable_neutral(name: str) -> str:
+    """The same on every machine. The catalogue stores hashes of it: a change needs a remake."""
+    return _neutral(name, demangle_portably(name))
+
+
+def _neutral(name: str, text: str) -> str:
+    """`text` is what a demangler made of the name."""
     if text == name:
         if text.isidentifier():
             return text

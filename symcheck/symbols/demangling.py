@@ -1,4 +1,7 @@
-"""A mangled name becomes the text that `nm -C` prints."""
+"""A mangled name becomes text: GNU's for people to read, and LLVM's for the catalogue's keys.
+
+GNU's is what `nm -C` prints, but it comes from this machine's libstdc++. LLVM's ships in pycxxfilt.
+"""
 
 import functools
 import os
@@ -10,17 +13,39 @@ from symcheck.symbols.bounds import is_safe
 
 _C_LIBRARIES = ("libc.so.6", "libc.so", "libc.dylib")
 _CXX_LIBRARIES = ("libstdc++.so.6", "libc++.so.1", "libc++.1.dylib")
+# What LLVM refuses, and a spelling of the same that it takes: GCC 4's argument packs, empty
+# or first, and the short form of std::allocator in the type of a conversion operator.
+_RESPELLINGS = (("IEE", "JEE"), ("II", "IJ"), ("SaI", "St9allocatorI"))
 
 
 def demangle(name: str) -> str:
     """The name as C++ text, or unchanged if it is not C++, is invalid, or would be huge."""
-    if not name.startswith("_Z") or "\0" in name or not is_safe(name):
-        return name
-    return _demangler()(name)
+    return _gnu_demangler()(name) if _can_demangle(name) else name
+
+
+def demangle_portably(name: str) -> str:
+    """The same, in a spelling that does not depend on the machine."""
+    if _can_demangle(name):
+        for spelling in (name, *(name.replace(*pair) for pair in _RESPELLINGS)):
+            with suppress(ValueError):
+                return _llvm_demangler()(spelling) or name
+    return name
+
+
+def _can_demangle(name: str) -> bool:
+    return name.startswith("_Z") and "\0" not in name and is_safe(name)
 
 
 @functools.cache
-def _demangler() -> Callable[[str], str]:
+def _llvm_demangler() -> Callable[[str], str | None]:
+    _cxx_runtime()  # loaded first, so that pycxxfilt does not search for one
+    import pycxxfilt
+
+    return pycxxfilt.itanium_demangle
+
+
+@functools.cache
+def _gnu_demangler() -> Callable[[str], str]:
     import ctypes.util
 
     runtimes = {"c": _first_with("free", _C_LIBRARIES), "stdc++": _cxx_runtime()}

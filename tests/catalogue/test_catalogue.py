@@ -239,7 +239,7 @@ def test_data_is_opened_only_when_asked_for(tmp_path):
     ("package", "soname"), [("libstdc++", "libstdc++.so.6"), ("glibc", "libc.so.6")]
 )
 def test_agrees_with_nm_on_this_machine(package, soname, toolchain):
-    """If only some C++ names fail, `abi_neutral` has changed, and the data must be remade."""
+    """If only some C++ names fail, `portable_neutral` has changed, and the data must be remade."""
     path = subprocess.check_output(["gcc", f"-print-file-name={soname}"], text=True).strip()
     listing = subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)
     known = {version for one in CATALOGUE.releases(package) for version in one.symbol_versions}

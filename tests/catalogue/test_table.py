@@ -73,6 +73,6 @@ def test_says_what_is_wrong(path, content, fault):
 
 
 def test_refuses_data_keyed_on_other_text(path, monkeypatch):
-    monkeypatch.setattr(table, "abi_neutral", lambda name: name)
+    monkeypatch.setattr(table, "portable_neutral", lambda name: name)
     with pytest.raises(CatalogueError, match="another demangler"):
         Table(path).find(key_of("name1"))

@@ -113,7 +113,7 @@ def backend_wheel(shop):
     lent = shop.root / "lent"
     lent.mkdir()
     (lent / "symcheck").symlink_to(REPOSITORY / "symcheck")
-    for name in ("setuptools", "cxxfilt", "lief", "packaging", "pyelftools"):
+    for name in ("setuptools", "cxxfilt", "lief", "packaging", "pycxxfilt", "pyelftools"):
         distribution = importlib.metadata.distribution(name)
         for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
             (lent / top).symlink_to(distribution.locate_file(top))

@@ -8,6 +8,7 @@ import pytest
 from symcheck import symbols
 from symcheck.symbols import demangle, readable
 from symcheck.symbols.bounds import estimate, is_safe
+from symcheck.symbols.demangling import demangle_portably
 
 
 def reference(index):
@@ -162,3 +163,29 @@ print(demangle("_Z1fv"), "subprocess.Popen" in events)
 )
 def test_readable(name, text):
     assert readable(name) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("_ZN1a1fIiIEEEPT_DpOT0_", "int* a::f<int>()"),
+        ("_Z1fIIiiEEvDpT_", "void f<int, int>(int, int)"),
+        (
+            "_ZNK1acvSt6vectorIiSaIiEEEv",
+            "a::operator std::vector<int, std::allocator<int>>() const",
+        ),
+        ("_Zfoo", "_Zfoo"),
+        ("_Z1\udcffv", "_Z1\udcffv"),
+    ],
+)
+def test_portable_text_of_names_that_llvm_refuses(name, text):
+    assert demangle_portably(name) == text
+
+
+def test_the_catalogues_keys_do_not_need_this_machines_demangler():
+    script = (
+        "import sys; sys.modules['cxxfilt'] = None\n"
+        "from symcheck.catalogue.queries import Catalogue\n"
+        "print(*Catalogue().having('_ZN10tensorflow8internal21CheckOpMessageBuilder9NewStringEv'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "tensorflow\n"

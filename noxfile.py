@@ -55,7 +55,7 @@ def bench(session):
 @nox.session
 def lint(session):
     """ruff on all code, and the layers."""
-    session.install("ruff~=0.17.8", "import-linter", "-e", ".")
+    session.install("ruff~=0.17.8", "import-linter>=2.18", "-e", ".")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("lint-imports")

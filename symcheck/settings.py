@@ -9,7 +9,7 @@ from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.options import imports_from
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
 from symcheck.wording import did_you_mean, listing
 
 _KEYS = ("ignore", "after", "strict")

@@ -17,7 +17,8 @@ from symcheck.evidence.session import Session
 from symcheck.formats.header import Identity
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import Loaded
-from symcheck.report.details import DetailedReport, DetailedResult
+from symcheck.report.details import DetailedResult
+from symcheck.report.report import DetailedReport
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import EditSearchPath
 from symcheck.targets.building import is_isolated, with_built_folders

@@ -19,7 +19,8 @@ from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.rewrite import Rewritten, rewrite
 from symcheck.remedies.rebuilding import switch_abi_fix
 from symcheck.remedies.remedy import changes_of, flags_for
-from symcheck.report.details import DetailedFinding, DetailedReport, DetailedResult
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.report import DetailedReport
 from symcheck.simulation.changes import EditSearchPath, FileChange, Recompile, SwitchAbi
 
 

@@ -10,7 +10,8 @@ from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
-from symcheck.report.details import DetailedReport, DetailedResult
+from symcheck.report.details import DetailedResult
+from symcheck.report.report import DetailedReport
 
 
 def check_targets(targets: Sequence[str], options: Options) -> DetailedReport:
@@ -67,7 +68,7 @@ def _check_target(
         from symcheck.checks.wheel import check_wheel
 
         return check_wheel(session, subject, options, errors)
-    is_name = not os.path.lexists(subject) and not subject.endswith(".so")
+    is_name = not os.path.lexists(os.path.join(tree.start, subject)) and not subject.endswith(".so")
     if is_name and session.target.find_module(subject):
         from symcheck.checks.environment import check_package
 

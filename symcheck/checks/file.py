@@ -24,7 +24,8 @@ def require_readable(session: Session, path: str) -> None:
     try:
         target.reader.header(target.tree.locate(path))
     except FileNotFoundError:
-        state = "a link to a file that does not exist" if os.path.islink(path) else "no such file"
+        is_link = os.path.islink(os.path.join(target.tree.start, path))
+        state = "a link to a file that does not exist" if is_link else "no such file"
         raise InputError(f"{path}: {state}") from None
     except OSError as error:
         raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None

@@ -23,7 +23,7 @@ from symcheck.loading.failures import (
     names_of,
 )
 from symcheck.loading.objects import BY_PATH, NOT_FOUND, Loaded, Route, Source
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
 
 if TYPE_CHECKING:
     import networkx

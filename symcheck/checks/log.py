@@ -21,7 +21,8 @@ from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError, NotALogError
 from symcheck.logs.reading import read_log
 from symcheck.report import EnvironmentSummary, Severity
-from symcheck.report.details import DetailedReport, DetailedResult
+from symcheck.report.details import DetailedResult
+from symcheck.report.report import DetailedReport
 from symcheck.symbols import abi_neutral
 from symcheck.wording import count
 

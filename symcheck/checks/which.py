@@ -8,7 +8,8 @@ from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.image import Image
-from symcheck.report.types import SCHEMA_VERSION, Symbol
+from symcheck.report.report import SCHEMA_VERSION
+from symcheck.report.types import Symbol
 from symcheck.simulation.scenario import Scenario
 from symcheck.symbols import abi_neutral, demangle, parse_name, search_fragments, string_abi
 

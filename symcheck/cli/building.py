@@ -5,7 +5,7 @@ import os
 
 from symcheck.cli.options import options_from
 from symcheck.errors import InputError
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
 from symcheck.settings import nearest_project, read_project
 
 _SOURCES = ("src", "python", "")

@@ -7,7 +7,7 @@ from symcheck.checks.command import correct
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import print_lines
 from symcheck.errors import InputError
-from symcheck.output.text import Line, layout
+from symcheck.report.text import Line
 from symcheck.wording import printable
 
 
@@ -25,9 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.rest:
         raise InputError("give the compiler command after `--`")
     correction = correct(arguments.target, arguments.rest, options_from(arguments))
-    lines: list[Line] = (
-        [] if arguments.quiet else [*layout(correction.report, arguments.verbose), []]
-    )
+    lines: list[Line] = [] if arguments.quiet else [*correction.report.lines(arguments.verbose), []]
     changes = correction.command.changes or ("nothing in this command needs to change",)
     lines += [[("change", "help"), (f": {change}", "")] for change in changes]
     lines += [

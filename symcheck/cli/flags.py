@@ -6,7 +6,7 @@ import shlex
 from symcheck.checks.flags import framework_flags
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json
-from symcheck.report.types import SCHEMA_VERSION
+from symcheck.report.report import SCHEMA_VERSION
 from symcheck.wording import printable
 
 

@@ -12,8 +12,8 @@ from symcheck.cli.output import exit_status, print_json, print_lines
 from symcheck.errors import InputError
 from symcheck.output import graph_data, graph_tree
 from symcheck.output.graph_outline import Graph
-from symcheck.output.text import Line, layout
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
+from symcheck.report.text import Line
 from symcheck.settings import read_settings
 
 _IN_ASCII = str.maketrans("├└│─✗", "|`|-!")
@@ -55,7 +55,7 @@ def _print_tree(graph: Graph, report: DetailedReport, arguments: argparse.Namesp
     if arguments.why:
         lines = graph_tree.why(graph, arguments.why)
     else:
-        lines = [*graph_tree.tree(graph, verbose=arguments.verbose), [], *layout(report)]
+        lines = [*graph_tree.tree(graph, verbose=arguments.verbose), [], *report.lines()]
     if not sys.stdout.encoding.lower().startswith("utf"):
         lines = [[(text.translate(_IN_ASCII), style) for text, style in line] for line in lines]
     print_lines(lines)

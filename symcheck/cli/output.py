@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from symcheck.cli import complain
 from symcheck.output.terminal import paint, wants_colour
-from symcheck.output.text import Line, layout
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
+from symcheck.report.text import Line
 from symcheck.settings import is_failure, read_settings
 
 if TYPE_CHECKING:
@@ -90,4 +90,4 @@ def print_report(report: DetailedReport, form: str, verbosity: int) -> None:
 
         sys.stdout.writelines(f"{line}\n" for line in workflow_commands(report, verbosity))
     else:
-        print_lines(layout(report, verbosity))
+        print_lines(report.lines(verbosity))

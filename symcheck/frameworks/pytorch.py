@@ -95,9 +95,8 @@ class PyTorch(Framework):
             paths = (path for folder, name in listed for path in in_wheels(folder, name)[:1])
             return tuple(OpenLibrary(path, certain=False, only_with=only_with) for path in paths)
 
-        return steps(every if "_preload_cuda_deps()" in source else some, "libcudart.so"), steps(
-            every
-        )
+        on_success = every if "_preload_cuda_deps()" in source else some
+        return steps(on_success, only_with="libcudart.so"), steps(every)
 
     def _in_wheels(self, folder: str, name: str) -> list[str]:
         places = (f"nvidia/{folder}/lib", "nvidia/cu[0-9]*/lib", f"{folder}/lib")

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from symcheck.errors import DamagedError, LimitError
+from symcheck.host.variables import for_child
 
 T = TypeVar("T")
 
@@ -71,18 +72,10 @@ class Sandbox:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            env=_plain_variables(),
+            env=for_child(os.environ, lambda folder: folder.startswith(f"{sys.base_prefix}/")),
         )
         self._stop = weakref.finalize(self, _kill, self._worker, os.getpid())
         return self._worker
-
-
-def _plain_variables() -> dict[str, str]:
-    """The LD_* variables are set for the file under check, and could break the worker."""
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
-    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
-    own = [folder for folder in folders if folder.startswith(f"{sys.base_prefix}/")]
-    return variables | {"LD_LIBRARY_PATH": ":".join(own)}  # a shared Python may need these
 
 
 def _kill(worker: "subprocess.Popen[bytes]", owner: int) -> None:

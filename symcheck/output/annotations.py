@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from symcheck.output.text import layout
 from symcheck.report import Report
-from symcheck.report.details import DetailedFinding, DetailedResult, detailed
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.report import detailed_report
 
 
 class Annotation(NamedTuple):
@@ -19,13 +19,13 @@ class Annotation(NamedTuple):
 
 
 def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
-    report = detailed(plain)
+    report = detailed_report(plain)
     for result in report.results:
         file, member = _place(result.path) if result.path else (None, "")
         for finding in result.findings:
             if verbosity >= 0 or finding.severity == "error":
                 alone = replace(result, findings=(finding,), verified=None, conclusion="", trail=())
-                lines = layout(replace(report, results=(alone,)), verbosity)
+                lines = replace(report, results=(alone,)).lines(verbosity)
                 # The finding comes first, since lists show only the first line.
                 gap = lines.index([])
                 ordered = [lines[gap + 1][1:], *lines[gap + 2 :], *lines[:gap]]

@@ -9,8 +9,8 @@ from string import Template
 from typing import Any
 
 from symcheck.output.graph_outline import Graph, folded, how, parents, trouble
-from symcheck.output.text import Line, layout
-from symcheck.report.details import DetailedReport
+from symcheck.report.report import DetailedReport
+from symcheck.report.text import Line
 from symcheck.symbols import readable
 from symcheck.wording import printable
 
@@ -20,7 +20,7 @@ _WIDEST_SYMBOL = 2000
 def html(graph: Graph, report: DetailedReport, *, verbose: bool = False) -> str:
     style, script = _asset("graph.css"), _asset("graph.js")
     name = printable(graph.nodes[graph.graph["root"]]["name"])
-    (_path, *verdict), *findings = layout(report, verbose)
+    (_path, *verdict), *findings = report.lines(verbose)
     # `<` is all that could end the script element early.
     data = json.dumps(_data(graph, verbose), separators=(",", ":")).replace("<", "\\u003c")
     return Template(_asset("graph.html")).substitute(

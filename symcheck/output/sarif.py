@@ -7,7 +7,7 @@ from urllib.parse import quote
 from symcheck import __version__
 from symcheck.diagnosis import registry
 from symcheck.output.annotations import Annotation, annotations
-from symcheck.report.types import Report
+from symcheck.report import Report
 from symcheck.wording import printable
 
 _SCHEMA = (

@@ -1,5 +1,6 @@
 """The result types."""
 
+from symcheck.report.report import LinkError, Report
 from symcheck.report.types import (
     BuiltFor,
     Confidence,
@@ -7,8 +8,6 @@ from symcheck.report.types import (
     Finding,
     Fix,
     Flags,
-    LinkError,
-    Report,
     Result,
     Severity,
     Verdict,

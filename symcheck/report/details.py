@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeVar
 
-from symcheck.report.types import Finding, Report, Result, Symbol
+from symcheck.report.types import Finding, Result, Symbol
 
 _MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
+
+Detailed = TypeVar("Detailed")
 
 
 class Contrast(NamedTuple):
@@ -42,30 +44,14 @@ class DetailedResult(Result):
     logged: str = ""  # the log's words, if it is judged by them alone
 
 
-@dataclass(frozen=True, repr=False)
-class DetailedReport(Report):
-    results: tuple[DetailedResult, ...]
-    summary: str | None = None  # in place of the count of files
-    caveats: tuple[str, ...] = ()  # what was left out
+def detailed_result(plain: Result) -> DetailedResult:
+    findings = tuple(widened(DetailedFinding, finding) for finding in plain.findings)
+    return widened(DetailedResult, plain, findings=findings)
 
 
-Detailed = TypeVar("Detailed", DetailedFinding, DetailedResult, DetailedReport)
-
-
-def detailed(report: Report) -> DetailedReport:
-    """A caller may have put the report together from the public types."""
-
-    def result(plain: Result) -> DetailedResult:
-        findings = tuple(_widened(DetailedFinding, finding) for finding in plain.findings)
-        return _widened(DetailedResult, plain, findings=findings)
-
-    return _widened(DetailedReport, report, results=tuple(map(result, report.results)))
-
-
-def _widened(kind: type[Detailed], plain: object, **changes: object) -> Detailed:
-    known = (field.name for field in fields(kind) if hasattr(plain, field.name))
-    values: dict[str, Any] = {name: getattr(plain, name) for name in known} | changes
-    return kind(**values)
+def widened(kind: type[Detailed], plain: Any, **changes: object) -> Detailed:
+    """A dataclass as its subclass `kind`, with defaults for the fields that it lacks."""
+    return kind(**{field.name: getattr(plain, field.name) for field in fields(plain)} | changes)
 
 
 def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:

@@ -1,4 +1,4 @@
-"""The public result types. Their fields are the keys of the JSON report."""
+"""The public types in a report. Their fields are the keys of its JSON."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,6 @@ from typing import Any, Literal, NamedTuple
 Verdict = Literal["loads", "fails", "crashes", "unknown"]
 Severity = Literal["error", "warning", "note"]
 Confidence = Literal["proven", "likely", "possible"]
-
-SCHEMA_VERSION = 1
 
 
 class Symbol(NamedTuple):
@@ -82,7 +80,6 @@ class Finding:
     fix: Fix | None = None
 
     def to_dict(self) -> dict[str, Any]:
-
         return {
             "cause": self.cause,
             "severity": self.severity,
@@ -130,51 +127,3 @@ class Verification(NamedTuple):
     verdict: Verdict
     loader_error: str | None
     agrees: bool
-
-
-@dataclass(frozen=True)
-class Report:
-    environment: EnvironmentSummary
-    results: tuple[Result, ...]
-    # Why some targets could not be checked, when others could.
-    input_errors: tuple[str, ...] = ()
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for result in self.results for finding in result.findings]
-
-    @property
-    def ok(self) -> bool:
-        """True if every target was checked and no finding is an error."""
-        errors = any(finding.severity == "error" for finding in self.findings)
-        return not errors and not self.input_errors
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def raise_for_errors(self) -> None:
-        if not self.ok:
-            raise LinkError(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        entries: dict[str, Any] = {
-            "schema": SCHEMA_VERSION,
-            "environment": self.environment._asdict(),
-            "results": [result.to_dict() for result in self.results],
-        }
-        if self.input_errors:
-            entries["input_errors"] = list(self.input_errors)
-        return entries
-
-    def __str__(self) -> str:
-        from symcheck.output.text import plain_text
-
-        return plain_text(self)
-
-
-class LinkError(Exception):
-    """A check found errors. The text is the report."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__(report)
-        self.report = report

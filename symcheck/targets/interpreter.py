@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host.variables import for_child
 from symcheck.targets import probe
 
 _PROBE_SECONDS = 30
@@ -93,16 +94,14 @@ def _on_path(command: str, variables: Mapping[str, str]) -> str | None:
 
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
-    # These could pull a file under suspicion into the probe, so they go unless it cannot start.
-    risky = ("LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH")
-    safe = {name: value for name, value in variables.items() if name not in risky}
+    """The library folders could hold a file under suspicion, so they are a last resort."""
+    bare, with_folders = for_child(variables, lambda _: False), for_child(variables, os.path.isabs)
     try:
-        return _probe_once(path, safe)
+        return _probe_once(path, bare)
     except InputError:
-        folders = [f for f in variables.get("LD_LIBRARY_PATH", "").split(":") if os.path.isabs(f)]
-        if not folders:
+        if with_folders == bare:
             raise
-        return _probe_once(path, {**safe, "LD_LIBRARY_PATH": ":".join(folders)})
+        return _probe_once(path, with_folders)
 
 
 def _probe_once(path: str, variables: Mapping[str, str]) -> dict[str, str]:

@@ -155,7 +155,7 @@ def test_what_a_clean_check_imports(shop, project, imported):
     script = "import sys, symcheck.cli as c; c.main(['ext.so', '-q']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     renderers = {m for m in modules if m.startswith("symcheck.output.")}
-    assert renderers == {"symcheck.output.terminal", "symcheck.output.text"}
+    assert renderers == {"symcheck.output.terminal"}
     assert [m for m in ("tomllib", "networkx", "rich", "setuptools") if m in modules] == imported
 
 

@@ -149,3 +149,16 @@ def test_a_missing_version_amid_lines_that_say_not_found():
 )
 def test_a_log_says_if_an_error_may_have_been_passed_over(line, is_partly_read):
     assert read_log(_noise(line)).is_partly_read is is_partly_read
+
+
+def test_a_rotated_log_starts_with_a_hole():
+    assert read_log(b"\0" * 5000 + b"\n" + TRACEBACK.encode()) == read_log("\n" + TRACEBACK)
+
+
+def test_utf_16_that_is_cut_in_a_character():
+    assert read_log((TRACEBACK + "\n\n").encode("utf-16")[:-1]) == read_log(TRACEBACK)
+
+
+def test_damaged_utf_16_is_refused():
+    with pytest.raises(NotALogError, match="damaged utf-16"):
+        read_log(f"\ud83d{TRACEBACK}".encode("utf-16", "surrogatepass"))

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from symcheck.checks.excuses.excuse import Excuse, excused
-from symcheck.report.details import DetailedFinding, DetailedReport, DetailedResult
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.report import DetailedReport
 from symcheck.report.types import Symbol
 from symcheck.wording import count
 

@@ -1,18 +1,11 @@
-"""A report as lines of styled spans. The styles are names; a terminal gives them colours."""
+"""Results as lines of styled spans. The styles are names; a terminal gives them colours."""
 
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.report import Report
-from symcheck.report.details import (
-    Contrast,
-    DetailedFinding,
-    DetailedReport,
-    DetailedResult,
-    detailed,
-)
+from symcheck.report.details import Contrast, DetailedFinding, DetailedResult
 from symcheck.report.types import Fix
 from symcheck.wording import count, printable
 
@@ -30,34 +23,37 @@ _WIDEST_SYMBOL = 160
 _RESULTS_LISTED = 12  # beyond this, files that load are only counted
 
 
-def plain_text(report: Report, verbosity: int = 0) -> str:
-    return "\n".join(
-        "".join(text for text, _ in line) for line in layout(detailed(report), verbosity)
-    )
+def plain_text(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(text for text, _ in line) for line in lines)
 
 
-def layout(report: DetailedReport, verbosity: int = 0) -> list[Line]:
-    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail."""
-    many = len(report.results) > _RESULTS_LISTED
+def layout(
+    results: Sequence[DetailedResult], closing: Sequence[str] | None, verbosity: int
+) -> list[Line]:
+    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail.
+
+    `closing` stands in place of the count of files.
+    """
+    many = len(results) > _RESULTS_LISTED
     lines: list[Line] = []
     told: set[object] = set()
-    for result in report.results:
+    for result in results:
         findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
         routine = result.verdict == "loads" or not result.loader_error or result.is_echo
         disagrees = result.verified and not result.verified.agrees
         if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
             block = list(
-                _logged(result, findings, told if len(report.results) > 3 else set(), verbosity > 0)
+                _logged(result, findings, told if len(results) > 3 else set(), verbosity > 0)
                 if result.logged
                 else _result(result, findings, verbosity > 0)
             )
             if len(block) > 1 and lines and lines[-1]:
                 lines.append([])
             lines += block + ([[]] if len(block) > 1 else [])
-    if report.summary is not None and verbosity >= 0:
-        lines += [[(text, "strong")] for text in (report.summary, *report.caveats) if text]
-    elif len(report.results) != 1 and verbosity >= 0:
-        lines += _summary(report)
+    if closing is not None and verbosity >= 0:
+        lines += [[(text, "strong")] for text in closing if text]
+    elif len(results) != 1 and verbosity >= 0:
+        lines += _summary(results)
     while lines and not lines[-1]:
         lines.pop()
     return [[(printable(text), style) for text, style in line] for line in lines]
@@ -182,21 +178,21 @@ def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
         yield from ([(f"      {line}", "code")] for line in fix.build_systems[system])
 
 
-def _summary(report: DetailedReport) -> Iterator[Line]:
+def _summary(results: Sequence[DetailedResult]) -> Iterator[Line]:
     groups: dict[str, list[DetailedResult]] = {}
-    for result in report.results:
+    for result in results:
         if result.distribution:
             groups.setdefault(result.distribution, []).append(result)
     if len(groups) > 1:
         width = max(map(len, groups))
-        for name, results in groups.items():
-            yield [(name.ljust(width + 2), "strong"), (_tally(results), "")]
+        for name, group in groups.items():
+            yield [(name.ljust(width + 2), "strong"), (_tally(group), "")]
         yield []
-    severities = Counter(finding.severity for finding in report.findings)
+    severities = Counter(finding.severity for result in results for finding in result.findings)
     found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
     style = "error" if severities["error"] else "good"
     yield [
-        (f"{_tally(report.results)}; " if report.results else "", ""),
+        (f"{_tally(results)}; " if results else "", ""),
         (found or "no faults", style),
     ]
 

@@ -1,0 +1,72 @@
+"""The report: every result of one run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from symcheck.report.details import DetailedResult, detailed_result, widened
+from symcheck.report.text import Line, layout, plain_text
+from symcheck.report.types import EnvironmentSummary, Finding, Result
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    environment: EnvironmentSummary
+    results: tuple[Result, ...]
+    # Why some targets could not be checked, when others could.
+    input_errors: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for result in self.results for finding in result.findings]
+
+    @property
+    def ok(self) -> bool:
+        """True if every target was checked and no finding is an error."""
+        errors = any(finding.severity == "error" for finding in self.findings)
+        return not errors and not self.input_errors
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def raise_for_errors(self) -> None:
+        if not self.ok:
+            raise LinkError(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        entries: dict[str, Any] = {
+            "schema": SCHEMA_VERSION,
+            "environment": self.environment._asdict(),
+            "results": [result.to_dict() for result in self.results],
+        }
+        if self.input_errors:
+            entries["input_errors"] = list(self.input_errors)
+        return entries
+
+    def __str__(self) -> str:
+        return plain_text(detailed_report(self).lines())
+
+
+@dataclass(frozen=True, repr=False)
+class DetailedReport(Report):
+    results: tuple[DetailedResult, ...]
+    summary: str | None = None  # in place of the count of files
+    caveats: tuple[str, ...] = ()  # what was left out
+
+    def lines(self, verbosity: int = 0) -> list[Line]:
+        closing = None if self.summary is None else (self.summary, *self.caveats)
+        return layout(self.results, closing, verbosity)
+
+
+def detailed_report(report: Report) -> DetailedReport:
+    """A caller may have put the report together from the public types."""
+    return widened(DetailedReport, report, results=tuple(map(detailed_result, report.results)))
+
+
+class LinkError(Exception):
+    """A check found errors. The text is the report."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report

@@ -1,0 +1,71 @@
+"""What import-linter cannot see: which names may stand where, and what is public."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import pytest
+
+import symcheck
+from symcheck.causes.cause import WHEEL_STAGES, Stage
+from symcheck.diagnosis import registry
+from symcheck.report import EnvironmentSummary
+
+SOURCE = Path(symcheck.__file__).parent
+HELP_PAGE = re.compile(r"^CAUSE = Cause\(.*?\"\"\",\n\)", re.MULTILINE | re.DOTALL)
+LINUX = ("formats/elf/", "platforms/linux/")
+OUR_OWN_PROCESS = ("host/", "cli/", "output/", "integrations/", "__main__.py")
+PLACES = {
+    r"\b(DT|PT|ST[BTV]|SH[TNF]|DF|EM|ET)_[A-Z]|is_musl|\.(rpath|runpath|soname)\b": (
+        *LINUX,
+        "logs/",
+    ),
+    r"[\"']LD_[A-Z]": (*LINUX, "logs/", "host/"),
+    r"os\.uname|sys\.platform|platform\.machine\(": OUR_OWN_PROCESS,
+    # These two make a target from what the user typed.
+    r"os\.(getcwd|environ|getenv)": (
+        *OUR_OWN_PROCESS,
+        "targets/discovery.py",
+        "targets/sysroot.py",
+    ),
+    r"(?<![=!]= )\"proven\"": ("diagnosis/engine.py", "report/types.py"),
+}
+
+
+@pytest.mark.parametrize("pattern", PLACES)
+def test_names_stay_in_their_packages(pattern):
+    users = [
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if re.search(pattern, HELP_PAGE.sub("", path.read_text()))
+    ]
+    assert users
+    assert [user for user in users if not user.startswith(PLACES[pattern])] == []
+
+
+@pytest.mark.parametrize("code", registry.CAUSES)
+def test_the_registry_says_when_a_cause_is_due(code):
+    cause, entry = registry.cause(code), registry.CAUSES[code]
+    assert cause.code == code
+    assert entry.sees_every_file == (Stage.FILE in cause.rules)
+    assert entry.sees_every_wheel == any(stage in cause.rules for stage in WHEEL_STAGES)
+
+
+def test_every_cause_is_registered():
+    files = {path.stem for path in SOURCE.glob("causes/*.py")} - {"__init__", "cause"}
+    assert files == {entry.module.rpartition(".")[2] for entry in registry.CAUSES.values()}
+
+
+@pytest.mark.parametrize("kind", [symcheck.Report, symcheck.Result, symcheck.Finding, symcheck.Fix])
+def test_every_field_of_a_public_type_is_documented(kind):
+    manual = (Path(__file__).parents[2] / "docs/json.md").read_text()
+    assert [
+        f.name for f in dataclasses.fields(kind) if not re.search(f'[`"]{f.name}[`"]', manual)
+    ] == []
+
+
+def test_a_report_made_of_the_public_types_can_be_printed():
+    finding = symcheck.Finding("missing-link", "error", "likely", "m", fix=symcheck.Fix("link it"))
+    result = symcheck.Result("a.so", "fails", findings=(finding,))
+    text = str(symcheck.Report(EnvironmentSummary(), (result,)))
+    assert text == "a.so: will not load\n\nerror[missing-link]: m (likely)\n  help: link it"

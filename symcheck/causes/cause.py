@@ -36,6 +36,7 @@ class Stage(Enum):
 
     # These are asked whether or not anything fails, and all that they yield is kept.
     FILE = auto()  # (Case)
+    OPENED_LATER = auto()  # (Case, name), for each library that it will open, and not find
     MEMBER_LOAD = auto()  # (WheelCase, path, Attempt), for each member that is opened on its own
     MEMBER = auto()  # (WheelCase, member)
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)

@@ -76,7 +76,7 @@ def _absence(
         case.about(consumer, f"{verb} {title} (`{name}`), but {state} is installed"),
         Basis.LIKELY,
         severity=severity,
-        notes=[*map(_describe, copies[:3]), *notes, _NO_LINKS * bool(copies)],
+        notes=[*map(_describe, copies[:3]), *notes, _NO_LINKS if copies else None],
         fix=_install_fix(case, needed, Installer.of(case.target)),
         subject=consumer.path if consumer else None,
     )
@@ -100,11 +100,10 @@ def inspect(case: Case) -> Iterator[Explanation]:
             yield _mismatch(case, library, [])
 
 
-@CAUSE.on(Stage.FILE)
-def inspect_opened(case: Case) -> Iterator[Explanation]:
-    for name in filter(is_cudnn, case.missing_at_run_time):
-        if not case.copies_of(name):
-            yield _absence(case, case.root, name, "warning")
+@CAUSE.on(Stage.OPENED_LATER)
+def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
+    if is_cudnn(name) and not case.copies_of(name):
+        yield _absence(case, case.root, name, "warning")
 
 
 def _loaded_cudnn(case: Case) -> list[Loaded]:

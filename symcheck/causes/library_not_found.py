@@ -105,18 +105,17 @@ def explain(case: Case) -> Iterator[Explanation]:
     )
 
 
-@CAUSE.on(Stage.FILE)
-def inspect_opened(case: Case) -> Iterator[Explanation]:
-    for name in case.missing_at_run_time:
-        if not is_cudnn(name) and not case.copies_of(name):
-            yield Explanation(
-                f"opens `{name}` at run time, and it is not installed",
-                Basis.LIKELY,
-                severity="warning",
-                notes=_other_versions(case, name),
-                fix=_supply_fix(case, [name]),
-                subject=case.path,
-            )
+@CAUSE.on(Stage.OPENED_LATER)
+def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
+    if not is_cudnn(name) and not case.copies_of(name):
+        yield Explanation(
+            f"opens `{name}` at run time, and it is not installed",
+            Basis.LIKELY,
+            severity="warning",
+            notes=_other_versions(case, name),
+            fix=_supply_fix(case, [name]),
+            subject=case.path,
+        )
 
 
 def _supply_fix(case: Case | LogCase, names: list[str]) -> Fix:

@@ -141,21 +141,18 @@ def explain_global_symbols(case: Case) -> Iterator[Explanation]:
                 )
 
 
-@CAUSE.on(Stage.FILE)
-def inspect_opened(case: Case) -> Iterator[Explanation]:
-    for name in case.missing_at_run_time:
-        if case.root and (copies := case.copies_of(name)):
-            folders = [os.path.dirname(copies[0])]
-            yield Explanation(
-                f"opens `{name}` at run time, and the loader will not find it",
-                Basis.LIKELY,
-                severity="warning",
-                notes=[f"it is at {case.describe(copies[0])}"],
-                fix=search_path_fix(
-                    case, case.root, folders, [variable_fix(case.platform, folders)]
-                ),
-                subject=case.path,
-            )
+@CAUSE.on(Stage.OPENED_LATER)
+def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
+    if case.root and (copies := case.copies_of(name)):
+        folders = [os.path.dirname(copies[0])]
+        yield Explanation(
+            f"opens `{name}` at run time, and the loader will not find it",
+            Basis.LIKELY,
+            severity="warning",
+            notes=[f"it is at {case.describe(copies[0])}"],
+            fix=search_path_fix(case, case.root, folders, [variable_fix(case.platform, folders)]),
+            subject=case.path,
+        )
 
 
 def _fixes(case: Case, consumer: Loaded, copies: dict[NotFound, list[str]]) -> Iterator[Fix]:

@@ -3,27 +3,28 @@
 import os
 from collections.abc import Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.definitions import archived_twins, defining_sources, outdated_object
 from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.link_inputs import LinkInput, link_inputs
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import contrasts, renames
 from symcheck.evidence.session import Session
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
-from symcheck.remedies.compiler.command import CompilerCommand
-from symcheck.remedies.compiler.compile_commands import disagreeing_units, units_among
 from symcheck.remedies.rebuilding import stale_build_commands, switch_abi_fix
-from symcheck.remedies.recompiling import recompile_commands
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.symbols import compare, string_abi
 from symcheck.wording import listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.evidence.link_inputs import LinkInput
+    from symcheck.remedies.compiler.command import CompilerCommand
 
 CAUSE = Cause(
     "stale-object",
@@ -119,9 +120,14 @@ def explain_outdated(case: Case) -> Iterator[Explanation]:
 
 @CAUSE.on(Stage.LINK_COMMAND)
 def inspect_inputs(
-    session: Session, output: str, command: CompilerCommand, wanted: int | None, fails: bool
+    session: Session, output: str, command: "CompilerCommand", wanted: int | None, fails: bool
 ) -> Iterator[Explanation]:
     """`wanted` is the ABI that all of them should have; None stands for that of the majority."""
+    # Every diagnosis imports this file, and only `symcheck fix` reads compiler commands.
+    from symcheck.evidence.link_inputs import link_inputs
+    from symcheck.remedies.compiler.compile_commands import disagreeing_units, units_among
+    from symcheck.remedies.recompiling import recompile_commands
+
     target, finder = session.target, session.libraries
     files = [*finder.files_near(output), *finder.project_files(target.tree.cwd)]
     inputs, units = link_inputs(target, command.objects, files), units_among(files)
@@ -129,7 +135,7 @@ def inspect_inputs(
         abis = [one.object.string_abi for one in inputs]
         wanted = int(abis.count(1) >= abis.count(0))
 
-    def recompile(summary: str, stale: list[LinkInput]) -> Fix:
+    def recompile(summary: str, stale: "list[LinkInput]") -> Fix:
         lines = (recompile_commands(target.tree, one, command, units, wanted) for one in stale)
         return Fix(f"{summary}, before the link", commands=tuple(chain.from_iterable(lines)))
 

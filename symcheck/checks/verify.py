@@ -36,7 +36,7 @@ def verify(session: Session, path: str, attempt: Attempt, result: DetailedResult
         how = "module" if any(name in entry for entry in entry_points(root.image)) else how
     site, tree = target.import_path.site_packages[0], target.tree
     on_disk = tree.on_disk if isinstance(tree, WheelTree) else tree.absolute
-    arguments = [on_disk(path), dotted or name, how, on_disk(folder) * bool(package)]
+    arguments = [on_disk(path), dotted or name, how, on_disk(folder) if package else ""]
     variables = dict(target.variables)
     if on_disk(site) != site:  # wheels are laid out in a copy of it, which has to come first
         searched = filter(None, (on_disk(site), variables.get("PYTHONPATH")))

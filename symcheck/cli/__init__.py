@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -84,7 +85,15 @@ def _dispatch(words: list[str]) -> int:
         return 0
     name = _take_command(words)
     command = import_module(f"{__name__}.{name}")
-    parser = _Parser(prog=f"symcheck {name}", description=COMMANDS[name], allow_abbrev=False)
+    # Even with no help to show, argparse lays out a usage text and imports shutil for its width.
+    may_show_help = any(word.startswith("-") and "h" in word[:3] for word in words)
+    parser = _Parser(
+        prog=f"symcheck {name}",
+        usage=None if may_show_help else "",
+        description=COMMANDS[name],
+        formatter_class=partial(argparse.HelpFormatter, width=None if may_show_help else 80),
+        allow_abbrev=False,
+    )
     command.configure(parser)
     # What follows `--` is never an option. For `fix` it is another program's command line.
     split = words.index("--") if "--" in words else len(words)

@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     module: str
     sees_every_file: bool = False  # it has a rule for `Stage.FILE`
     sees_every_wheel: bool = False  # it has one for a wheel or its members
+    sees_failures: bool = True  # it has any other
 
 
 # Findings of one severity are reported in this order.
@@ -29,8 +30,8 @@ CAUSES = {
     "package-conflict": Entry("symcheck.causes.package_conflict"),
     "library-shadowed": Entry("symcheck.causes.library_shadowed"),
     "cudnn-version": Entry("symcheck.causes.cudnn_version", sees_every_file=True),
-    "library-unreachable": Entry("symcheck.causes.library_unreachable", sees_every_file=True),
-    "library-not-found": Entry("symcheck.causes.library_not_found", sees_every_file=True),
+    "library-unreachable": Entry("symcheck.causes.library_unreachable"),
+    "library-not-found": Entry("symcheck.causes.library_not_found"),
     "glibc-version": Entry("symcheck.causes.glibc_version"),
     "libstdcxx-version": Entry("symcheck.causes.libstdcxx_version"),
     "missing-link": Entry("symcheck.causes.missing_link"),
@@ -46,10 +47,16 @@ CAUSES = {
     "static-tls": Entry("symcheck.causes.static_tls"),
     "executable-stack": Entry("symcheck.causes.executable_stack", sees_every_file=True),
     "cuda-arch": Entry("symcheck.causes.cuda_arch", sees_every_file=True),
-    "undeclared-dependency": Entry("symcheck.causes.undeclared_dependency", sees_every_wheel=True),
-    "wheel-tag": Entry("symcheck.causes.wheel_tag", sees_every_wheel=True),
-    "abi3-violation": Entry("symcheck.causes.abi3_violation", sees_every_wheel=True),
-    "loose-requirement": Entry("symcheck.causes.loose_requirement", sees_every_wheel=True),
+    "undeclared-dependency": Entry(
+        "symcheck.causes.undeclared_dependency", sees_every_wheel=True, sees_failures=False
+    ),
+    "wheel-tag": Entry("symcheck.causes.wheel_tag", sees_every_wheel=True, sees_failures=False),
+    "abi3-violation": Entry(
+        "symcheck.causes.abi3_violation", sees_every_wheel=True, sees_failures=False
+    ),
+    "loose-requirement": Entry(
+        "symcheck.causes.loose_requirement", sees_every_wheel=True, sees_failures=False
+    ),
     "unresolved-symbol": Entry("symcheck.causes.unresolved_symbol"),
     "not-a-link-error": Entry("symcheck.causes.not_a_link_error"),
 }
@@ -70,8 +77,10 @@ def causes_for(topic: Topic) -> Iterator[Cause]:
     for entry in CAUSES.values():
         if topic is Stage.FILE:
             is_due = entry.sees_every_file
+        elif topic in WHEEL_STAGES:
+            is_due = entry.sees_every_wheel
         else:
-            is_due = entry.sees_every_wheel or topic not in WHEEL_STAGES
+            is_due = entry.sees_failures
         if is_due:
             yield _imported(entry.module)
 

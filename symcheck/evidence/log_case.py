@@ -11,7 +11,6 @@ from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.logs.kinds import Dialect, ErrorKind, Layout
-from symcheck.logs.model import Clues, LoggedError
 from symcheck.platforms.registry import platform_named
 from symcheck.wording import shell_path
 

@@ -22,7 +22,7 @@ class Processor(NamedTuple):
         return f"{size} {order}{self.architecture}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Header:
     """A file in no format that we parse. Each format's subclass knows more."""
 

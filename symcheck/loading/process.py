@@ -11,6 +11,8 @@ from symcheck.report import Verdict
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Process:
+    """A load never changes one: it makes the next."""
+
     objects: tuple[Loaded, ...]  # in load order; the executable is the first
     edges: Mapping[Loaded, tuple[Edge, ...]]
     global_scope: tuple[Loaded, ...]

@@ -11,14 +11,14 @@ from typing import Any
 from symcheck.formats.names import is_library_name
 from symcheck.host.files import FileTree
 
-_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # the system takes no path with these
+_NO_PATH = r"[\0\ud800-\udc7f\udd00-\udfff]"  # the system takes no path with these
 
 
 def canonical_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Distribution:
     """A package with Python metadata."""
 
@@ -76,7 +76,7 @@ class CondaPackage(Distribution):
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
     libraries = (name for name in names if is_library_name(name))
-    usable = filterfalse(_NO_PATH.search, libraries)
+    usable = filterfalse(re.compile(_NO_PATH).search, libraries)
     return tuple(os.path.normpath(os.path.join(base, name)) for name in usable)
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from symcheck.frameworks.base import abi_flag
@@ -20,11 +20,17 @@ from symcheck.simulation.changes import (
 )
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Remedy(Fix):
     """A fix, with the changes that it was printed from."""
 
-    changes: tuple[Change, ...] = field(default=(), compare=False)
+    changes: tuple[Change, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """Callers know it only as a `Fix`, and may compare it with one of their own."""
+        return isinstance(other, Fix) and self.to_dict() == other.to_dict()
+
+    __hash__ = Fix.__hash__
 
 
 class BuildFlags(NamedTuple):

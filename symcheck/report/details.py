@@ -22,6 +22,8 @@ class Contrast(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class DetailedFinding(Finding):
+    """With what the text report and the excuses need to know of it."""
+
     contrasts: tuple[Contrast, ...] = ()
     symbols_are: str = "unresolved"  # completes "3 symbols are ..."
     subject: str | None = None  # the file at fault, as opened
@@ -32,8 +34,10 @@ class DetailedFinding(Finding):
         return super().to_dict() | {"evidence": [*contrasts, *self.evidence]}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DetailedResult(Result):
+    """With what the text report says around its findings."""
+
     findings: tuple[DetailedFinding, ...] = ()
     imports: tuple[str, ...] = ()  # the modules that `assumes` speaks of
     remark: str = ""  # what follows the verdict, in brackets

@@ -12,6 +12,8 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class Report:
+    """The results of one call. It is true if it is `ok`, and prints as the command's text."""
+
     environment: EnvironmentSummary
     results: tuple[Result, ...]
     # Why some targets could not be checked, when others could.
@@ -48,8 +50,10 @@ class Report:
         return plain_text(detailed_report(self).lines())
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DetailedReport(Report):
+    """With the words that close its text."""
+
     results: tuple[DetailedResult, ...]
     summary: str | None = None  # in place of the count of files
     caveats: tuple[str, ...] = ()  # what was left out

@@ -41,6 +41,8 @@ class Flags:
 
 @dataclass(frozen=True)
 class Fix:
+    """One way out: flags for the build, commands to run, or both."""
+
     summary: str
     compile_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
@@ -71,6 +73,8 @@ def any_of(best: Fix, *others: Fix) -> Fix:
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault, with its cause and its fix."""
+
     cause: str
     severity: Severity
     confidence: Confidence
@@ -93,6 +97,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Result:
+    """The verdict on one file, wheel or logged error."""
+
     path: str | None
     verdict: Verdict
     loader_error: str | None = None

@@ -11,8 +11,10 @@ from symcheck.report import Verdict
 from symcheck.simulation.scenario import Scenario
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Attempt:
+    """The file's own load, and those of the imports around it."""
+
     scenario: Scenario
     load: Load  # of the file itself
     imports: tuple[tuple[str, Load], ...]  # each load that an import makes, with its module

@@ -19,6 +19,8 @@ from symcheck.targets.modules import ModuleFinder
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Target:
+    """Nothing that simulates or diagnoses asks the host for what this holds."""
+
     platform: Platform
     system: System  # with the processor
     tree: FileTree  # with the working directory

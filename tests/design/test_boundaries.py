@@ -10,6 +10,7 @@ import symcheck
 from symcheck.causes.cause import WHEEL_STAGES, Stage
 from symcheck.diagnosis import registry
 from symcheck.report import EnvironmentSummary
+from tests.causes.support import calling
 
 SOURCE = Path(symcheck.__file__).parent
 HELP_PAGE = re.compile(r"^CAUSE = Cause\(.*?\"\"\",\n\)", re.MULTILINE | re.DOTALL)
@@ -49,6 +50,7 @@ def test_the_registry_says_when_a_cause_is_due(code):
     assert cause.code == code
     assert entry.sees_every_file == (Stage.FILE in cause.rules)
     assert entry.sees_every_wheel == any(stage in cause.rules for stage in WHEEL_STAGES)
+    assert entry.sees_failures == bool(cause.rules.keys() - {Stage.FILE, *WHEEL_STAGES})
 
 
 def test_every_cause_is_registered():
@@ -69,3 +71,10 @@ def test_a_report_made_of_the_public_types_can_be_printed():
     result = symcheck.Result("a.so", "fails", findings=(finding,))
     text = str(symcheck.Report(EnvironmentSummary(), (result,)))
     assert text == "a.so: will not load\n\nerror[missing-link]: m (likely)\n  help: link it"
+
+
+def test_a_reported_fix_equals_a_plain_one_with_its_fields(shop):
+    fix = symcheck.check(shop.library("ext.so", calling("omp_get_max_threads"))).findings[0].fix
+    plain = symcheck.Fix(**{f.name: getattr(fix, f.name) for f in dataclasses.fields(symcheck.Fix)})
+    assert (fix, plain, hash(fix)) == (plain, fix, hash(plain))
+    assert fix != dataclasses.replace(plain, link_flags=())

@@ -85,7 +85,7 @@ def damage_leads(case: LogCase) -> list[Lead]:
 def windows_module_leads(case: LogCase) -> list[Lead]:
     note = "Windows does not name the DLL that is missing, and it is seldom the file that it blames"
     name = case.library
-    pair = [Lead(Suspicion.ABSENT, name, note * (not name)), Lead(Suspicion.UNREACHABLE, name)]
+    pair = [Lead(Suspicion.ABSENT, name, None if name else note), Lead(Suspicion.UNREACHABLE, name)]
     return [*pair, _made_for_another(case)]
 
 

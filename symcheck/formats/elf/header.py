@@ -23,7 +23,7 @@ class Segment(NamedTuple):
     alignment: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class ElfHeader(Header):
     """Fields that lie past the end of a short file are zero."""
 

@@ -28,8 +28,10 @@ def expand_tokens(text: str, values: Mapping[str, str]) -> str:
     return re.sub(_TOKEN, lambda token: values.get(token[1] or token[2], token[0]), text)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class ElfImage(Image):
+    """An `Image`, with the tags that only ld.so reads."""
+
     header: ElfHeader
     # The dynamic section: entries that hold a string, in file order, and the rest by tag.
     strings: tuple[tuple[int, str], ...]

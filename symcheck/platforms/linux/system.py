@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from symcheck.errors import InputError
@@ -20,8 +20,10 @@ _LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
 _MUSL_FOLDERS = "/lib:/usr/local/lib:/usr/lib"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class LinuxSystem:
+    """A `System`, with what its loader has built in."""
+
     tree: FileTree
     machine: Machine
     executable: ElfHeader  # sets the class, byte order and machine that libraries must have
@@ -31,7 +33,7 @@ class LinuxSystem:
     default_folders: tuple[str, ...]
     checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
     lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
-    loader_content: bytes = field(default=b"", repr=False)
+    loader_content: bytes = b""
     stand_in: Process | None = None  # takes the place of any process that it would start
 
     def __str__(self) -> str:

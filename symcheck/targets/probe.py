@@ -32,3 +32,4 @@ def facts():
 if __name__ == "__main__":
     text = "".join("\0" + key + "=" + value for key, value in facts().items())
     os.write(1, text if isinstance(text, bytes) else os.fsencode(text))
+    os._exit(0)  # every check waits for this process, and shutting down is a fifth of its time

@@ -68,7 +68,6 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 
 def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
-
     header, kind = failure.header, failure.header.format
     if kind is Format.LFS_POINTER:
         return f"is {kind.value}, not the library", Fix(
@@ -98,7 +97,6 @@ def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
 
 
 def _fresh_copy(case: Case, path: str) -> Fix:
-
     if owner := case.target.installed.owner(path):
         return reinstall_fix(case, owner)
     return Fix(f"build or download {shell_path(case.tidy(path))} again")

@@ -124,7 +124,6 @@ def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
 
 
 def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanation:
-
     catalogue, names = case.catalogue, names_of(failures)
     copy = identify_cudnn(case.target, library.path)
     needed, found = version_in(library.name), f"cuDNN {copy.version}".strip()

@@ -39,7 +39,6 @@ def audit(
 def _compare(
     case: WheelCase, kind: type[Framework], by_symbols: Sequence[str], loads_here: bool
 ) -> Iterator[Explanation]:
-
     package, catalogue = kind.module, case.session.catalogue
     releases = catalogue.releases(package)
     names = framework_imports(case, kind, list(case.libraries))[0]
@@ -98,7 +97,6 @@ def _with_same_string_abi(
 
 
 def _specifier(versions: Sequence[str], fits: set[str]) -> str:
-
     places = [number for number, version in enumerate(versions) if version in fits]
     first, last = places[0], places[-1]
 

@@ -69,7 +69,6 @@ def explain_library(case: Case) -> Iterator[Explanation]:
 
 @CAUSE.on(Stage.PYTHON_VERSION)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
-
     catalogue, release = case.catalogue, case.target.interpreter.release
     for consumer, failures in case.unresolved(is_c_api).items():
         having = {name: catalogue.having(name).get("cpython", ()) for name in names_of(failures)}
@@ -175,7 +174,6 @@ def _has_kin(case: Case, name: str) -> bool:
 
 
 def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
-
     rebuild = rebuild_fix(case, consumer, f"with {case.target.interpreter.path}")
     if consumer and built == DEBUG_BUILD:
         change = Recompile(consumer.path, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))

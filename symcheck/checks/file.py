@@ -82,7 +82,6 @@ def _import_text(session: Session, module: str) -> str:
 
 
 def _build_systems(session: Session, path: str) -> tuple[str, ...]:
-
     return build_systems(session.target, os.path.dirname(session.target.tree.absolute(path)))
 
 

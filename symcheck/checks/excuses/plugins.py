@@ -50,7 +50,6 @@ def _may_be_plugin(session: Session, file: SharedObject, outcome: Outcome) -> bo
 
 
 def _required_by(session: Session, file: SharedObject) -> Collection[str]:
-
     installed = session.target.installed
     owner = installed.owner(file.path)
 

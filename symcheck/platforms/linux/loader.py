@@ -122,7 +122,6 @@ class LinuxLoader:
         ]
 
     def find(self, process: Process, name: str, caller: Loaded) -> str | None:
-
         if known := process.names.get(name):
             return known.path
         found = self._searcher.find(name, caller, linux(process))

@@ -26,14 +26,15 @@ __all__ = [
     "flags",
     "load_graph",
 ]
+_FUNCTIONS = ("check", "check_environment", "explain", "flags", "load_graph")
+_MODULES = {**dict.fromkeys(_FUNCTIONS, "api"), "InputError": "errors"}  # the rest are in `report`
 
 
 def __getattr__(name: str) -> object:
     """Imported at first use, so that a plugin that is never called costs nothing."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "api" if name.islower() else "errors" if name == "InputError" else "report"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -4,16 +4,15 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from symcheck.checks.dispatch import check_packages, check_targets
+from symcheck.checks.dispatch import check_packages, check_subjects
 from symcheck.checks.flags import framework_flags
-from symcheck.checks.options import Options, imports_from, strings
+from symcheck.checks.options import Options, Path, imports_from, strings
 from symcheck.errors import InputError
 from symcheck.report import Flags, Report
+from symcheck.report.publishing import published
 
 if TYPE_CHECKING:
     import networkx
-
-Path = str | os.PathLike[str]
 
 
 def check(
@@ -47,7 +46,7 @@ def check(
         exclude=strings(exclude),
         jobs=jobs,
     )
-    return _complete(check_targets(strings(targets), options))
+    return _complete(check_subjects(strings(targets), options))
 
 
 def check_environment(
@@ -84,7 +83,8 @@ def explain(text: str | bytes, *, text_only: bool = False, python: Path | None =
 
     if not isinstance(text, str | bytes):
         raise InputError(f"`explain` takes the text of a log, not a {type(text).__name__}")
-    return explain_log(text, Options(python=_optional_path(python)), text_only=text_only)
+    options = Options(python=_optional_path(python))
+    return published(explain_log(text, options, text_only=text_only))
 
 
 def flags(framework: str | None = None, python: Path | None = None) -> Flags:
@@ -111,7 +111,7 @@ def load_graph(
 def _complete(report: Report) -> Report:
     if report.input_errors:
         raise InputError("\n".join(report.input_errors))
-    return report
+    return published(report)
 
 
 def _optional_path(value: Path | None) -> str | None:

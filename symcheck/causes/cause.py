@@ -13,11 +13,14 @@ from symcheck.simulation.changes import Change
 
 
 class Stage(Enum):
-    """When a cause is asked. Within a stage, causes come in the registry's order."""
+    """When a cause is asked. Within a stage, causes come in the order of the report, so a rule
+    that has to come before another cause's gets an earlier stage.
+    """
 
     # With a `Case`. A failure goes to the first that explains it, so exact evidence comes first.
     LIBC = auto()  # the wrong C library shows as any other kind of failure
     REFUSAL = auto()  # the loader names its objection
+    ROOM = auto()  # nothing is wrong with the file, but the process has no room for it
     DAMAGE = auto()  # any other refusal
     LIBRARY_ELSEWHERE = auto()  # a missing library is on the machine, or is another build's
     LIBRARY_ABSENT = auto()
@@ -28,6 +31,7 @@ class Stage(Enum):
     FRAMEWORK = auto()  # and the toolchain: providers that need no search
     LOADED_LIBRARY = auto()  # a library in scope should have had the symbol
     UNLINKED_LIBRARY = auto()  # some other library on the machine has it
+    ARCHIVED_TWIN = auto()  # an archive of the project has it, but in the other string ABI
     PROJECT_OBJECT = auto()  # an object or archive of the project has it
     NEAR_MISS = auto()  # a source, or a symbol that is much like it
     LIKELY_PROVIDER = auto()  # a loaded library has its kin
@@ -41,7 +45,7 @@ class Stage(Enum):
     MEMBER = auto()  # (WheelCase, member)
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
-    LINK_COMMAND = auto()  # (Session, output, CompilerCommand, string ABI, whether that is amiss)
+    LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)
 
 
 FAILURE_STAGES = tuple(stage for stage in Stage if stage.value < Stage.FILE.value)

@@ -58,13 +58,13 @@ def explain(case: Case) -> Iterator[Explanation]:
     copies = {failure: found for failure, found in copies.items() if failure.consumer is consumer}
     group = list(copies)
     tried = [(fix, case.retry(*changes_of(fix))) for fix in _fixes(case, consumer, copies)]
-    finding = [(fix, attempt) for fix, attempt in tried if case.cured_in(attempt, group) == group]
-    if not finding:
+    working = [(fix, attempt) for fix, attempt in tried if case.cured_in(attempt, group) == group]
+    if not working:
         return
     # Of several copies, the one that leaves the least unresolved.
-    finding.sort(key=lambda pair: len(pair[1].failures))
-    clean = [pair for pair in finding if pair[1].failures.keys() <= case.attempt.failures.keys()]
-    fix, attempt = (clean or finding)[0]
+    working.sort(key=lambda pair: len(pair[1].failures))
+    clean = [pair for pair in working if pair[1].failures.keys() <= case.attempt.failures.keys()]
+    fix, attempt = (clean or working)[0]
     names = attempt.loads[-1].after.names
     paths = [names[failure.name].path for failure in group if failure.name in names]
     by_import = attempt.scenario.imports != case.scenario.imports

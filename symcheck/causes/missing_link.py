@@ -182,6 +182,7 @@ def _explanation(
     helps = (
         case.cures([*changes, *renaming], own) or case.cured_in(case.retry(*changes), own) == own
     )
+    exact = [failure for failure in own if supplied[failure.name] == failure.name]
     return Explanation(
         case.about(consumer, _headline(listing(p.name for p in providers))),
         Basis.TESTABLE if helps and not has_rivals else Basis.LIKELY,
@@ -189,7 +190,7 @@ def _explanation(
         notes=notes,
         fix=_link_fix(case.platform, changes, "" if consumer is case.root else consumer.file_name),
         subject=consumer.path,
-        covers=[f for f in own if not helps or supplied[f.name] == f.name],
+        covers=exact if helps else own,
         applies_fix=helps,
         counting_on=renaming,
     )

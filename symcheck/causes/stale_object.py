@@ -69,7 +69,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         )
 
 
-@CAUSE.on(Stage.PROJECT_OBJECT)
+@CAUSE.on(Stage.ARCHIVED_TWIN)
 def explain_archives(case: Case) -> Iterator[Explanation]:
     """The linker takes no member of a static library whose symbols are all in the other ABI."""
     for consumer, failures in case.unresolved(

@@ -32,7 +32,7 @@ not draw on the reserve.""",
 )
 
 
-@CAUSE.on(Stage.REFUSAL)
+@CAUSE.on(Stage.ROOM)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(StaticTls):
         if not failure.size:

@@ -61,7 +61,7 @@ def correct(output: str | None, argv: Sequence[str], options: Options) -> Correc
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    findings = _merged(findings, stale)
+    findings = _with_recompile_commands(findings, stale)
     errors = (finding for finding in findings if finding.severity == "error")
     is_enough = not warnings and all(f in applied and not _needs_new_source(f) for f in errors)
     result = replace(result, findings=ranked(findings), conclusion="")
@@ -119,7 +119,9 @@ def _for_abi(platform: Platform, finding: DetailedFinding, abi: int | None) -> D
     return replace(finding, fix=fix)
 
 
-def _merged(findings: list[DetailedFinding], stale: list[DetailedFinding]) -> list[DetailedFinding]:
+def _with_recompile_commands(
+    findings: list[DetailedFinding], stale: list[DetailedFinding]
+) -> list[DetailedFinding]:
     """Where both blame one object, the command's finding tells how to compile it again."""
     merged, rest = [], list(stale)
     for finding in findings:

@@ -14,19 +14,21 @@ from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 
 
-def check_targets(targets: Sequence[str], options: Options) -> DetailedReport:
-    """A target that cannot be checked is listed in the report, and the others still are."""
-    if not targets:
+def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
+    """A subject that cannot be checked is listed in the report, and the others still are."""
+    if not subjects:
         raise InputError("nothing to check: no target was given")
 
     def check_each(session: Session, errors: list[str]) -> Iterator[DetailedResult]:
-        for subject in dict.fromkeys(targets):
+        for subject in dict.fromkeys(subjects):
             try:
-                yield from _check_target(session, as_target_sees(subject, options), options, errors)
+                yield from _check_subject(
+                    session, as_target_sees(subject, options), options, errors
+                )
             except InputError as error:
                 errors.append(str(error))
 
-    return _report(check_each, options, targets)
+    return _report(check_each, options, subjects)
 
 
 def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
@@ -41,11 +43,11 @@ def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
 def _report(
     work: Callable[[Session, list[str]], Iterable[DetailedResult]],
     options: Options,
-    targets: Sequence[str] = (),
+    subjects: Sequence[str] = (),
 ) -> DetailedReport:
     errors: list[str] = []
     with ExitStack() as stack:
-        session = stack.enter_context(open_session(options, targets))
+        session = stack.enter_context(open_session(options, subjects))
         if options.wheels:
             from symcheck.checks.wheel import supplied_with
 
@@ -55,7 +57,7 @@ def _report(
     return without_ignored(report, [*map(Ignore, options.ignore)])
 
 
-def _check_target(
+def _check_subject(
     session: Session, subject: str, options: Options, errors: list[str]
 ) -> list[DetailedResult]:
     """Each kind's code is imported only for that kind: one small file has to be quick."""

@@ -14,7 +14,7 @@ from symcheck.targets.discovery import discover
 
 @contextmanager
 def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Session]:
-    """The targets are made visible inside a sysroot."""
+    """The subjects are made visible inside a sysroot."""
     _validate(options)
     reader = Reader(always_lief=options.reader == "lief")
     try:

@@ -42,7 +42,7 @@ from symcheck.targets.wheels import (
 
 @contextmanager
 def supplied_with(session: Session, options: Options) -> Iterator[Session]:
-    """The context with the `--with` wheels installed."""
+    """The session with the `--with` wheels installed."""
     with ExitStack() as stack:
         wheels = [stack.enter_context(_opened(path)) for path in dict.fromkeys(options.wheels)]
         target = with_wheels(session.target, wheels)

@@ -5,6 +5,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -86,7 +87,7 @@ def _dispatch(words: list[str]) -> int:
     name = _take_command(words)
     command = import_module(f"{__name__}.{name}")
     # Even with no help to show, argparse lays out a usage text and imports shutil for its width.
-    may_show_help = any(word.startswith("-") and "h" in word[:3] for word in words)
+    may_show_help = any(re.fullmatch(r"--help|-\w*h\w*", word) for word in words)
     parser = _Parser(
         prog=f"symcheck {name}",
         usage=None if may_show_help else "",

@@ -2,7 +2,7 @@
 
 import argparse
 
-from symcheck.checks.dispatch import check_targets
+from symcheck.checks.dispatch import check_subjects
 from symcheck.cli.building import add_build_options, check_in_build
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, finish, progress_bar
@@ -20,5 +20,5 @@ def run(arguments: argparse.Namespace) -> int:
         return finish(check_in_build(arguments), arguments)
     with progress_bar(quiet=arguments.quiet) as progress:
         options = options_from(arguments)._replace(progress=progress)
-        report = check_targets([*arguments.targets, *arguments.rest], options)
+        report = check_subjects([*arguments.targets, *arguments.rest], options)
     return finish(report, arguments)

@@ -70,12 +70,12 @@ class Case:
         return {o: group for o, group in groups.items() if not only_complete or self.is_complete(o)}
 
     def is_complete(self, consumer: Loaded) -> bool:
-        """Whether every library that could serve the owner was found and accepted."""
+        """Whether every library that could serve the consumer was found and accepted."""
         edges = self.attempt.load_of(consumer).after.edges
         return all(edge.provider for seen in self.scope_of(consumer) for edge in edges[seen])
 
     def scope_of(self, consumer: Loaded) -> tuple[Loaded, ...]:
-        """Where the owner's symbols are looked up; the libraries that it names come first."""
+        """Where the consumer's symbols are looked up; the libraries that it names come first."""
         self.session.deadline.check()  # every search comes by here, often
         load = self.attempt.load_of(consumer)
         direct = (edge.provider for edge in load.after.edges[consumer] if edge.provider)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from symcheck.checks.dispatch import check_targets
+from symcheck.checks.dispatch import check_subjects
 from symcheck.checks.options import Options
 from symcheck.errors import InputError
 from symcheck.report.report import DetailedReport
@@ -26,7 +26,7 @@ class Extensions(pytest.Collector):
         try:
             settings = read_settings()
             targets = self.config.getoption("symcheck")
-            report = settings.apply(check_targets(targets, Options(after=settings.after)))
+            report = settings.apply(check_subjects(targets, Options(after=settings.after)))
             if report.input_errors or not report.results:
                 raise InputError("; ".join(report.input_errors) or "no compiled extension found")
         except InputError as error:

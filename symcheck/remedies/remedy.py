@@ -26,12 +26,6 @@ class Remedy(Fix):
 
     changes: tuple[Change, ...] = ()
 
-    def __eq__(self, other: object) -> bool:
-        """Callers know it only as a `Fix`, and may compare it with one of their own."""
-        return isinstance(other, Fix) and self.to_dict() == other.to_dict()
-
-    __hash__ = Fix.__hash__
-
 
 class BuildFlags(NamedTuple):
     compile_flags: tuple[str, ...] = ()
@@ -65,7 +59,7 @@ def with_changes(platform: Platform, fix: Fix, *added: Change) -> Fix:
 
 
 def changes_of(fix: Fix | None) -> tuple[Change, ...]:
-    """None for a fix that is only advice."""
+    """Empty for a fix that is only advice."""
     return fix.changes if isinstance(fix, Remedy) else ()
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from symcheck.report.types import Finding, Result, Symbol
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
 _MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
 
-Detailed = TypeVar("Detailed")
+Record = TypeVar("Record", bound="DataclassInstance")
 
 
 class Contrast(NamedTuple):
@@ -49,13 +52,14 @@ class DetailedResult(Result):
 
 
 def detailed_result(plain: Result) -> DetailedResult:
-    findings = tuple(widened(DetailedFinding, finding) for finding in plain.findings)
-    return widened(DetailedResult, plain, findings=findings)
+    findings = tuple(recast(DetailedFinding, finding) for finding in plain.findings)
+    return recast(DetailedResult, plain, findings=findings)
 
 
-def widened(kind: type[Detailed], plain: Any, **changes: object) -> Detailed:
-    """A dataclass as its subclass `kind`, with defaults for the fields that it lacks."""
-    return kind(**{field.name: getattr(plain, field.name) for field in fields(plain)} | changes)
+def recast(kind: type[Record], plain: object, **changes: object) -> Record:
+    """A dataclass as another kind. Missing fields get their defaults, and extra ones go."""
+    names = (field.name for field in fields(kind) if hasattr(plain, field.name))
+    return kind(**{name: getattr(plain, name) for name in names} | changes)
 
 
 def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:

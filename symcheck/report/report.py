@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from symcheck.report.details import DetailedResult, detailed_result, widened
+from symcheck.report.details import DetailedResult, detailed_result, recast
 from symcheck.report.text import Line, layout, plain_text
 from symcheck.report.types import EnvironmentSummary, Finding, Result
 
@@ -65,7 +65,7 @@ class DetailedReport(Report):
 
 def detailed_report(report: Report) -> DetailedReport:
     """A caller may have put the report together from the public types."""
-    return widened(DetailedReport, report, results=tuple(map(detailed_result, report.results)))
+    return recast(DetailedReport, report, results=tuple(map(detailed_result, report.results)))
 
 
 class LinkError(Exception):

@@ -1,4 +1,4 @@
-"""The public types in a report. Their fields are the keys of its JSON."""
+"""The public types in a report. Their own fields are the keys of its JSON."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

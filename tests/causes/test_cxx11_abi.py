@@ -124,3 +124,16 @@ def test_object_from_before_its_source_changed(shop, age, cause):
         shop.cxx_library("ext.so", "int put(int, int); int run() { return put(1, 2); }", "part.o"),
         cause,
     )
+
+
+def test_a_stale_archive_comes_before_a_fresh_one_that_was_left_out(shop):
+    shop.write("setup.py", "")
+    source = shop.write("t.cc", "#include <string>\nint twin(std::string) { return 1; }")
+    for name, flag in (("old", OLD_ABI), ("new", NEW_ABI)):
+        shop.run("g++", "-fPIC", flag, "-c", source, "-o", "t.o")
+        shop.run("ar", "rc", f"lib{name}.a", "t.o")
+    source.unlink()
+    (shop.root / "t.o").unlink()
+    user = '#include <string>\nint twin(std::string); int f() { return twin("a"); }'
+    finding = diagnose(shop.cxx_library("m.so", user, "-L.", "-lold"), "stale-object")
+    assert "libold.a(t.o)" in finding.message

@@ -10,7 +10,7 @@ import pytest
 
 import symcheck
 from symcheck.checks import batch
-from symcheck.checks.dispatch import check_targets
+from symcheck.checks.dispatch import check_subjects
 from symcheck.checks.options import Options
 from tests.toolchain import really_load
 from tests.wheels.building import ORIGIN, SUFFIX, found, library, module, verdicts
@@ -116,7 +116,7 @@ def test_a_mishap_costs_one_result(several, monkeypatch, mishap, jobs, reason):
 
     monkeypatch.delenv("SYMCHECK_TRACEBACK", raising=False)
     monkeypatch.setattr(batch, "first_attempt", unlucky)
-    report = check_targets([several], Options(jobs=jobs))
+    report = check_subjects([several], Options(jobs=jobs))
     assert verdicts(report) == {**expected, "m1.so": "unknown"}
     (error,) = report.input_errors
     assert error.startswith("out/m1.so: ") and reason in error

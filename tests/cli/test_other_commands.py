@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from symcheck.cli import main
 from symcheck.diagnosis.registry import CAUSES
 from symcheck.output.causes_page import markdown
 from tests.cli.running import run
@@ -71,3 +72,10 @@ def test_every_cause_is_listed_and_explained():
 def test_the_manuals_page_of_causes_is_current():
     page = Path(__file__).parents[2] / "docs" / "causes.md"
     assert page.read_text() == markdown(), "run `nox -s docs`"
+
+
+@pytest.mark.parametrize("option", ["--help", "-h", "-vvh"])
+def test_help_has_its_usage(option, capsys):
+    with pytest.raises(SystemExit):
+        main(["check", option])
+    assert capsys.readouterr().out.startswith("usage: symcheck check [-h]")

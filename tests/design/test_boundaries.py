@@ -73,8 +73,18 @@ def test_a_report_made_of_the_public_types_can_be_printed():
     assert text == "a.so: will not load\n\nerror[missing-link]: m (likely)\n  help: link it"
 
 
-def test_a_reported_fix_equals_a_plain_one_with_its_fields(shop):
-    fix = symcheck.check(shop.library("ext.so", calling("omp_get_max_threads"))).findings[0].fix
-    plain = symcheck.Fix(**{f.name: getattr(fix, f.name) for f in dataclasses.fields(symcheck.Fix)})
-    assert (fix, plain, hash(fix)) == (plain, fix, hash(plain))
-    assert fix != dataclasses.replace(plain, link_flags=())
+def test_the_library_hands_out_the_public_types(shop):
+    report = symcheck.check(shop.library("ext.so", calling("omp_get_max_threads")))
+    assert symcheck.Report(report.environment, report.results) == report
+    fix = report.findings[0].fix
+    assert symcheck.Fix(**dataclasses.asdict(fix)) == fix
+    (finding, *_) = symcheck.explain("ImportError: /a/b.so: undefined symbol: cblas_dgemm").findings
+    assert symcheck.Finding(**vars(finding)) == finding
+
+
+def test_a_callers_own_kind_of_report_can_be_printed(shop):
+    report = symcheck.check(shop.library("ext.so"))
+    own = dataclasses.make_dataclass(
+        "Own", [("job", int, 0)], bases=(symcheck.Report,), frozen=True
+    )
+    assert str(own(report.environment, report.results)) == str(report)

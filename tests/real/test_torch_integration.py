@@ -45,7 +45,7 @@ def test_the_mixin_on_build_extension(shop, tmp_path_factory, ninja):
     python = install("torch-cpu")
     lent = tmp_path_factory.mktemp("lent")
     (lent / "symcheck").symlink_to(REPOSITORY / "symcheck")
-    for name in ("cxxfilt", "lief", "packaging", "elftools"):
+    for name in ("cxxfilt", "lief", "packaging", "pycxxfilt", "elftools"):
         (lent / name).symlink_to(importlib.metadata.distribution("lief").locate_file(name))
     variables = os.environ | {"PYTHONPATH": str(lent), "PYTHONDONTWRITEBYTECODE": "1"}
     build = (python, "setup.py", "-q", "build_ext", "--inplace")

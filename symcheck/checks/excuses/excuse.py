@@ -11,8 +11,7 @@ class Excuse(NamedTuple):
     # Each finding that it is for, with what is left of that; None for nothing.
     replaced: Mapping[DetailedFinding, DetailedFinding | None]
     added: Sequence[DetailedFinding] = ()
-    # Whether the file may load after all. If not, it still fails, and that only does not matter.
-    leaves_doubt: bool = False
+    leaves_doubt: bool = False  # the verdict becomes `unknown`, if no error is left
     remark: str = ""
 
 

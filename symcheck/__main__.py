@@ -5,6 +5,6 @@ import sys
 if sys.path and sys.path[0] == os.getcwd() and not sys.flags.safe_path:
     del sys.path[0]
 
-from symcheck.cli import main
+from symcheck.cli import run_process
 
-sys.exit(main())
+run_process()

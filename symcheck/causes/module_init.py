@@ -47,7 +47,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
     name = module_name(case.target.tree.absolute(root.path))
     expected = expected_entries(name, interpreter.version)
-    others = (*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,)))
+    others = {*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,))}
     if suffix_of(root.path) not in interpreter.suffixes or any(
         library.image.exports.defines(entry)
         for library in case.attempt.load.scope

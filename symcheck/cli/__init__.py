@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
@@ -44,13 +45,27 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
+def run_process() -> NoReturn:
+    """`main`, in a process that is ours alone."""
+    gc.set_threshold(_RARE_COLLECTIONS)  # nearly all that a check builds stays in use
+    status: int | None = None
+
+    @atexit.register  # the first to be registered runs last, after every clean-up
+    def leave_at_once() -> None:
+        """To free every object would take a tenth of a small check's time."""
+        if status is not None:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+
+    status = main()
+    sys.exit(status)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if argv is None:  # the process is ours, and nearly all that a check builds stays in use
-        gc.set_threshold(_RARE_COLLECTIONS)
-        atexit.register(gc.freeze)
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()

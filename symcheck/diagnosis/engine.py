@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from symcheck.causes.cause import Basis, Explanation, Stage, Topic
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage, Topic
 from symcheck.diagnosis import registry
 from symcheck.evidence.case import Case
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
@@ -16,8 +16,13 @@ _SEVERITIES = ("error", "warning", "note")
 def offer(topic: Topic, *subject: object) -> Iterator[tuple[str, Explanation]]:
     """Each explanation with its cause's code. A cause is asked only when the one before is done."""
     for cause in registry.causes_for(topic):
-        for rule in cause.rules.get(topic, ()):
-            yield from ((cause.code, found) for found in rule(*subject))
+        yield from ask(cause, topic, *subject)
+
+
+def ask(cause: Cause, topic: Topic, *subject: object) -> Iterator[tuple[str, Explanation]]:
+    for rule in cause.rules.get(topic, ()):
+        for found in rule(*subject):
+            yield cause.code, found
 
 
 def findings_at(stage: Stage, *subject: object) -> list[DetailedFinding]:

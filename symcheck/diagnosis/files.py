@@ -1,14 +1,13 @@
 """Explains a file's failures one cause at a time, applying each fix to see what lies behind it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from symcheck.causes.cause import FAILURE_STAGES, Basis, Explanation, Stage
 from symcheck.diagnosis import registry
-from symcheck.diagnosis.engine import finding_of, offer, ranked
+from symcheck.diagnosis.engine import ask, finding_of, offer, ranked
 from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.case import Case
 from symcheck.evidence.session import Session
@@ -59,7 +58,7 @@ def _diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
     findings = _with_leftovers(case, steps)
     verdict, error = attempt.verdict, attempt.error
     session.deadline.start()
-    inspected = _inspect(case)
+    inspected = list(_inspect(case))
     findings += [finding_of(code, found, case) for code, found in inspected]
     refusal = next(filter(None, (found.import_error for _, found in inspected)), None)
     if refusal and verdict in ("loads", "unknown"):
@@ -102,25 +101,19 @@ def _give_up(case: Case, reason: str = "") -> _Step:
     return _Step(finding_of(CAUSE.code, found), found.covers, ())
 
 
-def _inspect(case: Case) -> list[tuple[str, Explanation]]:
-    found: list[tuple[str, Explanation]] = []
-    for cause in registry.causes_for(Stage.FILE):
-        with _despite_damage(case):
-            for rule in cause.rules[Stage.FILE]:
-                found += ((cause.code, explanation) for explanation in rule(case))
-    with _despite_damage(case):
-        for name in case.missing_at_run_time:
-            found += offer(Stage.OPENED_LATER, case, name)
-    return found
+def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
+    searches = [ask(cause, Stage.FILE, case) for cause in registry.causes_for(Stage.FILE)]
+    for search in (*searches, _opened_later(case)):
+        try:
+            yield from search
+        except DamagedError as error:
+            if not case.attempt.failures:  # or it would be said to load, without having been read
+                raise InputError(f"{case.path}: cannot be checked: {error}") from None
 
 
-@contextmanager
-def _despite_damage(case: Case) -> Iterator[None]:
-    try:
-        yield
-    except DamagedError as error:
-        if not case.attempt.failures:  # or it would be said to load, without having been read
-            raise InputError(f"{case.path}: cannot be checked: {error}") from None
+def _opened_later(case: Case) -> Iterator[tuple[str, Explanation]]:
+    for name in case.missing_at_run_time:
+        yield from offer(Stage.OPENED_LATER, case, name)
 
 
 def _with_leftovers(case: Case, steps: list[_Step]) -> list[DetailedFinding]:

@@ -47,7 +47,7 @@ def read_wheel(project, version):
                 file = Path(folder, "member.so")
                 file.write_bytes(b"".join(chunks))
                 binary = reader.read(str(file))
-                names.update(one.name for one in binary.references if not one.weak)
+                names.update(one.name for one in binary.imports if not one.weak)
                 needed.update(binary.needed)
                 defined.update(one.name for one in binary.symbols.exports())
     found = {"pin": pin, "names": sorted(names - defined), "needed": sorted(needed)}

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from symcheck.evidence.case import Case
-from symcheck.evidence.definitions import defining_objects
 from symcheck.evidence.linking import is_system_library
 from symcheck.evidence.providers import by_provider
 from symcheck.loading.failures import Failure, Unresolved, names_of
@@ -24,7 +23,7 @@ class LeftOut(NamedTuple):
 def left_out_objects(case: Case) -> Iterator[LeftOut]:
     for consumer, failures in case.unresolved(only_complete=True).items():
         files = case.session.libraries.files_near(consumer.path)
-        objects = defining_objects(case.target, files, names_of(failures))
+        objects = case.session.defining_objects(tuple(files), tuple(names_of(failures)))
         found = [failure for failure in failures if failure.name in objects]
         if found and (own := unclaimed(case, found)):
             yield LeftOut(consumer, own, list(dict.fromkeys(objects[f.name] for f in own)))

@@ -1,6 +1,7 @@
 """What the files of one run share: the target, its simulator, and the searches for evidence."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from symcheck.host.deadline import Deadline
@@ -44,3 +45,10 @@ class Session:
         from symcheck.evidence.near_misses import NearMisses
 
         return NearMisses(self.deadline)
+
+    @cached_property
+    def defining_objects(self) -> Callable[[tuple[str, ...], tuple[str, ...]], dict[str, str]]:
+        """Two causes ask the same of a project's objects, which may be hundreds of megabytes."""
+        from symcheck.evidence.definitions import defining_objects
+
+        return cache(partial(defining_objects, self.target))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from symcheck.report import Report
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import detailed_report
+from symcheck.report.text import plain_text
 
 
 class Annotation(NamedTuple):
@@ -29,7 +30,7 @@ def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
                 # The finding comes first, since lists show only the first line.
                 gap = lines.index([])
                 ordered = [lines[gap + 1][1:], *lines[gap + 2 :], *lines[:gap]]
-                text = "\n".join("".join(span for span, _ in line) for line in ordered)
+                text = plain_text(ordered)
                 yield Annotation(result, finding, file, member, text.removeprefix(": "))
 
 

@@ -27,11 +27,14 @@ __all__ = [
     "load_graph",
 ]
 _FUNCTIONS = ("check", "check_environment", "explain", "flags", "load_graph")
+_FOR_IPYTHON = ("load_ipython_extension", "unload_ipython_extension")
 _MODULES = {**dict.fromkeys(_FUNCTIONS, "api"), "InputError": "errors"}  # the rest are in `report`
 
 
 def __getattr__(name: str) -> object:
     """Imported at first use, so that a plugin that is never called costs nothing."""
+    if name in _FOR_IPYTHON:
+        return getattr(import_module(f"{__name__}.integrations._ipython"), name)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report')}"), name)

@@ -28,7 +28,7 @@ def check(
     exclude: str | Iterable[str] | None = None,
     jobs: int | None = None,
 ) -> Report:
-    """Check shared objects, directories, wheels or installed packages, without running them.
+    """Check scripts, notebooks, shared objects, folders, wheels or packages, and run none.
 
     `python` is an interpreter or an environment's folder; by default, the running one. `after`
     names what is imported first: by default the file's evident framework, and `[]` for nothing.
@@ -73,17 +73,25 @@ def check_environment(
     return _complete(check_packages(strings(packages), options))
 
 
-def explain(text: str | bytes, *, text_only: bool = False, python: Path | None = None) -> Report:
+def explain(
+    text: str | bytes | BaseException, *, text_only: bool = False, python: Path | None = None
+) -> Report:
     """Diagnose the load errors in a log's text, with one result for each, the root one first.
 
     A file that the log names is checked if it is here, for `python`: by default, the running
     interpreter. `text_only` looks at nothing but the text. Raises InputError for a binary file.
+    An exception is diagnosed among the libraries that this process has loaded.
     """
     from symcheck.checks.log import explain_log
 
-    if not isinstance(text, str | bytes):
-        raise InputError(f"`explain` takes the text of a log, not a {type(text).__name__}")
     options = Options(python=_optional_path(python))
+    if isinstance(text, BaseException):
+        from symcheck.checks.exception import explain_exception
+
+        return published(explain_exception(text, options, text_only=text_only))
+    if not isinstance(text, str | bytes):
+        kind = type(text).__name__
+        raise InputError(f"`explain` takes the text of a log or an exception, not a {kind}")
     return published(explain_log(text, options, text_only=text_only))
 
 

@@ -38,6 +38,11 @@ class Stage(Enum):
     NAME = auto()  # only its name tells anything
     NO_CAUSE = auto()
 
+    # With (Target, FindModule), for an import that finds nothing. The first to explain it wins.
+    MODULE_HIDDEN = auto()
+    MODULE_ELSEWHERE = auto()  # its file is for another Python or machine
+    MODULE_ABSENT = auto()
+
     # These are asked whether or not anything fails, and all that they yield is kept.
     FILE = auto()  # (Case)
     OPENED_LATER = auto()  # (Case, name), for each library that it will open, and not find
@@ -48,7 +53,7 @@ class Stage(Enum):
     LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)
 
 
-FAILURE_STAGES = tuple(stage for stage in Stage if stage.value < Stage.FILE.value)
+FAILURE_STAGES = tuple(stage for stage in Stage if stage.value <= Stage.NO_CAUSE.value)
 
 WHEEL_STAGES = (Stage.MEMBER_LOAD, Stage.MEMBER, Stage.WHEEL)
 

@@ -13,7 +13,7 @@ from symcheck.evidence.near_misses import Miss, contrasts
 from symcheck.evidence.providers import by_provider, idle_library
 from symcheck.evidence.requirements import unmet_requirement
 from symcheck.frameworks import nvidia
-from symcheck.loading.failures import Failure, MissingVersion, Unresolved, names_of
+from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
@@ -21,7 +21,7 @@ from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.wording import listing
+from symcheck.wording import count, listing
 
 CAUSE = Cause(
     "dependency-version",
@@ -69,6 +69,29 @@ def explain(case: Case) -> Iterator[Explanation]:
     for consumer, symbols in case.unresolved(only_complete=True).items():
         if idle := idle_library(case, consumer):
             yield _explanation(case, idle, symbols, Basis.POSSIBLE)
+
+
+@CAUSE.on(Stage.LIKELY_PROVIDER)
+def explain_function(case: Case) -> Iterator[Explanation]:
+    failures = case.failures(MissingFunction)
+    for library in dict.fromkeys(failure.consumer for failure in failures):
+        names, owner = names_of(failures), case.distribution_of(library)
+        fix = Fix("install or build a version of it that has them, most often a newer one")
+        if owner:
+            upgrade = Installer.of(case.target, owner).upgrade(owner.name)
+            fix = remedy(
+                case.platform, f"install the {owner.name} that the program is written for", upgrade
+            )
+        yield Explanation(
+            f"`{library.file_name}` lacks {count(len(names), 'function')} that the program uses",
+            Basis.LIKELY,
+            symbols=names,
+            symbols_are="missing",
+            notes=[f"the library that it gets is {case.describe(library.path)}"],
+            fix=fix,
+            subject=library.path,
+            covers=failures,
+        )
 
 
 def _explanation(

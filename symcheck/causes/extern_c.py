@@ -8,6 +8,7 @@ from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.linking import candidates, is_system_library, own_functions
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import Miss, contrasts, renames
+from symcheck.loading.failures import MissingFunction, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
@@ -15,6 +16,7 @@ from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import parse_name
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "extern-c",
@@ -46,6 +48,32 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
 @CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
+
+
+@CAUSE.on(Stage.LOADED_LIBRARY)
+def explain_function(case: Case) -> Iterator[Explanation]:
+    """ctypes and cffi ask for the plain name."""
+    twins = {
+        failure: found[0]
+        for failure in case.failures(MissingFunction)
+        if (found := _with_cxx_linkage(failure.consumer, failure.name))
+    }
+    for first in list(twins)[:1]:
+        yield Explanation(
+            f"`{first.consumer.file_name}` defines {listing(names_of(twins))} with C++ linkage",
+            Basis.SEEN,
+            symbols=names_of(twins),
+            symbols_are="asked for",
+            notes=[f"it has `{twins[first]}`, and the program asks for the plain name"],
+            fix=Fix('declare each function `extern "C"`, and rebuild the library'),
+            subject=first.consumer.path,
+            covers=list(twins),
+        )
+
+
+def _with_cxx_linkage(library: Loaded, function: str) -> list[str]:
+    start = f"_Z{len(function)}{function}"
+    return [name for name in library.image.exports.search(start) if name.startswith(start)]
 
 
 def _is_chance(case: Case, miss: Miss) -> bool:

@@ -6,7 +6,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
-from symcheck.loading.failures import Failure, MissingVersion, Unresolved, names_of
+from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
 from symcheck.remedies import confirming
@@ -52,12 +52,16 @@ def explain_copies(case: Case) -> Iterator[Explanation]:
 
 def _suspects(case: Case) -> Iterator[tuple[Loaded, list[Failure]]]:
     """Each library in reach of a failure; first those that a failure names."""
-    failures = [f for f in case.pending if isinstance(f, Unresolved | MissingVersion)]
+    failures = [
+        f for f in case.pending if isinstance(f, Unresolved | MissingVersion | MissingFunction)
+    ]
     owners = dict.fromkeys(failure.consumer for failure in failures)
     named = [f.provider for f in failures if isinstance(f, MissingVersion)]
     reached = [library for consumer in owners for library in case.scope_of(consumer)]
-    for library in dict.fromkeys((*named, *reached)):
-        if library.parent or library not in (case.root, case.attempt.load.before.executable):
+    asked = [f.consumer for f in failures if isinstance(f, MissingFunction)]
+    unchosen = (case.root, case.attempt.load.before.executable)
+    for library in dict.fromkeys((*asked, *named, *reached)):
+        if library.parent or library in asked or library not in unchosen:
             yield library, list(failures)
 
 

@@ -20,7 +20,7 @@ from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import EditSearchPath, LinkLibrary, OrderImports
 from symcheck.simulation.scenario import Scenario
-from symcheck.wording import listing
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "library-unreachable",
@@ -112,6 +112,34 @@ def explain_path(case: Case) -> Iterator[Explanation]:
                 ],
                 fix=remedy(case.platform, "link it by name and not by path", link, search),
                 subject=consumer.path,
+                covers=[failure],
+            )
+
+
+@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
+def explain_opened(case: Case) -> Iterator[Explanation]:
+    """The program itself opens a library, by a name or a path that does not lead to it."""
+    for failure in case.failures(NotFound) if case.attempt.step and not case.root else ():
+        near = next((site.path for site in reversed(case.attempt.context.chain)), case.path)
+        for copy in (
+            case.session.libraries.named(failure.name, near)[:1] if not failure.foreign else ()
+        ):
+            by_path = Fix(f"open it by its whole path, {shell_path(case.tidy(copy))}")
+            by_variable = variable_fix(case.platform, [os.path.dirname(copy)])
+            is_searched = "/" not in failure.name and case.cured_in(
+                case.retry(*changes_of(by_variable)), [failure]
+            )
+            is_relative = "/" in failure.name and failure.name[0] != "/"
+            yield Explanation(
+                f"`{failure.name}` is not where the program looks for it",
+                Basis.TESTABLE if is_searched else Basis.LIKELY,
+                notes=[
+                    f"it is at {case.describe(copy)}",
+                    "a relative path starts at the working directory" if is_relative else "",
+                    search_trail(case, failure),
+                ],
+                fix=any_of(by_variable, by_path) if is_searched else by_path,
+                subject=copy,
                 covers=[failure],
             )
 

@@ -242,7 +242,7 @@ def _was_dropped(case: Case, consumer: Loaded, provider: _Provider) -> bool:
 
 def _frameworks_of(case: Case, consumer: Loaded) -> list[Framework]:
     frameworks = case.session.simulator.frameworks.values()
-    return [f for f in frameworks if f.module in case.scenario.imports or f.claims(consumer.image)]
+    return [f for f in frameworks if f.module in case.attempt.modules or f.claims(consumer.image)]
 
 
 def _toolchain(case: Case, consumer: Loaded) -> dict[str, Image]:

@@ -17,9 +17,11 @@ from symcheck.packages.entry_points import (
     module_name,
 )
 from symcheck.packages.suffixes import suffix_of
+from symcheck.programs.steps import OpenLibrary
 from symcheck.remedies import confirming
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.simulation.scenario import Scenario
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -31,7 +33,7 @@ linkage, under exactly that name: `PyMODINIT_FUNC` sees to the first two. The fi
 renamed, or CMake may have put `lib` before it.
 
 Give the file the module's name, or the module the file's. A file with no init function at all is a
-plain library, as TensorFlow and torch ops are, and is not a fault.""",
+plain library, as TensorFlow and torch ops are, and is a fault only if something imports it.""",
 )
 
 
@@ -92,10 +94,31 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
             fixes.insert(0, Fix(f"rename the file, and import `{modules[0]}`", commands=(command,)))
         return f"Python looks for `{entry}`, but the file has `{found[0]}`", any_of(*fixes)
     is_module = not found and root.image.exports.count_names("PyModule")
+    unhide = Fix(f"{declare.summary}, and let no version script hide it")
     if is_module and root.image.hidden_definitions([entry], case.target.reader.sandbox):
-        summary = f"{declare.summary}, and let no version script hide it"
-        return f"`{entry}` is defined, but not exported", Fix(summary)
-    return None
+        return f"`{entry}` is defined, but not exported", unhide
+    if not _is_imported(case, root, may_be_module=bool(is_module)):
+        return None
+    if is_module:  # a stripped file keeps no trace of a hidden function
+        return f"is imported as a module, but does not export `{entry}`", unhide
+    plain = Fix("if it is a plain library, open it with ctypes or the framework's own function")
+    return f"is imported as a module, but has no `{entry}`", any_of(plain, declare)
+
+
+def _is_imported(case: Case, root: Loaded, *, may_be_module: bool) -> bool:
+    """By the program, or else by its own package."""
+    if case.attempt.step:
+        return bool(case.attempt.step.module)
+    folder, package = case.target.package_of(root.path)
+    if not may_be_module or not package:
+        return False
+    case.session.simulator.add_import_folder(folder)
+    events = case.session.simulator.prepare(Scenario((package,))).events
+    return any(
+        event.load and event.load.root and event.load.root.identity == root.identity
+        for event in events
+        if isinstance(event.step, OpenLibrary) and event.step.module
+    )
 
 
 @CAUSE.on(ErrorKind.MISSING_INIT_FUNCTION)

@@ -7,7 +7,7 @@ from symcheck.evidence.case import Case
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.linking import candidates
 from symcheck.evidence.log_case import LogCase
-from symcheck.loading.failures import names_of
+from symcheck.loading.failures import MissingFunction, names_of
 from symcheck.remedies import confirming
 from symcheck.report import Fix
 
@@ -73,3 +73,20 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     command = f"nm LIBRARY | grep -F -e {case.word(case.symbol, 'SYMBOL')}"
     test = confirming.by_command(command, "shows a lower-case type, as `t`")
     yield Explanation(message, Basis.POSSIBLE, notes=[test], fix=fix)
+
+
+@CAUSE.on(Stage.LOADED_LIBRARY)
+def explain_function(case: Case) -> Iterator[Explanation]:
+    failures = case.failures(MissingFunction)
+    for library in dict.fromkeys(failure.consumer for failure in failures):
+        hidden = library.image.hidden_definitions(names_of(failures), case.target.reader.sandbox)
+        if own := [failure for failure in failures if failure.name in hidden]:
+            message, fix = _wording(f"`{library.file_name}`")
+            yield Explanation(
+                f"the program {message}",
+                Basis.LIKELY,
+                symbols=names_of(own),
+                fix=fix,
+                subject=library.path,
+                covers=own,
+            )

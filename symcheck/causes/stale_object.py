@@ -53,7 +53,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not misses:
             continue
         frameworks = case.session.simulator.frameworks
-        abis = [frameworks[name].string_abi for name in case.scenario.imports if name in frameworks]
+        abis = [frameworks[name].string_abi for name in frameworks if name in case.attempt.modules]
         wanted = next((abi for abi in abis if abi is not None), 1)
         own = [miss.failure for miss in misses]
         change = SwitchAbi(consumer.path, wanted, renames(misses))

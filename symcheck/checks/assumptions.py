@@ -1,6 +1,5 @@
 """What is taken to be imported before a file, when the user has not said."""
 
-import os
 from collections.abc import Iterable
 
 from symcheck.errors import DamagedError, InputError
@@ -10,7 +9,6 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import names_of
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.scenario import Scenario
-from symcheck.targets.target import Target
 
 
 def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) -> Attempt:
@@ -32,7 +30,7 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
     if not set(wider) <= set(imports):
         imports = tuple(dict.fromkeys((*imports, *wider)))
         attempt = simulator.attempt(path, Scenario(imports))
-    folder, package = enclosing_package(session.target, path)
+    folder, package = session.target.package_of(path)
     if (
         attempt.failures
         and package
@@ -44,16 +42,6 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
         if within.failures.keys() < attempt.failures.keys():
             return within
     return attempt
-
-
-def enclosing_package(target: Target, path: str) -> tuple[str, str]:
-    """The folder that the file's package is imported from, and the package's dotted name."""
-    folder = os.path.dirname(target.tree.absolute(path))
-    roots = [root for root in target.import_path.folders if f"{folder}/".startswith(f"{root}/")]
-    root = max(roots, key=len, default=folder)
-    while not roots and root != "/" and target.tree.is_file(f"{root}/__init__.py"):
-        root = os.path.dirname(root)
-    return root, folder[len(root) :].strip("/").replace("/", ".")
 
 
 def _is_hopeless(session: Session, attempt: Attempt) -> bool:

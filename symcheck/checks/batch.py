@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from symcheck.causes.cause import Stage
-from symcheck.checks.assumptions import enclosing_package, first_attempt
+from symcheck.checks.assumptions import first_attempt
 from symcheck.checks.file import check_attempt
 from symcheck.checks.options import Options
 from symcheck.checks.roots import SharedObject, is_for_another_python, users_of
@@ -69,6 +69,10 @@ class Batch:
         self._check(self._unsettled(distinct), as_roots=False)
         return {file: self._outcome_of(file) for file in distinct}
 
+    def settle(self, file: SharedObject, attempt: Attempt, result: DetailedResult) -> None:
+        """For a file whose load is known already, before the others are run."""
+        self._record(file, Outcome(result, _reached(attempt.load, result), _lacking(attempt)))
+
     def _unsettled(self, files: Iterable[SharedObject]) -> list[SharedObject]:
         return [file for file in files if file.header.identity not in self._outcomes]
 
@@ -110,7 +114,7 @@ class Batch:
         """What every file needs is done once, and what is wrong with it is said once."""
         session, simulator = self._session, self._session.simulator
         for path in {os.path.dirname(file.path): file.path for file in files}.values():
-            folder, package = enclosing_package(session.target, path)
+            folder, package = session.target.package_of(path)
             if package:
                 simulator.add_import_folder(folder)
         if files and self._options.after:

@@ -1,4 +1,4 @@
-"""Any mix of files, folders, wheels and packages becomes one report."""
+"""Any mix of files, folders, wheels, scripts and packages becomes one report."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -70,9 +70,26 @@ def _check_subject(
         from symcheck.checks.wheel import check_wheel
 
         return check_wheel(session, subject, options, errors)
-    is_name = not os.path.lexists(os.path.join(tree.start, subject)) and not subject.endswith(".so")
-    if is_name and session.target.find_module(subject):
+    exists = os.path.lexists(os.path.join(tree.start, subject))
+    is_name = not exists and not subject.endswith(".so")
+    if (
+        subject.endswith((".py", ".ipynb")) and not (is_name and _is_importable(session, subject))
+    ) or _has_python_shebang(session, subject):
+        from symcheck.checks.script import check_script
+
+        return [check_script(session, subject, options)]
+    if is_name and _is_importable(session, subject):
         from symcheck.checks.environment import check_package
 
         return check_package(session, subject, options, errors)
     return [check_file(session, subject, options)]
+
+
+def _is_importable(session: Session, name: str) -> bool:
+    target = session.target
+    return bool(target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name))
+
+
+def _has_python_shebang(session: Session, path: str) -> bool:
+    first = session.target.tree.read_bytes(path, 200).partition(b"\n")[0]
+    return first.startswith(b"#!") and b"python" in first

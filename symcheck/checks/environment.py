@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from symcheck.causes.cause import Stage
 from symcheck.checks.batch import Batch
@@ -10,6 +11,7 @@ from symcheck.checks.excuses.plugins import with_plugins_excused
 from symcheck.checks.excuses.spares import spare_in_environment
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
+from symcheck.checks.package import PackageImport
 from symcheck.checks.roots import libraries_under, shared_objects
 from symcheck.diagnosis.engine import findings_at
 from symcheck.errors import InputError
@@ -38,19 +40,24 @@ def check_installed(
 def check_package(
     session: Session, name: str, options: Options, errors: list[str]
 ) -> list[DetailedResult]:
-    results = _check(session, _of_package(session.target, name), options, errors)
-    return results or [DetailedResult(name, "loads", remark="it has no compiled files")]
+    package = PackageImport(session, name, options)
+    paths = _of_package(session.target, name)
+    return package.results(_check(session, paths, options, errors, package))
 
 
 def _check(
-    session: Session, paths: Iterable[str], options: Options, errors: list[str]
+    session: Session,
+    paths: Iterable[str],
+    options: Options,
+    errors: list[str],
+    package: PackageImport | None = None,
 ) -> list[DetailedResult]:
     target = session.target
     owners = {path: target.installed.owners(path) for path in dict.fromkeys(paths)}
     labels = {path: str(found[0]) if found else None for path, found in owners.items()}
-    files = shared_objects(target, labels, errors)
-    outcomes = Batch(session, options, errors).run(files, spare_in_environment(target))
-    results = with_plugins_excused(session, outcomes)
+    files, batch = shared_objects(target, labels, errors), Batch(session, options, errors)
+    run = partial(package.run, batch) if package else batch.run
+    results = with_plugins_excused(session, run(files, spare_in_environment(target)))
     results.sort(key=lambda found: (not found.distribution, found.distribution or "", found.path))
     return _with_conflicts(target, merged(target.tree, results), owners)
 
@@ -62,6 +69,7 @@ def _everything(target: Target) -> Iterator[str]:
     paths, interpreter = target.import_path, target.interpreter
     for folder in (*paths.site_packages, *paths.editable.values()):
         yield from libraries_under(target, folder)
+    yield from filter(is_library_name, paths.redirects.values())
     # Editable installs and PYTHONPATH. Such a folder may hold anything besides its packages.
     standard = (interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload")
     for folder in paths.folders:
@@ -92,7 +100,13 @@ def _named(target: Target, name: str) -> list[str]:
 
 
 def _of_package(target: Target, name: str) -> list[str]:
-    path = target.find_module(name) or ""
+    redirects = target.import_path.redirects.items()
+    built = (file for module, file in redirects if f"{module}.".startswith(f"{name}."))
+    return [*filter(is_library_name, built), *_in_package_folder(target, name)]
+
+
+def _in_package_folder(target: Target, name: str) -> list[str]:
+    path = target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name) or ""
     if not target.tree.is_dir(path):
         return [path] if is_library_name(os.path.basename(path)) else []
     # A namespace package may have a part in each folder.

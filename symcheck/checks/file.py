@@ -1,7 +1,7 @@
 """Checks one shared object."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from symcheck.checks.assumptions import first_attempt
@@ -46,34 +46,38 @@ def check_attempt(
 
 
 def verified(session: Session, attempt: Attempt, result: DetailedResult) -> DetailedResult:
-    from symcheck.checks.verify import verify
+    from symcheck.checks.verify import verified_file
 
-    return replace(result, verified=verify(session, str(result.path), attempt, result))
+    return verified_file(session, attempt, result)
 
 
 def result_of(session: Session, path: str, attempt: Attempt) -> DetailedResult:
-    diagnosis = diagnose(session, path, attempt)
-    imports = attempt.scenario.imports
-    after = " and ".join(_import_text(session, module) for module in imports)
-    return DetailedResult(
-        path,
-        diagnosis.verdict,
-        diagnosis.error,
-        tuple(f"import {module}" for module in imports),
-        diagnosis.findings,
-        _built_for(Case(session, path, attempt)),
+    verdict, error, findings, conclusion = diagnose(session, path, attempt)
+    result = DetailedResult(path, verdict, error, findings=findings, conclusion=conclusion)
+    return described(session, attempt, result)
+
+
+def described(session: Session, attempt: Attempt, result: DetailedResult) -> DetailedResult:
+    """With what is said of a file besides its diagnosis."""
+    path, imports, program = str(result.path), attempt.scenario.imports, attempt.scenario.program
+    remark = setting_of(session, imports)
+    return replace(
+        result,
+        assumes=tuple(f"import {module}" for module in imports),
+        built_for=_built_for(Case(session, path, attempt)),
         imports=imports,
-        remark=_platform(session) + (f", after {after}" if after else ""),
-        conclusion=diagnosis.conclusion,
-        built_with=_build_systems(session, path) if diagnosis.findings else (),
+        remark=f"{remark}, in `import {program.module}`" if program and program.module else remark,
+        built_with=_build_systems(session, path) if result.findings else (),
         trail=tuple(_trail(attempt)),
     )
 
 
-def _platform(session: Session) -> str:
+def setting_of(session: Session, imports: Iterable[str]) -> str:
     target = session.target
     python = "no Python" if target.system.lacks_python else f"Python {target.interpreter.release}"
-    return f"{python}, {target.system}" if target.interpreter.is_foreign else python
+    after = " and ".join(_import_text(session, module) for module in imports)
+    system = str(target.system) if target.interpreter.is_foreign else ""
+    return ", ".join(filter(None, (python, system, after and f"after {after}")))
 
 
 def _import_text(session: Session, module: str) -> str:
@@ -92,7 +96,7 @@ def _trail(attempt: Attempt) -> Iterator[str]:
     for name, edge in reversed(edges.items()):
         if edge.provider:
             yield f"{name} => {edge.provider.path} ({edge.route})"
-    for failure in attempt.failures.values():
+    for failure in attempt.own_failures.values():
         if isinstance(failure, NotFound):
             yield f"{failure.name} => not found"
             for route, place, remark, *_ in failure.trail:

@@ -3,6 +3,7 @@
 from symcheck.checks.batch import Batch
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
+from symcheck.checks.package import PackageImport
 from symcheck.checks.roots import libraries_under, shared_objects
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
@@ -16,8 +17,13 @@ def check_directory(
     libraries = libraries_under(target, folder, errors)
     owners = {path: target.installed.owner(path) for path in libraries}
     paths = {path: str(owner) if owner else None for path, owner in owners.items()}
-    outcomes = Batch(session, options, errors).run(shared_objects(target, paths, errors))
+    files, batch = shared_objects(target, paths, errors), Batch(session, options, errors)
+    # By its bare name, a package in the working directory is imported as well.
+    is_package = folder.isidentifier() and target.tree.is_file(f"{folder}/__init__.py")
+    package = PackageImport(session, folder, options) if is_package else None
+    outcomes = package.run(batch, files) if package else batch.run(files)
     results = merged(target.tree, (outcome.result for outcome in outcomes.values()))
+    results = package.results(results) if package else results
     for wheel in target.tree.glob(folder, "*.whl"):
         from symcheck.checks.wheel import check_wheel
 

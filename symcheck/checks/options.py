@@ -1,7 +1,7 @@
 """What a check is asked to do, whether from the command line or the library."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 Path = str | os.PathLike[str]
@@ -17,6 +17,7 @@ class Options(NamedTuple):
     ignore: tuple[str, ...] = ()
     wheels: tuple[str, ...] = ()  # taken to be installed too
     exclude: tuple[str, ...] = ()  # patterns for libraries that a wheel may expect from outside
+    variables: Mapping[str, str] | None = None  # that Python starts with; None for our own
     jobs: int | None = None  # None suits the work to the cores
     progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
 

@@ -19,7 +19,7 @@ def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Ses
     reader = Reader(always_lief=options.reader == "lief")
     try:
         if options.sysroot is None:
-            target = discover(options.python, reader)
+            target = discover(options.python, reader, variables=options.variables)
         else:
             from symcheck.targets.sysroot import discover_in, with_neighbours
 

@@ -10,12 +10,11 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 
-from symcheck.checks.assumptions import enclosing_package
 from symcheck.checks.roots import SharedObject
 from symcheck.evidence.session import Session
 from symcheck.formats.names import stem_of
 from symcheck.loading.failures import NotFound
-from symcheck.programs.source import library_stems, opens_libraries
+from symcheck.programs.library_names import library_stems, opens_libraries
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import EditSearchPath
 
@@ -53,7 +52,7 @@ class Siblings:
         return copy if copy and not spellings.isdisjoint(self._stems_in(top)) else None
 
     def _top_package(self, path: str) -> str:
-        folder, package = enclosing_package(self._target, path)
+        folder, package = self._target.package_of(path)
         return os.path.join(folder, package.partition(".")[0]) if package else ""
 
     def _read_stems(self, top: str) -> set[str]:

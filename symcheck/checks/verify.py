@@ -5,12 +5,15 @@ import signal
 import subprocess
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 from symcheck.checks import verify_child
-from symcheck.checks.assumptions import enclosing_package
 from symcheck.evidence.session import Session
 from symcheck.packages.entry_points import entry_points, module_name
 from symcheck.packages.wheel_tree import WheelTree
+from symcheck.programs.history import Event, Fate, History
+from symcheck.programs.steps import FindModule, LookUp, OpenLibrary
 from symcheck.report import Verdict
 from symcheck.report.details import DetailedResult
 from symcheck.report.types import Verification
@@ -21,9 +24,62 @@ TIME_LIMIT = 120
 _MAX_ANSWER = 1 << 16
 
 
-def verify(session: Session, path: str, attempt: Attempt, result: DetailedResult) -> Verification:
+class _Real(NamedTuple):
+    verdict: Verdict
+    error: str | None = None
+    said: str = ""  # as a log would have it
+
+
+def verified_file(session: Session, attempt: Attempt, result: DetailedResult) -> DetailedResult:
+    real = _load(session, str(result.path), attempt, result)
+    is_excused = attempt.failures and all(f.severity == "note" for f in result.findings)
+    return _with_real(result, real, is_excused=bool(is_excused))
+
+
+def verified_imports(
+    session: Session, result: DetailedResult, history: History, module: str = ""
+) -> DetailedResult:
+    """A script itself is not run: only the loads that it is sure to make, or else the `module`."""
+    target = session.target
+    steps = [word for name in (*result.imports, module) if name for word in (name, "", "")]
+    for event in () if module else history.events:
+        if event.fate in (Fate.DONE, Fate.FATAL) and event.context.is_certain:
+            steps += _words_for(target, event)
+    real = _run(target, ["", "", "steps", "", *steps], dict(target.variables))
+    return _with_real(result, real, is_excused=False)
+
+
+def _words_for(target: Target, event: Event) -> tuple[str, ...]:
+    """A module, its folder and the mode; or nothing, a library and the mode, with any function."""
+    step = event.step.library if isinstance(event.step, LookUp) else event.step
+    if isinstance(step, FindModule):
+        return step.name, os.pathsep.join(step.path), ""
+    if not isinstance(step, OpenLibrary) or not (step.module or event.context.is_own):
+        return ()
+    mode = str(step.mode) if event.context.is_own else ""
+    if isinstance(event.step, LookUp):
+        return "", step.name, f"{mode} {event.step.function}"
+    if step.module:
+        return target.module_at(step.name), target.package_of(step.name)[0], mode
+    return "", step.name, mode
+
+
+def _with_real(result: DetailedResult, real: _Real, *, is_excused: bool) -> DetailedResult:
+    agrees = real.verdict == result.verdict or "unknown" in (real.verdict, result.verdict)
+    result = replace(result, verified=Verification(real.verdict, real.error, agrees))
+    is_told = result.verdict in ("fails", "crashes") or any(
+        f.severity == "error" for f in result.findings
+    )
+    if real.verdict in ("loads", "unknown") or is_told or is_excused:
+        return result
+    from symcheck.checks.real_failure import with_real_failure
+
+    return with_real_failure(result, *real)
+
+
+def _load(session: Session, path: str, attempt: Attempt, result: DetailedResult) -> _Real:
     target, root = session.target, attempt.load.root
-    folder, package = enclosing_package(target, path)
+    folder, package = target.package_of(path)
     name = module_name(target.tree.absolute(path))
     is_package = os.path.basename(path).startswith("__init__.")
     dotted = package if is_package else ".".join(filter(None, (package, name)))
@@ -41,17 +97,18 @@ def verify(session: Session, path: str, attempt: Attempt, result: DetailedResult
     if on_disk(site) != site:  # wheels are laid out in a copy of it, which has to come first
         searched = filter(None, (on_disk(site), variables.get("PYTHONPATH")))
         variables["PYTHONPATH"] = ":".join(searched)
-    arguments += attempt.scenario.imports
-    verdict, error = _run(target, arguments, variables)
-    error = error and error.replace(on_disk(site), site)
-    return Verification(
-        verdict, error, agrees=verdict == result.verdict or "unknown" in (verdict, result.verdict)
-    )
+    program = attempt.scenario.program
+    if program and attempt.load.verdict == "loads" and attempt.step and attempt.step.module:
+        arguments[2] = "module"
+    arguments += [
+        *attempt.scenario.imports,
+        *([program.module] if program and result.verdict == "loads" else ()),
+    ]
+    real = _run(target, arguments, variables)
+    return real._replace(error=real.error and real.error.replace(on_disk(site), site))
 
 
-def _run(
-    target: Target, arguments: list[str], variables: dict[str, str]
-) -> tuple[Verdict, str | None]:
+def _run(target: Target, arguments: list[str], variables: dict[str, str]) -> _Real:
     with open(verify_child.__file__, encoding="utf-8") as source:
         script = source.read()
     with tempfile.TemporaryFile() as answers, tempfile.TemporaryFile() as complaints:
@@ -68,7 +125,7 @@ def _run(
         try:
             status = child.wait(TIME_LIMIT)
         except subprocess.TimeoutExpired:
-            return "unknown", f"no answer in {TIME_LIMIT} seconds"
+            return _Real("unknown", f"no answer in {TIME_LIMIT} seconds")
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
@@ -77,6 +134,8 @@ def _run(
         start = max(0, os.fstat(complaints.fileno()).st_size - _MAX_ANSWER)
         said = os.fsdecode(os.pread(complaints.fileno(), _MAX_ANSWER, start)).strip()
     if answer:
-        return ("loads", None) if answer == "loads" else ("fails", answer.removeprefix("fails"))
+        kind, _, error = answer.partition(": ")
+        return _Real("loads") if answer == "loads" else _Real("fails", error, f"{kind}: {error}")
     ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return "crashes", said.rpartition("\n")[2] or ending
+    last_words = f"{said}\n{ending} (core dumped)" if status < 0 else said
+    return _Real("crashes", said.rpartition("\n")[2] or ending, last_words)

@@ -26,17 +26,35 @@ def load(path, name, how):
             raise
 
 
+def take_step(module, place, details):
+    # type: (str, str, str) -> None
+    mode, _, function = details.partition(" ")
+    if not module:
+        library = __import__("ctypes").CDLL(place, int(mode or 0))
+        getattr(library, function or "_name")
+        return
+    sys.path[:0] = [folder for folder in place.split(os.pathsep) if folder not in sys.path]
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(int(mode or flags))
+    __import__(module)
+    sys.setdlopenflags(flags)
+
+
 def main(channel, path, name, how, folder, *imports):
     # type: (str, str, str, str, str, *str) -> None
     sys.path += [folder] if folder else []
     try:
-        for module in imports:
-            __import__(module)
-        if name not in sys.modules or how == "library":
-            load(path, name, how)
+        if how == "steps":
+            for start in range(0, len(imports), 3):
+                take_step(*imports[start : start + 3])
+        else:
+            for module in imports:
+                __import__(module)
+            if name not in sys.modules or how == "library":
+                load(path, name, how)
         answer = "loads"
     except Exception as error:
-        answer = "fails" + str(error)
+        answer = type(error).__name__ + ": " + str(error)
     os.write(int(channel), answer if isinstance(answer, bytes) else os.fsencode(answer))
     os._exit(0)  # what its destructors do is not part of loading
 

@@ -15,10 +15,12 @@ from typing import NoReturn
 
 from symcheck import __version__
 from symcheck.errors import InputError
+from symcheck.formats.names import is_library_name
 from symcheck.wording import printable
 
 COMMANDS = {
-    "check": "check shared objects, directories, wheels, or a package by its import name",
+    "check": "check scripts, notebooks, shared objects, folders, wheels, or a package by its name",
+    "run": "run a program, and diagnose the loads that really fail",
     "explain": "diagnose a pasted error or log; `-` or no argument reads standard input",
     "env": "check everything that is installed, or the named packages",
     "flags": "print the flags for building against tensorflow, torch or python",
@@ -126,7 +128,20 @@ def _take_command(words: list[str]) -> str:
         word = words[position]
         is_switch = word in _SWITCHES or word[1:2] != "-"
         position += 1 if "=" in word or is_switch else 2
-    return words.pop(position) if words[position:] and words[position] in COMMANDS else "check"
+    name = words[position] if words[position:] else ""
+    is_command = _is_run(words[position + 1 :]) if name == "run" else name in COMMANDS
+    return words.pop(position) if is_command else "check"
+
+
+def _is_run(rest: list[str]) -> bool:
+    """`run` may also be the name of a folder or a package to check."""
+    program = rest[rest.index("--") + 1] if "--" in rest[:-1] else ""
+    if os.path.lexists("run") or is_library_name(program) or program.endswith(".whl"):
+        is_file = os.path.lexists(program) and not os.access(program, os.X_OK)
+        return bool(program) and not (is_file or os.path.isdir(program) or is_library_name(program))
+    return "--" in rest or any(
+        re.match("-h$|--help|--output|(.*/)?python[0-9.]*$", w) for w in rest[:1]
+    )
 
 
 def _overview() -> str:

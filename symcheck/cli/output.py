@@ -16,10 +16,10 @@ from symcheck.settings import is_failure, read_settings
 if TYPE_CHECKING:
     from symcheck.output.progress import ProgressBar
 
+FORMATS = ("text", "json", "sarif", "github")
 
-def add_output_options(
-    parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json", "sarif", "github")
-) -> None:
+
+def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] = FORMATS) -> None:
     add = parser.add_argument
     add("--format", choices=formats, default=formats[0])
     add("--strict", action=argparse.BooleanOptionalAction, help="fail on warnings too")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage, Topic
 from symcheck.diagnosis import registry
 from symcheck.evidence.case import Case
-from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
+from symcheck.loading.failures import Failure, MissingFunction, NotFound, Refused, Unresolved
 from symcheck.remedies.remedy import changes_of
 from symcheck.report import Confidence
 from symcheck.report.details import DetailedFinding, named_symbols
@@ -68,4 +68,4 @@ def _library_of(failure: Failure) -> str | None:
         return failure.name
     if isinstance(failure, Refused):
         return failure.path
-    return None if isinstance(failure, Unresolved) else failure.consumer.path
+    return None if isinstance(failure, Unresolved | MissingFunction) else failure.consumer.path

@@ -63,7 +63,7 @@ def _diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
     refusal = next(filter(None, (found.import_error for _, found in inspected)), None)
     if refusal and verdict in ("loads", "unknown"):
         verdict, error = "fails", refusal
-    is_mended = not case.attempt.failures and not refusal
+    is_mended = bool(steps) and not case.attempt.failures and not refusal
     return Diagnosis(
         verdict, error, ranked(findings), _conclusion(attempt, steps) if is_mended else ""
     )
@@ -137,8 +137,6 @@ def is_too_much(names: list[str]) -> bool:
 
 
 def _conclusion(attempt: Attempt, steps: list[_Step]) -> str:
-    if not steps:
-        return ""
     changes = {1: "this change", 2: "both changes"}.get(len(steps), "all these changes")
     total = len(set(names_of(attempt.failures.values())))
     outcome = f"all {count(total, 'symbol')} resolve" if total > 2 else "everything resolves"

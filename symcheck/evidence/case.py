@@ -39,7 +39,7 @@ class Case:
         self.target, self.scenario = session.target, attempt.scenario
         self.platform, self.root = session.target.platform, attempt.load.root
         self._retries: dict[tuple[Change, ...], Attempt] = {}
-        self.pending = [failure for key, failure in attempt.failures.items() if key not in settled]
+        self.pending = [one for key, one in attempt.own_failures.items() if key not in settled]
 
     @property
     def catalogue(self) -> "Catalogue":

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from symcheck.formats.image import Image
 from symcheck.packages.distributions import Distribution
-from symcheck.programs.steps import Step
+from symcheck.programs.steps import OpenLibrary, OperatorCalls
 from symcheck.report import Flags
 from symcheck.targets.target import Target
 
@@ -58,6 +58,7 @@ class Framework(ABC):
     # Whether other people's code commonly lives in its namespaces too.
     shares_namespace: ClassVar[bool] = False
     in_logs: ClassVar[LogFacts] = LogFacts()
+    operator_calls: ClassVar[OperatorCalls] = OperatorCalls()
 
     def __init__(self, target: Target, folder: str) -> None:
         self.target, self.folder = target, folder
@@ -132,6 +133,12 @@ class Framework(ABC):
         folders = dict.fromkeys(spelling.folder_flag(os.path.dirname(path)) for path in paths)
         return [*folders, *(spelling.library_flag(self.target.tree, path) for path in paths)]
 
+    def last_loads(self) -> tuple[OpenLibrary, ...]:
+        """What its import is known to end with. How it gets there is read from its source."""
+        paths = [self.entry_module] if self.entry_module else self.libraries
+        # A build in one piece has no library to link, so it puts its symbols in the global scope.
+        return tuple(OpenLibrary(path, is_global=not self.libraries) for path in paths)
+
     def link_note(self, library: str) -> str | None:
         """Why this library has to be linked, where that surprises people."""
         return None
@@ -158,10 +165,6 @@ class Framework(ABC):
     @abstractmethod
     def stated_version(self) -> str:
         """The version that its own files give; empty if they give none."""
-
-    @abstractmethod
-    def import_steps(self) -> Iterable[Step]:
-        """What its import opens, and how."""
 
     @abstractmethod
     def flags(self) -> Flags: ...

@@ -1,12 +1,10 @@
 """PyTorch, in its CPU and CUDA builds."""
 
-import os
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from symcheck.frameworks.base import Framework, LogFacts, abi_flag
-from symcheck.programs.steps import OpenLibrary, Step, Try
+from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 
 # In the order of torch.utils.cpp_extension, with the names of older releases.
@@ -22,6 +20,10 @@ class PyTorch(Framework):
     distribution_names = "torch"
     library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
     own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
+    operator_calls = OperatorCalls(
+        opens=r"torch\._?(ops|classes)\.load_library",
+        needs=r"torch\.(library\.(register_fake|impl_abstract)|_custom_ops\.impl_abstract)",
+    )
     in_logs = LogFacts(
         linked_from=(1, 5),
         never_linked=("THPVariableClass",),
@@ -56,20 +58,6 @@ class PyTorch(Framework):
         stated = re.search(r"""__version__ = ['"]([\w.+]+)""", self.read("version.py"))
         return stated[1] if stated else ""
 
-    def import_steps(self) -> Iterator[Step]:
-        global_deps = f"{self.folder}/lib/libtorch_global_deps.so"
-        has_global_deps = self.target.tree.exists(global_deps)
-        # Before 1.5 there was no such library, and all of torch went into the global scope.
-        all_global = bool(self.target.variables.get("TORCH_USE_RTLD_GLOBAL")) or (
-            not has_global_deps and "RTLD_GLOBAL" in self.read("__init__.py")
-        )
-        if has_global_deps and not all_global:
-            step = OpenLibrary(global_deps, is_global=True)
-            yield Try(step, *self._preloads())
-            yield step
-        for path in [self.entry_module] if self.entry_module else self.libraries:
-            yield OpenLibrary(path, is_global=all_global, lazy=all_global)
-
     def flags(self) -> Flags:
         include = f"{self.folder}/include"
         compile_flags = [f"-I{include}", f"-I{include}/torch/csrc/api/include"]
@@ -83,27 +71,3 @@ class PyTorch(Framework):
                 "torch's pybind11 converters are there, and CMake's TORCH_LIBRARIES leaves it out"
             )
         return "`import torch` loads its libraries, but keeps their symbols out of the global scope"
-
-    def _preloads(self) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
-        """The NVIDIA libraries that it opens if its first load succeeds, and if it fails."""
-        source = self.read("__init__.py") if self.has_cuda else ""
-        every = re.findall(r'"(\w+)"[:,] "(lib[\w-]+\.so\.\*\[0-9\])"', source)
-        some = re.findall(r'_preload_cuda_deps\("(\w+)", "([^"]+)"\)', source)
-        in_wheels = cache(self._in_wheels)
-
-        def steps(listed: list[tuple[str, str]], only_with: str = "") -> tuple[Step, ...]:
-            paths = (path for folder, name in listed for path in in_wheels(folder, name)[:1])
-            return tuple(OpenLibrary(path, certain=False, only_with=only_with) for path in paths)
-
-        on_success = every if "_preload_cuda_deps()" in source else some
-        return steps(on_success, only_with="libcudart.so"), steps(every)
-
-    def _in_wheels(self, folder: str, name: str) -> list[str]:
-        places = (f"nvidia/{folder}/lib", "nvidia/cu[0-9]*/lib", f"{folder}/lib")
-        roots = self.target.import_path.folders
-        return [
-            path
-            for root in roots
-            for place in places
-            for path in self.target.tree.glob(root, os.path.join(place, name))
-        ]

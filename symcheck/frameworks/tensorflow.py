@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from symcheck.frameworks.base import Framework, LogFacts, abi_flag
-from symcheck.programs.steps import OpenLibrary, Step
+from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 from symcheck.targets.target import Target
 
@@ -21,6 +21,11 @@ class TensorFlow(Framework):
     library_names = r"libtensorflow_(framework|cc)\.so|_pywrap_tensorflow(_internal)?\.so"
     own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
     shares_namespace = True
+    operator_calls = OperatorCalls(
+        opens=r".*\.load_op_library|tensorflow\w*\.(.*\.)?load_(file_system_)?library",
+        error="NotFoundError",
+        caller="libtensorflow_framework",
+    )
     in_logs = LogFacts(
         extensions_are_modules=False,
         extension_code=r"GpuDevice|ThreadPoolDevice|\bfunctor::|Functor|Launch",
@@ -74,15 +79,6 @@ class TensorFlow(Framework):
         headers = "include/tensorflow/core/public"
         text = self.read(f"{headers}/release_version.h") + self.read(f"{headers}/version.h")
         return ".".join(re.findall(r"#define TF_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", text)[:3])
-
-    def import_steps(self) -> Iterator[Step]:
-        # This comes first, and so decides how the libraries' paths are spelled in messages.
-        guard = f"{self.folder}/python/platform/_pywrap_cpu_feature_guard.so"
-        if self.target.tree.exists(guard):
-            yield OpenLibrary(guard)
-        # A build in one piece has no library to link, so it puts its symbols in the global scope.
-        is_global = not self.libraries or bool(self.read("python/pywrap_dlopen_global_flags.py"))
-        yield OpenLibrary(self.entry_module or self.libraries[0], is_global)
 
     def flags(self) -> Flags:
         compile_flags = [f"-I{self.folder}/include"]

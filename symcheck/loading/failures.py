@@ -68,6 +68,19 @@ class Unresolved(NamedTuple):
         return self.symbol.name
 
 
+class MissingFunction(NamedTuple):
+    """A library has loaded, but lacks a function that the program then asks it for."""
+
+    message: str
+    consumer: Loaded  # the library
+    symbol: Import
+    verdict: Verdict = "fails"
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name
+
+
 class StaticTls(NamedTuple):
     message: str | None
     consumer: Loaded  # whose thread-local block it is
@@ -77,7 +90,7 @@ class StaticTls(NamedTuple):
     verdict: Verdict = "fails"
 
 
-Failure = NotFound | Refused | MissingVersion | Unresolved | StaticTls
+Failure = NotFound | Refused | MissingVersion | Unresolved | MissingFunction | StaticTls
 
 
 def failure_key(failure: Failure) -> Hashable:
@@ -87,10 +100,12 @@ def failure_key(failure: Failure) -> Hashable:
     if isinstance(failure, Refused):
         return failure.reason, failure.header.identity
     consumer = failure.consumer.image.header.identity
-    if isinstance(failure, Unresolved):
+    if isinstance(failure, Unresolved | MissingFunction):
         return consumer, failure.name, failure.symbol.version
     return consumer, failure.version if isinstance(failure, MissingVersion) else None
 
 
 def names_of(failures: Iterable[Failure]) -> list[str]:
-    return [failure.name for failure in failures if isinstance(failure, Unresolved)]
+    return [
+        failure.name for failure in failures if isinstance(failure, Unresolved | MissingFunction)
+    ]

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from symcheck.formats.header import Identity
 from symcheck.formats.image import Image, Import
+from symcheck.loading.failures import MissingFunction
 from symcheck.loading.objects import Loaded, Route
 from symcheck.loading.process import Load, Process
 
@@ -29,6 +30,12 @@ class Loader(Protocol):
         edits: Edits | None = None,
     ) -> Load:
         """Goes on past a failure, to find them all. Only a `caller` has a bare name searched."""
+
+    def after_failure(self, load: Load) -> Process:
+        """What a program that catches the failure goes on with."""
+
+    def look_up(self, load: Load, function: str) -> MissingFunction | None:
+        """Asks the library that was opened for a function, as ctypes does."""
 
     def find(self, process: Process, name: str, caller: Loaded) -> str | None:
         """The path that the caller would get for a name, without loading anything."""

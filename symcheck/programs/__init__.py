@@ -1,1 +1,1 @@
-"""Python source becomes an ordered list of steps."""
+"""Python source is evaluated, without being run, and becomes an ordered list of steps."""

@@ -1,49 +1,99 @@
-"""What a program does that bears on loading.
+"""What a program does that bears on loading."""
 
-A step is `certain` if it always runs, and its failure ends the program. A load that is not
-certain counts only if it succeeds.
-"""
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
-from typing import NamedTuple
-
-
-class ImportModule(NamedTuple):
-    module: str  # may start with dots
-    names: tuple[str, ...] = ()  # what is taken from it, any of which may be a submodule
-    certain: bool = True
-
-
-class SetFlags(NamedTuple):
-    """`sys.setdlopenflags`, which governs the imports that follow."""
-
-    is_global: bool
-    lazy: bool
-    certain: bool = True
+RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 1, 2, 4, 8, 0x100
 
 
 class OpenLibrary(NamedTuple):
-    path: str
+    name: str
     is_global: bool = False
     lazy: bool = False
-    certain: bool = True
-    only_with: str = ""  # it is passed over unless a loaded library has this in its path
+    # How the path or file name of the library that asks for it starts, which decides where a bare
+    # name is looked for. With None, a bare name is a file in the working directory.
+    caller: str | None = None
+    module: str = ""  # its dotted name, if it is imported
+    has_operators: bool = False  # it is opened for the operators that it gives a framework
+
+    @classmethod
+    def with_mode(cls, name: str, mode: int, caller: str | None = None, module: str = "") -> Self:
+        """glibc and musl bind lazily if RTLD_LAZY is set, even beside RTLD_NOW."""
+        return cls(name, bool(mode & RTLD_GLOBAL), bool(mode & RTLD_LAZY), caller, module)
+
+    @property
+    def mode(self) -> int:
+        return (RTLD_GLOBAL if self.is_global else 0) | (RTLD_LAZY if self.lazy else RTLD_NOW)
 
 
-class OpenNamed(NamedTuple):
-    """Libraries that are opened by a computed path, of which only the names' stems are known."""
+class LookUp(NamedTuple):
+    """A function is asked of a library that has been opened."""
 
-    stems: tuple[str, ...]
-    is_global: bool
-    certain: bool = False
-
-
-class Try(NamedTuple):
-    """A load whose failure is caught."""
-
-    step: OpenLibrary
-    on_success: "tuple[Step, ...]" = ()
-    on_failure: "tuple[Step, ...]" = ()
-    certain: bool = True
+    library: OpenLibrary
+    function: str
 
 
-Step = ImportModule | SetFlags | OpenLibrary | OpenNamed | Try
+class FindModule(NamedTuple):
+    """An import that finds nothing. `name` may also be one that is taken from a module."""
+
+    name: str
+    folders: tuple[str, ...]  # where its file was looked for
+    path: tuple[str, ...]  # sys.path at the time
+
+
+class FindLibrary(NamedTuple):
+    """The program's own search for a library, which finds nothing."""
+
+    name: str  # a path, a pattern or a file's name
+
+
+Step = OpenLibrary | LookUp | FindModule | FindLibrary
+
+
+class Site(NamedTuple):
+    """A line of a source."""
+
+    path: str
+    line: int
+    cell: int = 0  # in a notebook
+
+
+class Gap(NamedTuple):
+    """Something that could not be read or worked out."""
+
+    site: Site | None
+    reason: str
+    is_decisive: bool = False  # the program may well end here
+
+
+class Program(NamedTuple):
+    """What is run: a script or notebook, the import of a module, or loads that were recorded."""
+
+    script: str = ""
+    module: str = ""
+    code: str = ""  # as after `python -c`
+    recorded: tuple[OpenLibrary | LookUp, ...] = ()
+    ended_by: tuple[str, ...] = ()  # the names of the recorded loads whose failure was not caught
+    # Files that the loader takes and Python then refuses, each with Python's message.
+    refused: tuple[tuple[str, str], ...] = ()
+
+
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+class Outside(NamedTuple):
+    """What the evaluator is told of the frameworks."""
+
+    calls: "tuple[OperatorCalls, ...]"
+    # For a top-level module, the loads that its import is known to end with; none for most.
+    last_loads: Callable[[str], tuple[OpenLibrary, ...]]
+
+
+class OperatorCalls(NamedTuple):
+    """How a framework opens its extensions. The patterns are for a function's dotted name."""
+
+    opens: str = "(?!)"
+    error: str = "OSError"  # the name of what that raises
+    caller: str | None = None  # as in `OpenLibrary`
+    needs: str = "(?!)"  # these take "package::operator", and fail if it is not registered

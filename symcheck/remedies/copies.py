@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symcheck.errors import InputError
 from symcheck.evidence.case import Case
-from symcheck.loading.failures import Failure, MissingVersion, Unresolved
+from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved
 from symcheck.loading.objects import Loaded, Source
 from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.remedies.search_paths import search_path_fix, variable_fix
@@ -45,7 +45,9 @@ def cure_by_other_copy(case: Case, library: Loaded, failures: Sequence[Failure])
     """One that leads to some other copy on this machine, which has what is missing."""
     finder = case.session.libraries
     copies = finder.usable(finder.named(library.image.name or library.name, case.path))
-    symbols = [failure.symbol for failure in failures if isinstance(failure, Unresolved)]
+    symbols = [
+        failure.symbol for failure in failures if isinstance(failure, Unresolved | MissingFunction)
+    ]
     versions = {failure.version for failure in failures if isinstance(failure, MissingVersion)}
     better = [
         path
@@ -104,6 +106,12 @@ def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
 
 def _reordered(case: Case, module: str) -> Iterator[Fix]:
     imports, later = case.scenario.imports, case.scenario.later_imports
+    if case.scenario.program:
+        own = case.attempt.context.importer
+        if own and own != module:
+            summary = f"import `{own}` before `{module}`: put `import {own}` first in the program"
+            yield remedy(case.platform, summary, OrderImports((own, *imports)))
+        return
     others = tuple(name for name in imports if name != module)
     if others and imports[-1] != module:
         statements = "; ".join(f"import {name}" for name in (*others, module))

@@ -49,6 +49,8 @@ class DetailedResult(Result):
     is_echo: bool = False  # another result tells why it fails
     trail: tuple[str, ...] = ()  # how each library was found
     logged: str = ""  # the log's words, if it is judged by them alone
+    is_program: bool = False
+    to_see: str = ""  # what would show all that was not followed
 
 
 def detailed_result(plain: Result) -> DetailedResult:

@@ -46,6 +46,11 @@ class Report:
             entries["input_errors"] = list(self.input_errors)
         return entries
 
+    def _repr_html_(self) -> str:
+        from symcheck.report.html import as_html
+
+        return as_html(detailed_report(self).lines())
+
     def __str__(self) -> str:
         return plain_text(detailed_report(self).lines())
 

@@ -41,7 +41,8 @@ def layout(
         findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
         routine = result.verdict == "loads" or not result.loader_error or result.is_echo
         disagrees = result.verified and not result.verified.agrees
-        if findings or disagrees or verbosity > 0 or (verbosity == 0 and not (many and routine)):
+        is_listed = verbosity == 0 and (result.is_program or not (many and routine))
+        if findings or disagrees or verbosity > 0 or is_listed:
             block = list(
                 _logged(result, findings, told if len(results) > 3 else set(), verbosity > 0)
                 if result.logged
@@ -85,10 +86,22 @@ def _result(
         said.update(fresh)
     if findings and result.conclusion:
         yield from ([], [(result.conclusion, "strong")])
+    yield from _unfollowed(result, verbose, apart=bool(findings))
     if verified := result.verified:
         words = "agrees" if verified.agrees else f"disagrees, it says `{verified.verdict}`"
         detail = f": {verified.loader_error}" if verified.loader_error else ""
         yield [(f"the real loader {words}", "good" if verified.agrees else "error"), (detail, "")]
+
+
+def _unfollowed(result: DetailedResult, verbose: bool, *, apart: bool) -> Iterator[Line]:
+    if not result.not_followed:
+        return
+    first, *rest = result.not_followed
+    more = f" (and {len(rest)} more, which -v lists)" if rest and not verbose else ""
+    advice = f"; {result.to_see}" if result.to_see else ""
+    yield from [[]] if apart else []
+    yield [("not followed", "note"), (f": {first}{more}{advice}", "")]
+    yield from ([("not followed", "note"), (f": {gap}", "")] for gap in rest if verbose)
 
 
 def _logged(
@@ -198,6 +211,7 @@ def _summary(results: Sequence[DetailedResult]) -> Iterator[Line]:
 
 
 def _tally(results: Sequence[DetailedResult]) -> str:
+    results = [result for result in results if not result.is_program] or results
     wheels = [result for result in results if (result.path or "").endswith(".whl")]
     verdicts = Counter(result.verdict for result in results)
     verdicts.subtract(wheel.verdict for wheel in wheels)

@@ -97,7 +97,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Result:
-    """The verdict on one file, wheel or logged error."""
+    """The verdict on one file, wheel, program or logged error."""
 
     path: str | None
     verdict: Verdict
@@ -108,6 +108,8 @@ class Result:
     distribution: str | None = None
     # What the real loader did, under --verify.
     verified: "Verification | None" = None
+    # For a program: each place that could not be read or worked out, with the reason.
+    not_followed: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         entries: dict[str, Any] = {
@@ -126,6 +128,8 @@ class Result:
             entries["distribution"] = self.distribution
         if self.verified:
             entries["verified"] = self.verified._asdict()
+        if self.not_followed:
+            entries["not_followed"] = list(self.not_followed)
         return entries
 
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from symcheck.loading.failures import Failure, failure_key
 from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Load
+from symcheck.programs.history import Context, Event, Fate, History, kept_loads
+from symcheck.programs.steps import LookUp, OpenLibrary
 from symcheck.report import Verdict
 from symcheck.simulation.scenario import Scenario
 
@@ -19,6 +21,9 @@ class Attempt:
     load: Load  # of the file itself
     imports: tuple[tuple[str, Load], ...]  # each load that an import makes, with its module
     later: tuple[tuple[str, Load], ...] = ()
+    modules: frozenset[str] = frozenset()  # all that are imported
+    step: OpenLibrary | None = None  # how a program opens the file
+    context: Context = Context()  # noqa: RUF009 - where it does so; it is immutable
 
     @cached_property
     def loads(self) -> tuple[Load, ...]:
@@ -31,6 +36,13 @@ class Attempt:
         for failure in (failure for load in self.loads for failure in load.failures):
             found.setdefault(failure_key(failure), failure)
         return found
+
+    @property
+    def own_failures(self) -> dict[Hashable, Failure]:
+        """Those that are to be explained with it. A program's other loads each have their turn."""
+        if self.step is None:
+            return self.failures
+        return {failure_key(failure): failure for failure in self.load.failures}
 
     @property
     def verdict(self) -> Verdict:
@@ -52,4 +64,37 @@ class Attempt:
         def with_verdict(*verdicts: Verdict) -> Iterator[Load]:
             return (load for load in self.loads if load.verdict in verdicts)
 
+        if self.step:
+            return self.load
         return next(with_verdict("fails", "crashes"), next(with_verdict("unknown"), self.load))
+
+
+def attempt_at(scenario: Scenario, history: History, event: Event) -> Attempt:
+    """One of a program's loads, among the others. All the functions that it lacks go with it."""
+    assert event.load
+    index, load = history.events.index(event), event.load
+    if isinstance(event.step, LookUp):
+        alike = (e for e in history.events if e.fate is event.fate and _is_same_lookup(e, event))
+        load = load._replace(failures=tuple(f for e in alike if e.load for f in e.load.failures))
+    before, after = kept_loads(history.events[:index]), kept_loads(history.events[index + 1 :])
+    return Attempt(scenario, load, before, after, history.modules, _opening(event), event.context)
+
+
+def attempt_for(scenario: Scenario, history: History, name: str) -> Attempt:
+    """The load of that name in another run of the program, which may no longer need it."""
+    events = [event for event in history.events if event.load and _opening(event).name == name]
+    worst_first = (Fate.FATAL, Fate.POSSIBLE, Fate.DONE, Fate.CAUGHT)
+    if events:
+        return attempt_at(scenario, history, min(events, key=lambda e: worst_first.index(e.fate)))
+    nothing = Load(history.process, history.process, None, (), ())
+    loads = kept_loads(history.events)
+    return Attempt(scenario, nothing, loads, (), history.modules, OpenLibrary(name))
+
+
+def _opening(event: Event) -> OpenLibrary:
+    step = event.step.library if isinstance(event.step, LookUp) else event.step
+    return step if isinstance(step, OpenLibrary) else OpenLibrary(step.name)
+
+
+def _is_same_lookup(one: Event, other: Event) -> bool:
+    return isinstance(one.step, LookUp) and _opening(one) == _opening(other)

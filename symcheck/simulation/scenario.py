@@ -5,6 +5,7 @@ from typing import NamedTuple
 from symcheck.formats.header import Identity
 from symcheck.formats.image import Image
 from symcheck.loading.loader import Edits
+from symcheck.programs.steps import Program
 from symcheck.simulation.changes import (
     Change,
     EditSearchPath,
@@ -22,6 +23,7 @@ class Scenario(NamedTuple):
     later_imports: tuple[str, ...] = ()  # made after the file is loaded
     settings: tuple[SetVariable, ...] = ()
     rebuilds: tuple[FileChange, ...] = ()
+    program: Program | None = None  # it runs after `imports`, and opens the file itself
 
     def changed(self, *changes: Change) -> "Scenario":
         scenario = self

@@ -1,12 +1,15 @@
 """Loads a file under a scenario. The loader is pure, so a changed scenario proves a fix."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from symcheck.errors import LimitError
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.simulation.attempt import Attempt
-from symcheck.simulation.importer import Imported, Importer
+from symcheck.loading.process import Process
+from symcheck.programs.history import History, kept_loads
+from symcheck.simulation.attempt import Attempt, attempt_for
+from symcheck.simulation.changes import SetVariable
+from symcheck.simulation.runner import Runner
 from symcheck.simulation.scenario import Scenario
 from symcheck.targets.target import Target
 
@@ -15,8 +18,9 @@ class Simulator:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.loader = target.platform.loader(target.tree, target.reader, target.system)
-        self._importer = Importer(target, self.loader, lambda: self.frameworks)
-        self._states: dict[Scenario, Imported] = {}
+        self.runner = Runner(target, self.loader, lambda: self.frameworks)
+        self._started = cache(self._start)
+        self._histories: dict[Scenario, History] = {}
 
     @cached_property
     def frameworks(self) -> dict[str, Framework]:
@@ -25,13 +29,13 @@ class Simulator:
         return {framework.module: framework for framework in found if framework}
 
     def can_import(self, module: str) -> bool:
-        return module.partition(".")[0] in self.frameworks or bool(
-            self._importer.finder.find(module)
-        )
+        finder = self.target.module_finder(self.runner.folders)
+        return module.partition(".")[0] in self.frameworks or bool(finder.find(module))
 
     def add_import_folder(self, folder: str) -> None:
         """A folder that is on sys.path when a script is run from it."""
-        self._importer.add_folder(folder)
+        if folder not in self.runner.folders:
+            self.runner.folders.append(folder)
 
     def attempt(self, path: str, scenario: Scenario) -> Attempt:
         try:
@@ -40,27 +44,33 @@ class Simulator:
             raise error.refusing(path) from None
 
     def _attempt(self, path: str, scenario: Scenario) -> Attempt:
-        state = self.prepare(scenario)
+        history = self.prepare(scenario)
+        if scenario.program:
+            return attempt_for(scenario, history, path)
         edits = scenario.edits(self.target)
-        load = self.loader.open(state.process, path, edits=edits)
-        later = Imported(load.after, (), state.modules)
-        for module in scenario.later_imports:
-            later = self._importer.run(later, module, edits)
-        return Attempt(scenario, load, state.loads, later.loads)
+        load = self.loader.open(history.process, path, edits=edits)
+        later = self.runner.run_imports(load.after, scenario.later_imports, edits, history.modules)
+        return Attempt(
+            scenario, load, kept_loads(history.events), kept_loads(later.events), later.modules
+        )
 
-    def prepare(self, scenario: Scenario) -> Imported:
-        """The process just before the file is opened."""
+    def prepare(self, scenario: Scenario) -> History:
+        """All that happens before the file is opened; for a program, all that it does."""
         plain = scenario._replace(rebuilds=(), later_imports=())
-        if plain not in self._states:
-            self._states[plain] = self._build(plain)
-        state = self._states[plain]
-        edited = scenario.edits(self.target) if scenario.imports else {}
-        is_touched = any(loaded.identity in edited for loaded in state.process.objects)
-        return self._build(scenario) if is_touched else state
+        if plain not in self._histories:
+            self._histories[plain] = self._run(plain)
+        history = self._histories[plain]
+        edited = scenario.edits(self.target) if history.events else {}
+        mapped = (loaded for event in history.events if event.load for loaded in event.load.new)
+        is_touched = edited and any(loaded.identity in edited for loaded in mapped)
+        return self._run(scenario) if is_touched else history
 
-    def _build(self, scenario: Scenario) -> Imported:
-        if not scenario.imports:
-            python = self.target.interpreter.path
-            return Imported(self.loader.start(python, scenario.variables(self.target)))
-        before = self.prepare(scenario._replace(imports=scenario.imports[:-1]))
-        return self._importer.run(before, scenario.imports[-1], scenario.edits(self.target))
+    def _run(self, scenario: Scenario) -> History:
+        process, edits = self._started(scenario.settings), scenario.edits(self.target)
+        if scenario.program:
+            return self.runner.run_program(process, scenario.program, scenario.imports, edits)
+        return self.runner.run_imports(process, scenario.imports, edits)
+
+    def _start(self, settings: tuple[SetVariable, ...]) -> Process:
+        variables = Scenario(settings=settings).variables(self.target)
+        return self.loader.start(self.target.interpreter.path, variables)

@@ -1,14 +1,12 @@
 """The target's sys.path, worked out from its files as `site` would, but running none of them."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from symcheck.host.files import FileTree
 from symcheck.targets.interpreter import Interpreter
-
-_MAX_PATH_FILE = 1 << 20
+from symcheck.targets.site_folders import SiteFolders
 
 
 class ImportPath(NamedTuple):
@@ -17,6 +15,9 @@ class ImportPath(NamedTuple):
     site_packages: tuple[str, ...]  # the first is where an installer would put a wheel
     folders: tuple[str, ...]  # all of sys.path
     editable: Mapping[str, str]  # packages that an import hook maps to a source folder
+    redirects: Mapping[str, str] = {}  # modules that one maps to a file, ahead of sys.path
+    hooks: tuple[str, ...] = ()  # the lines of .pth files that run code
+    archives: tuple[str, ...] = ()  # zip files and eggs on sys.path, which we do not look into
 
 
 def read_import_path(
@@ -36,17 +37,21 @@ def read_import_path(
 
     folders = [tree.absolute(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
     folders += [interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload"]
-    editable: dict[str, str] = {}
+    added = SiteFolders(tree)
     for site in sites:
-        folders.append(site)
-        for name in tree.names(site):
-            if name.endswith(".pth") and not name.startswith("."):
-                folders += _path_file(tree, site, name)
-            elif name.startswith("__editable__") and name.endswith("_finder.py"):
-                editable |= _editable_mapping(tree.read_text(f"{site}/{name}"))
+        added.add(site)
     home = next((site for site in sites if site in own), own[0])
     sites = [home, *(site for site in sites if site != home)]
-    return ImportPath(prefix, settings, tuple(sites), tuple(_distinct(tree, folders)), editable)
+    return ImportPath(
+        prefix,
+        settings,
+        tuple(_distinct(tree, [*sites, *added.sites])),
+        tuple(_distinct(tree, [*folders, *added.folders])),
+        added.editable,
+        added.redirects,
+        tuple(added.hooks),
+        tuple(path for path in (*folders, *added.folders) if path.endswith((".zip", ".egg"))),
+    )
 
 
 def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
@@ -77,15 +82,3 @@ def _distinct(tree: FileTree, folders: list[str]) -> list[str]:
     for folder in filter(tree.is_dir, folders):
         by_place.setdefault(tree.real_path(folder), folder)
     return list(by_place.values())
-
-
-def _path_file(tree: FileTree, site: str, name: str) -> Iterator[str]:
-    for line in dict.fromkeys(tree.read_text(f"{site}/{name}", _MAX_PATH_FILE).splitlines()):
-        if line.strip() and not line.startswith(("#", "import ", "import\t")):
-            yield os.path.normpath(os.path.join(site, line.rstrip()))
-
-
-def _editable_mapping(source: str) -> dict[str, str]:
-    """The table in the import hook that setuptools writes for `pip install -e`."""
-    table = re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE)
-    return dict(re.findall(r"'([\w.]+)': '([^'\0]+)'", table[1])) if table else {}

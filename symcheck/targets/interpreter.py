@@ -20,6 +20,7 @@ class Interpreter(NamedTuple):
     base_prefix: str
     standard_library: str
     is_foreign: bool = False  # it lies in another root, so its path means nothing on this machine
+    built_in: tuple[str, ...] = ()  # the modules in its executable; empty if they are not known
 
     @property
     def release(self) -> str:
@@ -66,6 +67,7 @@ def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interp
         tuple(facts["suffixes"].split()),
         facts["base_prefix"],
         facts["standard_library"],
+        built_in=tuple(facts["built_in"].split()),
     )
 
 

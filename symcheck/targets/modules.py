@@ -1,57 +1,117 @@
 """Finds modules as the import system does, listing each folder once."""
 
 import os
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from symcheck.host.files import FileTree
+from symcheck.targets.import_path import ImportPath
+from symcheck.targets.interpreter import Interpreter
 
 _MAX_LENGTH, _MAX_PARTS = 1000, 50
+_COMPILED = (".so", ".pyd", ".dylib")
+
+
+class Place(NamedTuple):
+    file: str | None  # None for a namespace package
+    folders: tuple[str, ...] = ()  # those of a package
+
+    @property
+    def path(self) -> str | None:
+        return next(iter(self.folders), self.file)
 
 
 class ModuleFinder:
     def __init__(
-        self,
-        tree: FileTree,
-        folders: Iterable[str],
-        extension_suffixes: Iterable[str],
-        editable: Mapping[str, str],
+        self, tree: FileTree, folders: Iterable[str], interpreter: Interpreter, paths: ImportPath
     ) -> None:
         self.folders = tuple(folders)
-        self._tree, self._editable = tree, editable
-        self._suffixes = (*extension_suffixes, ".py")
+        self._tree, self._editable, self._redirects = tree, paths.editable, paths.redirects
+        self._suffixes = (*interpreter.suffixes, ".py", ".pyc")
         self._names = cache(lambda folder: frozenset(tree.names(folder)))
-        self._places = cache(self._locate)
+        self._compiled = cache(lambda f: sorted(n for n in self._names(f) if n.endswith(_COMPILED)))
 
     def find(self, dotted: str) -> str | None:
         """A package's folder, an extension module or a .py file."""
+        place = self.place_of(dotted, self.folders)
+        return place.path if place else None
+
+    def place_of(self, dotted: str, path: Sequence[str]) -> Place | None:
+        """With `path` for sys.path."""
         parts = dotted.split(".")
         is_name = all(part.replace("-", "_").isidentifier() for part in parts)
-        is_short = len(dotted) < _MAX_LENGTH and len(parts) <= _MAX_PARTS
-        return next(iter(self._places(dotted)), None) if is_name and is_short else None
+        if not is_name or len(dotted) >= _MAX_LENGTH or len(parts) > _MAX_PARTS:
+            return None
+        place: Place | None = Place(None, tuple(path))
+        for count in range(1, len(parts) + 1):
+            place = place and self.place_in(".".join(parts[:count]), place.folders)
+        return place
 
-    def start_of(self, folder: str) -> str | None:
-        """A package's `__init__` file; None for a namespace package, or for what is no folder."""
-        starts = (f"__init__{suffix}" for suffix in self._suffixes)
-        return next((f"{folder}/{name}" for name in starts if name in self._names(folder)), None)
+    def place_in(self, dotted: str, folders: Sequence[str]) -> Place | None:
+        """Among the folders of its package."""
+        name = dotted.rpartition(".")[2]
+        if (file := self._redirects.get(dotted)) and self._tree.is_file(file):
+            is_package = os.path.basename(file).startswith("__init__.")
+            return Place(file, (os.path.dirname(file),) if is_package else ())
+        place = self._among(folders, name)
+        if not (place and place.file) and (mapped := self._editable.get(dotted)):
+            return self._among([os.path.dirname(mapped)], os.path.basename(mapped)) or place
+        if place is None and dotted in self._redirected_packages:
+            return Place(None, (os.path.dirname(self._redirected_packages[dotted]),))
+        return place
 
-    def _locate(self, dotted: str) -> list[str]:
-        parent, _, name = dotted.rpartition(".")
-        found, is_namespace = self._among(self._places(parent) if parent else self.folders, name)
-        if is_namespace and (mapped := self._editable.get(dotted)):
-            return self._among([os.path.dirname(mapped)], os.path.basename(mapped))[0] or found
-        return found
+    def other_builds(self, name: str, folders: Iterable[str]) -> list[str]:
+        """Compiled files that have the module's name, whichever Python they are for."""
+        return [
+            os.path.join(folder, file)
+            for folder in folders
+            for file in self._compiled(folder)
+            if file.partition(".")[0] == name
+        ]
 
-    def _among(self, folders: Iterable[str], name: str) -> tuple[list[str], bool]:
-        """One module, or else every part of a namespace package, of which there may be none."""
+    def hidden_copy(self, dotted: str, path: Sequence[str]) -> tuple[str, str] | None:
+        """Where its top package is taken from, and another copy of that, which has the module."""
+        top = dotted.partition(".")[0]
+        winner = self.place_in(top, path)
+        if winner is None or winner.path is None:
+            return None
+        for folders in (*([folder] for folder in path), []):  # an import hook needs no folder
+            other = self.place_in(top, folders)
+            is_another = other and other.path and not self._is_same(other.path, winner.path)
+            if other and is_another and other.file and self.place_of(dotted, folders):
+                return winner.path, str(other.path)
+        return None
+
+    def _is_same(self, first: str, second: str) -> bool:
+        return first == second or self._tree.real_path(first) == self._tree.real_path(second)
+
+    @cached_property
+    def _redirected_packages(self) -> dict[str, str]:
+        return {
+            module.rsplit(".", depth)[0]: file
+            for module, file in self._redirects.items()
+            for depth in range(1, module.count(".") + 1)
+        }
+
+    def _among(self, folders: Iterable[str], name: str) -> Place | None:
+        """One module, or else every part of a namespace package."""
         parts = []
         for folder in folders:
-            names, stem = self._names(folder), os.path.join(folder, name)
-            if name in names and self.start_of(stem):
-                return [stem], False
-            for suffix in self._suffixes:
-                if name + suffix in names and self._tree.is_file(stem + suffix):
-                    return [stem + suffix], False
-            if name in names and self._tree.is_dir(stem):
-                parts.append(stem)
-        return parts, True
+            names = self._names(folder)
+            if name in names and (start := self._file(os.path.join(folder, name), "__init__")):
+                return Place(start, (os.path.join(folder, name),))
+            if file := self._file(folder, name):
+                return Place(file)
+            if name in names and self._tree.is_dir(os.path.join(folder, name)):
+                parts.append(os.path.join(folder, name))
+        return Place(None, tuple(parts)) if parts else None
+
+    def _file(self, folder: str, stem: str) -> str | None:
+        names = self._names(folder)
+        for suffix in self._suffixes:
+            if stem + suffix in names and self._tree.is_file(
+                path := os.path.join(folder, stem + suffix)
+            ):
+                return path
+        return None

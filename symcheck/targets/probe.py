@@ -25,6 +25,7 @@ def facts():
         "base_prefix": getattr(sys, "base_prefix", sys.prefix),
         "abi_flags": getattr(sys, "abiflags", debug + "m" + width),
         "suffixes": " ".join(suffixes),
+        "built_in": " ".join(sys.builtin_module_names),
         "standard_library": os.path.dirname(os.__file__),
     }
 

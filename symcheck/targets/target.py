@@ -1,5 +1,6 @@
 """Everything about the place where a file is to be loaded."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.host.machine import local_gpus
-from symcheck.packages.distributions import Installed
+from symcheck.packages.distributions import Distribution, Installed
 from symcheck.platforms.platform import Platform, System
 from symcheck.report import EnvironmentSummary
 from symcheck.targets.import_path import ImportPath
@@ -76,7 +77,26 @@ class Target:
         """The package folder, extension module or .py file that `import dotted` would take."""
         return self.module_finder(self.import_path.folders).find(dotted)
 
-    def module_finder(self, folders: Iterable[str]) -> ModuleFinder:
-        return ModuleFinder(
-            self.tree, folders, self.interpreter.suffixes, self.import_path.editable
+    def package_of(self, path: str) -> tuple[str, str]:
+        """The folder that the file's package is imported from, and the package's dotted name."""
+        folder = os.path.dirname(self.tree.absolute(path))
+        roots = [root for root in self.import_path.folders if f"{folder}/".startswith(f"{root}/")]
+        root = max(roots, key=len, default=folder)
+        while not roots and root != "/" and self.tree.is_file(f"{root}/__init__.py"):
+            root = os.path.dirname(root)
+        return root, folder[len(root) :].strip("/").replace("/", ".")
+
+    def module_at(self, path: str) -> str:
+        """The dotted name under which that file would be imported."""
+        name = os.path.basename(path).partition(".")[0]
+        return ".".join(filter(None, (self.package_of(path)[1], name.removeprefix("__init__"))))
+
+    def lost_module(self, name: str, folders: Iterable[str]) -> tuple[Distribution, str] | None:
+        """A module's file that a distribution lists in one of those folders, with its owner."""
+        paths = (f"{folder}/{name}{end}" for folder in folders for end in self.interpreter.suffixes)
+        return next(
+            ((owner, path) for path in paths if (owner := self.installed.owner(path))), None
         )
+
+    def module_finder(self, folders: Iterable[str]) -> ModuleFinder:
+        return ModuleFinder(self.tree, folders, self.interpreter, self.import_path)

@@ -26,7 +26,7 @@ def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False)
         below = target.tree
         supplied = below.laid_in(site) if isinstance(below, WheelTree) else ()
         hidden = {f"{site}/{name}" for name in below.names(site) if name not in supplied}
-        paths = paths._replace(folders=(), site_packages=(), editable={})
+        paths = paths._replace(folders=(), site_packages=(), editable={}, redirects={})
     else:
         replaced = (found for found in target.installed.all if found.name in latest)
         hidden = {path for old in replaced for path in _files_of(old)}
@@ -36,7 +36,9 @@ def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False)
     # First on the path, so that no source checkout of the same package stands in for the wheel.
     folders = (site, *(folder for folder in paths.folders if real(folder) != site))
     paths = paths._replace(folders=folders, site_packages=(site, *paths.site_packages[1:]))
-    return replace(target, tree=tree, import_path=paths)
+    tops = tree.laid_in(site)
+    redirects = {m: file for m, file in paths.redirects.items() if m.partition(".")[0] not in tops}
+    return replace(target, tree=tree, import_path=paths._replace(redirects=redirects))
 
 
 def _files_of(distribution: Distribution) -> Iterator[str]:

@@ -16,8 +16,6 @@ from symcheck.formats.elf.linker_tables import unexported_definitions
 from symcheck.formats.reader import Reader
 from symcheck.platforms.linux import mapping
 from symcheck.platforms.linux.ld_cache import LibraryCache
-from symcheck.programs.source import read_steps
-from symcheck.programs.steps import ImportModule
 from symcheck.symbols import parse_name
 from tests.hostile.forge import Forge
 
@@ -284,15 +282,6 @@ def test_a_search_of_names_ends(here, monkeypatch):
         symbols.search("f")
 
 
-@pytest.mark.parametrize(
-    "source",
-    ["CDLL(x)\n" * 200_000, "from a import (\n" * 100_000, 'CDLL\n"lib' + "a" * 1_000_000],
-    ids=["opens", "unclosed", "unquoted"],
-)
-def test_a_python_source_is_read_in_one_pass(source):
-    assert ImportModule("first", (), True) in read_steps("import first\n" + source)
-
-
 def test_a_name_that_demangles_to_a_book_is_not_taken_apart():
     assert (parse_name(bomb(1, 3)).kind, parse_name(bomb(1)).kind) == ("function", "other")
 
@@ -306,7 +295,3 @@ def test_a_loader_cache_of_too_many_entries_is_refused():
     content = struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", 50_001) + bytes(24 * 50_001)
     with pytest.raises(InputError, match="50,000 entries"):
         LibraryCache(content, Reader().header(sys.executable))
-
-
-def test_a_comment_among_imported_names_may_hold_brackets():
-    assert read_steps("from a import (b,  # (c)\n d)") == (ImportModule("a", ("b", "d"), True),)

@@ -14,7 +14,7 @@ from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.host.layered_files import LayeredTree
 from symcheck.host.machine import this_machine
-from symcheck.platforms.linux.loader import LinuxLoader, process_after
+from symcheck.platforms.linux.loader import LinuxLoader
 from symcheck.platforms.linux.system import read_system
 from tests.formats.writer import Library
 from tests.toolchain import require, unavailable
@@ -229,7 +229,7 @@ class Rig:
                 return [*answers, _crash(load.error or "")]
             new = frozenset(loaded.path for loaded in load.new if load.verdict == "loads")
             answers.append(Answer(load.verdict, load.error, new))
-            process = process_after(load)
+            process = loader.after_failure(load)
         return answers
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from symcheck.checks.assumptions import enclosing_package
 from symcheck.checks.batch import Outcome
 from symcheck.checks.excuses.excuse import Excuse, excused
 from symcheck.checks.roots import SharedObject
@@ -16,6 +15,7 @@ from symcheck.formats.names import has_vendor_hash, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.dependencies import Dependencies
+from symcheck.programs.history import kept_loads
 from symcheck.report.details import DetailedResult
 from symcheck.simulation.scenario import Scenario
 
@@ -90,8 +90,9 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
 
 
 def _is_always_imported(session: Session, file: SharedObject) -> bool:
-    top = enclosing_package(session.target, file.path)[1].partition(".")[0]
-    loads = session.simulator.prepare(Scenario((top,))).loads if top else ()
+    top = session.target.package_of(file.path)[1].partition(".")[0]
+    history = session.simulator.prepare(Scenario((top,) if top else ()))
+    loads = kept_loads(history.events)
     return any(load.root and load.root.identity == file.header.identity for _, load in loads)
 
 

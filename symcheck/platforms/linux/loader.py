@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from symcheck.errors import DamagedError, InputError
+from symcheck.formats.elf.symbols import Reference
 from symcheck.formats.header import Header
 from symcheck.formats.image import Image, Import
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
-from symcheck.loading.failures import Failure, NotFound
+from symcheck.loading.failures import Failure, MissingFunction, NotFound
 from symcheck.loading.loader import Edits
 from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.loading.process import Load, Process
@@ -121,6 +122,31 @@ class LinuxLoader:
             f for consumer in objects for f in check_versions(consumer, load.after, self._system)
         ]
 
+    def after_failure(self, load: Load) -> Process:
+        """glibc unmaps the load's files."""
+        if load.verdict in ("loads", "unknown"):
+            return load.after
+        before = linux(load.before)
+        # Its static TLS comes back only where the blocks happen to lie end to end, in order.
+        was_relocated = not isinstance(load.failures[0], NotFound)
+        taken = before.tls.free - linux(load.after).tls.free if was_relocated else 0
+        return replace(
+            before,
+            names={**before.names, **dict(load.aliases)},
+            requested={**before.requested, **dict(load.aliases)},
+            tls=before.tls._replace(doubtful=before.tls.doubtful + taken),
+        )
+
+    def look_up(self, load: Load, function: str) -> MissingFunction | None:
+        """glibc: elf/dl-sym.c, do_sym. It searches the library and what that needs."""
+        library = load.root
+        if library is None or any(one.image.exports.defines(function) for one in load.scope):
+            return None
+        message = f"{library.path}: undefined symbol: {function}"
+        if self._system.is_musl:
+            message = f"Symbol not found: {function}"
+        return MissingFunction(message, library, Reference.to(function))
+
     def find(self, process: Process, name: str, caller: Loaded) -> str | None:
         if known := process.names.get(name):
             return known.path
@@ -141,19 +167,3 @@ class LinuxLoader:
             raise InputError(f"cannot read {path}: {error}") from None
         origin = os.path.dirname(self._tree.real_path(path))
         return Loaded(path, path, image, BY_PATH, None, origin)
-
-
-def process_after(load: Load) -> Process:
-    """What a program that catches the failure goes on with: glibc unmaps the load's files."""
-    if load.verdict in ("loads", "unknown"):
-        return load.after
-    before = linux(load.before)
-    # Its static TLS comes back only where the blocks happen to lie end to end, in order.
-    was_relocated = not isinstance(load.failures[0], NotFound)
-    taken = before.tls.free - linux(load.after).tls.free if was_relocated else 0
-    return replace(
-        before,
-        names={**before.names, **dict(load.aliases)},
-        requested={**before.requested, **dict(load.aliases)},
-        tls=before.tls._replace(doubtful=before.tls.doubtful + taken),
-    )

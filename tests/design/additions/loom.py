@@ -3,7 +3,6 @@
 from functools import cached_property
 
 from symcheck.frameworks.base import Framework, abi_flag
-from symcheck.programs.steps import OpenLibrary
 from symcheck.report import Flags
 
 
@@ -24,9 +23,6 @@ class Loom(Framework):
 
     def stated_version(self):
         return self.read("VERSION").strip()
-
-    def import_steps(self):
-        return [OpenLibrary(path) for path in self.libraries]
 
     def flags(self):
         return Flags([abi_flag(self.string_abi)], self.link_flags(self.libraries))

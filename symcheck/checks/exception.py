@@ -1,0 +1,111 @@
+"""`explain` for an exception of this very process, whose loaded libraries are known."""
+
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from symcheck.checks.log import explain_log
+from symcheck.checks.options import Options
+from symcheck.checks.program import follow
+from symcheck.checks.script import program_result
+from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.modules import diagnose_missing
+from symcheck.evidence.session import Session
+from symcheck.formats.names import is_library_name
+from symcheck.host import live
+from symcheck.programs.steps import FindModule, LookUp, OpenLibrary, Program
+from symcheck.report.details import DetailedResult
+from symcheck.report.report import DetailedReport
+from symcheck.targets.target import Target
+
+_SAMPLES, _MAX_CHAIN = 3, 20
+_NO_NAME = r"cannot import name '(\w+)'"
+_BLAMED = r"(/[^\s:]+\.so[\w.]*): "
+
+
+def explain_exception(error: BaseException, options: Options, *, text_only: bool) -> DetailedReport:
+    """Where the process shows no fault, the traceback is read as any log is."""
+    if not text_only and options.python is None:
+        with open_session(options._replace(variables=live.first_variables())) as session:
+            for one in reversed(_chain(error)):
+                if result := _diagnosed(session, one, options):
+                    return DetailedReport(session.target.summary(), (result,))
+    return explain_log("".join(traceback.format_exception(error)), options, text_only=text_only)
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """It and those that led to it, even ones that `from None` hides."""
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) and len(chain) < _MAX_CHAIN:
+        chain.append(earlier)
+    # A fallback that is missing as well is not what matters; the first failed load is.
+    return sorted(chain, key=lambda one: not isinstance(one, ModuleNotFoundError))
+
+
+def _diagnosed(session: Session, error: BaseException, options: Options) -> DetailedResult | None:
+    steps = _failed_steps(session.target, error)
+    if not steps:
+        step = _missing_module(session.target, error)
+        findings = diagnose_missing(session, step) if step else ()
+        return DetailedResult(step.name, "fails", str(error), findings=findings) if step else None
+    name = steps[0].name if isinstance(steps[0], OpenLibrary) else ""
+    earlier = (step for step in _loaded(session.target) if step.name != name)
+    followed = follow(session, Program(recorded=(*earlier, *steps), ended_by=(name,)), None)
+    loads = [one for one in followed.loads if one.event.step in steps]
+    result = program_result(session, name, followed._replace(loads=loads), loads, options)
+    if not any(finding.severity == "error" for finding in result.findings):
+        return None
+    return replace(result, verdict="fails", loader_error=str(error), remark="in this process")
+
+
+def _failed_steps(target: Target, error: BaseException) -> tuple[OpenLibrary | LookUp, ...]:
+    if (
+        isinstance(error, ImportError)
+        and isinstance(error.path, str)
+        and is_library_name(error.path)
+    ):
+        if re.match(_NO_NAME, str(error)):
+            return ()
+        flags = sys.getdlopenflags()
+        return (OpenLibrary.with_mode(error.path, flags, module=target.module_at(error.path)),)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if frames and frames[-1].f_globals.get("__name__") == "ctypes":
+        names = frames[-1].f_locals
+        name, function = vars(names.get("self", error)).get("_name"), names.get("name_or_ordinal")
+        if isinstance(name := names.get("name", name) if function is None else name, str):
+            step = OpenLibrary.with_mode(name, names.get("mode") or 0, caller="_ctypes")
+            return (step, LookUp(step, function)) if isinstance(function, str) else (step,)
+    blamed = re.match(_BLAMED, str(error))
+    return (OpenLibrary(blamed[1]),) if blamed and target.tree.is_file(blamed[1]) else ()
+
+
+def _missing_module(target: Target, error: BaseException) -> FindModule | None:
+    if not isinstance(error, ImportError) or not isinstance(error.name, str):
+        return None
+    taken = re.match(_NO_NAME, str(error))
+    if not taken and not isinstance(error, ModuleNotFoundError):
+        return None
+    name = f"{error.name}.{taken[1]}" if taken else error.name
+    path = tuple(target.tree.absolute(entry) for entry in sys.path if isinstance(entry, str))
+    finder, package = target.module_finder(path), name.rpartition(".")[0]
+    parent = finder.place_of(package, path)
+    folders = parent.folders if parent else () if package else path
+    is_compiled = (
+        not taken
+        or (folders and taken[1].startswith("_"))
+        or finder.other_builds(taken[1], folders)
+    )
+    is_missing = is_compiled or finder.hidden_copy(name, path)
+    return FindModule(name, folders, path) if is_missing and not finder.find(name) else None
+
+
+def _loaded(target: Target) -> Iterator[OpenLibrary]:
+    for path in live.loaded_libraries():
+        if image := target.library(path):
+            samples = islice(
+                filter(image.exports.defines, image.exports.names_containing("_")), _SAMPLES
+            )
+            yield OpenLibrary(path, any(live.is_global(path, name) for name in samples), lazy=True)

@@ -1,0 +1,69 @@
+"""`symcheck run`. The report goes to standard error, since standard output is the program's."""
+
+import argparse
+import os
+import sys
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from typing import TextIO
+
+from symcheck.checks.options import Options
+from symcheck.checks.run import check_run
+from symcheck.cli import complain
+from symcheck.cli.output import FORMATS, print_report
+from symcheck.errors import InputError
+from symcheck.host.tracing import run_traced
+from symcheck.settings import read_settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "symcheck run [OPTION...] -- python SCRIPT [ARGUMENT...]"
+    add = parser.add_argument
+    add("misplaced", nargs="*", help=argparse.SUPPRESS)
+    add("--output", metavar="FILE", help="write the report there, and not to standard error")
+    add("--python", metavar="PATH", help="the program's interpreter (default: the one that ran)")
+    add(
+        "--ignore",
+        metavar="CODE",
+        action="append",
+        default=[],
+        help="leave out a cause; repeatable",
+    )
+    add("--format", choices=FORMATS, default=FORMATS[0])
+    add("-v", "--verbose", action="store_true", help="list every symbol, and the search trail")
+    add("-q", "--quiet", action="store_true", help="print only errors")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.misplaced or not arguments.rest:
+        raise InputError("give the program after `--`, as in `symcheck run -- python train.py`")
+    settings = read_settings()
+    if arguments.ignore:
+        from symcheck.diagnosis.registry import require_code
+
+        for code in arguments.ignore:
+            require_code(code)
+    options = Options(
+        python=arguments.python, ignore=tuple(arguments.ignore), variables=dict(os.environ)
+    )
+    with _open(arguments.output, arguments.rest) as stream:
+        status, traces = run_traced(arguments.rest)
+        try:
+            report = settings.apply(check_run(arguments.rest, status, traces, options))
+            with redirect_stdout(stream):
+                print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+        except InputError as error:  # the program has run, and its status still counts
+            complain(str(error))
+    return status if status >= 0 else 128 - status
+
+
+def _open(path: str | None, command: list[str]) -> AbstractContextManager[TextIO]:
+    if path is None:
+        return nullcontext(sys.stderr)
+    if os.path.isfile(path) and any(
+        os.path.exists(w) and os.path.samefile(w, path) for w in command
+    ):
+        raise InputError(f"{path} is a part of the command, and the report would overwrite it")
+    try:
+        return open(path, "w", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or 'cannot be written').lower()}") from None

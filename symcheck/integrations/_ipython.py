@@ -1,0 +1,34 @@
+"""`%load_ext symcheck`: explains a failed import or load under its traceback."""
+
+import sys
+from typing import Any
+
+from symcheck.api import explain
+from symcheck.errors import InputError
+from symcheck.wording import printable
+
+
+def load_ipython_extension(shell: Any) -> None:
+    shell.events.register("post_run_cell", _explain_cell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    shell.events.unregister("post_run_cell", _explain_cell)
+
+
+def _explain_cell(result: Any) -> None:
+    error = getattr(result, "error_in_exec", None)
+    if not isinstance(error, Exception):
+        return
+    try:
+        # Most failed cells have nothing to do with loading, and their text shows that at once.
+        if not isinstance(error, ImportError) and explain(error, text_only=True).ok:
+            return
+        report = explain(error)
+    except InputError as complaint:
+        print(f"symcheck: {printable(str(complaint))}", file=sys.stderr)
+        return
+    if not report.ok:
+        from IPython.display import display
+
+        display({"text/html": report._repr_html_(), "text/plain": str(report)}, raw=True)

@@ -1,0 +1,243 @@
+"""Where the evaluation stands: its frames, what would catch an exception, and what is in doubt."""
+
+import ast
+import builtins
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from symcheck.programs.history import Context, Event, Fate, History
+from symcheck.programs.outline import Piece
+from symcheck.programs.steps import FindModule, Gap, Site
+from symcheck.programs.values import (
+    CONTAINERS,
+    SCALARS,
+    UNKNOWN,
+    Function,
+    Origin,
+    Raised,
+    Scope,
+    Unknown,
+    Value,
+)
+
+T = TypeVar("T")
+ANY_KIND = frozenset(["BaseException"])
+_VAGUE = frozenset(["Exception", "BaseException", "object"])
+_MAX_PARTS = 5000
+
+
+def kinds_of(name: str) -> frozenset[str]:
+    """The names of an exception's class and of its bases. An unknown one is just an Exception."""
+    kind = getattr(builtins, name, None)
+    bases = kind.__mro__ if isinstance(kind, type) else Exception.__mro__
+    return frozenset((name, *(base.__name__ for base in bases)))
+
+
+class Frame:
+    __slots__ = (
+        "function",
+        "line",
+        "on_yield",
+        "outermost",
+        "piece",
+        "results",
+        "scope",
+        "yielded",
+    )
+
+    def __init__(self, scope: Scope, piece: Piece, function: Function | None = None) -> None:
+        self.scope, self.piece, self.function = scope, piece, function
+        self.line = 1  # within the piece
+        self.outermost = 1, 0  # the lines of the statement that the current one is, or is within
+        self.results: list[Value] = []
+        self.yielded: list[Value] = []
+        self.on_yield: Callable[[Value], object] = self.yielded.append
+
+    @property
+    def site(self) -> Site:
+        return Site(self.piece.path, self.piece.line + self.line - 1, self.piece.cell)
+
+    @property
+    def statement(self) -> Site:
+        return self.site._replace(line=self.piece.line + self.outermost[0] - 1)
+
+    def enter(self, node: ast.stmt) -> None:
+        self.line = node.lineno
+        if node.lineno > self.outermost[1]:
+            self.outermost = node.lineno, node.end_lineno or node.lineno
+
+
+class Catcher:
+    """A `try`, or with no `kinds` a branch that may not be taken, which stops any exception."""
+
+    __slots__ = ("kinds", "possible")
+
+    def __init__(self, kinds: frozenset[str] | None) -> None:
+        self.kinds = kinds
+        self.possible: Raised | None = None  # what a branch within it may have raised
+
+    def catches(self, raised: Raised) -> bool:
+        return self.kinds is None or not self.kinds.isdisjoint(raised.kinds)
+
+
+class Control:
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.frames: list[Frame] = []
+        self.importer = ""  # as in `Context`
+        self.handling: list[Raised] = []
+        self.doubts = 0  # the open branches, within this module, that may not be taken
+        self.guesses = 0  # the calls and attributes so far, within this module, that were unknown
+        self.has_failed = False
+        self.may_make_files = False  # the program has run a command, or written a file
+        self._catchers: list[Catcher] = []
+        self._unsure: dict[int, Value] = {}
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    @property
+    def is_own(self) -> bool:
+        return bool(self.frames) and self.frame.scope.module.origin is Origin.OWN
+
+    @property
+    def is_certain(self) -> bool:
+        return all(catcher.kinds is not None for catcher in self._catchers)
+
+    @property
+    def context(self) -> Context:
+        if not self.frames:
+            return Context(importer=self.importer)
+        chain = tuple(frame.site for frame in self.frames)
+        package, statement = self.frame.scope.module.top, self.frame.statement
+        return Context(chain, self.importer, package, statement, self.is_certain, self.is_own)
+
+    def note(self, reason: str, *, is_decisive: bool = False) -> None:
+        site = self.frame.site if self.frames else None
+        self.history.note(Gap(site, reason, is_decisive and self.is_certain))
+
+    def lose_track(self, what: str, *, is_decisive: bool = False) -> None:
+        """A package's own branches that may never be taken are too many to tell of."""
+        if self.is_own or self.is_certain:
+            self.note(f"{what} cannot be worked out", is_decisive=is_decisive)
+
+    def guess(self, name: str = "") -> Unknown:
+        self.guesses += 1
+        return Unknown(name) if name else UNKNOWN
+
+    # Exceptions.
+
+    def is_expected(self, raised: Raised) -> bool:
+        """Whether the program has a handler for it."""
+        return any(catcher.kinds and catcher.catches(raised) for catcher in self._catchers)
+
+    def throw(self, raised: Raised) -> None:
+        """Returns if nothing catches it: we go on as if it had not been, to find later faults."""
+        if any(catcher.catches(raised) for catcher in self._catchers):
+            raise raised
+        for event in raised.events:
+            self.history.end_with(event)
+        self.has_failed = self.has_failed or bool(raised.events)
+
+    def fail(self, kind: str, event: Event) -> None:
+        if event.load and event.load.verdict == "crashes":
+            self.throw(Raised(frozenset(), (event,)))
+        else:
+            self.throw(Raised(kinds_of(kind), (event,)))
+
+    def probe_fails(self, kind: str) -> Unknown:
+        """For an error that counts only where the program tests for that very kind."""
+        raised = Raised(kinds_of(kind))
+        innermost = self._catchers[-1] if self._catchers else None
+        if innermost and innermost.kinds and not innermost.kinds.isdisjoint(raised.kinds - _VAGUE):
+            raise raised
+        return self.guess()
+
+    def blame(self) -> tuple[Event, ...]:
+        """The failures that a `raise` or an exit at this point is about."""
+        if self.handling and self.handling[-1].events:
+            last = self.handling[-1].events
+        elif self.doubts:
+            return ()
+        else:
+            last = tuple(filter(self._is_ours, self.history.events))[-1:]
+        statements = {event.context.statement for event in last}
+        return tuple(
+            event
+            for event in self.history.events
+            if event in last
+            or (event.fate is Fate.CAUGHT and event.context.statement in statements)
+        )
+
+    def _is_ours(self, event: Event) -> bool:
+        """Whether this package, or the user's code, has caught it."""
+        module, statement = self.frame.scope.module, event.context.statement
+        if event.fate is not Fate.CAUGHT or statement is None:
+            return False
+        is_here = any(statement.path == frame.piece.path for frame in self.frames[-2:])
+        is_optional = isinstance(event.step, FindModule) and "." not in event.step.name
+        return is_here or (event.context.package == module.top and not is_optional)
+
+    @contextmanager
+    def catching(self, kinds: frozenset[str] | None) -> Iterator[Catcher]:
+        self._catchers.append(Catcher(kinds))
+        try:
+            yield self._catchers[-1]
+        finally:
+            self._catchers.pop()
+
+    def caught(self, raised: Raised) -> None:
+        """Failures that one statement catches are variants of one another."""
+        for event in raised.events:
+            event.context = event.context._replace(statement=self.frame.statement)
+
+    def perhaps(self, branch: Callable[[], T]) -> T | Raised:
+        """Follows a branch that may not be taken."""
+        self.doubts += 1
+        try:
+            with self.catching(None):
+                return branch()
+        except Raised as raised:
+            return raised
+        finally:
+            self.doubts -= 1
+
+    def may_throw(self, raised: Raised) -> None:
+        for catcher in reversed(self._catchers):
+            if catcher.kinds and catcher.catches(raised):
+                if raised.is_about_loading and not catcher.possible:
+                    catcher.possible = raised
+                return
+        for event in raised.events:
+            if event.fate is Fate.CAUGHT:
+                event.fate = Fate.POSSIBLE
+
+    # Values.
+
+    def unsettle(self, container: T) -> T:
+        """Marks one that may hold more, or less, than we have seen put in it."""
+        self._unsure[id(container)] = container
+        return container
+
+    def is_unsettled(self, value: Value) -> bool:
+        return id(value) in self._unsure
+
+    def is_known(self, *values: Value) -> bool:
+        """Whether they are plain data all through, and small enough to work with."""
+        parts = list(values)
+        for part in parts:  # it grows as we go
+            if isinstance(part, SCALARS):
+                continue
+            if not isinstance(part, CONTAINERS) or self.is_unsettled(part):
+                return False
+            parts += (*part, *part.values()) if isinstance(part, dict) else part
+            if len(parts) > _MAX_PARTS:
+                return False
+        return True
+
+    def truth(self, value: Value) -> bool | None:
+        if isinstance(value, Unknown) or self.is_unsettled(value):
+            return None
+        return bool(value)

@@ -1,0 +1,324 @@
+"""Follows a program from its first statement, as far as it can be known without running it."""
+
+import ast
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from symcheck.programs import facts, relevance
+from symcheck.programs.control import Control, Frame
+from symcheck.programs.files import Files, Model
+from symcheck.programs.functions import ExitError, Functions
+from symcheck.programs.history import History
+from symcheck.programs.importing import Importing, RestartError
+from symcheck.programs.imports import Imports
+from symcheck.programs.libraries import Libraries
+from symcheck.programs.objects import Objects
+from symcheck.programs.outline import Piece
+from symcheck.programs.sources import Sources
+from symcheck.programs.steps import Gap, Outside, Site, is_notebook
+from symcheck.programs.values import (
+    UNKNOWN,
+    Bound,
+    Class,
+    Deferred,
+    Function,
+    Instance,
+    Library,
+    Module,
+    Origin,
+    Raised,
+    Scope,
+    Unknown,
+    Value,
+)
+
+# In statements and calls: for a whole program, and for one piece without the modules it imports.
+_MAX_WORK, _WORK_PER_PIECE = 1_000_000, 100_000
+_MAX_NAME = 200
+
+
+class _TooMuchError(Exception):
+    pass
+
+
+class Evaluator(Objects):
+    def __init__(
+        self, sources: Sources, history: History, outside: Outside, path: list[str]
+    ) -> None:
+        super().__init__(Control(history))
+        self._sources, self._outside, target = sources, outside, sources.target
+        self._facts = facts.constants(target) | {"sys.path": path}
+        self._answers = facts.answers(target)
+        self._limit = _WORK_PER_PIECE
+        self.imports = Imports(sources, self.control, self._facts, outside, self._execute)
+        self._facts["sys.modules"] = self.imports.modules
+        self._files = Files(target.tree, self.control, self._facts)
+        self._libraries = Libraries(sources, self.control, self.imports, self._files)
+        self._models: dict[str, Model] = {
+            **self._files.models,
+            **self._libraries.models,
+            **Functions(self).models,
+            **Importing(sources, self.control, self.imports, self._files).models,
+            "builtins.getattr": self._get_attribute,
+            "builtins.hasattr": self._has_attribute,
+            "builtins.setattr": lambda owner, name, value: self.set_attribute(
+                owner, name if isinstance(name, str) else "", value
+            ),
+            "builtins.exec": self._exec,
+            "os.getenv": lambda *v, **k: self.call(
+                self.attribute(self._files.variables, "get"), *v, *k.values()
+            ),
+            "Library.call": lambda library, name, *_: self._libraries.function(library, name),
+        }
+
+    def import_module(self, name: str) -> None:
+        with suppress(ExitError, RestartError):
+            self.imports.module(name)
+
+    def run_script(self, script: str) -> None:
+        path = self._files.absolute(script)
+        main = self.imports.modules["__main__"] = Module("__main__", path, Origin.OWN)
+        main.is_open = is_notebook(path)  # IPython has names of its own
+        if is_notebook(path):
+            self._facts["cwd"] = os.path.dirname(path)
+        else:
+            main.names |= {"__file__": path, "__package__": None}
+        self._facts["sys.argv"] = self.control.unsettle([script])
+        with suppress(ExitError, RestartError):
+            self._run_pieces(main, self._sources.script(path))
+
+    def run_code(self, code: str) -> None:
+        main = self.imports.modules["__main__"] = Module("__main__", origin=Origin.OWN)
+        with suppress(ExitError, RestartError):
+            self._run_pieces(main, [Piece("<string>", code, kind="compound")])
+
+    def note_uncalled(self) -> None:
+        for function in self.uncalled:
+            if relevance.has_loads(function.text):
+                site = Site(function.piece.path, function.piece.line + function.node.lineno - 1)
+                reason = (
+                    f"`{function.name}` imports or loads something, and is not seen to be called"
+                )
+                self.control.history.note(Gap(site._replace(cell=function.piece.cell), reason))
+
+    # Modules.
+
+    def _execute(self, module: Module) -> None:
+        pieces = self._sources.pieces(module.path)
+        if pieces is None:
+            module.is_open = True
+            self.control.note(f"the source of `{module.name}` cannot be read", is_decisive=True)
+        self._run_pieces(module, pieces or ())
+
+    def _run_pieces(self, module: Module, pieces: Iterable[Piece]) -> None:
+        control, scope, names = self.control, Scope(module, module.names), module.names
+        outer = control.doubts, control.guesses, control.handling, self._limit - self.work
+        control.doubts, control.handling = 0, []
+        try:
+            for piece in pieces:
+                if piece.kind == "class":
+                    names[piece.name] = Class(piece.name, piece, scope)
+                elif piece.kind == "def" and not relevance.registers_operator(piece):
+                    names[piece.name] = Function(piece.name, piece, scope)
+                elif piece.kind not in ("", "assignment") or relevance.must_run(piece, scope):
+                    self._run_piece(piece, scope)
+                elif piece.name:
+                    names[piece.name] = deferred = Deferred(piece, scope)
+                    module.deferred.append(deferred)
+        finally:
+            module.is_done = True
+            control.doubts, control.guesses, control.handling, left = outer
+            self._limit = self.work + left
+
+    def _run_piece(self, piece: Piece, scope: Scope) -> None:
+        frame = Frame(scope, piece)
+        for node in self.statements(piece):
+            self._limit = self.work + _WORK_PER_PIECE
+            try:
+                self.run(frame, [node])
+            except (_TooMuchError, RecursionError):
+                scope.module.is_open = True
+                reason = "it is too long, or nested too deeply, to be followed to its end"
+                self.control.history.note(Gap(frame.site, reason, is_decisive=True))
+                for name in (n.id for n in ast.walk(node) if isinstance(n, ast.Name)):
+                    if isinstance(scope.names.get(name), int | str | list | dict | None):
+                        scope.names[name] = UNKNOWN
+
+    def spend(self) -> None:
+        self.work += 1
+        if self.work > self._limit or self.work > _MAX_WORK:
+            raise _TooMuchError
+
+    def statements(self, piece: Piece) -> list[ast.stmt]:
+        parsed = self._sources.parsed(piece.text)
+        for line in parsed.unread[:1]:
+            site = Site(piece.path, piece.line + line - 1, piece.cell)
+            is_own = self._sources.origin(piece.path) is Origin.OWN
+            reason = f"it cannot be parsed: {parsed.error.msg if parsed.error else ''}"
+            self.control.history.note(Gap(site, reason, is_decisive=is_own))
+            if self.control.frames:
+                self.control.frame.scope.module.is_open = True
+        return parsed.body
+
+    def import_modules(self, node: ast.Import) -> None:
+        importer = self.control.frame.scope.module
+        for alias in node.names:
+            dotted = self.imports.absolute(alias.name, 0, importer) or alias.name
+            module = self.imports.module(dotted)
+            if not alias.asname and "." in alias.name:
+                module = self.imports.module(dotted.rsplit(".", alias.name.count("."))[0])
+            self.bind(alias.asname or alias.name.partition(".")[0], module)
+
+    def import_names(self, node: ast.ImportFrom) -> None:
+        importer = self.control.frame.scope.module
+        dotted = self.imports.absolute(node.module or "", node.level, importer)
+        if dotted is None:
+            self.control.throw(Raised(self.kinds(Unknown("ImportError"))))
+            self.control.note("a relative import needs a package", is_decisive=True)
+        module = self.imports.module(dotted) if dotted else Module("")
+        for alias in node.names:
+            if alias.name == "*":
+                self._import_all(module, importer)
+            else:
+                self.bind(alias.asname or alias.name, self._taken(module, alias.name))
+
+    def _taken(self, module: Module, name: str) -> Value:
+        if name in module.names and module.origin is not Origin.STANDARD:
+            return module.names[name]
+        part = self.imports.take(module, name)
+        return part or self._of_module(module, name, is_lazy=self.control.is_own)
+
+    def _import_all(self, module: Module, importer: Module) -> None:
+        if module.origin is Origin.STANDARD:
+            importer.is_open = True
+            prefix = f"{module.name}."
+            known = (
+                n.removeprefix(prefix)
+                for n in (*self._models, *self._facts)
+                if n.startswith(prefix)
+            )
+            modes = facts.ANYWHERE if module.name == "ctypes" else ()
+            for name in {dotted.partition(".")[0] for dotted in (*known, *modes)}:
+                self.bind(name, self._of_module(module, name))
+            return
+        importer.is_open = True
+        listed = self.forced(module.names.get("__all__")) if "__path__" in module.names else None
+        for name in listed if isinstance(listed, list | tuple) else ():
+            if (
+                isinstance(name, str)
+                and name not in module.names
+                and self.imports.find(f"{module.name}.{name}")
+            ):
+                self.imports.module(f"{module.name}.{name}")
+        public = {name: value for name, value in module.names.items() if name[:1] != "_"}
+        self.control.frame.scope.names.update(public)
+        importer.holds_library |= module.holds_library
+
+    # What lies outside the code that is followed.
+
+    def foreign_attribute(
+        self, owner: Module | Unknown | Library | PurePosixPath, name: str
+    ) -> Value:
+        if isinstance(owner, Module):
+            return self._of_module(owner, name, is_lazy=True)
+        if isinstance(owner, Unknown):
+            return self._by_name(f"{owner.name[-_MAX_NAME:]}.{name}")
+        if isinstance(owner, PurePosixPath):
+            found = self._files.attribute(owner, name)
+            return Bound(Unknown("method"), owner, name) if found is None else found
+        if owner.is_cffi:
+            return Bound(Unknown("Library.call"), owner, name)
+        return self._libraries.function(owner, name)
+
+    def _of_module(self, module: Module, name: str, *, is_lazy: bool = False) -> Value:
+        """`is_lazy` lets the module's `__getattr__` supply it."""
+        if module.origin is Origin.STANDARD or name in facts.ANYWHERE:
+            return self._by_name(f"{module.name}.{name}")
+        if name in module.names:
+            return self.forced(module.names[name])
+        if is_lazy and isinstance(supplier := module.names.get("__getattr__"), Function):
+            value = self.call_in_doubt(supplier, name)
+            if not isinstance(value, Unknown):
+                return value
+        elif module.origin is Origin.OWN and not self.imports.absence.may_have(module, name):
+            self.imports.require_attribute(module, name, "AttributeError")
+        return self._by_name(f"{module.name}.{name}")
+
+    def _by_name(self, dotted: str) -> Value:
+        if dotted in self._facts:
+            return self._facts[dotted]
+        if (last := dotted.rpartition(".")[2]) in facts.ANYWHERE:
+            return facts.ANYWHERE[last]
+        if dotted == "sys.meta_path":
+            self.imports.absence.hook_files.add(self.control.frame.piece.path)
+        if dotted in facts.ABSENT:
+            return self.control.probe_fails("AttributeError")
+        is_known = (
+            dotted in self._models
+            or dotted in self._answers
+            or dotted in ("os.path", "ctypes.util")
+        )
+        return Unknown(dotted) if is_known else self.control.guess(dotted)
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        if isinstance(owner, Module) and owner.origin is Origin.STANDARD:
+            if f"{owner.name}.{name}" in ("sys.path", "os.environ"):
+                self._facts[f"{owner.name}.{name}"] = value
+        else:
+            super().set_attribute(owner, name, value)
+
+    def call_by_name(self, name: str, /, *values: Value, **named: Value) -> Value:
+        if name in self._answers:
+            return self._answers[name]
+        try:
+            if model := self._models.get(name):
+                return model(*values, **named)
+            if name.endswith(".dlopen"):
+                return self._libraries.by_cffi(*values, **named)
+            for calls in self._outside.calls:
+                if re.fullmatch(calls.opens, name):
+                    plain = (value for value in values if not isinstance(value, Instance))
+                    return self._libraries.by_framework(calls, *plain, **named)
+                if re.fullmatch(calls.needs, name):
+                    return self._libraries.need_operator(*values)
+        except TypeError:  # it is called with arguments that we have no model for
+            return self.control.guess()
+        return NotImplemented
+
+    def _get_attribute(self, owner: Value, name: Value, *default: Value) -> Value:
+        if not isinstance(name, str):
+            return self.control.guess()
+        has = self._has_attribute(owner, name) if default else True
+        if has is UNKNOWN:
+            return UNKNOWN
+        return self.attribute(owner, name) if has else default[0]
+
+    def _has_attribute(self, owner: Value, name: Value) -> Value:
+        if not isinstance(name, str):
+            return UNKNOWN
+        if isinstance(owner, Library):
+            return self._libraries.function(owner, name, is_probe=True) is not None
+        if isinstance(owner, Module) and owner.origin is Origin.STANDARD:
+            dotted = f"{owner.name}.{name}"
+            is_known = dotted in self._facts or dotted in self._models or name.startswith("RTLD_")
+            return False if dotted in facts.ABSENT else is_known or UNKNOWN
+        return (isinstance(owner, Module | Instance) and name in owner.names) or UNKNOWN
+
+    def _exec(self, code: Value, outer: Value = None, inner: Value = None) -> None:
+        scope = self.control.frame.scope
+        piece = Piece("<string>", code) if isinstance(code, str) else None
+        piece = code.names.get("piece") if isinstance(code, Instance) else piece
+        if not isinstance(piece, Piece) or not all(
+            isinstance(n, dict | None) for n in (outer, inner)
+        ):
+            scope.module.is_open = True
+            self._unfollowed(UNKNOWN, (outer, inner))
+            return
+        if outer is not None:
+            scope = Scope(scope.module, outer)
+        if inner is not None:
+            scope = Scope(scope.module, inner, scope)
+        self.run(Frame(scope, piece), self.statements(piece))

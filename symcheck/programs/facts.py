@@ -1,0 +1,104 @@
+"""What the standard library says of the target, by dotted name."""
+
+from typing import NamedTuple
+
+from symcheck.programs.steps import RTLD_DEEPBIND, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, RTLD_NOW
+from symcheck.programs.values import UNKNOWN, Value
+from symcheck.targets.target import Target
+
+_MODES = {
+    "RTLD_LAZY": RTLD_LAZY,
+    "RTLD_NOW": RTLD_NOW,
+    "RTLD_NOLOAD": RTLD_NOLOAD,
+    "RTLD_DEEPBIND": RTLD_DEEPBIND,
+    "RTLD_GLOBAL": RTLD_GLOBAL,
+    "RTLD_LOCAL": 0,
+    "RTLD_NODELETE": 0x1000,
+    "DEFAULT_MODE": 0,
+}
+# These mean the same in whichever module they are found.
+ANYWHERE: dict[str, Value] = {**_MODES, "TYPE_CHECKING": False}
+# Programs test for these to tell other systems, other Pythons and frozen applications.
+ABSENT = frozenset(
+    [
+        "sys.frozen",
+        "sys._MEIPASS",
+        "sys.getwindowsversion",
+        "sys.winver",
+        "sys.pypy_version_info",
+        "sys.getandroidapilevel",
+        "os.add_dll_directory",
+        "ctypes.windll",
+        "ctypes.WinDLL",
+    ]
+)
+
+
+class _Version(NamedTuple):
+    major: int
+    minor: int
+    micro: int
+    releaselevel: str = "final"
+    serial: int = 0
+
+
+class _Uname(NamedTuple):
+    system: str
+    node: Value
+    release: Value
+    version: Value
+    machine: str
+
+
+def constants(target: Target) -> dict[str, Value]:
+    """A new table each time: the program may change what is in it."""
+    interpreter, markers = target.interpreter, target.markers
+    major, minor, micro = (*interpreter.version, 0)[:3]
+    return {
+        "cwd": target.tree.cwd,
+        "sys.platform": markers["sys_platform"] + ("2" if major == 2 else ""),
+        "sys.version_info": _Version(major, minor, micro),
+        "sys.version": f"{interpreter.release} ",
+        "sys.hexversion": major << 24 | minor << 16 | micro << 8 | 0xF0,
+        "sys.implementation.name": "cpython",
+        "sys.maxsize": (1 << target.system.processor.bits - 1) - 1,
+        "sys.byteorder": "little" if target.system.processor.little_endian else "big",
+        "sys.abiflags": interpreter.abi_flags,
+        "sys.executable": interpreter.path,
+        "sys.prefix": target.prefix,
+        "sys.exec_prefix": target.prefix,
+        "sys.base_prefix": interpreter.base_prefix,
+        "sys.builtin_module_names": interpreter.built_in or UNKNOWN,
+        "os.name": markers["os_name"],
+        "os.environ": dict(target.variables),
+        "os.linesep": "\n",
+        **{f"{m}.{name}": text for m in ("os", "os.path") for name, text in _SPELLING.items()},
+        "importlib.machinery.EXTENSION_SUFFIXES": list(interpreter.suffixes),
+    }
+
+
+_SPELLING = {"sep": "/", "pathsep": ":", "curdir": ".", "pardir": "..", "extsep": "."}
+
+
+def answers(target: Target) -> dict[str, Value]:
+    """What functions return whatever their arguments are."""
+    markers, processor, sites = (
+        target.markers,
+        target.system.processor,
+        target.import_path.site_packages,
+    )
+    system, machine = markers["platform_system"], markers["platform_machine"]
+    uname = _Uname(system, UNKNOWN, UNKNOWN, UNKNOWN, machine)
+    return {
+        "platform.system": system,
+        "platform.machine": machine,
+        "platform.uname": uname,
+        "os.uname": uname,
+        "platform.architecture": (f"{processor.bits}bit", UNKNOWN),
+        "platform.python_implementation": "CPython",
+        "platform.python_version": target.interpreter.release,
+        "platform.python_version_tuple": tuple(map(str, target.interpreter.version)),
+        "site.getsitepackages": list(sites),
+        "sysconfig.get_platform": f"{markers['sys_platform']}-{machine}",
+        "sysconfig.get_paths": dict.fromkeys(("purelib", "platlib"), sites[0]),
+    }

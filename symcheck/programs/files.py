@@ -1,0 +1,151 @@
+"""What `os.path`, `pathlib`, `glob` and `open` give, in the target's files."""
+
+import posixpath
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import islice
+from pathlib import PurePosixPath
+
+from symcheck.formats.names import is_library_name
+from symcheck.host.files import FileTree
+from symcheck.programs import operations
+from symcheck.programs.control import Control
+from symcheck.programs.values import UNKNOWN, Bound, Instance, Unknown, Value
+
+Model = Callable[..., Value]
+_PURE = ["basename", "dirname", "isabs", "join", "normpath", "split", "splitext", "commonprefix"]
+_PARTS_OF_PATHS = ("parent", "name", "stem", "suffix", "suffixes", "parts")
+_MAX_READ, _MAX_FOLDERS = 1 << 15, 500
+
+
+class Files:
+    def __init__(self, tree: FileTree, control: Control, facts: dict[str, Value]) -> None:
+        self._tree, self._control, self._facts = tree, control, facts
+        on_disk: dict[str, Model] = {
+            "os.path.abspath": lambda path: posixpath.normpath(self.absolute(path)),
+            "os.path.realpath": lambda path: tree.real_path(self.absolute(path)),
+            "os.path.relpath": lambda path, start=".": posixpath.relpath(
+                *map(self.absolute, (path, start))
+            ),
+            "os.path.expanduser": self._expand_user,
+            "os.path.exists": partial(self._test, tree.exists),
+            "os.path.isfile": partial(self._test, tree.is_file),
+            "os.path.isdir": partial(self._test, tree.is_dir),
+            "os.listdir": lambda path=".": tree.names(self.absolute(path)),
+            "os.walk": lambda top: list(islice(tree.walk(self.absolute(top)), _MAX_FOLDERS)),
+            "os.getcwd": lambda: facts["cwd"],
+            "os.fspath": posixpath.join,
+            "os.fsdecode": posixpath.join,
+            "glob.glob": self._glob,
+            "glob.iglob": self._glob,
+            "fnmatch.fnmatch": fnmatchcase,
+            "pathlib.Path": PurePosixPath,
+            "pathlib.PurePath": PurePosixPath,
+            "pathlib.Path.cwd": lambda: PurePosixPath(facts["cwd"]),
+            "pathlib.Path.home": lambda: PurePosixPath(self._expand_user("~")),
+            **{f"os.path.{name}": getattr(posixpath, name) for name in _PURE},
+            **self._path_methods(),
+        }
+        self.models: dict[str, Model] = {
+            **{name: partial(operations.apply, control, model) for name, model in on_disk.items()},
+            "os.chdir": self._change_folder,
+            "builtins.open": self._open,
+            "io.open": self._open,
+        }
+
+    @property
+    def variables(self) -> dict[str, Value]:
+        variables = self._facts["os.environ"]
+        return variables if isinstance(variables, dict) else self._control.unsettle({})
+
+    def absolute(self, path: str | PurePosixPath) -> str:
+        return posixpath.join(self._facts["cwd"], path)
+
+    def attribute(self, path: PurePosixPath, name: str) -> Value:
+        if name in _PARTS_OF_PATHS:
+            return getattr(path, name)
+        if name == "parents":
+            return list(path.parents)
+        return Bound(Unknown(f"Path.{name}"), path) if f"Path.{name}" in self.models else None
+
+    def _path_methods(self) -> dict[str, Model]:
+        tree = self._tree
+
+        def matching(path: PurePosixPath, pattern: str) -> list[PurePosixPath]:
+            return list(map(PurePosixPath, self._glob(path / pattern, recursive=True)))
+
+        return {
+            "Path.resolve": lambda path, **_: PurePosixPath(tree.real_path(self.absolute(path))),
+            "Path.absolute": lambda path: PurePosixPath(self.absolute(path)),
+            "Path.expanduser": lambda path: PurePosixPath(self._expand_user(path)),
+            "Path.exists": partial(self._test, tree.exists),
+            "Path.is_file": partial(self._test, tree.is_file),
+            "Path.is_dir": partial(self._test, tree.is_dir),
+            "Path.iterdir": lambda path: [path / name for name in tree.names(self.absolute(path))],
+            "Path.glob": matching,
+            "Path.rglob": lambda path, pattern: matching(path, f"**/{pattern}"),
+            "Path.read_text": lambda path, *_, **__: self._read(path),
+        }
+
+    def _expand_user(self, path: str | PurePosixPath) -> str:
+        first, slash, rest = posixpath.join(path).partition("/")
+        return (self.variables["HOME"] if first == "~" else first) + slash + rest
+
+    def _test(self, holds: Callable[[str], bool], path: str | PurePosixPath) -> Value:
+        if path and holds(self.absolute(path)):
+            return True
+        return self._not_found(path, False)
+
+    def _not_found(self, path: str | PurePosixPath, answer: Value) -> Value:
+        """A library that is looked for in vain may be why the program then gives up."""
+        control = self._control
+        if control.may_make_files:
+            return UNKNOWN
+        if is_library_name(posixpath.basename(path).rstrip("*")):
+            name = self.absolute(path)
+            control.history.miss_library(name, f"{name}: no such file", control.context)
+        return answer
+
+    def _glob(self, pattern: str | PurePosixPath, recursive: bool = False) -> Value:
+        text = posixpath.join(pattern)
+        start = "/" if text.startswith("/") else self.absolute("")
+        before, stars, after = (
+            text.lstrip("/").partition("**/") if recursive else (text.lstrip("/"), "", "")
+        )
+        found = self._tree.glob(start, before)
+        if stars:
+            folders = islice(
+                (at for top in found for at, _, _ in self._tree.walk(top)), _MAX_FOLDERS
+            )
+            found = [path for folder in folders for path in self._tree.glob(folder, after)]
+        if not found:
+            return self._not_found(text, [])
+        return found if start == "/" else [path.removeprefix(start) for path in found]
+
+    def _change_folder(self, path: Value) -> None:
+        if isinstance(path, str | PurePosixPath) and self._tree.is_dir(self.absolute(path)):
+            self._facts["cwd"] = self._tree.real_path(self.absolute(path))
+        else:
+            self._control.note("the working directory changes to one that cannot be worked out")
+            self._control.may_make_files = True
+
+    def _open(self, path: Value, mode: Value = "r", *_: Value, **__: Value) -> Value:
+        is_named = isinstance(path, str | PurePosixPath)
+        if mode not in ("r", "rt", "rb"):
+            is_code = is_named and (str(path).endswith(".py") or is_library_name(str(path)))
+            self._control.may_make_files |= is_code
+            return UNKNOWN
+        text = self._read(path) if is_named and mode != "rb" else UNKNOWN
+        if not isinstance(text, str):
+            return self._control.guess()
+        return Instance(None, read=Bound(Unknown("builtins.str"), text))
+
+    def _read(self, path: str | PurePosixPath) -> Value:
+        if str(path) == "/proc/self/maps":  # torch looks there for what has been loaded
+            return "\n".join(loaded.path for loaded in self._control.history.process.objects)
+        place = self.absolute(path)
+        if place.startswith(("/proc/", "/sys/", "/dev/")) or not self._tree.is_file(place):
+            return UNKNOWN
+        text = self._tree.read_text(place, _MAX_READ)
+        return text if len(text) < _MAX_READ // 2 else UNKNOWN

@@ -1,0 +1,152 @@
+"""What the built-in functions, and those of the standard library that import, come to."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+
+from symcheck.programs import operations
+from symcheck.programs.control import kinds_of
+from symcheck.programs.files import Model
+from symcheck.programs.objects import Objects
+from symcheck.programs.outline import Piece
+from symcheck.programs.values import (
+    CONTAINERS,
+    SCALARS,
+    UNKNOWN,
+    Bound,
+    Instance,
+    Raised,
+    Unknown,
+    Value,
+)
+
+_PURE: dict[str, Callable[..., Value]] = {
+    **{f"builtins.{one.__name__}": one for one in (int, float, max, min, sorted, repr)},
+    "json.loads": json.loads,
+    "os.fsencode": os.fsencode,
+}
+_TYPES = {
+    **{f"builtins.{one.__name__}": one for one in (str, bytes, int, list, tuple, dict)},
+    **dict.fromkeys(("pathlib.Path", "pathlib.PurePath", "os.PathLike"), PurePosixPath),
+}
+_COMMANDS = ("call", "check_call", "check_output", "run", "Popen")
+_MAX_RANGE = 32
+
+
+class Functions:
+    def __init__(self, objects: Objects) -> None:
+        self._objects, self._control = objects, objects.control
+        control, items = self._control, objects.items
+        builtins: dict[str, Model] = {
+            "str": partial(operations.text_of, control),
+            "bool": lambda value: UNKNOWN if control.truth(value) is None else bool(value),
+            "len": lambda value: UNKNOWN if control.is_unsettled(it := items(value)) else len(it),
+            **dict.fromkeys(("list", "set", "frozenset", "iter"), lambda value=(): items(value)),
+            "tuple": lambda value=(): self._from_items(tuple, value),
+            "reversed": partial(self._from_items, lambda found: found[::-1]),
+            "enumerate": partial(self._from_items, lambda found: list(enumerate(found))),
+            "zip": lambda *all_: self._from_items(lambda *f: list(zip(*f, strict=False)), *all_),
+            "map": lambda f, value: self._from_items(
+                lambda a: [objects.call(f, v) for v in a], value
+            ),
+            "dict": lambda value=None, **named: self._dictionary(value, named),
+            "range": self._range,
+            "next": self._next,
+            "any": partial(self._any, True),
+            "all": partial(self._any, False),
+            "isinstance": self._is_instance,
+            "super": lambda *_: objects.inherited(),
+            "globals": lambda: control.unsettle(control.frame.scope.module.names),
+            "locals": lambda: control.unsettle(dict(control.frame.scope.names)),
+            "compile": lambda text, path, *_, **__: self._code(text, path),
+            "exit": self._exit,
+            "quit": self._exit,
+        }
+        self.models: dict[str, Model] = {
+            **{f"builtins.{name}": model for name, model in builtins.items()},
+            **{name: partial(operations.apply, control, one) for name, one in _PURE.items()},
+            **dict.fromkeys(("os.system", *(f"subprocess.{n}" for n in _COMMANDS)), self._command),
+            **dict.fromkeys(("shutil.copy", "shutil.copyfile", "os.symlink"), self._command),
+            **dict.fromkeys(("sys.exit", "os._exit"), self._exit),
+            "method": partial(operations.method, control),
+            "json.load": self._load_json,
+            "copy.copy": lambda value: operations.method(control, value, "copy"),
+            "typing.cast": lambda _, value: value,
+            "asyncio.run": lambda value: value,
+            "functools.partial": lambda *values, **named: UNKNOWN if named else Bound(*values),
+            "contextlib.suppress": partial(Bound, Unknown("contextlib.suppress")),
+        }
+
+    def _from_items(self, make: Callable[..., Value], *values: Value) -> Value:
+        lists = list(map(self._objects.items, values))
+        made = make(*lists)
+        if not any(map(self._control.is_unsettled, lists)):
+            return made
+        return self._control.unsettle(made) if made or isinstance(made, list) else UNKNOWN
+
+    def _dictionary(self, value: Value, named: dict[str, Value]) -> Value:
+        if value is None:
+            return named
+        return (
+            operations.method(self._control, value, "copy")
+            if isinstance(value, dict) and not named
+            else UNKNOWN
+        )
+
+    def _range(self, *bounds: Value) -> Value:
+        numbers = operations.apply(self._control, range, *bounds)
+        if not isinstance(numbers, range):
+            return UNKNOWN
+        return self._control.unsettle([numbers[0]]) if numbers[_MAX_RANGE:] else list(numbers)
+
+    def _next(self, value: Value, *default: Value) -> Value:
+        items = self._objects.items(value)
+        if self._control.is_unsettled(items):
+            return UNKNOWN
+        return (
+            (*items, *default)[0]
+            if items or default
+            else self._control.probe_fails("StopIteration")
+        )
+
+    def _any(self, decisive: bool, value: Value) -> Value:
+        items = self._objects.items(value)
+        truths = list(map(self._control.truth, items))
+        if decisive in truths:
+            return decisive
+        return UNKNOWN if None in truths or self._control.is_unsettled(items) else not decisive
+
+    def _is_instance(self, value: Value, kinds: Value) -> Value:
+        listed = kinds if isinstance(kinds, tuple) else (kinds,)
+        types = [_TYPES.get(kind.name) if isinstance(kind, Unknown) else None for kind in listed]
+        if not isinstance(value, (*SCALARS, *CONTAINERS)):
+            return UNKNOWN
+        return any(kind and isinstance(value, kind) for kind in types) or (
+            None in types and UNKNOWN
+        )
+
+    def _code(self, text: Value, path: Value) -> Value:
+        is_known = isinstance(text, str) and isinstance(path, str)
+        return Instance(None, piece=Piece(path, text)) if is_known else UNKNOWN
+
+    def _load_json(self, file: Value) -> Value:
+        text = self._objects.call(self._objects.attribute(file, "read"))
+        return operations.apply(self._control, json.loads, text)
+
+    def _command(self, *_: Value, **__: Value) -> Value:
+        self._control.may_make_files |= self._control.is_own
+        return self._control.guess()
+
+    def _exit(self, status: Value = None) -> None:
+        if self._control.truth(status):
+            self._objects.end(kinds_of("SystemExit"))
+        elif self._control.doubts:
+            raise Raised(kinds_of("SystemExit"))
+        elif self._control.is_certain and not self._control.has_failed:
+            raise ExitError
+
+
+class ExitError(Exception):
+    """The program ends here, with no error that we know of."""

@@ -1,0 +1,124 @@
+"""The steps that a program has taken in a simulated process, and what came of each."""
+
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from symcheck.loading.failures import NotFound, Refused
+from symcheck.loading.loader import Loader
+from symcheck.loading.objects import Loaded
+from symcheck.loading.process import Load, Process
+from symcheck.programs.steps import FindLibrary, Gap, LookUp, OpenLibrary, Site, Step
+
+_MAX_GAPS = 200
+
+
+class Fate(Enum):
+    DONE = auto()
+    CAUGHT = auto()  # it failed, and the program went on
+    POSSIBLE = auto()  # it ends the program if it is reached, which cannot be told
+    FATAL = auto()
+
+
+class Context(NamedTuple):
+    """Where in a program a step is taken."""
+
+    chain: tuple[Site, ...] = ()  # the outermost first
+    importer: str = ""  # the import of the user's that led here
+    package: str = ""  # the top package of the code that takes it
+    statement: Site | None = None  # the statement, of a module or function, that caught or took it
+    is_certain: bool = True
+    is_own: bool = False  # the user's own code takes it
+
+
+class Event:
+    __slots__ = ("context", "error", "fate", "has_traces", "load", "step")
+
+    def __init__(
+        self, step: Step, context: Context, error: str | None, load: Load | None = None
+    ) -> None:
+        self.step, self.context, self.error, self.load = step, context, error, load
+        self.fate = Fate.DONE if error is None else Fate.CAUGHT
+        self.has_traces = False  # of the compiled module that is not found
+
+
+def kept_loads(events: Iterable[Event]) -> tuple[tuple[str, Load], ...]:
+    """Those that the program does not get over if they fail, each with the import behind it."""
+    return tuple(
+        (event.context.importer, event.load)
+        for event in events
+        if event.load and event.fate in (Fate.DONE, Fate.FATAL)
+    )
+
+
+class Opener(Protocol):
+    def __call__(self, process: Process, step: OpenLibrary, caller: Loaded | None) -> Load: ...
+
+
+class History:
+    def __init__(
+        self, loader: Loader, opener: Opener, process: Process, refused: Mapping[str, str]
+    ) -> None:
+        self._loader, self._opener, self._refused = loader, opener, refused
+        self.start = self.process = process
+        self.events: list[Event] = []
+        self.gaps: dict[Gap, None] = {}
+        self.modules: frozenset[str] = frozenset()  # those that have been imported, at the end
+
+    def open(self, step: OpenLibrary, context: Context) -> Event:
+        load = self._opener(self.process, step, self._caller(step))
+        if (
+            load.root is None
+        ):  # the program asks for it; the library that makes the call is innocent
+            failures = (
+                f._replace(consumer=None)
+                for f in load.failures
+                if isinstance(f, NotFound | Refused)
+            )
+            load = load._replace(failures=tuple(failures))
+        error = self._refused.get(step.name) if step.module else None
+        if load.verdict in ("fails", "crashes"):
+            error = load.error or f"{step.name}: the loader crashes"
+        self.process = self._loader.after_failure(load) if load.failures else load.after
+        return self.record(step, context, error, load)
+
+    def look_up(self, library: Event, function: str, context: Context) -> Event | None:
+        """None if the function is there."""
+        assert library.load and isinstance(library.step, OpenLibrary)
+        failure = self._loader.look_up(library.load, function)
+        if failure is None:
+            return None
+        load = library.load._replace(failures=(failure,))
+        return self.record(LookUp(library.step, function), context, failure.message, load)
+
+    def miss_library(self, name: str, message: str, context: Context) -> None:
+        """The program's own search finds nothing."""
+        failure = NotFound(message, name, None, (), reason="No such file or directory")
+        load = Load(self.process, self.process, None, (), (failure,))
+        self.record(FindLibrary(name), context, message, load)
+
+    def record(
+        self, step: Step, context: Context, error: str | None, load: Load | None = None
+    ) -> Event:
+        self.events.append(Event(step, context, error, load))
+        return self.events[-1]
+
+    def end_with(self, event: Event) -> None:
+        """What its load mapped is kept, so that the faults behind it can be found too."""
+        event.fate = Fate.FATAL
+        if event.load and event is self.events[-1] and isinstance(event.step, OpenLibrary):
+            self.process = event.load.after
+
+    def note(self, gap: Gap) -> None:
+        if len(self.gaps) < _MAX_GAPS or gap.is_decisive:
+            self.gaps[gap] = None
+
+    def _caller(self, step: OpenLibrary) -> Loaded | None:
+        if step.caller is None:
+            return None
+        named = (
+            loaded
+            for loaded in self.process.objects
+            if loaded.path.startswith(step.caller) or loaded.file_name.startswith(step.caller)
+        )
+        return next(named, self.process.executable)

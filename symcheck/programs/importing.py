@@ -1,0 +1,161 @@
+"""What `importlib` and its kin do, and the functions that tell where a package lies."""
+
+import os
+from pathlib import PurePosixPath
+
+from symcheck.programs.control import Control
+from symcheck.programs.files import Files, Model
+from symcheck.programs.imports import Imports
+from symcheck.programs.sources import Sources
+from symcheck.programs.steps import FindModule
+from symcheck.programs.values import UNKNOWN, Bound, Instance, Module, Unknown, Value
+from symcheck.targets.modules import Place
+from symcheck.targets.site_folders import SiteFolders
+
+_RESTARTS = ("execv", "execve", "execvp", "execvpe", "execl", "execle", "execlp", "execlpe")
+
+
+class Importing:
+    def __init__(self, sources: Sources, control: Control, imports: Imports, files: Files) -> None:
+        self._sources, self._control, self._imports, self._files = sources, control, imports, files
+        interpreter = sources.target.interpreter
+        settings = {"EXT_SUFFIX": interpreter.suffixes[0] if interpreter.suffixes else UNKNOWN}
+        self.models: dict[str, Model] = {
+            "builtins.__import__": self._import,
+            "importlib.import_module": self._import_module,
+            "importlib.util.find_spec": self._find_spec,
+            "pkgutil.find_loader": self._find_spec,
+            "importlib.machinery.FileFinder": lambda folder, *_: Instance(
+                None, find_spec=Bound(Unknown("FileFinder.find_spec"), folder)
+            ),
+            "FileFinder.find_spec": self._find_in,
+            "importlib.util.spec_from_file_location": self._spec_of_file,
+            "importlib.util.module_from_spec": self._module_of,
+            "Loader.exec_module": self._execute,
+            "imp.load_dynamic": self._load_file,
+            "imp.load_source": self._load_file,
+            "importlib.resources.files": self._folder_of,
+            "importlib.resources.as_file": lambda path: path,
+            "pkg_resources.resource_filename": self._resource,
+            "sys._getframe": self._frame,
+            "inspect.currentframe": self._frame,
+            "inspect.getfile": self._file_of,
+            "inspect.getsourcefile": self._file_of,
+            "pkgutil.extend_path": self._extend_path,
+            "site.addsitedir": self._add_site,
+            "sysconfig.get_config_var": lambda name: settings.get(str(name), UNKNOWN),
+            **dict.fromkeys((f"os.{name}" for name in _RESTARTS), self._restart),
+        }
+
+    def _import_module(self, name: Value, package: Value = None) -> Value:
+        if isinstance(name, str) and name.startswith(".") and isinstance(package, str):
+            base = Module(package)
+            base.names["__path__"] = []
+            name = self._imports.absolute(name.lstrip("."), len(name) - len(name.lstrip(".")), base)
+        if isinstance(name, str) and name and not name.startswith("."):
+            return self._imports.module(name)
+        self._control.lose_track("which module is imported here")
+        return self._control.guess()
+
+    def _import(self, name: Value, *rest: Value, fromlist: Value = (), **named: Value) -> Value:
+        level: Value = named.get("level", rest[3] if rest[3:] else 0)
+        if level not in (0, -1):
+            importer = self._control.frame.scope.module
+            is_known = isinstance(name, str) and isinstance(level, int)
+            name = self._imports.absolute(name, level, importer) if is_known else UNKNOWN
+        module = self._import_module(name)
+        if not isinstance(module, Module) or fromlist or (rest[2:] and rest[2]):
+            return module
+        return self._imports.module(module.top) if module.path else UNKNOWN
+
+    def _find_spec(self, name: Value, package: Value = None) -> Value:
+        if not isinstance(name, str) or name.startswith("."):
+            return UNKNOWN
+        if "." in name:
+            self._imports.module(name.rpartition(".")[0])
+        if place := self._imports.find(name):
+            return self._spec(name, place)
+        is_doubted = "." in name or self._imports.absence.doubt_about_top(name, self._imports.path)
+        return UNKNOWN if is_doubted or self._imports.absence.is_built_in(name) else None
+
+    def _find_in(self, folder: Value, name: Value) -> Value:
+        if not isinstance(folder, str) or not isinstance(name, str):
+            return UNKNOWN
+        place = self._sources.finder.place_in(name, [folder])
+        if place and place.file:
+            return self._spec(name, place)
+        control = self._control
+        step = FindModule(f"{control.frame.scope.module.top}.{name}", (folder,), ())
+        control.history.record(step, control.context, f"No module named '{step.name}'")
+        return None
+
+    def _spec(self, name: str, place: Place) -> Instance:
+        loader = Instance(None, exec_module=Unknown("Loader.exec_module"))
+        folders = list(place.folders) or None
+        return Instance(
+            None, name=name, origin=place.file, loader=loader, submodule_search_locations=folders
+        )
+
+    def _spec_of_file(self, name: Value, location: Value, **_: Value) -> Value:
+        if isinstance(name, str) and isinstance(location, str | PurePosixPath):
+            return self._spec(name, Place(self._files.absolute(location)))
+        self._control.lose_track("which file is imported here", is_decisive=self._control.is_own)
+        return UNKNOWN
+
+    def _module_of(self, spec: Value) -> Value:
+        path = spec.names.get("origin") if isinstance(spec, Instance) else None
+        if not isinstance(path, str) or not isinstance(spec.names.get("name"), str):
+            return UNKNOWN
+        module = Module(spec.names["name"], path, self._sources.origin(path))
+        module.names["__file__"] = path
+        return module
+
+    def _load_file(self, name: Value, path: Value, *_: Value) -> Value:
+        return self._execute(self._module_of(self._spec_of_file(name, path)))
+
+    def _execute(self, module: Value) -> Value:
+        if isinstance(module, Module):
+            self._imports.load(module)
+        return module
+
+    def _folder_of(self, package: Value) -> Value:
+        module = package if isinstance(package, Module) else self._import_module(package)
+        path = module.path if isinstance(module, Module) else ""
+        return PurePosixPath(os.path.dirname(path)) if path else UNKNOWN
+
+    def _resource(self, package: Value, name: Value) -> Value:
+        folder = self._folder_of(package)
+        return str(folder / name) if folder is not UNKNOWN and isinstance(name, str) else UNKNOWN
+
+    def _frame(self, depth: Value = 0) -> Value:
+        frames = self._control.frames
+        if not isinstance(depth, int) or not 0 <= depth < len(frames):
+            return UNKNOWN
+        return Instance(None, f_code=Instance(None, co_filename=frames[-1 - depth].piece.path))
+
+    def _file_of(self, value: Value) -> Value:
+        if isinstance(value, Instance) and isinstance(code := value.names.get("f_code"), Instance):
+            return code.names.get("co_filename", UNKNOWN)
+        return (value.path or UNKNOWN) if isinstance(value, Module) else UNKNOWN
+
+    def _extend_path(self, path: Value, name: Value) -> Value:
+        if not isinstance(path, list) or not isinstance(name, str):
+            return UNKNOWN
+        tops = (top for top in self._imports.path if isinstance(top, str))
+        parts = (self._files.absolute(os.path.join(top, *name.split("."))) for top in tops)
+        return [*path, *filter(self._sources.target.tree.is_dir, parts)]
+
+    def _add_site(self, folder: Value, *_: Value) -> None:
+        sites = SiteFolders(self._sources.target.tree)
+        if isinstance(folder, str):
+            sites.add(self._files.absolute(folder))
+        self._imports.path.extend(sites.folders or [UNKNOWN])
+
+    def _restart(self, *_: Value) -> None:
+        """A script that sets the loader's variables for itself has to start again."""
+        self._control.note("the program starts anew here, in other surroundings", is_decisive=True)
+        raise RestartError
+
+
+class RestartError(Exception):
+    """What follows runs in another process."""

@@ -1,0 +1,267 @@
+"""The import system: finds each module, and has it executed or opened."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from symcheck.programs.absence import Absence
+from symcheck.programs.control import Control, kinds_of
+from symcheck.programs.history import Fate
+from symcheck.programs.sources import Sources
+from symcheck.programs.steps import (
+    RTLD_NOW,
+    FindModule,
+    OpenLibrary,
+    Outside,
+)
+from symcheck.programs.values import Module, Origin, Raised, Value
+from symcheck.targets.modules import Place
+
+_MAX_MODULES, _MAX_NAME = 20_000, 1000
+# These are there before a program starts, or are better known by their functions' names.
+_PRESENT = ("sys", "os", "site", "importlib", "builtins", "__builtin__", "__future__")
+_KNOWN_BY_NAME = ("cffi", "pkg_resources")
+
+
+class _EnoughError(Exception):
+    """A framework's import has been followed as far as it bears on other files."""
+
+
+class Imports:
+    def __init__(
+        self,
+        sources: Sources,
+        control: Control,
+        facts: dict[str, Value],
+        outside: Outside,
+        execute: Callable[[Module], None],
+    ) -> None:
+        self._sources, self._control, self._facts = sources, control, facts
+        self._outside, self._execute, self._tree = outside, execute, sources.target.tree
+        self.absence = Absence(sources, control)
+        self.modules: dict[str, Value] = control.unsettle({})  # sys.modules
+        self.flags = RTLD_NOW
+        self.is_brief = False  # a framework is followed only until its libraries are loaded
+        self._executed: dict[str, Module] = {}  # whatever has taken their place in sys.modules
+        self._goal: tuple[str, str] | None = None  # the framework, and its last library
+
+    @property
+    def path(self) -> list[Value]:
+        path = self._facts["sys.path"]
+        return path if isinstance(path, list) else [path]
+
+    def module(self, dotted: str) -> Module:
+        """Imports it, after the packages that it is in."""
+        if dotted in self.modules:
+            found = self.modules[dotted]
+            return found if isinstance(found, Module) else self._replaced(dotted)
+        if len(self._executed) > _MAX_MODULES or len(dotted) > _MAX_NAME:
+            self._control.note("there are too many modules, or their names are too long")
+            return Module(dotted[:_MAX_NAME])
+        package, _, name = dotted.rpartition(".")
+        parent = self.module(package) if package else None
+        if dotted in self.modules:
+            return self.module(dotted)
+        control, importer = self._control, self._control.importer
+        if control.is_own or not control.frames:
+            control.importer = dotted.partition(".")[0]
+        try:
+            module = self._part(dotted, parent) if parent else self._top(dotted)
+        finally:
+            control.importer = importer
+        if parent:
+            parent.names[name] = module
+        return module
+
+    def absolute(self, name: str, level: int, importer: Module) -> str | None:
+        """None for a relative import outside a package."""
+        package = (
+            importer.name if "__path__" in importer.names else importer.name.rpartition(".")[0]
+        )
+        if level:
+            parts = package.split(".") if package else []
+            return ".".join(filter(None, (*parts[: len(parts) - level + 1], name))) or None
+        if package and self._sources.target.interpreter.version < (3,):
+            is_implicit = "absolute_import" not in importer.names
+            if is_implicit and self.find(f"{package}.{name.partition('.')[0]}"):
+                return f"{package}.{name}"
+        return name
+
+    def find(self, dotted: str) -> Place | None:
+        """Without importing it, though its package must have been."""
+        package = dotted.rpartition(".")[0]
+        folders = self._folders_of(self._executed.get(package)) if package else self._search_path()
+        return self._sources.finder.place_in(dotted, folders)
+
+    def take(self, module: Module, name: str) -> Value:
+        """For `from module import name`, where the module has no such name yet."""
+        dotted, control = f"{module.name}.{name}", self._control
+        if dotted in self.modules or ("__path__" in module.names and self.find(dotted)):
+            return self.module(dotted)
+        is_package = "__path__" in module.names
+        is_judged = module.path.endswith(".py") and (control.is_own or module.origin is Origin.OWN)
+        if module.origin is Origin.STANDARD or not (is_package or is_judged):
+            return None
+        step = self._search(dotted, self._folders_of(module))
+        is_closed = not self.absence.may_have(module, name)
+        if is_package and (is_closed or self.absence.has_traces(step)):
+            self._miss(step, "ImportError", f"cannot import name '{name}' from '{module.name}'")
+        elif is_closed and not self.require_attribute(module, name, "ImportError"):
+            control.throw(Raised(kinds_of("ImportError")))
+            control.note(f"`{module.name}` seems to have no `{name}`", is_decisive=True)
+        elif is_package and "__getattr__" not in module.names:
+            control.may_throw(Raised(kinds_of("ImportError")))
+        return None
+
+    def require_attribute(self, module: Module, name: str, kind: str) -> bool:
+        """Fails, and says so, if it lacks the name only because it hides another module."""
+        path = self._search_path()
+        if module.origin is not Origin.OWN or not self._sources.finder.hidden_copy(
+            module.top, path
+        ):
+            return False
+        message = f"module '{module.name}' has no attribute '{name}'"
+        if kind == "ImportError":
+            message = f"cannot import name '{name}' from '{module.name}'"
+        self._miss(FindModule(module.top, (), path), kind, message)
+        return True
+
+    def load(self, module: Module) -> None:
+        """Executes its source, or opens its file."""
+        control = self._control
+        if module.path.endswith(".py"):
+            self._execute(module)
+        elif module.path.endswith(".pyc"):
+            control.note(f"`{module.name}` has no source")
+        elif module.path:
+            step = OpenLibrary.with_mode(module.path, self.flags, module=module.name)
+            event = control.history.open(step, control.context)
+            if event.error:
+                control.fail("ImportError", event)
+            if self._goal and module.path == self._goal[1]:
+                raise _EnoughError
+
+    def _replaced(self, dotted: str) -> Module:
+        module = self._executed.get(dotted) or Module(dotted)
+        module.is_open = True
+        return module
+
+    def _top(self, name: str) -> Module:
+        if name in _PRESENT or self.absence.is_built_in(name):
+            self.modules[name] = module = Module(name, origin=Origin.STANDARD)
+            return module
+        place = self.find(name)
+        if self._goal and not self._is_on_the_way(name):
+            origin = self._sources.origin(place.path or "") if place else Origin.STANDARD
+            return Module(name, origin=origin)
+        loads = self._outside.last_loads(name)
+        if loads and (not place or loads[-1].name.startswith(os.path.dirname(place.path or ""))):
+            return self._framework(name, place, loads)
+        if place:
+            return self._start(name, place)
+        doubt = self.absence.doubt_about_top(name, self.path)
+        return self._missing(name, self._search_path(), doubt)
+
+    def _is_on_the_way(self, name: str) -> bool:
+        """Another package prepares a framework's libraries only if a function asks for it."""
+        assert self._goal
+        is_standard = self._sources.origin(self._sources.finder.find(name) or "") is Origin.STANDARD
+        is_asked_for = any(frame.function for frame in self._control.frames)
+        return name.startswith(self._goal[0]) or (is_asked_for and not is_standard)
+
+    def _framework(self, name: str, place: Place | None, loads: tuple[OpenLibrary, ...]) -> Module:
+        """Where its source loses us, its libraries are known to be loaded all the same."""
+        control, flags, goal = self._control, self.flags, self._goal
+        self._goal = (name, loads[-1].name) if self.is_brief else None
+        module = Module(name)
+        try:
+            with suppress(_EnoughError):
+                module = self._start(name, place) if place else module
+        finally:
+            self._goal = goal
+        if self.is_brief:
+            self.flags, module = flags, Module(name)
+            self._executed.pop(name, None)
+        self.modules[name] = module
+        events = (event for event in control.history.events if event.fate is not Fate.CAUGHT)
+        opened = {event.step.name for event in events if isinstance(event.step, OpenLibrary)}
+        for step in loads:
+            if step.name not in opened:
+                event = control.history.open(step, control.context)
+                if event.error:
+                    control.fail("ImportError", event)
+        return module
+
+    def _part(self, dotted: str, parent: Module) -> Module:
+        if self._goal and self._control.has_failed:
+            raise _EnoughError
+        if "__path__" not in parent.names:
+            step = FindModule(dotted, (), self._search_path())
+            if parent.origin is Origin.OWN and self.absence.has_traces(step):
+                self._miss(step, "ModuleNotFoundError", f"No module named '{dotted}'")
+            return Module(dotted, origin=parent.origin)  # such as os.path, or a compiled one's own
+        if place := self.find(dotted):
+            return self._start(dotted, place)
+        folders, doubt = self._folders_of(parent), ""
+        if not self.absence.has_traces(self._search(dotted, folders)):
+            names = (dotted.rsplit(".", up)[0] for up in range(dotted.count("."), 0, -1))
+            doubt = self.absence.doubt_about_part(dotted, [*map(self.module, names)])
+            if not self._control.is_known(parent.names["__path__"]):
+                doubt = doubt or "its package's `__path__` cannot be worked out"
+        return self._missing(dotted, folders, doubt)
+
+    def _start(self, dotted: str, place: Place) -> Module:
+        origin = self._sources.origin(place.path or "")
+        module = Module(dotted, place.file or "", origin)
+        module.is_open = bool(place.file) and not module.path.endswith(".py")
+        module.names |= {"__file__": place.file, "__package__": dotted.rpartition(".")[0]}
+        if place.folders:
+            module.names |= {"__path__": list(place.folders), "__package__": dotted}
+        self.modules[dotted] = self._executed[dotted] = module
+        try:
+            self.load(module)
+        except Raised:
+            self.modules.pop(dotted, None)
+            raise
+        if dotted in _KNOWN_BY_NAME:
+            module.origin = Origin.STANDARD
+        return module
+
+    def _missing(self, dotted: str, folders: tuple[str, ...], doubt: str) -> Module:
+        control, error = self._control, Raised(kinds_of("ModuleNotFoundError"))
+        if not doubt or (control.is_expected(error) and "." not in dotted):
+            self._miss(
+                self._search(dotted, folders), "ModuleNotFoundError", f"No module named '{dotted}'"
+            )
+        elif control.is_expected(error):
+            control.may_throw(error)
+        elif control.is_own or (control.is_certain and "." not in dotted):
+            control.note(f"`{dotted}` is not found, but {doubt}", is_decisive=control.is_own)
+        self.modules[dotted] = module = Module(dotted)
+        return module
+
+    def _miss(self, step: FindModule, kind: str, message: str) -> None:
+        control = self._control
+        event = control.history.record(step, control.context, message)
+        event.has_traces = self.absence.has_traces(step)
+        control.fail(kind, event)
+
+    def _search(self, dotted: str, folders: tuple[str, ...]) -> FindModule:
+        return FindModule(dotted, folders, self._search_path())
+
+    def _search_path(self) -> tuple[str, ...]:
+        return self._absolute(self.path)
+
+    def _folders_of(self, package: Module | None) -> tuple[str, ...]:
+        folders = package.names.get("__path__") if package else None
+        if package and not isinstance(folders, list) and "__path__" in package.names:
+            return (os.path.dirname(package.path),)
+        return self._absolute(folders or [])
+
+    def _absolute(self, folders: list[Value]) -> tuple[str, ...]:
+        cwd = self._facts["cwd"]
+        return tuple(
+            folder if folder.startswith("/") else os.path.join(cwd, folder) if folder else cwd
+            for folder in folders
+            if isinstance(folder, str)
+        )

@@ -1,0 +1,182 @@
+"""What ctypes, cffi and the frameworks' loading functions do."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from symcheck.formats.names import is_library_name, stem_of
+from symcheck.programs.control import Control, kinds_of
+from symcheck.programs.files import Files, Model
+from symcheck.programs.history import Event, Fate
+from symcheck.programs.imports import Imports
+from symcheck.programs.library_names import library_stems
+from symcheck.programs.sources import Sources
+from symcheck.programs.steps import RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, OpenLibrary, OperatorCalls
+from symcheck.programs.values import UNKNOWN, Library, Raised, Value
+
+_MAX_GUESSES = 100
+_OF_CTYPES = ("_name", "_handle", "_FuncPtr", "_func_flags_", "_func_restype_")
+
+
+class Libraries:
+    def __init__(self, sources: Sources, control: Control, imports: Imports, files: Files) -> None:
+        self._sources, self._control, self._imports, self._files = sources, control, imports, files
+        self._target = sources.target
+        self._guessed: set[str] = set()  # the sources whose libraries have been guessed at
+        ctypes = ("CDLL", "PyDLL", "cdll.LoadLibrary", "pydll.LoadLibrary")
+        self.models: dict[str, Model] = {
+            **{f"ctypes.{name}": self._by_ctypes for name in ctypes},
+            "ctypes.util.find_library": self.find,
+            "cffi.FFI": self._start_cffi,
+            "sys.getdlopenflags": lambda: imports.flags,
+            "sys.setdlopenflags": self._set_flags,
+        }
+
+    def by_cffi(self, name: Value, flags: Value = 0) -> Value:
+        """cffi: api.py, _load_backend_lib. A name with no dot or slash is for `find_library`."""
+        if isinstance(name, str) and "." not in name and "/" not in name:
+            name = self.find(name) or name
+        event = self._open(name, flags, "OSError", "_cffi_backend")
+        return Library(event, is_cffi=True) if event else UNKNOWN
+
+    def by_framework(self, calls: OperatorCalls, path: Value = UNKNOWN, **named: Value) -> Value:
+        path = next(iter(named.values()), path)
+        if not (isinstance(path, str) and self._target.tree.is_dir(self._files.absolute(path))):
+            self._open(path, 0, calls.error, calls.caller, has_operators=True)
+        return UNKNOWN
+
+    def need_operator(self, name: Value = UNKNOWN, *_: Value, **__: Value) -> Value:
+        """Fails if that package has hidden the failure of every library that has its operators."""
+        package = name.partition("::")[0] if isinstance(name, str) else None
+        events = [
+            event
+            for event in self._control.history.events
+            if isinstance(event.step, OpenLibrary) and event.step.has_operators
+            if event.context.package == package
+        ]
+        if events and events[0].fate is Fate.CAUGHT:
+            self._control.throw(Raised(kinds_of("RuntimeError"), (events[0],)))
+        return UNKNOWN
+
+    def function(self, library: Library, name: str, *, is_probe: bool = False) -> Value:
+        """None if it is missing, and that is only being asked."""
+        if name in library.names or name in _OF_CTYPES or name.startswith("__"):
+            return library.names.get(name, UNKNOWN)
+        control = self._control
+        if event := control.history.look_up(library.event, name, control.context):
+            if is_probe:
+                return None
+            control.fail("AttributeError", event)
+        library.names[name] = UNKNOWN
+        return UNKNOWN
+
+    def find(self, name: Value) -> Value:
+        """CPython: Lib/ctypes/util.py, find_library. It asks ldconfig, then gcc, then ld."""
+        if not isinstance(name, str):
+            return UNKNOWN
+        images = filter(None, map(self._target.library, self._copies(f"lib{name}")))
+        if found := next((image.name for image in images if image.name), None):
+            return found
+        message = f"find_library({name!r}) finds nothing"
+        self._control.history.miss_library(f"lib{name}.so", message, self._control.context)
+        return None
+
+    def _copies(self, stem: str) -> Iterator[str]:
+        system, tree, spelling = (
+            self._target.system,
+            self._target.tree,
+            self._target.platform.spelling,
+        )
+        names = {n for f in system.library_folders() for n in tree.names(f) if stem_of(n) == stem}
+        for name in sorted(
+            names, key=lambda one: [*map(int, re.findall(r"\d+", one))], reverse=True
+        ):
+            yield from system.places_of(name)
+        variables = self._files.variables
+        for variable in ("LIBRARY_PATH", spelling.LIBRARY_VARIABLE):
+            value = variables.get(variable)
+            for folder in spelling.split_folders(value) if isinstance(value, str) else ():
+                yield self._files.absolute(os.path.join(folder, f"{stem}.so"))
+
+    def _start_cffi(self, *_: Value, **__: Value) -> Value:
+        self._imports.module("_cffi_backend")
+        return UNKNOWN
+
+    def _set_flags(self, flags: Value) -> None:
+        if isinstance(flags, int):
+            self._imports.flags = flags
+        else:
+            self._control.note("the flags for `setdlopenflags` cannot be worked out")
+            self._imports.flags |= RTLD_GLOBAL | RTLD_LAZY  # so that nothing fails for want of them
+
+    def _by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
+        """ctypes adds RTLD_NOW (Modules/_ctypes/callproc.c), but RTLD_LAZY wins over that."""
+        event = None if named.get("handle") else self._open(name, mode, "OSError", "_ctypes")
+        return Library(event) if event else UNKNOWN
+
+    def _open(
+        self,
+        name: Value,
+        mode: Value,
+        kind: str,
+        caller: str | None,
+        *,
+        has_operators: bool = False,
+    ) -> Event | None:
+        """None unless it loads."""
+        control = self._control
+        if name is None or (isinstance(mode, int) and mode & RTLD_NOLOAD):
+            return None
+        mode = (
+            mode if isinstance(mode, int) else RTLD_GLOBAL
+        )  # so that nothing fails for want of it
+        if isinstance(name, bytes | PurePosixPath):
+            name = os.fsdecode(name)
+        if not isinstance(name, str) or "\0" in name or self._is_yet_to_be_made(name):
+            control.guess()
+            control.lose_track("which library is opened here", is_decisive=control.is_own)
+            self._guess(bool(mode & RTLD_GLOBAL))
+            return None
+        if caller is None or (
+            "/" in name and self._files.absolute("") != f"{self._target.tree.cwd}/"
+        ):
+            name = os.path.normpath(self._files.absolute(name))
+        step = OpenLibrary.with_mode(name, mode, caller)._replace(has_operators=has_operators)
+        event = control.history.open(step, control.context)
+        if event.error:
+            control.fail(kind, event)
+        return None if event.error else event
+
+    def _is_yet_to_be_made(self, name: str) -> bool:
+        is_absent = "/" in name and not self._target.tree.exists(self._files.absolute(name))
+        return is_absent and self._control.may_make_files
+
+    def _guess(self, is_global: bool) -> None:
+        """Opens those libraries of the package that the source names, and keeps those that load."""
+        control, path = self._control, self._control.frame.piece.path
+        if path in self._guessed:
+            return
+        self._guessed.add(path)
+        stems = list(dict.fromkeys(library_stems(self._sources.text(path) or "")))[:_MAX_GUESSES]
+        libraries = self._shipped_with(control.frame.scope.module.top, path) if stems else []
+        for stem in stems:
+            named = (
+                p for p in libraries if os.path.basename(p).startswith((f"{stem}.", f"{stem}-"))
+            )
+            if found := next(named, None):
+                context = control.context._replace(is_certain=False)
+                if control.history.open(OpenLibrary(found, is_global), context).error:
+                    control.history.events.pop()
+
+    def _shipped_with(self, package: str, source: str) -> list[str]:
+        tree, folder = self._target.tree, self._sources.finder.find(package) or ""
+        if not tree.is_dir(folder):
+            return tree.glob(os.path.dirname(source), "*.so*")
+        tops = (folder, *tree.glob(os.path.dirname(folder), f"{package}*.libs"))
+        return [
+            os.path.join(parent, name)
+            for top in tops
+            for parent, _, names in tree.walk(top)
+            for name in filter(is_library_name, names)
+        ]

@@ -1,0 +1,381 @@
+"""Names, attributes, functions and classes, in the code that is followed."""
+
+import ast
+import builtins
+from abc import abstractmethod
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from symcheck.programs import operations, relevance
+from symcheck.programs.control import Control, Frame, kinds_of
+from symcheck.programs.outline import Piece
+from symcheck.programs.statements import Flow, Statements
+from symcheck.programs.values import (
+    CONTAINERS,
+    SCALARS,
+    UNKNOWN,
+    Bound,
+    Class,
+    Deferred,
+    Definition,
+    Function,
+    Instance,
+    Library,
+    Module,
+    Origin,
+    Raised,
+    Scope,
+    Unknown,
+    Value,
+    merged,
+)
+
+_MAX_CALLS = 30  # within one another
+# A function that does not bear on loading is followed for its result, if it is small and near.
+_SMALL, _NEAR = 2500, 2
+
+
+class Objects(Statements):
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self.uncalled: dict[Function, None] = {}  # of the user's
+        self._asides = 0  # the open calls of functions that do not bear on loading
+
+    @abstractmethod
+    def statements(self, piece: Piece) -> list[ast.stmt]: ...
+
+    @abstractmethod
+    def foreign_attribute(
+        self, owner: Module | Unknown | Library | PurePosixPath, name: str
+    ) -> Value: ...
+
+    @abstractmethod
+    def call_by_name(self, name: str, /, *values: Value, **named: Value) -> Value:
+        """NotImplemented if nothing is known of a function of that dotted name."""
+
+    def run(self, frame: Frame, body: list[ast.stmt]) -> Flow:
+        self.control.frames.append(frame)
+        try:
+            return self.block(body)
+        finally:
+            self.control.frames.pop()
+
+    # Names.
+
+    def load(self, name: str) -> Value:
+        scope = self.control.frame.scope
+        holder = scope.shared.get(name) or scope.holder(name)
+        if holder is not None and name in holder:
+            return self.forced(holder[name])
+        if hasattr(builtins, name):
+            return Unknown(f"builtins.{name}")
+        is_special = name.startswith("__") and name.endswith("__") and not name.isupper()
+        return (
+            UNKNOWN if is_special or scope.module.is_open else self.control.probe_fails("NameError")
+        )
+
+    def forced(self, value: Value) -> Value:
+        if not isinstance(value, Deferred):
+            return value
+        if value.value is value:
+            value.value, names = UNKNOWN, dict[str, Value]()
+            body = self.statements(value.piece) if len(value.piece.text) < 8 * _SMALL else []
+            frame = Frame(Scope(value.scope.module, names, value.scope), value.piece)
+            self._aside(lambda: self.run(frame, body))
+            value.value = names.get(value.piece.name, UNKNOWN)
+            if (
+                isinstance(value.value, list | dict)
+                and not value.value
+                and value.scope.module.is_done
+            ):
+                self.control.unsettle(value.value)  # a registry, which code that we skip fills
+        return value.value
+
+    def _aside(self, work: Callable[[], Value]) -> Value:
+        """Evaluates for the value alone. What it raises, the program may never raise."""
+        control = self.control
+        doubts, control.doubts = control.doubts, 0
+        try:
+            with control.catching(None):
+                return work()
+        except Raised:
+            return UNKNOWN
+        finally:
+            control.doubts = doubts
+
+    def bind(self, name: str, value: Value) -> None:
+        scope = self.control.frame.scope
+        names, module = scope.shared.get(name, scope.names), scope.module
+        if names is module.names:
+            module.holds_library |= isinstance(value, Library)
+            if name in names and value is not names[name]:
+                for deferred in module.deferred:  # they meant the old value
+                    if deferred.value is deferred and name in deferred.piece.text[len(name) :]:
+                        self.forced(deferred)
+        self._store(names, name, value, is_local=names is scope.names)
+
+    def _store(self, names: dict[str, Value], name: str, value: Value, *, is_local: bool) -> None:
+        """Only a frame's own names are merged after a branch."""
+        if self.control.doubts and not is_local and name in names:
+            value = merged([value, names[name]])
+        names[name] = value
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self.bind(target.id, value)
+        elif isinstance(target, ast.Attribute):
+            self.set_attribute(self.value(target.value), target.attr, value)
+        elif isinstance(target, ast.Subscript):
+            operations.store(
+                self.control, self.value(target.value), self.value(target.slice), value
+            )
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, UNKNOWN)
+        elif isinstance(target, ast.Tuple | ast.List):
+            items = self.items(value)
+            fits = len(items) == len(target.elts) and not self.control.is_unsettled(items)
+            for index, element in enumerate(target.elts):
+                self.assign(element, items[index] if fits else UNKNOWN)
+
+    # Attributes.
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        if isinstance(owner, Module | Instance | Library):
+            self._store(owner.names, name, value, is_local=False)
+        elif isinstance(owner, Class) and relevance.matters(owner):
+            self._store(self._members(owner), name, value, is_local=False)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Module | Unknown | Library | PurePosixPath):
+            return self.foreign_attribute(owner, name)
+        if isinstance(owner, Instance):
+            if name in owner.names:
+                return owner.names[name]
+            return self._member(owner.kind, name, owner) if owner.kind else UNKNOWN
+        if isinstance(owner, Class):
+            return self._member(owner, name, None)
+        if name in getattr(owner, "_fields", ()):
+            return getattr(owner, name)
+        if isinstance(owner, (*SCALARS, *CONTAINERS)):
+            return Bound(Unknown("method"), owner, name)
+        return UNKNOWN
+
+    def _members(self, kind: Class) -> dict[str, Value]:
+        if kind.members is None:
+            kind.members = {}
+            if node := self._node(kind):
+                scope = Scope(kind.scope.module, kind.members, kind.scope, is_class=True)
+                self.run(Frame(scope, kind.piece), node.body)
+        return kind.members
+
+    def bases(self, kind: Class) -> list[Value]:
+        if kind.bases is None:
+            kind.bases = []
+            if node := self._node(kind):
+                kind.bases = self._within(kind, lambda: list(map(self.value, node.bases)))
+        return kind.bases
+
+    def _lineage(self, kind: Class) -> list[Value]:
+        found: list[Value] = [kind]
+        for one in found:  # it grows as we go
+            if isinstance(one, Class) and len(found) < _MAX_CALLS:
+                found += [base for base in self.bases(one) if not any(base is f for f in found)]
+        return found
+
+    def _member(self, kind: Class, name: str, instance: Instance | None) -> Value:
+        followed = (c for c in self._lineage(kind) if isinstance(c, Class) and relevance.matters(c))
+        holder = next((c for c in followed if name in self._members(c)), None)
+        if holder is None:
+            return self.control.guess(f".{name}")
+        value = self._members(holder)[name]
+        if not isinstance(value, Function) or value.is_decorated("staticmethod"):
+            return value
+        if value.is_decorated("classmethod"):
+            return Bound(value, kind)
+        if instance and value.is_decorated("property", "cached_property"):
+            return self.call(value, instance)
+        return Bound(value, instance) if instance else value
+
+    def kinds(self, exception: Value) -> frozenset[str]:
+        if isinstance(exception, Instance) and "raised" in exception.names:
+            return exception.names["raised"].kinds  # type: ignore[no-any-return]
+        kind = exception.kind if isinstance(exception, Instance) else exception
+        lineage = self._lineage(kind) if isinstance(kind, Class) else [kind]
+        names = (getattr(one, "name", "").rpartition(".")[2] for one in lineage)
+        return frozenset().union(*map(kinds_of, names))
+
+    # Definitions and calls.
+
+    def define(self, node: ast.FunctionDef | ast.ClassDef) -> None:
+        frame = self.control.frame
+        scope = frame.scope.outer if frame.scope.is_class and frame.scope.outer else frame.scope
+        for decorator in node.decorator_list:
+            self.value(decorator)
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            function = Function(node.name, frame.piece, scope, node)
+            self.bind(node.name, function)
+            if self.control.is_own:
+                self.uncalled[function] = None
+            return
+        kind = Class(node.name, frame.piece, scope, node)
+        if self.control.is_own:
+            self.bases(kind)
+            self._members(kind)
+        self.bind(node.name, kind)
+
+    def _node(self, definition: Definition) -> Value:
+        if definition.node is None:
+            nodes = (n for n in self.statements(definition.piece) if hasattr(n, "decorator_list"))
+            definition.node = next(nodes, None)
+        return definition.node
+
+    def _within(self, definition: Definition, work: Callable[[], Value]) -> Value:
+        self.control.frames.append(Frame(definition.scope, definition.piece))
+        try:
+            return work()
+        finally:
+            self.control.frames.pop()
+
+    def call(self, callee: Value, /, *values: Value, **named: Value) -> Value:
+        if isinstance(callee, Bound):
+            return self.call(callee.callee, *callee.arguments, *values, **named)
+        if isinstance(callee, Unknown | Function):
+            prefix = f"{callee.scope.module.name}." if isinstance(callee, Function) else ""
+            result = self.call_by_name(prefix + callee.name, *values, **named)
+            if result is not NotImplemented:
+                return result
+        if isinstance(callee, Function) and self._is_followed(callee):
+            return self._call_function(callee, values, named)
+        if isinstance(callee, Class):
+            return self._instantiate(callee, values, named)
+        if isinstance(callee, Instance) and callee.kind:
+            return self.call(self._member(callee.kind, "__call__", callee), *values, **named)
+        return self._unfollowed(callee, (*values, *named.values()))
+
+    def call_in_doubt(self, callee: Value, *values: Value) -> Value:
+        return self._perhaps(lambda: self.call(callee, *values))
+
+    def _unfollowed(self, callee: Value, values: tuple[Value, ...]) -> Value:
+        """It may change its arguments, or call them."""
+        name = getattr(callee, "name", "")
+        for value in values:
+            if isinstance(value, list | dict) and not name.startswith(("builtins.", "logging.")):
+                self.control.unsettle(value)
+            function = value.callee if isinstance(value, Bound) else value
+            if isinstance(function, Function) and function in self.uncalled:
+                self.call_in_doubt(value)
+        is_exception = name.endswith(("Error", "Exception", "Exit"))
+        return callee if is_exception else self.control.guess()
+
+    def _is_followed(self, function: Function) -> bool:
+        calls = [frame.function for frame in self.control.frames if frame.function]
+        if len(calls) >= _MAX_CALLS or calls.count(function) > 1:
+            return False
+        if function.scope.module.origin is Origin.STANDARD and function.node is None:
+            return False
+        if relevance.matters(function):
+            return True
+        return self._asides < _NEAR and relevance.size(function) < _SMALL
+
+    def _instantiate(
+        self, kind: Class, values: tuple[Value, ...], named: dict[str, Value]
+    ) -> Value:
+        instance = Instance(kind)
+        if relevance.matters(kind):
+            start = self._member(kind, "__init__", instance)
+            foreign = next((base for base in self.bases(kind) if isinstance(base, Unknown)), None)
+            if foreign and foreign.name == "ctypes.CDLL" and isinstance(start, Unknown):
+                return self.call(foreign, *values, **named)
+            self.call(start, *values, **named)
+        return instance
+
+    def inherited(self) -> Value:
+        """For `super()`: the attributes of the bases of the class whose method is running."""
+        frame = self.control.frame
+        instance = next(iter(frame.scope.names.values()), None)
+        if not isinstance(instance, Instance) or not instance.kind:
+            return UNKNOWN
+        classes = (kind for kind in self._lineage(instance.kind) if isinstance(kind, Class))
+        owner = next((c for c in classes if frame.function in (c.members or {}).values()), None)
+        base = next(iter(self.bases(owner)), None) if owner else None
+        if isinstance(base, Unknown):
+            return Instance(None, __init__=base)
+        if not isinstance(base, Class) or not frame.function:
+            return UNKNOWN
+        name = frame.function.name
+        return Instance(None, **{name: self._member(base, name, instance)})
+
+    def _call_function(
+        self, function: Function, values: tuple[Value, ...], named: dict[str, Value]
+    ) -> Value:
+        self.uncalled.pop(function, None)
+        if (node := self._node(function)) is None:
+            return self.control.guess()
+        names = self._within(function, lambda: self._arguments(node.args, values, named))
+        frame = Frame(Scope(function.scope.module, names, function.scope), function.piece, function)
+        if function.is_decorated("contextmanager"):
+            return Instance(None, frame=frame)
+        if relevance.matters(function):
+            return self._result(frame, node)
+        self._asides += 1
+        try:
+            return self._aside(lambda: self._result(frame, node))
+        finally:
+            self._asides -= 1
+
+    def _result(self, frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Value:
+        if isinstance(node, ast.Lambda):
+            self.run(frame, [ast.copy_location(ast.Return(node.body), node)])
+            return merged(frame.results)
+        flow = self.run(frame, node.body)
+        if frame.function and relevance.is_generator(frame.function):
+            return frame.yielded
+        return merged([*frame.results, None] if Flow.NEXT in flow else frame.results)
+
+    def _arguments(
+        self, wanted: ast.arguments, values: tuple[Value, ...], named: dict[str, Value]
+    ) -> dict[str, Value]:
+        positional = [one.arg for one in (*wanted.posonlyargs, *wanted.args)]
+        defaults: dict[str, ast.expr | None] = {
+            **dict(zip(positional[::-1], wanted.defaults[::-1], strict=False)),
+            **dict(zip((one.arg for one in wanted.kwonlyargs), wanted.kw_defaults, strict=True)),
+        }
+        names, named = dict(zip(positional, values, strict=False)), dict(named)
+        for name in (*positional[len(values) :], *(one.arg for one in wanted.kwonlyargs)):
+            default = defaults.get(name)
+            names[name] = (
+                named.pop(name) if name in named else self.value(default) if default else UNKNOWN
+            )
+        if wanted.vararg:
+            names[wanted.vararg.arg] = values[len(positional) :]
+        if wanted.kwarg:
+            names[wanted.kwarg.arg] = named
+        return names
+
+    def enter(self, manager: Value, body: Callable[[Value], None]) -> None:
+        if isinstance(manager, Instance) and "frame" in manager.names and not manager.kind:
+            self._enter_generator(manager.names["frame"], body)
+        elif isinstance(manager, Instance) and manager.kind:
+            try:
+                body(self.call(self.attribute(manager, "__enter__")))
+            finally:
+                self.call(self.attribute(manager, "__exit__"), UNKNOWN, UNKNOWN, UNKNOWN)
+        else:
+            body(manager if isinstance(manager, Instance | PurePosixPath) else UNKNOWN)
+
+    def _enter_generator(self, frame: Frame, body: Callable[[Value], None]) -> None:
+        """The body runs at the generator's `yield`, in its own frame."""
+        frames, pending = self.control.frames, [body]
+
+        def at_yield(value: Value) -> None:
+            frames.pop()
+            try:
+                if pending:
+                    pending.pop()(value)
+            finally:
+                frames.append(frame)
+
+        frame.on_yield = at_yield
+        self.run(frame, frame.function.node.body if frame.function else [])
+        if pending:
+            body(UNKNOWN)

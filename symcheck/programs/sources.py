@@ -1,0 +1,76 @@
+"""Reads and parses each source once, however often a program is evaluated."""
+
+import re
+import sys
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
+from importlib.util import decode_source
+
+from symcheck.errors import InputError
+from symcheck.programs.outline import Piece, outline
+from symcheck.programs.steps import is_notebook
+from symcheck.programs.syntax import parse
+from symcheck.programs.values import Origin
+from symcheck.targets.target import Target
+
+_MAX_SOURCE, _MAX_NOTEBOOK = 1 << 23, 1 << 28
+_LONGEST_PARSED_WHOLE = 1 << 19  # a syntax tree takes a hundred times the memory of its text
+_HOOK_MODULE = r"""(?:import +|__import__\(['"])([\w.]+)"""
+
+
+class Sources:
+    def __init__(self, target: Target) -> None:
+        self.target, self.finder = target, target.module_finder(target.import_path.folders)
+        self.pieces = cache(self._pieces)
+        self.parsed = cache(parse)
+        self.text = lru_cache(16)(self._text)
+
+    def origin(self, path: str) -> Origin:
+        if "/site-packages/" in path or "/dist-packages/" in path:
+            return Origin.INSTALLED
+        is_standard = path.startswith(f"{self.target.interpreter.standard_library}/")
+        return Origin.STANDARD if is_standard else Origin.OWN
+
+    def script(self, path: str) -> Sequence[Piece]:
+        """Raises InputError if the target's Python could not start it."""
+        shown = self.target.tree.relative(path)
+        if is_notebook(path):
+            from symcheck.programs.notebook import code_cells
+
+            cells = code_cells(shown, self.target.tree.read_bytes(path, _MAX_NOTEBOOK))
+            return [cell._replace(path=path) for cell in cells]
+        text = self.text(path)
+        if text is None or "\0" in text:
+            raise InputError(f"{shown}: not Python source: it is too long, or not in its encoding")
+        if len(text) >= _LONGEST_PARSED_WHOLE:
+            return list(outline(path, text))
+        error = self.parsed(text).error
+        # Only for these versions does our own parser know all that the target's takes.
+        if error and (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]:
+            raise InputError(f"{shown}:{error.lineno or 1}: not valid Python: {error.msg}")
+        return [Piece(path, text, kind="compound")]
+
+    @cached_property
+    def hooks(self) -> str:
+        """The code that .pth files run at start-up, any of which may supply modules."""
+        lines = "\n".join(self.target.import_path.hooks)
+        names = dict.fromkeys(re.findall(_HOOK_MODULE, lines))
+        places = (self.finder.place_of(name, self.finder.folders) for name in names)
+        files = (place.file for place in places if place and place.file)
+        installed = (file for file in files if self.origin(file) is not Origin.STANDARD)
+        return "\n".join((lines, *(self.text(file) or "" for file in installed)))
+
+    def _text(self, path: str) -> str | None:
+        """None if it cannot be decoded, or is too long."""
+        content = self.target.tree.read_bytes(path, _MAX_SOURCE)
+        try:
+            return decode_source(content) if len(content) < _MAX_SOURCE else None
+        except (SyntaxError, ValueError, LookupError):
+            return None
+
+    def _pieces(self, path: str) -> tuple[Piece, ...] | None:
+        if (text := self.text(path)) is None:
+            return None
+        if self.origin(path) is Origin.OWN and len(text) < _LONGEST_PARSED_WHOLE:
+            return (Piece(path, text, kind="compound"),)
+        return tuple(outline(path, text))

@@ -1,0 +1,328 @@
+"""Follows statements. Where a condition is unknown, both of its branches are followed, in doubt."""
+
+import ast
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from enum import Flag, auto
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from symcheck.programs import operations
+from symcheck.programs.control import ANY_KIND, Control, kinds_of
+from symcheck.programs.expressions import Expressions
+from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value, merged
+
+_MAX_ROUNDS = 16  # of a `while`
+_WORK_PER_LOOP = 5000
+
+
+class Flow(Flag):
+    """The ways in which a statement may be left."""
+
+    NEXT = auto()
+    BREAK = auto()
+    CONTINUE = auto()
+    RETURN = auto()
+
+
+Branch = Callable[[], Flow]
+Loop = ast.For | ast.AsyncFor | ast.While
+
+
+class Statements(Expressions):
+    work = 0
+
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self._statements: dict[type[ast.stmt], Callable[[Any], Flow | None]] = {
+            ast.Import: self.import_modules,
+            ast.ImportFrom: self.import_names,
+            ast.Expr: self._expression,
+            ast.Assign: self._assign,
+            ast.AnnAssign: self._assign,
+            ast.AugAssign: self._augment,
+            ast.Delete: self._delete,
+            ast.If: self._if,
+            ast.Match: lambda node: self._match(self.value(node.subject), node.cases),
+            ast.While: self._while,
+            ast.Return: self._return,
+            ast.Raise: self._raise,
+            ast.Assert: self._assert,
+            ast.Break: lambda node: Flow.BREAK,
+            ast.Continue: lambda node: Flow.CONTINUE,
+            **dict.fromkeys((ast.Global, ast.Nonlocal), self._share),
+            **dict.fromkeys((ast.For, ast.AsyncFor), self._for),
+            **dict.fromkeys((ast.Try, ast.TryStar), self._try),
+            **dict.fromkeys((ast.With, ast.AsyncWith), lambda n: self._with(n.items, n.body)),
+            **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), self.define),
+        }
+
+    @abstractmethod
+    def import_modules(self, node: ast.Import) -> None: ...
+
+    @abstractmethod
+    def import_names(self, node: ast.ImportFrom) -> None: ...
+
+    @abstractmethod
+    def define(self, node: ast.FunctionDef | ast.ClassDef) -> None: ...
+
+    @abstractmethod
+    def kinds(self, exception: Value) -> frozenset[str]:
+        """The names of an exception's class and of its bases."""
+
+    @abstractmethod
+    def enter(self, manager: Value, body: Callable[[Value], None]) -> None:
+        """Calls the body within the context manager."""
+
+    def block(self, body: list[ast.stmt]) -> Flow:
+        frame = self.control.frame
+        for index, node in enumerate(body):
+            self.spend()
+            frame.enter(node)
+            follow = self._statements.get(type(node))
+            flow = follow(node) if follow else None
+            if flow is not None and flow is not Flow.NEXT:
+                return self._then(flow, partial(self.block, body[index + 1 :]))
+        return Flow.NEXT
+
+    def _then(self, flow: Flow, rest: Branch) -> Flow:
+        """Goes on with the rest as far as the flow lets it."""
+        if not flow & ~Flow.NEXT:
+            return rest()
+        return self._either(rest, lambda: flow ^ Flow.NEXT) if flow & Flow.NEXT else flow
+
+    def _either(self, *branches: Branch) -> Flow:
+        """Follows each, from the same start. A name that they leave different becomes unknown."""
+        names = self.control.frame.scope.names
+        before, ends, failures, flow = dict(names), [], [], Flow(0)
+        for branch in branches:
+            outcome = self.control.perhaps(branch)
+            if isinstance(outcome, Raised):
+                failures.append(outcome)
+            else:
+                flow |= outcome
+                ends += [] if outcome is Flow.RETURN else [dict(names)]
+            names.update(before)
+        for name in {n for end in ends for n in end if end[n] is not before.get(n, UNKNOWN)}:
+            names[name] = merged([end[name] for end in ends if name in end])
+        if not flow and all(failure.events for failure in failures):
+            self.control.throw(failures[0])
+        for failure in failures:
+            self.control.may_throw(failure)
+        if not flow and self.control.doubts:
+            raise failures[0]
+        return flow or Flow.NEXT
+
+    def _expression(self, node: ast.Expr) -> None:
+        self.value(node.value)
+
+    def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
+        if node.value:
+            value = self.value(node.value)
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                self.assign(target, value)
+
+    def _augment(self, node: ast.AugAssign) -> None:
+        old, operand = self.value(node.target), self.value(node.value)
+        if isinstance(old, list) and isinstance(node.op, ast.Add):
+            operations.method(self.control, old, "extend", operand)
+        else:
+            self.assign(node.target, operations.binary(self.control, node.op, old, operand))
+
+    def _delete(self, node: ast.Delete) -> None:
+        """A deleted name is left alone, for the assignments that have been put off."""
+        for target in node.targets:
+            if isinstance(target, ast.Subscript):
+                owner, key = self.value(target.value), self.value(target.slice)
+                operations.method(self.control, owner, "pop", key)
+
+    def _share(self, node: ast.Global | ast.Nonlocal) -> None:
+        scope = self.control.frame.scope
+        for name in node.names:
+            holder = scope.holder(name) if isinstance(node, ast.Nonlocal) else None
+            scope.shared[name] = scope.module.names if holder is None else holder
+
+    def _return(self, node: ast.Return) -> Flow:
+        value, control = self.value(node.value), self.control
+        if control.doubts and control.is_own and type(value) is int and value:
+            raise Raised(
+                frozenset()
+            )  # an exit status after a usage message is a guard like `raise`
+        control.frame.results.append(value)
+        return Flow.RETURN
+
+    def _if(self, node: ast.If) -> Flow:
+        truth = self.control.truth(self.value(node.test))
+        if truth is None:
+            return self._either(partial(self.block, node.body), partial(self.block, node.orelse))
+        return self.block(node.body if truth else node.orelse)
+
+    def _match(self, subject: Value, cases: list[ast.match_case]) -> Flow:
+        if not cases:
+            return Flow.NEXT
+        truth = self._fits(subject, cases[0].pattern)
+        taken, rest = partial(self.block, cases[0].body), partial(self._match, subject, cases[1:])
+        if truth is None or (truth and cases[0].guard):
+            return self._either(taken, rest)
+        return taken() if truth else rest()
+
+    def _fits(self, subject: Value, pattern: ast.pattern) -> bool | None:
+        if isinstance(pattern, ast.MatchOr):
+            fits = [self._fits(subject, one) for one in pattern.patterns]
+            return any(fits) or (None if None in fits else False)
+        if isinstance(pattern, ast.MatchValue):
+            same = operations.binary(self.control, ast.Eq(), subject, self.value(pattern.value))
+            return self.control.truth(same)
+        return (isinstance(pattern, ast.MatchAs) and not pattern.pattern) or None
+
+    # Loops.
+
+    def _for(self, node: ast.For | ast.AsyncFor) -> Flow:
+        items = self.items(self.value(node.iter))
+
+        def rounds() -> Iterator[bool]:
+            limit = self.work + _WORK_PER_LOOP + 20 * len(items)
+            for item in items:
+                if self.work > limit:
+                    self.control.unsettle(items)
+                    break
+                self.assign(node.target, item)
+                yield True
+            if self.control.is_unsettled(items):
+                self.assign(node.target, UNKNOWN)
+                yield False
+
+        return self._loop(node, rounds())
+
+    def _while(self, node: ast.While) -> Flow:
+        def rounds() -> Iterator[bool]:
+            limit = self.work + _WORK_PER_LOOP
+            for number in range(_MAX_ROUNDS + 1):
+                truth = self.control.truth(self.value(node.test))
+                if truth is False:
+                    return
+                yield bool(truth) and number < _MAX_ROUNDS and self.work < limit
+
+        return self._loop(node, rounds())
+
+    def _loop(self, node: Loop, rounds: Iterator[bool], *, in_doubt: bool = False) -> Flow:
+        """`rounds` prepares each, and says if it is sure. An unsure one stands for all the rest."""
+        left = Flow(0)
+        for is_sure in rounds:
+            body = partial(self.block, node.body)
+            flow = body() if is_sure else self._either(body, lambda: Flow.NEXT)
+            left |= (flow & Flow.RETURN) | (Flow.NEXT if Flow.BREAK in flow else Flow(0))
+            if not flow & (Flow.NEXT | Flow.CONTINUE):
+                return left
+            if left and not in_doubt:
+                rest = partial(
+                    self._loop, node, islice(rounds, None if is_sure else 0), in_doubt=True
+                )
+                return self._either(rest, partial(Flow, left))
+            if not is_sure:
+                break
+        return left | self.block(node.orelse)
+
+    # Exceptions.
+
+    def _raise(self, node: ast.Raise) -> None:
+        control = self.control
+        value = self.value(node.exc)
+        if node.exc is None and control.handling:
+            kinds = control.handling[-1].kinds
+        else:
+            kinds = self.kinds(value)
+        control.frame.line = node.lineno
+        self.end(kinds)
+
+    def _assert(self, node: ast.Assert) -> None:
+        if self.control.truth(self.value(node.test)) is False and self.control.blame():
+            self.end(kinds_of("AssertionError"))
+
+    def end(self, kinds: frozenset[str]) -> None:
+        """The program raises an exception of its own, or exits with an error."""
+        control = self.control
+        raised = Raised(kinds, control.blame())
+        control.throw(raised)
+        if not raised.events and not control.has_failed:
+            control.note("it seems to raise an exception here", is_decisive=True)
+
+    def _try(self, node: ast.Try) -> Flow:
+        try:
+            flow = self._guarded(node)
+        except Raised:
+            self.block(node.finalbody)
+            raise
+        last = self.block(node.finalbody)
+        return flow if last is Flow.NEXT else last
+
+    def _guarded(self, node: ast.Try) -> Flow:
+        control = self.control
+        handlers = [(self._caught_by(self.value(h.type)), h) for h in node.handlers]
+        guesses, events = control.guesses, len(control.history.events)
+        try:
+            with control.catching(frozenset().union(*(k for k, _ in handlers))) as catcher:
+                flow = self.block(node.body)
+        except Raised as raised:
+            if not catcher.catches(raised):
+                raise
+            return self._handle(handlers, raised)
+        success = partial(self._then, flow, partial(self.block, node.orelse))
+        guards_load = len(control.history.events) > events or any(
+            isinstance(one, ast.Import | ast.ImportFrom) for one in node.body
+        )
+        possible = catcher.possible
+        if not possible and handlers and control.guesses > guesses and not guards_load:
+            possible = Raised(handlers[0][0])  # something that we cannot follow may raise it
+        if possible:
+            return self._either(success, partial(self._handle, handlers, possible))
+        return success()
+
+    def _caught_by(self, kind: Value) -> frozenset[str]:
+        if isinstance(kind, tuple):
+            return frozenset().union(*map(self._caught_by, kind[:20]))
+        name = getattr(kind, "name", "").rpartition(".")[2]
+        if name in ("IOError", "EnvironmentError"):
+            return frozenset(["OSError"])
+        return frozenset([name]) if name else ANY_KIND
+
+    def _handle(
+        self, handlers: list[tuple[frozenset[str], ast.ExceptHandler]], raised: Raised
+    ) -> Flow:
+        handler = next(handler for kinds, handler in handlers if kinds & raised.kinds)
+        if handler.name:
+            text = raised.events[-1].error if raised.events else UNKNOWN
+            self.assign(ast.Name(handler.name), Instance(None, args=(text,), raised=raised))
+        self.control.caught(raised)
+        self.control.handling.append(raised)
+        try:
+            return self.block(handler.body)
+        finally:
+            self.control.handling.pop()
+
+    def _with(self, items: list[ast.withitem], body: list[ast.stmt]) -> Flow:
+        if not items:
+            return self.block(body)
+        flows, manager = [], self.value(items[0].context_expr)
+
+        def inside(value: Value) -> None:
+            if items[0].optional_vars:
+                self.assign(items[0].optional_vars, value)
+            flows.append(self._with(items[1:], body))
+
+        callee = manager.callee if isinstance(manager, Bound) else None
+        if isinstance(callee, Unknown) and callee.name == "contextlib.suppress":
+            self._suppressing(self._caught_by(manager.arguments), inside)
+        else:
+            self.enter(manager, inside)
+        return flows[0] if flows else Flow.NEXT
+
+    def _suppressing(self, kinds: frozenset[str], body: Callable[[Value], None]) -> None:
+        try:
+            with self.control.catching(kinds):
+                body(None)
+        except Raised as raised:
+            if kinds.isdisjoint(raised.kinds):
+                raise
+            self.control.caught(raised)

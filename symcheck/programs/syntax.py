@@ -1,0 +1,76 @@
+"""Parses source that may be for an older or a newer Python than the one that runs us."""
+
+import ast
+import re
+import warnings
+from typing import NamedTuple
+
+_MAX_REPAIRS = 200
+# Each keeps what bears on loading, and the number of lines.
+_RESPELLINGS = (
+    (r"(?m)^(\s*except +[\w.]+ *|\s*except *\([^()]*\) *), *(\w+) *:", r"\1 as \2:"),
+    (r"(?m)^(\s*except +)([\w., ]+):", r"\1(\2):"),
+    (r"(?m)^(\s*)lazy +(?=import|from)", r"\1"),
+    (r"((?:^|[:;])\s*)(?:print|exec)\b *(?:>>|(?!\())", r"\1printed = 0, "),
+    (r"^(\s*raise +[\w.]+) *,", r"\1;"),
+    (r"^(\s*(?:async +)?(?:def|class) +\w+)\[.*?\](?= *[(:])", r"\1"),
+    (r"^(\s*)type +(\w+)(?:\[.*?\])? *=", r"\1\2 ="),
+    (r"""\b(?:[uU](?=[rR]['"])|[tT](?=['"]))""", ""),
+    (r"\b0(\d+)\b", r"0o\1"),
+    (r"\b(\d+|0[xX][\da-fA-F]+)[lL]\b", r"\1"),
+    (r"\b(async|await)\b(?= *[=,).])", r"\1_"),
+    (r"<>", "!="),
+    (r"`([^`]*)`", r"repr(\1)"),
+    (r"""\b(?:[rR]?[fF]|[fF][rR])(['"]).*\1""", "formatted"),
+)
+_LONGEST_LINE = 2000
+
+
+class Parsed(NamedTuple):
+    body: list[ast.stmt]
+    error: SyntaxError | None = None  # the first, if it is not valid as it stands
+    unread: tuple[int, ...] = ()  # the lines that had to be left out
+
+
+def parse(text: str) -> Parsed:
+    try:
+        return Parsed(_statements(text))
+    except SyntaxError as error:
+        return _repaired(text, error)
+
+
+def _statements(text: str) -> list[ast.stmt]:
+    try:
+        if "\\" not in text:
+            return ast.parse(text).body
+        with warnings.catch_warnings(action="ignore"):  # about escapes in strings
+            return ast.parse(text).body
+    except (RecursionError, MemoryError, ValueError) as error:
+        raise SyntaxError(str(error) or "it is nested too deeply") from None
+
+
+def _repaired(text: str, first: SyntaxError) -> Parsed:
+    """Respells each line that is refused, and leaves it out if that does not help."""
+    lines = text.expandtabs().split("\n")
+    unread: list[int] = []
+    for _ in range(min(_MAX_REPAIRS, 1 + (20 << 20) // (len(text) + 1))):
+        try:
+            return Parsed(_statements("\n".join(lines)), first, tuple(unread))
+        except SyntaxError as error:
+            number = error.lineno or 0
+        if not 0 < number <= len(lines) or number in unread:
+            break
+        line = lines[number - 1]
+        if (respelled := _respelled(line)) is None:
+            unread.append(number)
+            indent = line[: len(line) - len(line.lstrip())]
+            respelled = indent + ("if unread:" if line.rstrip().endswith(":") else "pass")
+        lines[number - 1] = respelled
+    return Parsed([], first, (first.lineno or 1,))
+
+
+def _respelled(line: str) -> str | None:
+    if len(line) > _LONGEST_LINE:
+        return None
+    tries = (re.sub(pattern, new, line) for pattern, new in _RESPELLINGS)
+    return next((changed for changed in tries if changed != line), None)

@@ -1,0 +1,164 @@
+"""What an expression can come to: plain Python data, or one of these."""
+
+import ast
+from enum import Enum, auto
+from pathlib import PurePosixPath
+from typing import Any
+
+from symcheck.programs.history import Event
+from symcheck.programs.outline import Piece
+
+Value = Any
+SCALARS = (str, int, float, bytes, type(None), PurePosixPath)
+CONTAINERS = (list, tuple, dict, set, frozenset)
+
+
+class Unknown:
+    """A value that cannot be worked out. Its dotted name may still tell what calling it does."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
+
+UNKNOWN = Unknown()
+
+
+class Origin(Enum):
+    OWN = auto()  # the user's code, which is followed in full
+    INSTALLED = auto()  # followed where it bears on loading
+    STANDARD = auto()  # its imports are followed, and its functions are known by their names
+
+
+class Module:
+    __slots__ = (
+        "deferred",
+        "holds_library",
+        "is_done",
+        "is_open",
+        "name",
+        "names",
+        "origin",
+        "path",
+    )
+
+    def __init__(self, name: str, path: str = "", origin: Origin = Origin.INSTALLED) -> None:
+        self.name, self.path, self.origin = name, path, origin
+        self.names: dict[str, Value] = {"__name__": name}
+        self.is_open = True  # it may have names that we have not seen bound
+        self.holds_library = self.is_done = False
+        self.deferred: list[Deferred] = []
+
+    @property
+    def top(self) -> str:
+        return self.name.partition(".")[0]
+
+
+class Scope:
+    __slots__ = ("is_class", "module", "names", "outer", "shared")
+
+    def __init__(
+        self,
+        module: Module,
+        names: dict[str, Value],
+        outer: "Scope | None" = None,
+        *,
+        is_class: bool = False,
+    ) -> None:
+        self.module, self.names, self.outer, self.is_class = module, names, outer, is_class
+        self.shared: dict[str, dict[str, Value]] = {}  # where each global or nonlocal name lives
+
+    def holder(self, name: str) -> dict[str, Value] | None:
+        scope: Scope | None = self
+        while scope and name not in scope.names:
+            scope = scope.outer
+        return scope.names if scope else None
+
+
+class Deferred:
+    """An assignment in an installed module, which is evaluated only if its value is wanted."""
+
+    __slots__ = ("piece", "scope", "value")
+
+    def __init__(self, piece: Piece, scope: Scope) -> None:
+        self.piece, self.scope = piece, scope
+        self.value: Value = self  # until then
+
+
+class Definition:
+    """A function or a class. Without a `node` it is all of its piece, and is not parsed yet."""
+
+    __slots__ = ("bases", "matters", "members", "name", "node", "piece", "scope")
+
+    def __init__(self, name: str, piece: Piece, scope: Scope, node: Any = None) -> None:
+        self.name, self.piece, self.scope, self.node = name, piece, scope, node
+        self.matters: bool | None = None
+        self.bases: list[Value] | None = None
+        self.members: dict[str, Value] | None = None
+
+    @property
+    def text(self) -> str:
+        if self.node is None:
+            return self.piece.text
+        return "\n".join(self.piece.text.split("\n")[self.node.lineno - 1 : self.node.end_lineno])
+
+    def is_decorated(self, *names: str) -> bool:
+        decorators = getattr(self.node, "decorator_list", ())
+        return any(ast.unparse(one).rpartition(".")[2] in names for one in decorators)
+
+
+class Function(Definition):
+    __slots__ = ()
+
+
+class Class(Definition):
+    __slots__ = ()
+
+
+class Instance:
+    __slots__ = ("kind", "names")
+
+    def __init__(self, kind: Class | None, /, **names: Value) -> None:
+        self.kind, self.names = kind, names
+
+
+class Bound:
+    """A callable with its first arguments."""
+
+    __slots__ = ("arguments", "callee")
+
+    def __init__(self, callee: Value, *arguments: Value) -> None:
+        self.callee, self.arguments = callee, arguments
+
+
+class Library:
+    """What ctypes or cffi returns. cffi also has constants, so only what is called is looked up."""
+
+    __slots__ = ("event", "is_cffi", "names")
+
+    def __init__(self, event: Event, *, is_cffi: bool = False) -> None:
+        self.event, self.is_cffi = event, is_cffi
+        self.names: dict[str, Value] = {}
+
+
+class Raised(Exception):  # noqa: N818 - it is the program's exception, and no error of ours
+    """`kinds` are the names of its class and of that one's bases."""
+
+    def __init__(self, kinds: frozenset[str], events: tuple[Event, ...] = ()) -> None:
+        self.kinds, self.events = kinds, events
+
+    @property
+    def is_about_loading(self) -> bool:
+        return bool(self.events) or "ImportError" in self.kinds
+
+
+def merged(values: list[Value]) -> Value:
+    """The value that is one of these."""
+    first = values[0] if values else UNKNOWN
+    is_same = all(
+        value is first
+        or (type(value) is type(first) and isinstance(first, SCALARS) and value == first)
+        for value in values
+    )
+    return first if is_same else UNKNOWN

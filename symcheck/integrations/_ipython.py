@@ -1,6 +1,8 @@
 """`%load_ext symcheck`: explains a failed import or load under its traceback."""
 
 import sys
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from symcheck.api import explain
@@ -9,14 +11,19 @@ from symcheck.wording import printable
 
 
 def load_ipython_extension(shell: Any) -> None:
-    shell.events.register("post_run_cell", _explain_cell)
+    shell.events.register("post_run_cell", _hook(shell))
 
 
 def unload_ipython_extension(shell: Any) -> None:
-    shell.events.unregister("post_run_cell", _explain_cell)
+    shell.events.unregister("post_run_cell", _hook(shell))
 
 
-def _explain_cell(result: Any) -> None:
+@cache
+def _hook(shell: Any) -> Callable[[Any], None]:
+    return lambda result: _explain_cell(shell, result)
+
+
+def _explain_cell(shell: Any, result: Any) -> None:
     error = getattr(result, "error_in_exec", None)
     if not isinstance(error, Exception):
         return
@@ -29,6 +36,4 @@ def _explain_cell(result: Any) -> None:
         print(f"symcheck: {printable(str(complaint))}", file=sys.stderr)
         return
     if not report.ok:
-        from IPython.display import display
-
-        display({"text/html": report._repr_html_(), "text/plain": str(report)}, raw=True)
+        shell.display_pub.publish({"text/html": report._repr_html_(), "text/plain": str(report)})

@@ -58,10 +58,19 @@ class Absence:
 
     def may_have(self, module: Module, name: str) -> bool:
         """Whether it may have that name, though we have not seen it bound."""
-        if module.is_open or "__getattr__" in module.names or name.startswith("__"):
-            return True
-        text = self._text_so_far(module)
-        return bool(re.search(_MAKES_NAMES, text) or re.search(rf"\b{name} *=(?!=)", text))
+        sources = [module]
+        for source in sources:  # it grows as we go
+            if source.is_open or "__getattr__" in source.names or name.startswith("__"):
+                return True
+            text = self._text_so_far(source)
+            if re.search(_MAKES_NAMES, text) or (
+                name in text and re.search(rf"\b{name} *=(?!=)", text)
+            ):
+                return True
+            # A star passes on a private name only if a list of names says so.
+            is_passed = (one for one in source.stars if name[0] != "_" or "__all__" in one.names)
+            sources += [one for one in is_passed if one not in sources]
+        return False
 
     def _text_so_far(self, module: Module) -> str:
         text = self._sources.text(module.path) or "" if module.path.endswith(".py") else ""

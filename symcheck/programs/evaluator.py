@@ -204,7 +204,7 @@ class Evaluator(Objects):
             for name in {dotted.partition(".")[0] for dotted in (*known, *modes)}:
                 self.bind(name, self._of_module(module, name))
             return
-        importer.is_open = True
+        importer.stars.append(module)
         listed = self.forced(module.names.get("__all__")) if "__path__" in module.names else None
         for name in listed if isinstance(listed, list | tuple) else ():
             if (
@@ -214,7 +214,12 @@ class Evaluator(Objects):
             ):
                 self.imports.module(f"{module.name}.{name}")
         public = {name: value for name, value in module.names.items() if name[:1] != "_"}
-        self.control.frame.scope.names.update(public)
+        names = self.control.frame.scope.names
+        if "__all__" in module.names:  # which may list private names too
+            names.update(
+                {n: v for n, v in module.names.items() if n[:2] != "__" and n not in names}
+            )
+        names.update(public)
         importer.holds_library |= module.holds_library
 
     # What lies outside the code that is followed.
@@ -265,7 +270,7 @@ class Evaluator(Objects):
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
         if isinstance(owner, Module) and owner.origin is Origin.STANDARD:
-            if f"{owner.name}.{name}" in ("sys.path", "os.environ"):
+            if owner.name == "sys" and (name == "path" or not name.islower()):
                 self._facts[f"{owner.name}.{name}"] = value
         else:
             super().set_attribute(owner, name, value)
@@ -304,7 +309,8 @@ class Evaluator(Objects):
         if isinstance(owner, Module) and owner.origin is Origin.STANDARD:
             dotted = f"{owner.name}.{name}"
             is_known = dotted in self._facts or dotted in self._models or name.startswith("RTLD_")
-            return False if dotted in facts.ABSENT else is_known or UNKNOWN
+            is_absent = dotted in facts.ABSENT or (owner.name == "sys" and not name.islower())
+            return is_known or (not is_absent and UNKNOWN)
         return (isinstance(owner, Module | Instance) and name in owner.names) or UNKNOWN
 
     def _exec(self, code: Value, outer: Value = None, inner: Value = None) -> None:

@@ -1,6 +1,7 @@
 """The import system: finds each module, and has it executed or opened."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -14,7 +15,7 @@ from symcheck.programs.steps import (
     OpenLibrary,
     Outside,
 )
-from symcheck.programs.values import Module, Origin, Raised, Value
+from symcheck.programs.values import Instance, Module, Origin, Raised, Value
 from symcheck.targets.modules import Place
 
 _MAX_MODULES, _MAX_NAME = 20_000, 1000
@@ -90,7 +91,8 @@ class Imports:
     def find(self, dotted: str) -> Place | None:
         """Without importing it, though its package must have been."""
         package = dotted.rpartition(".")[0]
-        folders = self._folders_of(self._executed.get(package)) if package else self._search_path()
+        parent = self.module(package) if package in self.modules else None
+        folders = self._folders_of(parent) if package else self._search_path()
         return self._sources.finder.place_in(dotted, folders)
 
     def take(self, module: Module, name: str) -> Value:
@@ -110,8 +112,20 @@ class Imports:
             control.throw(Raised(kinds_of("ImportError")))
             control.note(f"`{module.name}` seems to have no `{name}`", is_decisive=True)
         elif is_package and "__getattr__" not in module.names:
-            control.may_throw(Raised(kinds_of("ImportError")))
+            self._doubt_name(module, name)
         return None
+
+    def _doubt_name(self, package: Module, name: str) -> None:
+        control, error = self._control, Raised(kinds_of("ImportError"))
+        if control.is_expected(error):
+            control.may_throw(error)
+        elif (
+            re.match("_[^_]", name)
+            and control.is_certain
+            and not any(one.is_open for one in package.stars)
+        ):
+            reason = f"`{package.name}` has no module `{name}`, but may come by that name otherwise"
+            control.note(reason, is_decisive=package.origin is Origin.OWN)
 
     def require_attribute(self, module: Module, name: str, kind: str) -> bool:
         """Fails, and says so, if it lacks the name only because it hides another module."""
@@ -214,9 +228,11 @@ class Imports:
         origin = self._sources.origin(place.path or "")
         module = Module(dotted, place.file or "", origin)
         module.is_open = bool(place.file) and not module.path.endswith(".py")
-        module.names |= {"__file__": place.file, "__package__": dotted.rpartition(".")[0]}
+        package = dotted if place.folders else dotted.rpartition(".")[0]
+        spec = Instance(None, name=dotted, parent=package, origin=place.file)
+        module.names |= {"__file__": place.file, "__package__": package, "__spec__": spec}
         if place.folders:
-            module.names |= {"__path__": list(place.folders), "__package__": dotted}
+            module.names["__path__"] = list(place.folders)
         self.modules[dotted] = self._executed[dotted] = module
         try:
             self.load(module)

@@ -151,7 +151,7 @@ class Objects(Statements):
         if isinstance(owner, Instance):
             if name in owner.names:
                 return owner.names[name]
-            return self._member(owner.kind, name, owner) if owner.kind else UNKNOWN
+            return self._of_instance(owner, owner.kind, name) if owner.kind else UNKNOWN
         if isinstance(owner, Class):
             return self._member(owner, name, None)
         if name in getattr(owner, "_fields", ()):
@@ -159,6 +159,14 @@ class Objects(Statements):
         if isinstance(owner, (*SCALARS, *CONTAINERS)):
             return Bound(Unknown("method"), owner, name)
         return UNKNOWN
+
+    def _of_instance(self, instance: Instance, kind: Class, name: str) -> Value:
+        value = self._member(kind, name, instance)
+        if isinstance(value, Unknown) and value.name == f".{name}" and name[0] != "_":
+            supplier = self._member(kind, "__getattr__", instance)
+            supplied = self.call(supplier, name) if isinstance(supplier, Bound) else value
+            return value if isinstance(supplied, Unknown) else supplied
+        return value
 
     def _members(self, kind: Class) -> dict[str, Value]:
         if kind.members is None:

@@ -81,7 +81,8 @@ def binary(control: Control, kind: ast.AST, left: Value, right: Value) -> Value:
     function = _BINARY.get(type(kind))
     if isinstance(kind, ast.Add) and isinstance(left, list | tuple):
         return _joined(control, left, right)
-    if isinstance(kind, ast.Mult) and not (isinstance(left, int) and isinstance(right, int)):
+    is_small = any(one in (0, 1) for one in (left, right) if isinstance(one, int))
+    if isinstance(kind, ast.Mult) and not (is_small or type(left) is type(right) is int):
         return UNKNOWN
     if isinstance(kind, ast.Mod) and not _is_modest_format(left):
         return UNKNOWN
@@ -169,6 +170,8 @@ def method(control: Control, owner: Value, name: str, /, *values: Value, **named
 def _change(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
     if name == "extend" and values and not isinstance(values[0], CONTAINERS):
         values = ([UNKNOWN],)
+    if name == "insert" and values and isinstance(values[0], Unknown):
+        values = (0, *values[1:])
     takes_key = not isinstance(owner, list) or name in ("insert", "pop", "remove")
     keys = values[:1] if takes_key else ()
     if name == "update" and values and isinstance(values[0], dict):

@@ -10,6 +10,7 @@ from symcheck.programs.values import (
     Definition,
     Function,
     Instance,
+    Library,
     Module,
     Origin,
     Scope,
@@ -31,10 +32,10 @@ _IMPORTING = (
 )
 _IN_FUNCTIONS = re.compile(r"\n[ \t]++(?:import \w|from \S++ import |global )")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\(")
-_FIRST_NAME = re.compile(r"\w++(?=[.\[]| *+[-+|,:])")
+_TARGET = re.compile(r"([^\W\d]\w*+)[\w.]*+( *+[-+|,])?")
 _CHAINED = re.compile(r"\w++ *+= *+\w++ *+=(?!=)")
 _DEPTH = 2  # of calls within calls
-_LONGEST_SEARCHED = 20_000
+_LONGEST_SEARCHED, _LONGEST_MANAGER = 20_000, 1500
 
 
 def must_run(piece: Piece, scope: Scope) -> bool:
@@ -42,10 +43,11 @@ def must_run(piece: Piece, scope: Scope) -> bool:
     text = piece.text
     if scope.module.holds_library or piece.name in scope.names or _CHAINED.match(text):
         return True
-    if not piece.name and (first := _FIRST_NAME.match(text)):
-        changed = scope.names.get(first[0])
-        if isinstance(changed, Deferred | list | dict | set) or text[first.end()] not in ".[":
-            return first[0] != "__all__" or "__path__" in scope.names
+    if not piece.name and (target := _TARGET.match(text)):
+        if target[2] or isinstance(scope.names.get(target[1]), Deferred | list | dict | set):
+            return target[1] != "__all__" or "__path__" in scope.names
+        if _is_library(_named(target[0], scope)):
+            return True
     return _has_any(text, (*_LOADING, *_IMPORTING)) or _calls_what_matters(text, scope, _DEPTH)
 
 
@@ -56,12 +58,19 @@ def matters(definition: Definition, depth: int = _DEPTH) -> bool:
         definition.matters = False  # for recursion
         text = definition.text
         if isinstance(definition, Class):
-            definition.matters = _has_any(text, _LOADING)
+            is_manager = "__enter__" in text and len(text) < _LONGEST_MANAGER
+            definition.matters = is_manager or _has_any(text, _LOADING)
         else:
             definition.matters = has_effects(text) or (
                 depth > 0 and _calls_what_matters(text, definition.scope, depth - 1)
             )
     return definition.matters
+
+
+def _is_library(value: Value) -> bool:
+    """Or an object that stands for one."""
+    kind = value.kind if isinstance(value, Instance) else None
+    return isinstance(value, Library) or bool(kind and kind.matters and "DLL" in kind.text)
 
 
 def has_effects(function: str) -> bool:

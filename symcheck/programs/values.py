@@ -41,6 +41,7 @@ class Module:
         "names",
         "origin",
         "path",
+        "stars",
     )
 
     def __init__(self, name: str, path: str = "", origin: Origin = Origin.INSTALLED) -> None:
@@ -48,6 +49,7 @@ class Module:
         self.names: dict[str, Value] = {"__name__": name}
         self.is_open = True  # it may have names that we have not seen bound
         self.holds_library = self.is_done = False
+        self.stars: list[Module] = []  # those that it takes all names from
         self.deferred: list[Deferred] = []
 
     @property

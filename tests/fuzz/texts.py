@@ -3,13 +3,18 @@
 import json
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import symcheck
 from symcheck import symbols
 from symcheck.catalogue.ownership import outermost
-from symcheck.programs.source import read_steps
+from symcheck.formats.reader import Reader
+from symcheck.programs.steps import Program
 from symcheck.remedies.compiler.command import parse_line
 from symcheck.remedies.compiler.rewrite import rewrite
+from symcheck.simulation.scenario import Scenario
+from symcheck.simulation.simulator import Simulator
+from symcheck.targets.discovery import discover
 from tests.logs.messages import MESSAGES
 
 
@@ -69,11 +74,26 @@ class SymbolName(TextTarget):
 
 
 class PythonSource(TextTarget):
+    """Any source is either checked or refused, as a script and as an installed module."""
+
+    def __init__(self, scratch):
+        self.folder = Path(scratch, "site-packages")
+        self.folder.mkdir(exist_ok=True)
+        self.target = discover(None, Reader(), cwd=str(self.folder))
+
     def seeds(self):
         return [
             b'"""a"""\nimport a.b, c as d\nfrom . import (e,  # f\n g)\ndef h():\n CDLL("libi")\n',
-            b"try:\n sys.setdlopenflags(os.RTLD_GLOBAL)\n ctypes.CDLL(x + '/a.so', RTLD_GLOBAL)\n",
+            b"import os, sys\ntry:\n sys.setdlopenflags(os.RTLD_GLOBAL)\nexcept OSError, e:\n pass",
+            b"import ctypes as c\nclass A(c.CDLL):\n def f(s, *a, k=1): return [x for x in a]\n"
+            b"for n in A('x').f(1, 2) or range(9):\n with open(f'{n!r:>3}') as t: c.CDLL(t.read()).g",
+            b"import importlib as i, pathlib as p\nx = {'a': (p.Path(__file__).parent / 'b').glob('*')}\n"
+            b"while x.pop('a', 0): i.import_module('.%s' % x, __name__); exec('del x[0:1]', x)",
         ]
 
     def run(self, data):
-        assert len(read_steps(os.fsdecode(data))) <= len(data)
+        (self.folder / "sample.py").write_bytes(data)
+        simulator = Simulator(self.target)
+        for program in (Program(script="sample.py"), Program(module="sample")):
+            with suppress(symcheck.InputError):
+                assert len(simulator.prepare(Scenario(program=program)).gaps) < 10_000

@@ -45,6 +45,7 @@ class Stage(Enum):
     MEMBER = auto()  # (WheelCase, member)
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
+    ENVIRONMENT = auto()  # (Target, the Image of each installed library by its path)
     LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)
 
 

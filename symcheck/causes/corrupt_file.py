@@ -9,13 +9,11 @@ from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Refusal, Refused
-from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.refusals import refusal_in
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.install import reinstall_fix
 from symcheck.report import Fix
-from symcheck.report.types import any_of
 from symcheck.wording import count, shell_path
 
 CAUSE = Cause(
@@ -113,24 +111,3 @@ def read_damage(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         test = confirming.by_libraries(case, "cannot read the file")
     fix = fix or Fix("build or download it again; in a Git checkout, try `git lfs pull`")
     yield Explanation(f"the file {predicate}", Basis.POSSIBLE, notes=[test], fix=fix)
-
-
-@CAUSE.on(ErrorKind.LOAD_REFUSED)
-def read_refusal(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    """No cause code stands for the system's own restrictions, so the headline names them."""
-    if refusal_in(case.error.text.rpartition(": ")[2]) is Refusal.NO_DLOPEN:
-        yield from (found._replace(basis=Basis.LIKELY) for found in read_damage(case, lead))
-        return
-    path = case.word(case.path)
-    if case.is_linux:
-        test = confirming.by_command(case.platform.tools.mount.format(path), "shows `noexec`")
-        fix = Fix("move it to a folder that allows execution, make it readable, or free memory")
-    else:
-        test = confirming.by_command(f"codesign -v {path}", "finds fault with it")
-        fix = Fix("sign it again", commands=(f"codesign -f -s - {path}",))
-    yield Explanation(
-        "the system will not map the file: permissions, `noexec`, memory or a signature",
-        Basis.POSSIBLE,
-        notes=[test],
-        fix=any_of(fix, Fix("build or download it again")),
-    )

@@ -1,6 +1,5 @@
 """A needed library is nowhere to be found."""
 
-import errno
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ from symcheck.evidence.known_libraries import known_library
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.packaged import lost_file, packages_searched
+from symcheck.evidence.qt_plugins import X11_LIBRARIES
 from symcheck.evidence.requirements import requirements_on
 from symcheck.evidence.trails import dangling_links, search_trail
 from symcheck.formats.image import Import
@@ -22,7 +22,7 @@ from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.logs.kinds import Dialect
 from symcheck.packages.distributions import canonical_name
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
@@ -79,11 +79,6 @@ def explain(case: Case) -> Iterator[Explanation]:
         notes.insert(0, fitting[0])
         if fix and fitting[1]:
             fix = remedy(case.platform, fix.summary, fitting[1], alternatives=fix.alternatives)
-    elif denied := [
-        step.place for step in first.trail if step.error == errno.EACCES and step.remark
-    ]:
-        message = case.about(first.consumer, f"needs `{names[0]}`, but may not read {denied[0]}")
-        fix = Fix("let this user read that folder and the library, or run it as one who can")
     elif first.consumer and (packaged := _missing_from_package(case, first.consumer, names[0])):
         notes.insert(0, packaged[0])
         fix = packaged[1]
@@ -246,15 +241,15 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     yield Explanation(message, Basis.POSSIBLE, notes=notes, fix=fix)
 
 
-@CAUSE.on(ErrorKind.EXTENSION_NOT_FOUND)
-def read_missing_module(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    pattern = f"{(case.error.module or '').rpartition('.')[2]}.*so"
-    yield Explanation(
-        _headline([pattern]),
-        Basis.POSSIBLE,
-        notes=[
-            "it was never built, or a source tree hides it",
-            confirming.by_search(case, pattern, "finds nothing"),
-        ],
-        fix=Fix("build and install the package, then run from outside its source tree"),
-    )
+@CAUSE.on(Suspicion.PLUGIN_LACKS_LIBRARY)
+def read_qt_plugin(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    fix = Fix("install the library that Qt names when `QT_DEBUG_PLUGINS=1` is set")
+    note = None
+    if "xcb" in lead.library:
+        note = (
+            "Qt's wheels leave the X11 libraries to the system; the fix has those most often absent"
+        )
+        fix = _supply_fix(case, list(X11_LIBRARIES))
+    test = confirming.by_command("QT_DEBUG_PLUGINS=1 python SCRIPT", "names a missing library")
+    message = f"Qt's plugin {lead.title} needs a library that is not installed"
+    yield Explanation(message, Basis.POSSIBLE, notes=[note, test], fix=fix)

@@ -39,12 +39,22 @@ def read_full_gpu(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     )
 
 
+@CAUSE.on(ErrorKind.NO_DISPLAY)
+def read_no_display(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    offscreen = Fix("do without a screen", commands=("export QT_QPA_PLATFORM=offscreen",))
+    yield Explanation(
+        "there is no display to draw on",
+        Basis.LIKELY,
+        severity="note",
+        notes=["Qt's plugin did load, whatever Qt goes on to say of it"],
+        fix=Fix("set `DISPLAY` to an X server, as `xvfb-run` does", alternatives=(offscreen,)),
+    )
+
+
 @CAUSE.on(ErrorKind.OTHER_FATAL)
 def read_other_failure(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     message, is_sure = case.error.text, False
-    if message.startswith("Illegal instruction"):
-        note = "a binary may use instructions that this processor lacks, such as AVX"
-    elif message.startswith(("Segmentation fault", "Bus error")):
+    if message.startswith(("Segmentation fault", "Bus error")):
         note = "`python -X faulthandler` shows where; in an import, suspect a mismatched extension"
     elif _MAY_HIDE_ONE.search(message):
         note = "it is no loader's message, but a package may be hiding one: check that package"

@@ -30,6 +30,8 @@ Upgrade or rebuild the module (pybind11 has to be 2.12 or newer), or hold NumPy 
 # NumPy 1's headers import `numpy.core`; NumPy 2's try `numpy._core` first.
 _MODULES = rb"numpy\._?core(?:\.(?:_multiarray_umath|multiarray|umath))?(?=\0)"
 _VERSION_CHECK = rb"module compiled against ABI version"
+_SHRUNK_IN_2 = "numpy.dtype size"  # every other struct has only ever grown
+_SHOW_VERSION = "import numpy; print(numpy.__version__)"
 
 
 def _headline(installed: str) -> str:
@@ -76,10 +78,15 @@ def inspect(case: Case) -> Iterator[Explanation]:
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     error, installer = case.error, Installer.in_log(case)
     installed = error.found if "." in (error.found or "") else case.clues.version_of("numpy")
-    sizes = re.findall(r"(?:Expected|got) \d", error.text)
-    # A dtype shrank in NumPy 2. Any other shortfall is a NumPy that is older than the headers.
-    wants_newer = ("API version" in error.text) or ("ndarray size" in error.text and len(sizes) > 1)
-    wants_newer |= (error.version or "").startswith("0x2000") or (installed or "").startswith("1.")
+    wants_newer = "API version" in error.text or (error.version or "").startswith("0x2000")
+    wants_newer |= (installed or "").startswith("1.")
+    # Cython: Utility/ImportExport.c, __Pyx_ImportType. The first size is that of the headers.
+    if sizes := re.search(r"Expected (\d{1,9}) from C header, got (\d{1,9})", error.text):
+        has_shrunk = _SHRUNK_IN_2 in error.text
+        wants_newer = (int(sizes[1]) > int(sizes[2])) != has_shrunk
+        if not wants_newer and not has_shrunk:
+            yield _older_headers(case)
+            return
     if wants_newer:
         message = "built against a newer NumPy than the one that is installed"
         sign = "prints an older NumPy than built the module"
@@ -91,5 +98,14 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
             "upgrade the module that the traceback ends in, or rebuild it against NumPy 2"
         )
         fix = _ways_out(case.platform, installer, rebuild)
-    test = confirming.by_python("import numpy; print(numpy.__version__)", sign)
+    test = confirming.by_python(_SHOW_VERSION, sign)
     yield Explanation(message, Basis.LIKELY, notes=[test], fix=fix)
+
+
+def _older_headers(case: LogCase) -> Explanation:
+    return Explanation(
+        "built against an older NumPy than the one that is installed",
+        Basis.LIKELY,
+        notes=[confirming.by_python(_SHOW_VERSION, "prints a newer NumPy than built the module")],
+        fix=logged_rebuild_fix(case, "against the installed NumPy"),
+    )

@@ -212,9 +212,3 @@ def read_version_check(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     built = case.error.version and f"Python {case.error.version}"
     for found in read_log(case, lead._replace(version=built)):
         yield found._replace(basis=Basis.LIKELY)
-
-
-@CAUSE.on(ErrorKind.EXTENSION_NOT_FOUND)
-def read_missing_module(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    note = "Python does not see a file that is tagged for another version"
-    return read_log(case, lead._replace(note=note))

@@ -12,9 +12,7 @@ from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.logs.kinds import Dialect
 from symcheck.remedies import confirming
-from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
-from symcheck.simulation.changes import Recompile
 
 CAUSE = Cause(
     "wrong-architecture",
@@ -40,13 +38,13 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not (foreign := _foreign_file(case, failure)):
             continue
         path, header = foreign
-        fault, fix = _fault(case, failure, path, header)
+        fault = _fault(case, header)
         is_own = path == case.path
         yield Explanation(
             f"the file {fault}" if is_own else f"`{os.path.basename(path)}` {fault}",
             Basis.SEEN,
             notes=[] if is_own else [f"it is at {case.describe(path)}"],
-            fix=fix,
+            fix=_NATIVE_BUILD,
             subject=path,
             covers=[failure],
         )
@@ -73,7 +71,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
     if isinstance(failure, Refused):
-        by_loader = failure.reason in (Refusal.OTHER_PLATFORM, Refusal.CPU_LEVEL)
+        by_loader = failure.reason is Refusal.OTHER_PLATFORM
         kind = failure.header.format
         is_foreign = by_loader or (kind in _BINARIES and kind is not case.platform.format)
         return (failure.path, failure.header) if is_foreign else None
@@ -86,15 +84,10 @@ def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
     return None if has_right_one else failure.foreign
 
 
-def _fault(case: Case, failure: Failure, path: str, header: Header) -> tuple[str, Fix]:
+def _fault(case: Case, header: Header) -> str:
     system = case.target.system
-    if isinstance(failure, Refused) and failure.reason is Refusal.CPU_LEVEL:
-        level = f"x86-64-v{system.cpu_level}"
-        change = Recompile(path, (f"-march={level}".removesuffix("-v1"),))
-        fix = remedy(case.platform, "build it without `-march=native`, or for this level", change)
-        return f"needs an {failure.detail} processor, but this one is {level}", fix
     if header.processor is None:
-        return f"is {header.format.value}, but this is {case.platform.name}", _NATIVE_BUILD
+        return f"is {header.format.value}, but this is {case.platform.name}"
     if header.processor == system.processor:
-        return f"is for another operating system ({header.system_mark})", _NATIVE_BUILD
-    return f"is for {header.processor}, but this Python is for {system.processor}", _NATIVE_BUILD
+        return f"is for another operating system ({header.system_mark})"
+    return f"is for {header.processor}, but this Python is for {system.processor}"

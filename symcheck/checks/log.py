@@ -1,7 +1,7 @@
 """`explain`: a log becomes a report."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -16,6 +16,7 @@ from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
 from symcheck.evidence.history import series
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.qt_plugins import installed_plugins
 from symcheck.evidence.session import Session
 from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError, NotALogError
@@ -42,25 +43,51 @@ def explain_log(
     cases = [LogCase(one, log.clues, catalogue) for one in log.errors if not one.secondary]
     libc = log.clues.glibc_version and f"glibc {log.clues.glibc_version}"
     summary = EnvironmentSummary(None, log.clues.python_version, libc)
-    results = []
+    results: list[DetailedResult] = []
     with ExitStack() as stack:
         # Most logs name no file that is here, and then no interpreter is asked anything.
         session = cache(lambda: stack.enter_context(open_session(options)))
         check = cache(lambda path: check_file(session(), path, options))
         for case in cases:
-            path = None if text_only else _file_here(case)
-            checked, notes = _checked(case, path, session, check) if path else (None, [])
-            if checked is None:
+            checked, notes = ([], []) if text_only else _checked_here(case, session, check)
+            if checked:
+                summary = session().target.summary()
+                results += (_without(result, options.ignore) for result in checked)
+            else:
                 severity = _severity(case.error, log)
                 results.append(diagnose_logged(case, severity, options.ignore, notes))
-            else:
-                summary = session().target.summary()
-                kept = tuple(one for one in checked.findings if one.cause not in options.ignore)
-                conclusion = checked.conclusion if kept == checked.findings else ""
-                results.append(replace(checked, findings=kept, conclusion=conclusion))
     results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
     closing = _closing(results, can_check=all(case.is_linux for case in cases))
+    if log.is_empty:
+        closing += " It is empty: errors go to standard error, so a pipe needs `2>&1`."
     return DetailedReport(summary, tuple(results), summary=closing, caveats=_caveats(log))
+
+
+def _without(result: DetailedResult, ignore: Collection[str]) -> DetailedResult:
+    kept = tuple(one for one in result.findings if one.cause not in ignore)
+    conclusion = result.conclusion if kept == result.findings else ""
+    return replace(result, findings=kept, conclusion=conclusion)
+
+
+def _checked_here(
+    case: LogCase, session: Callable[[], Session], check: Callable[[str], DetailedResult]
+) -> tuple[list[DetailedResult], list[str]]:
+    """The results of the checks that answer for the log; else notes on why none does."""
+    if case.error.kind is ErrorKind.QT_PLUGIN:
+        return _checked_plugins(case, session(), check) if case.is_linux else ([], [])
+    path = _file_here(case)
+    result, notes = _checked(case, path, session, check) if path else (None, [])
+    return [result] if result else [], notes
+
+
+def _checked_plugins(
+    case: LogCase, session: Session, check: Callable[[str], DetailedResult]
+) -> tuple[list[DetailedResult], list[str]]:
+    """Qt keeps the loader's message to itself, so any failure of the plugin is the logged one."""
+    paths = installed_plugins(session.target, case)
+    results = [check(path) for path in paths if os.access(path, os.R_OK)]
+    failing = [result for result in results if result.verdict in ("fails", "crashes")]
+    return failing, [f"{result.path} is here, and lacks nothing now" for result in results]
 
 
 def _file_here(case: LogCase) -> str | None:
@@ -121,8 +148,7 @@ def _severity(error: LoggedError, log: Log) -> Severity:
 def _closing(results: list[DetailedResult], *, can_check: bool) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
-        hint = " Errors go to standard error, so a pipe needs `2>&1`." if not results else ""
-        return f"No load error was found in the log.{hint}"
+        return "No load error was found in the log."
     if not any(result.logged and len(result.findings) > 1 for result in failures):
         return f"{count(len(failures), 'load error')} in the log." if len(failures) > 1 else ""
     return f"{count(len(failures), 'load error')} in the log; causes come likeliest first." + (

@@ -21,9 +21,14 @@ class Entry(NamedTuple):
 
 # Findings of one severity are reported in this order.
 CAUSES = {
+    "module-not-found": Entry("symcheck.causes.module_not_found"),
+    "module-shadowed": Entry("symcheck.causes.module_shadowed"),
     "wrong-architecture": Entry("symcheck.causes.wrong_architecture"),
     "libc-mismatch": Entry("symcheck.causes.libc_mismatch"),
     "corrupt-file": Entry("symcheck.causes.corrupt_file", sees_every_file=True),
+    "page-size": Entry("symcheck.causes.page_size"),
+    "load-forbidden": Entry("symcheck.causes.load_forbidden"),
+    "cpu-level": Entry("symcheck.causes.cpu_level", sees_every_file=True, sees_every_wheel=True),
     "framework-version": Entry("symcheck.causes.framework_version"),
     "python-abi": Entry("symcheck.causes.python_abi", sees_every_file=True),
     "unicode-width": Entry("symcheck.causes.unicode_width"),
@@ -44,6 +49,8 @@ CAUSES = {
     "missing-definition": Entry("symcheck.causes.missing_definition"),
     "module-init": Entry("symcheck.causes.module_init", sees_every_file=True),
     "numpy-abi": Entry("symcheck.causes.numpy_abi", sees_every_file=True),
+    "duplicate-runtime": Entry("symcheck.causes.duplicate_runtime", sees_every_file=True),
+    "symbol-clash": Entry("symcheck.causes.symbol_clash", sees_every_file=True),
     "static-tls": Entry("symcheck.causes.static_tls"),
     "executable-stack": Entry("symcheck.causes.executable_stack", sees_every_file=True),
     "cuda-arch": Entry("symcheck.causes.cuda_arch", sees_every_file=True),

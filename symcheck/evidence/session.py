@@ -10,6 +10,7 @@ from symcheck.targets.target import Target
 
 if TYPE_CHECKING:
     from symcheck.catalogue.queries import Catalogue
+    from symcheck.evidence.clashes import Clashes
     from symcheck.evidence.libraries import LibraryFinder
     from symcheck.evidence.near_misses import NearMisses
 
@@ -39,6 +40,12 @@ class Session:
         from symcheck.evidence.libraries import LibraryFinder
 
         return LibraryFinder(self.target)
+
+    @cached_property
+    def clashes(self) -> "Clashes":
+        from symcheck.evidence.clashes import Clashes
+
+        return Clashes(self.target, self.simulator.loader)
 
     @cached_property
     def near_misses(self) -> "NearMisses":

@@ -55,6 +55,15 @@ class Version(NamedTuple):
     base: bool = False  # the entry that only repeats the library's own name
 
 
+class Namesake(NamedTuple):
+    """A function that one file exports, under a name that another file exports too."""
+
+    symbol: Import  # as a call of it is looked up
+    is_called_by_name: bool  # the file's own uses of it go through the loader
+    is_other_weak: bool
+    is_same_code: bool
+
+
 class Image(ABC):
     """Read-only. A property that reads tables raises DamagedError if they cannot be read."""
 
@@ -143,10 +152,18 @@ class Image(ABC):
         """The x86-64 level, from 1 to 4, that it insists on; 0 if it does not say."""
         return 0
 
+    def namesakes_in(self, other: "Image") -> Sequence[Namesake]:
+        """Its functions, neither weak nor versioned, that the other file could stand in for."""
+        return ()
+
     # Evidence that the loader never reads. A file may have none.
 
     def compilers(self) -> tuple[str, ...]:
         """The tools that signed it."""
+        return ()
+
+    def unit_options(self) -> tuple[str, ...]:
+        """Each distinct set of compiler options that it records. One may be without any."""
         return ()
 
     def strings_matching(self, pattern: bytes) -> set[str]:

@@ -46,6 +46,13 @@ class FileTree:
     def is_file(self, path: str) -> bool:
         return stat.S_ISREG(self._mode(path))
 
+    def forbids_execution(self, path: str) -> bool:
+        """Whether the file lies on a file system that is mounted `noexec`."""
+        try:
+            return bool(os.statvfs(self.locate(path)).f_flag & os.ST_NOEXEC)
+        except (OSError, ValueError):
+            return False
+
     def read_bytes(self, path: str, limit: int = MAX_TEXT) -> bytes:
         """Empty unless it is a regular file that can be read."""
         if not self.is_file(path):

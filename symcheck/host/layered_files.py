@@ -48,6 +48,9 @@ class LayeredTree(FileTree):
         found.update(self._steps_to_layers(real))
         return sorted(name for name in found if self._hosts(os.path.join(real, name)))
 
+    def forbids_execution(self, path: str) -> bool:
+        return False  # how the root is mounted here says nothing of its own machine
+
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
         pending = [directory]
         while pending:

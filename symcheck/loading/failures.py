@@ -32,6 +32,7 @@ class Refusal(enum.Enum):
     NO_DLOPEN = enum.auto()
     EXECUTABLE_STACK = enum.auto()
     CPU_LEVEL = enum.auto()
+    NO_EXECUTION = enum.auto()  # its file system is mounted so
     RELOCATION = enum.auto()
     STRAY_VERSION = enum.auto()  # it requires versions of a file that is not loaded
 

@@ -19,6 +19,7 @@ class Process:
     names: Mapping[str, Loaded]  # each name under which a loaded library is reused
     requested: Mapping[str, Loaded]  # those of the names that something has asked for
     variables: Mapping[str, str]  # the environment that it was started in
+    preloads: tuple[Loaded, ...] = ()  # put ahead of everything else, on purpose
 
     @property
     def executable(self) -> Loaded:

@@ -10,6 +10,7 @@ from symcheck.logs.kinds import Layout
 from symcheck.logs.model import Clues, Compiler, LoggedError, Package
 from symcheck.logs.passages import Passage
 from symcheck.logs.phrases import compile_phrase
+from symcheck.logs.tracebacks import TracebackCollector
 from symcheck.logs.versions import find_packages
 
 T = TypeVar("T")
@@ -116,6 +117,7 @@ class ClueCollector:
         self._facts: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._packages: dict[tuple[str, str], Package] = {}
         self._layouts: dict[Layout, None] = {}
+        self._tracebacks = TracebackCollector()
 
     def read(self, passage: Passage) -> None:
         """Take the next passage of the log."""
@@ -128,6 +130,7 @@ class ClueCollector:
                 if not self._packages.setdefault(release, package).installed:
                     self._packages[release] = package
         self._layouts.update(dict.fromkeys(_layouts(passage.text)))
+        self._tracebacks.read(passage)
 
     def result(self, errors: Iterable[LoggedError]) -> Clues:
         """The clues, with those in the errors' own paths preferred."""
@@ -154,6 +157,8 @@ class ClueCollector:
             gpu_architectures=tuple("sm_" + value.replace(".", "") for value in facts["gpu"]),
             glibc_version=next(iter(facts["glibc"]), None),
             cxx11_abi=None if abi is None else abi in ("True", "1"),
+            scripts=self._tracebacks.found("script"),
+            packages_imported=self._tracebacks.found("package"),
         )
 
     def _python_version(self, error_paths: str) -> str | None:

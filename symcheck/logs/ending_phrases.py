@@ -20,15 +20,11 @@ ENDING_PHRASES = (
         "OOM when allocating",
         r"OOM when allocating tensor(?![^\n]{0,200}device:CPU)<rest>",
     ),
+    Phrase(Kind.NO_DISPLAY, "could not connect to display", r"[Cc]ould not connect to display"),
     Phrase(
         Kind.OTHER_FATAL,
         "Segmentation fault",
         r"Segmentation fault(?: \(core dumped\)|:\s\d++|$)",
-    ),
-    Phrase(
-        Kind.OTHER_FATAL,
-        "Illegal instruction",
-        r"Illegal instruction(?: \(core dumped\)|:\s\d++|$)",
     ),
     Phrase(
         Kind.OTHER_FATAL,

@@ -31,6 +31,8 @@ class ErrorKind(StrEnum):
     LIBRARY_NOT_FOUND = "library-not-found"
     """The loader found no `library` for `required_by`. A `library` with a slash was opened by
     path: it is absent or, with glibc, built for another machine."""
+    LIBRARY_NOT_LOCATED = "library-not-located"
+    """A package searched for `library` itself, as with ctypes' `find_library`, in vain."""
     DLOPEN_FAILED = "dlopen-failed"
     """A program tried to open `library` while running, and reported the failure itself."""
     VERSION_NOT_FOUND = "version-not-found"
@@ -44,6 +46,17 @@ class ErrorKind(StrEnum):
     `x86_64`), and `version` what is needed."""
     DAMAGED_FILE = "damaged-file"
     """`path` is cut short, malformed or not a library. A file for another system reads alike."""
+    PAGE_SIZE = "page-size"
+    """`path`, or the allocator `library`, is made for smaller pages than the kernel's."""
+    MISSING_INSTRUCTIONS = "missing-instructions"
+    """The processor met an instruction that it lacks, or a check says that it lacks `version`
+    (`AVX2`). The loader's own check names the `path`."""
+    SECOND_OPENMP = "second-openmp"
+    """The OpenMP runtime `library` started, and met the one in `found`."""
+    TYPE_REGISTERED = "type-registered"
+    """A second module binds the C++ type `symbol`."""
+    QT_PLUGIN = "qt-plugin"
+    """Qt (of the major `version`) could not use its platform plugin `library`, at `path`."""
     LOAD_REFUSED = "load-refused"
     """The system would not map `path`: permissions, `noexec`, memory or a code signature."""
     MISSING_INIT_FUNCTION = "missing-init-function"
@@ -66,8 +79,8 @@ class ErrorKind(StrEnum):
     HIDDEN_LOAD_FAILURE = "hidden-load-failure"
     """A package says that its native part, or `library`, did not load, but not why."""
     EXTENSION_NOT_FOUND = "extension-not-found"
-    """Python found no `module`, whose name is that of a compiled one. It was not built, or its
-    file is tagged for another interpreter."""
+    """Python found no `module`, whose dotted name is that of a compiled or private one. `found` is
+    the source file that asked for it, or its package's `__init__.py`."""
     WINDOWS_MODULE_NOT_FOUND = "windows-module-not-found"
     """Error 126: `path` or `module`, or a DLL that it needs (`library`), is absent."""
     WINDOWS_PROCEDURE_NOT_FOUND = "windows-procedure-not-found"
@@ -76,13 +89,19 @@ class ErrorKind(StrEnum):
     """Any other failure to load `path` or `module`, such as error 1114, or one not in English."""
     GPU_OUT_OF_MEMORY = "gpu-out-of-memory"
     """The program ended because the GPU's memory is full."""
+    NO_DISPLAY = "no-display"
+    """Qt's plugin loaded, and found no screen to draw on."""
     OTHER_FATAL = "other-fatal"
     """The exception or signal that ended a program in which no load failed fatally."""
 
     @property
     def is_load_error(self) -> bool:
         """Whether the message is about linking or loading at all."""
-        return self not in (ErrorKind.GPU_OUT_OF_MEMORY, ErrorKind.OTHER_FATAL)
+        return self not in (
+            ErrorKind.GPU_OUT_OF_MEMORY,
+            ErrorKind.NO_DISPLAY,
+            ErrorKind.OTHER_FATAL,
+        )
 
 
 class Layout(StrEnum):

@@ -14,6 +14,7 @@ from symcheck.logs.passages import Passage
 from symcheck.logs.phrases import Phrase, compile_phrase
 from symcheck.logs.symbol_text import looks_like_code, read_symbol
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
+from symcheck.logs.tracebacks import last_frame
 
 _PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES, *ENDING_PHRASES)
 # Rarer words from the messages whose own keywords, such as "not found", fill many a log.
@@ -148,7 +149,37 @@ def _completed(error: LoggedError, before: str) -> LoggedError:
             return replace(error, fatal=False)  # TensorFlow goes on with a smaller block
         case ErrorKind.DLOPEN_FAILED if "dynamic library" in error.text:
             return replace(error, fatal=False)  # TensorFlow always goes on without it
+    return _with_whole_names(error, before)
+
+
+def _with_whole_names(error: LoggedError, before: str) -> LoggedError:
+    """Some messages give a module or a file by a part of its name."""
+    match error.kind:
+        case ErrorKind.EXTENSION_NOT_FOUND:
+            frame = last_frame(before)
+            package = error.module or _imported_from(before, frame)
+            module = ".".join(filter(None, (package, error.symbol)))
+            return replace(error, module=module, symbol=None, found=error.found or frame)
+        case ErrorKind.LIBRARY_NOT_LOCATED:
+            return replace(error, library=f"lib{error.library}.so")
+        case ErrorKind.QT_PLUGIN:
+            name = f"libq{error.library}.so"
+            if error.library in ("windows", "cocoa"):
+                name = "qwindows.dll" if error.library == "windows" else "libqcocoa.dylib"
+            folder = (error.path or "").rstrip("/").removesuffix("/platforms")
+            return replace(
+                error, library=name, path=f"{folder}/platforms/{name}" if folder else None
+            )
     return error
+
+
+def _imported_from(before: str, frame: str | None) -> str | None:
+    """Before Python 3.7, `cannot import name` leaves the package to the line of source above."""
+    statement = re.search(r"^from ([\w.]++) import .*+\n.*+\Z", before, re.MULTILINE)
+    if statement is None or not statement[1].startswith("."):
+        return statement[1] if statement else None
+    installed = re.search(r"-packages/([\w/]+)/\w+\.py$", frame or "")
+    return installed[1].replace("/", ".") if installed and statement[1] == "." else None
 
 
 def _with_reasons(found: list[_Found]) -> Iterator[_Found]:

@@ -26,7 +26,7 @@ class LoggedError:
     version: str | None = None
     """The version that was wanted."""
     found: str | None = None
-    """The version or architecture that was met instead."""
+    """The version, architecture or file that was met instead."""
     library: str | None = None
     """The library that was wanted."""
     required_by: str | None = None
@@ -94,6 +94,10 @@ class Clues:
     glibc_version: str | None = None
     cxx11_abi: bool | None = None
     """The framework's string ABI, if the log prints it."""
+    scripts: tuple[str, ...] = ()
+    """As written: the `.py` file of each traceback's outermost frame, and of `python X.py`."""
+    packages_imported: tuple[str, ...] = ()
+    """Top-level import names in the tracebacks' frames and import lines, outermost first."""
 
     def version_of(self, *names: str) -> str | None:
         """The best-attested version of any of these packages."""
@@ -111,3 +115,5 @@ class Log:
     """Whether some kind had more distinct errors than are kept."""
     is_partly_read: bool = False
     """Whether a part of a long log was passed over, though a load error may have been in it."""
+    is_empty: bool = False
+    """Whether there was nothing but white space to read."""

@@ -42,6 +42,12 @@ _DLOPEN = (
         "not found in the system path",
         r"(?<!\S)(?P<library>lib\S{1,100}+) not found in the system path",
     ),
+    Phrase(  # cffi
+        Kind.SYMBOL_LOOKUP_FAILED,
+        "not found in library",
+        r"(?:function/)?symbol '(?P<symbol>\w++)' not found in library '(?P<path><file>)'"
+        r"(?:: <file>: undefined symbol: \w++)?",
+    ),
     Phrase(
         Kind.SYMBOL_LOOKUP_FAILED,
         "DSO",
@@ -221,10 +227,119 @@ _CUDA = (
     ),
 )
 
-_COMPILED_MODULE = (
-    r"(?:[\w.]{1,200}\.)?(?:_C|_C_\w++|_ext|_pywrap\w++|_multiarray_umath|_cffi_backend)"
-    r"|[\w.]{1,200}_(?:cuda|cpp|ext|pybind|C)"
+_PROCESSOR = (
+    Phrase(  # TensorFlow, dlib
+        Kind.MISSING_INSTRUCTIONS,
+        "available on your machine",
+        r"compiled to use (?P<version>[\w.]++) instructions, but these aren't available on your"
+        r" machine",
+    ),
+    Phrase(  # jaxlib
+        Kind.MISSING_INSTRUCTIONS,
+        "which your CPU",
+        r"built using (?P<version>[\w.]++) instructions, which your CPU and/or operating system do"
+        r" not support",
+    ),
+    Phrase(
+        Kind.MISSING_INSTRUCTIONS,
+        "baseline optimizations",
+        r"NumPy was built with baseline optimizations: \([^()]{0,300}+\) but your machine doesn't"
+        r" support: \((?P<version>[^()]{1,300}+)\)",
+    ),
+    Phrase(  # Polars, which only warns, and then crashes
+        Kind.MISSING_INSTRUCTIONS,
+        "required CPU features",
+        r"required CPU features were not detected: (?P<version>\w[\w.,\x20]{0,300}+)",
+    ),
+    Phrase(  # a shell may put the command after it
+        Kind.MISSING_INSTRUCTIONS,
+        "Illegal instruction",
+        r"(?:Fatal Python error: |(?<=\d\s))Illegal instruction"
+        r"|Illegal instruction(?: \(core dumped\)|:\s\d++|$)",
+    ),
+    Phrase(Kind.MISSING_INSTRUCTIONS, "SIGILL", r"(?:Signals\.|[Ss]ignal (?:4 )?\(?)SIGILL\b"),
+    Phrase(
+        Kind.PAGE_SIZE,
+        "Unsupported system page size",
+        r"<jemalloc>: Unsupported system page size",
+        library="jemalloc",
+    ),
 )
+
+_QT_PLUGIN = r'Qt platform plugin <q>(?P<library>[\w-]++)<q>(?: in "(?P<path>[^"\n]{0,1000}+)")?'
+_SHARING = (
+    Phrase(
+        Kind.SECOND_OPENMP,
+        "already initialized",
+        r"(?:OMP: Error #15: )?Initializing (?P<library>lib<file>), but found"
+        r" (?:(?P<found>lib<file>)|unknown library) already initialized",
+    ),
+    Phrase(
+        Kind.TYPE_REGISTERED,
+        "already registered",
+        r"(?:generic_type|nanobind): type <q>(?P<symbol>[\w.:]++)<q> (?:is|was) already registered",
+    ),
+    Phrase(  # Qt 6 prints its guess at the cursor library whatever the fault
+        Kind.QT_PLUGIN,
+        "Qt platform plugin",
+        r"(?:From (?P<version>6)\.5\.0, xcb-cursor0 [^\n]{1,100}+\n[^\n]{0,60}?)?"
+        rf"Could not load the {_QT_PLUGIN} even though it was found",
+    ),
+    Phrase(  # of several plugins, Qt goes on to the next
+        Kind.QT_PLUGIN,
+        "Qt platform plugin",
+        rf"Could not find the {_QT_PLUGIN}(?= This application failed)",
+    ),
+    Phrase(Kind.QT_PLUGIN, "Qt platform plugin", rf"could not find or load the {_QT_PLUGIN}"),
+)
+
+# What bindings say when ctypes' `find_library` gives nothing. Each has its own words.
+_NAME = r"<q>(?:lib)?(?P<library>[A-Za-z][\w+-]{1,60}+)<q>"
+_NOT_LOCATED = tuple(
+    Phrase(Kind.LIBRARY_NOT_LOCATED, keyword, rf"(?<=Error:\s){pattern}")
+    for keyword, pattern in (
+        ("library", rf"(?:Unable to|Could not|Cannot) find (?:the )?{_NAME} (?:shared|C) library"),
+        ("find lib", rf"(?i:failed to|could not|unable to) find lib(?!rar)(?: )?{_NAME}"),
+        ("library not found", rf"{_NAME} (?:shared )?library not found"),
+        ("no library called", rf"no library called {_NAME} was found"),
+    )
+)
+
+COMPILED_MODULE = (
+    r"(?:[\w.]{1,200}\.)?(?:_C|_C_\w++|_ext|_pywrap\w++|_multiarray_umath|_cffi_backend)"
+    r"|[\w.]{1,200}_(?:cuda|cpp|ext|pybind|C)|[\w.]{1,200}\._(?:C|ext|libs)\.\w++"
+)
+_PRIVATE = r"_(?!_|version\b)\w{1,100}+"  # a build writes `_version`, but compiles nothing for it
+_OF_PYTHON = r"_(?:bz2|ctypes|curses|lzma|sqlite3|ssl|tkinter)"
+_FROM_PACKAGE = r"<q>(?P<module>[\w.]++)<q>(?: \(most likely due to a circular import\))?"
+_ITS_START = r" \((?P<found>[^\n]{1,1000}?__init__\.py)\)"
+_MODULES = (
+    Phrase(
+        Kind.EXTENSION_NOT_FOUND,
+        "No module named",
+        rf"No module named <q>(?P<module>{COMPILED_MODULE}|[\w.]{{1,200}}\.{_PRIVATE}|{_OF_PYTHON})"
+        r"(?![\w.])<q>",
+    ),
+    Phrase(
+        Kind.EXTENSION_NOT_FOUND,
+        "cannot import name",
+        rf"cannot import name <q>(?P<symbol>{COMPILED_MODULE})(?![\w.])<q>"
+        rf"(?: from (?:partially initialized module )?{_FROM_PACKAGE}(?:{_ITS_START})?)?",
+    ),
+    Phrase(  # any other private name may be a function, unless a package asks itself for it
+        Kind.EXTENSION_NOT_FOUND,
+        "cannot import name",
+        rf"cannot import name <q>(?P<symbol>{_PRIVATE})<q> from partially initialized module"
+        rf" {_FROM_PACKAGE}{_ITS_START}",
+    ),
+    Phrase(  # or it is one plain word, which a whole package lacks
+        Kind.EXTENSION_NOT_FOUND,
+        "cannot import name",
+        r"cannot import name <q>(?P<symbol>_(?!version)[a-z]++)<q> from <q>(?P<module>\w++)<q>"
+        + _ITS_START,
+    ),
+)
+
 _HIDING = (
     Phrase(
         Kind.MISSING_OPERATOR,
@@ -303,18 +418,13 @@ _HIDING = (
     Phrase(
         Kind.HIDDEN_LOAD_FAILURE,
         "name '_C'",
-        r"name '(?P<module>_C)' is not defined|cannot import name '_C'",
+        r"name '(?P<module>_C)' is not defined",
     ),
     Phrase(
         Kind.HIDDEN_LOAD_FAILURE,
         "has no attribute 'extension'",
         r"partially initialized module '"
         r"(?P<module>torchvision)'[^\n]{0,300}? has no attribute 'extension'",
-    ),
-    Phrase(
-        Kind.EXTENSION_NOT_FOUND,
-        "No module named",
-        rf"No module named <q>(?P<module>{_COMPILED_MODULE})(?![\w.])<q>",
     ),
     # People also retell an error in their own words.
     Phrase(
@@ -327,4 +437,4 @@ _HIDING = (
 
 # These quote a loader's message as their reason, so they are tried before it.
 WRAPPING_PHRASES = _DLOPEN
-PACKAGE_PHRASES = (*_PYTHON, *_CUDA, *_HIDING)
+PACKAGE_PHRASES = (*_PYTHON, *_CUDA, *_PROCESSOR, *_SHARING, *_HIDING, *_MODULES, *_NOT_LOCATED)

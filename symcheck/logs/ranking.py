@@ -10,13 +10,21 @@ from symcheck.logs.model import LoggedError
 from symcheck.symbols import demangle
 
 MAX_PER_KIND = 25
-_SYMPTOMS = (Kind.MISSING_OPERATOR, Kind.HIDDEN_LOAD_FAILURE, Kind.EXTENSION_NOT_FOUND)
+_SYMPTOMS = (
+    Kind.MISSING_OPERATOR,
+    Kind.HIDDEN_LOAD_FAILURE,
+    Kind.EXTENSION_NOT_FOUND,
+    Kind.QT_PLUGIN,
+)
 # These are one fault however many messages report it.
 _SINGLE = (
     Kind.NUMPY_ABI,
     Kind.NO_KERNEL_IMAGE,
     Kind.CUDNN_VERSION_MISMATCH,
+    Kind.MISSING_INSTRUCTIONS,
+    Kind.SECOND_OPENMP,
     Kind.GPU_OUT_OF_MEMORY,
+    Kind.NO_DISPLAY,
 )
 _VAGUE_ENDING = re.compile(r"core dumped|ChildFailed|CalledProcess|^Killed|^Segmentation|Interrupt")
 
@@ -76,6 +84,8 @@ class ErrorCollector:
     def _is_worth_reporting(self, error: LoggedError) -> bool:
         if error.kind is Kind.GPU_OUT_OF_MEMORY:
             return error.fatal
+        if error.kind is Kind.QT_PLUGIN:  # Qt says the same of a plugin that loads, and gives up
+            return not self._positions[Kind.NO_DISPLAY]
         if error.kind is Kind.HIDDEN_LOAD_FAILURE:
             # It adds nothing to the loader's own message.
             root = _root_of(error, self._errors)

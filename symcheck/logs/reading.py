@@ -18,9 +18,11 @@ def read_log(source: str | bytes | BinaryIO) -> Log:
     errors = ErrorCollector()
     clues = ClueCollector()
     sieve = Sieve(ERROR_KEYWORDS | CLUE_KEYWORDS, vital=LOAD_KEYWORDS)
+    is_empty = True
     for passage in passages(decode(source), sieve):
+        is_empty = is_empty and not passage.text.strip()
         for error in find_errors(passage):
             errors.add(error)
         clues.read(passage)
     ranked = errors.ranked()
-    return Log(ranked, clues.result(ranked), errors.overflowed, sieve.has_skipped)
+    return Log(ranked, clues.result(ranked), errors.overflowed, sieve.has_skipped, is_empty)

@@ -109,6 +109,12 @@ _GLIBC = (
         r"(?P<version>[A-Za-z][\w.+-]{0,100}[\d_][\w.+-]{0,100}+)<q> not found"
         r"(?: \(required by (?P<required_by>[^()\n]{1,1000}+)\)?)?",
     ),
+    _about_file(  # the same, where a terminal or a title has cut the line short
+        Kind.VERSION_NOT_FOUND,
+        "version `",
+        r"(?<=:\s)version `(?P<version>(?:GLIBC|GLIBCXX|CXXABI)_<number>)['`]"
+        r"(?=(?:[^\S\n]no?t?(?:[^\S\n]fo?u?n?)?)?[^\w\n]{0,9}+$)",
+    ),
     _about_file(Kind.STATIC_TLS, "static TLS", r"cannot allocate memory in static TLS(?: block)?"),
     _about_file(Kind.STATIC_TLS, "static TLS", r"cannot load any more object with static TLS"),
     _about_file(
@@ -125,7 +131,8 @@ _GLIBC = (
         "ELF file",
         r"ELF file(?: data encoding not \w++-endian| OS ABI invalid| ABI version invalid)",
     ),
-    _about_file(Kind.WRONG_ARCHITECTURE, "CPU ISA level is lower than required"),
+    _about_file(Kind.MISSING_INSTRUCTIONS, "CPU ISA level is lower than required"),
+    _about_file(Kind.PAGE_SIZE, "ELF load command alignment not page-aligned"),
     _about_file(Kind.DAMAGED_FILE, "invalid ELF header"),
     _about_file(Kind.DAMAGED_FILE, "file too short", r"(?<=:\s)file too short"),
     _about_file(Kind.DAMAGED_FILE, "cannot read file data"),
@@ -160,7 +167,7 @@ _GLIBC = (
     ),
     _about_file(Kind.LOAD_REFUSED, "failed to map segment from shared object"),
     _about_file(Kind.LOAD_REFUSED, "cannot restore segment prot after reloc"),
-    _about_file(Kind.LOAD_REFUSED, "cannot be dlopen", r"shared object cannot be dlopen\(\)ed"),
+    _about_file(Kind.DAMAGED_FILE, "cannot be dlopen", r"shared object cannot be dlopen\(\)ed"),
     _about_file(
         Kind.LOAD_REFUSED,
         "cannot open shared",
@@ -191,6 +198,12 @@ _MUSL = (
         Kind.WRONG_ARCHITECTURE,
         "Error loading shared",
         r"Error loading shared library (?P<path><file>): Exec format error" + _NEEDED_BY,
+    ),
+    _musl(
+        Kind.LOAD_REFUSED,
+        "Error loading shared",
+        r"Error loading shared library (?P<path><file>): "
+        r"(?:Operation not permitted|Permission denied)",
     ),
     _musl(
         Kind.LIBRARY_NOT_FOUND,

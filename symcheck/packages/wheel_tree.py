@@ -80,6 +80,11 @@ class WheelTree(FileTree):
         _, folders, files = next(self.walk(directory))
         return sorted((*folders, *files))
 
+    def forbids_execution(self, path: str) -> bool:
+        """A member is not installed yet, and the scratch folder is not where it will be."""
+        real = self.real_path(path)
+        return real not in self._files and self._below.forbids_execution(real)
+
     def read_bytes(self, path: str, limit: int = MAX_TEXT) -> bytes:
         if path in self._records:
             return self._records[path]

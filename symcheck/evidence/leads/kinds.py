@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from symcheck.evidence.leads import libraries, messages
+from symcheck.evidence.leads import libraries, messages, modules
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.leads.symbols import symbol_leads
 from symcheck.evidence.log_case import LogCase
@@ -27,6 +27,10 @@ _LEADS: dict[ErrorKind, Callable[[LogCase], list[Lead]]] = {
     ErrorKind.BUILD_MISMATCH: messages.build_check_leads,
     ErrorKind.MISSING_OPERATOR: messages.operator_leads,
     ErrorKind.HIDDEN_LOAD_FAILURE: messages.hidden_failure_leads,
+    ErrorKind.LIBRARY_NOT_LOCATED: libraries.unlocated_library_leads,
+    ErrorKind.PAGE_SIZE: messages.page_size_leads,
+    ErrorKind.EXTENSION_NOT_FOUND: modules.missing_module_leads,
+    ErrorKind.QT_PLUGIN: modules.qt_plugin_leads,
 }
 
 

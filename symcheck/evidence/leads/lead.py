@@ -26,6 +26,8 @@ class Suspicion(Enum):
     OTHER_MACHINE = auto()
     SKIPPED_BY_LINKER = auto()
     DAMAGED = auto()
+    SMALL_PAGES = auto()
+    NOT_BUILT = auto()
     # In the libraries on the machine.
     ABSENT = auto()
     UNREACHABLE = auto()
@@ -39,6 +41,9 @@ class Suspicion(Enum):
     CUDNN_NOT_OPENED = auto()
     OLD_LIBC = auto()
     OLD_CXX_RUNTIME = auto()
+    HIDDEN_BY_SOURCES = auto()
+    SECOND_QT = auto()
+    PLUGIN_LACKS_LIBRARY = auto()
 
 
 class Lead(NamedTuple):

@@ -118,6 +118,11 @@ def _nvidia(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
     return [absent, unreachable, skew]
 
 
+def unlocated_library_leads(case: LogCase) -> list[Lead]:
+    note = "the package uses a library of the system's, which installing it does not bring"
+    return [Lead(Suspicion.ABSENT, case.library, note), Lead(Suspicion.UNREACHABLE, case.library)]
+
+
 def unlinkable_library_leads(case: LogCase) -> list[Lead]:
     """At link time, nothing answers to `-lNAME`."""
     name = case.library

@@ -73,6 +73,8 @@ def hidden_failure_leads(case: LogCase) -> list[Lead]:
 
 def damage_leads(case: LogCase) -> list[Lead]:
     damaged = Lead(Suspicion.DAMAGED)
+    if "not page-aligned" in case.error.text:  # from 2.35 on, glibc has one message for both
+        return [damaged, Lead(Suspicion.SMALL_PAGES)]
     if "invalid ELF header" not in case.error.text:
         return [likely(damaged)]
     note = "a macOS or Windows binary, copied into a container or a function, gives this message"
@@ -80,6 +82,10 @@ def damage_leads(case: LogCase) -> list[Lead]:
     if case.file == "libc.so":  # glibc's is a linker script, and musl's the library
         return [Lead(Suspicion.OTHER_LIBC, "musl"), damaged]
     return [damaged, foreign] if case.file.startswith("lib") else [foreign, damaged]
+
+
+def page_size_leads(case: LogCase) -> list[Lead]:
+    return [likely(Lead(Suspicion.SMALL_PAGES))]
 
 
 def windows_module_leads(case: LogCase) -> list[Lead]:
@@ -91,6 +97,8 @@ def windows_module_leads(case: LogCase) -> list[Lead]:
 
 def windows_procedure_leads(case: LogCase) -> list[Lead]:
     pair = [Lead(Suspicion.OTHER_VERSION), Lead(Suspicion.OTHER_COPY)]
+    if any(f"\\{kind.module}\\lib\\" in (case.path or "") for kind in FRAMEWORKS):
+        return pair[::-1]  # a framework's own DLLs suit each other
     other = _made_for_another(case)
     return [other, *pair] if other.topic is Suspicion.OTHER_RELEASE else [*pair, other]
 

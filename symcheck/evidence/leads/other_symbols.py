@@ -29,12 +29,8 @@ def other_symbol_leads(case: LogCase) -> list[Lead]:
             Lead(Suspicion.NOT_DEFINED),
         ]
     name = parse_name(case.symbol)
-    if case.error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED:  # ctypes asks by the C name
-        return [
-            Lead(Suspicion.OTHER_LINKAGE),
-            Lead(Suspicion.OTHER_VERSION),
-            Lead(Suspicion.NOT_EXPORTED),
-        ]
+    if case.error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED:
+        return _looked_up(case)
     if name.kind == "c" and (known := known_library(case.symbol)):
         return _known(case, known)
     if case.is_plain_library and not case.is_at_link_time:
@@ -43,6 +39,23 @@ def other_symbol_leads(case: LogCase) -> list[Lead]:
     if known := known_library(case.symbol):
         return _known(case, known)
     return _c_name(case) if name.kind == "c" else _cxx_name(case, name)
+
+
+def _looked_up(case: LogCase) -> list[Lead]:
+    """ctypes and cffi ask one library for a function, by its C name."""
+    if re.fullmatch(r"python[\d.]*", case.file):
+        note = "`find_library` found nothing, so ctypes asked the interpreter for the function"
+        known = known_library(case.symbol)
+        name = f"{known.stem}.so" if known else ""
+        return [Lead(Suspicion.ABSENT, name, note), Lead(Suspicion.UNREACHABLE, name)]
+    if case.is_plain_library:  # it has releases, and the binding is for another
+        pair = [Lead(topic, case.file) for topic in (Suspicion.OTHER_VERSION, Suspicion.OTHER_COPY)]
+        return [*pair, Lead(Suspicion.OTHER_LINKAGE)]
+    return [
+        Lead(Suspicion.OTHER_LINKAGE),
+        Lead(Suspicion.OTHER_VERSION),
+        Lead(Suspicion.NOT_EXPORTED),
+    ]
 
 
 def _known(case: LogCase, known: KnownLibrary) -> list[Lead]:
@@ -58,6 +71,8 @@ def _known(case: LogCase, known: KnownLibrary) -> list[Lead]:
         return [likely(unlinked), other]
     if case.error.dialect is Dialect.MACOS:
         return [unlinked, other, Lead(Suspicion.SKIPPED_BY_LINKER)]
+    if case.package:  # an installed module has worked for someone, so it is linked
+        return [other, shadowed, unlinked]
     return [unlinked, other, shadowed]
 
 

@@ -10,10 +10,11 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader, Segment
 from symcheck.formats.elf.lookups import read_lookups
 from symcheck.formats.elf.matching import answers
+from symcheck.formats.elf.namesakes import Definer, namesakes
 from symcheck.formats.elf.notes import isa_level_needed
-from symcheck.formats.elf.sections import compilers, read_only_strings
+from symcheck.formats.elf.sections import compilers, producers, read_only_strings
 from symcheck.formats.elf.symbols import Lookups, Reference, SymbolTable
-from symcheck.formats.image import Image, Import, Version
+from symcheck.formats.image import Image, Import, Namesake, Version
 
 if TYPE_CHECKING:
     from symcheck.formats.fatbin import DeviceCode
@@ -145,6 +146,16 @@ class ElfImage(Image):
     def with_renamed_imports(self, names: Mapping[str, str]) -> "ElfImage":
         return replace(self, original=self, renamed=names)
 
+    def namesakes_in(self, other: Image) -> Sequence[Namesake]:
+        if not isinstance(other, ElfImage):
+            return ()
+        if other not in self._namesakes:
+            self._namesakes[other] = namesakes(self._definer, other._definer)
+        return self._namesakes[other]
+
+    def unit_options(self) -> tuple[str, ...]:
+        return producers(self.header)
+
     def compilers(self) -> tuple[str, ...]:
         return compilers(self.header)
 
@@ -167,6 +178,14 @@ class ElfImage(Image):
         from symcheck.formats.elf.dwarf import referring_sources
 
         return referring_sources(sandbox, self.header, names)
+
+    @cached_property
+    def _namesakes(self) -> dict[Image, Sequence[Namesake]]:
+        return {}
+
+    @cached_property
+    def _definer(self) -> Definer:
+        return Definer(self.header, self.symbols, self.versions, self.is_symbolic)
 
     def _read(self, *, musl: bool) -> Lookups:
         return read_lookups(

@@ -160,6 +160,7 @@ def _symbol(symbol: "lief.ELF.Symbol") -> Symbol:
         symbol.shndx,
         symbol.value,
         version.value if version else 1,
+        symbol.size,
     )
 
 

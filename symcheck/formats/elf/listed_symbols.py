@@ -46,6 +46,9 @@ class ListedSymbols(SymbolTable):
     def exports(self) -> Iterator[Symbol]:
         return (symbol for group in self._by_name.values() for symbol in group if symbol.is_export)
 
+    def likely_in(self, other: SymbolTable) -> Collection[int]:
+        return self._tables.hashed
+
     def names_containing(self, fragment: str) -> Iterator[str]:
         return (name for name in self._by_name if fragment in name)
 

@@ -52,7 +52,7 @@ def read_lookups(
     asked = {index: v for index, v in versions.items() if v.hash and not v.base}
     references, room = {}, MAX_IMPORT_TEXT
     for index, symbol in zip(used, symbols.entries(used), strict=True):
-        name, binding, _, visibility, section, _, version = symbol
+        name, binding, _, visibility, section, _, version, _ = symbol
         # Entries can share their text, so that the names add up to far more than the file.
         if (room := room - len(name)) < 0:
             raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")

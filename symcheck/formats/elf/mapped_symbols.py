@@ -13,7 +13,7 @@ from symcheck.formats.elf.limits import MAX_RELOCATIONS, MAX_SEARCHED
 from symcheck.formats.elf.mapped_file import MAX_NAME, MappedFile
 from symcheck.formats.elf.symbols import Reference, Relocations, Symbol, SymbolTable, decode, encode
 
-_SYMBOL = struct.Struct("<IBBHQ8x")
+_SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION_SIZE = 24
 _FEW, _MAX_HITS = 10_000, 500_000
 _IS_ZERO = b"\1" + bytes(255)
@@ -57,14 +57,11 @@ class MappedSymbols(SymbolTable):
             raw = name.encode("utf-8", "surrogateescape") + b"\0"
             for index in indexes:
                 if index < capacity:
-                    start, info, other, section, value = unpack(data, symbols + 24 * index)
+                    start, info, other, section, value, size = unpack(data, symbols + 24 * index)
                     if data[strings + start : strings + start + len(raw)] == raw:
                         version = _half(data, versions + 2 * index)[0] if versions else 1
-                        found.append(
-                            _symbol(
-                                (name, info >> 4, info & 15, other & 3, section, value, version)
-                            )
-                        )
+                        row = (name, info >> 4, info & 15, other & 3, section, value, version, size)
+                        found.append(_symbol(row))
             yield reference, found
 
     def exports(self) -> Iterator[Symbol]:
@@ -72,6 +69,12 @@ class MappedSymbols(SymbolTable):
             for index in self._table.reachable() if self._table else ():
                 if (symbol := self.entry(index)).is_export:
                     yield symbol
+
+    def likely_in(self, other: SymbolTable) -> Collection[int]:
+        ours, theirs = self._table, other._table if isinstance(other, MappedSymbols) else None
+        if isinstance(ours, GnuHashTable) and isinstance(theirs, GnuHashTable):
+            return ours.entries_like(theirs)
+        return ours.reachable() if ours else ()
 
     def names_containing(self, fragment: str) -> Iterator[str]:
         data, raw, position = self._mapped.data, encode(fragment), self._strings
@@ -105,13 +108,13 @@ class MappedSymbols(SymbolTable):
         for index in indexes:
             if index >= capacity:
                 raise DamagedError(_PAST_THE_END)
-            start, info, other, section, value = unpack(data, symbols + 24 * index)
+            start, info, other, section, value, size = unpack(data, symbols + 24 * index)
             start += strings
             end = data.find(b"\0", start, start + MAX_NAME)
             raw = data[start:end] if end >= start else self._mapped.string(start)  # which raises
             version = _half(data, versions + 2 * index)[0] if versions else 1
             name = raw.decode("utf-8", "surrogateescape")
-            yield _symbol((name, info >> 4, info & 15, other & 3, section, value, version))
+            yield _symbol((name, info >> 4, info & 15, other & 3, section, value, version, size))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         if len(indexes) > _FEW and self._table:

@@ -24,7 +24,7 @@ _FIRST_VERSION = 2  # indexes up to this one answer an unversioned reference
 def answers(versions: Mapping[int, Version], reference: Reference, named: Iterable[Symbol]) -> bool:
     later_defaults = []
     for symbol in named:
-        _, binding, kind, visibility, section, value, index = symbol
+        _, binding, kind, visibility, section, value, index, _ = symbol
         if value and section and not visibility and kind in _TYPES and binding in BINDINGS:
             # Nearly all are like this, and are settled here without a call.
             wanted, offered = reference.requirement, versions.get(index)

@@ -5,6 +5,7 @@ The loader never reads sections, so a file without them is no fault: it has no e
 
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -17,6 +18,12 @@ from symcheck.formats.elf.symbols import decode
 _MAX_NAMES, _MAX_COMMENT = 1 << 22, 1 << 16
 _MAX_MATCHES, _MAX_LENGTH = 1000, 255
 _CHUNK, _OVERLAP = 1 << 22, 1 << 12
+_MAX_DEBUG_TEXT = 1 << 26
+# As DW_AT_producer has them. Each starts with plain text, which is searched far faster.
+_PRODUCERS = (
+    rb"GNU (?:C|C\+\+|Fortran|GIMPLE)\d{0,4} \d[^\0]{0,4000}",
+    rb"clang(?: version | LLVM |\+{0,2}(?:-\d{1,2})? -)[^\0]{0,4000}",
+)
 
 
 class Section(NamedTuple):
@@ -57,6 +64,36 @@ def compilers(header: ElfHeader) -> tuple[str, ...]:
         return ()
     comments = header.read(section.offset, min(section.size, _MAX_COMMENT)).split(b"\0")
     return tuple(dict.fromkeys(decode(comment) for comment in comments if comment))
+
+
+def producers(header: ElfHeader) -> tuple[str, ...]:
+    """What `-g` and `-frecord-gcc-switches` leave. Nothing, unless all of it can be read."""
+    sections = read_sections(header)
+    places = [sections[name] for name in (".debug_str", ".GCC.command.line") if name in sections]
+    if any(place.size > _MAX_DEBUG_TEXT for place in places):
+        return ()
+    found: set[bytes] = set()
+    for place in places:
+        inflated = _inflated(header, place)
+        for pattern in map(re.compile, _PRODUCERS):
+            if inflated is None:
+                matches = _scan(header, place, pattern)
+            else:
+                matches = (match[0] for match in pattern.finditer(inflated))
+            found.update(islice(matches, _MAX_MATCHES))
+    return tuple(sorted(map(decode, found))) if len(found) < _MAX_MATCHES else ()
+
+
+def _inflated(header: ElfHeader, section: Section) -> bytes | None:
+    """For `-gz`: text never starts with ELFCOMPRESS_ZLIB. None if it is not compressed."""
+    if header.read(section.offset, 4) != b"\1\0\0\0":
+        return None
+    stream, skip = zlib.decompressobj(), 24 if header.bits == 64 else 12
+    try:
+        text = stream.decompress(header.read(section.offset, section.size)[skip:], _MAX_DEBUG_TEXT)
+    except zlib.error:
+        return b""
+    return text if stream.eof else b""
 
 
 def read_only_strings(header: ElfHeader, pattern: bytes) -> set[str]:

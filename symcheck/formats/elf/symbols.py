@@ -27,6 +27,7 @@ class Symbol(NamedTuple):
     section: int
     value: int
     version_index: int  # with the bit that marks a version as not the default
+    size: int = 0
 
     @property
     def is_local(self) -> bool:
@@ -86,6 +87,10 @@ class SymbolTable(ABC):
     @abstractmethod
     def exports(self) -> Iterator[Symbol]:
         """Every definition that other files can bind to."""
+
+    @abstractmethod
+    def likely_in(self, other: "SymbolTable") -> Collection[int]:
+        """The indexes of at least those exports whose names the other table has too."""
 
     @abstractmethod
     def names_containing(self, fragment: str) -> Iterator[str]:

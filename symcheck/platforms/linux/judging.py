@@ -58,6 +58,19 @@ def judge_header(header: Header, system: LinuxSystem) -> Objection | None:
     )
 
 
+def judge_mount(header: Header, system: LinuxSystem) -> Objection | None:
+    """For a file on a `noexec` mount, where mmap refuses PROT_EXEC with EPERM."""
+    loads = header.of_type(elf.PT_LOAD) if isinstance(header, ElfHeader) else ()
+    if not any(load.flags & elf.PF_X for load in loads):
+        return None
+    reason, text = "Operation not permitted", "failed to map segment from shared object"
+    if system.is_musl:
+        text = reason
+    elif system.version < (2, 20):  # elf/dl-map-segments.h, which came then, drops errno
+        text = f"{text}: {reason}"
+    return Objection(Refusal.NO_EXECUTION, text, False)
+
+
 def judge_flags(
     image: ElfImage, system: LinuxSystem, *, executable_stack: bool, at_startup: bool
 ) -> Objection | None:

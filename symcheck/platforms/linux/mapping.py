@@ -17,7 +17,7 @@ from symcheck.host.deadline import Deadline
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.loading.objects import ALREADY_LOADED, NOT_FOUND, Edge, Loaded
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.judging import Objection, judge_flags, judge_header
+from symcheck.platforms.linux.judging import Objection, judge_flags, judge_header, judge_mount
 from symcheck.platforms.linux.process import LinuxProcess, elf_of
 from symcheck.platforms.linux.search import Found, Searcher
 from symcheck.platforms.linux.search_paths import expand, origin_of
@@ -226,6 +226,8 @@ class Mapper:
     def _admit(self, name: str, found: Found, consumer: Loaded | None) -> ElfImage | Refused:
         detail = ""
         objection = judge_header(found.header, self._system)
+        if not objection and self._searcher.tree.forbids_execution(found.path):
+            objection = judge_mount(found.header, self._system)
         if not objection:
             try:
                 image = cast(ElfImage, self._parse(found.header))

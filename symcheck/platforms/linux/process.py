@@ -27,7 +27,6 @@ class LinuxProcess(Process):
 
     tls: TlsReserve = TlsReserve()  # noqa: RUF009 - it is immutable
     executable_stack: bool = False
-    preloads: tuple[Loaded, ...] = ()
     moved: tuple[Loaded, ...] = ()  # the loader's list, as it was when a filter last changed it
 
     @property

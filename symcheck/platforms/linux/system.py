@@ -47,6 +47,11 @@ class LinuxSystem:
     def cpu_level(self) -> int:
         return self.cpu.level
 
+    @property
+    def cpu_features(self) -> frozenset[str]:
+        is_native = self.processor.architecture == self.machine.architecture
+        return self.machine.cpu_features if is_native else frozenset()
+
     def library_folders(self) -> list[str]:
         listed = map(os.path.dirname, self.cache.paths())
         return [*self.default_folders, *listed, *_LOCAL_FOLDERS]

@@ -1,0 +1,147 @@
+"""The file was built for instructions that the processor lacks."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.instruction_sets import compiled_for, is_variant, level_of
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
+from symcheck.loading.failures import Refusal, Refused
+from symcheck.loading.objects import Loaded
+from symcheck.logs.kinds import ErrorKind
+from symcheck.remedies import confirming
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Fix, Result, Verdict
+from symcheck.report.types import any_of
+from symcheck.simulation.changes import Recompile
+from symcheck.wording import listing
+
+if TYPE_CHECKING:
+    from symcheck.evidence.wheel_case import WheelCase
+
+CAUSE = Cause(
+    "cpu-level",
+    "built for instructions that the processor lacks, or that the wheel's tag does not promise",
+    """\
+`-march=native` lets the compiler use every instruction of the machine that builds. On an older
+processor, or in a virtual machine that hides some, the program dies with `Illegal instruction`.
+
+If the file has a note of its x86-64 level, glibc refuses it, and that is an error. Otherwise
+symcheck reads `-march` from debug information or `.GCC.command.line`. That gives a warning, since
+nothing shows that such an instruction is ever run. A file that records neither cannot be judged.
+Nor is one reported if only some of its sources have the option, or if it is named for a processor:
+such code is chosen at run time.
+
+A manylinux or musllinux tag promises only the first x86-64. A wheel that needs more gets a warning,
+or a note if x86-64-v2 will do, as nearly every processor in use has that.
+
+Build it for the oldest processor that has to run it, or install a build that is.""",
+)
+
+_ELSEWHERE = Fix("run it on a newer processor; in a virtual machine, pass the host's through")
+
+
+def _flag(level: int) -> str:
+    return f"-march=x86-64-v{level}".removesuffix("-v1")
+
+
+def _fix(case: Case, path: str, stale: Iterable[str] = ()) -> Fix:
+    flag, removed = _flag(case.target.system.cpu_level), ("-march=native", *stale)
+    change = Recompile(path, (flag,), remove_flags=tuple(dict.fromkeys(removed)))
+    return remedy(case.platform, "build it for this processor", change, alternatives=[_ELSEWHERE])
+
+
+def _level_headline(case: Case, path: str, needed: str) -> str:
+    subject = "the file" if path == case.path else f"`{os.path.basename(path)}`"
+    level = case.target.system.cpu_level
+    return f"{subject} needs an {needed} processor, but this one is x86-64-v{level}"
+
+
+@CAUSE.on(Stage.REFUSAL)
+def explain(case: Case) -> Iterator[Explanation]:
+    for failure in case.failures(Refused):
+        if failure.reason is Refusal.CPU_LEVEL:
+            path, needed = failure.path, failure.detail
+            yield Explanation(
+                _level_headline(case, path, needed),
+                Basis.SEEN,
+                notes=[f"it is at {case.describe(path)}" if path != case.path else None],
+                fix=_fix(case, path, [f"-march={needed}", "-mneeded", f"-Wl,-z,{needed}"]),
+                subject=path,
+                covers=[failure],
+            )
+
+
+@CAUSE.on(Stage.FILE)
+def inspect(case: Case) -> Iterator[Explanation]:
+    if not case.target.system.cpu_level:
+        return
+    refused = {f.path for f in case.attempt.load.failures if isinstance(f, Refused)}
+    for loaded in case.attempt.load.new:
+        found = None if loaded.path in refused else _too_new(case, loaded)
+        if found and not is_variant(loaded.path):
+            yield found._replace(severity="warning", subject=loaded.path)
+
+
+def _too_new(case: Case, loaded: Loaded) -> Explanation | None:
+    system, note = case.target.system, "it loads, and dies with `Illegal instruction` if one is run"
+    if loaded.image.cpu_level > system.cpu_level:  # musl and older glibc do not read the note
+        message = _level_headline(case, loaded.path, f"x86-64-v{loaded.image.cpu_level}")
+        return Explanation(message, Basis.LIKELY, notes=[note], fix=_fix(case, loaded.path))
+    name, features = compiled_for(loaded.image)
+    present: frozenset[str] = getattr(system, "cpu_features", frozenset())
+    if not present or not (lacking := features - present):
+        return None
+    predicate = f"was built with `-march={name}`, but this processor lacks {_names(lacking)}"
+    fix = _fix(case, loaded.path, [f"-march={name}"])
+    return Explanation(case.about(loaded, predicate), Basis.LIKELY, notes=[note], fix=fix)
+
+
+def _names(features: frozenset[str]) -> str:
+    return listing(sorted(features))
+
+
+@CAUSE.on(Stage.WHEEL)
+def audit(case: "WheelCase", members: Sequence[Result], verdict: Verdict) -> Iterator[Explanation]:
+    """A level that a member states in a note breaks the tag outright, and is `wheel-tag`'s."""
+    tag = next((tag for tag in case.tags.linux if tag.libc), None)
+    built = {
+        member: compiled_for(image)
+        for member, image in case.libraries.items()
+        if tag and image.cpu_level < 2 and not is_variant(member)
+    }
+    beyond = {m: found for m, found in built.items() if found[1] or found[0] == "native"}
+    if not tag or not beyond:
+        return
+    flags = tuple(dict.fromkeys(f"-march={name}" for name, _ in beyond.values()))
+    is_common = all(features and level_of(features) <= 2 for _, features in beyond.values())
+    yield Explanation(
+        f"it was built with {listing(flags)}, but `{tag.tag}` promises any x86-64 processor",
+        Basis.LIKELY,
+        severity="note" if is_common else "warning",
+        notes=[f"that goes for {listing(beyond)}"],
+        fix=Fix("compile for the baseline", compile_flags=(_flag(1),), remove_flags=flags),
+    )
+
+
+@CAUSE.on(ErrorKind.MISSING_INSTRUCTIONS)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    error, rebuild = case.error, Fix("install a build for older processors, or build it here")
+    is_signal = not error.version and ("Illegal" in error.text or "SIGILL" in error.text)
+    wanted = f"`{error.version}`" if error.version else "instructions"
+    if is_signal:
+        test = confirming.by_command(
+            "python -X faulthandler SCRIPT", "ends in a package that was built elsewhere"
+        )
+    else:
+        command = "lscpu" if case.is_linux else "sysctl machdep.cpu"
+        test = confirming.by_command(command, "lacks them")
+    yield Explanation(
+        f"built for {wanted}, which this processor lacks",
+        Basis.POSSIBLE if is_signal else Basis.LIKELY,
+        notes=["a compiler's trap for a bug gives the same signal" if is_signal else None, test],
+        fix=any_of(rebuild, _ELSEWHERE),
+    )

@@ -1,0 +1,127 @@
+"""The file is sound, but the system does not let it be loaded."""
+
+import errno
+import os
+from collections.abc import Iterator
+
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.trails import search_trail
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.failures import NotFound, Refusal, Refused
+from symcheck.loading.objects import Source
+from symcheck.logs.kinds import ErrorKind
+from symcheck.remedies import confirming
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.wording import shell_path
+
+CAUSE = Cause(
+    "load-forbidden",
+    "the file is sound, but the system refuses it: `noexec`, permissions or a policy",
+    """\
+No code can be mapped from a file system that is mounted `noexec`, as `/tmp`, home folders and
+Docker's `--tmpfs` often are. glibc then says `failed to map segment from shared object`, which it
+also says when a limit on memory is reached. A library that the user may not read is passed over, so
+the message can be `No such file or directory`.
+
+Move the files, or mount their file system with `exec`. A program that unpacks its libraries as it
+starts needs another `TMPDIR`. A library has to be readable, and every folder above it searchable.
+SELinux and AppArmor refuse files too, which symcheck sees only in a log.""",
+)
+
+_MOVE = Fix("move it to a file system that is not mounted `noexec`")
+
+
+@CAUSE.on(Stage.REFUSAL)
+def explain_mount(case: Case) -> Iterator[Explanation]:
+    group = [f for f in case.failures(Refused) if f.reason is Refusal.NO_EXECUTION]
+    if not group:
+        return
+    path = group[0].path
+    subject = "the file" if path == case.path else f"`{os.path.basename(path)}`"
+    folder = os.path.dirname(case.target.tree.real_path(path))
+    command = f'mount -o remount,bind,exec "$(findmnt -nfo TARGET -T {shell_path(folder)})"'
+    yield Explanation(
+        f"{subject} is on a file system that is mounted `noexec`",
+        Basis.SEEN,
+        notes=[f"no code can be loaded from {folder}"],
+        fix=any_of(_MOVE, Fix("allow it there, as root", commands=(command,))),
+        subject=path,
+        covers=[f for f in group if f.header.identity[0] == group[0].header.identity[0]],
+    )
+
+
+@CAUSE.on(Stage.REFUSAL)
+def explain_unreadable(case: Case) -> Iterator[Explanation]:
+    for failure in case.failures(NotFound):
+        paths = [f"{step.place}/{failure.name}" for step in failure.trail if _is_denied(step.error)]
+        if not failure.trail and failure.reason == os.strerror(errno.EACCES):  # opened by its path
+            yield _unreadable(case, failure, failure.name)
+        elif path := next(filter(case.target.tree.is_file, paths), None):
+            yield _unreadable(case, failure, case.tidy(path))
+
+
+def _is_denied(error: int) -> bool:
+    return error == errno.EACCES
+
+
+def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
+    fix = Fix("let this user into the folders above it, or run it as one who may enter them")
+    if case.target.tree.is_file(path):
+        fix = Fix("make it readable, as its owner", commands=(f"chmod a+r {shell_path(path)}",))
+    name = os.path.basename(path)
+    return Explanation(
+        case.about(failure.consumer, f"needs `{name}`, which this user may not read")
+        if failure.consumer
+        else "this user may not read the file",
+        Basis.SEEN,
+        notes=[f"{path}: permission denied"],
+        fix=fix,
+        subject=path,
+        covers=[failure],
+    )
+
+
+@CAUSE.on(Stage.LIBRARY_ABSENT)
+def explain_closed_folder(case: Case) -> Iterator[Explanation]:
+    """Nothing shows that the library is in there, so a copy anywhere else comes first."""
+    for failure in case.failures(NotFound):
+        closed = [step for step in failure.trail if _is_denied(step.error) and step.remark]
+        if closed and not any(kind.has_library(failure.name) for kind in FRAMEWORKS):
+            predicate = f"needs `{failure.name}`, but may not read {case.tidy(closed[0].place)}"
+            yield Explanation(
+                case.about(failure.consumer, predicate),
+                Basis.LIKELY if closed[0].route.source is Source.FILE else Basis.POSSIBLE,
+                notes=[search_trail(case, failure)],
+                fix=Fix("let this user read that folder and the library, or run it as one who can"),
+                subject=failure.consumer.path if failure.consumer else None,
+                covers=[failure],
+            )
+
+
+@CAUSE.on(ErrorKind.LOAD_REFUSED)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    text, path = case.error.text.removeprefix(f"{case.path}: "), case.word(case.whole_path)
+    basis, note = Basis.LIKELY, None
+    if not case.is_linux:
+        message, test = "the system does not accept the file's signature", f"codesign -v {path}"
+        sign, fix = "finds fault with it", Fix("sign it", commands=(f"codesign -f -s - {path}",))
+    elif "segment prot" in text:
+        message, test, sign = "SELinux refuses to let its code be changed", "getenforce", "enforces"
+        fix = Fix("compile every source with", compile_flags=("-fPIC",))
+    elif "Too many" in text:
+        message, test, sign = "the process may open no more files", "ulimit -n", "is a low limit"
+        fix = Fix("close the files that the program leaves open, or raise that limit")
+    elif "cannot open" in text or "Permission denied" in text:
+        message, test = "this user may not read the file", f"namei -l {path}"
+        sign = "shows a file or folder that is closed to them"
+        fix = Fix("let this user read it, or run it as one who can")
+    else:
+        message, test = "the file is on a `noexec` mount", case.platform.tools.mount.format(path)
+        sign, basis = "shows `noexec`", Basis.POSSIBLE
+        note = "a limit on memory (`ulimit -v`) or a security policy gives the same message"
+        fix = any_of(_MOVE, Fix("if the program unpacks it as it starts, set another `TMPDIR`"))
+    yield Explanation(message, basis, notes=[note, confirming.by_command(test, sign)], fix=fix)

@@ -1,0 +1,14 @@
+"""Which package a library belongs to."""
+
+from symcheck.targets.target import Target
+
+
+def package_with(target: Target, path: str) -> str | None:
+    """Its distribution's name or, where none lists it, the top folder that it is imported from."""
+    path = target.tree.absolute(path)
+    if owner := target.installed.owner(path):
+        return owner.name
+    roots = (root for root in target.import_path.folders if path.startswith(f"{root}/"))
+    root = max(roots, key=len, default=None)
+    top, slash, _ = path[len(root) + 1 :].partition("/") if root else ("", "", "")
+    return top.removesuffix(".libs") if slash else None

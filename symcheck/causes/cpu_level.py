@@ -131,7 +131,7 @@ def audit(case: "WheelCase", members: Sequence[Result], verdict: Verdict) -> Ite
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     error, rebuild = case.error, Fix("install a build for older processors, or build it here")
     is_signal = not error.version and ("Illegal" in error.text or "SIGILL" in error.text)
-    wanted = f"`{error.version}`" if error.version else "instructions"
+    wanted = f"`{error.version}`, which" if error.version else "instructions that"
     if is_signal:
         test = confirming.by_command(
             "python -X faulthandler SCRIPT", "ends in a package that was built elsewhere"
@@ -140,7 +140,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         command = "lscpu" if case.is_linux else "sysctl machdep.cpu"
         test = confirming.by_command(command, "lacks them")
     yield Explanation(
-        f"built for {wanted}, which this processor lacks",
+        f"built for {wanted} this processor lacks",
         Basis.POSSIBLE if is_signal else Basis.LIKELY,
         notes=["a compiler's trap for a bug gives the same signal" if is_signal else None, test],
         fix=any_of(rebuild, _ELSEWHERE),

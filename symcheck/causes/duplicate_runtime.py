@@ -99,10 +99,7 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
     if runtime is OPENMP:
         # The loader knows a file by its inode, so both names then lead to one copy.
         first, second = map(target.tree.real_path, paths)
-        if (
-            second.startswith(f"{target.tree.real_path(target.prefix)}/")
-            and target.prefix != "/usr"
-        ):
+        if package_with(target, second):  # never one of the system's files
             command = f"ln -sf {shell_path(first)} {shell_path(second)}"
             summary = (
                 f"make `{os.path.basename(second)}` a link to the other copy, then check again"

@@ -57,15 +57,13 @@ def explain_mount(case: Case) -> Iterator[Explanation]:
 @CAUSE.on(Stage.REFUSAL)
 def explain_unreadable(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(NotFound):
-        paths = [f"{step.place}/{failure.name}" for step in failure.trail if _is_denied(step.error)]
+        paths = [
+            f"{step.place}/{failure.name}" for step in failure.trail if step.error == errno.EACCES
+        ]
         if not failure.trail and failure.reason == os.strerror(errno.EACCES):  # opened by its path
             yield _unreadable(case, failure, failure.name)
         elif path := next(filter(case.target.tree.is_file, paths), None):
             yield _unreadable(case, failure, case.tidy(path))
-
-
-def _is_denied(error: int) -> bool:
-    return error == errno.EACCES
 
 
 def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
@@ -89,7 +87,7 @@ def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
 def explain_closed_folder(case: Case) -> Iterator[Explanation]:
     """Nothing shows that the library is in there, so a copy anywhere else comes first."""
     for failure in case.failures(NotFound):
-        closed = [step for step in failure.trail if _is_denied(step.error) and step.remark]
+        closed = [step for step in failure.trail if step.error == errno.EACCES and step.remark]
         if closed and not any(kind.has_library(failure.name) for kind in FRAMEWORKS):
             predicate = f"needs `{failure.name}`, but may not read {case.tidy(closed[0].place)}"
             yield Explanation(

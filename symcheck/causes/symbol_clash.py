@@ -28,8 +28,8 @@ Link with `-Wl,-Bsymbolic-functions`, make the function `static` or hidden, or r
 call is from a module to its own library, only a new name or another import order helps.
 
 Nothing is said of weak or versioned definitions, preloads, stand-ins for the C library's functions,
-files of one distribution, or two copies of one library. Files with eight functions in common are
-taken for such copies.
+files of one distribution, or two copies of one library. Files with eight functions in common, or
+three whose names start alike, are taken for such copies.
 
 pybind11 and nanobind keep one table of C++ types for all modules, so a second module that binds a
 type is told that it is `already registered`. Bind it with `py::module_local()`, or in one module

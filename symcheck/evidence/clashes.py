@@ -5,6 +5,7 @@ glibc: elf/dl-lookup.c, _dl_lookup_symbol_x, which tries that scope before a fil
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -30,7 +31,9 @@ _OF_A_RUNTIME = (
     r"__|_?Py|_Unwind_|_init$|_fini$|_Z(n[wa]|d[la])|_Z(Th\w+?_|Tv\w+?_|GTt)?N?K?"
     r"(S[tabsiod]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug|14__gnu_parallel)"
 )
-_ONE_LIBRARY = 8  # two files with this many functions in common both hold the same library
+# Two files with this many functions in common both hold the same library. A static link takes only
+# a part of one, so fewer will do if they start alike: crc32, crc32_z and crc32_combine.
+_ONE_LIBRARY, _ONE_FAMILY, _PREFIX = 8, 3, 5
 
 
 class Clash(NamedTuple):
@@ -79,12 +82,12 @@ class Clashes:
         return lost
 
     def _accidents(self, winner: Loaded, shared: Sequence[Namesake]) -> list[Namesake]:
+        own = [one for one in shared if not re.match(_OF_A_RUNTIME, one.symbol.name)]
+        if _hold_one_library(own):
+            return []
         if self._target.platform.libraries.is_runtime(winner.path):
             words = _EVERYDAY_WORDS.split()  # glibc makes many of its own weak
-            return [one for one in shared if one.symbol.name in words]
-        own = [one for one in shared if not re.match(_OF_A_RUNTIME, one.symbol.name)]
-        if len(own) >= _ONE_LIBRARY:
-            return []
+            return [one for one in own if one.symbol.name in words]
         return [one for one in own if not (one.is_other_weak or one.is_same_code)]
 
     def _are_related(self, loser: Loaded, winner: Loaded, process: Process) -> bool:
@@ -106,6 +109,11 @@ class Clashes:
         wanted = [one for one in user.image.required_imports() if one.name in names]
         meant = self._loader.bind(wanted, _meant_by(load, user))
         return [one.name for one in wanted if meant.get(one) is loser and not one.version]
+
+
+def _hold_one_library(shared: Sequence[Namesake]) -> bool:
+    families = Counter(one.symbol.name[:_PREFIX] for one in shared)
+    return len(shared) >= _ONE_LIBRARY or max(families.values(), default=0) >= _ONE_FAMILY
 
 
 def _meant_by(load: Load, consumer: Loaded) -> tuple[Loaded, ...]:

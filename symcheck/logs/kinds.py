@@ -79,8 +79,7 @@ class ErrorKind(StrEnum):
     HIDDEN_LOAD_FAILURE = "hidden-load-failure"
     """A package says that its native part, or `library`, did not load, but not why."""
     EXTENSION_NOT_FOUND = "extension-not-found"
-    """Python found no `module`, whose dotted name is that of a compiled or private one. `found` is
-    the source file that asked for it, or its package's `__init__.py`."""
+    """Python found no `module` for `importer`. Its dotted name is a compiled or private one's."""
     WINDOWS_MODULE_NOT_FOUND = "windows-module-not-found"
     """Error 126: `path` or `module`, or a DLL that it needs (`library`), is absent."""
     WINDOWS_PROCEDURE_NOT_FOUND = "windows-procedure-not-found"

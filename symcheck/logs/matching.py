@@ -159,7 +159,7 @@ def _with_whole_names(error: LoggedError, before: str) -> LoggedError:
             frame = last_frame(before)
             package = error.module or _imported_from(before, frame)
             module = ".".join(filter(None, (package, error.symbol)))
-            return replace(error, module=module, symbol=None, found=error.found or frame)
+            return replace(error, module=module, symbol=None, importer=error.importer or frame)
         case ErrorKind.LIBRARY_NOT_LOCATED:
             return replace(error, library=f"lib{error.library}.so")
         case ErrorKind.QT_PLUGIN:

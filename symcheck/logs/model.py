@@ -26,13 +26,15 @@ class LoggedError:
     version: str | None = None
     """The version that was wanted."""
     found: str | None = None
-    """The version, architecture or file that was met instead."""
+    """The version, architecture or library that was met instead."""
     library: str | None = None
     """The library that was wanted."""
     required_by: str | None = None
     """The file that wanted it."""
     module: str | None = None
     """The Python module that was being imported, if the message names it."""
+    importer: str | None = None
+    """The source file that asked for a missing module, or its package's `__init__.py`."""
     fatal: bool = True
     """False if the log only ever gives it as a warning."""
     secondary: bool = False

@@ -312,7 +312,7 @@ COMPILED_MODULE = (
 _PRIVATE = r"_(?!_|version\b)\w{1,100}+"  # a build writes `_version`, but compiles nothing for it
 _OF_PYTHON = r"_(?:bz2|ctypes|curses|lzma|sqlite3|ssl|tkinter)"
 _FROM_PACKAGE = r"<q>(?P<module>[\w.]++)<q>(?: \(most likely due to a circular import\))?"
-_ITS_START = r" \((?P<found>[^\n]{1,1000}?__init__\.py)\)"
+_ITS_START = r" \((?P<importer>[^\n]{1,1000}?__init__\.py)\)"
 _MODULES = (
     Phrase(
         Kind.EXTENSION_NOT_FOUND,

@@ -160,6 +160,72 @@ MESSAGES = [
     ("ModuleNotFoundError: No module named 'audio'", Kind.OTHER_FATAL, {}),
     ("Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'lr'",
      Kind.OTHER_FATAL, {"text": "KeyError: 'lr'"}),
-    ("Illegal instruction (core dumped)", Kind.OTHER_FATAL, {}),
+    ("Segmentation fault (core dumped)", Kind.OTHER_FATAL, {}),
+    ("Illegal instruction (core dumped)", Kind.MISSING_INSTRUCTIONS, {}),
+    ("run.sh: line 4:  812 Illegal instruction     python a.py", Kind.MISSING_INSTRUCTIONS, {}),
+    ("CalledProcessError: Command 'a' died with <Signals.SIGILL: 4>.",
+     Kind.MISSING_INSTRUCTIONS, {}),
+    ("/o/a.so: CPU ISA level is lower than required",
+     Kind.MISSING_INSTRUCTIONS, {"path": "/o/a.so"}),
+    ("F core/cpu_feature_guard.cc:37] The library was compiled to use SSE4.1 instructions, but "
+     "these aren't available on your machine.\nAborted (core dumped)",
+     Kind.MISSING_INSTRUCTIONS, {"version": "SSE4.1"}),
+    ("RuntimeError: This version of jaxlib was built using AVX instructions, which your CPU and/or "
+     "operating system do not support.", Kind.MISSING_INSTRUCTIONS, {"version": "AVX"}),
+    ("RuntimeError: NumPy was built with baseline optimizations: \n(X86_V2) but your machine "
+     "doesn't support:\n(X86_V2).", Kind.MISSING_INSTRUCTIONS, {"version": "X86_V2"}),
+    ("a.py:1: RuntimeWarning: Missing required CPU features.\n\nThe following required CPU features"
+     " were not detected:\n    avx2, fma\nContinuing\nIllegal instruction (core dumped)",
+     Kind.MISSING_INSTRUCTIONS, {"version": "avx2, fma", "fatal": True}),
+    ("OMP: Error #15: Initializing libomp.so.5, but found libiomp5.so already initialized.",
+     Kind.SECOND_OPENMP, {"library": "libomp.so.5", "found": "libiomp5.so"}),
+    ("OMP: Error #15: Initializing libiomp5md.dll, but found unknown library already initialized.",
+     Kind.SECOND_OPENMP, {"found": None}),
+    ('ImportError: generic_type: type "Cell" is already registered!',
+     Kind.TYPE_REGISTERED, {"symbol": "Cell"}),
+    ('qt.qpa.plugin: From 6.5.0, xcb-cursor0 or libxcb-cursor0 is needed to load the Qt xcb '
+     'platform plugin.\nqt.qpa.plugin: Could not load the Qt platform plugin "xcb" in "" even '
+     'though it was found.',
+     Kind.QT_PLUGIN, {"library": "libqxcb.so", "path": None, "version": "6"}),
+    ('qt.qpa.plugin: Could not find the Qt platform plugin "eglfs" in "/q/plugins"\nThis '
+     'application failed to start', Kind.QT_PLUGIN, {"path": "/q/plugins/platforms/libqeglfs.so"}),
+    ('This application failed to start because it could not find or load the Qt platform plugin '
+     '"windows"\nin "".', Kind.QT_PLUGIN, {"library": "qwindows.dll"}),
+    ('qt.qpa.xcb: could not connect to display\nqt.qpa.plugin: Could not load the Qt platform '
+     'plugin "xcb" in "" even though it was found.\nAborted (core dumped)', Kind.NO_DISPLAY, {}),
+    ("liba.so: ELF load command alignment not page-aligned", Kind.PAGE_SIZE, {"path": "liba.so"}),
+    ("<jemalloc>: Unsupported system page size", Kind.PAGE_SIZE, {"library": "jemalloc"}),
+    ("ImportError: Error loading shared library /t/a.so: Operation not permitted",
+     Kind.LOAD_REFUSED, {"path": "/t/a.so"}),
+    ("ImportError: /l/libc.so.6: version `GLIBC_2.34'",
+     Kind.VERSION_NOT_FOUND, {"version": "GLIBC_2.34", "library": "/l/libc.so.6"}),
+    ("ImportError: /l/libstdc++.so.6: version `GLIBCXX_3.4.30' not fo...\nThanks",
+     Kind.VERSION_NOT_FOUND, {"version": "GLIBCXX_3.4.30"}),
+    ("ImportError: Unable to find scan shared library",
+     Kind.LIBRARY_NOT_LOCATED, {"library": "libscan.so"}),
+    ("ImportError: failed to find libscan.  Check your installation",
+     Kind.LIBRARY_NOT_LOCATED, {"library": "libscan.so"}),
+    ("OSError: Could not find lib scan_c or load any of its variants",
+     Kind.LIBRARY_NOT_LOCATED, {"library": "libscan_c.so"}),
+    ("OSError: scan library not found", Kind.LIBRARY_NOT_LOCATED, {"library": "libscan.so"}),
+    ("AttributeError: function/symbol 'scan_all' not found in library 'libscan.so.1': "
+     "/l/libscan.so.1: undefined symbol: scan_all",
+     Kind.SYMBOL_LOOKUP_FAILED, {"symbol": "scan_all", "path": "libscan.so.1"}),
+    ("No module named 'audio._audio'", Kind.EXTENSION_NOT_FOUND, {"module": "audio._audio"}),
+    ("ImportError: cannot import name '_C' from 'audio' (unknown location)",
+     Kind.EXTENSION_NOT_FOUND, {"module": "audio._C", "symbol": None}),
+    ("ImportError: cannot import name '_fft_core' from partially initialized module 'audio.dsp' "
+     "(most likely due to a circular import) (/w (1)/audio/dsp/__init__.py)",
+     Kind.EXTENSION_NOT_FOUND,
+     {"module": "audio.dsp._fft_core", "importer": "/w (1)/audio/dsp/__init__.py"}),
+    ('  File "/w/audio/nms.py", line 3, in <module>\n    from audio import _C\n'
+     "ImportError: cannot import name '_C'",
+     Kind.EXTENSION_NOT_FOUND, {"module": "audio._C", "importer": "/w/audio/nms.py"}),
+    ('  File "/e/site-packages/audio/ops/nms.py", line 3, in <module>\n    from . import _ext\n'
+     "ImportError: cannot import name _ext",
+     Kind.EXTENSION_NOT_FOUND, {"module": "audio.ops._ext"}),
+    ("ImportError: cannot import name '_pad' from 'audio.util' (/w/audio/util.py)",
+     Kind.OTHER_FATAL, {}),
+    ("ModuleNotFoundError: No module named 'audio._version'", Kind.OTHER_FATAL, {}),
 ]
 # fmt: on

@@ -100,3 +100,50 @@ def test_collections_are_bounded():
     clues = read_log("".join(f"p{n}==1.0\ncc -c f{n}.c\n" for n in range(1200))).clues
     assert len(clues.packages) == MAX_PACKAGES
     assert len(clues.compiler_commands) == MAX_VALUES
+
+
+CHAINED = """\
+$ python3 -u -X dev tools/fit.py --out a.py
+Traceback (most recent call last):
+  File "/env/lib/python3.11/site-packages/inner/core.py", line 2, in <module>
+    from . import _core
+ImportError: no
+
+During handling of the above exception, another exception occurred:
+
+Traceback (most recent call last):
+  File "/my work/train.py", line 1, in <module>
+    import helpers, plot.axes as axes
+  File "/my work/helpers.py", line 3, in <module>
+    from audio.io import read
+  File "/env/lib/python3.11/site-packages/audio/__init__.py", line 1, in <module>
+    x = load()
+  File "/env/lib/python3.11/site-packages/single.py", line 1, in load
+ImportError: no
+import of anything in prose
+"""
+
+
+def test_scripts_and_packages_come_outermost_first():
+    clues = read_log(CHAINED).clues
+    assert clues.scripts[:2] == ("/my work/train.py", "tools/fit.py")
+    assert clues.packages_imported == ("helpers", "plot", "audio", "single", "inner")
+
+
+def test_a_notebook_shows_packages_and_no_script():
+    clues = read_log(
+        "Cell In[1], line 1\n----> 1 import audio\n\nFile ~/site-packages/b/c.py:4"
+    ).clues
+    assert (clues.scripts, clues.packages_imported) == ((), ("audio", "b"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "python -m pip install a.py",
+        'Traceback (most recent call last):\n  File "<string>", line 1\n  File "a.py", line 1',
+        'Traceback (most recent call last):\n  File "/usr/lib/python3.8/runpy.py", line 194',
+    ],
+)
+def test_what_is_no_script(text):
+    assert read_log(text).clues.scripts == ()

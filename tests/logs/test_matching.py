@@ -50,6 +50,9 @@ def test_every_kind_has_a_message():
         "pip says: version 1.2 not found. The model file too short? Missing symbol: none",
         "ERROR: ld.so: object 'libx.so' from LD_PRELOAD cannot be preloaded "
         "(cannot open shared object file): ignored.",
+        "Does an Illegal instruction mean that my version `GLIBC_2.17' is old?",
+        "  812: checking for version `GLIBC_2.2.5' in file /lib/libc.so.6 [0] required by file a",
+        'qt.qpa.plugin: Could not find the Qt platform plugin "wayland" in ""\nepoch 1',
         'raise ImportError(f"{path}: undefined symbol: {name}")',
     ],
 )

@@ -11,7 +11,7 @@ from symcheck.logs.package_phrases import COMPILED_MODULE
 
 
 def missing_module_leads(case: LogCase) -> list[Lead]:
-    module, importer = case.error.module or "", (case.error.found or "").replace("\\", "/")
+    module, importer = case.error.module or "", (case.error.importer or "").replace("\\", "/")
     package, _, rest = module.partition(".")
     absent, hidden = Lead(Suspicion.NOT_BUILT), Lead(Suspicion.HIDDEN_BY_SOURCES)
     note = "Python does not see a file that is tagged for another version or machine"

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import compress
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf.hashes import sysv_hash
@@ -15,7 +14,6 @@ from symcheck.formats.elf.symbols import Reference, encode
 MAX_CHAIN = 4096
 _USUAL_CHAIN, _MAX_LONG_STEPS = 64, 250_000  # steps along longer chains, in one batch of look-ups
 
-_SMALL = 8192  # a table of up to this many entries keeps a set of its hashes
 _WITHOUT_END_MARK = bytes(byte & ~1 for byte in range(256))
 
 _GNU_HEADER = struct.Struct("<IIII")
@@ -83,19 +81,8 @@ class GnuHashTable:
                 break
         return range(self._first, last + 1)
 
-    def entries_like(self, other: "GnuHashTable") -> list[int]:
-        """The entries that have the hash of one of the other's. No name is read."""
-        is_smaller = len(self._hashes) <= len(other._hashes)
-        common = other._among(self._hashes) if is_smaller else self._among(other._hashes)
-        if not common:
-            return []
-        if is_smaller:
-            return list(compress(self.reachable(), map(common.__contains__, self._hashes)))
-        return sorted(self._entries_with(common))
-
-    @cached_property
-    def _hashes(self) -> memoryview:
-        """Of each entry, as its chain has it: without the lowest bit, which ends a chain."""
+    def chain_hashes(self) -> memoryview:
+        """Of each reachable entry, without the lowest bit, which is used to end a chain."""
         entries = self.reachable()
         if len(entries) > MAX_HASH_WORDS:
             raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
@@ -104,27 +91,17 @@ class GnuHashTable:
         words[::4] = words[::4].translate(_WITHOUT_END_MARK)
         return memoryview(words).cast("I")
 
-    @cached_property
-    def _hash_set(self) -> frozenset[int]:
-        return frozenset(self._hashes)
-
-    def _among(self, hashes: Iterable[int]) -> frozenset[int]:
-        if len(self._hashes) <= _SMALL:
-            return self._hash_set.intersection(hashes)
-        # A set for a framework's library would take tens of megabytes.
-        return frozenset(self._hashes[index - self._first] for index in self._entries_with(hashes))
-
-    def _entries_with(self, hashes: Iterable[int]) -> set[int]:
+    def among(self, chain_hashes: Iterable[int]) -> frozenset[int]:
+        """Those that some entry has."""
         bloom, mask, shift = self._bloom, self._mask, self._shift
         passed = (
             Reference("", value | lowest)
-            for value in hashes
+            for value in chain_hashes
             if (word := bloom[value >> 6 & mask]) >> (value & 63) & 3
             and word >> (value >> shift & 62) & 3
             for lowest in (0, 1)
         )
-        end = self._first + len(self._hashes)
-        return {index for _, found in self.probe(passed) for index in found if index < end}
+        return frozenset(one.hash & ~1 for one, found in self.probe(passed) if found)
 
     def _run(self, first: int) -> range:
         if not first or first < self._first:

@@ -93,7 +93,7 @@ class ElfImage(Image):
     def is_library(self) -> bool:
         return self.header.type == elf.ET_DYN and not self.has_flag(elf.DF_1_PIE)
 
-    @property
+    @cached_property
     def cpu_level(self) -> int:
         return isa_level_needed(self.header)
 
@@ -154,7 +154,7 @@ class ElfImage(Image):
         return self._namesakes[other]
 
     def unit_options(self) -> tuple[str, ...]:
-        return producers(self.header)
+        return self._producers
 
     def compilers(self) -> tuple[str, ...]:
         return compilers(self.header)
@@ -178,6 +178,10 @@ class ElfImage(Image):
         from symcheck.formats.elf.dwarf import referring_sources
 
         return referring_sources(sandbox, self.header, names)
+
+    @cached_property
+    def _producers(self) -> tuple[str, ...]:
+        return producers(self.header)
 
     @cached_property
     def _namesakes(self) -> dict[Image, Sequence[Namesake]]:

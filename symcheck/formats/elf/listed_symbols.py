@@ -46,7 +46,8 @@ class ListedSymbols(SymbolTable):
     def exports(self) -> Iterator[Symbol]:
         return (symbol for group in self._by_name.values() for symbol in group if symbol.is_export)
 
-    def likely_in(self, other: SymbolTable) -> Collection[int]:
+    @property
+    def hashed(self) -> Sequence[int]:
         return self._tables.hashed
 
     def names_containing(self, fragment: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
@@ -70,11 +70,20 @@ class MappedSymbols(SymbolTable):
                 if (symbol := self.entry(index)).is_export:
                     yield symbol
 
-    def likely_in(self, other: SymbolTable) -> Collection[int]:
-        ours, theirs = self._table, other._table if isinstance(other, MappedSymbols) else None
-        if isinstance(ours, GnuHashTable) and isinstance(theirs, GnuHashTable):
-            return ours.entries_like(theirs)
-        return ours.reachable() if ours else ()
+    @cached_property
+    def hashed(self) -> Sequence[int]:
+        return self._table.reachable() if self._table else ()
+
+    def _read_hashes(self) -> Sequence[int]:
+        if isinstance(self._table, GnuHashTable):
+            return self._table.chain_hashes()
+        return super()._read_hashes()
+
+    def _among(self, hashes: Iterable[int]) -> frozenset[int]:
+        # A set for a framework's library would take tens of megabytes.
+        if isinstance(self._table, GnuHashTable) and len(self.hashed) > _FEW:
+            return self._table.among(hashes)
+        return super()._among(hashes)
 
     def names_containing(self, fragment: str) -> Iterator[str]:
         data, raw, position = self._mapped.data, encode(fragment), self._strings

@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.hashes import gnu_hash
 from symcheck.formats.image import Version
+
+_LONGEST_HASHED = 512  # entries can share one huge name, and only templates have longer ones
 
 
 def decode(name: bytes) -> str:
@@ -88,9 +92,10 @@ class SymbolTable(ABC):
     def exports(self) -> Iterator[Symbol]:
         """Every definition that other files can bind to."""
 
+    @property
     @abstractmethod
-    def likely_in(self, other: "SymbolTable") -> Collection[int]:
-        """The indexes of at least those exports whose names the other table has too."""
+    def hashed(self) -> Sequence[int]:
+        """The indexes of the entries that the hash table reaches."""
 
     @abstractmethod
     def names_containing(self, fragment: str) -> Iterator[str]:
@@ -121,6 +126,28 @@ class SymbolTable(ABC):
         """The exported names that hold the fragment."""
         found = self.lookup_all(map(Reference.to, set(self.names_containing(fragment))))
         return sorted(one.name for one, symbols in found if any(s.is_export for s in symbols))
+
+    def likely_in(self, other: "SymbolTable") -> list[int]:
+        """The entries that have the hash of one of the other's. Hashes are quicker than names."""
+        small, large = (self, other) if len(self.hashed) <= len(other.hashed) else (other, self)
+        common = large._among(small._hashes)
+        return list(compress(self.hashed, map(common.__contains__, self._hashes))) if common else []
+
+    @cached_property
+    def _hashes(self) -> Sequence[int]:
+        return self._read_hashes()
+
+    @cached_property
+    def _hash_set(self) -> frozenset[int]:
+        return frozenset(self._hashes)
+
+    def _read_hashes(self) -> Sequence[int]:
+        """As a GNU hash table keeps them, without the lowest bit."""
+        names = (symbol.name[:_LONGEST_HASHED] for symbol in self.entries(self.hashed))
+        return [gnu_hash(encode(name)) & ~1 for name in names]
+
+    def _among(self, hashes: Iterable[int]) -> frozenset[int]:
+        return self._hash_set.intersection(hashes)
 
 
 class Special(NamedTuple):

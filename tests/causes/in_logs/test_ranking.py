@@ -23,6 +23,9 @@ WHEEL = f"{SITE}/warp/_C.so"
 TORCH_CUDA = f"{SITE}/torch/lib/libtorch_cuda.so"
 GONE_FROM_TORCH = "_ZN2at19UndefinedTensorImpl10_singletonE"
 GROWN = "ValueError: grid.Cell size changed, may indicate binary incompatibility"
+QT = 'Could not load the Qt platform plugin "xcb" in "{}" even though it was found.'
+NO_MODULE = 'File "{}", line 1\n  import warp._core\nImportError: No module named warp._core'
+SIZES = "ValueError: numpy.{} size changed, may indicate binary incompatibility. Expected {} from C header, got {} from PyObject"  # noqa: E501
 NCCL_RIVALS = "nvidia-nccl-cu11==2.19.3\nnvidia-nccl-cu12==2.21.5\n"
 
 # The first cause, whether the text points to it alone, and the log.
@@ -90,6 +93,28 @@ LOGS = [
     ("wrong-architecture", True, "build/warp.so: wrong ELF class: ELFCLASS32"),
     ("wrong-architecture", False, "/var/task/warp.so: invalid ELF header"),
     ("corrupt-file", True, "ImportError: build/warp.so: file too short"),
+    ("corrupt-file", False, "libwarp.so: ELF load command address/offset not page-aligned"),
+    ("corrupt-file", True, "libwarp.so: ELF load command address/offset not properly aligned"),
+    ("corrupt-file", True, "libwarp.so: shared object cannot be dlopen()ed"),
+    ("page-size", True, "libwarp.so: ELF load command alignment not page-aligned"),
+    ("load-forbidden", False, "/tmp/warp.so: failed to map segment from shared object"),
+    ("load-forbidden", True, "libwarp.so: cannot open shared object file: Permission denied"),
+    ("cpu-level", False, "Illegal instruction (core dumped)"),
+    ("cpu-level", True, "libwarp.so: CPU ISA level is lower than required"),
+    ("glibc-version", True, "ImportError: /lib64/libm.so.6: version `GLIBC_2.38'"),
+    ("symbol-clash", True, 'ImportError: generic_type: type "Cell" is already registered!'),
+    ("duplicate-runtime", True, "Initializing libomp.so, but found libomp.so already initialized"),
+    ("duplicate-runtime", True, QT.format(f"{SITE}/cv2/qt/plugins")),
+    ("library-not-found", False, QT.format(f"{SITE}/PyQt5/Qt5/plugins")),
+    ("library-not-found", False, QT.format("")),
+    ("library-not-found", False, "ImportError: Unable to find warp shared library"),
+    ("library-not-found", False, "AttributeError: /usr/bin/python3: undefined symbol: warp_new"),
+    ("dependency-version", False, "AttributeError: /opt/libwarp.so.2: undefined symbol: warp_new"),
+    ("dependency-version", False, undefined("sqlite3_serialize", WHEEL)),
+    ("module-not-found", True, "ModuleNotFoundError: No module named '_ssl'"),
+    ("module-not-found", False, NO_MODULE.format(f"{SITE}/other/__init__.py")),
+    ("module-shadowed", False, NO_MODULE.format("/home/ann/warp/warp/__init__.py")),
+    ("python-abi", False, NO_MODULE.format(f"{SITE}/warp/__init__.py")),
     ("cuda-arch", True, "RuntimeError: CUDA error: no kernel image is available for execution"),
 ]  # fmt: skip
 
@@ -166,6 +191,10 @@ def test_an_archive_and_a_framework_tell_which_cudnn():
     [
         ("A module that was compiled using NumPy 1.x cannot be run in NumPy 2.0.1", "numpy<2"),
         ("module compiled against API version 0x10 but this version of numpy is 0xe", "--upgrade"),
+        (SIZES.format("ufunc", 216, 192), "--upgrade"),
+        (SIZES.format("ndarray", 88, 80), "--upgrade"),
+        (SIZES.format("dtype", 96, 88), "numpy<2"),
+        (SIZES.format("dtype", 88, 96), "--upgrade"),
     ],
 )
 def test_numpy_is_moved_in_the_right_direction(message, command):
@@ -184,3 +213,18 @@ def test_a_package_is_named_in_a_command_only_if_the_log_lists_it():
         return finding.fix.commands[0].split()[-1]
 
     assert (commands(), commands("warp==1.0.2")) == ("PACKAGE", "warp")
+
+
+def test_a_struct_that_has_grown_means_older_headers():
+    assert "an older NumPy" in first(SIZES.format("ufunc", 192, 216)).message
+
+
+def test_a_missing_module_is_not_blamed_on_a_framework():
+    report = explained("ImportError: cannot import name '_C' from 'detect' (unknown location)")
+    assert "torch" not in str(report).lower()
+    assert "`detect._C`" in str(report)
+
+
+def test_only_an_empty_log_gets_the_hint_about_standard_error():
+    assert "2>&1" in str(explained(" ", ""))
+    assert "2>&1" not in str(explained("epoch 1 done"))

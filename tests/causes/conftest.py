@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def env(shop):
+    return shop.environment()

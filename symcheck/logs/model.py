@@ -26,13 +26,15 @@ class LoggedError:
     version: str | None = None
     """The version that was wanted."""
     found: str | None = None
-    """The version or architecture that was met instead."""
+    """The version, architecture or library that was met instead."""
     library: str | None = None
     """The library that was wanted."""
     required_by: str | None = None
     """The file that wanted it."""
     module: str | None = None
     """The Python module that was being imported, if the message names it."""
+    importer: str | None = None
+    """The source file that asked for a missing module, or its package's `__init__.py`."""
     fatal: bool = True
     """False if the log only ever gives it as a warning."""
     secondary: bool = False
@@ -94,6 +96,10 @@ class Clues:
     glibc_version: str | None = None
     cxx11_abi: bool | None = None
     """The framework's string ABI, if the log prints it."""
+    scripts: tuple[str, ...] = ()
+    """As written: the `.py` file of each traceback's outermost frame, and of `python X.py`."""
+    packages_imported: tuple[str, ...] = ()
+    """Top-level import names in the tracebacks' frames and import lines, outermost first."""
 
     def version_of(self, *names: str) -> str | None:
         """The best-attested version of any of these packages."""
@@ -111,3 +117,5 @@ class Log:
     """Whether some kind had more distinct errors than are kept."""
     is_partly_read: bool = False
     """Whether a part of a long log was passed over, though a load error may have been in it."""
+    is_empty: bool = False
+    """Whether there was nothing but white space to read."""

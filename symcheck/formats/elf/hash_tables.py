@@ -14,6 +14,8 @@ from symcheck.formats.elf.symbols import Reference, encode
 MAX_CHAIN = 4096
 _USUAL_CHAIN, _MAX_LONG_STEPS = 64, 250_000  # steps along longer chains, in one batch of look-ups
 
+_WITHOUT_END_MARK = bytes(byte & ~1 for byte in range(256))
+
 _GNU_HEADER = struct.Struct("<IIII")
 _SYSV_HEADER = struct.Struct("<II")
 _word = struct.Struct("<I").unpack_from
@@ -78,6 +80,28 @@ class GnuHashTable:
             if _word(data, self._chains + 4 * last)[0] & 1:
                 break
         return range(self._first, last + 1)
+
+    def chain_hashes(self) -> memoryview:
+        """Of each reachable entry, without the lowest bit, which is used to end a chain."""
+        entries = self.reachable()
+        if len(entries) > MAX_HASH_WORDS:
+            raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
+        start = self._chains + 4 * entries.start
+        words = bytearray(self._mapped.data[start : start + 4 * len(entries)])
+        words[::4] = words[::4].translate(_WITHOUT_END_MARK)
+        return memoryview(words).cast("I")
+
+    def among(self, chain_hashes: Iterable[int]) -> frozenset[int]:
+        """Those that some entry has."""
+        bloom, mask, shift = self._bloom, self._mask, self._shift
+        passed = (
+            Reference("", value | lowest)
+            for value in chain_hashes
+            if (word := bloom[value >> 6 & mask]) >> (value & 63) & 3
+            and word >> (value >> shift & 62) & 3
+            for lowest in (0, 1)
+        )
+        return frozenset(one.hash & ~1 for one, found in self.probe(passed) if found)
 
     def _run(self, first: int) -> range:
         if not first or first < self._first:

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
@@ -13,7 +13,7 @@ from symcheck.formats.elf.limits import MAX_RELOCATIONS, MAX_SEARCHED
 from symcheck.formats.elf.mapped_file import MAX_NAME, MappedFile
 from symcheck.formats.elf.symbols import Reference, Relocations, Symbol, SymbolTable, decode, encode
 
-_SYMBOL = struct.Struct("<IBBHQ8x")
+_SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION_SIZE = 24
 _FEW, _MAX_HITS = 10_000, 500_000
 _IS_ZERO = b"\1" + bytes(255)
@@ -57,14 +57,11 @@ class MappedSymbols(SymbolTable):
             raw = name.encode("utf-8", "surrogateescape") + b"\0"
             for index in indexes:
                 if index < capacity:
-                    start, info, other, section, value = unpack(data, symbols + 24 * index)
+                    start, info, other, section, value, size = unpack(data, symbols + 24 * index)
                     if data[strings + start : strings + start + len(raw)] == raw:
                         version = _half(data, versions + 2 * index)[0] if versions else 1
-                        found.append(
-                            _symbol(
-                                (name, info >> 4, info & 15, other & 3, section, value, version)
-                            )
-                        )
+                        row = (name, info >> 4, info & 15, other & 3, section, value, version, size)
+                        found.append(_symbol(row))
             yield reference, found
 
     def exports(self) -> Iterator[Symbol]:
@@ -72,6 +69,21 @@ class MappedSymbols(SymbolTable):
             for index in self._table.reachable() if self._table else ():
                 if (symbol := self.entry(index)).is_export:
                     yield symbol
+
+    @cached_property
+    def hashed(self) -> Sequence[int]:
+        return self._table.reachable() if self._table else ()
+
+    def _read_hashes(self) -> Sequence[int]:
+        if isinstance(self._table, GnuHashTable):
+            return self._table.chain_hashes()
+        return super()._read_hashes()
+
+    def _among(self, hashes: Iterable[int]) -> frozenset[int]:
+        # A set for a framework's library would take tens of megabytes.
+        if isinstance(self._table, GnuHashTable) and len(self.hashed) > _FEW:
+            return self._table.among(hashes)
+        return super()._among(hashes)
 
     def names_containing(self, fragment: str) -> Iterator[str]:
         data, raw, position = self._mapped.data, encode(fragment), self._strings
@@ -105,13 +117,13 @@ class MappedSymbols(SymbolTable):
         for index in indexes:
             if index >= capacity:
                 raise DamagedError(_PAST_THE_END)
-            start, info, other, section, value = unpack(data, symbols + 24 * index)
+            start, info, other, section, value, size = unpack(data, symbols + 24 * index)
             start += strings
             end = data.find(b"\0", start, start + MAX_NAME)
             raw = data[start:end] if end >= start else self._mapped.string(start)  # which raises
             version = _half(data, versions + 2 * index)[0] if versions else 1
             name = raw.decode("utf-8", "surrogateescape")
-            yield _symbol((name, info >> 4, info & 15, other & 3, section, value, version))
+            yield _symbol((name, info >> 4, info & 15, other & 3, section, value, version, size))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         if len(indexes) > _FEW and self._table:

@@ -96,7 +96,7 @@ def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
 
 def _fresh_copy(case: Case, path: str) -> Fix:
     if owner := case.target.installed.owner(path):
-        return reinstall_fix(case, owner)
+        return reinstall_fix(case.target, owner)
     return Fix(f"build or download {shell_path(case.tidy(path))} again")
 
 

@@ -92,7 +92,7 @@ def _too_new(case: Case, loaded: Loaded) -> Explanation | None:
         message = _level_headline(case, loaded.path, f"x86-64-v{loaded.image.cpu_level}")
         return Explanation(message, Basis.LIKELY, notes=[note], fix=_fix(case, loaded.path))
     name, features = compiled_for(loaded.image)
-    present: frozenset[str] = getattr(system, "cpu_features", frozenset())
+    present = system.cpu_features
     if not present or not (lacking := features - present):
         return None
     predicate = f"was built with `-march={name}`, but this processor lacks {_names(lacking)}"

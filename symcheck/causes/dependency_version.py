@@ -155,7 +155,7 @@ def _install_fix(
             return remedy(case.platform, "install the oldest release that has them", install)
     if owner is user:
         summary = "install the package again, since its files do not match"
-        return reinstall_fix(case, owner, summary)
+        return reinstall_fix(case.target, owner, summary)
     summary = f"install the {owner.name} that it was built against, most often a newer one"
     return remedy(case.platform, summary, installer.upgrade(owner.name))
 

@@ -58,6 +58,9 @@ def explain(case: Case) -> Iterator[Explanation]:
     if not missing:
         return
     first = missing[0]
+    if first.consumer is None and case.attempt.step:
+        yield _opened_by_program(case, first)
+        return
     group = [
         f for f in missing if f.consumer is first.consumer and _kind(f.name) == _kind(first.name)
     ]
@@ -98,6 +101,21 @@ def explain(case: Case) -> Iterator[Explanation]:
         subject=subject,
         covers=[*group, *symbols],
     )
+
+
+def _opened_by_program(case: Case, failure: NotFound) -> Explanation:
+    path, name = failure.name, os.path.basename(failure.name)
+    notes = [*_other_versions(case, name), search_trail(case, failure)]
+    if path == name:
+        message, fix = (
+            f"the program opens `{name}`, which is not installed",
+            _supply_fix(case, [name]),
+        )
+    else:
+        message = f"the program opens `{name}`, but there is no {case.tidy(path)}"
+        owner = case.target.installed.owner(path)
+        fix = reinstall_fix(case.target, owner) if owner else Fix("build it, or correct the path")
+    return Explanation(message, Basis.LIKELY, notes=notes, fix=fix, covers=[failure])
 
 
 @CAUSE.on(Stage.OPENED_LATER)
@@ -149,7 +167,7 @@ def _supply_fix(case: Case | LogCase, names: list[str]) -> Fix:
 def _missing_from_package(case: Case, consumer: Loaded, name: str) -> tuple[str, Fix] | None:
     """A note that says who should have supplied the library, and the fix that makes it so."""
     if lost := lost_file(case, name):
-        return f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(case, lost[0])
+        return f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(case.target, lost[0])
     if (owner := case.distribution_of(consumer)) is None:
         return None
     tops = packages_searched(consumer, owner)
@@ -160,7 +178,9 @@ def _missing_from_package(case: Case, consumer: Loaded, name: str) -> tuple[str,
             note = f"{owner} requires {top} and looks there, but it is not installed"
             return note, remedy(case.platform, f"install {top}", install)
     if has_vendor_hash(name) and any(top.endswith(".libs") for top in tops):
-        return f"its name is that of a copy that {owner} should ship", reinstall_fix(case, owner)
+        return f"its name is that of a copy that {owner} should ship", reinstall_fix(
+            case.target, owner
+        )
     return None
 
 

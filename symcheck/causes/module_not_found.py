@@ -1,14 +1,21 @@
 """A package imports a compiled module that is not there."""
 
+import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.optional_modules import OPTIONAL_MODULES
+from symcheck.evidence.project import is_installed, project_files, project_root
+from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
+from symcheck.remedies.install import Installer, reinstall_fix
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.targets.target import Target
+from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
     "module-not-found",
@@ -17,7 +24,7 @@ CAUSE = Cause(
 The module was never built, was left out of the wheel, or has been deleted. Some packages go on with
 their installation when the compiler or CUDA is missing, and say so only in the build's output. A
 module of the standard library, such as `_ssl`, is left out if Python is built without its library's
-headers.
+headers. A program's import of a package that is not installed at all has this cause too.
 
 Install or build the package again, and read that output. If the file is there under another
 Python's name, the cause is `python-abi`; if it is in another copy of the package,
@@ -25,13 +32,72 @@ Python's name, the cause is `python-abi`; if it is in another copy of the packag
 )
 
 
+_AGAIN = Fix("install or build the package again, and see that the build makes that module")
+_SOURCES = (".pyx", ".c", ".cc", ".cpp", ".cu", ".f90", ".i")
+
+
+@CAUSE.on(Stage.MODULE_ABSENT)
+def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
+    package, _, name = step.name.rpartition(".")
+    sources = (f"{folder}/{name}{suffix}" for folder in step.folders for suffix in _SOURCES)
+    note, fix = None, Fix("install it, or name the environment that has it with `--python PATH`")
+    if lost := target.lost_module(name, step.folders):
+        note, fix = f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(target, lost[0])
+    elif step.name in OPTIONAL_MODULES:
+        note, fix = "this Python was built without it", _headers_fix(step.name)
+    elif built := _built_elsewhere(target, step):
+        folder = os.path.dirname(built)
+        note = f"it has been built, as {built}, where Python does not look for it"
+        link = f"ln -s {shell_path(built)} {shell_path(step.folders[0])}/"
+        fix = (
+            Fix("put it in its package", commands=(link,))
+            if package
+            else Fix(f"add {shell_path(folder)} to `sys.path`")
+        )
+    elif source := next(filter(target.tree.is_file, sources), None):
+        note, fix = f"its source, {source}, has not been built", _build_fix(target, source)
+    elif package:
+        note = f"it is not in {listing(step.folders)}" if step.folders else None
+        is_own = step.folders and not is_installed(target, step.folders[0])
+        fix = _build_fix(target, f"{step.folders[0]}/{name}") if is_own else _AGAIN
+    else:
+        note = f"it is not installed for {target.interpreter.path}"
+    yield Explanation(
+        f"there is no module `{step.name}`",
+        Basis.SEEN if lost else Basis.LIKELY,
+        notes=[note],
+        fix=fix,
+    )
+
+
+def _headers_fix(module: str) -> Fix:
+    summary = "install its library's headers, then build Python again; on Debian or Ubuntu"
+    return Fix(summary, commands=(f"apt-get install {OPTIONAL_MODULES[module]}",))
+
+
+def _built_elsewhere(target: Target, step: FindModule) -> str | None:
+    """In the project's build folder, say."""
+    name = step.name.rpartition(".")[2]
+    files = (file for folder in step.folders[:1] for file in project_files(target, folder))
+    wanted = {name + suffix for suffix in target.interpreter.suffixes}
+    return next((file for file in files if os.path.basename(file) in wanted), None)
+
+
+def _build_fix(target: Target, path: str) -> Fix:
+    top = project_root(target, os.path.dirname(path))
+    if is_installed(target, path):
+        return _AGAIN
+    if not any(target.tree.is_file(f"{top}/{name}") for name in ("setup.py", "pyproject.toml")):
+        return Fix("run the project's build, which has to make that module")
+    return remedy(target.platform, "build it in place", Installer.of(target).editable(top))
+
+
 @CAUSE.on(Suspicion.NOT_BUILT)
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     module = case.error.module or "NAME"
-    fixes = [Fix("install or build the package again, and see that the build makes that module")]
-    if headers := OPTIONAL_MODULES.get(module):
-        summary = "install its library's headers, then build Python again; on Debian or Ubuntu"
-        fixes = [Fix(summary, commands=(f"apt-get install {headers}",))]
+    fixes = [_AGAIN]
+    if module in OPTIONAL_MODULES:
+        fixes = [_headers_fix(module)]
     elif lead.library:
         fixes.insert(0, Fix(f"install the release of `{lead.library}` that its importer is for"))
     pattern = f"{module.rpartition('.')[2]}.*"

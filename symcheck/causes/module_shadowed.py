@@ -1,13 +1,20 @@
 """A checkout or a stray file hides the built copy of a package."""
 
+import os
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.project import project_root
+from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
+from symcheck.remedies.install import Installer
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.targets.target import Target
+from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "module-shadowed",
@@ -21,6 +28,42 @@ hint at a circular import.
 Run it from another folder, or with `python -P` (3.11 and later). To work in the checkout, build the
 modules there with `pip install -e .`.""",
 )
+
+
+@CAUSE.on(Stage.MODULE_HIDDEN)
+def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
+    found = target.module_finder(step.path).hidden_copy(step.name, step.path)
+    if found is None:
+        return
+    (winner, hidden), top = found, step.name.partition(".")[0]
+    folder = os.path.dirname(winner)
+    if not target.tree.is_dir(winner):
+        fix = Fix(f"give {shell_path(winner)} another name")
+    elif folder in target.import_path.folders:
+        fix = Fix(f"remove that copy, or take {shell_path(folder)} off PYTHONPATH if it is there")
+    else:
+        fix = Fix(f"run the program from outside {shell_path(folder)}, with the script moved too")
+        if target.interpreter.version >= (3, 11) and step.path[:1] == (folder,):
+            safe = Fix("keep that folder off `sys.path`", commands=("export PYTHONSAFEPATH=1",))
+            fix = any_of(fix, safe)
+        project = project_root(target, folder)
+        if any(target.tree.is_file(f"{project}/{name}") for name in ("setup.py", "pyproject.toml")):
+            fix = any_of(
+                fix,
+                remedy(
+                    target.platform,
+                    "build it in the checkout",
+                    Installer.of(target).editable(project),
+                ),
+            )
+    lack = f", which has no `{step.name}`," if step.name != top else ""
+    yield Explanation(
+        f"another `{top}`{lack} hides the installed one",
+        Basis.SEEN,
+        notes=[f"Python takes {winner}, which comes first on `sys.path`", f"it hides {hidden}"],
+        fix=fix,
+        subject=winner,
+    )
 
 
 @CAUSE.on(Suspicion.HIDDEN_BY_SOURCES)

@@ -19,12 +19,14 @@ from symcheck.packages.entry_points import (
     module_name,
 )
 from symcheck.packages.suffixes import cpython_suffix, is_for_other_implementation, suffix_of
+from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import Recompile
+from symcheck.targets.target import Target
 
 CAUSE = Cause(
     "python-abi",
@@ -119,9 +121,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         return
     name, built = module_name(case.target.tree.absolute(root.path)), _tagged_for(root.path)
     if built and not _has_our_suffix(case, root.path) and entry_points(root.image):
-        suffix = suffix_of(root.path)
-        accepted = ", ".join(interpreter.suffixes)
-        note = f"its name ends in `{suffix}`, and this Python imports only {accepted}"
+        note = _suffix_note(case.target, root.path)
         error = f"No module named {name!r}"
     elif built := _other_major(case, root, name):
         entry = expected_entries(name, interpreter.version)[0]
@@ -138,6 +138,29 @@ def inspect(case: Case) -> Iterator[Explanation]:
     yield Explanation(
         message, Basis.SEEN, notes=[note], fix=fix, subject=root.path, import_error=error
     )
+
+
+@CAUSE.on(Stage.MODULE_ELSEWHERE)
+def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
+    files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
+    for path in files:
+        if built := _tagged_for(path):
+            interpreter = target.interpreter
+            rebuild = Fix(f"build or install it again with {interpreter.path}")
+            yield Explanation(
+                f"`{step.name}` {_headline(built, interpreter.release)}",
+                Basis.SEEN,
+                notes=[f"it is at {path}", _suffix_note(target, path)],
+                fix=any_of(
+                    rebuild, Fix(f"run it with {built}", commands=_get_python(target, built))
+                ),
+                subject=path,
+            )
+
+
+def _suffix_note(target: Target, path: str) -> str:
+    accepted = ", ".join(target.interpreter.suffixes)
+    return f"its name ends in `{suffix_of(path)}`, and this Python imports only {accepted}"
 
 
 def _other_major(case: Case, root: Loaded, name: str) -> str | None:
@@ -180,17 +203,17 @@ def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
         rebuild = with_changes(case.platform, rebuild, change)
     if not built:
         return rebuild
-    return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case, built)))
+    return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case.target, built)))
 
 
-def _get_python(case: Case, built: str) -> tuple[str, ...]:
+def _get_python(target: Target, built: str) -> tuple[str, ...]:
     """The command that installs the newest of those versions, by the tool that this one came by."""
     named = re.fullmatch(r"Python (?:[\d.]+ (?:to|or) )?(3\.\d+)", built)
     if named is None:
         return ()
-    if case.target.is_conda:
+    if target.is_conda:
         return (f"conda create --name py{named[1]} python={named[1]}",)
-    by_pyenv = "/.pyenv/" in case.target.interpreter.base_prefix
+    by_pyenv = "/.pyenv/" in target.interpreter.base_prefix
     return (f"{'pyenv' if by_pyenv else 'uv python'} install {named[1]}",)
 
 

@@ -11,8 +11,10 @@ from symcheck.formats.header import Header
 from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.logs.kinds import Dialect
+from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.report import Fix
+from symcheck.targets.target import Target
 
 CAUSE = Cause(
     "wrong-architecture",
@@ -47,6 +49,24 @@ def explain(case: Case) -> Iterator[Explanation]:
             fix=_NATIVE_BUILD,
             subject=path,
             covers=[failure],
+        )
+
+
+@CAUSE.on(Stage.MODULE_ELSEWHERE)
+def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
+    """Its name says which machine it is for, so Python does not even try it."""
+    files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
+    ours, readable = target.system.processor, filter(target.tree.is_file, files)
+    headers = {path: target.reader.header(target.tree.locate(path)) for path in readable}
+    if headers and all(header.is_foreign_to(ours) for header in headers.values()):
+        path, header = next(iter(headers.items()))
+        kind = f"for {header.processor}" if header.processor else header.format.value
+        yield Explanation(
+            f"`{step.name}` is {kind}, but this Python is for {target.platform.name} on {ours}",
+            Basis.SEEN,
+            notes=[f"it is at {path}"],
+            fix=_NATIVE_BUILD,
+            subject=path,
         )
 
 

@@ -59,7 +59,14 @@ def _check(
     run = partial(package.run, batch) if package else batch.run
     results = with_plugins_excused(session, run(files, spare_in_environment(target)))
     results.sort(key=lambda found: (not found.distribution, found.distribution or "", found.path))
-    return _with_conflicts(target, merged(target.tree, results), owners)
+    results = _with_conflicts(target, merged(target.tree, results), owners)
+    if any(f.cause == "duplicate-runtime" for result in results for f in result.findings):
+        return results
+    notes = findings_at(Stage.ENVIRONMENT, target, {f.path: f.image for f in files if f.image})
+    return [
+        replace(r, findings=(*r.findings, *(n for n in notes if n.subject == r.path)))
+        for r in results
+    ]
 
 
 def _everything(target: Target) -> Iterator[str]:

@@ -21,7 +21,7 @@ from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.targets.target import Target
 
-_SAMPLES, _MAX_CHAIN = 3, 20
+_SAMPLES, _MAX_CHAIN = 10, 20
 _NO_NAME = r"cannot import name '(\w+)'"
 _BLAMED = r"(/[^\s:]+\.so[\w.]*): "
 

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cache
 from typing import BinaryIO
 
 from symcheck.catalogue.queries import Catalogue
 from symcheck.checks.file import check_file
+from symcheck.checks.logged_programs import packages_in, scripts_in, shows_hidden_failure
 from symcheck.checks.options import Options
+from symcheck.checks.program import follow
+from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.logs import diagnose_logged
 from symcheck.diagnosis.registry import require_code
@@ -21,6 +24,7 @@ from symcheck.evidence.session import Session
 from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError, NotALogError
 from symcheck.logs.reading import read_log
+from symcheck.programs.steps import Program
 from symcheck.report import EnvironmentSummary, Severity
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
@@ -75,9 +79,34 @@ def _checked_here(
     """The results of the checks that answer for the log; else notes on why none does."""
     if case.error.kind is ErrorKind.QT_PLUGIN:
         return _checked_plugins(case, session(), check) if case.is_linux else ([], [])
-    path = _file_here(case)
-    result, notes = _checked(case, path, session, check) if path else (None, [])
+    result = _checked_program(case, session, scripts_in(case))
+    path = None if result else _file_here(case)
+    result, notes = _checked(case, path, session, check) if path else (result, [])
+    result = result or _checked_program(case, session, packages_in(case))
     return [result] if result else [], notes
+
+
+def _checked_program(
+    case: LogCase, session: Callable[[], Session], programs: list[Program]
+) -> DetailedResult | None:
+    """The first that fails here as it does in the log."""
+    if not case.is_linux or case.is_at_link_time or not case.error.kind.is_load_error:
+        return None
+    for program in programs:
+        target = session().target
+        if case.python and series(case.python) != target.interpreter.series:
+            return None
+        if program.script or session().simulator.can_import(program.module.partition(".")[0]):
+            with suppress(InputError):
+                followed = follow(session(), program, None)
+                result = program_result(
+                    session(), program.script or program.module, followed, followed.loads, Options()
+                )
+                if shows_hidden_failure(case, result) or (
+                    result.verdict in ("fails", "crashes") and _reproduces(case.error, result)
+                ):
+                    return replace(result, not_followed=())
+    return None
 
 
 def _checked_plugins(
@@ -131,6 +160,8 @@ def _reproduces(error: LoggedError, result: DetailedResult) -> bool:
         if abi_neutral(error.symbol) in map(abi_neutral, names):
             return True
     telling = error.symbol or error.version or error.library or error.text.rpartition(": ")[2]
+    if error.kind is ErrorKind.EXTENSION_NOT_FOUND and error.module:
+        telling = f"{error.module}`"
     said = [result.loader_error or "", *(finding.message for finding in result.findings)]
     return any(telling in text for text in said)
 

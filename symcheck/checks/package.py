@@ -13,6 +13,8 @@ from symcheck.checks.program import Loaded, follow, is_swallowed
 from symcheck.checks.roots import SharedObject
 from symcheck.checks.script import by_importing, program_result
 from symcheck.evidence.session import Session
+from symcheck.formats.header import Identity
+from symcheck.loading.failures import Refused
 from symcheck.programs.history import Fate
 from symcheck.programs.steps import Program
 from symcheck.report.details import DetailedResult
@@ -34,15 +36,16 @@ class PackageImport:
         is_spare: Callable[[SharedObject], bool] = lambda file: False,
     ) -> dict[SharedObject, Outcome]:
         """The batch is left with those of the files that the import does not open."""
-        by_identity = {file.header.identity: file for file in files}
+        by_identity: dict[Identity | None, SharedObject] = {
+            file.header.identity: file for file in files
+        }
         rest = []
         for loaded in self._followed.loads:
-            root = loaded.attempt.load.root if loaded.attempt else None
-            file = by_identity.pop(root.identity, None) if root else None
-            if file and loaded.attempt:
-                batch.settle(file, loaded.attempt, self._of_file(file, loaded))
-            else:
+            file = by_identity.pop(_identity(loaded), None)
+            if not file or not loaded.attempt:
                 rest.append(loaded)
+            elif loaded.event.context.is_certain or loaded.event.fate is Fate.DONE:
+                batch.settle(file, loaded.attempt, self._of_file(file, loaded))
         self._rest = rest
         return self._with_variants_excused(batch.run(files, is_spare))
 
@@ -94,12 +97,22 @@ class PackageImport:
                 if is_failed
                 else verified_imports(session, result, self._followed.history, self._name)
             )
-        is_told = result.verdict == "loads" or any(
-            f.loader_error == result.loader_error for f in files
-        )
+        told = {
+            (f.cause, file.path) for file in files for f in file.findings if f.severity == "error"
+        }
+        untold = tuple(f for f in result.findings if (f.cause, f.subject) not in told)
+        result = replace(result, findings=untold)
+        is_told = result.verdict == "loads" or (told and result.verdict != "unknown")
         if files and is_told and not (result.findings or result.not_followed):
             return files
         return [result, *files]
+
+
+def _identity(loaded: Loaded) -> Identity | None:
+    load = loaded.event.load
+    if load is None or load.root:
+        return load.root.identity if load and load.root else None
+    return next((f.header.identity for f in load.failures if isinstance(f, Refused)), None)
 
 
 def _family(path: str) -> tuple[str, str]:

@@ -73,7 +73,9 @@ def _of_trace(
         ]
     result = program_result(session, name, followed._replace(loads=loads), loads, options)
     told = {_name_of(event.step) for event in followed.history.events if event.error}
-    untold = dict.fromkeys(one.name for one in opened if one.name not in loaded | told)
+    untold = dict.fromkeys(
+        one.name for one in opened if one.name not in loaded | told and one.lacked
+    )
     return replace(result, not_followed=tuple(f"{path}: {_ELSEWHERE}" for path in untold))
 
 

@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 _LINK_MAP = 2  # RTLD_DI_LINKMAP
 
@@ -20,6 +19,12 @@ _Link._fields_ = (
 )
 
 
+class _Place(ctypes.Structure):
+    """`Dl_info`, as in dlfcn.h."""
+
+    _fields_ = (("file", ctypes.c_char_p), ("rest", ctypes.c_void_p * 3))
+
+
 def loaded_libraries() -> Iterator[str]:
     """In the order in which they were loaded."""
     program, link = ctypes.CDLL(None), ctypes.POINTER(_Link)()
@@ -31,11 +36,13 @@ def loaded_libraries() -> Iterator[str]:
 
 
 def is_global(path: str, symbol: str) -> bool:
-    """Whether that library's own definition of the symbol is in the global scope."""
-    with suppress(OSError, AttributeError, UnicodeError):
-        libraries = (ctypes.CDLL(None), ctypes.CDLL(path, os.RTLD_NOLOAD))
-        return len({ctypes.cast(one[symbol], ctypes.c_void_p).value for one in libraries}) == 1
-    return False
+    """Whether the global scope leads to that library's own definition of the symbol."""
+    program, place = ctypes.CDLL(None), _Place()
+    # ctypes' own look-up crashes on a symbol whose address is 0, as a version's name is.
+    program.dlsym.restype = ctypes.c_void_p
+    address = program.dlsym(ctypes.c_void_p(program._handle), os.fsencode(symbol))
+    is_found = address and program.dladdr(ctypes.c_void_p(address), ctypes.byref(place))
+    return bool(is_found) and place.file == os.fsencode(path)
 
 
 def first_variables() -> dict[str, str]:

@@ -15,7 +15,7 @@ _MAX_TRACE = 1 << 26
 # glibc: elf/dl-load.c, dl-reloc.c, dl-init.c, dl-open.c, dl-catch.c and csu/libc-start.c
 _LINE = re.compile(
     r":\t(?:file=(?P<opened>.*) \[0\];  dynamically loaded by (?P<caller>.*) \[0\]"
-    r"|(?P<loaded>calling init: |opening file=)"
+    r"|calling init: (?P<started>.*)|opening file=(?P<finished>.*) \[0\]; direct"
     r"|relocation processing: .* \((?P<lazy>lazy)\)"
     r"|add (?P<made_global>.*) \[0\] to global scope"
     r"|(?P<blamed>.*): error: symbol lookup error: undefined symbol: (?P<symbol>[^\s,]+)"
@@ -107,19 +107,24 @@ def _read(path: str) -> Iterator[Trace]:
 def read_trace(text: str) -> list[Trace]:
     """A process that starts another program goes on in the same file."""
     traces: list[Trace] = []
-    last = Opened("")
+    last, unfinished = Opened(""), dict[str, Opened]()  # a constructor may open a file too
     for line in _LINE.finditer(text):
         if line["program"] is not None:
             traces.append(Trace(line["program"]))
             last = Opened("")
-        elif line["loaded"]:  # constructors run only once nothing can fail
-            last.has_loaded = last.has_loaded or not last.lacked
+        elif line["started"]:  # constructors run only once nothing can fail
+            unfinished.get(os.path.basename(line["started"]), Opened("")).has_loaded = True
+        elif line["finished"]:
+            unfinished.pop(os.path.basename(line["finished"]), Opened("")).has_loaded = True
         elif line["lazy"]:
             last.lazy = True
         elif line["symbol"]:
             last.lacked = line["blamed"], line["symbol"]
         elif traces and line["opened"]:
-            traces[-1].opened.append(last := Opened(line["opened"], line["caller"]))
+            last = unfinished[os.path.basename(line["opened"])] = Opened(
+                line["opened"], line["caller"]
+            )
+            traces[-1].opened.append(last)
         elif traces and line["made_global"]:
             traces[-1].opened.append(Opened(line["made_global"], is_global=True, has_loaded=True))
     return traces

@@ -33,6 +33,10 @@ class System(Protocol):
         """x86-64-vN; 0 on other processors."""
 
     @property
+    def cpu_features(self) -> frozenset[str]:
+        """As /proc/cpuinfo names them; empty if they are not known."""
+
+    @property
     def default_folders(self) -> tuple[str, ...]:
         """Where the loader and the linker both look without being told."""
 

@@ -50,7 +50,7 @@ class Evaluator(Objects):
     ) -> None:
         super().__init__(Control(history))
         self._sources, self._outside, target = sources, outside, sources.target
-        self._facts = facts.constants(target) | {"sys.path": path}
+        self._facts = facts.constants(target, history.process.variables) | {"sys.path": path}
         self._answers = facts.answers(target)
         self._limit = _WORK_PER_PIECE
         self.imports = Imports(sources, self.control, self._facts, outside, self._execute)
@@ -228,6 +228,9 @@ class Evaluator(Objects):
         self, owner: Module | Unknown | Library | PurePosixPath, name: str
     ) -> Value:
         if isinstance(owner, Module):
+            is_unbound = owner.origin is Origin.OWN and name not in owner.names
+            if is_unbound and not self.imports.absence.may_have(owner, name):
+                self.imports.require_attribute(owner, name, "AttributeError")
             return self._of_module(owner, name, is_lazy=True)
         if isinstance(owner, Unknown):
             return self._by_name(f"{owner.name[-_MAX_NAME:]}.{name}")
@@ -243,13 +246,12 @@ class Evaluator(Objects):
         if module.origin is Origin.STANDARD or name in facts.ANYWHERE:
             return self._by_name(f"{module.name}.{name}")
         if name in module.names:
-            return self.forced(module.names[name])
+            value = self.forced(module.names[name])
+            return Unknown(f"{module.name}.{name}") if value is UNKNOWN else value
         if is_lazy and isinstance(supplier := module.names.get("__getattr__"), Function):
             value = self.call_in_doubt(supplier, name)
             if not isinstance(value, Unknown):
                 return value
-        elif module.origin is Origin.OWN and not self.imports.absence.may_have(module, name):
-            self.imports.require_attribute(module, name, "AttributeError")
         return self._by_name(f"{module.name}.{name}")
 
     def _by_name(self, dotted: str) -> Value:

@@ -1,5 +1,6 @@
 """What the standard library says of the target, by dotted name."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from symcheck.programs.steps import RTLD_DEEPBIND, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, RTLD_NOW
@@ -50,7 +51,7 @@ class _Uname(NamedTuple):
     machine: str
 
 
-def constants(target: Target) -> dict[str, Value]:
+def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
     """A new table each time: the program may change what is in it."""
     interpreter, markers = target.interpreter, target.markers
     major, minor, micro = (*interpreter.version, 0)[:3]
@@ -70,7 +71,7 @@ def constants(target: Target) -> dict[str, Value]:
         "sys.base_prefix": interpreter.base_prefix,
         "sys.builtin_module_names": interpreter.built_in or UNKNOWN,
         "os.name": markers["os_name"],
-        "os.environ": dict(target.variables),
+        "os.environ": dict(variables),
         "os.linesep": "\n",
         **{f"{m}.{name}": text for m in ("os", "os.path") for name, text in _SPELLING.items()},
         "importlib.machinery.EXTENSION_SUFFIXES": list(interpreter.suffixes),

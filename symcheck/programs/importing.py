@@ -66,7 +66,7 @@ class Importing:
         module = self._import_module(name)
         if not isinstance(module, Module) or fromlist or (rest[2:] and rest[2]):
             return module
-        return self._imports.module(module.top) if module.path else UNKNOWN
+        return self._imports.module(name.partition(".")[0])
 
     def _find_spec(self, name: Value, package: Value = None) -> Value:
         if not isinstance(name, str) or name.startswith("."):
@@ -99,7 +99,7 @@ class Importing:
     def _spec_of_file(self, name: Value, location: Value, **_: Value) -> Value:
         if isinstance(name, str) and isinstance(location, str | PurePosixPath):
             return self._spec(name, Place(self._files.absolute(location)))
-        self._control.lose_track("which file is imported here", is_decisive=self._control.is_own)
+        self._control.lose_track("which file is imported here")
         return UNKNOWN
 
     def _module_of(self, spec: Value) -> Value:

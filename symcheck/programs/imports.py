@@ -4,7 +4,10 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+from symcheck.formats.image import Image
+from symcheck.formats.names import is_library_name
 from symcheck.programs.absence import Absence
 from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.history import Fate
@@ -154,6 +157,21 @@ class Imports:
                 control.fail("ImportError", event)
             if self._goal and module.path == self._goal[1]:
                 raise _EnoughError
+            if event.load and event.load.root and not event.error and not self.is_brief:
+                self._import_named(module, event.load.root.image)
+
+    def _import_named(self, module: Module, image: Image) -> None:
+        """What compiled code imports cannot be read, but the names stand in its data."""
+        if "." not in module.name:
+            return
+        for name in self._sources.modules_named(image, module.top):
+            place = name not in self.modules and self._sources.finder.place_of(
+                name, self._search_path()
+            )
+            if place and place.file and is_library_name(place.file):
+                outcome = self._control.perhaps(partial(self.module, name))
+                if isinstance(outcome, Raised):
+                    self._control.may_throw(outcome)
 
     def _replaced(self, dotted: str) -> Module:
         module = self._executed.get(dotted) or Module(dotted)

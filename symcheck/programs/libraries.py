@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from symcheck.formats.names import is_library_name, stem_of
+from symcheck.formats.names import is_library_name
 from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.files import Files, Model
 from symcheck.programs.history import Event, Fate
@@ -88,7 +88,9 @@ class Libraries:
             self._target.tree,
             self._target.platform.spelling,
         )
-        names = {n for f in system.library_folders() for n in tree.names(f) if stem_of(n) == stem}
+        names = {
+            n for f in system.library_folders() for n in tree.names(f) if n.startswith(f"{stem}.so")
+        }
         for name in sorted(
             names, key=lambda one: [*map(int, re.findall(r"\d+", one))], reverse=True
         ):
@@ -135,7 +137,7 @@ class Libraries:
             name = os.fsdecode(name)
         if not isinstance(name, str) or "\0" in name or self._is_yet_to_be_made(name):
             control.guess()
-            control.lose_track("which library is opened here", is_decisive=control.is_own)
+            control.lose_track("which library is opened here")
             self._guess(bool(mode & RTLD_GLOBAL))
             return None
         if caller is None or (

@@ -92,13 +92,15 @@ class Objects(Statements):
         return value.value
 
     def _aside(self, work: Callable[[], Value]) -> Value:
-        """Evaluates for the value alone. What it raises, the program may never raise."""
+        """Evaluates for the value. Of its exceptions, only a failed load is to be believed."""
         control = self.control
         doubts, control.doubts = control.doubts, 0
         try:
             with control.catching(None):
                 return work()
-        except Raised:
+        except Raised as raised:
+            if raised.events:
+                control.throw(raised)
             return UNKNOWN
         finally:
             control.doubts = doubts
@@ -221,6 +223,7 @@ class Objects(Statements):
             self.value(decorator)
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             function = Function(node.name, frame.piece, scope, node)
+            function.matters = True if frame.scope.is_class else None  # as its class does
             self.bind(node.name, function)
             if self.control.is_own:
                 self.uncalled[function] = None

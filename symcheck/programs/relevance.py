@@ -30,10 +30,12 @@ _IMPORTING = (
     *("import_module", "__import__", "sys.path", "sys.modules", "meta_path", "__path__"),
     *("addsitedir", "environ[", "environ.setdefault", "environ.update", "chdir"),
 )
+_IN_STATEMENTS = (*_LOADING, *_IMPORTING, "exec(", "exit(")
 _IN_FUNCTIONS = re.compile(r"\n[ \t]++(?:import \w|from \S++ import |global )")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\(")
 _TARGET = re.compile(r"([^\W\d]\w*+)[\w.]*+( *+[-+|,])?")
 _CHAINED = re.compile(r"\w++ *+= *+\w++ *+=(?!=)")
+_BASES = re.compile(r"class \w++(?:\(([^()]{0,300}+)\))?")
 _DEPTH = 2  # of calls within calls
 _LONGEST_SEARCHED, _LONGEST_MANAGER = 20_000, 1500
 
@@ -48,7 +50,7 @@ def must_run(piece: Piece, scope: Scope) -> bool:
             return target[1] != "__all__" or "__path__" in scope.names
         if _is_library(_named(target[0], scope)):
             return True
-    return _has_any(text, (*_LOADING, *_IMPORTING)) or _calls_what_matters(text, scope, _DEPTH)
+    return _has_any(text, _IN_STATEMENTS) or _calls_what_matters(text, scope, _DEPTH)
 
 
 def matters(definition: Definition, depth: int = _DEPTH) -> bool:
@@ -59,7 +61,16 @@ def matters(definition: Definition, depth: int = _DEPTH) -> bool:
         text = definition.text
         if isinstance(definition, Class):
             is_manager = "__enter__" in text and len(text) < _LONGEST_MANAGER
-            definition.matters = is_manager or _has_any(text, _LOADING)
+            header = _BASES.search(text)
+            bases = (
+                _named(name, definition.scope)
+                for name in re.findall(r"[\w.]+", header[1] or "" if header else "")
+            )
+            definition.matters = (
+                is_manager
+                or _has_any(text, _LOADING)
+                or any(isinstance(base, Class) and matters(base) for base in bases)
+            )
         else:
             definition.matters = has_effects(text) or (
                 depth > 0 and _calls_what_matters(text, definition.scope, depth - 1)

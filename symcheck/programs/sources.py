@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache
 from importlib.util import decode_source
 
 from symcheck.errors import InputError
+from symcheck.formats.image import Image
 from symcheck.programs.outline import Piece, outline
 from symcheck.programs.steps import is_notebook
 from symcheck.programs.syntax import parse
@@ -15,6 +16,8 @@ from symcheck.targets.target import Target
 
 _MAX_SOURCE, _MAX_NOTEBOOK = 1 << 23, 1 << 28
 _LONGEST_PARSED_WHOLE = 1 << 19  # a syntax tree takes a hundred times the memory of its text
+_LARGEST_SEARCHED = 1 << 24
+_IMPORTERS = ("PyImport_ImportModule", "PyImport_Import", "PyImport_ImportModuleLevelObject")
 _HOOK_MODULE = r"""(?:import +|__import__\(['"])([\w.]+)"""
 
 
@@ -24,6 +27,7 @@ class Sources:
         self.pieces = cache(self._pieces)
         self.parsed = cache(parse)
         self.text = lru_cache(16)(self._text)
+        self.modules_named = cache(self._modules_named)
 
     def origin(self, path: str) -> Origin:
         if "/site-packages/" in path or "/dist-packages/" in path:
@@ -59,6 +63,12 @@ class Sources:
         files = (place.file for place in places if place and place.file)
         installed = (file for file in files if self.origin(file) is not Origin.STANDARD)
         return "\n".join((lines, *(self.text(file) or "" for file in installed)))
+
+    def _modules_named(self, image: Image, package: str) -> list[str]:
+        """The strings in a compiled module that could be the names of others in its package."""
+        if image.header.size > _LARGEST_SEARCHED or not image.imports_any(*_IMPORTERS):
+            return []
+        return sorted(image.strings_matching(re.escape(package).encode() + rb"(?:\.\w+)+(?=\0)"))
 
     def _text(self, path: str) -> str | None:
         """None if it cannot be decoded, or is too long."""

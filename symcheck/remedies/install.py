@@ -55,6 +55,10 @@ class Installer(NamedTuple):
             requirements, self._command("install", *options, backend, names=requirements)
         )
 
+    def editable(self, project: str) -> Install:
+        builder = self._replace(tool="pip") if self.tool == "conda" else self
+        return Install((project,), builder._command("install", "-e", names=[project]))
+
     def upgrade(self, name: str) -> Install:
         if self.tool == "conda":
             return Install((name,), self._command("update", names=[_conda_spec(name)]))
@@ -92,7 +96,7 @@ def _name_of(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement)[0]
 
 
-def reinstall_fix(case: Case, distribution: Distribution, summary: str = "") -> Fix:
-    installer = Installer.of(case.target, distribution)
+def reinstall_fix(target: Target, distribution: Distribution, summary: str = "") -> Fix:
+    installer = Installer.of(target, distribution)
     install = installer.install(f"{distribution.name}=={distribution.version}", force=True)
-    return remedy(case.platform, summary or f"install {distribution.name} again", install)
+    return remedy(target.platform, summary or f"install {distribution.name} again", install)

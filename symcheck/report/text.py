@@ -89,6 +89,8 @@ def _result(
     yield from _unfollowed(result, verbose, apart=bool(findings))
     if verified := result.verified:
         words = "agrees" if verified.agrees else f"disagrees, it says `{verified.verdict}`"
+        if not verified.agrees and verified.verdict == result.verdict:
+            words = "shows this, and the simulation does not"
         detail = f": {verified.loader_error}" if verified.loader_error else ""
         yield [(f"the real loader {words}", "good" if verified.agrees else "error"), (detail, "")]
 

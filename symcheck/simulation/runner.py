@@ -60,7 +60,12 @@ class Runner:
         if first or not program.recorded:
             tree = self._target.tree
             folder = os.path.dirname(tree.real_path(program.script)) if program.script else tree.cwd
-            evaluator = self._evaluator(history, [folder, *self._target.import_path.folders])
+            is_safe = process.variables.get(
+                "PYTHONSAFEPATH"
+            ) and self._target.interpreter.version >= (3, 11)
+            evaluator = self._evaluator(
+                history, [*([] if is_safe else [folder]), *self._target.import_path.folders]
+            )
             self._import(evaluator, (*first, program.module) if program.module else first)
             if program.script:
                 evaluator.run_script(program.script)

@@ -20,8 +20,7 @@ def read_hook(tree: FileTree, site: str, path: str) -> tuple[dict[str, str], dic
     try:
         if table := re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE):  # setuptools
             return _of_text(ast.literal_eval(table[1])), {}
-        call = re.search(r"^install\(.*", source, re.MULTILINE | re.DOTALL)
-        arguments = _literal_arguments(call[0]) if call else []
+        arguments = _literal_arguments(source)
         if "MesonpyMetaFinder" in source:
             return {}, dict(islice(_meson_modules(tree, arguments[2]), _MAX_FILES))
         # scikit-build-core: the sources, then the built files, which lie in site-packages.
@@ -36,8 +35,10 @@ def _of_text(table: dict[Any, Any]) -> dict[str, str]:
 
 
 def _literal_arguments(source: str) -> list[Any]:
-    call: Any = ast.parse(source).body[0]
-    nodes = [*call.value.args, *(keyword.value for keyword in call.value.keywords)]
+    """The first three of the call that ends the hook, and sets it up."""
+    *_, start = re.finditer(r"^(?:install\(|def init\(\):\s+finder = )", source, re.MULTILINE)
+    call = next(n for n in ast.walk(ast.parse(source[start.start() :])) if isinstance(n, ast.Call))
+    nodes = [*call.args, *(keyword.value for keyword in call.keywords)]
     return [ast.literal_eval(node) for node in nodes[:3]]
 
 

@@ -22,9 +22,10 @@ PLACES = {
         "logs/",
     ),
     r"[\"']LD_[A-Z]": (*LINUX, "logs/", "host/"),
-    r"os\.uname|sys\.platform|platform\.machine\(": OUR_OWN_PROCESS,
+    # In quotes, such a name is a row in what the evaluator knows of another process.
+    r"(?<!\")(os\.uname|sys\.platform|platform\.machine\()": OUR_OWN_PROCESS,
     # These two make a target from what the user typed.
-    r"os\.(getcwd|environ|getenv)": (
+    r"(?<![\"`])os\.(getcwd|environ|getenv)": (
         *OUR_OWN_PROCESS,
         "targets/discovery.py",
         "targets/sysroot.py",

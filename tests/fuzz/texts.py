@@ -86,8 +86,8 @@ class PythonSource(TextTarget):
             b'"""a"""\nimport a.b, c as d\nfrom . import (e,  # f\n g)\ndef h():\n CDLL("libi")\n',
             b"import os, sys\ntry:\n sys.setdlopenflags(os.RTLD_GLOBAL)\nexcept OSError, e:\n pass",
             b"import ctypes as c\nclass A(c.CDLL):\n def f(s, *a, k=1): return [x for x in a]\n"
-            b"for n in A('x').f(1, 2) or range(9):\n with open(f'{n!r:>3}') as t: c.CDLL(t.read()).g",
-            b"import importlib as i, pathlib as p\nx = {'a': (p.Path(__file__).parent / 'b').glob('*')}\n"
+            b"for n in A('x').f(1, 2) or range(9):\n with open(f'{n!r:>3}') as t: c.CDLL(t).g",
+            b"import importlib as i, pathlib as p\nx = {'a': (p.Path(__file__) / 'b').glob('*')}\n"
             b"while x.pop('a', 0): i.import_module('.%s' % x, __name__); exec('del x[0:1]', x)",
         ]
 

@@ -1,0 +1,42 @@
+"""The script or package that a log names, where that is on this machine."""
+
+import os
+from collections.abc import Iterator
+
+from symcheck.evidence.log_case import LogCase
+from symcheck.logs.kinds import ErrorKind
+from symcheck.programs.steps import Program
+from symcheck.report.details import DetailedResult
+
+_MAX_PROGRAMS = 4
+# These messages hide the loader's own, so any fault in the program may be the logged one.
+_HIDING = (ErrorKind.MISSING_OPERATOR, ErrorKind.HIDDEN_LOAD_FAILURE, ErrorKind.NUMPY_ABI)
+
+
+def scripts_in(case: LogCase) -> list[Program]:
+    paths = (path for path in case.clues.scripts if "-packages/" not in path)
+    return [Program(script=path) for path in paths if os.path.isfile(path)][:_MAX_PROGRAMS]
+
+
+def packages_in(case: LogCase) -> list[Program]:
+    """The outermost first, since its import sets the order."""
+    names = dict.fromkeys(
+        name for name in _names(case) if name and name.replace(".", "").isidentifier()
+    )
+    return [Program(module=name) for name in names][:_MAX_PROGRAMS]
+
+
+def _names(case: LogCase) -> Iterator[str | None]:
+    yield from case.clues.packages_imported[:2]
+    if "." in (module := case.error.module or ""):
+        yield module.rpartition(".")[0]
+        yield module
+    yield case.package
+    if case.error.kind is ErrorKind.MISSING_OPERATOR:
+        yield case.error.library
+
+
+def shows_hidden_failure(case: LogCase, result: DetailedResult) -> bool:
+    """A module that is simply not installed here says nothing of the log's machine."""
+    faults = (f for f in result.findings if f.severity != "note" and f.cause != "module-not-found")
+    return case.error.kind in _HIDING and any(faults)

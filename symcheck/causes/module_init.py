@@ -50,6 +50,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
     name = module_name(case.target.tree.absolute(root.path))
     expected = expected_entries(name, interpreter.version)
     others = {*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,))}
+    if "module.so" in interpreter.suffixes:  # Python 2 takes foomodule.so for foo
+        others.update(expected_entries(name.removesuffix("module"), interpreter.version))
     if suffix_of(root.path) not in interpreter.suffixes or any(
         library.image.exports.defines(entry)
         for library in case.attempt.load.scope

@@ -147,7 +147,11 @@ def _unexplained(
             if read.verdict == "fails":
                 return replace(read, remark=f"{read.remark}; read from its source", not_followed=())
     failed = "no load failed" if not result.findings else "no failed load seems to be why"
-    return replace(result, remark=f"it ended with status {ending.status}, and {failed}")
+    advice = "`symcheck explain` reads its output" if trace.opened else ""
+    remark = "; ".join(
+        filter(None, (f"it ended with status {ending.status}, and {failed}", advice))
+    )
+    return replace(result, remark=remark)
 
 
 def _program_in(command: Sequence[str]) -> Program | None:

@@ -48,17 +48,20 @@ def program_result(
     history, imports = followed.history, options.after or ()
     verdict, error = _verdict(followed)
     failed = [one.result for one in loads if one.event.fate is Fate.FATAL]
+    defaults = ["its options have their defaults"] if history.takes_defaults else []
     libraries = len(history.process.objects) - len(history.start.objects)
     return DetailedResult(
         name,
         verdict,
         error,
-        tuple(f"import {module}" for module in imports),
+        (*(f"import {module}" for module in imports), *defaults),
         ranked(dict.fromkeys(finding for one in loads for finding in _named(one))),
         not_followed=not_followed(session.target, history),
         imports=imports,
         is_program=True,
-        remark=f"{setting_of(session, imports)}, {count(libraries, 'compiled file')}",
+        remark=", ".join(
+            (setting_of(session, imports), count(libraries, "compiled file"), *defaults)
+        ),
         conclusion=failed[0].conclusion if len(failed) == 1 else "",
         built_with=next((one.built_with for one in failed), ()),
         trail=tuple(line for one in failed for line in one.trail),

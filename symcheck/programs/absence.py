@@ -9,7 +9,16 @@ from symcheck.programs.sources import Sources
 from symcheck.programs.steps import FindModule
 from symcheck.programs.values import Module
 
-_MAKES_NAMES = r"globals\(\)|locals\(\)|\bvars\(|setattr\(|\bexec\b|\bmodules\b|__dict__|\bglobal "
+_MAKES_NAMES = (
+    "globals()",
+    "locals()",
+    "vars(",
+    "setattr(",
+    "exec",
+    "modules",
+    "__dict__",
+    "global ",
+)
 _MAKES_MODULES = r"meta_path|path_hooks|\bmodules(?:\[|\.setdefault|\.update)|__path__"
 _FROZEN = ("_frozen_importlib", "_frozen_importlib_external", "zipimport", "__main__")
 
@@ -63,14 +72,17 @@ class Absence:
             if source.is_open or "__getattr__" in source.names or name.startswith("__"):
                 return True
             text = self._text_so_far(source)
-            if re.search(_MAKES_NAMES, text) or (
-                name in text and re.search(rf"\b{name} *=(?!=)", text)
-            ):
+            if any(word in text for word in (*_MAKES_NAMES, f"{name} =", f"{name}=")):
                 return True
             # A star passes on a private name only if a list of names says so.
             is_passed = (one for one in source.stars if name[0] != "_" or "__all__" in one.names)
             sources += [one for one in is_passed if one not in sources]
         return False
+
+    def has_loaded_code(self, module: Module) -> bool:
+        """Whether its package has loaded compiled code, which may have put any name in it."""
+        events = self._control.history.events
+        return any(event.load and event.context.package == module.top for event in events)
 
     def _text_so_far(self, module: Module) -> str:
         text = self._sources.text(module.path) or "" if module.path.endswith(".py") else ""

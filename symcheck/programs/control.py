@@ -89,6 +89,9 @@ class Control:
         self.handling: list[Raised] = []
         self.doubts = 0  # the open branches, within this module, that may not be taken
         self.guesses = 0  # the calls and attributes so far, within this module, that were unknown
+        self.asides = 0  # the open evaluations of code that does not bear on loading
+        self.options: list[Value] = []  # what argparse has returned
+        self.options_read = 0
         self.has_failed = False
         self.may_make_files = False  # the program has run a command, or written a file
         self._catchers: list[Catcher] = []
@@ -159,7 +162,7 @@ class Control:
         """The failures that a `raise` or an exit at this point is about."""
         if self.handling and self.handling[-1].events:
             last = self.handling[-1].events
-        elif self.doubts:
+        elif self.doubts or self.asides:
             return ()
         else:
             last = tuple(filter(self._is_ours, self.history.events))[-1:]
@@ -177,7 +180,7 @@ class Control:
         if event.fate is not Fate.CAUGHT or statement is None:
             return False
         is_here = any(statement.path == frame.piece.path for frame in self.frames[-2:])
-        is_optional = isinstance(event.step, FindModule) and "." not in event.step.name
+        is_optional = isinstance(event.step, FindModule) and not event.has_traces
         return is_here or (event.context.package == module.top and not is_optional)
 
     @contextmanager

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from symcheck.programs import facts, relevance
+from symcheck.programs.arguments import Arguments
 from symcheck.programs.control import Control, Frame
 from symcheck.programs.files import Files, Model
 from symcheck.programs.functions import ExitError, Functions
@@ -57,15 +58,21 @@ class Evaluator(Objects):
         self._facts["sys.modules"] = self.imports.modules
         self._files = Files(target.tree, self.control, self._facts)
         self._libraries = Libraries(sources, self.control, self.imports, self._files)
+        pointer = target.system.processor.bits // 8
         self._models: dict[str, Model] = {
             **self._files.models,
             **self._libraries.models,
             **Functions(self).models,
+            **Arguments(self.control).models,
             **Importing(sources, self.control, self.imports, self._files).models,
             "builtins.getattr": self._get_attribute,
             "builtins.hasattr": self._has_attribute,
             "builtins.setattr": lambda owner, name, value: self.set_attribute(
                 owner, name if isinstance(name, str) else "", value
+            ),
+            "struct.calcsize": lambda form: pointer if form == "P" else UNKNOWN,
+            "ctypes.sizeof": lambda kind: (
+                pointer if getattr(kind, "name", "") == "ctypes.c_void_p" else UNKNOWN
             ),
             "builtins.exec": self._exec,
             "os.getenv": lambda *v, **k: self.call(
@@ -93,7 +100,7 @@ class Evaluator(Objects):
     def run_code(self, code: str) -> None:
         main = self.imports.modules["__main__"] = Module("__main__", origin=Origin.OWN)
         with suppress(ExitError, RestartError):
-            self._run_pieces(main, [Piece("<string>", code, kind="compound")])
+            self._run_pieces(main, [Piece("<string>", code)])
 
     def note_uncalled(self) -> None:
         for function in self.uncalled:
@@ -115,22 +122,26 @@ class Evaluator(Objects):
 
     def _run_pieces(self, module: Module, pieces: Iterable[Piece]) -> None:
         control, scope, names = self.control, Scope(module, module.names), module.names
-        outer = control.doubts, control.guesses, control.handling, self._limit - self.work
-        control.doubts, control.handling = 0, []
+        outer = control.doubts, control.guesses, control.handling, control.asides
+        control.doubts, control.handling, control.asides = 0, [], 0
+        left = self._limit - self.work
         try:
             for piece in pieces:
                 if piece.kind == "class":
                     names[piece.name] = Class(piece.name, piece, scope)
-                elif piece.kind == "def" and not relevance.registers_operator(piece):
+                elif piece.kind == "def":
                     names[piece.name] = Function(piece.name, piece, scope)
-                elif piece.kind not in ("", "assignment") or relevance.must_run(piece, scope):
+                elif relevance.must_run(piece, scope):
                     self._run_piece(piece, scope)
                 elif piece.name:
+                    self.release(module, piece.name)
                     names[piece.name] = deferred = Deferred(piece, scope)
                     module.deferred.append(deferred)
+                elif piece.kind == "compound":
+                    names.update(dict.fromkeys(relevance.names_changed(piece, scope), UNKNOWN))
         finally:
             module.is_done = True
-            control.doubts, control.guesses, control.handling, left = outer
+            control.doubts, control.guesses, control.handling, control.asides = outer
             self._limit = self.work + left
 
     def _run_piece(self, piece: Piece, scope: Scope) -> None:
@@ -283,6 +294,8 @@ class Evaluator(Objects):
         try:
             if model := self._models.get(name):
                 return model(*values, **named)
+            if name.endswith("inspect.getfile"):  # TensorFlow has a wrapper of its own
+                return self._models["inspect.getfile"](*values)
             if name.endswith(".dlopen"):
                 return self._libraries.by_cffi(*values, **named)
             for calls in self._outside.calls:

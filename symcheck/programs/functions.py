@@ -89,11 +89,10 @@ class Functions:
     def _dictionary(self, value: Value, named: dict[str, Value]) -> Value:
         if value is None:
             return named
-        return (
-            operations.method(self._control, value, "copy")
-            if isinstance(value, dict) and not named
-            else UNKNOWN
-        )
+        copy = operations.method(self._control, value, "copy")
+        if isinstance(copy, dict):
+            copy.update(named)
+        return copy if isinstance(copy, dict) else UNKNOWN
 
     def _range(self, *bounds: Value) -> Value:
         numbers = operations.apply(self._control, range, *bounds)

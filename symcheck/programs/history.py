@@ -62,6 +62,8 @@ class History:
         self._loader, self._opener, self._refused = loader, opener, refused
         self.start = self.process = process
         self.events: list[Event] = []
+        self.takes_defaults = False  # of the program's options
+        self.restarts_with: dict[str, str] | None = None  # the variables, if it executes itself
         self.gaps: dict[Gap, None] = {}
         self.modules: frozenset[str] = frozenset()  # those that have been imported, at the end
 

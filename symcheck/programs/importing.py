@@ -7,7 +7,7 @@ from symcheck.programs.control import Control
 from symcheck.programs.files import Files, Model
 from symcheck.programs.imports import Imports
 from symcheck.programs.sources import Sources
-from symcheck.programs.steps import FindModule
+from symcheck.programs.steps import FindModule, Gap
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Module, Unknown, Value
 from symcheck.targets.modules import Place
 from symcheck.targets.site_folders import SiteFolders
@@ -151,9 +151,18 @@ class Importing:
             sites.add(self._files.absolute(folder))
         self._imports.path.extend(sites.folders or [UNKNOWN])
 
-    def _restart(self, *_: Value) -> None:
+    def _restart(self, program: Value, _: Value = None, *rest: Value) -> None:
         """A script that sets the loader's variables for itself has to start again."""
-        self._control.note("the program starts anew here, in other surroundings", is_decisive=True)
+        control = self._control
+        variables = rest[-1] if rest and isinstance(rest[-1], dict) else self._files.variables
+        main = control.frames[0].piece.path
+        scripts = (main, self._sources.target.tree.relative(main))
+        is_itself = program in (self._sources.target.interpreter.path, *scripts)
+        if is_itself and control.is_certain and control.is_known(variables):
+            control.history.restarts_with = {
+                str(name): str(text) for name, text in variables.items()
+            }
+        control.history.note(Gap(control.frame.site, "it starts anew, in other surroundings", True))
         raise RestartError
 
 

@@ -125,7 +125,7 @@ class Imports:
         elif (
             re.match("_[^_]", name)
             and control.is_certain
-            and not any(one.is_open for one in package.stars)
+            and not self.absence.has_loaded_code(package)
         ):
             reason = f"`{package.name}` has no module `{name}`, but may come by that name otherwise"
             control.note(reason, is_decisive=package.origin is Origin.OWN)
@@ -164,10 +164,9 @@ class Imports:
         """What compiled code imports cannot be read, but the names stand in its data."""
         if "." not in module.name:
             return
+        path = self._search_path()
         for name in self._sources.modules_named(image, module.top):
-            place = name not in self.modules and self._sources.finder.place_of(
-                name, self._search_path()
-            )
+            place = name not in self.modules and self._sources.finder.place_of(name, path)
             if place and place.file and is_library_name(place.file):
                 outcome = self._control.perhaps(partial(self.module, name))
                 if isinstance(outcome, Raised):

@@ -4,7 +4,6 @@ import json
 import re
 
 from symcheck.errors import InputError
-from symcheck.programs.outline import Piece
 
 # The cell magics whose body IPython runs as Python, in the notebook's own process.
 _RUNS_BODY = ("time", "timeit", "capture", "prun")
@@ -17,7 +16,7 @@ _MAKES_FILES = (
 )
 
 
-def code_cells(path: str, content: bytes) -> list[Piece]:
+def code_cells(path: str, content: bytes) -> dict[int, str]:
     """Cells are numbered as the reader sees them, from 1, with those that hold no code."""
     try:
         notebook = json.loads(content)
@@ -35,9 +34,7 @@ def code_cells(path: str, content: bytes) -> list[Piece]:
         raise InputError(f"{path}: not a notebook: it has no well-formed list of cells") from None
     if not str(language).lower().startswith("python"):
         raise InputError(f"{path}: the notebook is in {language}, not in Python")
-    return [
-        Piece(path, _as_python(source), 1, number, "compound") for number, source in sources.items()
-    ]
+    return {number: _as_python(source) for number, source in sources.items()}
 
 
 def _as_python(source: str) -> str:

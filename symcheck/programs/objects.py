@@ -31,15 +31,15 @@ from symcheck.programs.values import (
 )
 
 _MAX_CALLS = 30  # within one another
-# A function that does not bear on loading is followed for its result, if it is small and near.
-_SMALL, _NEAR = 2500, 2
+# A function that does not bear on loading is followed for its result if it is small, is near,
+# has plain arguments, and has been called only a few times.
+_SMALL, _NEAR, _FEW = 2500, 3, 30
 
 
 class Objects(Statements):
     def __init__(self, control: Control) -> None:
         super().__init__(control)
         self.uncalled: dict[Function, None] = {}  # of the user's
-        self._asides = 0  # the open calls of functions that do not bear on loading
 
     @abstractmethod
     def statements(self, piece: Piece) -> list[ast.stmt]: ...
@@ -95,6 +95,7 @@ class Objects(Statements):
         """Evaluates for the value. Of its exceptions, only a failed load is to be believed."""
         control = self.control
         doubts, control.doubts = control.doubts, 0
+        control.asides += 1
         try:
             with control.catching(None):
                 return work()
@@ -103,18 +104,23 @@ class Objects(Statements):
                 control.throw(raised)
             return UNKNOWN
         finally:
-            control.doubts = doubts
+            control.doubts, control.asides = doubts, control.asides - 1
 
     def bind(self, name: str, value: Value) -> None:
         scope = self.control.frame.scope
         names, module = scope.shared.get(name, scope.names), scope.module
         if names is module.names:
             module.holds_library |= isinstance(value, Library)
-            if name in names and value is not names[name]:
-                for deferred in module.deferred:  # they meant the old value
-                    if deferred.value is deferred and name in deferred.piece.text[len(name) :]:
-                        self.forced(deferred)
+            if value is not names.get(name):
+                self.release(module, name)
         self._store(names, name, value, is_local=names is scope.names)
+
+    def release(self, module: Module, name: str) -> None:
+        """Before a name is bound again: what has been put off meant its old value."""
+        for deferred in module.deferred if name in module.names else ():
+            text = deferred.piece.text
+            if deferred.value is deferred and text.find(name, len(deferred.piece.name)) >= 0:
+                self.forced(deferred)
 
     def _store(self, names: dict[str, Value], name: str, value: Value, *, is_local: bool) -> None:
         """Only a frame's own names are merged after a branch."""
@@ -152,6 +158,9 @@ class Objects(Statements):
             return self.foreign_attribute(owner, name)
         if isinstance(owner, Instance):
             if name in owner.names:
+                if owner in self.control.options:
+                    self.control.options_read += 1
+                    self.control.history.takes_defaults = True
                 return owner.names[name]
             return self._of_instance(owner, owner.kind, name) if owner.kind else UNKNOWN
         if isinstance(owner, Class):
@@ -255,7 +264,7 @@ class Objects(Statements):
             result = self.call_by_name(prefix + callee.name, *values, **named)
             if result is not NotImplemented:
                 return result
-        if isinstance(callee, Function) and self._is_followed(callee):
+        if isinstance(callee, Function) and self._is_followed(callee, (*values, *named.values())):
             return self._call_function(callee, values, named)
         if isinstance(callee, Class):
             return self._instantiate(callee, values, named)
@@ -278,7 +287,7 @@ class Objects(Statements):
         is_exception = name.endswith(("Error", "Exception", "Exit"))
         return callee if is_exception else self.control.guess()
 
-    def _is_followed(self, function: Function) -> bool:
+    def _is_followed(self, function: Function, values: tuple[Value, ...]) -> bool:
         calls = [frame.function for frame in self.control.frames if frame.function]
         if len(calls) >= _MAX_CALLS or calls.count(function) > 1:
             return False
@@ -286,7 +295,10 @@ class Objects(Statements):
             return False
         if relevance.matters(function):
             return True
-        return self._asides < _NEAR and relevance.size(function) < _SMALL
+        is_near = (
+            self.control.asides < _NEAR and function.calls < _FEW and self.control.is_known(*values)
+        )
+        return is_near and relevance.size(function) < _SMALL
 
     def _instantiate(
         self, kind: Class, values: tuple[Value, ...], named: dict[str, Value]
@@ -326,13 +338,10 @@ class Objects(Statements):
         frame = Frame(Scope(function.scope.module, names, function.scope), function.piece, function)
         if function.is_decorated("contextmanager"):
             return Instance(None, frame=frame)
+        relevance.count_call(function)
         if relevance.matters(function):
             return self._result(frame, node)
-        self._asides += 1
-        try:
-            return self._aside(lambda: self._result(frame, node))
-        finally:
-            self._asides -= 1
+        return self._aside(lambda: self._result(frame, node))
 
     def _result(self, frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Value:
         if isinstance(node, ast.Lambda):

@@ -5,8 +5,8 @@ tenths of it are functions that the import never calls.
 """
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
 
 # Each closing quote is optional, so that no text is scanned twice.
 _STRING = (
@@ -28,33 +28,56 @@ _STATEMENT = re.compile(
     rf"{_REST})",
     re.DOTALL,
 )
+_NEVER_RUN = re.compile(r"""if +(?:(?:\w+\.)?TYPE_CHECKING|__name__ *== *['"]__main__['"]) *:""")
 
 
-class Piece(NamedTuple):
-    """Some whole statements of a source."""
+class Piece:
+    """Some whole statements of a source. Its text may be read only when it is wanted."""
 
-    path: str
-    text: str
-    line: int = 1
-    cell: int = 0
-    # For one statement: "def", "class", "import", "compound", "assignment", or empty for any other.
-    kind: str = ""
-    name: str = ""  # that it defines or assigns
+    __slots__ = ("_text", "cell", "kind", "line", "name", "path")
+
+    def __init__(
+        self,
+        path: str,
+        text: str | Callable[[], str],
+        line: int = 1,
+        kind: str = "whole",
+        name: str = "",
+        *,
+        cell: int = 0,
+    ) -> None:
+        self.path, self._text, self.line, self.cell = path, text, line, cell
+        # For one statement: "def", "class", "import", "compound", "assignment" or "simple".
+        self.kind = kind
+        self.name = name  # that it defines or assigns
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self._text, str):
+            self._text = self._text()
+        return self._text
 
 
-def outline(path: str, source: str) -> Iterator[Piece]:
-    line, position = 1, 0
+def outline(
+    path: str, read: Callable[[str], str | None], *, is_main: bool = False
+) -> Iterator[Piece]:
+    """The text of the definitions is most of a source, and is not kept."""
+    source, line, position = read(path) or "", 1, 0
+
+    def excerpt(start: int, end: int) -> str:
+        return (read(path) or "")[start:end]
+
     for found in _STATEMENT.finditer(source):
-        text, definer, defined, importer, compound, assigned = found.groups()
-        if not text or text[0] in "\"'":
+        start, end = found.span("text")
+        if start == end or source[start] in "\"'":
             continue
-        start = found.start(1)
         line, position = line + source.count("\n", position, start), start
-        if definer:
-            yield Piece(path, text, line, 0, definer.removeprefix("async "), defined)
-        elif assigned:
-            yield Piece(path, text, line, 0, "assignment", assigned)
-        else:
-            yield Piece(
-                path, text, line, 0, "import" if importer else "compound" if compound else ""
-            )
+        # A decorator that names an operator needs that to be registered.
+        if found["definer"] and source.find("::", start, found.start("definer")) < 0:
+            kind = found["definer"].removeprefix("async ")
+            yield Piece(path, partial(excerpt, start, end), line, kind, found["defined"])
+        elif found["assigned"]:
+            yield Piece(path, found["text"], line, "assignment", found["assigned"])
+        elif not _NEVER_RUN.match(text := found["text"]) or "\nel" in text or is_main:
+            kind = "compound" if found["compound"] else "whole" if found["definer"] else "simple"
+            yield Piece(path, text, line, "import" if found["importer"] else kind)

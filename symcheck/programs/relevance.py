@@ -30,27 +30,52 @@ _IMPORTING = (
     *("import_module", "__import__", "sys.path", "sys.modules", "meta_path", "__path__"),
     *("addsitedir", "environ[", "environ.setdefault", "environ.update", "chdir"),
 )
-_IN_STATEMENTS = (*_LOADING, *_IMPORTING, "exec(", "exit(")
+_IN_ANY = (*_LOADING, *_IMPORTING)
+_IN_STATEMENTS = (*_IN_ANY, "exec(", "exit(")
+_IN_LOOPS = ("import ", "path", "Path", "exists", ".so", "open(", "suppress", "raise ")
 _IN_FUNCTIONS = re.compile(r"\n[ \t]++(?:import \w|from \S++ import |global )")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\(")
 _TARGET = re.compile(r"([^\W\d]\w*+)[\w.]*+( *+[-+|,])?")
 _CHAINED = re.compile(r"\w++ *+= *+\w++ *+=(?!=)")
-_BASES = re.compile(r"class \w++(?:\(([^()]{0,300}+)\))?")
+_BASES = re.compile(r"class \w++\(?+([^():]{0,300}+)")
+_CHANGED = re.compile(
+    r"(?:\n[ \t]++(?:def |class )?|\bfor |\bas )(\w++)(?= *+(?:[-+|]?=(?!=)|in\b|[:,]))"
+    r"|\n[ \t]++(\w++)[.\[]"
+)
+_TELLING_CALLS = 4
 _DEPTH = 2  # of calls within calls
 _LONGEST_SEARCHED, _LONGEST_MANAGER = 20_000, 1500
 
 
 def must_run(piece: Piece, scope: Scope) -> bool:
-    """For a simple top-level statement. An assignment that need not run can be put off."""
-    text = piece.text
-    if scope.module.holds_library or piece.name in scope.names or _CHAINED.match(text):
+    """For a top-level statement. An assignment that need not run can be put off."""
+    if piece.kind in ("import", "whole") or scope.module.holds_library:
         return True
-    if not piece.name and (target := _TARGET.match(text)):
+    text = piece.text
+    if piece.kind == "compound":
+        if not text.startswith(("for", "while", "with")) or _has_any(text, _IN_LOOPS):
+            return True
+    elif piece.name:
+        if _CHAINED.match(text) or (
+            piece.name in scope.names and piece.name in text[len(piece.name) :]
+        ):
+            return True
+    elif target := _TARGET.match(text):
         if target[2] or isinstance(scope.names.get(target[1]), Deferred | list | dict | set):
             return target[1] != "__all__" or "__path__" in scope.names
         if _is_library(_named(target[0], scope)):
             return True
     return _has_any(text, _IN_STATEMENTS) or _calls_what_matters(text, scope, _DEPTH)
+
+
+def names_changed(piece: Piece, scope: Scope) -> list[str]:
+    """Those that a statement which is passed over may bind, or whose contents it may change."""
+    data = (Deferred, list, dict, set)
+    return [
+        bound or changed
+        for bound, changed in _CHANGED.findall(piece.text)
+        if bound or isinstance(scope.names.get(changed), data)
+    ]
 
 
 def matters(definition: Definition, depth: int = _DEPTH) -> bool:
@@ -60,22 +85,40 @@ def matters(definition: Definition, depth: int = _DEPTH) -> bool:
         definition.matters = False  # for recursion
         text = definition.text
         if isinstance(definition, Class):
-            is_manager = "__enter__" in text and len(text) < _LONGEST_MANAGER
-            header = _BASES.search(text)
-            bases = (
-                _named(name, definition.scope)
-                for name in re.findall(r"[\w.]+", header[1] or "" if header else "")
-            )
-            definition.matters = (
-                is_manager
-                or _has_any(text, _LOADING)
-                or any(isinstance(base, Class) and matters(base) for base in bases)
-            )
+            definition.matters = _class_matters(text, definition.scope)
         else:
-            definition.matters = has_effects(text) or (
-                depth > 0 and _calls_what_matters(text, definition.scope, depth - 1)
+            definition.matters = (
+                _has_any(text, _IN_ANY)
+                or bool(_IN_FUNCTIONS.search(text))
+                or (depth > 0 and _calls_what_matters(text, definition.scope, depth - 1))
             )
     return definition.matters
+
+
+def count_call(function: Function) -> None:
+    """A decorator with an import in it is called a thousand times, and the first few tell all."""
+    function.calls += 1
+    if function.calls == _TELLING_CALLS and not _loads(function, _DEPTH):
+        function.matters = False
+
+
+def _loads(function: Definition, depth: int) -> bool:
+    """Whether its arguments can decide what is loaded."""
+    text = function.text
+    if isinstance(function, Class) or _has_any(text, (*_LOADING, "import_module", "__import__")):
+        return True
+    callees = (_named(name, function.scope) for name in _CALLED.findall(text) if depth)
+    return any(
+        isinstance(one, Definition) and one.matters and _loads(one, depth - 1) for one in callees
+    )
+
+
+def _class_matters(text: str, scope: Scope) -> bool:
+    if _has_any(text, _LOADING) or ("__enter__" in text and len(text) < _LONGEST_MANAGER):
+        return True
+    header = _BASES.search(text)
+    bases = (_named(name, scope) for name in re.findall(r"[\w.]+", header[1] if header else ""))
+    return any(isinstance(base, Class) and matters(base) for base in bases)
 
 
 def _is_library(value: Value) -> bool:
@@ -84,17 +127,8 @@ def _is_library(value: Value) -> bool:
     return isinstance(value, Library) or bool(kind and kind.matters and "DLL" in kind.text)
 
 
-def has_effects(function: str) -> bool:
-    return _has_any(function, (*_LOADING, *_IMPORTING)) or bool(_IN_FUNCTIONS.search(function))
-
-
 def has_loads(function: str) -> bool:
     return _has_any(function, _LOADING) or bool(re.search(r"\bimport(?: \w|_module)", function))
-
-
-def registers_operator(definition: Piece) -> bool:
-    """Whether a function's decorator names an operator, which then has to exist."""
-    return definition.text[0] == "@" and "::" in definition.text.partition("\n")[0]
 
 
 def size(function: Function) -> int:

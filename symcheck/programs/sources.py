@@ -25,7 +25,7 @@ class Sources:
     def __init__(self, target: Target) -> None:
         self.target, self.finder = target, target.module_finder(target.import_path.folders)
         self.pieces = cache(self._pieces)
-        self.parsed = cache(parse)
+        self.parsed = lru_cache(2048)(parse)
         self.text = lru_cache(16)(self._text)
         self.modules_named = cache(self._modules_named)
 
@@ -42,17 +42,19 @@ class Sources:
             from symcheck.programs.notebook import code_cells
 
             cells = code_cells(shown, self.target.tree.read_bytes(path, _MAX_NOTEBOOK))
-            return [cell._replace(path=path) for cell in cells]
+            return [Piece(path, code, cell=number) for number, code in cells.items()]
         text = self.text(path)
         if text is None or "\0" in text:
             raise InputError(f"{shown}: not Python source: it is too long, or not in its encoding")
         if len(text) >= _LONGEST_PARSED_WHOLE:
-            return list(outline(path, text))
+            return [
+                Piece(path, one.text, one.line) for one in outline(path, self.text, is_main=True)
+            ]
         error = self.parsed(text).error
         # Only for these versions does our own parser know all that the target's takes.
         if error and (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]:
             raise InputError(f"{shown}:{error.lineno or 1}: not valid Python: {error.msg}")
-        return [Piece(path, text, kind="compound")]
+        return [Piece(path, text)]
 
     @cached_property
     def hooks(self) -> str:
@@ -82,5 +84,5 @@ class Sources:
         if (text := self.text(path)) is None:
             return None
         if self.origin(path) is Origin.OWN and len(text) < _LONGEST_PARSED_WHOLE:
-            return (Piece(path, text, kind="compound"),)
-        return tuple(outline(path, text))
+            return (Piece(path, text),)
+        return tuple(outline(path, self.text))

@@ -11,6 +11,7 @@ from typing import Any
 from symcheck.programs import operations
 from symcheck.programs.control import ANY_KIND, Control, kinds_of
 from symcheck.programs.expressions import Expressions
+from symcheck.programs.relevance import has_loads
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value, merged
 
 _MAX_ROUNDS = 16  # of a `while`
@@ -26,6 +27,7 @@ class Flow(Flag):
     RETURN = auto()
 
 
+_NO_WAY = Flow(0)
 Branch = Callable[[], Flow]
 Loop = ast.For | ast.AsyncFor | ast.While
 
@@ -95,7 +97,7 @@ class Statements(Expressions):
     def _either(self, *branches: Branch) -> Flow:
         """Follows each, from the same start. A name that they leave different becomes unknown."""
         names = self.control.frame.scope.names
-        before, ends, failures, flow = dict(names), [], [], Flow(0)
+        before, ends, failures, flow = dict(names), [], [], _NO_WAY
         for branch in branches:
             outcome = self.control.perhaps(branch)
             if isinstance(outcome, Raised):
@@ -153,9 +155,15 @@ class Statements(Expressions):
         return Flow.RETURN
 
     def _if(self, node: ast.If) -> Flow:
-        truth = self.control.truth(self.value(node.test))
+        control, options_read = self.control, self.control.options_read
+        truth = control.truth(self.value(node.test))
         if truth is None:
             return self._either(partial(self.block, node.body), partial(self.block, node.orelse))
+        passed_over = node.orelse if truth else node.body
+        if control.options_read > options_read and has_loads(
+            "\n".join(map(ast.unparse, passed_over))
+        ):
+            control.note("with other options than its defaults, it imports or loads more")
         return self.block(node.body if truth else node.orelse)
 
     def _match(self, subject: Value, cases: list[ast.match_case]) -> Flow:
@@ -208,11 +216,11 @@ class Statements(Expressions):
 
     def _loop(self, node: Loop, rounds: Iterator[bool], *, in_doubt: bool = False) -> Flow:
         """`rounds` prepares each, and says if it is sure. An unsure one stands for all the rest."""
-        left = Flow(0)
+        left = _NO_WAY
         for is_sure in rounds:
             body = partial(self.block, node.body)
             flow = body() if is_sure else self._either(body, lambda: Flow.NEXT)
-            left |= (flow & Flow.RETURN) | (Flow.NEXT if Flow.BREAK in flow else Flow(0))
+            left |= (flow & Flow.RETURN) | (Flow.NEXT if Flow.BREAK in flow else _NO_WAY)
             if not flow & (Flow.NEXT | Flow.CONTINUE):
                 return left
             if left and not in_doubt:

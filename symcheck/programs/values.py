@@ -91,10 +91,11 @@ class Deferred:
 class Definition:
     """A function or a class. Without a `node` it is all of its piece, and is not parsed yet."""
 
-    __slots__ = ("bases", "matters", "members", "name", "node", "piece", "scope")
+    __slots__ = ("bases", "calls", "matters", "members", "name", "node", "piece", "scope")
 
     def __init__(self, name: str, piece: Piece, scope: Scope, node: Any = None) -> None:
         self.name, self.piece, self.scope, self.node = name, piece, scope, node
+        self.calls = 0
         self.matters: bool | None = None
         self.bases: list[Value] | None = None
         self.members: dict[str, Value] | None = None

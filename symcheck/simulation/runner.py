@@ -56,6 +56,15 @@ class Runner:
     def run_program(
         self, process: Process, program: Program, first: Sequence[str], edits: Edits
     ) -> History:
+        history = self._run_once(process, program, first, edits)
+        if history.restarts_with is None:
+            return history
+        again = self._loader.start(self._target.interpreter.path, history.restarts_with)
+        return self._run_once(again, program, first, edits)
+
+    def _run_once(
+        self, process: Process, program: Program, first: Sequence[str], edits: Edits
+    ) -> History:
         history = History(self._loader, partial(self._open, edits), process, dict(program.refused))
         if first or not program.recorded:
             tree = self._target.tree

@@ -9,8 +9,7 @@ from symcheck.formats.image import Image
 from symcheck.host.files import FileTree
 from symcheck.packages.suffixes import CPYTHON_SUFFIX, STABLE_SUFFIX
 from symcheck.platforms.platform import System
-from symcheck.targets.import_path import virtual_settings
-from symcheck.targets.interpreter import Interpreter
+from symcheck.targets.interpreter import Interpreter, virtual_settings
 
 _TAGGED = re.compile(CPYTHON_SUFFIX.encode() + rb"(?=\0)")
 _STABLE = re.compile(STABLE_SUFFIX.encode() + rb"(?=\0)")

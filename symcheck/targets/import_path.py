@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from symcheck.host.files import FileTree
-from symcheck.targets.interpreter import Interpreter
+from symcheck.targets.interpreter import Interpreter, virtual_settings
 from symcheck.targets.site_folders import SiteFolders
 
 
@@ -52,14 +52,6 @@ def read_import_path(
         tuple(added.hooks),
         tuple(path for path in (*folders, *added.folders) if path.endswith((".zip", ".egg"))),
     )
-
-
-def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
-    scripts = os.path.dirname(executable)
-    above = os.path.dirname(scripts)
-    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{above}/pyvenv.cfg")
-    pairs = (line.partition("=") for line in text.splitlines())
-    return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
 
 
 def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host.files import FileTree
 from symcheck.host.variables import for_child
 from symcheck.targets import probe
 
@@ -54,7 +55,7 @@ def active_python(variables: Mapping[str, str]) -> str:
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
     """`python` is an executable, a command on PATH or an environment's folder; None is our own."""
     path = sys.executable if python is None else _executable(python, variables)
-    facts = probe.facts() if path == sys.executable else _run_probe(path, variables)
+    facts = probe.facts() if path == sys.executable else _facts_of(path, variables)
     if facts["implementation"] != "cpython":
         raise InputError(f"{path} is {facts['implementation']}, and only CPython is supported")
     version = tuple(map(int, facts["version"].split(".")))
@@ -93,6 +94,23 @@ def _inside(folder: str) -> str | None:
 def _on_path(command: str, variables: Mapping[str, str]) -> str | None:
     paths = (os.path.join(folder, command) for folder in os.get_exec_path(variables) if folder)
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
+    scripts = os.path.dirname(executable)
+    above = os.path.dirname(scripts)
+    text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{above}/pyvenv.cfg")
+    pairs = (line.partition("=") for line in text.splitlines())
+    return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
+
+
+def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """A Python 2 that virtualenv has made finds its library only through its own `site`."""
+    settings = virtual_settings(FileTree("/"), path)
+    base = settings.get("base-executable")
+    if base and settings.get("version_info", "").startswith("2."):
+        return _run_probe(base, variables) | {"executable": path}
+    return _run_probe(path, variables)
 
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:

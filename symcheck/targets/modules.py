@@ -30,6 +30,8 @@ class ModuleFinder:
         self._tree, self._editable, self._redirects = tree, paths.editable, paths.redirects
         self._suffixes = (*interpreter.suffixes, ".py", ".pyc")
         self._names = cache(lambda folder: frozenset(tree.names(folder)))
+        self._places = cache(self._locate)
+        self._copies = cache(self._list_copies)
         self._compiled = cache(lambda f: sorted(n for n in self._names(f) if n.endswith(_COMPILED)))
 
     def find(self, dotted: str) -> str | None:
@@ -50,6 +52,9 @@ class ModuleFinder:
 
     def place_in(self, dotted: str, folders: Sequence[str]) -> Place | None:
         """Among the folders of its package."""
+        return self._places(dotted, tuple(folders))
+
+    def _locate(self, dotted: str, folders: tuple[str, ...]) -> Place | None:
         name = dotted.rpartition(".")[2]
         if (file := self._redirects.get(dotted)) and self._tree.is_file(file):
             is_package = os.path.basename(file).startswith("__init__.")
@@ -72,16 +77,20 @@ class ModuleFinder:
 
     def hidden_copy(self, dotted: str, path: Sequence[str]) -> tuple[str, str] | None:
         """Where its top package is taken from, and another copy of that, which has the module."""
-        top = dotted.partition(".")[0]
-        winner = self.place_in(top, path)
-        if winner is None or winner.path is None:
-            return None
-        for folders in (*([folder] for folder in path), []):  # an import hook needs no folder
-            other = self.place_in(top, folders)
-            is_another = other and other.path and not self._is_same(other.path, winner.path)
-            if other and is_another and other.file and self.place_of(dotted, folders):
-                return winner.path, str(other.path)
-        return None
+        winner, others = self._copies(dotted.partition(".")[0], tuple(path))
+        found = (other for other, folders in others if self.place_of(dotted, folders))
+        return next(((winner, other) for other in found), None)
+
+    def _list_copies(
+        self, top: str, path: tuple[str, ...]
+    ) -> tuple[str, list[tuple[str, list[str]]]]:
+        """The one that wins, and each other with the path on which it would."""
+        first = self.place_in(top, path)
+        winner = (first.path if first else None) or ""
+        paths = (*([folder] for folder in path), []) if winner else ()  # a hook needs no folder
+        places = ((self.place_in(top, folders), folders) for folders in paths)
+        others = [(str(place.path), folders) for place, folders in places if place and place.file]
+        return winner, [pair for pair in others if not self._is_same(pair[0], winner)]
 
     def _is_same(self, first: str, second: str) -> bool:
         return first == second or self._tree.real_path(first) == self._tree.real_path(second)

@@ -356,3 +356,16 @@ def test_a_log_of_another_failure_is_not_blamed_on_what_is_here(project):
     log = log.replace(f"{os.getcwd()}/bad", "/gone/bad")
     (result,) = symcheck.explain(log, python=project.env.python).results
     assert result.path.startswith("/gone/bad")
+
+
+def test_a_script_that_starts_itself_anew_with_a_variable(project):
+    project.good_library("private/libhelp.so.1")
+    source = """
+        import ctypes, os, sys
+        if "LD_LIBRARY_PATH" not in os.environ:
+            os.environ["LD_LIBRARY_PATH"] = os.path.abspath({!r})
+            os.execv(sys.executable, [sys.executable, *sys.argv])
+        ctypes.CDLL("libhelp.so.1")
+    """
+    project.judge(source.format("private"))
+    project.judge(source.format("elsewhere"), "library-unreachable")

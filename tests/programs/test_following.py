@@ -58,6 +58,7 @@ REACHING = {
     "manager": "import contextlib\n@contextlib.contextmanager\ndef m():\n    yield 'bad'\n"
     "with m() as name:\n    __import__(name)",
     "generator": "import ctypes\ndef paths():\n    yield './libbad.so'\nctypes.CDLL(next(paths()))",
+    "word size": "import struct\nif struct.calcsize('P') * 8 in (32, 64):\n    import bad",
     "exec": "exec('import bad')",
     "chdir": "import ctypes, os\nos.chdir('lib')\nctypes.CDLL('../libbad.so')",
 }
@@ -185,7 +186,7 @@ def test_a_failure_under_an_unknown_condition_leaves_the_verdict_open(here):
         ("import sys\nsys.path.append(input())\nimport hidden", "unknown", "sys.path has an entry"),
         ("import os\nos.system('make')\nimport made", "unknown", "an earlier command"),
         (
-            "import os, sys\nos.execv(sys.executable, sys.argv)\nimport bad",
+            "import os, sys\nos.execv('/bin/sh', sys.argv)\nimport bad",
             "unknown",
             "starts anew",
         ),
@@ -217,3 +218,20 @@ def test_a_script_without_a_suffix_is_known_by_its_first_line(here):
     here.write("tool", "#!/usr/bin/env python3\nimport bad")
     assert subprocess.run([here.env.python, "tool"], capture_output=True).returncode
     assert here.check("tool").results[0].verdict == "fails"
+
+
+def test_options_are_taken_to_have_their_defaults(here):
+    source = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--use-gpu", action="store_true")
+        parser.add_argument("-e", "--engine", default={!r})
+        options = parser.parse_args()
+        if options.use_gpu:
+            import bad
+        __import__(options.engine)
+    """
+    result = here.judge(source.format("good"))
+    assert result.assumes == ("its options have their defaults",)
+    assert result.not_followed[0].startswith("main.py:7: with other options")
+    here.judge(source.format("bad"), "unresolved-symbol")

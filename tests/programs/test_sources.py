@@ -2,6 +2,7 @@
 
 import ast
 import json
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -161,4 +162,20 @@ def test_the_outline_has_the_statements_that_the_parser_finds():
             for node in ast.parse(source).body
             if not isinstance(node, ast.Expr) and not node.col_offset
         }
-        assert wanted <= {piece.line for piece in outline(str(path), source)}, path
+        pieces = outline(str(path), lambda name: Path(name).read_text(), is_main=True)
+        assert wanted <= {piece.line for piece in pieces}, path
+
+
+def test_a_python_2_that_virtualenv_has_made(shop):
+    """It cannot start without `site`, for its own library is only a landmark."""
+    base = other_python("2.7")
+    (shop.root / "env/bin").mkdir(parents=True)
+    shutil.copy(base, "env/bin/python")
+    shop.write("env/lib/python2.7/os.py", "import posixpath")
+    shop.write("env/lib/python2.7/lib-dynload/.keep", "")
+    shop.write("env/pyvenv.cfg", f"version_info = 2.7.18.final.0\nbase-executable = {base}\n")
+    shop.write("env/lib/python2.7/site-packages/here.py", "")
+    shop.write("main.py", "import here, json")
+    report = symcheck.check("main.py", "env")
+    assert report.environment.python == str(shop.root / "env/bin/python")
+    assert report.results[0].verdict == "loads"

@@ -7,6 +7,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Section(NamedTuple):
     size: int
 
 
+@lru_cache(4)  # several causes ask in a row
 def read_sections(header: ElfHeader) -> dict[str, Section]:
     if len(header.start) < 64 or not header.bits:
         return {}

@@ -12,14 +12,15 @@ from symcheck.errors import LimitError
 from symcheck.evidence.session import Session
 from symcheck.loading.failures import failure_key
 from symcheck.programs.history import Event, Fate, History
-from symcheck.programs.steps import FindLibrary, FindModule, LookUp, OpenLibrary, Program
+from symcheck.programs.steps import FindLibrary, FindModule, Gap, LookUp, OpenLibrary, Program
 from symcheck.report import Severity
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.simulation.attempt import Attempt, attempt_at
 from symcheck.simulation.scenario import Scenario
+from symcheck.wording import count
 
 _MAX_ROUNDS = 5  # each refusal by Python may send the program down another path
-_MAX_DIAGNOSED = 12  # faults; a program that is past its first is only a guess anyway
+_MAX_DIAGNOSED = 12  # failed loads; a program that is past its first is only a guess anyway
 _GOES_ON = "the program catches this failure, and goes on"
 _WITHOUT_OPERATORS = f"{_GOES_ON} without the library's operators"
 _MAY_NOT_REACH = "whether the program comes to this cannot be told"
@@ -44,10 +45,13 @@ def follow(session: Session, program: Program, first: tuple[str, ...] | None) ->
         scenario, history, sound = _settled(session, Scenario(first or (), program=program))
     except LimitError as error:
         raise error.refusing(program.script or program.module or "the program") from None
-    loads = []
-    for variants in _faults(history)[:_MAX_DIAGNOSED]:
-        if found := _diagnosed(session, scenario, history, variants):
-            loads.append(found)
+    faults = _faults(history)
+    # A missing module costs nothing to diagnose, and must not crowd out a library that fails.
+    failed = [variants for variants in faults if any(event.load for event in variants)]
+    if left := failed[_MAX_DIAGNOSED:]:
+        history.note(Gap(None, f"{count(len(left), 'more failed load')} went undiagnosed"))
+    chosen = [variants for variants in faults if variants not in left]
+    loads = [_diagnosed(session, scenario, history, variants) for variants in chosen]
     return Followed(history, [*loads, *sound])
 
 
@@ -124,7 +128,7 @@ def _is_worth_telling(event: Event, opened: set[str]) -> bool:
 
 def _diagnosed(
     session: Session, scenario: Scenario, history: History, variants: list[Event]
-) -> Loaded | None:
+) -> Loaded:
     event = min(variants, key=_distance)
     if isinstance(event.step, FindModule):
         findings = diagnose_missing(session, event.step)

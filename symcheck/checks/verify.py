@@ -138,4 +138,7 @@ def _run(target: Target, arguments: list[str], variables: dict[str, str]) -> _Re
         return _Real("loads") if answer == "loads" else _Real("fails", error, f"{kind}: {error}")
     ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     last_words = f"{said}\n{ending} (core dumped)" if status < 0 else said
-    return _Real("crashes", said.rpartition("\n")[2] or ending, last_words)
+    # Only a process that ends itself has said why; advice may follow the reason.
+    lines = said.splitlines() if status >= 0 or -status == signal.SIGABRT else []
+    reasons = [line for line in lines[-3:] if "error" in line.lower()] or lines
+    return _Real("crashes", reasons[-1] if reasons else ending, last_words)

@@ -60,7 +60,7 @@ class Imports:
             found = self.modules[dotted]
             return found if isinstance(found, Module) else self._replaced(dotted)
         if len(self._executed) > _MAX_MODULES or len(dotted) > _MAX_NAME:
-            self._control.note("there are too many modules, or their names are too long")
+            self._control.note("there are too many modules, or too long a name", is_decisive=True)
             return Module(dotted[:_MAX_NAME])
         package, _, name = dotted.rpartition(".")
         parent = self.module(package) if package else None
@@ -280,7 +280,10 @@ class Imports:
         control.fail(kind, event)
 
     def _search(self, dotted: str, folders: tuple[str, ...]) -> FindModule:
-        return FindModule(dotted, folders, self._search_path())
+        return FindModule(dotted, tuple(map(self._tidy, folders)), self._search_path())
+
+    def _tidy(self, folder: str) -> str:
+        return self._sources.target.tree.real_path(folder) if "/../" in f"{folder}/" else folder
 
     def _search_path(self) -> tuple[str, ...]:
         return self._absolute(self.path)

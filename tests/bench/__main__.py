@@ -83,6 +83,23 @@ def torch(work):
         yield f"torchvision {version} on CUDA torch 2.7", ours, peers, 5
 
 
+def programs(work):
+    science = "import pandas, scipy.stats, sklearn.ensemble"
+    for name, line in (
+        ("tf-2.22", "import tensorflow"),
+        ("torch-cpu", "import torch"),
+        ("torch-2.7", "import torch"),
+        ("healthy", science),
+    ):
+        python, script = install(name), work / "main.py"
+        script.write_text(f"{line}\n")
+        peers = {"running it": Command([python, script])}
+        yield f"`{line}` in {name}", symcheck(script, python=python), peers, 5
+    script.write_text(f"{science}\nsum(n * n for n in range(40_000_000))\n")
+    traced = Command([BIN / "symcheck", "run", "--", python, script])
+    yield "`run` on that and a loop", traced, peers, 9
+
+
 def environments(work):
     for name in ("healthy", "tf-2.22"):
         python = install(name)
@@ -159,7 +176,7 @@ def logs(work):
 def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    for rows in (small, tensorflow, torch, environments, wheels, scaling, logs):
+    for rows in (small, tensorflow, torch, programs, environments, wheels, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue
         with tempfile.TemporaryDirectory() as work:

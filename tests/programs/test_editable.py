@@ -25,10 +25,12 @@ BACKENDS = {
     "scikit_build_core.build": {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nproject(demo C)\n"
         "find_package(Python COMPONENTS Interpreter Development.Module)\n"
-        "Python_add_library(_core MODULE core.c WITH_SOABI)\ninstall(TARGETS _core DESTINATION demo)"
+        "Python_add_library(_core MODULE core.c WITH_SOABI)\n"
+        "install(TARGETS _core DESTINATION demo)"
     },
     "mesonpy": {
-        "meson.build": "project('demo', 'c')\npy = import('python').find_installation(pure: false)\n"
+        "meson.build": "project('demo', 'c')\n"
+        "py = import('python').find_installation(pure: false)\n"
         "py.extension_module('_core', 'core.c', install: true, subdir: 'demo')\n"
         "py.install_sources('demo/__init__.py', subdir: 'demo')"
     },

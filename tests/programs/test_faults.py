@@ -220,7 +220,7 @@ def test_an_init_function_that_is_hidden_in_a_stripped_file(project):
 
 def test_what_a_compiled_module_imports_is_not_passed_in_silence(project):
     project.bad(f"{project.site}/deep/_inner")
-    start = '__attribute__((constructor)) static void go(void) { PyImport_ImportModule("deep._inner"); }'
+    start = '__attribute__((constructor)) static void go() {PyImport_ImportModule("deep._inner");}'
     extension(project.shop, f"{project.site}/deep/_outer", start)
     project.install("deep/__init__.py", "from . import _outer")
     project.write("main.py", "import deep")

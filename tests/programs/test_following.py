@@ -38,11 +38,14 @@ REACHING = {
     "version": "import sys\nif sys.version_info >= (3, 8) and sys.version_info.major == 3:\n"
     "    import bad",
     "variable": "import os\nif os.environ.get('NOT_SET', '1') == '1':\n    import bad",
-    "table": "import ctypes, os\nctypes.CDLL('./libbad' + {{'posix': '.so', 'nt': '.dll'}}[os.name])",
-    "match": "import sys\nmatch sys.platform:\n    case 'darwin': pass\n    case 'linux': import bad",
+    "table": "import ctypes, os\n"
+    "ctypes.CDLL('./libbad' + {{'posix': '.so', 'nt': '.dll'}}[os.name])",
+    "match": "import sys\nmatch sys.platform:\n    case 'darwin': pass\n"
+    "    case 'linux': import bad",
     "other handler": "try:\n    import bad\nexcept KeyError:\n    pass",
     "narrow handler": "try:\n    import bad\nexcept ModuleNotFoundError:\n    pass",
-    "reraised": "try:\n    import bad\nexcept ImportError as e:\n    raise RuntimeError('no') from e",
+    "reraised": "try:\n    import bad\nexcept ImportError as e:\n"
+    "    raise RuntimeError('no') from e",
     "exit": "import sys\ntry:\n    import bad\nexcept ImportError:\n    sys.exit(1)",
     "flag": "try:\n    import bad\n    OK = True\nexcept ImportError:\n    OK = False\n"
     "if not OK:\n    raise SystemExit('no')",
@@ -51,7 +54,8 @@ REACHING = {
     "guard": "import random\nif random.random() > 2:\n    raise ValueError\nimport bad",
     "both ways": "import random\nif random.random() > 2:\n    import bad\nelse:\n    import bad",
     "name probe": "try:\n    UNSET\nexcept NameError:\n    import bad",
-    "pathlib": "import ctypes\nfrom pathlib import Path\nctypes.CDLL(str(Path.cwd() / 'libbad.so'))",
+    "pathlib": "import ctypes\nfrom pathlib import Path\n"
+    "ctypes.CDLL(str(Path.cwd() / 'libbad.so'))",
     "cdll": "from ctypes import *\ncdll.LoadLibrary(f'./lib{{\"bad\"}}.so')",
     "glob": "import ctypes, glob\nfor p in sorted(glob.glob('./lib*.so')):\n    ctypes.CDLL(p)",
     "cffi": "import cffi\nffi = cffi.FFI()\nffi.dlopen('./libbad.so')",
@@ -64,7 +68,8 @@ REACHING = {
 }
 # Each of these passes the broken file by, or gets over it.
 PASSING = {
-    "darwin": "import ctypes, platform\nif platform.system() == 'Darwin':\n    ctypes.CDLL('a.dylib')",
+    "darwin": "import ctypes, platform\nif platform.system() == 'Darwin':\n"
+    "    ctypes.CDLL('a.dylib')",
     "windows": "import os\nif os.name == 'nt':\n    import bad",
     "old": "import sys\nif sys.version_info[0] < 3:\n    import bad",
     "typing": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import bad",
@@ -74,7 +79,8 @@ PASSING = {
     "uncalled": "def f():\n    import bad",
     "fallback": "try:\n    import bad\nexcept ImportError:\n    import good",
     "bare": "try:\n    import bad\nexcept:\n    pass",
-    "tuple": "import ctypes\ntry:\n    ctypes.CDLL('./libbad.so')\nexcept (KeyError, IOError):\n    pass",
+    "tuple": "import ctypes\ntry:\n    ctypes.CDLL('./libbad.so')\n"
+    "except (KeyError, IOError):\n    pass",
     "own class": "class E(ImportError): pass\ndef f():\n    try:\n        import bad\n"
     "    except ImportError:\n        raise E\ntry:\n    f()\nexcept ImportError:\n    pass",
     "suppressed": "import contextlib\nwith contextlib.suppress(ImportError):\n    import bad",
@@ -82,10 +88,12 @@ PASSING = {
     "if OK:\n    import bad",
     "find_spec": "import importlib.util\nif importlib.util.find_spec('absent'):\n    import absent",
     "variants": "import ctypes\nfor n in ('none', 'bad', 'good', 'bad'):\n    try:\n"
-    "        lib = ctypes.CDLL('./lib%s.so' % n)\n        break\n    except OSError:\n        pass\n"
+    "        lib = ctypes.CDLL('./lib%s.so' % n)\n        break\n    except OSError:\n"
+    "        pass\n"
     "else:\n    raise OSError",
     "early return": "def f():\n    return\n    import bad\nf()",
-    "probe": "import ctypes\nlib = ctypes.CDLL('./libgood.so')\nif hasattr(lib, 'third'):\n    lib.third()",
+    "probe": "import ctypes\nlib = ctypes.CDLL('./libgood.so')\n"
+    "if hasattr(lib, 'third'):\n    lib.third()",
     "lazy": "import os, sys\nsys.setdlopenflags(os.RTLD_LAZY | os.RTLD_NOW)\nimport bad",
     "lazy ctypes": "import ctypes, os\nctypes.CDLL('./libbad.so', os.RTLD_LAZY)",
     "aliased": "import sys, good\nsys.modules['absent'] = good\nimport absent",

@@ -126,7 +126,8 @@ def test_the_syntax_of_another_python(project, version, source):
     [
         "while True:\n    pass",
         "def f(n):\n    return f(n + 1) + f(n + 2)\nf(0)",
-        "x = 'a'\nfor _ in range(30):\n    for _ in range(30):\n        x += x\n        y = [x] * 10 ** 9",
+        "x = 'a'\nfor _ in range(30):\n    for _ in range(30):\n        x += x\n"
+        "        y = [x] * 10 ** 9",
         "x = [0]\n" + "x = [x, x]\n" * 200 + "x == x[0]\n{(x,): 1}\nstr(x)\nx in x",
         "'%999999999d' % 1, '{:999999999}'.format(1), f'{1:999999999}', 9 ** 9 ** 9, 1 << 10 ** 10",
         "r = range(30)\n[0 for a in r for b in r for c in r for d in r for e in r for f in r]",

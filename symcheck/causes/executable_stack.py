@@ -13,7 +13,7 @@ from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix, Severity
-from symcheck.simulation.changes import Recompile
+from symcheck.simulation.changes import ClearStackFlag
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -33,7 +33,7 @@ def _fix(platform: Platform, path: str) -> Fix:
     spelling = platform.spelling
     command = spelling.clear_executable_stack(shell_path(path))
     patch = Fix("clear the mark in the file as it is", commands=(command,))
-    change = Recompile(path, link_flags=(spelling.NO_EXECUTABLE_STACK,))
+    change = ClearStackFlag(path)
     return remedy(platform, "link it with", change, alternatives=[patch])
 
 

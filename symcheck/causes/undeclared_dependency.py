@@ -10,6 +10,7 @@ from symcheck.evidence.wheel_case import WheelCase
 from symcheck.loading.failures import NotFound, Unresolved, failure_key
 from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix, Severity
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
@@ -156,8 +157,9 @@ def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
     real = case.target.tree.real_path
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
     spelling = case.platform.spelling
-    flag = spelling.search_flag(spelling.relative_entry(step))
-    return Fix(f"link `{user.file_name}` with this search path", link_flags=(flag,))
+    local = tuple(filterfalse(spelling.is_relative, user.image.search_path))
+    change = EditSearchPath(user.path, (spelling.relative_entry(step),), local)
+    return remedy(case.platform, f"link `{user.file_name}` with this search path", change)
 
 
 def _unrequired(
@@ -206,6 +208,10 @@ def _borrowed_symbols(case: WheelCase, attempt: Attempt) -> Iterator[Explanation
                 Basis.SEEN,
                 symbols=left,
                 symbols_are="unresolved elsewhere",
-                fix=Fix("link it", link_flags=tuple(f"-l:{name}" for name in names)),
+                fix=remedy(
+                    case.platform,
+                    "link it",
+                    *(LinkLibrary(user.path, name, (f"-l:{name}",)) for name in names),
+                ),
                 subject=user.path,
             )

@@ -44,7 +44,7 @@ from symcheck.targets.wheels import (
 def supplied_with(session: Session, options: Options) -> Iterator[Session]:
     """The session with the `--with` wheels installed."""
     with ExitStack() as stack:
-        wheels = [stack.enter_context(_opened(path)) for path in dict.fromkeys(options.wheels)]
+        wheels = [stack.enter_context(opened(path)) for path in dict.fromkeys(options.wheels)]
         target = with_wheels(session.target, wheels)
         if options.verify:
             stack.enter_context(_laid_out(target))
@@ -52,11 +52,12 @@ def supplied_with(session: Session, options: Options) -> Iterator[Session]:
 
 
 def check_wheel(
-    session: Session, path: str, options: Options, errors: list[str]
+    session: Session, path: str, options: Options, errors: list[str], content: str = ""
 ) -> list[DetailedResult]:
+    """`content` is the file that holds its bytes, if it is not at `path` yet."""
     # A reader of its own, so that nothing of one wheel stays in memory during the next.
     reader = Reader(always_lief=options.reader == "lief")
-    with _opened(path) as wheel, closing(reader):
+    with opened(path, content) as wheel, closing(reader):
         wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
         case = _case_for(replace(session.target, reader=reader), wheel, options)
         paths, lost = WheelPaths(case), list[str]()
@@ -72,8 +73,8 @@ def check_wheel(
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Wheel]:
-    with scratch_folder() as folder, Wheel(path, folder) as wheel:
+def opened(path: str, content: str = "") -> Iterator[Wheel]:
+    with scratch_folder() as folder, Wheel(path, folder, content) as wheel:
         yield wheel
 
 

@@ -25,11 +25,14 @@ COMMANDS = {
     "env": "check everything that is installed, or the named packages",
     "flags": "print the flags for building against tensorflow, torch or python",
     "fix": "print a compiler command, corrected",
+    "repair": "patch a file or a wheel, where that needs no compiler",
     "which": "say who defines a symbol here, and which releases have it",
     "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
 }
+_ALSO_FOLDER_NAMES = ("repair",)  # where such a path exists, it is what is to be checked
 _SWITCHES = (
+    "--in-place",
     "--strict",
     "--no-strict",
     "--verify",
@@ -130,6 +133,8 @@ def _take_command(words: list[str]) -> str:
         position += 1 if "=" in word or is_switch else 2
     name = words[position] if words[position:] else ""
     is_command = _is_run(words[position + 1 :]) if name == "run" else name in COMMANDS
+    if name in _ALSO_FOLDER_NAMES and os.path.lexists(name):
+        is_command = False
     return words.pop(position) if is_command else "check"
 
 

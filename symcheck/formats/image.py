@@ -133,6 +133,13 @@ class Image(ABC):
     @abstractmethod
     def with_renamed_imports(self, names: Mapping[str, str]) -> "Image": ...
 
+    def without_executable_stack(self) -> "Image":
+        return self
+
+    def write_to(self, output: str, sandbox: "Sandbox") -> None:
+        """Its file, with the needs, search path and stack flag that it has been given."""
+        raise DamagedError("files of its format cannot be written")
+
     # What only some formats record.
 
     @property

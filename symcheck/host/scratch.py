@@ -1,5 +1,7 @@
-"""A private temporary folder that is removed however the run ends."""
+"""Temporary files and folders that are removed however the run ends."""
 
+import os
+import shutil
 import signal
 import tempfile
 import threading
@@ -21,6 +23,18 @@ def scratch_folder() -> Iterator[str]:
             raise InputError(f"cannot make a temporary folder: {error.strerror}") from None
         with folder as path:
             yield path
+
+
+def copy_into_place(source: str, destination: str, *, like: str) -> None:
+    """All at once, and as a new file: hard links to the old one keep its bytes."""
+    beside = os.path.dirname(destination) or "."
+    with _unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".", dir=beside) as folder:
+        with open(source, "rb") as old, open(f"{folder}/new", "wb") as new:
+            shutil.copyfileobj(old, new)
+            new.flush()
+            os.fsync(new.fileno())
+        shutil.copymode(like, new.name)
+        os.replace(new.name, destination)
 
 
 @contextmanager

@@ -54,14 +54,15 @@ class _BoundedFile(io.FileIO):
 class Archive:
     """Every method raises InputError if the file is damaged. `folder` takes what is inflated."""
 
-    def __init__(self, path: str, folder: str) -> None:
+    def __init__(self, path: str, folder: str, content: str = "") -> None:
+        """`content` is the file that holds its bytes, if that is not `path`."""
         self.path, self._folder = path, folder
         self._inflated: dict[int, str] = {}
         self._stop = threading.Event()
         with self._reporting():
-            if not stat.S_ISREG(os.stat(path).st_mode):  # opening a FIFO would block
+            if not stat.S_ISREG(os.stat(content or path).st_mode):  # a FIFO would block
                 raise _RefusedError("it is not a regular file")
-            self._file = _BoundedFile(path)
+            self._file = _BoundedFile(content or path)
             try:
                 self.members = self._list()
             except BaseException:

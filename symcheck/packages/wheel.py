@@ -33,8 +33,8 @@ _UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
 class Wheel:
     """Raises InputError unless an installer would take the file. `folder` is for its members."""
 
-    def __init__(self, path: str, folder: str) -> None:
-        self.path, self.archive = path, Archive(path, folder)
+    def __init__(self, path: str, folder: str, content: str = "") -> None:
+        self.path, self.archive = path, Archive(path, folder, content)
         try:
             parts = _FILE_NAME.fullmatch(os.path.basename(path))
             if parts is None:

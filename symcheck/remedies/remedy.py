@@ -11,6 +11,7 @@ from symcheck.remedies.build_systems import build_system_lines
 from symcheck.report import Fix
 from symcheck.simulation.changes import (
     Change,
+    ClearStackFlag,
     EditSearchPath,
     Install,
     LinkLibrary,
@@ -78,6 +79,8 @@ def _flags(spelling: Spelling, change: Change) -> BuildFlags:
     if isinstance(change, EditSearchPath):
         added, dropped = (tuple(map(spelling.search_flag, e)) for e in (change.add, change.drop))
         return BuildFlags((), added, dropped)
+    if isinstance(change, ClearStackFlag):
+        return BuildFlags((), (spelling.NO_EXECUTABLE_STACK,))
     if isinstance(change, SwitchAbi):
         return BuildFlags((abi_flag(change.string_abi),), (), (abi_flag(1 - change.string_abi),))
     if isinstance(change, Recompile):

@@ -21,6 +21,12 @@ class EditSearchPath(NamedTuple):
     drop: tuple[str, ...] = ()
 
 
+class ClearStackFlag(NamedTuple):
+    """It no longer asks for an executable stack."""
+
+    file: str
+
+
 class SwitchAbi(NamedTuple):
     file: str
     string_abi: int
@@ -55,5 +61,5 @@ class Install(NamedTuple):
     command: str
 
 
-FileChange = LinkLibrary | EditSearchPath | SwitchAbi | Recompile
+FileChange = LinkLibrary | EditSearchPath | ClearStackFlag | SwitchAbi | Recompile
 Change = FileChange | SetVariable | OrderImports | Install

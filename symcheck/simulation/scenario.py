@@ -8,6 +8,7 @@ from symcheck.loading.loader import Edits
 from symcheck.programs.steps import Program
 from symcheck.simulation.changes import (
     Change,
+    ClearStackFlag,
     EditSearchPath,
     FileChange,
     Install,
@@ -49,14 +50,16 @@ class Scenario(NamedTuple):
         for change in self.rebuilds:
             image = target.reader.read(target.tree.locate(change.file))
             identity = image.header.identity
-            edited[identity] = _rebuilt(edited.get(identity, image), change)
+            edited[identity] = rebuilt(edited.get(identity, image), change)
         return edited
 
 
-def _rebuilt(image: Image, change: FileChange) -> Image:
+def rebuilt(image: Image, change: FileChange) -> Image:
     if isinstance(change, LinkLibrary):
         return image.with_needed(change.name, change.instead_of) if change.name else image
     if isinstance(change, EditSearchPath):
         kept = (entry for entry in image.search_path if entry not in change.drop)
         return image.with_search_path([*change.add, *kept])
+    if isinstance(change, ClearStackFlag):
+        return image.without_executable_stack()
     return image.with_renamed_imports(dict(change.renames))

@@ -10,6 +10,7 @@ import pytest
 
 import symcheck
 from tests.causes.support import NEW_ABI, OLD_ABI, diagnose, text_of
+from tests.cli.running import run
 from tests.real.support import python_of, site_of, unpack
 from tests.test_docs import assert_shows, blocks
 
@@ -168,3 +169,11 @@ def test_the_readmes_diagnosis(built, monkeypatch):
     (shown,) = blocks((SAMPLES.parent / "README.md").read_text(), "text")
     expected = re.sub(r"\b\d+ symbols", "... symbols", shown.partition("\n")[2])
     assert_shows(expected, f"{symcheck.check('roi_pooling.so', python)}\n")
+
+
+def test_a_repaired_op_runs(built):
+    python, out = built
+    mended = out / "no-link/mended.so"
+    done = run("repair", out / "no-link/roi_pooling.so", "-o", mended, python=python)
+    assert done.returncode == 0, done.stdout
+    assert run_op(python, mended).stdout == "[[[5.0, 7.0], [13.0, 15.0]]]\n"

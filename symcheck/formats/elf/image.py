@@ -42,6 +42,7 @@ class ElfImage(Image):
     # For an edited copy: the image that it was made from, and the imports that it renames.
     original: "ElfImage | None" = None
     renamed: Mapping[str, str] | None = None
+    is_stack_cleared: bool = False
 
     @cached_property
     def needed(self) -> tuple[str, ...]:
@@ -115,6 +116,8 @@ class ElfImage(Image):
 
     @property
     def wants_executable_stack(self) -> bool:
+        if self.is_stack_cleared:
+            return False
         stacks = self.header.of_type(elf.PT_GNU_STACK)
         if stacks:
             return bool(stacks[-1].flags & elf.PF_X)
@@ -134,7 +137,12 @@ class ElfImage(Image):
     def with_needed(self, name: str, instead_of: str = "") -> "ElfImage":
         old, new = (elf.DT_NEEDED, instead_of), (elf.DT_NEEDED, name)
         if instead_of:
-            return self._copy(new if entry == old else entry for entry in self.strings)
+            copy = self._copy(new if entry == old else entry for entry in self.strings)
+            versions = {
+                index: version._replace(file=name) if version.file == instead_of else version
+                for index, version in self.versions.items()
+            }
+            return replace(copy, versions=versions)
         return self._copy((*self.strings, new))
 
     def with_search_path(self, entries: Sequence[str]) -> "ElfImage":
@@ -145,6 +153,14 @@ class ElfImage(Image):
 
     def with_renamed_imports(self, names: Mapping[str, str]) -> "ElfImage":
         return replace(self, original=self, renamed=names)
+
+    def without_executable_stack(self) -> "ElfImage":
+        return replace(self._copy(self.strings), is_stack_cleared=True)
+
+    def write_to(self, output: str, sandbox: "Sandbox") -> None:
+        from symcheck.formats.elf.lief_writer import write_copy
+
+        sandbox.call(write_copy, self.header.path, output, self.strings, self.is_stack_cleared)
 
     def namesakes_in(self, other: Image) -> Sequence[Namesake]:
         if not isinstance(other, ElfImage):

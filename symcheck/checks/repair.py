@@ -1,0 +1,96 @@
+"""`repair`: patches a copy, checks it where it is to lie, and only then moves it into place."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from symcheck.checks.file import require_readable
+from symcheck.checks.options import Options
+from symcheck.checks.patched_copies import FileCopy, PatchedCopy, WheelCopy
+from symcheck.checks.sessions import open_session
+from symcheck.errors import InputError
+from symcheck.host.scratch import copy_into_place, scratch_folder
+from symcheck.remedies.patching import Patch, describe, patches_for
+from symcheck.report.report import DetailedReport
+
+_MAX_ROUNDS = 8  # a library that is found at last may lack one of its own
+
+Excuse = Callable[[DetailedReport], DetailedReport]  # leaves out what the user ignores
+
+
+class Repair(NamedTuple):
+    report: DetailedReport  # on the patched copy, whether or not that is written
+    changes: tuple[str, ...]
+    other_files: tuple[str, ...]  # those that would have to be patched too
+    is_written: bool
+
+
+def repair(path: str, output: str | None, options: Options, excuse: Excuse) -> Repair:
+    """With no `output`, in place."""
+    with open_session(options) as session, scratch_folder() as scratch:
+        require_readable(session, path)
+        if not os.path.isfile(path):
+            raise InputError(f"{path}: only a shared object or a wheel can be repaired")
+        path = _behind_own_links(path)
+        output = _destination(path, output)
+        kind = WheelCopy if path.endswith(".whl") else FileCopy
+        subject = kind(session.target, path, options, scratch)
+        patches: dict[str, list[Patch]] = {}
+        try:
+            # What surrounds the original tells most of where its libraries are.
+            report, others = _patch(subject, patches, path, excuse)
+            if report.ok and output != path:
+                patches = {n: [subject.moved(p, output) for p in own] for n, own in patches.items()}
+                report, others = _patch(subject, patches, output, excuse)
+            is_written = report.ok and bool(patches or output != path)
+            if is_written:
+                copy_into_place(subject.copy, output, like=path)
+        except OSError as error:
+            reason = (error.strerror or "cannot be written").lower()
+            raise InputError(f"{output}: {reason}") from None
+    changes = (f"{name} {describe(patch)}" for name, own in patches.items() for patch in own)
+    return Repair(report, tuple(changes), others, is_written)
+
+
+def _patch(
+    subject: PatchedCopy, patches: dict[str, list[Patch]], place: str, excuse: Excuse
+) -> tuple[DetailedReport, tuple[str, ...]]:
+    """Adds to `patches` until the copy, seen at `place`, asks for no more."""
+    for rounds_left in reversed(range(_MAX_ROUNDS)):
+        subject.write(patches)
+        report = excuse(DetailedReport(subject.target.summary(), tuple(subject.check(place))))
+        wanted = {
+            patch: subject.name_of(patch.file, place) for patch in patches_for(report.findings)
+        }
+        new = [(name, p) for p, name in wanted.items() if name and p not in patches.get(name, ())]
+        if not new or not rounds_left:
+            break
+        for name, patch in new:
+            patches.setdefault(name, []).append(patch)
+    others = (os.path.normpath(patch.file) for patch, name in wanted.items() if not name)
+    return report, tuple(dict.fromkeys(others))
+
+
+def _behind_own_links(path: str) -> str:
+    """`libx.so` stands for `libx.so.1` beside it. A link that leads away may be into a cache."""
+    folder, (real_folder, name) = os.path.dirname(path), os.path.split(os.path.realpath(path))
+    is_beside = real_folder == os.path.realpath(folder) and not path.endswith(".whl")
+    return os.path.join(folder, name) if is_beside else path
+
+
+def _destination(path: str, output: str | None) -> str:
+    if output is None:
+        return path
+    if os.path.isdir(output):
+        output = os.path.join(output, os.path.basename(path))
+    folder, name = os.path.split(output)
+    if not os.path.isdir(folder or "."):
+        raise InputError(f"{folder}: no such folder")
+    if os.path.exists(output) and not os.path.isfile(output):
+        raise InputError(f"{output}: not a regular file")
+    place = os.path.join(os.path.realpath(folder), name)
+    if place in (os.path.realpath(path), os.path.abspath(path)):
+        raise InputError(f"{output} is the target itself: say --in-place to replace it")
+    if output.endswith(".whl") != path.endswith(".whl"):
+        raise InputError(f"{output}: give a folder, or a name of the same kind as the target's")
+    return output

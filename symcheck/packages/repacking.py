@@ -1,0 +1,49 @@
+"""Writes a wheel again, with some members replaced."""
+
+import base64
+import copy
+import csv
+import hashlib
+import io
+import os
+import shutil
+import zipfile
+from collections.abc import Mapping
+
+from symcheck.errors import InputError
+from symcheck.host.files import MAX_TEXT
+from symcheck.packages.wheel import Wheel
+
+
+def repack(wheel: Wheel, replacements: Mapping[str, str], output: str) -> None:
+    """`replacements` gives, for a member's name, the file that takes its place."""
+    record = f"{wheel.info_folder}/RECORD"
+    if record not in wheel.members:
+        raise InputError(f"{wheel.path}: it has no RECORD")
+    if any(f"{record}.{kind}" in wheel.members for kind in ("jws", "p7s")):
+        raise InputError(f"{wheel.path}: it is signed, and a repair would break the signature")
+    names = {member: name for name, member in wheel.members.items()}
+    with zipfile.ZipFile(output, "w") as archive:
+        for member in wheel.archive.members:
+            name, entry = names.get(member, ""), copy.copy(member)
+            if name == record:
+                listed = wheel.archive.read(member, MAX_TEXT).decode(errors="surrogateescape")
+                text = _with_new_hashes(listed, replacements)
+                archive.writestr(entry, text.encode(errors="surrogateescape"))
+                continue
+            path = replacements.get(name) or wheel.archive.inflate(member)
+            entry.file_size = os.path.getsize(path)
+            with open(path, "rb") as source, archive.open(entry, "w") as packed:
+                shutil.copyfileobj(source, packed)
+
+
+def _with_new_hashes(record: str, replacements: Mapping[str, str]) -> str:
+    rows = (row for row in csv.reader(record.splitlines()) if row and row[0] not in replacements)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for name, path in replacements.items():
+        with open(path, "rb") as file:
+            digest = base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest())
+        writer.writerow((name, f"sha256={digest.decode().rstrip('=')}", os.path.getsize(path)))
+    writer.writerows(rows)
+    return text.getvalue()

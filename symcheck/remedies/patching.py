@@ -1,0 +1,35 @@
+"""The changes that can be made to a finished file, with no compiler."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeGuard
+
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Finding
+from symcheck.simulation.changes import Change, ClearStackFlag, EditSearchPath, LinkLibrary
+
+Patch = LinkLibrary | EditSearchPath | ClearStackFlag
+
+
+def patches_for(findings: Iterable[Finding]) -> Iterator[Patch]:
+    """For each proven fault, the first of its fixes that needs nothing else."""
+    for finding in findings:
+        if finding.fix and finding.confidence == "proven" and finding.severity != "note":
+            ways = map(changes_of, (finding.fix, *finding.fix.alternatives))
+            whole = next((way for way in ways if way and all(map(_is_patch, way))), ())
+            yield from filter(_is_patch, whole)
+
+
+def describe(patch: Patch) -> str:
+    if isinstance(patch, LinkLibrary):
+        instead = f", in place of {patch.instead_of}" if patch.instead_of else ""
+        return f"needs {patch.name}{instead}"
+    if isinstance(patch, EditSearchPath):
+        added = [f"searches {entry}" for entry in patch.add]
+        dropped = [f"no longer searches {entry}" for entry in patch.drop if entry not in patch.add]
+        return ", ".join((*added, *dropped))
+    return "no longer asks for an executable stack"
+
+
+def _is_patch(change: Change) -> TypeGuard[Patch]:
+    is_static = isinstance(change, LinkLibrary) and not change.name
+    return isinstance(change, Patch) and not is_static

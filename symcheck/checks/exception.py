@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from pathlib import PurePath
 
 from symcheck.checks.log import explain_log
 from symcheck.checks.options import Options
@@ -30,19 +31,23 @@ def explain_exception(error: BaseException, options: Options, *, text_only: bool
     """Where the process shows no fault, the traceback is read as any log is."""
     if not text_only and options.python is None:
         with open_session(options._replace(variables=live.first_variables())) as session:
-            for one in reversed(_chain(error)):
-                if result := _diagnosed(session, one, options):
-                    return DetailedReport(session.target.summary(), (result,))
+            # A fallback that is not installed is not what matters beside a failed load.
+            for is_missing in (False, True):
+                alike = (
+                    e for e in _chain(error) if isinstance(e, ModuleNotFoundError) is is_missing
+                )
+                found = filter(None, (_diagnosed(session, one, options) for one in alike))
+                if results := tuple({result.path: result for result in found}.values()):
+                    return DetailedReport(session.target.summary(), results)
     return explain_log("".join(traceback.format_exception(error)), options, text_only=text_only)
 
 
 def _chain(error: BaseException) -> list[BaseException]:
-    """It and those that led to it, even ones that `from None` hides."""
+    """Those that led to it, even ones that `from None` hides, and then itself."""
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) and len(chain) < _MAX_CHAIN:
         chain.append(earlier)
-    # A fallback that is missing as well is not what matters; the first failed load is.
-    return sorted(chain, key=lambda one: not isinstance(one, ModuleNotFoundError))
+    return chain[::-1]
 
 
 def _diagnosed(session: Session, error: BaseException, options: Options) -> DetailedResult | None:
@@ -75,8 +80,9 @@ def _failed_steps(target: Target, error: BaseException) -> tuple[OpenLibrary | L
     if frames and frames[-1].f_globals.get("__name__") == "ctypes":
         names = frames[-1].f_locals
         name, function = vars(names.get("self", error)).get("_name"), names.get("name_or_ordinal")
-        if isinstance(name := names.get("name", name) if function is None else name, str):
-            step = OpenLibrary.with_mode(name, names.get("mode") or 0, caller="_ctypes")
+        name = names.get("name", name) if function is None else name
+        if isinstance(name, str | PurePath) and isinstance(error, OSError | AttributeError):
+            step = OpenLibrary.with_mode(str(name), names.get("mode") or 0, caller="_ctypes")
             return (step, LookUp(step, function)) if isinstance(function, str) else (step,)
     blamed = re.match(_BLAMED, str(error))
     return (OpenLibrary(blamed[1]),) if blamed and target.tree.is_file(blamed[1]) else ()

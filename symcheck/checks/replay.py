@@ -6,17 +6,20 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.options import Options
-from symcheck.checks.program import follow
+from symcheck.checks.program import Followed, follow, is_swallowed
 from symcheck.checks.real_failure import with_real_failure
 from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.host.tracing import Opened, Trace
+from symcheck.loading.failures import Refused
+from symcheck.programs.history import Event, Fate
 from symcheck.programs.steps import LookUp, OpenLibrary, Program
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
@@ -31,16 +34,45 @@ class Ending(NamedTuple):
     status: int
     crash: int  # the signal, if it is one that a bad library brings
 
+    @property
+    def may_be_for_a_load(self) -> bool:
+        return self.status > 0 or bool(self.crash)
+
 
 def replayed(name: str, trace: Trace, ending: Ending, options: Options) -> DetailedReport:
-    with open_session(
-        options._replace(python=options.python or _interpreter(trace, options))
-    ) as session:
-        result = _of_trace(session, name, trace, ending, options)
+    variables = {**(options.variables or {}), **_set_by_env(ending.command)}
+    options = options._replace(variables=variables)
+    python = options.python or _interpreter(trace, options)
+    with open_session(options._replace(python=python)) as session:
+        read = _from_source(session, ending)
+        last = _last_of_its_own(session.target, trace) if ending.may_be_for_a_load else None
+        if last and read and not ending.crash and _gets_over(read, last):
+            last = None
+        result = _of_trace(session, name, trace, last, options)
         if ending.status and not any(finding.severity == "error" for finding in result.findings):
-            result = _unexplained(session, result, trace, ending, options)
+            result = _unexplained(session, result, trace, ending, read, options)
     report = DetailedReport(session.target.summary(), (result,))
     return without_ignored(report, [*map(Ignore, options.ignore)])
+
+
+def _set_by_env(command: Sequence[str]) -> dict[str, str]:
+    words = command[1:] if os.path.basename(command[0]) == "env" else ()
+    return dict(word.split("=", 1) for word in takewhile(lambda word: "=" in word, words))
+
+
+def _from_source(session: Session, ending: Ending) -> Followed | None:
+    """The trace does not tell what a program that has failed catches, or does not find."""
+    if ending.status > 0 and not ending.crash and (program := _program_in(ending.command)):
+        with suppress(InputError):
+            return follow(session, program, None)
+    return None
+
+
+def _gets_over(read: Followed, opened: Opened) -> bool:
+    """Whether the source is seen to catch that load's failure, or only to ask for a function."""
+    events = [e for e in read.history.events if e.error and _name_of(e.step) == opened.name]
+    is_caught = (e.fate is Fate.CAUGHT and not is_swallowed(read.history, e) for e in events)
+    return bool(events) and all(is_caught)
 
 
 def _interpreter(trace: Trace, options: Options) -> str:
@@ -52,41 +84,56 @@ def _interpreter(trace: Trace, options: Options) -> str:
 
 
 def _of_trace(
-    session: Session, name: str, trace: Trace, ending: Ending, options: Options
+    session: Session, name: str, trace: Trace, last: Opened | None, options: Options
 ) -> DetailedResult:
-    target = session.target
-    loaded = {opened.name for opened in trace.opened if opened.has_loaded}
-    opened = [one for one in trace.opened if one.name in loaded or not one.is_probe]
-    last = _last_of_its_own(target, opened) if ending.status else None
-    steps = list(_steps(target, opened, last))
+    """`last` is the load that may have ended the program."""
+    loaded, opened = _loaded(trace), _in_earnest(trace)
+    steps = tuple(_steps(session.target, opened, last))
     fatal = {last.name, *(last.lacked or ())[:1]} if last else set()
-    followed = follow(session, Program(recorded=tuple(steps), ended_by=tuple(fatal)), None)
-    is_real = fatal.union(one.name for one in opened if one.name not in loaded or one.lacked)
-    loads = [
-        one for one in followed.loads if not one.event.error or _name_of(one.event.step) in is_real
-    ]
-    if not ending.status:  # whatever was refused, the program has got over it
+    followed = follow(session, Program(recorded=steps, ended_by=tuple(fatal)), None)
+    really_failed = {one.name for one in opened if one.name not in loaded or one.lacked}
+    really_found = {one.name for one in opened if one.was_found}
+
+    def is_as_it_was(event: Event) -> bool:
+        is_lost = event.load and not event.load.root and _name_of(event.step) in really_found
+        is_refused = event.load and any(isinstance(f, Refused) for f in event.load.failures)
+        is_real = isinstance(event.step, LookUp) or _name_of(event.step) in really_failed
+        return not event.error or bool(is_real and (is_refused or not is_lost))
+
+    loads = [one for one in followed.loads if is_as_it_was(one.event)]
+    if last is None:  # whatever was refused, the program has got over it
         loads = [
             one._replace(result=_as_notes(one.result))
             for one in loads
             if one.result.verdict != "loads"
         ]
     result = program_result(session, name, followed._replace(loads=loads), loads, options)
-    told = {_name_of(event.step) for event in followed.history.events if event.error}
+    told = {_name_of(e.step) for e in followed.history.events if e.error and is_as_it_was(e)}
     untold = dict.fromkeys(
-        one.name for one in opened if one.name not in loaded | told and one.lacked
+        one.name
+        for one in opened
+        if one.name not in loaded | told and (one.lacked or one.was_found)
     )
     return replace(result, not_followed=tuple(f"{path}: {_ELSEWHERE}" for path in untold))
+
+
+def _loaded(trace: Trace) -> set[str]:
+    return {opened.name for opened in trace.opened if opened.has_loaded}
+
+
+def _in_earnest(trace: Trace) -> list[Opened]:
+    loaded = _loaded(trace)
+    return [one for one in trace.opened if one.name in loaded or not one.is_probe]
 
 
 def _name_of(step: object) -> str:
     return getattr(step.library if isinstance(step, LookUp) else step, "name", "")
 
 
-def _last_of_its_own(target: Target, opened: list[Opened]) -> Opened | None:
+def _last_of_its_own(target: Target, trace: Trace) -> Opened | None:
     """Python may load more of its standard library just to print a traceback."""
     standard = f"{target.interpreter.standard_library}/lib-dynload/"
-    asked = (one for one in reversed(opened) if one.caller is not None)
+    asked = (one for one in reversed(_in_earnest(trace)) if one.caller is not None)
     return next(
         (
             one
@@ -126,7 +173,12 @@ def _as_notes(result: DetailedResult) -> DetailedResult:
 
 
 def _unexplained(
-    session: Session, result: DetailedResult, trace: Trace, ending: Ending, options: Options
+    session: Session,
+    result: DetailedResult,
+    trace: Trace,
+    ending: Ending,
+    read: Followed | None,
+    options: Options,
 ) -> DetailedResult:
     """The loader never hears of a module that is not found, or of why a package gives up."""
     if ending.crash:
@@ -140,18 +192,15 @@ def _unexplained(
             result, conclusion=f"The last file that it opened is {last}." if last else ""
         )
         return with_real_failure(result, "crashes", words, f"{words} (core dumped)")
-    if ending.status > 0 and (program := _program_in(ending.command)):
-        with suppress(InputError):
-            followed = follow(session, program, None)
-            read = program_result(session, str(result.path), followed, followed.loads, options)
-            if read.verdict == "fails":
-                return replace(read, remark=f"{read.remark}; read from its source", not_followed=())
+    if read:
+        told = program_result(session, str(result.path), read, read.loads, options)
+        if told.verdict == "fails":
+            return replace(told, remark=f"{told.remark}; read from its source", not_followed=())
+    how = f"status {ending.status}" if ending.status > 0 else f"signal {-ending.status}"
     failed = "no load failed" if not result.findings else "no failed load seems to be why"
     advice = "`symcheck explain` reads its output" if trace.opened else ""
-    remark = "; ".join(
-        filter(None, (f"it ended with status {ending.status}, and {failed}", advice))
-    )
-    return replace(result, remark=remark)
+    remark = "; ".join(filter(None, (f"it ended with {how}, and {failed}", advice)))
+    return replace(result, verdict="unknown", loader_error=None, remark=remark)
 
 
 def _program_in(command: Sequence[str]) -> Program | None:

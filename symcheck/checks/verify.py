@@ -45,7 +45,7 @@ def verified_imports(
     for event in () if module else history.events:
         if event.fate in (Fate.DONE, Fate.FATAL) and event.context.is_certain:
             steps += _words_for(target, event)
-    real = _run(target, ["", "", "steps", "", *steps], dict(target.variables))
+    real = _run(target, ["", "", "steps", "", *steps], dict(history.start.variables))
     return _with_real(result, real, is_excused=False)
 
 

@@ -1,7 +1,9 @@
 """`symcheck run`. The report goes to standard error, since standard output is the program's."""
 
 import argparse
+import io
 import os
+import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from typing import TextIO
@@ -45,20 +47,26 @@ def run(arguments: argparse.Namespace) -> int:
     options = Options(
         python=arguments.python, ignore=tuple(arguments.ignore), variables=dict(os.environ)
     )
-    with _open(arguments.output, arguments.rest) as stream:
-        status, traces = run_traced(arguments.rest)
-        try:
+    status = None
+    try:
+        with _open(arguments.output, arguments.rest) as stream:
+            status, traces = run_traced(arguments.rest)
             report = settings.apply(check_run(arguments.rest, status, traces, options))
             with redirect_stdout(stream):
                 print_report(report, arguments.format, arguments.verbose - arguments.quiet)
-        except InputError as error:  # the program has run, and its status still counts
-            complain(str(error))
+    except (InputError, OSError) as error:
+        if status is None:
+            raise
+        complain(f"no report could be made: {error}")  # the program's status still counts
+    if status == -signal.SIGINT:  # a shell's loop stops only if its command dies of it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
     return status if status >= 0 else 128 - status
 
 
 def _open(path: str | None, command: list[str]) -> AbstractContextManager[TextIO]:
     if path is None:
-        return nullcontext(sys.stderr)
+        return nullcontext(sys.stderr or io.StringIO())  # it is None if it has been closed
     if os.path.isfile(path) and any(
         os.path.exists(w) and os.path.samefile(w, path) for w in command
     ):

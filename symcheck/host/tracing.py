@@ -15,6 +15,7 @@ _MAX_TRACE = 1 << 26
 # glibc: elf/dl-load.c, dl-reloc.c, dl-init.c, dl-open.c, dl-catch.c and csu/libc-start.c
 _LINE = re.compile(
     r":\t(?:file=(?P<opened>.*) \[0\];  dynamically loaded by (?P<caller>.*) \[0\]"
+    r"|file=(?P<found>.*) \[0\];  generating link map"
     r"|calling init: (?P<started>.*)|opening file=(?P<finished>.*) \[0\]; direct"
     r"|relocation processing: .* \((?P<lazy>lazy)\)"
     r"|add (?P<made_global>.*) \[0\] to global scope"
@@ -32,6 +33,7 @@ class Opened:
     caller: str | None = None  # the file that asked for it; None if it was only made global
     is_global: bool = False
     lazy: bool = False
+    was_found: bool = False
     has_loaded: bool = False
     # The file and the symbol of the last failed look-up since, by dlsym or by a lazy call.
     lacked: tuple[str, str] | None = None
@@ -116,10 +118,10 @@ def read_trace(text: str) -> list[Trace]:
             unfinished.get(os.path.basename(line["started"]), Opened("")).has_loaded = True
         elif line["finished"]:
             unfinished.pop(os.path.basename(line["finished"]), Opened("")).has_loaded = True
-        elif line["lazy"]:
-            last.lazy = True
-        elif line["symbol"]:
-            last.lacked = line["blamed"], line["symbol"]
+        elif line["found"] or line["lazy"] or line["symbol"]:
+            last.was_found |= line["found"] == last.name
+            last.lazy |= bool(line["lazy"])
+            last.lacked = (line["blamed"], line["symbol"]) if line["symbol"] else last.lacked
         elif traces and line["opened"]:
             last = unfinished[os.path.basename(line["opened"])] = Opened(
                 line["opened"], line["caller"]

@@ -121,10 +121,11 @@ class Control:
         site = self.frame.site if self.frames else None
         self.history.note(Gap(site, reason, is_decisive and self.is_certain))
 
-    def lose_track(self, what: str) -> None:
+    def lose_track(self, what: str, *, is_rare: bool = False) -> None:
         """A package's own branches that may never be taken are too many to tell of."""
-        if self.is_own or self.is_certain:
-            self.note(f"{what} cannot be worked out", is_decisive=self.is_own)
+        if self.is_own or self.is_certain or is_rare:
+            site = self.frame.site if self.frames else None
+            self.history.note(Gap(site, f"{what} cannot be worked out", self.is_own))
 
     def guess(self, name: str = "") -> Unknown:
         self.guesses += 1

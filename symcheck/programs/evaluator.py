@@ -91,6 +91,7 @@ class Evaluator(Objects):
         main.is_open = is_notebook(path)  # IPython has names of its own
         if is_notebook(path):
             self._facts["cwd"] = os.path.dirname(path)
+            self.imports.path.insert(1, "")  # IPython's, which follows `%cd`
         else:
             main.names |= {"__file__": path, "__package__": None}
         self._facts["sys.argv"] = self.control.unsettle([script])
@@ -165,10 +166,13 @@ class Evaluator(Objects):
 
     def statements(self, piece: Piece) -> list[ast.stmt]:
         parsed = self._sources.parsed(piece.text)
-        for line in parsed.unread[:1]:
+        if parsed.error is None:
+            return parsed.body
+        is_own = self._sources.origin(piece.path) is Origin.OWN
+        is_invalid = is_own and self._sources.syntax_error(piece.text)
+        for line in [parsed.error.lineno or 1] if is_invalid else parsed.unread[:1]:
             site = Site(piece.path, piece.line + line - 1, piece.cell)
-            is_own = self._sources.origin(piece.path) is Origin.OWN
-            reason = f"it cannot be parsed: {parsed.error.msg if parsed.error else ''}"
+            reason = f"it cannot be parsed: {parsed.error.msg}"
             self.control.history.note(Gap(site, reason, is_decisive=is_own))
             if self.control.frames:
                 self.control.frame.scope.module.is_open = True

@@ -217,12 +217,20 @@ class Expressions(ABC):
                     found.append((self.value(node.key), self.value(node.value)))
                 else:
                     found.append(self.value(node.elt))
+            if self.control.is_unsettled(found) and self.control.is_own:
+                self._perhaps(lambda: self._unknown_round(node))
         finally:
             frame.scope = outer
         if not isinstance(node, ast.DictComp):
             return found
         mapping = self._mapping(found)
         return self.control.unsettle(mapping) if self.control.is_unsettled(found) else mapping
+
+    def _unknown_round(self, node: Comprehension) -> None:
+        """It stands for all those that cannot be worked out."""
+        for loop in node.generators:
+            self.assign(loop.target, UNKNOWN)
+        self.value(node.value if isinstance(node, ast.DictComp) else node.elt)
 
     def _rounds(self, loops: list[ast.comprehension], found: list[Value]) -> Iterator[None]:
         """Binds the loops' names for each item in turn."""

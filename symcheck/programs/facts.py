@@ -62,6 +62,7 @@ def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
         "sys.version": f"{interpreter.release} ",
         "sys.hexversion": major << 24 | minor << 16 | micro << 8 | 0xF0,
         "sys.implementation.name": "cpython",
+        "sys.implementation.cache_tag": f"cpython-{major}{minor}",
         "sys.maxsize": (1 << target.system.processor.bits - 1) - 1,
         "sys.byteorder": "little" if target.system.processor.little_endian else "big",
         "sys.abiflags": interpreter.abi_flags,

@@ -50,6 +50,11 @@ class Files:
         self.models: dict[str, Model] = {
             **{name: partial(operations.apply, control, model) for name, model in on_disk.items()},
             "os.chdir": self._change_folder,
+            "Path.open": self._open,
+            **dict.fromkeys(
+                ("Path.write_text", "Path.write_bytes"),
+                lambda path, *_, **__: self._open(path, "w"),
+            ),
             "builtins.open": self._open,
             "io.open": self._open,
         }

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, product
+from math import prod
 from pathlib import PurePosixPath
 
 from symcheck.programs import operations
@@ -70,6 +72,8 @@ class Functions:
             **dict.fromkeys(("os.system", *(f"subprocess.{n}" for n in _COMMANDS)), self._command),
             **dict.fromkeys(("shutil.copy", "shutil.copyfile", "os.symlink"), self._command),
             **dict.fromkeys(("sys.exit", "os._exit"), self._exit),
+            "itertools.product": partial(self._from_items, _product),
+            "itertools.chain": partial(self._from_items, lambda *lists: list(chain(*lists))),
             "method": partial(operations.method, control),
             "json.load": self._load_json,
             "copy.copy": lambda value: operations.method(control, value, "copy"),
@@ -84,7 +88,8 @@ class Functions:
         made = make(*lists)
         if not any(map(self._control.is_unsettled, lists)):
             return made
-        return self._control.unsettle(made) if made or isinstance(made, list) else UNKNOWN
+        is_container = isinstance(made, list) or (made and made is not UNKNOWN)
+        return self._control.unsettle(made) if is_container else UNKNOWN
 
     def _dictionary(self, value: Value, named: dict[str, Value]) -> Value:
         if value is None:
@@ -145,6 +150,10 @@ class Functions:
             raise Raised(kinds_of("SystemExit"))
         elif self._control.is_certain and not self._control.has_failed:
             raise ExitError
+
+
+def _product(*lists: list[Value]) -> Value:
+    return list(product(*lists)) if prod(map(len, lists)) < operations.MAX_ITEMS else UNKNOWN
 
 
 class ExitError(Exception):

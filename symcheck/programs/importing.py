@@ -2,6 +2,7 @@
 
 import os
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from symcheck.programs.control import Control
 from symcheck.programs.files import Files, Model
@@ -13,6 +14,12 @@ from symcheck.targets.modules import Place
 from symcheck.targets.site_folders import SiteFolders
 
 _RESTARTS = ("execv", "execve", "execvp", "execvpe", "execl", "execle", "execlp", "execlpe")
+
+
+class _ModuleInfo(NamedTuple):
+    module_finder: Value
+    name: str
+    ispkg: bool
 
 
 class Importing:
@@ -41,6 +48,9 @@ class Importing:
             "inspect.currentframe": self._frame,
             "inspect.getfile": self._file_of,
             "inspect.getsourcefile": self._file_of,
+            "pkgutil.iter_modules": self._modules_in,
+            "runpy.run_path": self._run_path,
+            "runpy.run_module": self._run_module,
             "pkgutil.extend_path": self._extend_path,
             "site.addsitedir": self._add_site,
             "sysconfig.get_config_var": lambda name: settings.get(str(name), UNKNOWN),
@@ -117,6 +127,37 @@ class Importing:
         if isinstance(module, Module):
             self._imports.load(module)
         return module
+
+    def _run_path(
+        self, path: Value, *_: Value, run_name: Value = "<run_path>", **__: Value
+    ) -> Value:
+        module = self._module_of(self._spec_of_file(run_name, path))
+        if isinstance(module, Module) and not module.path.endswith(".py"):
+            self._control.lose_track("what is run here")
+        else:
+            self._execute(module)
+        return UNKNOWN
+
+    def _run_module(self, name: Value, *_: Value, run_name: Value = None, **__: Value) -> Value:
+        spec = self._find_spec(name)
+        is_plain = isinstance(spec, Instance) and "." not in name
+        if is_plain and not spec.names["submodule_search_locations"]:
+            return self._run_path(spec.names["origin"], run_name=run_name or name)
+        self._control.lose_track("what is run here")
+        return UNKNOWN
+
+    def _modules_in(self, path: Value = None, prefix: Value = "") -> Value:
+        if not isinstance(path, list) or not self._control.is_known(path, prefix):
+            return UNKNOWN
+        folders = [self._files.absolute(folder) for folder in path]
+        files = (name for folder in folders for name in self._sources.target.tree.names(folder))
+        names = sorted({name.partition(".")[0] for name in files} - {"__init__", ""})
+        places = ((name, self._sources.finder.place_in(name, folders)) for name in names)
+        return [
+            _ModuleInfo(UNKNOWN, prefix + name, bool(place.folders))
+            for name, place in places
+            if place and place.file
+        ]
 
     def _folder_of(self, package: Value) -> Value:
         module = package if isinstance(package, Module) else self._import_module(package)

@@ -16,6 +16,7 @@ from symcheck.programs.steps import RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, OpenLib
 from symcheck.programs.values import UNKNOWN, Library, Raised, Value
 
 _MAX_GUESSES = 100
+_NOT_IN_PATHS = r"[\0\ud800-\udc7f\udd00-\udfff]"
 _OF_CTYPES = ("_name", "_handle", "_FuncPtr", "_func_flags_", "_func_restype_")
 
 
@@ -130,14 +131,17 @@ class Libraries:
         control = self._control
         if name is None or (isinstance(mode, int) and mode & RTLD_NOLOAD):
             return None
-        mode = (
-            mode if isinstance(mode, int) else RTLD_GLOBAL
-        )  # so that nothing fails for want of it
+        if not isinstance(mode, int):
+            mode = RTLD_GLOBAL  # so that nothing fails for want of it
         if isinstance(name, bytes | PurePosixPath):
             name = os.fsdecode(name)
-        if not isinstance(name, str) or "\0" in name or self._is_yet_to_be_made(name):
+        if (
+            not isinstance(name, str)
+            or re.search(_NOT_IN_PATHS, name)
+            or self._is_yet_to_be_made(name)
+        ):
             control.guess()
-            control.lose_track("which library is opened here")
+            control.lose_track("which library is opened here", is_rare=True)
             self._guess(bool(mode & RTLD_GLOBAL))
             return None
         if caller is None or (

@@ -4,6 +4,7 @@ import json
 import re
 
 from symcheck.errors import InputError
+from symcheck.programs.syntax import parse
 
 # The cell magics whose body IPython runs as Python, in the notebook's own process.
 _RUNS_BODY = ("time", "timeit", "capture", "prun")
@@ -44,6 +45,10 @@ def _as_python(source: str) -> str:
             makes_files = magic[1] in ("writefile", "file") or re.search(_MAKES_FILES, source)
             return _stand_in("make" if makes_files else "")
         source = "\n" * magic[0].count("\n") + source[magic.end() :]
+    indent = re.match(r"(?:[ \t]*\n)*([ \t]*)", source)  # IPython takes the first line's away
+    source = re.sub(f"(?m)^{indent[1] if indent else ''}", "", source)
+    if parse(source).error is None:  # a line that starts with `%` only goes on an expression
+        return source
     return _MAGIC.sub(_without_magic, _HELP.sub("", source))
 
 
@@ -56,6 +61,11 @@ def _without_magic(found: re.Match[str]) -> str:
 def _stand_in(command: str) -> str:
     """Python with the same effect on what is found later."""
     word, _, rest = command.strip().partition(" ")
+    if word == "time" and not parse(rest.strip()).error:
+        return rest.strip()
+    if word == "run":
+        script = next((one for one in rest.split() if not one.startswith("-")), "")
+        return f"__import__('runpy').run_path({script!r}, run_name='__main__')"
     if word == "cd" and "$" not in rest and "{" not in rest:
         return f"__import__('os').chdir({rest.strip().strip(chr(34) + chr(39))!r})"
     return "__import__('os').system(unknown)" if re.search(_MAKES_FILES, command) else "pass"

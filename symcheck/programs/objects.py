@@ -309,8 +309,20 @@ class Objects(Statements):
             foreign = next((base for base in self.bases(kind) if isinstance(base, Unknown)), None)
             if foreign and foreign.name == "ctypes.CDLL" and isinstance(start, Unknown):
                 return self.call(foreign, *values, **named)
-            self.call(start, *values, **named)
+            if isinstance(start, Unknown) and kind.is_decorated("dataclass"):
+                self._start_dataclass(instance, kind, values, named)
+            else:
+                self.call(start, *values, **named)
         return instance
+
+    def _start_dataclass(
+        self, instance: Instance, kind: Class, values: tuple[Value, ...], named: dict[str, Value]
+    ) -> None:
+        classes = (one for one in self._lineage(kind)[::-1] if isinstance(one, Class) and one.node)
+        lines = (line for one in classes for line in one.node.body)
+        fields = dict.fromkeys(ast.unparse(n.target) for n in lines if isinstance(n, ast.AnnAssign))
+        instance.names |= dict(zip(fields, values, strict=False)) | named
+        self.call(self._member(kind, "__post_init__", instance))
 
     def inherited(self) -> Value:
         """For `super()`: the attributes of the bases of the class whose method is running."""

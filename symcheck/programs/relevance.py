@@ -28,7 +28,7 @@ _LOADING = (
 )
 _IMPORTING = (
     *("import_module", "__import__", "sys.path", "sys.modules", "meta_path", "__path__"),
-    *("addsitedir", "environ[", "environ.setdefault", "environ.update", "chdir"),
+    *("runpy.", "addsitedir", "environ[", "environ.setdefault", "environ.update", "chdir"),
 )
 _IN_ANY = (*_LOADING, *_IMPORTING)
 _IN_STATEMENTS = (*_IN_ANY, "exec(", "exit(")

@@ -50,11 +50,14 @@ class Sources:
             return [
                 Piece(path, one.text, one.line) for one in outline(path, self.text, is_main=True)
             ]
-        error = self.parsed(text).error
-        # Only for these versions does our own parser know all that the target's takes.
-        if error and (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]:
+        if error := self.syntax_error(text):
             raise InputError(f"{shown}:{error.lineno or 1}: not valid Python: {error.msg}")
         return [Piece(path, text)]
+
+    def syntax_error(self, text: str) -> SyntaxError | None:
+        """Only for some versions does our own parser know all that the target's takes."""
+        is_known = (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]
+        return self.parsed(text).error if is_known else None
 
     @cached_property
     def hooks(self) -> str:

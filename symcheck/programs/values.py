@@ -108,7 +108,9 @@ class Definition:
 
     def is_decorated(self, *names: str) -> bool:
         decorators = getattr(self.node, "decorator_list", ())
-        return any(ast.unparse(one).rpartition(".")[2] in names for one in decorators)
+        return any(
+            ast.unparse(getattr(one, "func", one)).rpartition(".")[2] in names for one in decorators
+        )
 
 
 class Function(Definition):

@@ -64,6 +64,14 @@ REACHING = {
     "generator": "import ctypes\ndef paths():\n    yield './libbad.so'\nctypes.CDLL(next(paths()))",
     "word size": "import struct\nif struct.calcsize('P') * 8 in (32, 64):\n    import bad",
     "exec": "exec('import bad')",
+    "plugins": "import importlib, pkg, pkgutil\n"
+    "[importlib.import_module('pkg.' + m.name) for m in pkgutil.iter_modules(pkg.__path__)]",
+    "runpy": "import runpy\nrunpy.run_path('starry/job.py', run_name='__main__')",
+    "product": "import ctypes, itertools\n"
+    "for a, b in itertools.product(['./lib'], ['bad.so']):\n    ctypes.CDLL(a + b)",
+    "dataclass": "import ctypes, dataclasses\n@dataclasses.dataclass(eq=False)\nclass A:\n"
+    "    name: str\n    end: str = '.so'\n    def __post_init__(self):\n"
+    "        ctypes.CDLL(self.name + self.end)\nA('./libbad')",
     "chdir": "import ctypes, os\nos.chdir('lib')\nctypes.CDLL('../libbad.so')",
 }
 # Each of these passes the broken file by, or gets over it.
@@ -109,6 +117,7 @@ def built(tmp_path_factory):
     for stem in ("bad", "pkg/bad", "starry/bad", "space/bad", "lib/hidden"):
         project.bad(stem)
     project.good("good"), project.good("pkg/good")
+    project.write("starry/job.py", "if __name__ == '__main__':\n    import bad")
     project.bad_library("libbad.so"), project.good_library("libgood.so")
     project.write("pkg/__init__.py", "")
     project.write("starry/__init__.py", "__all__ = ['bad']")

@@ -46,7 +46,37 @@ def test_a_healthy_run_adds_one_line(project, monkeypatch):
 
 
 def test_a_failure_that_has_nothing_to_do_with_loading(project):
-    assert diagnosed(project, "import json\nraise SystemExit(7)") == ("loads", [])
+    assert diagnosed(project, "import json\nraise SystemExit(7)") == ("unknown", [])
+
+
+def test_a_failure_that_is_caught_is_not_blamed_for_another(project):
+    project.bad("bad")
+    source = "try:\n    import bad\nexcept ImportError:\n    pass\nopen('absent.csv')"
+    assert diagnosed(project, source) == ("unknown", [("note", "unresolved-symbol")])
+
+
+def test_variables_that_env_sets(project):
+    project.bad_library("lib/libbad.so")
+    project.write("main.py", "import ctypes\nctypes.CDLL('libbad.so')")
+    command = [*RUN, "--", "env", "LD_LIBRARY_PATH=lib", project.env.python, "main.py"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "1 symbol is unresolved:\n    nowhere_at_all" in said
+
+
+def test_a_library_that_was_found_is_not_said_to_be_lost(project):
+    project.bad_library("lib/libbad.so")
+    source = "import ctypes, os\nos.chdir('lib')\nctypes.CDLL('./libbad.so')"
+    assert diagnosed(project, source) == ("fails", [("error", "unresolved-symbol")])
+
+
+def test_the_status_survives_a_report_that_cannot_be_written(project):
+    assert run(project, "raise SystemExit(7)", "--output", "/dev/full").returncode == 7
+    closed = ["sh", "-c", '"$@" 2>&-', "sh", *RUN, "--", project.env.python, "-c", "pass"]
+    assert subprocess.run(closed).returncode == 0
+
+
+def test_an_interrupted_program_interrupts_the_shell_too(project):
+    assert run(project, "raise KeyboardInterrupt").returncode == -signal.SIGINT
 
 
 def test_a_load_that_the_source_does_not_show(project):

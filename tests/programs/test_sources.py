@@ -180,3 +180,33 @@ def test_a_python_2_that_virtualenv_has_made(shop):
     report = symcheck.check("main.py", "env")
     assert report.environment.python == str(shop.root / "env/bin/python")
     assert report.results[0].verdict == "loads"
+
+
+@pytest.mark.parametrize(
+    "cell", ["%time import bad", "%run -i job.py", "  import bad", "('%s'\n%str(1))\nimport bad"]
+)
+def test_what_a_notebook_runs_in_other_ways(project, cell):
+    project.bad("bad"), project.write("job.py", "import bad")
+    assert notebook(project, cell).verdict == "fails"
+
+
+def test_a_notebook_imports_from_where_it_has_gone(project):
+    project.good("good")
+    assert notebook(project, "%cd ..", "import good", name="books/a.ipynb").verdict == "loads"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import helper",
+        "import os\n[__import__(name) for name in os.urandom(1).decode()]",
+        "import os\nfor name in os.urandom(1).decode():\n    __import__(name)",
+        "import ctypes\nctypes.CDLL('\\ud800.so')",
+        "import pathlib\npathlib.Path('made.py').write_text('')\nimport made",
+    ],
+)
+def test_no_comfort_where_the_track_is_lost(project, source):
+    project.write("helper.py", "print 'for Python 2'"), project.write("main.py", source)
+    (result,) = project.check().results
+    assert (result.verdict, result.findings) == ("unknown", ())
+    assert result.not_followed

@@ -32,9 +32,7 @@ def test_a_package_works_with_every_library_patched(shop, package):
     shutil.copytree(site / package, package)
     for vendored in site.glob("*.libs"):
         (shop.root / vendored.name).symlink_to(vendored)
-    paths = [
-        path for path in (shop.root / package).rglob("*.so*") if b"ELF" in path.read_bytes()[:4]
-    ]
+    paths = [p for p in (shop.root / package).rglob("*.so*") if b"ELF" in p.read_bytes()[:4]]
     assert paths
     with closing(Reader()) as reader:
         for path in paths:

@@ -30,6 +30,13 @@ def wheels(session):
 
 
 @nox.session
+def pasting(session):
+    """Pastes the first fix in broken real environments, and imports. See docs/installing.md."""
+    session.install("pip", "-e", ".[test]")
+    session.run("python", "-m", "tests.pasting", *session.posargs)
+
+
+@nox.session
 def agreement(session):
     """The simulated loader against the real one, on random graphs. See docs/loader.md."""
     session.install("-e", ".[test]")

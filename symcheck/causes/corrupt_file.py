@@ -12,8 +12,9 @@ from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.refusals import refusal_in
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
-from symcheck.remedies.install import reinstall_fix
+from symcheck.remedies.install import reinstall_fix, system_reinstall_fix
 from symcheck.report import Fix
+from symcheck.report.types import any_of
 from symcheck.wording import count, shell_path
 
 CAUSE = Cause(
@@ -43,7 +44,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             f"the file {predicate}" if own else f"`{os.path.basename(failure.path)}` {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
-            fix=advice or _fresh_copy(case, failure.path),
+            fix=_fresh_copy(case, failure.path, advice),
             subject=failure.path,
             covers=[failure],
         )
@@ -94,10 +95,16 @@ def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
     return predicate, Fix(advice) if advice else None
 
 
-def _fresh_copy(case: Case, path: str) -> Fix:
-    if owner := case.target.installed.owner(path):
-        return reinstall_fix(case.target, owner)
-    return Fix(f"build or download {shell_path(case.tidy(path))} again")
+def _fresh_copy(case: Case, path: str, advice: Fix | None = None) -> Fix:
+    """`advice` is for whoever builds the file."""
+    from symcheck.evidence.provenance import origin_of_file
+
+    target, kind = case.target, origin_of_file(case.target, path).kind
+    if kind == "system":
+        return system_reinstall_fix(target.tree.real_path(path), "install its package again")
+    if (owner := target.installed.owner(path)) and kind != "build":
+        return any_of(reinstall_fix(target, owner), *filter(None, [advice]))
+    return advice or Fix(f"build or download {shell_path(case.tidy(path))} again")
 
 
 @CAUSE.on(Suspicion.DAMAGED)

@@ -13,7 +13,7 @@ from symcheck.evidence.near_misses import Miss, contrasts, has_twin_form, rename
 from symcheck.formats.image import Image
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
-from symcheck.remedies.fitting_release import fitting_release_fix
+from symcheck.remedies.add_ons import release_fixes
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands, switch_abi_fix
 from symcheck.report import Fix
@@ -115,13 +115,13 @@ def _other_ways(case: Case, consumer: Loaded, provider: Loaded, wanted: int) -> 
     """For a file that came in a package, and that its user would rather not compile."""
     if not case.distribution_of(consumer):
         return
-    yield rebuild_fix(case, consumer, "against what is installed")
     if framework := case.framework_of(provider):
         fits = case.releases_for(consumer).get(framework.module, ())
         releases = case.catalogue.releases(framework.module)
         fitting = [r.version for r in releases if r.version in fits and r.string_abi == 1 - wanted]
-        if fix := fitting_release_fix(case, framework, fitting, None, needs_cuda=False):
-            yield fix
+        yield from release_fixes(case, framework, consumer, fitting, None)
+    else:
+        yield rebuild_fix(case, consumer, "against what is installed")
 
 
 def _tied_to_other_abi(case: Case, consumer: Loaded, wanted: int) -> list[str]:

@@ -16,7 +16,7 @@ from symcheck.frameworks import nvidia
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
-from symcheck.remedies.install import Installer, reinstall_fix
+from symcheck.remedies.install import Installer, other_release_fix, reinstall_fix
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
@@ -78,10 +78,8 @@ def explain_function(case: Case) -> Iterator[Explanation]:
         names, owner = names_of(failures), case.distribution_of(library)
         fix = Fix("install or build a version of it that has them, most often a newer one")
         if owner:
-            upgrade = Installer.of(case.target, owner).upgrade(owner.name)
-            fix = remedy(
-                case.platform, f"install the {owner.name} that the program is written for", upgrade
-            )
+            summary = f"install the {owner.name} that the program is written for"
+            fix = other_release_fix(case.target, owner, summary)
         yield Explanation(
             f"`{library.file_name}` lacks {count(len(names), 'function')} that the program uses",
             Basis.LIKELY,
@@ -137,10 +135,9 @@ def _install_fix(
             f"{nvidia.TITLES[package]} {fit[0]} or newer" for package, fit in fits.items() if fit
         ]
         return _version_fix(next(iter(oldest), None))
-    installer = Installer.of(case.target, owner)
     if pin := unmet_requirement(case.target, user, re.escape(owner.name), owner.version):
-        install = installer.install(f"{owner.name}{pin.specifier}")
-        return remedy(case.platform, f"install the version that {user} requires", install)
+        summary = f"install the {owner.name} that {user} requires"
+        return other_release_fix(case.target, owner, summary, str(pin.specifier))
     for package, fit in fits.items():
         releases = [
             release for release in case.catalogue.releases(package) if release.version in fit
@@ -148,16 +145,16 @@ def _install_fix(
         offered = [
             r.version
             for r in releases
-            if owner.name in r.distributions or installer.tool == "conda"
+            if owner.name in r.distributions or owner.installer == "conda"
         ]
         if offered:
-            install = installer.install(f"{owner.name}=={offered[0]}")
-            return remedy(case.platform, "install the oldest release that has them", install)
+            summary = "install the oldest release that has them"
+            return other_release_fix(case.target, owner, summary, f"=={offered[0]}")
     if owner is user:
         summary = "install the package again, since its files do not match"
         return reinstall_fix(case.target, owner, summary)
     summary = f"install the {owner.name} that it was built against, most often a newer one"
-    return remedy(case.platform, summary, installer.upgrade(owner.name))
+    return other_release_fix(case.target, owner, summary)
 
 
 @CAUSE.on(Suspicion.OTHER_VERSION)

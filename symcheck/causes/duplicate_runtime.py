@@ -14,10 +14,8 @@ from symcheck.evidence.sole_runtimes import OPENMP, QT, WITHOUT_QT, SoleRuntime,
 from symcheck.formats.image import Image
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
-from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
-from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
@@ -39,7 +37,6 @@ off, and results may then be wrong.
 In a whole environment, nothing says that both packages get imported, and this is a note.""",
 )
 
-_HEADLESS = {name: other for pairs in WITHOUT_QT.values() for name, other in pairs.items()}
 _APART = Fix("import the two packages in separate processes")
 
 
@@ -95,6 +92,8 @@ def inspect_installed(target: Target, images: Mapping[str, Image]) -> Iterator[E
 
 
 def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
+    from symcheck.remedies.headless import HEADLESS, headless_fix
+
     fixes = [Fix(runtime.advice), _APART]
     if runtime is OPENMP:
         # The loader knows a file by its inode, so both names then lead to one copy.
@@ -106,15 +105,10 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
             )
             fixes.insert(1, Fix(summary, commands=(command,)))
     for owner in filter(None, map(target.installed.owner, paths)):
-        if runtime is QT and owner.name in _HEADLESS:
-            fixes[0] = _headless_fix(target.platform, Installer.of(target, owner), owner.name)
+        if runtime is QT and owner.name in HEADLESS and owner.origin.kind == "index":
+            installer = Installer.of(target)
+            fixes[0] = headless_fix(target.platform, installer, owner.name, owner.version)
     return any_of(*fixes)
-
-
-def _headless_fix(platform: Platform, installer: Installer, name: str) -> Fix:
-    summary = f"replace {name} with the build that has no Qt"
-    install = installer.install(_HEADLESS[name])
-    return remedy(platform, summary, install, commands=[installer.uninstall(name)])
 
 
 @CAUSE.on(ErrorKind.SECOND_OPENMP)
@@ -134,11 +128,13 @@ def read_openmp_abort(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 @CAUSE.on(Suspicion.SECOND_QT)
 def read_foreign_plugin(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    from symcheck.remedies.headless import headless_fix
+
     known = list(WITHOUT_QT.get(case.package or "", ()))
     installed = [name for name in known if case.clues.version_of(name)] or known
     fix = Fix(QT.advice)
     if installed:
-        fix = _headless_fix(case.platform, Installer.in_log(case), installed[0])
+        fix = headless_fix(case.platform, Installer.in_log(case), installed[0])
     command = "python -m pip list | grep -iE 'qt|pyside'"
     yield Explanation(
         f"`{case.package or 'a package'}` has a Qt of its own, whose plugin another Qt cannot use",

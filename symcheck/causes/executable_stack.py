@@ -32,7 +32,9 @@ Link with `-Wl,-z,noexecstack`, or clear the mark with patchelf 0.18 or newer.""
 def _fix(platform: Platform, path: str) -> Fix:
     spelling = platform.spelling
     command = spelling.clear_executable_stack(shell_path(path))
-    patch = Fix("clear the mark in the file as it is", commands=(command,))
+    patch = Fix(
+        "clear the mark in the file as it is, with patchelf 0.18 or newer", commands=(command,)
+    )
     change = Recompile(path, link_flags=(spelling.NO_EXECUTABLE_STACK,))
     return remedy(platform, "link it with", change, alternatives=[patch])
 

@@ -16,9 +16,10 @@ from symcheck.frameworks.base import Framework
 from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
-from symcheck.remedies.fitting_release import fitting_release_fix, release_fix
+from symcheck.remedies.add_ons import has_no_release, logged_add_on_fix, release_fixes
+from symcheck.remedies.fitting_release import CAVEAT, variant_fix
 from symcheck.remedies.install import Installer
-from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.rebuilding import logged_rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.symbols import Difference, parse_name
@@ -36,8 +37,9 @@ symcheck reads the release from the file's imports. That its symbols resolve is 
 sufficient: layouts can change while the names stay. `operator torchvision::nms does not exist` is
 this fault too, with the loader's error hidden.
 
-Install the release that the file was built for, or rebuild the file against the installed one,
-without the cache and without build isolation.""",
+Install the release of the add-on that is made for your framework, and pin the framework so that it
+stays. Rebuild an extension of your own, without the cache and without build isolation. Moving the
+framework comes last, since every other extension then has to move with it.""",
 )
 
 
@@ -134,9 +136,10 @@ def _explanation(
         )
     else:
         message = _headline(framework.title, fitting, framework.version or "this one")
-    fixes = [rebuild_fix(case, consumer, f"against {framework}")]
-    if install := fitting_release_fix(case, framework, fitting, pin, needs_cuda=needs_cuda):
-        fixes.insert(0 if case.distribution_of(consumer) else 1, install)
+    add_on = case.distribution_of(consumer)
+    if add_on and has_no_release(add_on.name, framework.version):
+        notes = [*notes, f"there is no release of {add_on.name} for {framework}"]
+    fixes = release_fixes(case, framework, consumer, fitting, pin, needs_cuda=needs_cuda)
     return Explanation(
         case.about(consumer, message),
         Basis.LIKELY,
@@ -176,6 +179,8 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         message = f"was built for another release or build of {kind.title} than the installed one"
     test = confirming.by_python(f"import {kind.module}; print({kind.module}.__version__)", sign)
     fix = any_of(rebuild, install) if is_own_build else any_of(install, rebuild)
+    if version and (add_on := logged_add_on_fix(case, kind.module, version)):
+        fix = any_of(add_on, install) if fitting else add_on
     yield Explanation(message, Basis.POSSIBLE, notes=[lead.note, test], fix=fix)
 
 
@@ -186,4 +191,5 @@ def _logged_release_fix(case: LogCase, kind: type[Framework], fitting: tuple[str
         return Fix(f"install the one release, within {span}, that its package was made for")
     variant = (case.version_of(kind) or "").partition("+")[2]
     installer = Installer.in_log(case)
-    return release_fix(case.platform, installer, kind.module, f"=={fitting[-1]}", variant)
+    summary, wanted = f"install a release that fits; {CAVEAT}", f"{kind.module}=={fitting[-1]}"
+    return variant_fix(case.platform, installer, summary, wanted, variant)

@@ -12,7 +12,7 @@ from symcheck.evidence.runtimes import shortfalls
 from symcheck.loading.failures import MissingVersion, names_of
 from symcheck.platforms.registry import platform_named
 from symcheck.remedies import confirming
-from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -52,6 +52,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             if is_newer
             else f"was built for another glibc than this {found}"
         )
+        rebuild = rebuild_fix(case, consumer, "on this system")
         yield Explanation(
             case.about(consumer, message),
             Basis.SEEN
@@ -59,7 +60,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             else Basis.LIKELY,
             symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
-            fix=_ways_out(needed, rebuild_fix(case, consumer, "on this system")),
+            fix=fitting_build_fix(case.target, consumer.path, _ways_out(needed, rebuild)),
             subject=consumer.path,
             covers=failures,
         )

@@ -11,7 +11,7 @@ from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, na
 from symcheck.platforms.platform import Libc
 from symcheck.platforms.registry import platform_named
 from symcheck.remedies import confirming
-from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 
@@ -33,12 +33,13 @@ def explain(case: Case) -> Iterator[Explanation]:
     failures = [failure for failure in case.pending if _is_for_want_of(case, theirs, failure)]
     for consumer in dict.fromkeys(filter(None, (failure.consumer for failure in failures))):
         own, needed = [f for f in failures if f.consumer is consumer], consumer.image.needed
+        rebuild = rebuild_fix(case, consumer, "on this system")
         yield Explanation(
             case.about(consumer, _headline(theirs, ours)),
             Basis.SEEN if any(map(theirs.has_file, needed)) else Basis.LIKELY,
             symbols=names_of(own),
             notes=[f"it is linked against {', '.join(needed)}" if needed else None],
-            fix=_ways_out(ours, rebuild_fix(case, consumer, "on this system")),
+            fix=fitting_build_fix(case.target, consumer.path, _ways_out(ours, rebuild)),
             subject=consumer.path,
             covers=own,
         )

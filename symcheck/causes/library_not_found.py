@@ -1,8 +1,6 @@
 """A needed library is nowhere to be found."""
 
 import os
-import re
-import shlex
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -12,22 +10,22 @@ from symcheck.evidence.cudnn import is_cudnn
 from symcheck.evidence.known_libraries import known_library
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.packaged import lost_file, packages_searched
+from symcheck.evidence.packaged import lost_file
 from symcheck.evidence.qt_plugins import X11_LIBRARIES
-from symcheck.evidence.requirements import requirements_on
-from symcheck.evidence.trails import dangling_links, search_trail
+from symcheck.evidence.trails import dangling_links, dead_links, search_trail
 from symcheck.formats.image import Import
-from symcheck.formats.names import has_vendor_hash, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
-from symcheck.packages.distributions import canonical_name
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
+from symcheck.remedies.restoring import link_fix, restoring_fixes, without_windows_fix
+from symcheck.remedies.supplying import kind_of, supply_fix
 from symcheck.report import Fix
+from symcheck.report.types import any_of
 from symcheck.simulation.changes import Install
 from symcheck.wording import listing, shell_path
 
@@ -62,7 +60,9 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield _opened_by_program(case, first)
         return
     group = [
-        f for f in missing if f.consumer is first.consumer and _kind(f.name) == _kind(first.name)
+        f
+        for f in missing
+        if f.consumer is first.consumer and kind_of(f.name) == kind_of(first.name)
     ]
     names = [failure.name for failure in group]
     if first.consumer is None:
@@ -77,20 +77,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         search_trail(case, first),
     ]
     subject = first.consumer.path if first.consumer else None
-    fix = _supply_fix(case, names) if first.consumer else None
-    if first.consumer and (fitting := _fitting_release(case, first.consumer, names[0])):
-        notes.insert(0, fitting[0])
-        if fix and fitting[1]:
-            fix = remedy(case.platform, fix.summary, fitting[1], alternatives=fix.alternatives)
-    elif first.consumer and (packaged := _missing_from_package(case, first.consumer, names[0])):
-        notes.insert(0, packaged[0])
-        fix = packaged[1]
-    elif first.consumer and (misnamed := _misnamed(case, names[0])):
-        link = os.path.join(os.path.dirname(misnamed), names[0])
-        command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
-        fix = Fix(
-            "give it that name too; in a wheel, which has no links, rename it", commands=(command,)
-        )
+    supplier, fix = _way_out(case, first, names) if first.consumer else (None, None)
+    notes.insert(0, supplier)
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
     yield Explanation(
         message,
@@ -109,7 +97,7 @@ def _opened_by_program(case: Case, failure: NotFound) -> Explanation:
     if path == name:
         message, fix = (
             f"the program opens `{name}`, which is not installed",
-            _supply_fix(case, [name]),
+            supply_fix(case, [name]),
         )
     else:
         message = f"the program opens `{name}`, but there is no {case.tidy(path)}"
@@ -126,62 +114,36 @@ def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
             Basis.LIKELY,
             severity="warning",
             notes=_other_versions(case, name),
-            fix=_supply_fix(case, [name]),
+            fix=supply_fix(case, [name]),
             subject=case.path,
         )
 
 
-def _supply_fix(case: Case | LogCase, names: list[str]) -> Fix:
-    if isinstance(case, LogCase):
-        installer, cuda = Installer.in_log(case), case.cuda
-    else:
-        installer, cuda = Installer.of(case.target), nvidia.cuda_major(names) or case.cuda
-    kind = _kind(names[0])
-    if kind == "driver":
-        return Fix("run it where the NVIDIA driver is installed; in a container, pass `--gpus all`")
-    if kind == "cuda":
-        wheels = [wheel for name in names if (wheel := nvidia.wheel_for(name, cuda))]
-        if wheels:
-            summary = "install NVIDIA's wheels; then check again, to see that they are found"
-            return remedy(case.platform, summary, installer.install(*dict.fromkeys(wheels)))
-        return Fix(f"install the toolkit of CUDA {cuda}" if cuda else "install the CUDA toolkit")
-    if kind != "other":
-        choose = Fix("name the environment that has it, with `--python PATH`")
-        return remedy(
-            case.platform, f"install {kind}", installer.install(kind), alternatives=[choose]
+def _way_out(case: Case, failure: NotFound, names: list[str]) -> tuple[str | None, Fix]:
+    """With a note on who should have supplied it, if that is known."""
+    consumer = failure.consumer
+    assert consumer
+    supply = supply_fix(case, names, consumer)
+    if not lost_file(case, names[0]) and (fitting := _fitting_release(case, consumer, names[0])):
+        note, install = fitting
+        if install is None:
+            return note, supply
+        return note, remedy(
+            case.platform, supply.summary, install, alternatives=supply.alternatives
         )
-    packages = [case.platform.libraries.packages.get(stem_of(name)) for name in names]
-    if all(packages):
-        debian, fedora = (" ".join(dict.fromkeys(p[n] for p in packages if p)) for n in (0, 1))
-        on_fedora = Fix("on Fedora or RHEL", commands=(f"dnf install {fedora}",))
-        return Fix(
-            "on Debian or Ubuntu",
-            commands=(f"apt-get install {debian}",),
-            alternatives=(on_fedora,),
-        )
-    name = shlex.quote("/" + os.path.basename(names[0]))
-    summary = "install the package that has it, or ship it with the file; to find the package"
-    return Fix(summary, commands=(f"apt-file search {name}",))
-
-
-def _missing_from_package(case: Case, consumer: Loaded, name: str) -> tuple[str, Fix] | None:
-    """A note that says who should have supplied the library, and the fix that makes it so."""
-    if lost := lost_file(case, name):
-        return f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(case.target, lost[0])
-    if (owner := case.distribution_of(consumer)) is None:
-        return None
-    tops = packages_searched(consumer, owner)
-    for top in sorted(map(canonical_name, tops)):
-        asked = requirements_on(case.target, owner, re.escape(top))
-        if asked and not case.target.installed.get(top):
-            install = Installer.of(case.target, owner).install(f"{top}{asked[0].specifier}")
-            note = f"{owner} requires {top} and looks there, but it is not installed"
-            return note, remedy(case.platform, f"install {top}", install)
-    if has_vendor_hash(name) and any(top.endswith(".libs") for top in tops):
-        return f"its name is that of a copy that {owner} should ship", reinstall_fix(
-            case.target, owner
-        )
-    return None
+    if restored := next(restoring_fixes(case, consumer, names), None):
+        return restored
+    if misnamed := _misnamed(case, names[0]):
+        link = os.path.join(os.path.dirname(misnamed), names[0])
+        command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
+        summary = "give it that name too; in a wheel, which has no links, rename it"
+        return None, link_fix(case, failure, misnamed) or Fix(summary, commands=(command,))
+    if headless := without_windows_fix(case, consumer, names):
+        return None, any_of(headless, supply)
+    if dead := dead_links(case, failure):
+        gone = shell_path(case.target.tree.real_path(dead[0]))
+        return None, Fix(f"put {gone} back, or point the link at the library's new place")
+    return None, supply
 
 
 def _fitting_release(
@@ -208,15 +170,6 @@ def _belongs_to(reference: Import, names: list[str]) -> bool:
         return True
     known = known_library(reference.name)
     return known is not None and any(name.startswith(f"{known.stem}.so") for name in names)
-
-
-def _kind(name: str) -> str:
-    """Libraries of one kind have one remedy."""
-    if nvidia.is_driver(name):
-        return "driver"
-    if nvidia.family(name):
-        return "cuda"
-    return next((kind.module for kind in FRAMEWORKS if kind.has_library(name)), "other")
 
 
 def _other_versions(case: Case, name: str) -> list[str]:
@@ -253,7 +206,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         command = f"apk add {case.word(f'so:{library}')}"
         fix = Fix("install the package that has it; on Alpine", commands=(command,))
     elif case.is_linux and library:
-        fix = _supply_fix(case, [library])
+        fix = supply_fix(case, [library])
     else:
         fix = Fix("install the package that has it")
     notes = [lead.note, confirming.by_search(case, library, "finds nothing")]
@@ -269,7 +222,7 @@ def read_qt_plugin(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         note = (
             "Qt's wheels leave the X11 libraries to the system; the fix has those most often absent"
         )
-        fix = _supply_fix(case, list(X11_LIBRARIES))
+        fix = supply_fix(case, list(X11_LIBRARIES))
     test = confirming.by_command("QT_DEBUG_PLUGINS=1 python SCRIPT", "names a missing library")
     message = f"Qt's plugin {lead.title} needs a library that is not installed"
     yield Explanation(message, Basis.POSSIBLE, notes=[note, test], fix=fix)

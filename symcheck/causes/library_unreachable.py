@@ -7,14 +7,17 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.trails import search_trail
+from symcheck.evidence.packaged import lost_file
+from symcheck.evidence.trails import dangling_links, search_trail
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import NotFound, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
+from symcheck.remedies.install import reinstall_fix
 from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.remedies.restoring import link_fix
 from symcheck.remedies.search_paths import search_entry, search_path_fix, variable_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
@@ -39,7 +42,6 @@ process.""",
 )
 
 _MAX_PACKAGES = 3
-_RECENT_CUDA = 12
 
 
 def _headline(libraries: str, *, by_import: bool) -> str:
@@ -74,17 +76,27 @@ def explain(case: Case) -> Iterator[Explanation]:
         if len(outcome.failures) == len(attempt.failures)
         if not other.link_flags and other.summary != fix.summary
     ]
+    repair = None if by_import or not paths else _repair(case, consumer, group, paths[0])
     yield Explanation(
         case.about(consumer, _headline(listing(f.name for f in group), by_import=by_import)),
         Basis.TESTABLE,
         notes=[
             *(f"it is at {case.describe(path)}" for path in paths[:3]),
+            *dangling_links(case, group[0]),
             search_trail(case, group[0]),
         ],
-        fix=any_of(fix, *others[:1]),
+        fix=any_of(*filter(None, [repair, fix, *others[:1]])),
         subject=consumer.path,
         covers=group,
     )
+
+
+def _repair(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> Fix | None:
+    """The loader looks in the right place, and it is the library that has gone from there."""
+    lost = lost_file(case, group[0].name)
+    if lost and lost[0] is case.distribution_of(consumer):
+        return reinstall_fix(case.target, lost[0])
+    return link_fix(case, group[0], copy) if len(group) == 1 else None
 
 
 @CAUSE.on(Stage.LIBRARY_ELSEWHERE)
@@ -227,7 +239,7 @@ def read_unreachable(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         fix = Fix("add its folder to the file with `install_name_tool -add_rpath`")
     else:
         fix = variable_fix(case.platform, ["FOLDER"])
-        if nvidia.wheel_for(lead.library, case.cuda or _RECENT_CUDA):
+        if nvidia.wheel_for(lead.library, case.cuda):
             note = "NVIDIA's wheels put it under site-packages/nvidia, which is not searched"
     test = confirming.by_search(case, lead.library, "finds it")
     notes = [note, confirming.logged_search_path(case), test]

@@ -8,6 +8,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.project import is_installed
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.packages.entry_points import (
@@ -87,6 +88,7 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
         if (
             len(found) == 1
             and modules[0].isidentifier()
+            and not is_installed(case.target, root.path)  # its package imports it by this name
             and name == root.file_name.partition(".")[0]
         ):
             renamed = os.path.join(

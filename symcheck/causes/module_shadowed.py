@@ -71,7 +71,9 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     package = (case.error.module or "").partition(".")[0]
     name = package if package.isidentifier() else "PACKAGE"
     statements = f"import importlib.util as u; print(u.find_spec('{name}').origin)"
-    in_place = Fix("build it in the checkout", commands=("python -m pip install -e .",))
+    in_place = remedy(
+        case.platform, "build it in the checkout", Installer.in_log(case).editable(".")
+    )
     yield Explanation(
         f"the sources of `{name}`, which are not built, hide its installed copy",
         Basis.POSSIBLE,

@@ -7,7 +7,9 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.log_case import LogCase
+from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
+from symcheck.packages.distributions import Distribution
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
@@ -38,8 +40,23 @@ def _headline(installed: str) -> str:
     return f"built against NumPy 1, but {installed} is installed"
 
 
-def _ways_out(platform: Platform, installer: Installer, rebuild: Fix) -> Fix:
-    return any_of(rebuild, remedy(platform, "go back to NumPy 1", installer.install("numpy<2")))
+def _back_to_1(platform: Platform, installer: Installer) -> Fix:
+    change = installer.install("numpy<2")._replace(moves="numpy<2")
+    return remedy(platform, "go back to NumPy 1", change)
+
+
+def _ways_out(case: Case, root: Loaded, numpy: Distribution) -> Fix:
+    from symcheck.remedies.add_ons import for_numpy_2_fix
+
+    target, owner = case.target, case.distribution_of(root)
+    back = _back_to_1(case.platform, Installer.of(target, numpy))
+    rebuild = rebuild_fix(case, root, "against NumPy 2")
+    if case.is_part_of_framework(root):  # its add-ons would all have to move with it
+        return any_of(back, Fix("install a release of the framework that is built for NumPy 2"))
+    if owner and (later := for_numpy_2_fix(target, owner, numpy)):
+        return any_of(later, back)
+    can_build = owner is None or owner.origin.kind in ("build", "source")
+    return any_of(rebuild, back) if can_build else any_of(back, rebuild)
 
 
 @CAUSE.on(Stage.FILE)
@@ -66,9 +83,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         Basis.LIKELY,
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" if not at_import else ""],
-        fix=_ways_out(
-            case.platform, Installer.of(target, numpy), rebuild_fix(case, root, "against NumPy 2")
-        ),
+        fix=_ways_out(case, root, numpy),
         subject=root.path,
         import_error="numpy.core.multiarray failed to import" if at_import else None,
     )
@@ -97,7 +112,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         rebuild = Fix(
             "upgrade the module that the traceback ends in, or rebuild it against NumPy 2"
         )
-        fix = _ways_out(case.platform, installer, rebuild)
+        fix = any_of(rebuild, _back_to_1(case.platform, installer))
     test = confirming.by_python(_SHOW_VERSION, sign)
     yield Explanation(message, Basis.LIKELY, notes=[test], fix=fix)
 

@@ -12,10 +12,9 @@ from symcheck.evidence.requirements import requirements_on
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import names_of
 from symcheck.packages.distributions import Distribution
-from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
-from symcheck.remedies.install import Installer
-from symcheck.remedies.remedy import remedy
+from symcheck.remedies.install import Installer, reinstall_fix
+from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
@@ -33,13 +32,12 @@ Uninstall both, then install the one that you need.""",
 )
 
 
-def _removal_fix(
-    platform: Platform, installer: Installer, names: Sequence[str], keep: Distribution | None
-) -> Fix:
-    summary = f"remove both, then install {keep.name if keep else 'the one that you need'} again"
-    installs = [installer.install(f"{keep.name}=={keep.version}")] if keep else []
-    commands = [installer.uninstall(*names)] if names else []
-    return remedy(platform, summary, *installs, commands=commands)
+def _removal_fix(target: Target, owners: Sequence[Distribution], keep: Distribution) -> Fix:
+    again = reinstall_fix(target, keep, f"remove both, then install {keep.name} again")
+    if not changes_of(again):  # what cannot be fetched again must not be removed by a paste
+        return again
+    removal = Installer.of(target, keep).uninstall(*(owner.name for owner in owners))
+    return remedy(target.platform, again.summary, *changes_of(again), commands=[removal])
 
 
 def _conflict(target: Target, path: str, user: Distribution | None = None) -> Explanation:
@@ -49,12 +47,7 @@ def _conflict(target: Target, path: str, user: Distribution | None = None) -> Ex
     users += [found for found in target.installed.all if found not in owners]
     required = (o for u in users for o in owners if requirements_on(target, u, re.escape(o.name)))
     keep = next(required, None)
-    installer = Installer.of(target, keep or owners[-1])
-    names = [owner.name for owner in owners]
-    fixes = [
-        _removal_fix(target.platform, installer, names, one)
-        for one in ([keep] if keep else reversed(owners))
-    ]
+    fixes = [_removal_fix(target, owners, one) for one in ([keep] if keep else reversed(owners))]
     return Explanation(
         f"{listing(map(str, owners))} both own `{path.rpartition('/')[2]}`",
         Basis.LIKELY,
@@ -88,5 +81,8 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         f"{listing(owners) or 'two installed packages'} both own `{library}`",
         Basis.POSSIBLE,
         notes=[confirming.by_command(f"python -m pip list | grep -i {word}", sign)],
-        fix=_removal_fix(case.platform, Installer.in_log(case), owners, None),
+        fix=Fix(
+            "remove both, then install the one that you need again",
+            commands=(Installer.in_log(case).uninstall(*owners),) if owners else (),
+        ),
     )

@@ -21,7 +21,7 @@ from symcheck.packages.entry_points import (
 from symcheck.packages.suffixes import cpython_suffix, is_for_other_implementation, suffix_of
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
-from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
 from symcheck.report.types import any_of
@@ -146,7 +146,8 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
     for path in files:
         if built := _tagged_for(path):
             interpreter = target.interpreter
-            rebuild = Fix(f"build or install it again with {interpreter.path}")
+            advice = Fix(f"build or install it again with {interpreter.path}")
+            rebuild = fitting_build_fix(target, path, advice)
             yield Explanation(
                 f"`{step.name}` {_headline(built, interpreter.release)}",
                 Basis.SEEN,
@@ -201,6 +202,8 @@ def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
     if consumer and built == DEBUG_BUILD:
         change = Recompile(consumer.path, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))
         rebuild = with_changes(case.platform, rebuild, change)
+    if consumer and not _has_our_suffix(case, consumer.path):
+        rebuild = fitting_build_fix(case.target, consumer.path, rebuild)
     if not built:
         return rebuild
     return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case.target, built)))

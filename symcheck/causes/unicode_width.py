@@ -11,7 +11,7 @@ from symcheck.evidence.log_case import LogCase
 from symcheck.loading.failures import names_of
 from symcheck.logs.kinds import Layout
 from symcheck.remedies import confirming
-from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
+from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
 from symcheck.report.details import Contrast
@@ -73,8 +73,9 @@ def explain(case: Case) -> Iterator[Explanation]:
             Basis.TESTABLE if len(defined) == len(twins) else Basis.LIKELY,
             symbols=twins,
             contrasts=[Contrast(needs, twins[needs], marked, marked)],
-            fix=_width_fix(built, release, rebuild),
+            fix=fitting_build_fix(case.target, consumer.path, _width_fix(built, release, rebuild)),
             subject=consumer.path,
+            counting_on=[change],
             covers=failures,
         )
 

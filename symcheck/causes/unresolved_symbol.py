@@ -6,7 +6,9 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import Unresolved, names_of
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.simulation.changes import Recompile
 from symcheck.wording import count, listing
 
 CAUSE = Cause(
@@ -40,7 +42,8 @@ def explain(case: Case) -> Iterator[Explanation]:
             else "no library in the environment, the project or the system's folders has them",
             *case.traces(consumer, names),
         ]
-        fix = Fix("link the library or compile the source that defines them")
+        summary = "link the library or compile the source that defines them"
+        fix = remedy(case.platform, summary, Recompile(consumer.path))
         for framework in FRAMEWORKS:
             if framework.module not in case.session.simulator.frameworks and any(
                 map(framework.has_symbol, names)

@@ -13,6 +13,7 @@ from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.logs.kinds import Dialect
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
+from symcheck.remedies.rebuilding import fitting_build_fix
 from symcheck.report import Fix
 from symcheck.targets.target import Target
 
@@ -46,7 +47,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             f"the file {fault}" if is_own else f"`{os.path.basename(path)}` {fault}",
             Basis.SEEN,
             notes=[] if is_own else [f"it is at {case.describe(path)}"],
-            fix=_NATIVE_BUILD,
+            fix=fitting_build_fix(case.target, path, _NATIVE_BUILD),
             subject=path,
             covers=[failure],
         )
@@ -65,7 +66,7 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
             f"`{step.name}` is {kind}, but this Python is for {target.platform.name} on {ours}",
             Basis.SEEN,
             notes=[f"it is at {path}"],
-            fix=_NATIVE_BUILD,
+            fix=fitting_build_fix(target, path, _NATIVE_BUILD),
             subject=path,
         )
 

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.file import check_file
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.report.details import DetailedResult
@@ -53,8 +55,9 @@ def _report(
 
             session = stack.enter_context(supplied_with(session, options))
         results = tuple(work(session, errors))
-    report = DetailedReport(session.target.summary(), results, tuple(dict.fromkeys(errors)))
-    return without_ignored(report, [*map(Ignore, options.ignore)])
+        report = DetailedReport(session.target.summary(), results, tuple(dict.fromkeys(errors)))
+        report = without_ignored(report, [*map(Ignore, options.ignore)])
+        return replace(report, results=with_plan(session.target, report.results))
 
 
 def _check_subject(

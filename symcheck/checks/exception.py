@@ -12,6 +12,7 @@ from symcheck.checks.options import Options
 from symcheck.checks.program import follow
 from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.diagnosis.modules import diagnose_missing
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
@@ -32,7 +33,9 @@ def explain_exception(error: BaseException, options: Options, *, text_only: bool
         with open_session(options._replace(variables=live.first_variables())) as session:
             for one in reversed(_chain(error)):
                 if result := _diagnosed(session, one, options):
-                    return DetailedReport(session.target.summary(), (result,))
+                    return DetailedReport(
+                        session.target.summary(), with_plan(session.target, [result])
+                    )
     return explain_log("".join(traceback.format_exception(error)), options, text_only=text_only)
 
 

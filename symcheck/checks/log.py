@@ -14,6 +14,7 @@ from symcheck.checks.options import Options
 from symcheck.checks.program import follow
 from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.diagnosis.logs import diagnose_logged
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
@@ -56,7 +57,10 @@ def explain_log(
             checked, notes = ([], []) if text_only else _checked_here(case, session, check)
             if checked:
                 summary = session().target.summary()
-                results += (_without(result, options.ignore) for result in checked)
+                results += (
+                    _without(result, options.ignore)
+                    for result in with_plan(session().target, checked)
+                )
             else:
                 severity = _severity(case.error, log)
                 results.append(diagnose_logged(case, severity, options.ignore, notes))

@@ -14,6 +14,7 @@ from symcheck.checks.program import follow
 from symcheck.checks.real_failure import with_real_failure
 from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.host.tracing import Opened, Trace
@@ -39,7 +40,7 @@ def replayed(name: str, trace: Trace, ending: Ending, options: Options) -> Detai
         result = _of_trace(session, name, trace, ending, options)
         if ending.status and not any(finding.severity == "error" for finding in result.findings):
             result = _unexplained(session, result, trace, ending, options)
-    report = DetailedReport(session.target.summary(), (result,))
+        report = DetailedReport(session.target.summary(), with_plan(session.target, [result]))
     return without_ignored(report, [*map(Ignore, options.ignore)])
 
 

@@ -10,7 +10,7 @@ from symcheck.evidence.wheel_case import WheelCase
 from symcheck.remedies.remedy import changes_of
 from symcheck.report import Fix
 from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.simulation.changes import Install, SetVariable
+from symcheck.simulation.changes import SetVariable
 
 
 def _as_in_project(member: str) -> str:
@@ -24,7 +24,7 @@ def _as_in_project(member: str) -> str:
 
 class WheelPaths:
     def __init__(self, case: WheelCase) -> None:
-        self._wheel = case.wheel
+        self._wheel, self._tree, self._site = case.wheel, case.target.tree, case.site
         self._members = {path: name for name, path in case.paths.items()}
         for path, name in list(self._members.items()):
             folder = os.path.dirname(path)
@@ -57,7 +57,12 @@ class WheelPaths:
 
     def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
         def replacement(found: re.Match[str]) -> str:
-            member = self._members.get(os.path.normpath(found[0]))
+            path = os.path.normpath(found[0])
+            member = self._members.get(path)
+            if not member and not self._tree.exists(path):  # a file that the fix is to make
+                folder = self._members.get(os.path.dirname(path))
+                is_ours = folder is not None or os.path.dirname(path) == self._site
+                member = os.path.join(folder or "", os.path.basename(path)) if is_ours else None
             return spelled(member) if member else found[0]
 
         return self._path.sub(replacement, text)
@@ -75,15 +80,11 @@ class WheelPaths:
         def each(words: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(map(self._in_command, words))
 
-        # Installing this very release from an index is no way to mend it.
-        installs = (change for change in changes_of(fix) if isinstance(change, Install))
-        ours = f"{self._wheel.name}=="
-        own = {i.command for i in installs if any(r.startswith(ours) for r in i.requirements)}
         return replace(
             fix,
             summary=self.in_prose(fix.summary),
             link_flags=each(fix.link_flags),
-            commands=each(tuple(command for command in fix.commands if command not in own)),
+            commands=each(fix.commands),
             build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
             alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
         )

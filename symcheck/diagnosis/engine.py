@@ -1,14 +1,15 @@
 """Offers a topic to the causes, and makes findings of what they say. Files and logs share it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage, Topic
 from symcheck.diagnosis import registry
 from symcheck.evidence.case import Case
 from symcheck.loading.failures import Failure, MissingFunction, NotFound, Refused, Unresolved
-from symcheck.remedies.remedy import changes_of
+from symcheck.remedies.remedy import simulated_changes
 from symcheck.report import Confidence
-from symcheck.report.details import DetailedFinding, named_symbols
+from symcheck.report.details import DetailedFinding, DetailedResult, named_symbols
+from symcheck.targets.target import Target
 
 _SEVERITIES = ("error", "warning", "note")
 
@@ -54,9 +55,18 @@ def ranked(findings: Iterable[DetailedFinding]) -> tuple[DetailedFinding, ...]:
     )
 
 
+def with_plan(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
+    """The results of one report, with fixes that suit each file's owner and one another."""
+    if not any(finding.fix for result in results for finding in result.findings):
+        return tuple(results)
+    from symcheck.remedies.plan import planned
+
+    return planned(target, results)
+
+
 def _confidence(found: Explanation, case: Case | None) -> Confidence:
     if found.basis is Basis.TESTABLE and case:
-        changes = (*changes_of(found.fix), *found.counting_on)
+        changes = (*simulated_changes(found.fix), *found.counting_on)
         return "proven" if changes and case.cures(changes, found.covers) else "likely"
     if found.basis is Basis.SEEN:
         return "proven"

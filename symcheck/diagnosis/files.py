@@ -12,7 +12,7 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.case import Case
 from symcheck.evidence.session import Session
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, failure_key, names_of
-from symcheck.remedies.remedy import changes_of
+from symcheck.remedies.remedy import simulated_changes
 from symcheck.report import Verdict
 from symcheck.report.details import DetailedFinding, named_symbols
 from symcheck.simulation.attempt import Attempt
@@ -89,7 +89,7 @@ def _first_explained(case: Case) -> _Step | None:
         case.session.deadline.check()
         for code, found in offer(stage, case):
             is_applied = found.applies_fix or found.basis is Basis.TESTABLE
-            changes = changes_of(found.fix) if is_applied else ()
+            changes = simulated_changes(found.fix) if is_applied else ()
             return _Step(finding_of(code, found, case), found.covers, changes)
     return None
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from symcheck.evidence.project import project_files
+from symcheck.evidence.qt_plugins import without_other_bindings
 from symcheck.formats.image import Image
 from symcheck.formats.names import is_library_name, stem_of
 from symcheck.frameworks import nvidia
@@ -26,7 +27,8 @@ class LibraryFinder:
 
     def all(self, near: str) -> list[str]:
         """Every library that might be meant for that file, the closest to it first."""
-        return list(dict.fromkeys((*self.nearby(near), *self._installed, *self.system)))
+        paths = dict.fromkeys((*self.nearby(near), *self._installed, *self.system))
+        return without_other_bindings(near, paths)
 
     def _find_nearby(self, path: str) -> list[str]:
         """Those on the file's own search path, in its link's folders, and in its project."""
@@ -50,7 +52,9 @@ class LibraryFinder:
         """The usable files of exactly that name, each once."""
         wanted = os.path.basename(name)
         own = (path for path in self.nearby(near) if path.endswith(f"/{wanted}"))
-        return list(self.usable((*own, *self._by_name.get(wanted, ()))))
+        return list(
+            self.usable(without_other_bindings(near, (*own, *self._by_name.get(wanted, ()))))
+        )
 
     def relatives(self, name: str, near: str) -> list[str]:
         """Other versions of the library."""

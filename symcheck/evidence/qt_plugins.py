@@ -1,4 +1,7 @@
-"""Where Qt's platform plugins are installed."""
+"""Qt's bindings, and where their platform plugins are installed."""
+
+import re
+from collections.abc import Iterable
 
 from symcheck.evidence.log_case import LogCase
 from symcheck.targets.target import Target
@@ -11,6 +14,17 @@ X11_LIBRARIES = (
     *("libxcb-shape", "libxcb-xinerama", "libxkbcommon-x11"),
 )
 _IN_CONDA = {"lib/qt6/plugins": "6", "plugins": "5"}
+
+
+def without_other_bindings(user: str, paths: Iterable[str]) -> list[str]:
+    """A binding uses Qt's private interface, so it fits only the Qt that it comes with."""
+    own = _binding_of(user)
+    return [path for path in paths if not own or _binding_of(path) in (None, own)]
+
+
+def _binding_of(path: str) -> str | None:
+    found = re.search(rf"(?:^|-packages/)({'|'.join(BINDINGS)})/", path)
+    return found[1] if found else None
 
 
 def installed_plugins(target: Target, case: LogCase) -> list[str]:

@@ -25,12 +25,18 @@ def search_trail(case: Case, failure: NotFound) -> str:
     return "\n".join(["the loader looks in these places, in order", *lines]) if lines else ""
 
 
-def dangling_links(case: Case, failure: NotFound) -> list[str]:
+def dead_links(case: Case, failure: NotFound) -> list[str]:
+    """Where the loader came to the name, and it led nowhere."""
     tree, places = case.target.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
     paths = [f"{place}/{failure.name}" for place in places if failure.name in tree.names(place)]
-    dead = [path for path in paths if not tree.exists(path)]
+    return [path for path in paths if not tree.exists(path)]
+
+
+def dangling_links(case: Case, failure: NotFound) -> list[str]:
+    real = case.target.tree.real_path
     return [
-        f"{case.tidy(path)} is a link to {tree.real_path(path)}, which is gone" for path in dead
+        f"{case.tidy(path)} is a link to {real(path)}, which is gone"
+        for path in dead_links(case, failure)
     ]
 
 

@@ -1,7 +1,9 @@
 """NVIDIA's libraries: their names, their wheels, and where they get installed."""
 
 import os
+import re
 from itertools import groupby
+from typing import NamedTuple
 
 from symcheck.formats.image import Image
 from symcheck.formats.names import stem_of, version_in
@@ -27,6 +29,7 @@ WHEELS = {
     "nccl": "nccl",
     "npp": "npp",
     "nvJitLink": "nvjitlink",
+    "nvjpeg2k": "nvjpeg2k",
     "nvjpeg": "nvjpeg",
     "nvrtc": "cuda-nvrtc",
     "nvshmem": "nvshmem",
@@ -34,8 +37,17 @@ WHEELS = {
 }
 # These take their SONAME's number from CUDA's major version.
 _NUMBERED_AS_CUDA = ("cudart", "cublas", "cupti", "npp", "nvJitLink", "nvjpeg", "nvrtc")
-_FIRST_WITH_WHEELS, _FIRST_WITHOUT_SUFFIX = 11, 13
-_KEEP_SUFFIX = ("cudnn", "nccl", "cusparseLt", "nvshmem")
+# For these, the CUDA releases whose wheels have each number; the first is taken if none is known.
+_CUDA_BY_NUMBER: dict[str, dict[str, tuple[int, ...]]] = {
+    "cufft": {"10": (11, 10), "11": (12,), "12": (13,)},
+    "cusolver": {"10": (10,), "11": (12, 11), "12": (13,)},
+    "cusparse": {"10": (10,), "11": (11,), "12": (12, 13)},
+    "nvToolsExt": {"1": (12, 11)},
+}
+_FIRST_WITH_WHEELS, _USUAL, _FIRST_WITHOUT_SUFFIX = 11, 12, 13
+_KEEP_SUFFIX = ("cudnn", "nccl", "cusparseLt", "nvjpeg2k", "nvshmem")
+_LIMITS = {"nvToolsExt": "<12.9"}  # later wheels have only libnvtx3interop
+_TENSORRT, _FIRST_TENSORRT_WHEEL = r"libnv(infer|onnxparser)", 10
 
 _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 
@@ -48,6 +60,11 @@ def family(name: str) -> str | None:
 
 def is_driver(name: str) -> bool:
     return name in DRIVER_LIBRARIES or name.startswith("libnvidia-")
+
+
+def is_tensorrt(name: str) -> bool:
+    """It is no `family`: frameworks that name it in their strings run well without it."""
+    return bool(re.match(_TENSORRT, name))
 
 
 def is_stub(path: str) -> bool:
@@ -71,16 +88,46 @@ def opened_by(image: Image) -> list[list[str]]:
     return [list(group) for _, group in groupby(sorted(named), key=stem_of)]
 
 
-def wheel_for(name: str, cuda: int | None) -> str | None:
-    """The wheel that has this library, if NVIDIA has published one."""
+def installed_major(target: Target) -> int | None:
+    """The CUDA that the environment's NVIDIA wheels are for, if they agree."""
+    found = (re.fullmatch(r"nvidia-.+-cu(\d+)", one.name) for one in target.installed.all)
+    majors = {int(match[1]) for match in found if match}
+    return majors.pop() if len(majors) == 1 else None
+
+
+class Wheel(NamedTuple):
+    requirement: str
+    folder: str  # of its libraries, in site-packages
+
+
+def wheel_names(name: str) -> str | None:
+    """A pattern for the names of the wheels that have this library."""
     stem = family(name)
-    if stem is None or cuda is None or cuda < _FIRST_WITH_WHEELS:
+    return stem and rf"nvidia-{WHEELS[stem]}(-cu\d+)?"
+
+
+def wheel_for(name: str, cuda: int | None) -> Wheel | None:
+    """The wheel that has this library, if NVIDIA has published one."""
+    stem, version = family(name), version_in(name)
+    major = version.partition(".")[0]
+    if is_tensorrt(name) and major.isdecimal() and int(major) >= _FIRST_TENSORRT_WHEEL:
+        return Wheel(f"tensorrt-cu{cuda or _USUAL}-libs=={major}.*", "tensorrt_libs")
+    if stem is None:
         return None
+    having = _CUDA_BY_NUMBER.get(stem, {}).get(major)
+    cuda = cuda_major([name]) or (having[0] if having and cuda not in having else cuda or _USUAL)
+    if cuda < _FIRST_WITH_WHEELS:
+        return None
+    part = WHEELS[stem]
     if cuda >= _FIRST_WITHOUT_SUFFIX and stem not in _KEEP_SUFFIX:
-        major = version_in(name).partition(".")[0]
-        pin = f"=={major}.*" if stem in _NUMBERED_AS_CUDA else ""
-        return f"nvidia-{WHEELS[stem]}{pin}"
-    return f"nvidia-{WHEELS[stem]}-cu{cuda}"
+        pin = f"=={major}.*" if major.isdecimal() else ""
+        return Wheel(f"nvidia-{part}{pin}", f"nvidia/cu{cuda}/lib")
+    pin = _LIMITS.get(stem, "")
+    if re.fullmatch(
+        r"lib(cupti|nvrtc-builtins)\.so\.\d\d\.\d+", name
+    ):  # one for each minor release
+        pin = f"=={version}.*"
+    return Wheel(f"nvidia-{part}-cu{cuda}{pin}", f"nvidia/{part.replace('-', '_')}/lib")
 
 
 def toolkit_folders(target: Target) -> list[str]:

@@ -37,6 +37,10 @@ class FileTree:
         except (OSError, ValueError):
             return []
 
+    def laid_in(self, folder: str) -> set[str]:
+        """The names in a real folder that are only imagined there, as a wheel's members are."""
+        return set()
+
     def exists(self, path: str) -> bool:
         return self._mode(path) != 0
 

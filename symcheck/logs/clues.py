@@ -38,7 +38,12 @@ _FACTS = (
     ("python path", "python", r"[/\\]python([23]\.\d{1,2}+)t?[/\\]"),
     ("python path", "python", r"\.cpython-(3)(\d{1,2}+)"),
     ("python path", "python", r"[/\\]Python([23])(\d{1,2}+)[/\\-]"),
-    ("python", "python", rf"(?i:\bc?python(?:3(?=\s))?(?:[^\S\n]version)?){_GAP}-?{_MINOR}"),
+    (
+        "python",
+        "python",
+        rf"(?i:\bc?python(?:3(?=\s))?(?:[^\S\n]version)?){_GAP}-?"
+        rf"(?:[\d.]++ \(you have )?{_MINOR}",
+    ),
     ("python", "/versions/", rf"/versions/{_MINOR}/"),
     ("python", ".whl", r"-cp([23])(\d{1,2}+)-(?!abi3)"),
     ("wheel", ".whl", r"(?<![\w.+%-])(\w[\w.+%-]{1,250}\.whl)\b"),

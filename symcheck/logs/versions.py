@@ -36,6 +36,7 @@ _PATTERNS = (
         True,
     ),
     (rf"^(?P<name>PyTorch) version: {_VERSION}", True),  # collect_env
+    (rf"(?P<name>PyTorch) \S++ with CUDA \S++ \(you have {_VERSION}\)", True),  # xformers
     (rf"already satisfied: (?P<name>[\w.-]++)\S*+ in [^\n]{{1,400}}?\({_VERSION}\)", True),
     (rf"{_FILE_NAME}{_VERSION}(?:\.dist-info|(?:-py[\w.-]{{1,60}})?\.egg)", True),
     (rf"{_FILE_NAME}{_VERSION}[\w.-]{{1,150}}\.whl", False),

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import filterfalse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symcheck.formats.names import is_library_name
 from symcheck.host.files import FileTree
+
+if TYPE_CHECKING:
+    from symcheck.packages.origins import Origin
 
 _NO_PATH = r"[\0\ud800-\udc7f\udd00-\udfff]"  # the system takes no path with these
 
@@ -33,6 +36,14 @@ class Distribution:
     @cached_property
     def installer(self) -> str:
         return self.tree.read_text(f"{self.record}/INSTALLER").strip() or "pip"
+
+    @cached_property
+    def origin(self) -> "Origin":
+        from symcheck.packages.origins import Origin, origin_of
+
+        if self.installer == "conda":  # its direct_url.json names a folder of the packager's
+            return Origin("conda")
+        return origin_of(self.tree, self.record, self.name, self.version)
 
     @cached_property
     def requirements(self) -> tuple[str, ...]:
@@ -65,13 +76,32 @@ class CondaPackage(Distribution):
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
+        prefix = os.path.dirname(os.path.dirname(self.record))
+        return _library_paths(prefix, self._strings("files"))
+
+    @property
+    def channel(self) -> str:
+        """A name or a URL; empty if it is not recorded."""
+        channel = next(iter(self._strings("channel")), "")
+        is_usable = channel.isprintable() and not channel.startswith("<")  # as in `<unknown>`
+        return re.sub(r"/(noarch|linux-\w+)$", "", channel) if is_usable else ""
+
+    @property
+    def depends(self) -> list[str]:
+        return self._strings("depends")
+
+    def _strings(self, key: str) -> list[str]:
         import json
 
         try:
-            names: Any = json.loads(self.tree.read_bytes(self.record))["files"]
-            return _library_paths(os.path.dirname(os.path.dirname(self.record)), names)
+            value: Any = json.loads(self.tree.read_bytes(self.record))[key]
+            return [
+                one
+                for one in ([value] if isinstance(value, str) else value)
+                if isinstance(one, str)
+            ]
         except (ValueError, LookupError, TypeError, RecursionError):
-            return ()
+            return []
 
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:

@@ -83,7 +83,9 @@ class SystemLibraries(NamedTuple):
     python: str  # its groups are the version and the ABI flags
     interposers: str  # these stand in for other libraries' functions, and are never what was meant
     toolchain: tuple[str, ...]  # what a compiler's driver may add to a link
-    packages: Mapping[str, tuple[str, str]]  # by stem: the Debian and Fedora packages
+    desktop: str  # those that only windows need
+    # By stem: the Debian and Fedora packages. `{}` stands for the number in the library's name.
+    packages: Mapping[str, tuple[str, str]]
 
     def is_runtime(self, path: str) -> bool:
         return bool(re.match(self.runtime, os.path.basename(path)))
@@ -122,6 +124,8 @@ class Spelling(Protocol):
     def is_relative(self, entry: str) -> bool: ...
 
     def set_search_path(self, image: Image, quoted_entries: str, quoted_path: str) -> str: ...
+
+    def add_library(self, name: str, instead_of: str, quoted_path: str) -> str: ...
 
     def clear_executable_stack(self, quoted_path: str) -> str: ...
 

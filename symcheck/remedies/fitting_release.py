@@ -1,12 +1,24 @@
 """The command that installs a release of a framework that a file fits."""
 
+import re
+from collections.abc import Iterator, Sequence
+
 from symcheck.evidence import history
 from symcheck.evidence.case import Case
 from symcheck.frameworks.base import Framework
+from symcheck.packages.add_ons import ADD_ONS, release_for
 from symcheck.platforms.platform import Platform
-from symcheck.remedies.install import Installer
+from symcheck.remedies.install import Installer, is_listed
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.simulation.changes import Install
+
+# What `uv pip install --torch-backend` takes, as of uv 0.13.
+_UV_BACKENDS = (
+    r"cpu|xpu|cu(80|9[0-2]|10[0-2]|11[0-8]|12[0-689]|13[02])"
+    r"|rocm(4\.0\.1|4\.[12]|5\.1\.1|5\.[2-7]|5\.4\.2|6\.[0-4]|6\.2\.4|7\.[0-2])"
+)
+CAVEAT = "its symbols resolve there, which is necessary but not sufficient"
 
 
 def fitting_release_fix(
@@ -23,42 +35,57 @@ def fitting_release_fix(
         return Fix(f"install {framework.title} {fitting[-1]}, under Python {pythons}")
     if not usable and not pin:
         return None
-    name = framework.distribution.name if framework.distribution else framework.module
-    name = name.removesuffix("-cpu") if needs_cuda else name.replace("tf-nightly", "tensorflow")
-    specifier = f"=={usable[-1]}" if usable else pin or ""
+    old = framework.distribution.name if framework.distribution else framework.module
+    name = old.removesuffix("-cpu") if needs_cuda else old.replace("tf-nightly", "tensorflow")
+    wanted = name + (f"=={usable[-1]}" if usable else pin or "")
     installer = Installer.of(case.target, framework.distribution)
-    return release_fix(
-        case.platform,
-        installer,
-        name,
-        specifier,
-        "" if needs_cuda else variant,
-        replace_build=needs_cuda,
-    )
+    others = list(_add_ons_for(case, framework, installer, usable[-1])) if usable else []
+    if needs_cuda:
+        install = installer.install(wanted, *others)._replace(moves=wanted)
+        summary = "install the CUDA build in its place"
+        return remedy(case.platform, summary, install, commands=[installer.uninstall(old)])
+    summary = f"install the {framework.title} that it fits; {CAVEAT}"
+    return variant_fix(case.platform, installer, summary, wanted, variant, along=others)
 
 
-def release_fix(
+def _add_ons_for(
+    case: Case, framework: Framework, installer: Installer, version: str
+) -> Iterator[str]:
+    """The installed add-ons have to move with their framework, or this would break them."""
+    for name, add_on in ADD_ONS.items():
+        found = case.target.installed.get(name) if add_on.framework == framework.module else None
+        is_ours = found and (found.installer == "conda") == (installer.tool == "conda")
+        if found and is_ours and is_listed(found) and (release := release_for(name, version)):
+            is_fit = found.version.partition("+")[0] == release
+            yield from [] if is_fit or "*" in release else [f"{name}=={release}"]
+
+
+def variant_fix(
     platform: Platform,
     installer: Installer,
-    name: str,
-    specifier: str,
+    summary: str,
+    wanted: str,
     variant: str = "",
-    *,
-    replace_build: bool = False,
+    held: Sequence[str] = (),
+    options: Sequence[str] = (),
+    along: Sequence[str] = (),
 ) -> Fix:
-    """`variant` is the local part of the installed version, such as `cpu` or `cu124`."""
-    caveat = "its symbols resolve there, which is necessary but not sufficient"
-    if replace_build:
-        install, removal = installer.install(name + specifier), installer.uninstall(name)
-        return remedy(platform, "install the CUDA build in its place", install, commands=[removal])
-    if not variant or installer.tool != "pip":
-        install = installer.install(name + specifier, torch_backend=variant)
-        return remedy(platform, f"install a release that fits; {caveat}", install)
-    by_uv = installer._replace(tool="uv").install(name + specifier, torch_backend=variant)
-    local = f"+{variant}" if specifier.startswith("==") and "*" not in specifier else ""
-    return remedy(
-        platform,
-        f"install a release that fits, from the index of your `+{variant}` build; {caveat}",
-        installer.install(name + specifier + local),
-        alternatives=[remedy(platform, "let uv pick that index", by_uv)],
-    )
+    """`variant` is the local part of the framework's version, such as `cpu` or `cu124`.
+
+    With nothing `held`, it is the framework that is `wanted`.
+    """
+
+    def install(by: Installer, local: str = "", *more: str) -> Install:
+        is_exact = "==" in wanted and "*" not in wanted
+        first = wanted + local if is_exact else wanted
+        change = by.install(first, *along, held=held, options=[*options, *more])
+        return change._replace(moves="" if held else wanted)
+
+    # Any other local part is somebody's own build, for which there is no index.
+    if installer.tool == "conda" or not re.match(r"cpu|xpu|cu\d|rocm\d", variant):
+        return remedy(platform, summary, install(installer))
+    local, backend = f"+{variant}", f"--torch-backend={variant}"
+    if installer.tool == "uv" and re.fullmatch(_UV_BACKENDS, variant):
+        return remedy(platform, summary, install(installer, local, backend))
+    summary = f"{summary}; add the `--index-url` of your `{local}` build"
+    return remedy(platform, summary, install(installer, local))

@@ -1,4 +1,4 @@
-"""Install commands, in the words of whichever installer a package came by."""
+"""Install commands, in the words of the installer that made the environment."""
 
 import re
 import shlex
@@ -8,95 +8,173 @@ from typing import NamedTuple
 from symcheck.evidence.case import Case
 from symcheck.evidence.log_case import LogCase
 from symcheck.logs.kinds import Layout
-from symcheck.packages.distributions import Distribution
+from symcheck.packages.distributions import CondaPackage, Distribution
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 
 _CONDA_NAMES = {"torch": "pytorch"}
+_FROM_SOURCE = ("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation")
 
 
 class Installer(NamedTuple):
     tool: str = "pip"  # pip, uv or conda
-    python: str = "python"
-    prefix: str | None = None
+    # The words before and after the verb. There is no program if nothing may install here.
+    program: tuple[str, ...] = ("python", "-m", "pip")
+    place: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, target: Target, distribution: Distribution | None = None) -> "Installer":
-        """That of the distribution; without one, the environment's own."""
-        if distribution:
-            tool = distribution.installer
-        else:
-            tool = "uv" if "uv" in target.import_path.settings else "pip"
-        tool = tool if tool in ("uv", "conda") else "pip"
-        return cls(tool, target.interpreter.path, target.prefix)
+        """The environment's own. In conda's, that is conda only for what conda has installed."""
+        if distribution and distribution.installer == "conda":
+            return cls._conda(target, distribution)
+        python, settings = target.interpreter.path, target.import_path.settings
+        marker = f"{target.interpreter.standard_library}/EXTERNALLY-MANAGED"
+        if not settings and target.tree.is_file(marker):
+            return cls("pip", ())
+        has_pip, installed = target.find_module("pip"), target.installed.all
+        if "uv" in settings or (not has_pip and any(one.installer == "uv" for one in installed)):
+            return cls("uv", ("uv", "pip"), ("--python", python))
+        return cls("pip", (python, "-m", "pip") if has_pip else ("pip", "--python", python))
 
     @classmethod
     def in_log(cls, case: LogCase) -> "Installer":
-        return cls("uv" if Layout.UV in case.clues.layouts else "pip")
+        is_uv = Layout.UV in case.clues.layouts
+        return cls("uv", ("uv", "pip"), ("--python", "python")) if is_uv else cls()
 
     @classmethod
     def conda_of(cls, case: Case | LogCase) -> "Installer | None":
         """For what conda installs better than pip, if the environment is conda's."""
         if isinstance(case, LogCase):
-            return cls("conda") if case.is_conda else None
-        return cls.of(case.target)._replace(tool="conda") if case.target.is_conda else None
+            return cls("conda", ("conda",)) if case.is_conda else None
+        return cls._conda(case.target, None) if case.target.is_conda else None
 
-    def install(self, *requirements: str, force: bool = False, torch_backend: str = "") -> Install:
-        """Requirements are spelled as pip spells them."""
-        if self.tool == "conda":
-            specs = [_conda_spec(requirement) for requirement in requirements]
-            option = "--force-reinstall" if force else ""
-            return Install(requirements, self._command("install", option, names=specs))
-        options = ("--force-reinstall", "--no-deps") if force else ()
-        backend = f"--torch-backend={torch_backend}" if torch_backend else ""
-        return Install(
-            requirements, self._command("install", *options, backend, names=requirements)
-        )
+    @classmethod
+    def _conda(cls, target: Target, distribution: Distribution | None) -> "Installer":
+        """With the channel, since another one may have a stranger's package of that name."""
+        history = target.tree.read_text(f"{target.prefix}/conda-meta/history")
+        maker = re.search(r"(?m)^# cmd: (?:\S*/)?(micromamba|mamba|conda)\b", history)
+        package = listed_as(target, distribution) if distribution else None
+        package = package if isinstance(package, CondaPackage) else target.installed.get("python")
+        channel = package.channel if isinstance(package, CondaPackage) else ""
+        place = ("--prefix", target.prefix, *([f"--channel={channel}"] if channel else []))
+        return cls("conda", (maker[1] if maker else "conda",), place)
+
+    def install(
+        self, *requirements: str, held: Sequence[str] = (), options: Sequence[str] = ()
+    ) -> Install:
+        """Requirements are spelled as pip spells them. `held` pins what is to stay as it is."""
+        return Install(self._start("install", *options), self._own(requirements), self._own(held))
+
+    def reinstall(self, requirement: str) -> Install:
+        # uv links files from its cache, so damage to one is damage to the other.
+        extra = {"pip": ["--no-deps"], "uv": ["--no-deps", "--no-cache"], "conda": []}[self.tool]
+        return self.install(requirement, options=["--force-reinstall", *extra])
 
     def editable(self, project: str) -> Install:
-        builder = self._replace(tool="pip") if self.tool == "conda" else self
-        return Install((project,), builder._command("install", "-e", names=[project]))
+        return self.install(project, options=["-e"])
 
     def upgrade(self, name: str) -> Install:
         if self.tool == "conda":
-            return Install((name,), self._command("update", names=[_conda_spec(name)]))
-        return Install((name,), self._command("install", "--upgrade", names=[name]))
+            return Install(self._start("update"), self._own([name]))
+        return self.install(name, options=["--upgrade"])
 
     def uninstall(self, *names: str) -> str:
-        return self._command("remove" if self.tool == "conda" else "uninstall", names=names)
+        """It asks nothing, or the next line that is pasted would be taken for the answer."""
+        if not self.program:
+            return ""
+        verb = "remove" if self.tool == "conda" else "uninstall"
+        place = [word for word in self.place if not word.startswith("--channel")]
+        agreed = [] if self.tool == "uv" else ["--yes"]
+        return shlex.join([*self.program, verb, *place, *agreed, *self._own(names)])
 
-    def rebuild(self, requirement: str) -> Install:
+    def rebuild(self, requirement: str, *options: str) -> Install:
         """A cached wheel would be the same binary; an isolated build would fetch other headers."""
-        name = _name_of(requirement)
-        builder = self._replace(tool="pip") if self.tool == "conda" else self
-        options = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation"]
-        options += [f"--no-binary={name}"] if name and not requirement.startswith(".") else []
-        return Install((requirement,), builder._command("install", *options, names=[requirement]))
+        return self.install(requirement, options=[*_FROM_SOURCE, *options])._replace(compiles=True)
 
-    def _command(self, verb: str, *options: str, names: Sequence[str]) -> str:
-        if self.tool == "conda":
-            start = ["conda", verb, *(["--prefix", self.prefix] if self.prefix else [])]
-        elif self.tool == "uv":
-            start = ["uv", "pip", verb, "--python", self.python]
-        else:
-            start = [self.python, "-m", "pip", verb]
+    def _start(self, verb: str, *options: str) -> tuple[str, ...]:
+        return (*self.program, verb, *self.place, *options) if self.program else ()
+
+    def _own(self, requirements: Sequence[str]) -> tuple[str, ...]:
         # A name comes from metadata, and must not be taken for an option.
-        return shlex.join([*start, *filter(None, options), *(name.lstrip("-") for name in names)])
+        names = (requirement.lstrip("-") for requirement in requirements)
+        return tuple(map(_conda_spec, names) if self.tool == "conda" else names)
 
 
 def _conda_spec(requirement: str) -> str:
-    name = _name_of(requirement)
+    name = re.split(r"[^\w.-]", requirement)[0]
     version = requirement[len(name) :].replace("==", "=").partition("+")[0]
     return _CONDA_NAMES.get(name, name) + version
 
 
-def _name_of(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]
+def listed_as(target: Target, distribution: Distribution) -> Distribution:
+    """The entry that its installer knows it by: conda has names and versions of its own."""
+    if distribution.installer != "conda" or isinstance(distribution, CondaPackage):
+        return distribution
+    packages = [one for one in target.installed.all if isinstance(one, CondaPackage)]
+    files = set(distribution.libraries)
+    holders = (package for package in packages if not files.isdisjoint(package.libraries))
+    return next(holders, distribution)
+
+
+def pin_of(target: Target, distribution: Distribution) -> str:
+    listed = listed_as(target, distribution)
+    return f"{listed.name}=={listed.version}"
+
+
+def is_listed(distribution: Distribution) -> bool:
+    """Whether its name may be given to an installer, which would look it up."""
+    return distribution.origin.kind in ("index", "conda")
 
 
 def reinstall_fix(target: Target, distribution: Distribution, summary: str = "") -> Fix:
-    installer = Installer.of(target, distribution)
-    install = installer.install(f"{distribution.name}=={distribution.version}", force=True)
-    return remedy(target.platform, summary or f"install {distribution.name} again", install)
+    """The same release again, from where it came."""
+    origin, installer = distribution.origin, Installer.of(target, distribution)
+    summary = summary or f"install {distribution.name} again"
+    if origin.kind == "system":
+        return system_reinstall_fix(distribution.record, summary)
+    if is_listed(distribution):
+        return remedy(target.platform, summary, installer.reinstall(pin_of(target, distribution)))
+    if not can_fetch(target, distribution):
+        return Fix(f"{summary}, {whence(distribution)}")
+    if origin.is_editable:
+        options = ["--force-reinstall", "--no-deps", "-e"]
+        return remedy(target.platform, summary, installer.install(origin.location, options=options))
+    return remedy(target.platform, summary, installer.reinstall(origin.location))
+
+
+def system_reinstall_fix(path: str, summary: str) -> Fix:
+    word = shlex.quote(path)
+    on_fedora = Fix("on Fedora or RHEL", commands=(f'dnf reinstall "$(rpm -qf {word})"',))
+    command = f'apt-get install --reinstall "$(dpkg-query -S {word} | cut -d: -f1)"'
+    return Fix(f"{summary}; on Debian or Ubuntu", commands=(command,), alternatives=(on_fedora,))
+
+
+def other_release_fix(
+    target: Target, distribution: Distribution, summary: str, specifier: str = ""
+) -> Fix:
+    """Without a specifier, the newest release."""
+    if not is_listed(distribution):
+        return Fix(f"{summary}{f' (`{specifier}`)' if specifier else ''}, {whence(distribution)}")
+    installer, name = Installer.of(target, distribution), listed_as(target, distribution).name
+    install = installer.install(name + specifier) if specifier else installer.upgrade(name)
+    return remedy(target.platform, summary, install)
+
+
+def can_fetch(target: Target, distribution: Distribution) -> bool:
+    """Whether its record names a URL, or a path that is still there."""
+    origin = distribution.origin
+    return target.tree.exists(origin.location) if origin.is_path else bool(origin.location)
+
+
+def whence(distribution: Distribution) -> str:
+    """Ends a sentence on getting a package that no installer may be asked for by name."""
+    origin = distribution.origin
+    if origin.kind == "system":
+        return "with the system's package manager"
+    if origin.kind == "build":
+        return "from its own project"
+    if origin.location:
+        return f"from wherever you got {origin.location.rpartition(' @ ')[2]}"
+    return "from wherever you got it: nothing shows that it came from an index"

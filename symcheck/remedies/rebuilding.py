@@ -7,36 +7,71 @@ from symcheck.evidence.case import Case
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.project import is_installed, project_root
 from symcheck.loading.objects import Loaded
+from symcheck.packages.distributions import Distribution
 from symcheck.platforms.platform import Platform
-from symcheck.remedies.install import Installer
+from symcheck.remedies.install import Installer, can_fetch, is_listed, reinstall_fix, whence
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.report.types import any_of
 from symcheck.simulation.changes import SwitchAbi
+from symcheck.targets.target import Target
 from symcheck.wording import shell_path
 
 
 def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
     """`purpose` completes "rebuild it ...", as in "against the installed torch"."""
-    distribution = case.distribution_of(consumer)
-    if distribution:
-        installer = Installer.of(case.target, distribution)
-        requirement = f"{distribution.name}=={distribution.version.partition('+')[0]}"
-        summary = f"rebuild {distribution.name} from source, {purpose}"
-        return remedy(case.platform, summary, installer.rebuild(requirement))
+    if distribution := case.distribution_of(consumer):
+        return source_fix(case.target, distribution, purpose)
     commands = stale_build_commands(case, consumer)
     start = "delete the old build, then rebuild it" if commands else "rebuild it"
     return Fix(f"{start} {purpose}", commands=commands)
 
 
+def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
+    """Builds an installed package again, from the sources that it came from."""
+    from symcheck.packages.add_ons import ADD_ONS, BUILT_ON_INSTALL, FETCH_A_WHEEL
+
+    name, origin, installer = distribution.name, distribution.origin, Installer.of(target)
+    summary = f"rebuild {name} from source, {purpose}"
+    if origin.kind == "source" and can_fetch(target, distribution):
+        install = installer.rebuild(origin.location, *(["-e"] if origin.is_editable else []))
+        stale = _temporary_folders(target, origin.location) if origin.is_path else ()
+        return remedy(target.platform, summary, install, commands=stale)
+    has_sources = origin.kind == "index" and name not in ADD_ONS
+    if not has_sources and name not in BUILT_ON_INSTALL:
+        how = f"; build without the cache or build isolation, {whence(distribution)}"
+        return Fix(summary + how if origin.kind in ("source", "unknown") else summary)
+    # A later framework has ready wheels only in a later release.
+    operator = ">=" if name in FETCH_A_WHEEL else "=="
+    requirement = name + operator + distribution.version.partition("+")[0]
+    install = installer.rebuild(requirement, f"--no-binary={name}")
+    if name in BUILT_ON_INSTALL:  # this is the way that it is always installed
+        summary, install = f"install {name} again, {purpose}", install._replace(compiles=False)
+    return remedy(target.platform, summary, install)
+
+
+def fitting_build_fix(target: Target, path: str, otherwise: Fix) -> Fix:
+    """For a build that is for another Python or system. An installer picks the right one."""
+    owner = target.installed.owner(path)
+    if owner is None or not (is_listed(owner) or owner.origin.kind == "source"):
+        return otherwise
+    fix = reinstall_fix(target, owner, f"install {owner.name} again, to get the build for here")
+    return any_of(fix, otherwise) if fix.commands else otherwise
+
+
 def logged_rebuild_fix(case: LogCase, purpose: str) -> Fix:
-    """The same from a log, which gives only an import name. That is no name to install by."""
+    """The same from a log, which does not say whether its package came from an index."""
+    from symcheck.packages.add_ons import ADD_ONS, is_public
+
     if not case.package or case.host:
         return Fix(f"delete the old build, then rebuild it {purpose}")
     name = subject = case.package.lower().replace("_", "-")
-    if case.clues.version_of(name) is None:
+    if name in ADD_ONS:
+        return Fix(f"rebuild {name} from source, {purpose}")
+    if not is_public(name):
         name, subject = "PACKAGE", f"the PACKAGE that has `{case.package}`"
-    summary = f"rebuild {subject} from source, {purpose}"
-    return remedy(case.platform, summary, Installer.in_log(case).rebuild(name))
+    install = Installer.in_log(case).rebuild(name, f"--no-binary={name}")
+    return remedy(case.platform, f"rebuild {subject} from source, {purpose}", install)
 
 
 def switch_abi_fix(platform: Platform, change: SwitchAbi, commands: Sequence[str] = ()) -> Fix:
@@ -55,7 +90,10 @@ def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]
         cache and folder.startswith(f"{cache.rstrip('/')}/")
     )
     if in_cache and target.tree.exists(f"{folder}/build.ninja"):
-        stale = [folder]
-    else:  # only what setuptools makes: any other folder might hold the user's own files
-        stale = target.tree.glob(project_root(target, folder), "build/temp.*")
-    return tuple(f"rm -r {shell_path(path)}" for path in stale)
+        return (f"rm -r {shell_path(folder)}",)
+    return _temporary_folders(target, project_root(target, folder))
+
+
+def _temporary_folders(target: Target, project: str) -> tuple[str, ...]:
+    """Only what setuptools makes: any other folder might hold the user's own files."""
+    return tuple(f"rm -r {shell_path(path)}" for path in target.tree.glob(project, "build/temp.*"))

@@ -9,6 +9,7 @@ from symcheck.frameworks.base import abi_flag
 from symcheck.platforms.platform import Platform, Spelling
 from symcheck.remedies.build_systems import build_system_lines
 from symcheck.report import Fix
+from symcheck.report.types import choices_of
 from symcheck.simulation.changes import (
     Change,
     EditSearchPath,
@@ -41,7 +42,7 @@ def remedy(
     alternatives: Sequence[Fix] = (),
 ) -> Fix:
     """`commands` are run before those that the changes give."""
-    advice = Fix(summary, commands=tuple(commands), alternatives=tuple(alternatives))
+    advice = Fix(summary, commands=tuple(filter(None, commands)), alternatives=tuple(alternatives))
     return with_changes(platform, advice, *changes)
 
 
@@ -61,6 +62,11 @@ def with_changes(platform: Platform, fix: Fix, *added: Change) -> Fix:
 def changes_of(fix: Fix | None) -> tuple[Change, ...]:
     """Empty for a fix that is only advice."""
     return fix.changes if isinstance(fix, Remedy) else ()
+
+
+def simulated_changes(fix: Fix | None) -> tuple[Change, ...]:
+    """Those of the fix or, where that is only a command, of its first alternative that has any."""
+    return next(filter(None, map(changes_of, choices_of(fix))), ()) if fix else ()
 
 
 def flags_for(spelling: Spelling, changes: Iterable[Change]) -> BuildFlags:

@@ -67,8 +67,13 @@ class Fix:
 
 def any_of(best: Fix, *others: Fix) -> Fix:
     """One fix with the others, and their own alternatives, as its alternatives."""
-    flat = [fix for one in others for fix in (replace(one, alternatives=()), *one.alternatives)]
+    flat = [fix for other in others for fix in choices_of(other)]
     return replace(best, alternatives=(*best.alternatives, *flat))
+
+
+def choices_of(fix: Fix) -> list[Fix]:
+    """The reverse: the fix by itself, and then its alternatives."""
+    return [replace(fix, alternatives=()), *fix.alternatives]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 `file` is the path of the library or module that has to be built again.
 """
 
+import shlex
 from typing import NamedTuple
 
 Renames = tuple[tuple[str, str], ...]  # each import that changes, with the name that it gets
@@ -51,8 +52,15 @@ class OrderImports(NamedTuple):
 class Install(NamedTuple):
     """What it brings is not here to be loaded, so no run can prove it."""
 
+    start: tuple[str, ...]  # the command before the requirements; empty if nothing may install
     requirements: tuple[str, ...]
-    command: str
+    held: tuple[str, ...] = ()  # pins of what is to stay as it is
+    moves: str = ""  # the requirement, if it replaces something that other packages are built for
+    compiles: bool = False
+
+    @property
+    def command(self) -> str:
+        return shlex.join([*self.start, *self.requirements, *self.held]) if self.start else ""
 
 
 FileChange = LinkLibrary | EditSearchPath | SwitchAbi | Recompile

@@ -14,7 +14,7 @@ from symcheck.wording import shell_path
 from tests.hostile.forge import Forge
 from tests.toolchain import require
 
-_STUBS = "apt-file apt-get ar auditwheel conda dnf g++ gcc mv patchelf python rm symcheck uv"
+_STUBS = "apt-file apt-get ar auditwheel conda dnf g++ gcc mv patchelf pip python rm symcheck uv"
 NAMES = ["$(evil)`evil`;evil ", "'\"\nevil\n'$(evil)'", "--evil"]
 
 

@@ -37,12 +37,19 @@ _PACKAGES = {
     "libxcb-image": ("libxcb-image0", "xcb-util-image"),
     "libxcb-keysyms": ("libxcb-keysyms1", "xcb-util-keysyms"),
     "libxcb-render-util": ("libxcb-render-util0", "xcb-util-renderutil"),
-    "libxcb-util": ("libxcb-util1", "xcb-util"),
+    "libxcb-util": ("libxcb-util{}", "xcb-util"),
     "libxcb-xkb": ("libxcb-xkb1", "libxcb"),
     **{
         f"libxcb-{part}": (f"libxcb-{part}0", "libxcb")
-        for part in ("glx", "randr", "render", "shape", "shm", "xfixes", "xinerama")
+        for part in (
+            *("composite", "damage", "dpms", "glx", "present", "randr", "record", "render", "res"),
+            *("screensaver", "shape", "shm", "xfixes", "xinerama", "xinput", "xtest", "xv", "xvmc"),
+        )
     },
+    "libxcb-dri2": ("libxcb-dri2-0", "libxcb"),
+    "libxcb-dri3": ("libxcb-dri3-0", "libxcb"),
+    "libxcb-ewmh": ("libxcb-ewmh2", "xcb-util-wm"),
+    "libxcb-xrm": ("libxcb-xrm0", "xcb-util-xrm"),
     "libxcb-sync": ("libxcb-sync1", "libxcb"),
     "libX11-xcb": ("libx11-xcb1", "libX11-xcb"),
     "libxkbcommon": ("libxkbcommon0", "libxkbcommon"),
@@ -59,6 +66,18 @@ _PACKAGES = {
     "libexpat": ("libexpat1", "expat"),
     "libnuma": ("libnuma1", "numactl-libs"),
     "libpq": ("libpq5", "libpq"),
+    **{
+        f"lib{part}": (f"lib{part}{{}}", f"lib{part}-free")
+        for part in (
+            "avcodec",
+            "avdevice",
+            "avfilter",
+            "avformat",
+            "avutil",
+            "swresample",
+            "swscale",
+        )
+    },
     "libz": ("zlib1g", "zlib"),
 }
 _TOOLCHAIN = (
@@ -75,5 +94,6 @@ LIBRARIES = SystemLibraries(
     python=r"libpython(\d[\d.]*?)([a-z]*)\.so",
     interposers=r"lib([almt]|hwa)san|libpython|libc_malloc|libmemusage|libSegFault",
     toolchain=_TOOLCHAIN,
+    desktop=r"lib(E?GL|X|xcb|xkb|SM|ICE|glib-|gthread-|wayland-)",
     packages=_PACKAGES,
 )

@@ -8,6 +8,7 @@ from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.image import Image
 from symcheck.formats.names import stem_of
 from symcheck.host.files import FileTree
+from symcheck.wording import shell_path
 
 LIBRARY_VARIABLE = "LD_LIBRARY_PATH"
 LIBRARY_VARIABLE_RANK = "comes before RUNPATH and the system's folders"
@@ -61,8 +62,19 @@ def set_search_path(image: Image, quoted_entries: str, quoted_path: str) -> str:
     """patchelf would turn an RPATH into a RUNPATH, which dependencies do not inherit."""
     has_rpath = cast(ElfImage, image).runpath is None and image.search_path
     option = "--force-rpath --set-rpath" if has_rpath else "--set-rpath"
-    return f"patchelf {option} {quoted_entries} {quoted_path}"
+    return _patch(f"{option} {quoted_entries}", quoted_path)
+
+
+def add_library(name: str, instead_of: str, quoted_path: str) -> str:
+    words = ["--replace-needed", instead_of, name] if instead_of else ["--add-needed", name]
+    return _patch(" ".join([words[0], *map(shell_path, words[1:])]), quoted_path)
 
 
 def clear_executable_stack(quoted_path: str) -> str:
-    return f"patchelf --clear-execstack {quoted_path}"
+    return _patch("--clear-execstack", quoted_path)
+
+
+def _patch(options: str, quoted_path: str) -> str:
+    """By way of a new file: uv and conda link an installed one to their caches."""
+    new = f"{quoted_path}.new"
+    return f"patchelf {options} --output {new} {quoted_path} && mv -f {new} {quoted_path}"

@@ -1,0 +1,82 @@
+"""Where an installed distribution came from, by what its installer has recorded."""
+
+import json
+import os
+import re
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from symcheck.host.files import FileTree
+from symcheck.packages.add_ons import is_public
+
+Kind = Literal[
+    "index",
+    "conda",
+    "system",
+    "wheel",  # a file or a URL
+    "source",  # a folder, a repository or an archive of sources
+    "unknown",
+    "build",  # the user's own, and not installed at all
+]
+
+_SYSTEM_INSTALLERS = ("debian", "dpkg", "rpm", "apk", "pacman")
+_SYSTEM_FOLDERS = r"/(usr/)?lib(32|64)?/"
+_SYSTEM_DATABASES = ("/var/lib/dpkg", "/var/lib/rpm", "/usr/lib/sysimage/rpm")
+
+
+class Origin(NamedTuple):
+    kind: Kind
+    location: str = ""  # a path, or a requirement with a URL
+    is_editable: bool = False
+
+    @property
+    def is_path(self) -> bool:
+        return self.location.startswith("/")
+
+
+def origin_of(tree: FileTree, record: str, name: str, version: str) -> Origin:
+    """`record` is its .dist-info or .egg-info."""
+    site, folder = os.path.split(record)
+    if folder in tree.laid_in(site):  # a wheel that is being checked
+        return Origin("build")
+    installer = tree.read_text(f"{record}/INSTALLER").strip()
+    if installer in _SYSTEM_INSTALLERS or (not installer and is_in_system(tree, record)):
+        return Origin("system")
+    if tree.exists(f"{record}/direct_url.json"):
+        try:
+            return _direct(json.loads(tree.read_bytes(f"{record}/direct_url.json")), name)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return Origin("unknown")
+    is_listed = is_public(name) or (installer and not _is_unpublishable(tree, record, version))
+    return Origin("index" if is_listed else "unknown")
+
+
+def is_in_system(tree: FileTree, path: str) -> bool:
+    """Whether the path is one that the system's own package manager looks after."""
+    is_managed = any(map(tree.is_dir, _SYSTEM_DATABASES))
+    return is_managed and bool(re.match(_SYSTEM_FOLDERS, tree.real_path(path)))
+
+
+def _is_unpublishable(tree: FileTree, record: str, version: str) -> bool:
+    """`--find-links` leaves no record, but the public index refuses a wheel with these marks."""
+    tags = re.findall(r"(?m)^Tag: *\S+-(\S+)", tree.read_text(f"{record}/WHEEL"))
+    is_private = re.search(r"(?m)^Classifier: *Private ::", tree.read_text(f"{record}/METADATA"))
+    return bool("+" in version or is_private or any(tag.startswith("linux_") for tag in tags))
+
+
+def _direct(recorded: Any, name: str) -> Origin:
+    """As the specification "Direct URL Data Structure" has it. Raises where it is malformed."""
+    url, inner = recorded["url"], recorded.get("subdirectory") or ""
+    parts = urlsplit(url)
+    path = unquote(parts.path, errors="surrogateescape")
+    if not (parts.scheme and (url + path + inner).isprintable()):
+        raise ValueError(url)
+    kind: Kind = "wheel" if "archive_info" in recorded and path.endswith(".whl") else "source"
+    if "vcs_info" in recorded:
+        url = recorded["vcs_info"]["vcs"] + "+" + url + "@" + recorded["vcs_info"]["commit_id"]
+    elif parts.scheme == "file" and "dir_info" in recorded:
+        folder = os.path.normpath(f"/{path.lstrip('/')}/{inner}")
+        return Origin(kind, folder, recorded["dir_info"].get("editable") is True)
+    elif parts.scheme == "file" and not inner:
+        return Origin(kind, f"/{path.lstrip('/')}")
+    return Origin(kind, f"{name} @ {url}" + (f"#subdirectory={inner}" if inner else ""))

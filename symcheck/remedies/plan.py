@@ -1,0 +1,107 @@
+"""Makes one plan of a report's fixes, so that none undoes another."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.remedies.ranking import fix_for_owner
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Fix
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.types import any_of, choices_of
+from symcheck.simulation.changes import Install
+from symcheck.targets.target import Target
+from symcheck.wording import listing
+
+Choices = dict[DetailedFinding, list[Fix]]  # each finding's fixes, best first
+
+
+def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
+    findings = [finding for result in results for finding in result.findings]
+    choices = {f: choices_of(fix) for f in findings if (fix := fix_for_owner(target, f))}
+    moves = (install.moves for fixes in choices.values() for install in _installs(*fixes))
+    for package in dict.fromkeys(map(_name, filter(None, moves))):
+        choices |= _agreed(choices, package)
+    firsts = [install for fixes in choices.values() for install in _installs(fixes[0])]
+    fixes = {
+        finding: any_of(*map(_if_forbidden, [_joined(first, firsts), *others]))
+        for finding, (first, *others) in choices.items()
+    }
+    return tuple(_with(result, fixes) for result in results)
+
+
+def _installs(*fixes: Fix) -> Iterator[Install]:
+    return (one for fix in fixes for one in changes_of(fix) if isinstance(one, Install))
+
+
+def _name(requirement: str) -> str:
+    name = re.split(r"[^\w.-]", requirement)[0]
+    return {"pytorch": "torch"}.get(name, name)  # conda's name for it
+
+
+def _move(fix: Fix, package: str) -> str | None:
+    return next((one.moves for one in _installs(fix) if _name(one.moves) == package), None)
+
+
+def _holds(fix: Fix, package: str) -> bool:
+    return any(package in map(_name, one.held) for one in _installs(fix))
+
+
+def _agreed(choices: Choices, package: str) -> Choices:
+    """The package stays, unless an error needs it moved and one release suits every finding."""
+    concerned = {
+        finding: fixes
+        for finding, fixes in choices.items()
+        if any(_move(fix, package) or _holds(fix, package) for fix in fixes)
+    }
+    offers = ({_move(fix, package) for fix in fixes} - {None} for fixes in concerned.values())
+    common = set.intersection(*offers)
+    deciding = [f for f in concerned if f.severity == "error"] or list(concerned)
+    is_moved = any(_move(concerned[finding][0], package) in common for finding in deciding)
+
+    def kept(fixes: list[Fix]) -> list[Fix]:
+        if is_moved:
+            moving = [fix for fix in fixes if _move(fix, package) in common]
+            return [
+                *moving,
+                *(f for f in fixes if not _move(f, package) and not _holds(f, package)),
+            ]
+        staying = [fix for fix in fixes if not _move(fix, package)]
+        first = _move(fixes[0], package)
+        apart = f"give it an environment of its own, with `{first}`: other packages here differ"
+        moving = [fix for fix in fixes if _move(fix, package) in common]
+        return [*([Fix(apart)] if first else []), *staying, *moving]
+
+    return {finding: kept(fixes) for finding, fixes in concerned.items()}
+
+
+def _joined(fix: Fix, firsts: list[Install]) -> Fix:
+    """Add-ons of one framework are installed by one command, which a solver sees as a whole."""
+    for own in _installs(fix):
+        peers = [
+            one for one in firsts if own.held and (one.start, one.held) == (own.start, own.held)
+        ]
+        wanted = tuple(dict.fromkeys(name for one in peers for name in one.requirements))
+        if len(wanted) > len(own.requirements):
+            joint = own._replace(requirements=wanted).command
+            commands = tuple(joint if line == own.command else line for line in fix.commands)
+            fix = replace(fix, commands=commands)
+    return fix
+
+
+def _if_forbidden(fix: Fix) -> Fix:
+    wanted = [name for one in _installs(fix) if not one.start for name in one.requirements]
+    if not wanted:
+        return fix
+    how = f"this Python is externally managed, so put {listing(wanted)} in a virtual environment"
+    return replace(fix, summary=f"{fix.summary}; {how}")
+
+
+def _with(result: DetailedResult, fixes: dict[DetailedFinding, Fix]) -> DetailedResult:
+    findings = tuple(replace(one, fix=fixes.get(one)) for one in result.findings)
+    # The conclusion is of the changes that were tried, and nobody can try an installation.
+    is_untried = any(
+        new.fix and old.fix and new.fix.summary != old.fix.summary and any(_installs(new.fix))
+        for old, new in zip(result.findings, findings, strict=True)
+    )
+    return replace(result, findings=findings, conclusion="" if is_untried else result.conclusion)

@@ -1,0 +1,108 @@
+"""Puts first what the file's owner can do. Who installed a package cannot recompile it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from symcheck.evidence.provenance import is_altered, origin_of_file
+from symcheck.packages.distributions import Distribution
+from symcheck.remedies.install import other_release_fix, reinstall_fix
+from symcheck.remedies.rebuilding import source_fix
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Fix
+from symcheck.report.details import DetailedFinding
+from symcheck.report.types import any_of, choices_of
+from symcheck.simulation.changes import EditSearchPath, FileChange, Install, LinkLibrary
+from symcheck.targets.target import Target
+from symcheck.wording import shell_path
+
+# The advice for these is to edit the source, so it has no flags to show that it needs a compiler.
+_IN_SOURCE = ("extern-c", "missing-definition", "module-init", "not-exported")
+
+
+def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
+    """The causes give the fixes in the order that suits whoever builds the file."""
+    if not finding.fix or not finding.subject:
+        return finding.fix
+    fix, path = finding.fix, _file_to_change(finding.fix) or finding.subject
+    kind, owner = origin_of_file(target, path).kind, target.installed.owner(path)
+    if kind == "source" and owner and _needs_compiler(finding, fix) and not fix.commands:
+        install = source_fix(target, owner, "")
+        fix = replace(fix, commands=install.commands)  # or the installed copy stays as it is
+    if kind in ("index", "wheel", "conda", "system"):
+        fix = _without_compiler_first(target, finding, fix, owner, can_patch=kind != "system")
+    if finding.confidence != "proven" or not any(map(changes_of, choices_of(finding.fix))):
+        fix = _fresh_copy_first(target, finding.subject, fix)
+    return fix
+
+
+def _file_to_change(fix: Fix) -> str | None:
+    return next((one.file for one in changes_of(fix) if isinstance(one, FileChange)), None)
+
+
+def _needs_compiler(finding: DetailedFinding, fix: Fix) -> bool:
+    changes = changes_of(fix)
+    if installs := [change for change in changes if isinstance(change, Install)]:
+        return installs[0].compiles
+    has_flags = fix.compile_flags or fix.link_flags or fix.remove_flags
+    is_in_source = finding.cause in _IN_SOURCE and not fix.commands
+    return bool(has_flags or is_in_source or _file_to_change(fix))
+
+
+def _without_compiler_first(
+    target: Target,
+    finding: DetailedFinding,
+    fix: Fix,
+    owner: Distribution | None,
+    *,
+    can_patch: bool,
+) -> Fix:
+    choices = choices_of(fix)
+    hard = [choice for choice in choices if _needs_compiler(finding, choice)]
+    easy = [choice for choice in choices if choice not in hard]
+    if hard[:1] == choices[:1] and not any(map(_is_patch, easy)):
+        easy += _patches(target, finding, hard[0])
+    # A variable or an import changes no file, and so comes before a patch.
+    easy = sorted((one for one in easy if can_patch or not _is_patch(one)), key=_is_patch)
+    if hard and not easy:
+        summary = f"install another release of {owner.name if owner else 'its package'}"
+        by_system = Fix(f"{summary}, with the system's package manager")
+        easy = [other_release_fix(target, owner, summary) if owner else by_system]
+    return any_of(*easy, *map(_for_its_maker, hard))
+
+
+def _is_patch(fix: Fix) -> bool:
+    return any(command.startswith("patchelf ") for command in fix.commands)
+
+
+def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix]:
+    """A forgotten library can be named in the file as it is."""
+    changes, spelling = changes_of(fix), target.platform.spelling
+    links = [change for change in changes if isinstance(change, LinkLibrary) and change.name]
+    searches = [change for change in changes if isinstance(change, EditSearchPath)]
+    if finding.confidence != "proven" or not links or len(changes) > len(links) + len(searches):
+        return
+    path, image = shell_path(links[0].file), target.library(links[0].file)
+    commands = [spelling.add_library(link.name, link.instead_of, path) for link in links]
+    if searches and image:
+        entries = spelling.SEPARATOR.join([*searches[0].add, *image.search_path])
+        commands.append(spelling.set_search_path(image, shell_path(entries), path))
+    yield Fix("name the library in the file as it is", commands=tuple(commands))
+
+
+def _for_its_maker(fix: Fix) -> Fix:
+    if any(isinstance(change, Install) for change in changes_of(fix)):
+        return fix
+    summary = fix.summary.removeprefix("delete the old object files, then ")
+    return replace(fix, summary=f"for whoever builds it: {summary}", commands=())
+
+
+def _fresh_copy_first(target: Target, path: str, fix: Fix) -> Fix:
+    """Whatever the fault looks like, a file that is not what was installed needs no more."""
+    owners = target.installed.owners(path)
+    if len(owners) != 1 or not is_altered(target, owners[0], path):
+        return fix
+    summary = f"install {owners[0].name} again, since the file has been changed"
+    fresh = reinstall_fix(target, owners[0], summary)
+    if not fresh.commands or fresh.commands == fix.commands:
+        return fix
+    return any_of(fresh, *(one for one in choices_of(fix) if one.commands != fresh.commands))

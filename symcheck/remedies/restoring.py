@@ -1,0 +1,98 @@
+"""A missing library that a package or a project should have supplied, and how to get it back."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from symcheck.evidence.case import Case
+from symcheck.evidence.packaged import built_by_project, lost_file, packages_searched
+from symcheck.evidence.trails import dead_links
+from symcheck.formats.names import has_vendor_hash
+from symcheck.frameworks import nvidia
+from symcheck.loading.failures import NotFound
+from symcheck.loading.objects import Loaded
+from symcheck.packages.dependencies import Dependencies
+from symcheck.packages.distributions import CondaPackage, Distribution, canonical_name
+from symcheck.remedies.headless import HEADLESS, headless_fix
+from symcheck.remedies.install import Installer, is_listed, listed_as, reinstall_fix
+from symcheck.remedies.remedy import remedy
+from symcheck.remedies.search_paths import variable_fix
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.wording import listing, shell_path
+
+Restored = tuple[str, Fix]  # a note that says who should have supplied it, and the fix
+
+
+def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[Restored]:
+    """The first is the best."""
+    target, owner = case.target, case.distribution_of(consumer)
+    if lost := lost_file(case, names[0]):
+        yield f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(target, lost[0])
+    if owner:
+        yield from _requirements(case, consumer, owner, names)
+        tops = packages_searched(consumer, owner)
+        if has_vendor_hash(names[0]) and any(top.endswith(".libs") for top in tops):
+            yield (
+                f"its name is that of a copy that {owner} should ship",
+                reinstall_fix(target, owner),
+            )
+    if (built := built_by_project(case, consumer, names[0])) is not None:
+        origin = case.platform.spelling.relative_entry(".")
+        ship = Fix(f"have the build install it beside the file, with `{origin}` as the search path")
+        if built:
+            by_variable = variable_fix(case.platform, [os.path.dirname(built)])
+            yield (
+                f"the project built it, as {built}, but did not install it",
+                any_of(by_variable, ship),
+            )
+        else:
+            yield "it is the project's own library, and was not installed with the file", ship
+
+
+def _requirements(
+    case: Case, consumer: Loaded, owner: Distribution, names: list[str]
+) -> Iterator[Restored]:
+    """What the package requires, evidently for those libraries, and is not installed."""
+    target, listed = case.target, listed_as(case.target, owner)
+    if isinstance(listed, CondaPackage):
+        present = {one.name for one in target.installed.all if isinstance(one, CondaPackage)}
+        # A name that starts with two underscores stands for a fact about the machine.
+        wanted = [one for one in listed.depends if one[:2] != "__"]
+        wanted = [one for one in wanted if one.partition(" ")[0] not in present]
+    else:
+        absent = Dependencies(owner, target.installed.get, target.markers).absent
+        public = "|".join(filter(None, map(nvidia.wheel_names, names)))
+        # A private package's requirements may be private too.
+        tops = map(canonical_name, packages_searched(consumer, owner) if is_listed(owner) else ())
+        pattern = "|".join([public, *(rf"{re.escape(top)}(-.+)?" for top in tops)])
+        wanted = [
+            f"{one.name}{one.specifier}"
+            for one in absent
+            if not one.url and re.fullmatch(pattern, canonical_name(one.name))
+        ]
+    if wanted:
+        install = Installer.of(target, owner).install(*wanted)
+        note = f"{owner} requires {listing(wanted)}, which the environment lacks"
+        yield note, remedy(case.platform, f"install what {owner.name} requires", install)
+
+
+def without_windows_fix(case: Case, consumer: Loaded, names: list[str]) -> Fix | None:
+    """For a desktop's libraries, which a server lacks and seldom has a use for."""
+    owner = case.distribution_of(consumer)
+    if not (owner and owner.name in HEADLESS and owner.origin.kind == "index"):
+        return None
+    if not all(re.match(case.platform.libraries.desktop, name) for name in names):
+        return None
+    return headless_fix(case.platform, Installer.of(case.target), owner.name, owner.version)
+
+
+def link_fix(case: Case, failure: NotFound, library: str) -> Fix | None:
+    """Points a dead link at the library. One that a package lists is the package's to restore."""
+    for link in map(case.tidy, dead_links(case, failure)):
+        if owner := case.target.installed.owner(link):
+            return reinstall_fix(case.target, owner)
+        is_beside = os.path.dirname(link) == os.path.dirname(case.tidy(library))
+        way = os.path.basename(library) if is_beside else case.target.tree.absolute(library)
+        return Fix("mend the link", commands=(f"ln -sfn {shell_path(way)} {shell_path(link)}",))
+    return None

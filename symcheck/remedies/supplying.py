@@ -1,0 +1,109 @@
+"""Which package brings a library that is nowhere on the machine."""
+
+import os
+import shlex
+
+from symcheck.evidence.case import Case
+from symcheck.evidence.log_case import LogCase
+from symcheck.formats.names import stem_of, version_in
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.loading.objects import Loaded
+from symcheck.remedies.install import Installer
+from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.remedies.search_paths import variable_fix
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+
+# Each library's number in FFmpeg 4. All have gone up by one with every major release since.
+_FFMPEG_4 = {
+    "libavcodec": 58,
+    "libavformat": 58,
+    "libavdevice": 58,
+    "libavutil": 56,
+    "libavfilter": 7,
+    "libswscale": 5,
+    "libswresample": 3,
+}
+
+
+def kind_of(name: str) -> str:
+    """Libraries of one kind have one remedy."""
+    if nvidia.is_driver(name):
+        return "driver"
+    if nvidia.family(name) or nvidia.is_tensorrt(name):
+        return "cuda"
+    if stem_of(name) in _FFMPEG_4:
+        return "ffmpeg"
+    return next((kind.module for kind in FRAMEWORKS if kind.has_library(name)), "other")
+
+
+def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None = None) -> Fix:
+    """The names are all of one kind."""
+    installer = Installer.in_log(case) if isinstance(case, LogCase) else Installer.of(case.target)
+    kind = kind_of(names[0])
+    if kind == "driver":
+        return Fix("run it where the NVIDIA driver is installed; in a container, pass `--gpus all`")
+    if kind == "cuda":
+        return _nvidia_fix(case, installer, names, consumer)
+    if kind == "ffmpeg":
+        return _ffmpeg_fix(case, names)
+    if kind != "other":
+        choose = Fix("name the environment that has it, with `--python PATH`")
+        return any_of(remedy(case.platform, f"install {kind}", installer.install(kind)), choose)
+    name = shlex.quote("/" + os.path.basename(names[0]))
+    summary = "install the package that has it, or ship it with the file; to find the package"
+    return _system_fix(case, names) or Fix(summary, commands=(f"apt-file search {name}",))
+
+
+def _system_fix(
+    case: Case | LogCase, names: list[str], summary: str = "on Debian or Ubuntu"
+) -> Fix | None:
+    rows = {name: case.platform.libraries.packages.get(stem_of(name)) for name in names}
+    known = [(row[0].format(_number(name)), row[1]) for name, row in rows.items() if row]
+    if len(known) < len(rows):
+        return None
+    debian, fedora = (" ".join(dict.fromkeys(column)) for column in zip(*known, strict=True))
+    on_fedora = Fix("on Fedora or RHEL", commands=(f"dnf install {fedora}",))
+    return Fix(summary, commands=(f"apt-get install {debian}",), alternatives=(on_fedora,))
+
+
+def _number(name: str) -> str:
+    number = version_in(name).partition(".")[0]
+    return number if number.isdecimal() else "-dev"  # which has the name without a number
+
+
+def _ffmpeg_fix(case: Case | LogCase, names: list[str]) -> Fix:
+    number = _number(names[0])
+    major = int(number) - _FFMPEG_4[stem_of(names[0])] + 4 if number.isdecimal() else 0
+    title = f"FFmpeg {major}" if major >= 4 else "FFmpeg"
+    summary = f"install {title}, whose libraries those are"
+    system = _system_fix(case, names, f"{summary}; on a Debian or Ubuntu that has that release")
+    if major >= 4 and (conda := Installer.conda_of(case)):
+        return remedy(case.platform, summary, conda.install(f"ffmpeg=={major}"))
+    return system or Fix(summary)
+
+
+def _nvidia_fix(
+    case: Case | LogCase, installer: Installer, names: list[str], consumer: Loaded | None
+) -> Fix:
+    cuda = nvidia.cuda_major(names) or case.cuda
+    if isinstance(case, Case):
+        cuda = cuda or nvidia.installed_major(case.target)
+    wheels = list(dict.fromkeys(filter(None, (nvidia.wheel_for(name, cuda) for name in names))))
+    if not wheels and nvidia.is_tensorrt(names[0]):
+        return Fix(f"install TensorRT {version_in(names[0]).partition('.')[0]}".strip())
+    if not wheels:
+        return Fix(f"install the toolkit of CUDA {cuda}" if cuda else "install the CUDA toolkit")
+    install = installer.install(*(wheel.requirement for wheel in wheels))
+    if isinstance(case, LogCase) or consumer is None or not install.command:
+        summary = "install NVIDIA's wheels; then check again, to see that they are found"
+        return remedy(case.platform, summary, install)
+    site = case.target.import_path.site_packages[0]
+    searched = set(map(os.path.normpath, consumer.image.search_folders(consumer.origin)))
+    folders = dict.fromkeys(f"{site}/{wheel.folder}" for wheel in wheels)
+    if unsearched := [folder for folder in folders if folder not in searched]:
+        variable = changes_of(variable_fix(case.platform, unsearched))
+        summary = "install NVIDIA's wheels, and put them on the search path before Python starts"
+        return remedy(case.platform, summary, install, *variable)
+    return remedy(case.platform, "install NVIDIA's wheels", install)

@@ -50,6 +50,6 @@ def built_by_project(case: Case, consumer: Loaded, name: str) -> str | None:
         return copy
     stem = stem_of(name).removeprefix("lib")
     declared = rf"(?i:library)\(\s*'?{re.escape(stem)}[\s',)]|(?m:^){re.escape(name)} *:"
-    files = (path for pattern in _BUILD_FILES for path in target.tree.glob(top, pattern))
-    is_declared = any(re.search(declared, target.tree.read_text(path)) for path in files)
+    scripts = (path for pattern in _BUILD_FILES for path in target.tree.glob(top, pattern))
+    is_declared = any(re.search(declared, target.tree.read_text(path)) for path in scripts)
     return "" if is_declared else None

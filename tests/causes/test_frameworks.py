@@ -136,15 +136,16 @@ def test_built_for_a_later_torch(shop, venv):
     assert "came in torch 2." in text_of(finding)
     commands = [command for fix in finding.fix.alternatives for command in fix.commands]
     assert commands[0].endswith("+cu124")
-    assert "--torch-backend=cu124" in commands[1]
 
 
-def test_a_pin_gives_the_release_and_both_ways_out(shop, venv):
+def test_a_pin_gives_the_release_and_every_way_out(shop, venv):
     path = torch_extension(shop, venv, "2.6.0", f"{venv.site.relative_to(shop.root)}/ext.so")
     venv.register("addon", "0.3", [path], requires=["torch==2.9.0"])
     finding = diagnose(path, "framework-version", python=venv.python)
-    assert finding.fix.commands == (f"{venv.python} -m pip install torch==2.9.0",)
-    assert "--no-cache-dir --no-build-isolation" in finding.fix.alternatives[0].commands[0]
+    move, rebuild = finding.fix.alternatives
+    assert finding.fix.commands[0].endswith(" 'addon<0.3' torch==2.6.0")
+    assert move.commands == (f"pip --python {venv.python} install torch==2.9.0",)
+    assert "--no-cache-dir --no-build-isolation" in rebuild.commands[0]
 
 
 def test_a_release_newer_than_the_catalogue_is_unknown(shop, venv):

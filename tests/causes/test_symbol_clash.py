@@ -31,10 +31,10 @@ def test_a_function_loses_to_a_global_module(shop, env, style):
     assert [symbol.name for symbol in finding.symbols] == ["size"]
     assert "big/_m" in text_of(finding)
 
-    assert finding.fix.alternatives[-1].summary == "import it before `big`"
+    assert finding.fix.summary == "import it before `big`"
     assert works(env, "import small, big")
     assert not findings(path, env)
-    shop.rebuild(path, finding.fix)
+    shop.rebuild(path, finding.fix.alternatives[0])
     assert works(env, "import big, small")
     assert not findings(path, env, "big")
 
@@ -53,7 +53,7 @@ def test_a_function_loses_to_the_c_library(shop, env, name):
     assert not works(env, "import scan")
     (finding,) = findings(path, env)
     assert finding.message == f"its own `{name}` loses to the one in `libc.so.6`"
-    shop.rebuild(path, finding.fix)
+    shop.rebuild(path, finding.fix.alternatives[0])
     assert works(env, "import scan")
     assert not findings(path, env)
 

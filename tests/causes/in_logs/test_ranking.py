@@ -207,12 +207,12 @@ def test_a_symbol_that_is_cut_short_is_said_to_be():
     assert finding.confidence == "possible"
 
 
-def test_a_package_is_named_in_a_command_only_if_the_log_lists_it():
-    def commands(*clues):
-        finding = first(*clues, undefined("PyUnicode_AsUnicode", WHEEL))
+def test_a_package_is_named_in_a_command_only_if_it_is_known_to_be_public():
+    def named(path):
+        finding = first("warp==1.0.2", undefined("PyUnicode_AsUnicode", path))
         return finding.fix.commands[0].split()[-1]
 
-    assert (commands(), commands("warp==1.0.2")) == ("PACKAGE", "warp")
+    assert (named(WHEEL), named(WHEEL.replace("warp", "shapely"))) == ("PACKAGE", "shapely")
 
 
 def test_a_struct_that_has_grown_means_older_headers():

@@ -11,7 +11,7 @@ from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
-from symcheck.remedies.remedy import remedy
+from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report import Fix, Severity
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import shell_path
@@ -32,7 +32,7 @@ Link with `-Wl,-z,noexecstack`, or clear the mark with patchelf 0.18 or newer.""
 def _fix(platform: Platform, path: str) -> Fix:
     spelling = platform.spelling
     command = spelling.clear_executable_stack(shell_path(path))
-    patch = Fix(
+    patch = Patch(
         "clear the mark in the file as it is, with patchelf 0.18 or newer", commands=(command,)
     )
     change = Recompile(path, link_flags=(spelling.NO_EXECUTABLE_STACK,))

@@ -12,6 +12,7 @@ from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.packaged import lost_file
 from symcheck.evidence.qt_plugins import X11_LIBRARIES
+from symcheck.evidence.requirements import requirements_on
 from symcheck.evidence.trails import dangling_links, dead_links, search_trail
 from symcheck.formats.image import Import
 from symcheck.frameworks import nvidia
@@ -160,7 +161,11 @@ def _fitting_release(
     note = (
         f"{kind.title} {history.span(fits)} has its symbols, which is necessary but not sufficient"
     )
-    return note, Installer.of(case.target).install(f"{kind.module}=={fits[-1]}")
+    owner = case.distribution_of(consumer)
+    asked = requirements_on(case.target, owner, kind.distribution_names) if owner else []
+    allowed = list(asked[0].specifier.filter(fits)) if asked else []
+    wanted = f"{kind.module}=={(allowed or fits)[-1]}"
+    return note, Installer.of(case.target, owner).install(wanted)._replace(moves=wanted)
 
 
 def _belongs_to(reference: Import, names: list[str]) -> bool:

@@ -21,6 +21,7 @@ from symcheck.packages.entry_points import (
 from symcheck.packages.suffixes import cpython_suffix, is_for_other_implementation, suffix_of
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
+from symcheck.remedies.install import other_release_fix
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
@@ -204,6 +205,9 @@ def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
         rebuild = with_changes(case.platform, rebuild, change)
     if consumer and not _has_our_suffix(case, consumer.path):
         rebuild = fitting_build_fix(case.target, consumer.path, rebuild)
+    elif (owner := case.distribution_of(consumer)) and owner.origin.kind == "index":
+        later = other_release_fix(case.target, owner, f"try a later release of {owner.name}")
+        rebuild = any_of(later, rebuild)
     if not built:
         return rebuild
     return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case.target, built)))

@@ -64,11 +64,12 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 def _fix(case: Case, clash: Clash, importer: str | None) -> Fix:
     reorder = [Fix(f"import it before `{importer}`")] if importer else []
+    edit = Recompile(clash.loser.path)
     if clash.callers != (clash.loser,):  # hiding it would take it from its other callers too
-        rename = Fix(f"rename it, in `{clash.loser.file_name}` and in its callers")
-        return any_of(*reorder, rename)
+        summary = f"rename it, in `{clash.loser.file_name}` and in its callers"
+        return any_of(*reorder, remedy(case.platform, summary, edit))
     change = Recompile(clash.loser.path, link_flags=("-Wl,-Bsymbolic-functions",))
-    hide = Fix("make it `static` or hidden, or rename it")
+    hide = remedy(case.platform, "make it `static` or hidden, or rename it", edit)
     summary = f"link `{clash.loser.file_name}` with"
     return remedy(case.platform, summary, change, alternatives=[hide, *reorder])
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from symcheck.evidence.case import Case
 from symcheck.evidence.log_case import LogCase
+from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.logs.kinds import Layout
-from symcheck.packages.distributions import CondaPackage, Distribution
+from symcheck.packages.distributions import CondaPackage, Distribution, canonical_name
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import Install
@@ -75,10 +76,10 @@ class Installer(NamedTuple):
     def editable(self, project: str) -> Install:
         return self.install(project, options=["-e"])
 
-    def upgrade(self, name: str) -> Install:
+    def upgrade(self, name: str, held: Sequence[str] = ()) -> Install:
         if self.tool == "conda":
             return Install(self._start("update"), self._own([name]))
-        return self.install(name, options=["--upgrade"])
+        return self.install(name, held=held, options=["--upgrade"])
 
     def uninstall(self, *names: str) -> str:
         """It asks nothing, or the next line that is pasted would be taken for the answer."""
@@ -103,9 +104,13 @@ class Installer(NamedTuple):
 
 
 def _conda_spec(requirement: str) -> str:
-    name = re.split(r"[^\w.-]", requirement)[0]
+    name = _name_of(requirement)
     version = requirement[len(name) :].replace("==", "=").partition("+")[0]
     return _CONDA_NAMES.get(name, name) + version
+
+
+def _name_of(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
 
 
 def listed_as(target: Target, distribution: Distribution) -> Distribution:
@@ -158,8 +163,13 @@ def other_release_fix(
     if not is_listed(distribution):
         return Fix(f"{summary}{f' (`{specifier}`)' if specifier else ''}, {whence(distribution)}")
     installer, name = Installer.of(target, distribution), listed_as(target, distribution).name
-    install = installer.install(name + specifier) if specifier else installer.upgrade(name)
-    return remedy(target.platform, summary, install)
+    if specifier:
+        return remedy(target.platform, summary, installer.install(name + specifier))
+    # The newest release of an add-on would bring the newest framework along.
+    frameworks = (target.installed.get(kind.module) for kind in FRAMEWORKS)
+    required = {canonical_name(_name_of(line)) for line in distribution.requirements}
+    held = [pin_of(target, one) for one in frameworks if one and one.name in required]
+    return remedy(target.platform, summary, installer.upgrade(name, held))
 
 
 def can_fetch(target: Target, distribution: Distribution) -> bool:
@@ -177,4 +187,4 @@ def whence(distribution: Distribution) -> str:
         return "from its own project"
     if origin.location:
         return f"from wherever you got {origin.location.rpartition(' @ ')[2]}"
-    return "from wherever you got it: nothing shows that it came from an index"
+    return "from wherever you got it: nothing shows that an index has it"

@@ -22,6 +22,7 @@ def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[Detailed
     moves = (install.moves for fixes in choices.values() for install in _installs(*fixes))
     for package in dict.fromkeys(map(_name, filter(None, moves))):
         choices |= _agreed(choices, package)
+    choices |= _superseded(target, choices)
     firsts = [install for fixes in choices.values() for install in _installs(fixes[0])]
     fixes = {
         finding: any_of(*map(_if_forbidden, [_joined(first, firsts), *others]))
@@ -59,20 +60,37 @@ def _agreed(choices: Choices, package: str) -> Choices:
     deciding = [f for f in concerned if f.severity == "error"] or list(concerned)
     is_moved = any(_move(concerned[finding][0], package) in common for finding in deciding)
 
-    def kept(fixes: list[Fix]) -> list[Fix]:
-        if is_moved:
-            moving = [fix for fix in fixes if _move(fix, package) in common]
-            return [
-                *moving,
-                *(f for f in fixes if not _move(f, package) and not _holds(f, package)),
-            ]
-        staying = [fix for fix in fixes if not _move(fix, package)]
-        first = _move(fixes[0], package)
-        apart = f"give it an environment of its own, with `{first}`: other packages here differ"
-        moving = [fix for fix in fixes if _move(fix, package) in common]
-        return [*([Fix(apart)] if first else []), *staying, *moving]
+    if is_moved:
+        return {finding: _moved(fixes, package, common) for finding, fixes in concerned.items()}
+    return {finding: _held(fixes, package, common) for finding, fixes in concerned.items()}
 
-    return {finding: kept(fixes) for finding, fixes in concerned.items()}
+
+def _moved(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
+    moving = [fix for fix in fixes if _move(fix, package) in agreed]
+    return [*moving, *(fix for fix in fixes if not (_move(fix, package) or _holds(fix, package)))]
+
+
+def _held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
+    kept = [fix for fix in fixes if _move(fix, package) in (None, *agreed)]
+    if wanted := _move(fixes[0], package):
+        apart = f"give it an environment of its own, with `{wanted}`: other packages here differ"
+        return [Fix(apart), *kept]
+    return kept
+
+
+def _superseded(target: Target, choices: Choices) -> Choices:
+    """What else is wrong with an add-on that is to be replaced may well go with it."""
+    owners = {finding: target.installed.owner(finding.subject or "") for finding in choices}
+    swaps = {
+        owners[finding]: first
+        for finding, (first, *_) in choices.items()
+        if owners[finding] and any(install.held for install in _installs(first))
+    }
+    return {
+        finding: [swap, *fixes]
+        for finding, fixes in choices.items()
+        if (swap := swaps.get(owners[finding])) and not any(_installs(fixes[0]))
+    }
 
 
 def _joined(fix: Fix, firsts: list[Install]) -> Fix:

@@ -7,7 +7,7 @@ from symcheck.evidence.provenance import is_altered, origin_of_file
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.install import other_release_fix, reinstall_fix
 from symcheck.remedies.rebuilding import source_fix
-from symcheck.remedies.remedy import changes_of
+from symcheck.remedies.remedy import Patch, changes_of
 from symcheck.report import Fix
 from symcheck.report.details import DetailedFinding
 from symcheck.report.types import any_of, choices_of
@@ -15,8 +15,12 @@ from symcheck.simulation.changes import EditSearchPath, FileChange, Install, Lin
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path
 
-# The advice for these is to edit the source, so it has no flags to show that it needs a compiler.
-_IN_SOURCE = ("extern-c", "missing-definition", "module-init", "not-exported")
+# These have advice for the source or the build, with no flags to show that it needs a compiler.
+_ONLY_BY_COMPILER = (
+    *("cuda-arch", "extern-c", "missing-definition", "module-init", "not-exported"),
+    "signature-mismatch",
+)
+_ABOUT_LIBRARIES = ("library-not-found", "library-unreachable", "library-shadowed", "missing-link")
 
 
 def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
@@ -30,7 +34,8 @@ def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
         fix = replace(fix, commands=install.commands)  # or the installed copy stays as it is
     if kind in ("index", "wheel", "conda", "system"):
         fix = _without_compiler_first(target, finding, fix, owner, can_patch=kind != "system")
-    if finding.confidence != "proven" or not any(map(changes_of, choices_of(finding.fix))):
+    # A file that only lacks a library may well have been patched on purpose.
+    if finding.severity == "error" and finding.cause not in _ABOUT_LIBRARIES:
         fix = _fresh_copy_first(target, finding.subject, fix)
     return fix
 
@@ -44,8 +49,7 @@ def _needs_compiler(finding: DetailedFinding, fix: Fix) -> bool:
     if installs := [change for change in changes if isinstance(change, Install)]:
         return installs[0].compiles
     has_flags = fix.compile_flags or fix.link_flags or fix.remove_flags
-    is_in_source = finding.cause in _IN_SOURCE and not fix.commands
-    return bool(has_flags or is_in_source or _file_to_change(fix))
+    return bool(has_flags or finding.cause in _ONLY_BY_COMPILER or _file_to_change(fix))
 
 
 def _without_compiler_first(
@@ -64,14 +68,14 @@ def _without_compiler_first(
     # A variable or an import changes no file, and so comes before a patch.
     easy = sorted((one for one in easy if can_patch or not _is_patch(one)), key=_is_patch)
     if hard and not easy:
-        summary = f"install another release of {owner.name if owner else 'its package'}"
+        summary = f"try a later release of {owner.name if owner else 'its package'}"
         by_system = Fix(f"{summary}, with the system's package manager")
         easy = [other_release_fix(target, owner, summary) if owner else by_system]
     return any_of(*easy, *map(_for_its_maker, hard))
 
 
 def _is_patch(fix: Fix) -> bool:
-    return any(command.startswith("patchelf ") for command in fix.commands)
+    return isinstance(fix, Patch)
 
 
 def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix]:
@@ -86,14 +90,14 @@ def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix
     if searches and image:
         entries = spelling.SEPARATOR.join([*searches[0].add, *image.search_path])
         commands.append(spelling.set_search_path(image, shell_path(entries), path))
-    yield Fix("name the library in the file as it is", commands=tuple(commands))
+    yield Patch("name the library in the file as it is", commands=tuple(commands))
 
 
 def _for_its_maker(fix: Fix) -> Fix:
     if any(isinstance(change, Install) for change in changes_of(fix)):
         return fix
     summary = fix.summary.removeprefix("delete the old object files, then ")
-    return replace(fix, summary=f"for whoever builds it: {summary}", commands=())
+    return replace(fix, summary=f"for whoever builds it: {summary}")
 
 
 def _fresh_copy_first(target: Target, path: str, fix: Fix) -> Fix:

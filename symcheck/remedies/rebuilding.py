@@ -9,7 +9,14 @@ from symcheck.evidence.project import is_installed, project_root
 from symcheck.loading.objects import Loaded
 from symcheck.packages.distributions import Distribution
 from symcheck.platforms.platform import Platform
-from symcheck.remedies.install import Installer, can_fetch, is_listed, reinstall_fix, whence
+from symcheck.remedies.install import (
+    Installer,
+    can_fetch,
+    is_listed,
+    other_release_fix,
+    reinstall_fix,
+    whence,
+)
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
@@ -20,8 +27,12 @@ from symcheck.wording import shell_path
 
 def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
     """`purpose` completes "rebuild it ...", as in "against the installed torch"."""
+    from symcheck.packages.origins import is_in_system
+
     if distribution := case.distribution_of(consumer):
         return source_fix(case.target, distribution, purpose)
+    if consumer and is_in_system(case.target.tree, consumer.path):
+        return Fix(f"get a build of it made {purpose}, with the system's package manager")
     commands = stale_build_commands(case, consumer)
     start = "delete the old build, then rebuild it" if commands else "rebuild it"
     return Fix(f"{start} {purpose}", commands=commands)
@@ -37,10 +48,17 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
         install = installer.rebuild(origin.location, *(["-e"] if origin.is_editable else []))
         stale = _temporary_folders(target, origin.location) if origin.is_path else ()
         return remedy(target.platform, summary, install, commands=stale)
-    has_sources = origin.kind == "index" and name not in ADD_ONS
-    if not has_sources and name not in BUILT_ON_INSTALL:
-        how = f"; build without the cache or build isolation, {whence(distribution)}"
-        return Fix(summary + how if origin.kind in ("source", "unknown") else summary)
+    if name not in BUILT_ON_INSTALL:
+        if (
+            origin.kind in ("build", "source") or name in ADD_ONS
+        ):  # an index has no sources of these
+            return Fix(summary)
+        if origin.kind == "unknown":  # often a wheel that pip has built, and would use again
+            return Fix(
+                f"{summary}, with `--no-cache-dir --no-build-isolation`, {whence(distribution)}"
+            )
+        if origin.kind != "index":
+            return other_release_fix(target, distribution, f"get a build of {name} made {purpose}")
     # A later framework has ready wheels only in a later release.
     operator = ">=" if name in FETCH_A_WHEEL else "=="
     requirement = name + operator + distribution.version.partition("+")[0]

@@ -28,6 +28,10 @@ class Remedy(Fix):
     changes: tuple[Change, ...] = ()
 
 
+class Patch(Fix):
+    """Its commands edit the binary, and need no compiler."""
+
+
 class BuildFlags(NamedTuple):
     compile_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()

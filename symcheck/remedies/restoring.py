@@ -40,14 +40,13 @@ def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[
     if (built := built_by_project(case, consumer, names[0])) is not None:
         origin = case.platform.spelling.relative_entry(".")
         ship = Fix(f"have the build install it beside the file, with `{origin}` as the search path")
-        if built:
-            by_variable = variable_fix(case.platform, [os.path.dirname(built)])
-            yield (
-                f"the project built it, as {built}, but did not install it",
-                any_of(by_variable, ship),
-            )
-        else:
+        if not built:
             yield "it is the project's own library, and was not installed with the file", ship
+            return
+        fixes = [variable_fix(case.platform, [os.path.dirname(built)]), ship]
+        is_wheel = owner and owner.origin.kind == "build"  # a variable does nothing for its users
+        note = f"the project built it, as {built}, but did not install it"
+        yield note, ship if is_wheel else any_of(*fixes)
 
 
 def _requirements(

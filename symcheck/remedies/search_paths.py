@@ -7,7 +7,7 @@ from symcheck.evidence.case import Case
 from symcheck.evidence.project import is_installed, project_root
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
-from symcheck.remedies.remedy import remedy
+from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import EditSearchPath, SetVariable
 from symcheck.wording import shell_path
@@ -54,7 +54,10 @@ def search_path_fix(
         case.platform,
         f"link {subject} with this search path{place}",
         EditSearchPath(consumer.path, tuple(entries), tuple(dropped)),
-        alternatives=[Fix("set that path in the file as it is", commands=(patch,)), *alternatives],
+        alternatives=[
+            Patch("set that path in the file as it is", commands=(patch,)),
+            *alternatives,
+        ],
     )
 
 

@@ -21,7 +21,7 @@ from tests.causes.programs import package, works
 from tests.causes.support import assert_loads, calling, defining, paste, text_of
 from tests.causes.test_frameworks import torch_extension
 from tests.toolchain import require
-from tests.wheels.building import SUFFIX
+from tests.wheels.building import LINUX, SUFFIX, library, module, pack
 
 
 @pytest.fixture
@@ -338,3 +338,30 @@ def test_xformers_own_warning():
     assert report.findings[0].fix.commands == (
         "python -m pip install xformers==0.0.24 torch==2.2.0",
     )
+
+
+def test_an_upgrade_holds_the_framework(shop, env):
+    path = shop.library(inside(shop, env, "mesh/_m.so"), calling("nowhere"))
+    env.register("mesh", "1.0", [path], requires=["torch"])
+    env.register("torch", "2.6.0")
+    assert first(path, env).fix.commands[0].endswith("install --upgrade mesh torch==2.6.0")
+
+
+def test_no_fix_for_a_wheel_names_the_environment(shop, env):
+    inner = library(shop, "libinner.so")
+    members = {
+        "demo/lib/libinner.so": inner,
+        f"demo/b{SUFFIX}": module(shop, "a.so", inner, uses=["helper"]),
+    }
+    findings = symcheck.check(pack(shop, members, tags=LINUX), env.python).findings
+    assert {"module-init", "library-unreachable"} <= {finding.cause for finding in findings}
+    (patch,) = commands_of(*findings)
+    assert patch.endswith(f"mv -f ./demo/b{SUFFIX}.new ./demo/b{SUFFIX}")
+
+
+def test_an_add_on_is_replaced_before_its_other_faults_are_seen_to(shop, env):
+    add_on(shop, env, "torchaudio", "2.9.0", "2.6.0")
+    needing(shop, inside(shop, env, "torchaudio/_sox.so"), "libabsent.so.3")
+    record(env, "torchaudio", "RECORD", "torchaudio/_C.so,,\ntorchaudio/_sox.so,,\n")
+    skew, absent = symcheck.check_environment(env.python).findings
+    assert (absent.cause, absent.fix.commands) == ("library-not-found", skew.fix.commands)

@@ -90,7 +90,11 @@ def _check_subject(
 
 def _is_importable(session: Session, name: str) -> bool:
     target = session.target
-    return bool(target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name))
+    if target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name):
+        return True
+    *packages, module = name.split(".")  # or it was, and its file is gone
+    folders = (os.path.join(folder, *packages) for folder in target.import_path.site_packages)
+    return bool(target.lost_module(module, folders))
 
 
 def _has_python_shebang(session: Session, path: str) -> bool:

@@ -14,10 +14,12 @@ from symcheck.checks.options import Options
 from symcheck.checks.package import PackageImport
 from symcheck.checks.roots import libraries_under, shared_objects
 from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.modules import diagnose_missing
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
 from symcheck.packages.distributions import CondaPackage, Distribution
+from symcheck.programs.steps import FindModule
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.target import Target
 from symcheck.wording import did_you_mean
@@ -34,7 +36,7 @@ def check_installed(
             paths += _named(target, name)
         except InputError as error:
             errors.append(str(error))
-    return _check(session, paths, options, errors)
+    return [*_check(session, paths, options, errors), *_lost_modules(session, paths)]
 
 
 def check_package(
@@ -67,6 +69,21 @@ def _check(
         replace(r, findings=(*r.findings, *(n for n in notes if n.subject == r.path)))
         for r in results
     ]
+
+
+def _lost_modules(session: Session, paths: Iterable[str]) -> Iterator[DetailedResult]:
+    """Only notes: an image is often slimmed by deleting modules that its program does without."""
+    target = session.target
+    tagged = tuple(suffix for suffix in target.interpreter.suffixes if suffix.count(".") > 1)
+    for path in dict.fromkeys(paths):
+        if (
+            path.endswith(tagged)
+            and not target.tree.exists(path)
+            and (owner := target.installed.owner(path))
+        ):
+            step = FindModule(target.module_at(path), (os.path.dirname(path),), ())
+            notes = tuple(replace(f, severity="note") for f in diagnose_missing(session, step))
+            yield DetailedResult(path, "fails", findings=notes, distribution=str(owner))
 
 
 def _everything(target: Target) -> Iterator[str]:

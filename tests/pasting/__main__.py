@@ -20,8 +20,9 @@ _WANTED = 0.9
 def first_fix(env, subject):
     """The commands of the first error's first fix."""
     command = [sys.executable, "-m", "symcheck", subject or "env", "--python", env.python]
-    report = json.loads(env.shell('"$@" --format json 2>/dev/null', *command).stdout)
-    findings = (finding for result in report["results"] for finding in result["findings"])
+    report = env.shell('"$@" --format json 2>/dev/null', *command).stdout
+    results = json.loads(report)["results"] if report else []
+    findings = (finding for result in results for finding in result["findings"])
     error = next((finding for finding in findings if finding["severity"] == "error"), None)
     return error["fix"]["commands"] if error and error["fix"] else []
 

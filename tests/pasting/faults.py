@@ -119,8 +119,8 @@ def cut_yaml(env):
     env.cut(env.root / "lib/libyaml-0.so.2")
 
 
-def remove_libxslt(env):
-    env.conda("remove", "--force", "libxslt")
+def remove_libsodium(env):
+    env.conda("remove", "--force", "libsodium")
 
 
 def break_link(env):
@@ -198,6 +198,6 @@ FAULTS = [
     _nvidia("libnvjpeg2k.so.0", "nvjpeg2kGetProperty", "uv"),
     _nvidia("libcupti.so.11.7", "cuptiGetVersion", "uv"),
     Fault("conda-cut", "conda", by_conda("pyyaml", cut_yaml), "import yaml._yaml"),
-    Fault("conda-removed", "conda", by_conda("lxml", remove_libxslt), "import lxml.etree"),
+    Fault("conda-removed", "conda", by_conda("pyzmq", remove_libsodium), "import zmq"),
     Fault("conda-link", "conda", by_conda("pillow", break_link), "import PIL.Image"),
 ]

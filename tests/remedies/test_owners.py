@@ -365,3 +365,21 @@ def test_an_add_on_is_replaced_before_its_other_faults_are_seen_to(shop, env):
     record(env, "torchaudio", "RECORD", "torchaudio/_C.so,,\ntorchaudio/_sox.so,,\n")
     skew, absent = symcheck.check_environment(env.python).findings
     assert (absent.cause, absent.fix.commands) == ("library-not-found", skew.fix.commands)
+
+
+def test_a_deleted_module_is_installed_again(shop, env):
+    package(shop, env, "mesh", "", init="").unlink()
+    again = (f"{env.python} -m pip install --force-reinstall --no-deps mesh==1.0",)
+    (asked,) = symcheck.check("mesh._m", env.python).findings
+    (noticed,) = symcheck.check_environment(env.python).findings
+    assert (asked.cause, asked.severity, asked.fix.commands) == ("module-not-found", "error", again)
+    assert (noticed.severity, noticed.fix.commands) == ("note", again)
+
+
+def test_a_module_whose_library_was_deleted_is_no_optional_plugin(shop, env):
+    path = needing(shop, inside(shop, env, f"mesh/_extra{SUFFIX}"), "libcodec.so.8")
+    package(shop, env, "mesh", "", files=[path])
+    env.register("codec", "3.0", [env.site / "codec/libcodec.so.8"])
+    (finding,) = symcheck.check_environment(env.python).findings
+    assert finding.severity == "error"
+    assert finding.fix.commands[0].endswith("--force-reinstall --no-deps codec==3.0")

@@ -79,8 +79,8 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
     owner, family = target.installed.owner(file.path), nvidia.family(name)
     for holder, path in target.installed.libraries_named(name):
         # The program that opens a plain library may have loaded its siblings first.
-        is_own = holder is owner and (file.is_module or not target.tree.exists(path))
-        if is_own or holder.name in _required_by(session, file):
+        is_own = holder is owner and file.is_module
+        if is_own or not target.tree.exists(path) or holder.name in _required_by(session, file):
             return False
     stem = re.escape(stem_of(name).removeprefix("lib").lower().replace("_", "-"))
     supplier = rf"nvidia-{nvidia.WHEELS[family]}(-cu\d+)?" if family else f"(lib)?{stem}"

@@ -69,10 +69,8 @@ def logged_add_on_fix(case: LogCase, framework: str, version: str) -> Fix | None
     if not name or not (release := release_for(name, version)):
         return None
     variant = version.partition("+")[2] if ADD_ONS[name].has_variants else ""
-    summary, wanted = (
-        f"install the {name} that is made for {framework} {version}",
-        f"{name}=={release}",
-    )
+    summary = f"install the {name} that is made for {framework} {version}"
+    wanted = f"{name}=={release}"
     # A log may show a local version that the metadata lacks, and this pin admits both.
     held = [f"{framework}=={version.partition('+')[0]}"]
     return variant_fix(case.platform, Installer.in_log(case), summary, wanted, variant, held)
@@ -93,7 +91,7 @@ def _add_on_fix(
     summary = f"install the {name} that is made for {framework}"
     if is_known and (release := release_for(name, framework.version)):
         variant = framework.version.partition("+")[2] if ADD_ONS[name].has_variants else ""
-        if release == add_on.version.partition("+")[0] and not variant:
+        if add_on.version == (f"{release}+{variant}" if variant else release):
             return None
         # It requires the framework by its usual name, which would be installed over this one.
         options = ["--no-deps"] if framework.name != ADD_ONS[name].framework else []

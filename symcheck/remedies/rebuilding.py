@@ -48,17 +48,13 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
         install = installer.rebuild(origin.location, *(["-e"] if origin.is_editable else []))
         stale = _temporary_folders(target, origin.location) if origin.is_path else ()
         return remedy(target.platform, summary, install, commands=stale)
-    if name not in BUILT_ON_INSTALL:
-        if (
-            origin.kind in ("build", "source") or name in ADD_ONS
-        ):  # an index has no sources of these
-            return Fix(summary)
-        if origin.kind == "unknown":  # often a wheel that pip has built, and would use again
-            return Fix(
-                f"{summary}, with `--no-cache-dir --no-build-isolation`, {whence(distribution)}"
-            )
-        if origin.kind != "index":
-            return other_release_fix(target, distribution, f"get a build of {name} made {purpose}")
+    if origin.kind in ("build", "source") or name in ADD_ONS:  # no index has the sources
+        return Fix(summary)
+    if origin.kind == "unknown":  # often a wheel that pip has built, and would use again
+        options = "`--no-cache-dir --no-build-isolation`"
+        return Fix(f"{summary}, with {options}, {whence(distribution)}")
+    if origin.kind != "index" and name not in BUILT_ON_INSTALL:
+        return other_release_fix(target, distribution, f"get a build of {name} made {purpose}")
     # A later framework has ready wheels only in a later release.
     operator = ">=" if name in FETCH_A_WHEEL else "=="
     requirement = name + operator + distribution.version.partition("+")[0]

@@ -34,7 +34,7 @@ def test_torchvision_for_the_torch_before(tmp_path, monkeypatch):
     python = python_of("torch-2.7")
     path = torchvision("0.21.0", tmp_path / "site", monkeypatch)
     finding = diagnose(path, "framework-version", python=python)
-    assert finding.fix.commands == (f"{python} -m pip install torch==2.6.0",)
+    assert finding.fix.commands == (f"{python} -m pip install torchvision==0.22.0 torch==2.7.0",)
     assert "string ABI" in text_of(finding)
     # Without the metadata's pin, every missing symbol has its twin.
     diagnose(shutil.copy(path, tmp_path), "cxx11-abi", python=python)

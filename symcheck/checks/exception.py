@@ -13,6 +13,7 @@ from symcheck.checks.options import Options
 from symcheck.checks.program import follow
 from symcheck.checks.script import program_result
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.diagnosis.modules import diagnose_missing
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
@@ -38,7 +39,9 @@ def explain_exception(error: BaseException, options: Options, *, text_only: bool
                 )
                 found = filter(None, (_diagnosed(session, one, options) for one in alike))
                 if results := tuple({result.path: result for result in found}.values()):
-                    return DetailedReport(session.target.summary(), results)
+                    return DetailedReport(
+                        session.target.summary(), with_plan(session.target, results)
+                    )
     return explain_log("".join(traceback.format_exception(error)), options, text_only=text_only)
 
 

@@ -51,6 +51,8 @@ class Stage(Enum):
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
     ENVIRONMENT = auto()  # (Target, the Image of each installed library by its path)
+    COMMAND = auto()  # (Session, output, CompilerCommand, whether the output is there to check)
+    COMPILER_ERROR = auto()  # (Session, output, LoggedError), for a command that failed here
     LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)
 
 

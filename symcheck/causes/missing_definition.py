@@ -9,8 +9,10 @@ from symcheck.evidence.case import Case
 from symcheck.evidence.definitions import defining_sources, is_inline_only
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.project import SOURCE_SUFFIXES
 from symcheck.evidence.project_objects import left_out_objects, other_providers, unclaimed
 from symcheck.evidence.providers import family_of, idle_library, kinship
+from symcheck.frameworks import cuda
 from symcheck.loading.failures import Failure, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
@@ -37,6 +39,8 @@ Build with `-g`, and symcheck names the source that refers to the symbol.""",
 
 _HEADLINE = "uses code of its own project that nothing in it defines"
 _CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
+_MAX_NAMES, _MAX_SOURCE = 30, 1 << 20
+_INSTANCE = re.compile(r"\btemplate\s++[^<\s][^;{]{0,400}+")
 _ON_GPU = re.compile(r"(?i)gpu|cuda|custream|dim3|kernel|launch")
 
 
@@ -61,9 +65,18 @@ def _advice(name: str) -> str:
 def explain_objects(case: Case) -> Iterator[Explanation]:
     for consumer, failures, paths in (o for o in left_out_objects(case) if not o.is_archives):
         summary = f"add {'this object' if len(paths) == 1 else 'these objects'} to the link"
-        fix = remedy(case.platform, summary, Recompile(consumer.path, link_flags=tuple(paths)))
+        flags = (*paths, *_runtime_for(case, paths))
+        fix = remedy(case.platform, summary, Recompile(consumer.path, link_flags=flags))
         note = f"they are defined in {', '.join(map(os.path.basename, paths))}"
         yield _explanation(case, consumer, failures, fix, [note])
+
+
+def _runtime_for(case: Case, paths: list[str]) -> list[str]:
+    """An object from nvcc needs CUDA's runtime."""
+    from symcheck.evidence.link_inputs import link_inputs
+
+    inputs = link_inputs(case.target, map(case.target.tree.locate, paths), ())
+    return cuda.runtime_flags(case.target) if any(one.object.is_cuda for one in inputs) else []
 
 
 @CAUSE.on(Stage.NEAR_MISS)
@@ -101,12 +114,40 @@ def _in_sources(case: Case, consumer: Loaded, failures: list[Unresolved]) -> Ite
     # A template's source may be in the link already, and only the instance be lacking.
     plain = [name for name in names_of(failures) if not parse_name(name).is_template]
     sources = {} if idle_library(case, consumer) else defining_sources(target, files, plain)
+    sources |= _instantiating_kernels(case, files, names_of(failures))
     if found := [failure for failure in failures if failure.name in sources]:
         paths = ", ".join(dict.fromkeys(map(target.tree.relative, sources.values())))
         summary = f"add {paths} to the build, or check any `#if` around the definition"
+        addable = (path for path in sources.values() if _is_part_of_a_library(case, path))
+        change = Recompile(consumer.path, sources=tuple(dict.fromkeys(addable)))
+        fix = remedy(case.platform, summary, change)
         if all(is_inline_only(target, source, name) for name, source in sources.items()):
-            summary = f"declare it `static inline` in {paths}: plain `inline` emits no code in C"
-        yield _explanation(case, consumer, found, Fix(summary))
+            fix = Fix(f"declare it `static inline` in {paths}: plain `inline` emits no code in C")
+        yield _explanation(case, consumer, found, fix)
+
+
+def _instantiating_kernels(case: Case, files: list[str], names: list[str]) -> dict[str, str]:
+    """For each template, a CUDA source with an explicit instance of it, as an op's functor has."""
+    templates = {
+        name: parsed for name in names[:_MAX_NAMES] if (parsed := parse_name(name)).is_template
+    }
+    found = {}
+    for path in filter(cuda.is_cuda_source, files if templates else ()):
+        text = (
+            case.target.tree.read_text(path, _MAX_SOURCE) if path.endswith(SOURCE_SUFFIXES) else ""
+        )
+        instances = " ".join(_INSTANCE.findall(text))
+        for name, parsed in templates.items():
+            words = (word.partition("<")[0] for word in (parsed.base, *parsed.scope[-1:]))
+            if any(re.search(rf"\b{re.escape(word)} ?[<(]", instances) for word in words):
+                found[name] = path
+    return found
+
+
+def _is_part_of_a_library(case: Case, source: str) -> bool:
+    """A test or a demo may have its own copy of the function, and a `main`."""
+    text = case.target.tree.read_text(source, _MAX_SOURCE)
+    return not source.lower().endswith((".f", ".f90")) and not re.search(r"\bmain\s*\(", text)
 
 
 @CAUSE.on(Stage.NAME)

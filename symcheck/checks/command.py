@@ -15,65 +15,133 @@ from symcheck.evidence.definitions import abi_overrides
 from symcheck.evidence.session import Session
 from symcheck.frameworks.base import ABI_MACRO
 from symcheck.platforms.platform import Platform
+from symcheck.remedies.compile_fixes import frameworks_of
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
-from symcheck.remedies.compiler.rewrite import Rewritten, rewrite
+from symcheck.remedies.mending import Mended, has_flags, mend, sources_of
 from symcheck.remedies.rebuilding import switch_abi_fix
-from symcheck.remedies.remedy import changes_of, flags_for
+from symcheck.remedies.remedy import changes_of
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.simulation.changes import EditSearchPath, FileChange, Recompile, SwitchAbi
+from symcheck.wording import printable
+
+_NAME_IT = "this command links no `-o` file, so name the one that fails before `--`"
+_UNBUILT = "judged from the command, before it has run"
 
 
 class Correction(NamedTuple):
-    command: Rewritten
+    shell: str  # the command, after the compiles of any sources that it left out
+    changes: tuple[str, ...]
     report: DetailedReport
     warnings: tuple[str, ...]
     is_enough: bool  # running the corrected command mends every error
 
 
+class Examination(NamedTuple):
+    """What is wrong with a file, seen together with the command that builds it."""
+
+    result: DetailedResult
+    applied: list[DetailedFinding]  # those that flags, or further sources, for this file mend
+    forcing: list[str]  # the sources that set the ABI themselves, and wrongly
+    has_stale_inputs: bool
+
+
 def correct(output: str | None, argv: Sequence[str], options: Options) -> Correction:
     command = parse_command(argv)
-    path = output or (command.output if command.links else None)
+    path = (
+        output or command.output or (None if command.links else next(iter(command.products), None))
+    )
     if path is None:
-        raise InputError("this command links no `-o` file, so name the one that fails before `--`")
+        raise InputError(_NAME_IT)
     with open_session(options, [path]) as session:
         target = session.target
         session.libraries.link_folders += map(os.path.abspath, command.library_folders)
-        result = check_file(session, as_target_sees(path, options), options)
-        abi = _wanted_abi(session, result, command)
-        kept = (f for f in result.findings if f.cause not in options.ignore)
-        findings = [_for_abi(target.platform, finding, abi) for finding in kept]
-        is_wrong_abi = any(map(_abi_change, findings))
-        stale = findings_at(Stage.LINK_COMMAND, session, path, command, abi, is_wrong_abi)
-        forcing = (
-            abi_overrides(target, command.sources, abi) if is_wrong_abi and abi is not None else []
+        is_own = any(_is_same(path, product) for product in command.products)
+        is_built = not is_own or (command.links and bool(options.sysroot or os.path.lexists(path)))
+        if is_built:
+            result = check_file(session, as_target_sees(path, options), options)
+        else:
+            result = _unbuilt(session, command, path)
+        # A sysroot is where the file will load, and says nothing of where it is compiled.
+        faults = (
+            [] if options.sysroot else findings_at(Stage.COMMAND, session, path, command, is_built)
         )
-    applied = [finding for finding in findings if _is_for_command(finding, path)]
-    changes = [change for finding in applied for change in changes_of(finding.fix)]
-    rewritten = rewrite(command, *flags_for(target.platform.spelling, changes))
+        if not (is_built or faults):
+            _require_sources(command)
+        result, applied, forcing, is_stale = examine(
+            session, command, path, _with_faults(result, faults), options
+        )
+        mended = mend(target, command, applied)
+    rewritten = mended.rewritten
     warnings = [f"remove the `#define {ABI_MACRO}` from {source}" for source in forcing]
-    if applied and not rewritten.changes and not stale and not rewritten.unapplied:
+    if any(map(has_flags, applied)) and not (rewritten.changes or is_stale or rewritten.unapplied):
         warnings.append(f"this command has the right flags, so {path} was not built by it")
-    if command.links and command.output and not _is_same(command.output, path):
+    if command.links and command.output and not is_own:
         warnings.append(
             f"this command writes {command.output}, but the file that fails is {path}: "
             "correct the command that builds that one, or copy the new file over it"
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    findings = _with_recompile_commands(findings, stale)
-    errors = (finding for finding in findings if finding.severity == "error")
-    is_enough = not warnings and all(f in applied and not _needs_new_source(f) for f in errors)
-    result = replace(result, findings=ranked(findings), conclusion="")
-    return Correction(
-        rewritten, DetailedReport(target.summary(), (result,)), tuple(warnings), is_enough
+    absent = [] if is_built else [one for one in command.objects if not os.path.exists(one)]
+    warnings += [f"another step of the build has to make {one} first" for one in absent]
+    errors = (finding for finding in result.findings if finding.severity == "error")
+    is_enough = not warnings and all(
+        f in applied and not _needs_new_source(f, mended) for f in errors
     )
+    added = [printable(f"compiled `{one.sources[0]}` first") for one in mended.compiles]
+    return Correction(
+        " && ".join([*(one.shell for one in mended.compiles), rewritten.shell]),
+        (*added, *rewritten.changes),
+        DetailedReport(target.summary(), (result,)),
+        tuple(warnings),
+        is_enough,
+    )
+
+
+def examine(
+    session: Session, command: CompilerCommand, path: str, result: DetailedResult, options: Options
+) -> Examination:
+    target = session.target
+    abi = _wanted_abi(session, result, command)
+    kept = (f for f in result.findings if f.cause not in options.ignore)
+    findings = [_for_abi(target.platform, finding, abi) for finding in kept]
+    is_wrong_abi = any(map(_abi_change, findings))
+    # An object of the other ABI would fail with the framework, though no file shows that yet.
+    fails = is_wrong_abi or (result.remark == _UNBUILT and bool(result.imports))
+    stale = findings_at(Stage.LINK_COMMAND, session, path, command, abi, fails)
+    forcing = abi_overrides(target, command.sources, abi) if fails and abi is not None else []
+    applied = [finding for finding in findings if _is_for_command(finding, path)]
+    findings = _with_recompile_commands(findings, stale)
+    result = replace(result, findings=ranked(findings), conclusion="")
+    return Examination(result, applied, forcing, bool(stale))
+
+
+def _unbuilt(session: Session, command: CompilerCommand, path: str) -> DetailedResult:
+    modules = tuple(framework.module for framework in frameworks_of(session, command))
+    return DetailedResult(path, "unknown", imports=modules, remark=_UNBUILT)
+
+
+def _require_sources(command: CompilerCommand) -> None:
+    """Or it would be said to need no change, with nothing looked at."""
+    for source in command.sources:
+        if not command.has_variables and not os.path.exists(source):
+            raise InputError(f"{source}: no such file" + ("" if command.links else f"; {_NAME_IT}"))
+
+
+def _with_faults(result: DetailedResult, faults: list[DetailedFinding]) -> DetailedResult:
+    """A file from the days when the command worked is for another release, until it is rebuilt."""
+    if not faults:
+        return result
+    kept = (finding for finding in result.findings if finding.cause != "framework-version")
+    verdict = "fails" if result.remark == _UNBUILT else result.verdict
+    return replace(result, verdict=verdict, findings=(*faults, *kept))
 
 
 def _is_for_command(finding: DetailedFinding, path: str) -> bool:
     """Whether flags mend it, and flags for this file rather than for one of its libraries."""
-    fix, changes = finding.fix, [c for c in changes_of(finding.fix) if isinstance(c, FileChange)]
-    if not (fix and changes and (fix.compile_flags or fix.link_flags or fix.remove_flags)):
+    changes = [c for c in changes_of(finding.fix) if isinstance(c, FileChange)]
+    if not (changes and (has_flags(finding) or sources_of([finding]))):
         return False
     # The file can link what one of its libraries forgot to, if the search path means the same.
     is_beside = _is_same(os.path.dirname(changes[0].file), os.path.dirname(path))
@@ -87,10 +155,13 @@ def _is_for_command(finding: DetailedFinding, path: str) -> bool:
     return can_link_it or _is_same(changes[0].file, path)
 
 
-def _needs_new_source(finding: DetailedFinding) -> bool:
+def _needs_new_source(finding: DetailedFinding, mended: Mended) -> bool:
     """Such a finding may get link flags too, but they are not enough."""
     changes = (change for change in changes_of(finding.fix) if isinstance(change, Recompile))
-    return any(not (c.compile_flags or c.link_flags or c.remove_flags) for c in changes)
+    return any(
+        not (c.compile_flags or c.link_flags or c.remove_flags or (c.sources and mended.compiles))
+        for c in changes
+    )
 
 
 def _abi_change(finding: DetailedFinding) -> SwitchAbi | None:

@@ -8,6 +8,7 @@ from functools import cache
 from typing import BinaryIO
 
 from symcheck.catalogue.queries import Catalogue
+from symcheck.checks.compiler_errors import checked_compile
 from symcheck.checks.file import check_file
 from symcheck.checks.logged_programs import packages_in, scripts_in, shows_hidden_failure
 from symcheck.checks.options import Options
@@ -79,6 +80,8 @@ def _checked_here(
     """The results of the checks that answer for the log; else notes on why none does."""
     if case.error.kind is ErrorKind.QT_PLUGIN:
         return _checked_plugins(case, session(), check) if case.is_linux else ([], [])
+    if case.error.kind.is_compile_error:
+        return checked_compile(case, session()), []
     result = _checked_program(case, session, scripts_in(case))
     path = None if result else _file_here(case)
     result, notes = _checked(case, path, session, check) if path else (result, [])

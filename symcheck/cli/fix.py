@@ -26,11 +26,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give the compiler command after `--`")
     correction = correct(arguments.target, arguments.rest, options_from(arguments))
     lines: list[Line] = [] if arguments.quiet else [*correction.report.lines(arguments.verbose), []]
-    changes = correction.command.changes or ("nothing in this command needs to change",)
+    changes = correction.changes or ("nothing in this command needs to change",)
     lines += [[("change", "help"), (f": {change}", "")] for change in changes]
     lines += [
         [("warning", "warning"), (f": {printable(text)}", "")] for text in correction.warnings
     ]
     print_lines(lines, sys.stderr)
-    print(correction.command.shell)
+    print(correction.shell)
     return int(not correction.is_enough)

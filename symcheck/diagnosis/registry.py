@@ -21,6 +21,7 @@ class Entry(NamedTuple):
 
 # Findings of one severity are reported in this order.
 CAUSES = {
+    "compile-flags": Entry("symcheck.causes.compile_flags"),
     "module-not-found": Entry("symcheck.causes.module_not_found"),
     "module-shadowed": Entry("symcheck.causes.module_shadowed"),
     "wrong-architecture": Entry("symcheck.causes.wrong_architecture"),

@@ -61,7 +61,9 @@ class LogCase:
 
     @property
     def is_at_link_time(self) -> bool:
-        return self.error.kind in (ErrorKind.UNDEFINED_REFERENCE, ErrorKind.LINK_LIBRARY_NOT_FOUND)
+        """Or earlier still, so that no file was being loaded."""
+        linking = (ErrorKind.UNDEFINED_REFERENCE, ErrorKind.LINK_LIBRARY_NOT_FOUND)
+        return self.error.kind in linking or self.error.kind.is_compile_error
 
     @property
     def package(self) -> str | None:

@@ -47,6 +47,16 @@ class LogFacts(NamedTuple):
     print_folder: str = ""  # Python statements that print that folder
 
 
+class RemovedName(NamedTuple):
+    """Something in a framework's headers that old extensions use, and that it no longer has."""
+
+    name: str
+    last_release: str
+    advice: str  # completes "in the source, ..."
+    keyword: str  # these two describe the compiler's message, as in a `Phrase`
+    complaint: str
+
+
 class Framework(ABC):
     """One installed copy. The class alone says which files belong to the framework."""
 
@@ -57,6 +67,8 @@ class Framework(ABC):
     own_symbols: ClassVar[str]  # a pattern for mangled names that only it would define
     # Whether other people's code commonly lives in its namespaces too.
     shares_namespace: ClassVar[bool] = False
+    header_names: ClassVar[str] = "(?!)"  # a pattern for the start of its headers' names
+    removed_names: ClassVar[tuple[RemovedName, ...]] = ()
     in_logs: ClassVar[LogFacts] = LogFacts()
     operator_calls: ClassVar[OperatorCalls] = OperatorCalls()
 
@@ -142,6 +154,11 @@ class Framework(ABC):
     def link_note(self, library: str) -> str | None:
         """Why this library has to be linked, where that surprises people."""
         return None
+
+    @property
+    def oldest_standard(self) -> str:
+        """The least that its headers compile with, as `c++17`."""
+        return self.standard_flag.partition("=")[2]
 
     @cached_property
     @abstractmethod

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from symcheck.frameworks.base import Framework, LogFacts, abi_flag
+from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 
@@ -12,6 +12,13 @@ _LINKED = (
     *("c10", "c10_cuda", "c10_hip", "torch", "torch_cpu", "torch_cuda", "torch_hip"),
     *("torch_cuda_cu", "torch_cuda_cpp", "caffe2", "torch_python"),
 )
+# ATen's CUDA headers include these, which NVIDIA's wheels keep in a folder each.
+_CUDA_HEADERS = ("cuda_runtime.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h")
+
+
+def _removed_header(name: str, advice: str) -> RemovedName:
+    complaint = rf"fatal error: <q>{re.escape(name)}(?:: |<q> file not found)<rest>"
+    return RemovedName(name, "1.10", advice, name, complaint)
 
 
 class PyTorch(Framework):
@@ -20,6 +27,20 @@ class PyTorch(Framework):
     distribution_names = "torch"
     library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
     own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
+    header_names = r"(torch|ATen|c10|THC?)/"
+    # pytorch/pytorch: issue 73520 for the headers, and pull request 34846 for the macro.
+    removed_names = (
+        _removed_header("THC/THC.h", "drop that `#include`, and use `ATen/cuda/` for `THC` names"),
+        _removed_header("TH/TH.h", "drop that `#include`, and use `at::Tensor` for `TH` names"),
+        RemovedName(
+            "AT_CHECK",
+            "1.4",
+            "replace `AT_CHECK` with `TORCH_CHECK`",
+            "AT_CHECK",
+            r"<q>AT_CHECK<q> (?:was not declared in this scope|is undefined)"
+            r"|undeclared identifier <q>AT_CHECK\b<q>",
+        ),
+    )
     operator_calls = OperatorCalls(
         opens=r"torch\._?(ops|classes)\.load_library",
         needs=r"torch\.(library\.(register_fake|impl_abstract)|_custom_ops\.impl_abstract)",
@@ -51,6 +72,11 @@ class PyTorch(Framework):
         return stated[0] if stated else "-std=c++17"
 
     @property
+    def oldest_standard(self) -> str:
+        stated = re.search(r"#error C\+\+(\d\d)", self.read("include/ATen/ATen.h"))
+        return f"c++{stated[1] if stated else 11}"
+
+    @property
     def has_cuda(self) -> bool:
         return any(path.endswith("_cuda.so") for path in self.libraries)
 
@@ -59,11 +85,19 @@ class PyTorch(Framework):
         return stated[1] if stated else ""
 
     def flags(self) -> Flags:
-        include = f"{self.folder}/include"
+        from symcheck.frameworks import cuda
+        from symcheck.frameworks.python import python_flags
+
+        include, target = f"{self.folder}/include", self.target
         compile_flags = [f"-I{include}", f"-I{include}/torch/csrc/api/include"]
+        compile_flags += python_flags(target).compile_flags
+        link_flags = self.link_flags(self.libraries)
+        if self.has_cuda:
+            compile_flags += (f"-I{folder}" for folder in cuda.folders_with(target, _CUDA_HEADERS))
+            link_flags += cuda.runtime_flags(target)
         if self.string_abi is not None:
             compile_flags.append(abi_flag(self.string_abi))
-        return Flags([*compile_flags, self.standard_flag], self.link_flags(self.libraries))
+        return Flags([*compile_flags, self.standard_flag], link_flags)
 
     def link_note(self, library: str) -> str | None:
         if library.endswith("/libtorch_python.so"):

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from symcheck.frameworks.base import Framework, LogFacts, abi_flag
+from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 from symcheck.targets.target import Target
 
 # Set in TensorFlow's own build on every platform; the value is not to be read from its files.
 _EIGEN_ALIGNMENT = "-DEIGEN_MAX_ALIGN_BYTES=64"
+_STATUS = r"(?:tensorflow|tsl|absl(?:::lts_\d++)?)::Status"
 
 
 class TensorFlow(Framework):
@@ -21,6 +22,19 @@ class TensorFlow(Framework):
     library_names = r"libtensorflow_(framework|cc)\.so|_pywrap_tensorflow(_internal)?\.so"
     own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
     shares_namespace = True
+    header_names = r"(tensorflow|third_party/eigen3)/|nsync_\w+\.h"
+    # The releases are from tensorflow/core/platform/status.h, and tsl's, in the wheels.
+    removed_names = (
+        RemovedName(
+            "Status::OK",
+            "2.11",
+            "replace `Status::OK()` with `Status()`, which every release has",
+            "OK",
+            rf"<q>OK<q> is not a member of <q>{_STATUS}<q>"
+            rf"|no member named <q>OK<q> in <q>{_STATUS}<q>"
+            rf"|class <q>{_STATUS}<q> has no member <q>OK\b<q>",
+        ),
+    )
     operator_calls = OperatorCalls(
         opens=r".*\.load_op_library|tensorflow\w*\.(.*\.)?load_(file_system_)?library",
         error="NotFoundError",
@@ -68,6 +82,11 @@ class TensorFlow(Framework):
             return "--std=c++17"
         numbers = tuple(map(int, re.findall(r"\d+", self.version)[:2]))
         return "--std=c++" + ("11" if numbers < (2, 1) else "14" if numbers < (2, 10) else "17")
+
+    @property
+    def oldest_standard(self) -> str:
+        """Before 2.10, its headers may compile with an older one than it was built with."""
+        return "c++17" if self.standard_flag.endswith("17") else "c++11"
 
     @property
     def has_cuda(self) -> bool:

@@ -28,6 +28,14 @@ class ErrorKind(StrEnum):
     """At link time: no `symbol` (usually demangled) for the object or source file `path`."""
     LINK_LIBRARY_NOT_FOUND = "link-library-not-found"
     """At link time: nothing answers to `-lNAME`. `library` is the file, as `libNAME.so`."""
+    HEADER_NOT_FOUND = "header-not-found"
+    """At compile time: no folder on the include path has the header `library`."""
+    OLD_STANDARD = "old-standard"
+    """At compile time: a header asks for the C++ standard `version` (`17`)."""
+    UNSUPPORTED_GPU = "unsupported-gpu"
+    """At compile time: nvcc does not know the architecture `found` (`37`)."""
+    REMOVED_NAME = "removed-name"
+    """At compile time: the source uses `library`, which is one of a framework's `removed_names`."""
     LIBRARY_NOT_FOUND = "library-not-found"
     """The loader found no `library` for `required_by`. A `library` with a slash was opened by
     path: it is absent or, with glibc, built for another machine."""
@@ -94,8 +102,17 @@ class ErrorKind(StrEnum):
     """The exception or signal that ended a program in which no load failed fatally."""
 
     @property
+    def is_compile_error(self) -> bool:
+        return self in (
+            ErrorKind.HEADER_NOT_FOUND,
+            ErrorKind.OLD_STANDARD,
+            ErrorKind.UNSUPPORTED_GPU,
+            ErrorKind.REMOVED_NAME,
+        )
+
+    @property
     def is_load_error(self) -> bool:
-        """Whether the message is about linking or loading at all."""
+        """Whether the message is about flags, linking or loading at all."""
         return self not in (
             ErrorKind.GPU_OUT_OF_MEMORY,
             ErrorKind.NO_DISPLAY,

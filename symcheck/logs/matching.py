@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
+from symcheck.logs.compiler_phrases import COMPILER_PHRASES
 from symcheck.logs.ending_phrases import ENDING_PHRASES
 from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.logs.model import LoggedError
@@ -16,7 +17,13 @@ from symcheck.logs.symbol_text import looks_like_code, read_symbol
 from symcheck.logs.system_phrases import SYSTEM_PHRASES
 from symcheck.logs.tracebacks import last_frame
 
-_PHRASES = (*WRAPPING_PHRASES, *SYSTEM_PHRASES, *PACKAGE_PHRASES, *ENDING_PHRASES)
+_PHRASES = (
+    *WRAPPING_PHRASES,
+    *SYSTEM_PHRASES,
+    *COMPILER_PHRASES,
+    *PACKAGE_PHRASES,
+    *ENDING_PHRASES,
+)
 # Rarer words from the messages whose own keywords, such as "not found", fill many a log.
 _RARER_WORDS = ("GLIBC", "CXXABI", "' not found", "WinError", "operator torch", "symbol:")
 LOAD_KEYWORDS = frozenset(phrase.keyword for phrase in _PHRASES if phrase.kind.is_load_error)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from symcheck.errors import InputError
 from symcheck.evidence.log_case import LogCase, file_name
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.compiler.command import CompilerCommand, parse_line
 from symcheck.remedies.compiler.rewrite import rewrite_text
 from symcheck.report import Fix
@@ -55,6 +56,10 @@ def _building(
         return file_name(commands[line].output or "") == case.file, commands[line].links
 
     usable = [line for line, command in commands.items() if command.links or not needs_link]
+    if case.error.kind.is_compile_error:  # a build stops at the compile that fails
+        by_nvcc = case.error.kind is ErrorKind.UNSUPPORTED_GPU
+        usable = [line for line in usable if commands[line].compiles]
+        return next((s for s in usable[::-1] if commands[s].driver == "nvcc" or not by_nvcc), None)
     return max(reversed(usable), key=closeness, default=None)
 
 

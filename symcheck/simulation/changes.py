@@ -35,6 +35,7 @@ class Recompile(NamedTuple):
     link_flags: tuple[str, ...] = ()
     remove_flags: tuple[str, ...] = ()
     renames: Renames = ()
+    sources: tuple[str, ...] = ()  # left out until now: each is compiled, and its object linked
 
 
 class SetVariable(NamedTuple):

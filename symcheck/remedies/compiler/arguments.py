@@ -83,7 +83,7 @@ def parse_arguments(words: Iterable[Word], *, nvcc: bool) -> list[Argument]:
 def parse_flags(texts: Iterable[str]) -> list[Flag]:
     """Flags in GCC's spelling or in nvcc's, for whichever compiler they are meant."""
     words = [Word.literal(text) for text in texts]
-    nvcc = any(_split(word.value, True)[0] in ("-gencode", "-Xcompiler") for word in words)
+    nvcc = any(_split(word.value, True)[0] in ("-gencode", "-code", "-Xcompiler") for word in words)
     return [flag for argument in parse_arguments(words, nvcc=nvcc) for flag in argument.flags]
 
 

@@ -93,6 +93,47 @@ class CompilerCommand:
         return tuple(map(self._locate, self._values("-L")))
 
     @property
+    def include_folders(self) -> tuple[str, ...]:
+        names = ("-iquote", "-I", "-isystem", "-idirafter")
+        return tuple(self._locate(folder) for name in names for folder in self._values(name))
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """With what its response files hold in their place."""
+        return (*self.program, *(word for argument in self.arguments for word in argument.words))
+
+    @property
+    def shell(self) -> str:
+        return " ".join(word.shell for word in self.words)
+
+    @property
+    def compiler(self) -> str:
+        """As the command names it."""
+        name = self.program[-1].value
+        return self._locate(name) if "/" in name else name
+
+    @property
+    def products(self) -> tuple[str, ...]:
+        """The files that it writes, whether or not `-o` names them."""
+        if self.output:
+            return (self.output,)
+        stems = (os.path.splitext(os.path.basename(source))[0] for source in self.sources)
+        return tuple(map(self._locate, ["a.out"] if self.links else (f"{s}.o" for s in stems)))
+
+    @property
+    def is_shared(self) -> bool:
+        return self.links and Flag("-shared") in self.flags
+
+    @property
+    def has_variables(self) -> bool:
+        """Whether a shell has yet to fill in some of it."""
+        return any(word.expands for word in self.words)
+
+    @property
+    def string_abi(self) -> int:
+        return int(self.defines.get("_GLIBCXX_USE_CXX11_ABI") not in ("0", "false"))
+
+    @property
     def defines(self) -> dict[str, str]:
         macros = {}
         for flag in self.flags:

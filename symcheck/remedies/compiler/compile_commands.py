@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from symcheck.errors import InputError
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
@@ -13,44 +15,81 @@ from symcheck.wording import printable
 
 _MAX_SIZE = 256 << 20
 _CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".cu", ".ii")
+_SEPARATOR = "\0"  # between `arguments`, which as a list take five times the memory
+# Each starts with plain text, which a search finds many times faster than a choice.
+_ABI_MACRO = re.compile(r"_GLIBCXX_USE_CXX11_ABI\S*")
+_LANGUAGE = re.compile(r"-x(?<![^ -]-x)[ =]*\S*")
+_RESPONSE_FILES = (re.compile(r"@\S+"), re.compile(r"-opt(?:f|ions-file)[ =]+\S+"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Unit:
+    """To parse every command would take seconds, so one is parsed only when it is asked for."""
+
     source: str
-    output: str | None
-    command: CompilerCommand
+    directory: str
+    stated_output: str
+    text: str
+    string_abi: int | None = None  # None unless it is C++ or CUDA: no other language has one
 
     @property
-    def string_abi(self) -> int | None:
-        """None unless the unit is C++ or CUDA: no other language has a string ABI."""
-        languages = {flag.value for flag in self.command.flags if flag.name == "-x"}
-        c_as_cxx = self.source.endswith(".c") and "++" in self.command.driver and not languages
-        if not (self.source.endswith(_CXX_SUFFIXES) or languages & {"c++", "cu"} or c_as_cxx):
-            return None
-        return int(self.command.defines.get("_GLIBCXX_USE_CXX11_ABI") not in ("0", "false"))
+    def command(self) -> CompilerCommand:
+        return parse_command(self.text.split(_SEPARATOR), self.directory)
+
+    @property
+    def output(self) -> str | None:
+        stated = self.stated_output and os.path.join(self.directory, self.stated_output)
+        path = stated or self.command.output
+        return os.path.normpath(path) if path else None
+
+    def writes(self, path: str) -> bool:
+        name = os.path.basename(path)
+        return (name in self.stated_output or name in self.text) and self.output == path
 
 
 def read_units(path: str) -> list[Unit]:
     """Units that other tools build, such as an assembler, are left out unless they are all."""
     entries, name = _load(path), printable(path)
     units, refusal = [], None
+    abis: dict[tuple[str, ...], int | None] = {}
     for number, entry in enumerate(entries, 1):
-        if not (fields := _fields(entry)):
+        if not isinstance(entry, tuple):
             raise InputError(f"{name}: entry {number} needs a `file`, and `command` or `arguments`")
-        directory, source, output, argv = fields
+        directory, source, output, text = entry
         directory = os.path.join(os.path.dirname(path), directory)
-        try:
-            command = parse_command(argv, directory)
-        except InputError as error:
-            refusal = refusal or f"{name}: entry {number}: {error}"
-            continue
-        output = os.path.join(directory, output) if output else command.output or ""
         source = os.path.normpath(os.path.join(directory, source))
-        units.append(Unit(source, os.path.normpath(output) if output else None, command))
+        unit = Unit(source, directory, output, text)
+        if (likeness := _likeness(unit)) not in abis:
+            try:
+                abis[likeness] = _string_abi(unit)
+            except InputError as error:
+                refusal = refusal or f"{name}: entry {number}: {error}"
+                continue
+        units.append(Unit(source, directory, output, text, abis[likeness]))
     if refusal and not units:
         raise InputError(refusal)
     return units
+
+
+def _likeness(unit: Unit) -> tuple[str, ...]:
+    """All that decides its string ABI: the suffix, the compiler, and the words about either."""
+    text = unit.text.replace(_SEPARATOR, " ")
+    files = [found for pattern in _RESPONSE_FILES for found in pattern.findall(text)]
+    return (
+        os.path.splitext(unit.source)[1],
+        text.partition(" -")[0],
+        *(text[max(one.start() - 4, 0) : one.end()] for one in _ABI_MACRO.finditer(text)),
+        *_LANGUAGE.findall(text),
+        *([unit.directory, *files] if files else []),
+    )
+
+
+def _string_abi(unit: Unit) -> int | None:
+    command = unit.command
+    languages = {flag.value for flag in command.flags if flag.name == "-x"}
+    c_as_cxx = unit.source.endswith(".c") and "++" in command.driver and not languages
+    is_cxx = unit.source.endswith(_CXX_SUFFIXES) or languages & {"c++", "cu"} or c_as_cxx
+    return command.string_abi if is_cxx else None
 
 
 def disagreeing_units(units: Sequence[Unit], string_abi: int | None) -> list[Unit]:
@@ -70,7 +109,7 @@ def _load(path: str) -> list[object]:
         if os.path.getsize(path) > _MAX_SIZE:
             raise InputError(f"{name}: too large to read")
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            entries = json.load(file)
+            entries = json.load(file, object_hook=_fields)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -80,15 +119,13 @@ def _load(path: str) -> list[object]:
     return entries
 
 
-def _fields(entry: object) -> tuple[str, str, str, list[str]] | None:
+def _fields(entry: dict[str, Any]) -> tuple[str, str, str, str] | None:
     """The directory, the source, the output and the command."""
-    if not isinstance(entry, dict):
-        return None
     argv = entry.get("arguments", [entry.get("command")])
     paths = entry.get("directory", ""), entry.get("file"), entry.get("output", "")
-    if not isinstance(argv, list) or not all(isinstance(text, str) for text in (*paths, *argv)):
+    if not isinstance(argv, list) or {*map(type, paths), *map(type, argv)} != {str}:
         return None
-    return paths[0], str(paths[1]), paths[2], argv
+    return paths[0], str(paths[1]), paths[2], _SEPARATOR.join(argv)
 
 
 def units_among(files: Iterable[str]) -> list[Unit]:

@@ -10,7 +10,15 @@ _POSITIONAL = re.compile(
     r"--?(?:(?:no-)?(?:as-needed|whole-archive)|B(?:static|dynamic)|(?:start|end)-group"
     r"|(?:push|pop)-state|[()])"
 )
+_DRAFTS = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _CHOICE = re.compile(r"(-(?:fvisibility|ftls-model|fabi-version|march|mtune|stdlib))=.*")
+
+
+def standard_year(standard: str) -> int:
+    """2017 for `c++17`, `gnu++17` and its draft, `c++1z`."""
+    number = standard.rpartition("+")[2]
+    number = _DRAFTS.get(number, number)
+    return (1900 if number == "98" else 2000) + int(number) if number.isdecimal() else 9999
 
 
 @dataclass(frozen=True)

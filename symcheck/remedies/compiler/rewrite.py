@@ -41,6 +41,7 @@ def rewrite(
         edit.replace_rivals(flag, wanted)
     for flag in parse_flags(remove_flags):
         edit.remove(flag, wanted)
+    edit.add(flag for flag in linking if flag.is_object)  # the libraries then move behind them
     # nvcc orders the link itself, and puts all of it in one group.
     if command.links and not edit.nvcc:
         edit.order_libraries(linking)
@@ -73,7 +74,8 @@ def _suits(flag: Flag, command: CompilerCommand) -> bool:
     if is_nvcc_only(flag):
         return command.driver == "nvcc"
     if flag.name == "-std" and "++" in (flag.value or ""):  # clang refuses it for a C source
-        as_cxx = "++" in command.driver or any(each.name == "-x" for each in command.flags)
+        languages = [each.value for each in command.flags if each.name == "-x"]
+        as_cxx = languages[-1] != "c" if languages else "++" in command.driver
         only_c = command.sources and all(source.endswith(".c") for source in command.sources)
         return command.driver != "gfortran" and (as_cxx or not only_c)
     return True

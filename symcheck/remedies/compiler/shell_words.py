@@ -42,6 +42,13 @@ class Word(NamedTuple):
     shell: str
     defused: bool = False  # a shell would have run or expanded a part of it, and now will not
 
+    @property
+    def expands(self) -> bool:
+        """Whether its value still holds a variable or a command, as the user typed it."""
+        if self.defused:
+            return "ORIGIN" not in self.value
+        return self.shell != quote(self.value) and any(_LIVE_VARIABLE.findall(self.shell))
+
     @classmethod
     def literal(cls, value: str) -> "Word":
         return cls(value, quote(value))

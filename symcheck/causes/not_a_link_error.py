@@ -2,22 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.session import Session
 from symcheck.logs.kinds import ErrorKind
 from symcheck.report import Fix
 
+if TYPE_CHECKING:
+    from symcheck.logs.model import LoggedError
+
 CAUSE = Cause(
     "not-a-link-error",
-    "`explain` only: the log's failure is something else",
+    "`explain` and `build` only: the failure is something else",
     """\
 The program ended with an exception or a signal, and no library failed to load on the way. No
 compiler or linker flag will help. This is a note, so the exit status is 0.
 
 Lines such as `wasn't compiled to use SSE4.2 instructions` are harmless, however near the end they
-stand. If a package may have hidden a loader's error, check that package by its import name.""",
+stand. If a package may have hidden a loader's error, check that package by its import name.
+
+In `symcheck build` it is an error: a compile or a link failed, and no flag is known to mend it.""",
 )
 
 _NO_FLAG = "no compiler or linker flag will help"
@@ -49,6 +56,13 @@ def read_no_display(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         notes=["Qt's plugin did load, whatever Qt goes on to say of it"],
         fix=Fix("set `DISPLAY` to an X server, as `xvfb-run` does", alternatives=(offscreen,)),
     )
+
+
+@CAUSE.on(Stage.COMPILER_ERROR)
+def explain_failed_call(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
+    if error.kind is ErrorKind.OTHER_FATAL:
+        fix = Fix("mend what the compiler complains of; the build's output has all that it said")
+        yield Explanation("does not build, and no flag is known to help", Basis.LIKELY, fix=fix)
 
 
 @CAUSE.on(ErrorKind.OTHER_FATAL)

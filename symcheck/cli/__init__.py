@@ -21,6 +21,7 @@ from symcheck.wording import printable
 COMMANDS = {
     "check": "check scripts, notebooks, shared objects, folders, wheels, or a package by its name",
     "run": "run a program, and diagnose the loads that really fail",
+    "build": "run a build, check what it links, and correct its compiler calls",
     "explain": "diagnose a pasted error or log; `-` or no argument reads standard input",
     "env": "check everything that is installed, or the named packages",
     "flags": "print the flags for building against tensorflow, torch or python",
@@ -28,6 +29,11 @@ COMMANDS = {
     "which": "say who defines a symbol here, and which releases have it",
     "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
+}
+# The commands that run a program, with what shows that a `--` has been forgotten.
+_RUNNERS = {
+    "run": r"--output.*|(.*/)?python[0-9.]*",
+    "build": r"(.*/)?(python[0-9.]*|make|sh|bash)",
 }
 _SWITCHES = (
     "--strict",
@@ -37,6 +43,7 @@ _SWITCHES = (
     "--quiet",
     "--text-only",
     "--in-build",
+    "--fix",
 )
 _RARE_COLLECTIONS = 200_000  # allocations between two
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
@@ -129,19 +136,21 @@ def _take_command(words: list[str]) -> str:
         is_switch = word in _SWITCHES or word[1:2] != "-"
         position += 1 if "=" in word or is_switch else 2
     name = words[position] if words[position:] else ""
-    is_command = _is_run(words[position + 1 :]) if name == "run" else name in COMMANDS
+    is_command = (
+        _runs_a_program(name, words[position + 1 :]) if name in _RUNNERS else name in COMMANDS
+    )
     return words.pop(position) if is_command else "check"
 
 
-def _is_run(rest: list[str]) -> bool:
-    """`run` may also be the name of a folder or a package to check."""
+def _runs_a_program(name: str, rest: list[str]) -> bool:
+    """`run` and `build` may also be the names of folders or packages to check."""
     program = rest[rest.index("--") + 1] if "--" in rest[:-1] else ""
-    if os.path.lexists("run") or is_library_name(program) or program.endswith(".whl"):
+    if rest[:1] in (["-h"], ["--help"], ["--fix"]):  # which say nothing of any folder
+        return True
+    if os.path.lexists(name) or is_library_name(program) or program.endswith(".whl"):
         is_file = os.path.lexists(program) and not os.access(program, os.X_OK)
         return bool(program) and not (is_file or os.path.isdir(program) or is_library_name(program))
-    return "--" in rest or any(
-        re.match("-h$|--help|--output|(.*/)?python[0-9.]*$", w) for w in rest[:1]
-    )
+    return "--" in rest or any(re.fullmatch(_RUNNERS[name], word) for word in rest[:1])
 
 
 def _overview() -> str:

@@ -1,0 +1,48 @@
+"""Why one of a build's compiler calls failed."""
+
+import re
+from dataclasses import replace
+
+from symcheck.causes.cause import Stage
+from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.logs import diagnose_logged
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.session import Session
+from symcheck.logs.cleaning import clean
+from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.logs.model import Clues, LoggedError
+from symcheck.logs.reading import read_log
+from symcheck.remedies.compiler.command import CompilerCommand
+from symcheck.report.details import DetailedFinding, DetailedResult
+
+_MAX_ERRORS, _MAX_TEXT, _MAX_LINE = 3, 1 << 20, 500
+_COMPLAINT = re.compile(
+    r"error\b[^:\n]{0,20}:|fatal *:|undefined reference|cannot find|can not be used"
+)
+
+
+def failure_of(
+    session: Session, command: CompilerCommand, path: str, output: bytes
+) -> DetailedResult:
+    text = clean(output[:_MAX_TEXT].decode("utf-8", "replace"))
+    lines = text.splitlines()
+    first = next(filter(_COMPLAINT.search, lines), lines[0] if lines else "nothing")[:_MAX_LINE]
+    errors = [error for error in read_log(text).errors if error.kind.is_load_error and error.fatal]
+    # Under `--no-undefined`, what would keep the file from loading stops its link.
+    is_unresolved = any(error.kind is ErrorKind.UNDEFINED_REFERENCE for error in errors)
+    findings = findings_at(Stage.COMMAND, session, path, command, not is_unresolved)
+    if not findings:
+        errors = errors or [LoggedError(ErrorKind.OTHER_FATAL, Dialect.UNKNOWN, first)]
+        found = (f for error in errors[:_MAX_ERRORS] for f in _findings(session, path, error))
+        findings = list({(finding.cause, finding.message): finding for finding in found}.values())
+    remark = "in its link" if not command.compiles else "in its compile"
+    return DetailedResult(
+        path, "fails", first, findings=tuple(findings), remark=remark, logged=first
+    )
+
+
+def _findings(session: Session, path: str, error: LoggedError) -> list[DetailedFinding]:
+    if found := findings_at(Stage.COMPILER_ERROR, session, path, error):
+        return found
+    case = LogCase(replace(error, path=path), Clues(), session.catalogue)
+    return list(diagnose_logged(case, "error").findings)

@@ -1,0 +1,95 @@
+"""Finds and checks the shared objects that a build makes."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from symcheck.checks.assumptions import first_attempt
+from symcheck.checks.build import BuildLayout, check_build
+from symcheck.checks.file import check_file
+from symcheck.checks.options import Options
+from symcheck.evidence.session import Session
+from symcheck.formats.names import is_library_name
+from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.simulation.changes import Change, EditSearchPath
+from symcheck.targets.target import Target
+
+# setuptools links into such a folder, and then copies or installs what is in it.
+_STAGING = re.compile(r".*(?:/build/lib\.[^/]+|\.build-lib)(?=/)")
+_MARKERS = ("Makefile", "build.ninja", "setup.py", "pyproject.toml")
+
+
+def has_errors(result: DetailedResult | None) -> bool:
+    return result is not None and any(finding.severity == "error" for finding in result.findings)
+
+
+def is_staged(path: str) -> bool:
+    return bool(_STAGING.match(path))
+
+
+def check_output(session: Session, path: str, options: Options) -> DetailedResult:
+    result = check_file(session, path, options)
+    root = _STAGING.match(path)
+    if root is None or not has_errors(result):
+        return result
+    (as_installed,) = check_build([path], options, BuildLayout(root[0])).results
+    if not has_errors(as_installed):
+        return as_installed
+    findings = (_anchored(session.target, finding, root[0]) for finding in result.findings)
+    return replace(result, findings=tuple(findings))
+
+
+def _anchored(target: Target, finding: DetailedFinding, root: str) -> DetailedFinding:
+    """A relative search path that leaves the staging folder leads nowhere from a copy."""
+
+    def anchored(change: Change) -> Change:
+        if not isinstance(change, EditSearchPath) or not (image := target.library(change.file)):
+            return change
+        origin = os.path.dirname(change.file)
+        folders = {entry: os.path.normpath(image.expand(entry, origin)) for entry in change.add}
+        entries = (e if f"{f}/".startswith(f"{root}/") else f for e, f in folders.items())
+        return change._replace(add=tuple(entries))
+
+    changes = changes_of(finding.fix)
+    if finding.fix is None or (new := tuple(map(anchored, changes))) == changes:
+        return finding
+    return replace(finding, fix=remedy(target.platform, finding.fix.summary, *new))
+
+
+def libraries_in(session: Session, command: Sequence[str]) -> list[str]:
+    """Those under the working directory, and under any build folder that the command names."""
+    tree = session.target.tree
+    named = (
+        tree.absolute(w) for w in command[1:] if any(tree.exists(f"{w}/{m}") for m in _MARKERS)
+    )
+    paths = (
+        path
+        for folder in dict.fromkeys((tree.cwd, *named))
+        for path in session.libraries.project_files(folder)
+        if path.startswith(f"{folder}/") and is_library_name(os.path.basename(path))
+    )
+    return [p for p in dict.fromkeys(paths) if not os.path.islink(p) and session.target.library(p)]
+
+
+def copies_of(session: Session, path: str, among: Iterable[str], started: float) -> list[str]:
+    """Where this build has copied or installed the file."""
+    name = os.path.basename(path)
+    installed = (found for _, found in session.target.installed.libraries_named(name))
+    namesakes = (
+        one for one in (*among, *installed) if os.path.basename(one) == name and one != path
+    )
+    return [one for one in namesakes if os.path.isfile(one) and os.path.getmtime(one) >= started]
+
+
+def roots_among(session: Session, paths: Collection[str], options: Options) -> list[str]:
+    """A library may rely on the symbols and the search path of the file that needs it."""
+    loads = {path: first_attempt(session, path, options.after).load for path in paths}
+    scopes = {path: {loaded.identity for loaded in load.scope} for path, load in loads.items()}
+
+    def needs(user: str, library: str) -> bool:
+        root = loads[library].root
+        return root is not None and root.identity in scopes[user]
+
+    return [p for p in paths if not any(needs(o, p) and not needs(p, o) for o in paths)]

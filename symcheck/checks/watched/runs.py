@@ -1,0 +1,189 @@
+"""Runs a build until no call needs another correction, and reports on what it has made."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.checks.assumptions import first_attempt
+from symcheck.checks.options import Options
+from symcheck.checks.sessions import open_session
+from symcheck.checks.watched.calls import Calls
+from symcheck.checks.watched.outputs import (
+    check_output,
+    copies_of,
+    has_errors,
+    is_staged,
+    libraries_in,
+    roots_among,
+)
+from symcheck.checks.watched.steps import Step
+from symcheck.errors import InputError
+from symcheck.evidence.project import build_systems
+from symcheck.evidence.session import Session
+from symcheck.host.watching.server import watcher
+from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
+from symcheck.report import Fix
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.report import DetailedReport
+from symcheck.wording import count, listing, shell_path
+
+_MAX_RUNS = 20
+_CLOCK_LAG = 0.02  # a file's time comes from a coarser clock
+_MENDED = "It was built with these corrections, which your own files do not have yet."
+
+
+class Watched(NamedTuple):
+    report: DetailedReport
+    commands: list[str]  # the corrected calls, for a shell in the working directory
+    diff: Diff
+    warnings: Sequence[str] = ()
+    has_failed: bool = False  # the build itself did, or one of its calls
+
+
+def watch_build(
+    command: Sequence[str], options: Options, *, fix: bool, announce: Callable[[str], None]
+) -> Watched:
+    started, plain = time.time() - _CLOCK_LAG, options._replace(verify=False)
+    calls = Calls(plain, fix=fix, started=started, announce=announce)
+    with watcher() as run:
+        try:
+            # To the build tool, a file that an earlier build left broken is up to date.
+            broken = _broken_libraries(command, plain)
+            for path in broken:
+                calls.backdated.add(path)
+            status, runs = run(command, calls.handle), 1
+            while calls.needs_another_run and runs < _MAX_RUNS:
+                announce("running the build again, with corrected flags for its objects")
+                calls.start_run()
+                status, runs = run(command, calls.handle), runs + 1
+        finally:
+            calls.backdated.restore()
+    with open_session(options) as session:
+        steps = [s for s in dict.fromkeys(calls.steps.values()) if status or not _was_probe(s)]
+        libraries = libraries_in(session, command)
+        results = _results(session, steps, libraries, options, started)
+        warnings = [f"the build ended with status {status}"] if status else []
+        if not results and not status:
+            results = _unlinked(session, libraries, options)
+            warnings.append("the build linked nothing, so the files that were there are checked")
+        elif left := [p for p in broken if _is_older(p, started) and not status]:
+            names = listing(map(session.target.tree.relative, left))
+            warnings.append(f"not checked, since this build does not link it: {names}")
+        has_failed = bool(status) or any(step.has_failed for step in steps)
+        warnings += absent_compilers(session.target.tree, command) if has_failed else ()
+        watched = _watched(session, command, results, fix=fix)
+        return watched._replace(warnings=warnings, has_failed=has_failed)
+
+
+def _broken_libraries(command: Sequence[str], options: Options) -> list[str]:
+    with open_session(options) as session:
+        paths = libraries_in(session, command)
+        roots = roots_among(session, paths, options)
+        return [path for path in roots if first_attempt(session, path, options.after).failures]
+
+
+def _is_older(path: str, started: float) -> bool:
+    return os.path.exists(path) and os.path.getmtime(path) < started
+
+
+def _was_probe(step: Step) -> bool:
+    """For a build that has ended well: it has cleared away a source that did not compile."""
+    sources = step.original.sources
+    return step.has_failed and bool(sources) and not any(map(os.path.exists, sources))
+
+
+def _results(
+    session: Session, steps: list[Step], libraries: list[str], options: Options, started: float
+) -> list[tuple[DetailedResult, Step | None]]:
+    """For each call that failed, and for each linked file wherever the build has left it."""
+    products = {step.product for step in steps}
+    places: dict[str, Step] = {}
+    results: list[tuple[DetailedResult, Step | None]] = []
+    for step in (step for step in steps if step.result):
+        assert step.result
+        path = step.product
+        found = [] if step.has_failed else copies_of(session, path, libraries, started)
+        found = [copy for copy in found if copy not in products]
+        if not step.has_failed and os.path.isfile(path) and not (found and is_staged(path)):
+            found.insert(0, path)
+        places |= dict.fromkeys(found, step)
+        results += [] if found else [(step.result, step)]
+    for path in roots_among(session, places, options):
+        # A later step of the build, such as patchelf or an install, may have changed the verdict.
+        result, step = check_output(session, path, options), places[path]
+        if step.result and has_errors(step.result) and has_errors(result):
+            result = replace(step.result, path=path, verified=result.verified)
+        results.append((result, step))
+    return results
+
+
+def _unlinked(
+    session: Session, libraries: list[str], options: Options
+) -> list[tuple[DetailedResult, Step | None]]:
+    if not libraries:
+        raise InputError(
+            "the build linked no shared object that symcheck saw, and there is none here: it may "
+            "be cached or up to date, or run its compilers in a container or with no variables"
+        )
+    roots = roots_among(session, libraries, options)
+    return [(check_output(session, path, options), None) for path in roots]
+
+
+def _watched(
+    session: Session,
+    command: Sequence[str],
+    results: list[tuple[DetailedResult, Step | None]],
+    *,
+    fix: bool,
+) -> Watched:
+    tree, shown = session.target.tree, []
+    corrected: dict[Step, None] = {}
+    for result, step in results:
+        own = [one for one in (*step.inputs, step) if one.corrections] if step else []
+        own = own if fix or has_errors(result) else []
+        corrected |= dict.fromkeys(own)
+        path = str(result.path)
+        path = tree.relative(path) if path.startswith(f"{tree.cwd}/") else path
+        result = replace(result, path=path, built_with=build_systems(session.target, tree.cwd))
+        shown.append(_with_corrections(result, own, fix=fix))
+    corrections = [Correction(step.original, step.command, step.compiles) for step in corrected]
+    return Watched(
+        DetailedReport(session.target.summary(), tuple(shown)),
+        [line for step in corrected for line in _shell_lines(step, tree.cwd)],
+        diff_for(tree, command, corrections),
+    )
+
+
+def _with_corrections(result: DetailedResult, steps: list[Step], *, fix: bool) -> DetailedResult:
+    """What has been mended is a note."""
+    present = {(finding.cause, finding.message) for finding in result.findings}
+    made = {(f.cause, f.message, f.fix): f for step in steps for f in step.corrections}
+    others = [finding for key, finding in made.items() if key[:2] not in present]
+    if fix:
+        others = [replace(finding, severity="note") for finding in others]
+    conclusion = _MENDED if fix and others else result.conclusion
+    return replace(result, findings=(*result.findings, *others), conclusion=conclusion)
+
+
+def with_commands(report: DetailedReport, commands: Sequence[str]) -> DetailedReport:
+    """For the formats that have no other place for them: as another way out of the first fault."""
+    by_commands = Fix(f"run {count(len(commands), 'corrected command')}", commands=tuple(commands))
+    first = next((f for f in report.findings if f.fix and commands), None)
+
+    def extended(finding: DetailedFinding) -> DetailedFinding:
+        if finding is not first or finding.fix is None:
+            return finding
+        alternatives = (by_commands, *finding.fix.alternatives)
+        return replace(finding, fix=replace(finding.fix, alternatives=alternatives))
+
+    results = (replace(r, findings=tuple(map(extended, r.findings))) for r in report.results)
+    return replace(report, results=tuple(results))
+
+
+def _shell_lines(step: Step, cwd: str) -> Iterator[str]:
+    for command in (*step.compiles, step.command):
+        folder = os.path.relpath(command.directory, cwd)
+        folder = command.directory if folder.startswith("..") else folder
+        yield command.shell if folder == "." else f"(cd {shell_path(folder)} && {command.shell})"

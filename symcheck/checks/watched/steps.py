@@ -1,0 +1,47 @@
+"""One compiler call of a build, as it was given and as it has been corrected."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from symcheck.remedies.compiler.command import CompilerCommand, parse_command
+from symcheck.remedies.mending import mend
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.targets.target import Target
+
+
+@dataclass(eq=False)
+class Step:
+    original: CompilerCommand
+    command: CompilerCommand
+    argv: Sequence[str]  # of `command`, with the response files that it still has
+    compiles: list[CompilerCommand] = field(default_factory=list)  # of sources that it left out
+    corrections: list[DetailedFinding] = field(default_factory=list)  # what has changed it
+    result: DetailedResult | None = None  # of its failure, or of the file that it linked
+    has_failed: bool = False
+    inputs: list["Step"] = field(default_factory=list)  # the compiles of its objects
+
+    @property
+    def product(self) -> str:
+        return os.path.normpath(self.original.products[0])
+
+    def apply(self, target: Target, findings: Sequence[DetailedFinding]) -> bool:
+        """Whether that has changed anything."""
+        if not findings:
+            return False
+        in_cxx = (one.command for one in self.inputs if not one.command.sources[0].endswith(".c"))
+        model = self.command if self.command.compiles else next(in_cxx, None)
+        compiles, rewritten = mend(target, self.command, findings, model)
+        if rewritten.argv == tuple(self.argv):
+            return False
+        self.argv, self.command = (
+            rewritten.argv,
+            parse_command(rewritten.argv, self.command.directory),
+        )
+        earlier = (mend(target, one, findings).rewritten.argv for one in self.compiles)
+        self.compiles = [
+            *(parse_command(argv, self.command.directory) for argv in earlier),
+            *compiles,
+        ]
+        self.corrections += findings
+        return True

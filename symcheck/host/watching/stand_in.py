@@ -1,0 +1,67 @@
+"""Takes a compiler's place: python -IS stand_in.py EXECUTABLE ARGV...
+
+It runs what the server asks for, with the call's own folder, variables, limits and descriptors.
+It starts once for each call, so it imports little, and nothing of symcheck's.
+"""
+
+import marshal
+import os
+import signal
+import socket
+import sys
+
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+def _variables() -> dict[bytes, bytes]:
+    """As they were before Python set a locale. Without ours, nvcc's own calls are not watched."""
+    with open("/proc/self/environ", "rb") as file:
+        pairs = (entry.partition(b"=") for entry in file.read().split(b"\0"))
+    return {n: value for n, _, value in pairs if n and not n.startswith(b"SYMCHECK_WATCH_")}
+
+
+def _run(program: str, argv: list[str]) -> tuple[int, bytes]:
+    """Its status and its standard error, in the language that symcheck reads."""
+    reading, writing = os.pipe()
+    with open(reading, "rb") as errors:
+        try:
+            child = os.posix_spawnp(
+                program,
+                argv,
+                _variables() | {b"LANGUAGE": b"C"},
+                file_actions=[(os.POSIX_SPAWN_DUP2, writing, 2)],
+                setsigdef=_IGNORED_BY_PYTHON,
+            )
+        except OSError as error:
+            return 127, os.fsencode(f"{program}: error: {error.strerror}\n")
+        finally:
+            os.close(writing)
+        text = errors.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return status if status >= 0 else 128 - status, text
+
+
+def main(executable: str, *argv: str) -> int:
+    connection = socket.socket(socket.AF_UNIX)
+    folder = os.open(os.environ["SYMCHECK_WATCH_FOLDER"], os.O_PATH)
+    connection.connect(f"/proc/self/fd/{folder}/socket")  # its own path may be too long
+    stream = connection.makefile("rb")
+    connection.sendall(marshal.dumps((argv, os.getcwd())))
+    while isinstance(order := marshal.load(stream), list):
+        connection.sendall(
+            marshal.dumps(_run(executable if order[0] == argv[0] else order[0], order))
+        )
+    if order is None:
+        for number in _IGNORED_BY_PYTHON:
+            signal.signal(number, signal.SIG_DFL)
+        os.execve(executable, argv, _variables())
+    sys.stderr.buffer.write(order[1])
+    return int(order[0])
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except (OSError, EOFError, KeyError) as error:
+        sys.exit(f"symcheck no longer watches this build: {error}")

@@ -1,0 +1,218 @@
+"""Corrected compiler calls, as a diff for the script or the build file that they came from."""
+
+import difflib
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from symcheck.host.files import FileTree
+from symcheck.remedies.compiler.arguments import Argument
+from symcheck.remedies.compiler.command import CompilerCommand
+from symcheck.remedies.compiler.templates import likeness
+
+_NAMES = (
+    "*.sh",
+    "Makefile",
+    "makefile",
+    "GNUmakefile",
+    "*.mk",
+    "setup.py",
+    "CMakeLists.txt",
+    "meson.build",
+)
+_MAX_SIZE = 1 << 20
+_COMPILER_PATH = re.compile(
+    r"\s*(?:\w+ ?[:?]?= ?)?(/[\w./-]*/(?:nvcc|gcc|g\+\+|clang|clang\+\+))\s"
+)
+
+
+class Correction(NamedTuple):
+    old: CompilerCommand
+    new: CompilerCommand
+    compiles: Sequence[CompilerCommand]  # of the sources that it left out
+
+
+class Diff(NamedTuple):
+    lines: list[str]
+    lacking: int  # how many of the corrections are not in it
+
+
+@dataclass(eq=False)
+class _Statement:
+    """A line of a file, with the lines that continue it."""
+
+    path: str
+    text: str
+    heading: str  # in a Makefile, the line of its rule
+    replaced: dict[str, str] = field(default_factory=dict)  # by pattern
+    appended: dict[str, None] = field(default_factory=dict)
+    before: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.lstrip().startswith("#")
+
+    def edited(self) -> str:
+        text = self.text
+        for pattern, new in self.replaced.items():
+            text = re.sub(pattern if new else rf"[ ]?{pattern}", new.replace("\\", r"\\"), text)
+        indent = text[: len(text) - len(text.lstrip(" \t"))]
+        commands = "".join(f"{indent}{self._escaped(line)}\n" for line in self.before)
+        body = text.rstrip() if self.appended else text
+        return commands + " ".join((body, *map(self._escaped, self.appended))) + text[len(body) :]
+
+    def _escaped(self, text: str) -> str:
+        return text.replace("$", "$$") if _is_makefile(self.path) else text
+
+
+def diff_for(tree: FileTree, build: Sequence[str], corrections: Sequence[Correction]) -> Diff:
+    paths = _build_files(tree, build, corrections) if corrections else ()
+    files = {path: list(_statements(path, tree.read_text(path, _MAX_SIZE))) for path in paths}
+    statements = [one for own in files.values() for one in own if not one.is_comment]
+    lacking = sum(not _edit(statements, correction) for correction in corrections)
+    lines = []
+    for path, own in files.items():
+        old, new = "".join(one.text for one in own), "".join(one.edited() for one in own)
+        name = tree.relative(path)
+        for line in difflib.unified_diff(_lines(old), _lines(new), name, name):
+            is_last = not line.endswith("\n")
+            lines += [line, r"\ No newline at end of file"] if is_last else [line[:-1]]
+    return Diff(lines, lacking)
+
+
+def absent_compilers(tree: FileTree, build: Sequence[str]) -> Iterator[str]:
+    """A compiler that cannot be started makes no call, so only the build's files show it."""
+    for path in _build_files(tree, build, ()):
+        for number, line in enumerate(_lines(tree.read_text(path, _MAX_SIZE)), 1):
+            named = _COMPILER_PATH.match(line)
+            if named and not tree.exists(named[1]):
+                place, name = f"{tree.relative(path)}:{number}", os.path.basename(named[1])
+                yield f"{place} names {named[1]}, which does not exist: write `{name}` there"
+
+
+def _build_files(
+    tree: FileTree, build: Sequence[str], corrections: Sequence[Correction]
+) -> list[str]:
+    """The files that the command names, and the usual ones from each call's folder up to ours."""
+    folders = {tree.cwd: None}
+    for folder in (correction.old.directory for correction in corrections):
+        while folder.startswith(f"{tree.cwd}/"):
+            folders[folder], folder = None, os.path.dirname(folder)
+    named = [tree.absolute(word) for word in build if word]
+    usual = (path for folder in folders for name in _NAMES for path in tree.glob(folder, name))
+    starts = {path: tree.read_bytes(path, 400).lower() for path in (*named, *usual)}
+    return [
+        p
+        for p, start in starts.items()
+        if start and b"generated" not in start and b"\0" not in start
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _statements(path: str, text: str) -> Iterator[_Statement]:
+    heading = ""
+    for statement in re.findall(r"(?:\\\n|[^\n])*+\n|(?:\\\n|[^\n])++", text):
+        if _is_makefile(path) and re.match(r"[^\t#=][^=]*:(?!=)", statement):
+            heading = statement
+        yield _Statement(path, statement, heading)
+
+
+def _is_makefile(path: str) -> bool:
+    return bool(re.search(r"(?i)makefile[^/]*$|\.mk$", path))
+
+
+def _edit(statements: list[_Statement], correction: Correction) -> bool:
+    """Does nothing, unless all of the correction has its place."""
+    removed, added = _difference(correction)
+    own = _statement_of(statements, correction.old)
+    replacements: list[tuple[_Statement, str, str]] = []
+    for old in removed:
+        pattern, rival = _pattern(old), _rival(old, added)
+        having = [one for one in statements if re.search(pattern, one.text)]
+        if own:
+            having = (
+                [own]
+                if own in having
+                else [s for s in having if s.path == own.path and "=" in s.text]
+            )
+        # Outside a shell line, the quotes and commas around a flag are not ours to judge.
+        if len(having) == 1 and (own or rival):
+            replacements.append((having[0], pattern, _shell(rival) if rival else ""))
+            added = [new for new in added if new is not rival]
+        elif not (own and _is_overridden(old, rival, correction.old)):
+            return False
+    texts = [*map(_shell, added), *(command.shell for command in correction.compiles)]
+    if texts and (
+        own is None or "$'" in "".join(texts) or (correction.compiles and "cd " in own.text)
+    ):
+        return False
+    for statement, pattern, new in replacements:
+        statement.replaced[pattern] = new
+    if own:
+        own.appended |= dict.fromkeys(map(_shell, added))
+        own.before |= dict.fromkeys(command.shell for command in correction.compiles)
+    return True
+
+
+def _difference(correction: Correction) -> tuple[list[Argument], list[Argument]]:
+    """What goes, and what comes at the end. A library that has moved is simply named again."""
+    old, new = ({_shell(one): one for one in c.arguments} for c in (correction.old, correction.new))
+    has_moved = [text for text in old if text in new] != [text for text in new if text in old]
+    has_moved |= any(f.is_object for text in new if text not in old for f in new[text].flags)
+    added = [
+        argument
+        for text, argument in new.items()
+        if text not in old
+        or (has_moved and any(f.is_library or f.is_positional for f in argument.flags))
+    ]
+    return [argument for text, argument in old.items() if text not in new], added
+
+
+def _statement_of(statements: list[_Statement], command: CompilerCommand) -> _Statement | None:
+    """The one that is most like the call, if no other is as much so."""
+    name = os.path.basename(command.products[0])
+    ranks = {
+        one: (score, name in one.heading)
+        for one in statements
+        if (score := likeness(one.text, command)) is not None
+    }
+    best = [one for one, rank in ranks.items() if rank == max(ranks.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _rival(old: Argument, added: list[Argument]) -> Argument | None:
+    """The new value of the same setting, if that needs no quotes in any language."""
+    setting = old.flags[0].setting if len(old.flags) == 1 else None
+    for new in added if setting else ():
+        theirs = new.flags[0].setting
+        if (
+            setting
+            and theirs
+            and theirs[0] == setting[0]
+            and _shell(new) == shlex.quote(new.words[0].value) == new.words[0].value
+        ):
+            return new
+    return None
+
+
+def _is_overridden(old: Argument, rival: Argument | None, command: CompilerCommand) -> bool:
+    """Whether it may stay, as it must when it comes from a variable that is set elsewhere."""
+    flag = old.flags[0]
+    is_folder = flag.name in ("-I", "-isystem", "-L")
+    is_gone = is_folder and not os.path.exists(os.path.join(command.directory, flag.value or ""))
+    return is_gone or rival is not None
+
+
+def _pattern(argument: Argument) -> str:
+    words = r"\s+".join(re.escape(word.value) for word in argument.words)
+    return rf"(?<![\w/.,-]){words}(?![\w/.,=+-])"
+
+
+def _shell(argument: Argument) -> str:
+    return " ".join(word.shell for word in argument.words)

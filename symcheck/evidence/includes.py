@@ -40,8 +40,10 @@ def _includes(text: str, macros: Collection[str]) -> Iterator[str]:
     for position, (directive, rest) in enumerate(directives):
         rest = rest.strip()
         if directive == "ifndef":
-            following = [(word, after.strip()) for word, after in directives[position + 1 :][:1]]
-            certain.append(position == 0 and following == [("define", rest)])
+            following = [
+                (word, after.strip()) for word, after in directives[position + 1 : position + 2]
+            ]
+            certain.append(rest not in macros and following == [("define", rest)])
         elif directive in ("if", "ifdef"):
             macro = _DEFINED.fullmatch(rest)
             certain.append(macro is not None and macro[1] in macros)

@@ -57,6 +57,11 @@ class RemovedName(NamedTuple):
     complaint: str
 
 
+def removed_header(name: str, last_release: str, advice: str) -> RemovedName:
+    complaint = rf"fatal error: <q>{re.escape(name)}(?:: |<q> file not found)<rest>"
+    return RemovedName(name, last_release, advice, name, complaint)
+
+
 class Framework(ABC):
     """One installed copy. The class alone says which files belong to the framework."""
 

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag
+from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 
@@ -16,11 +16,6 @@ _LINKED = (
 _CUDA_HEADERS = ("cuda_runtime.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h")
 
 
-def _removed_header(name: str, advice: str) -> RemovedName:
-    complaint = rf"fatal error: <q>{re.escape(name)}(?:: |<q> file not found)<rest>"
-    return RemovedName(name, "1.10", advice, name, complaint)
-
-
 class PyTorch(Framework):
     module = "torch"
     title = "torch"
@@ -30,8 +25,12 @@ class PyTorch(Framework):
     header_names = r"(torch|ATen|c10|THC?)/"
     # pytorch/pytorch: issue 73520 for the headers, and pull request 34846 for the macro.
     removed_names = (
-        _removed_header("THC/THC.h", "drop that `#include`, and use `ATen/cuda/` for `THC` names"),
-        _removed_header("TH/TH.h", "drop that `#include`, and use `at::Tensor` for `TH` names"),
+        removed_header(
+            "THC/THC.h", "1.10", "drop that `#include`, and use `ATen/cuda/` for `THC` names"
+        ),
+        removed_header(
+            "TH/TH.h", "1.10", "drop that `#include`, and use `at::Tensor` for `TH` names"
+        ),
         RemovedName(
             "AT_CHECK",
             "1.4",

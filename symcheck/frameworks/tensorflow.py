@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag
+from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
 from symcheck.targets.target import Target
@@ -23,8 +23,13 @@ class TensorFlow(Framework):
     own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
     shares_namespace = True
     header_names = r"(tensorflow|third_party/eigen3)/|nsync_\w+\.h"
-    # The releases are from tensorflow/core/platform/status.h, and tsl's, in the wheels.
+    # The releases are from the headers in the wheels.
     removed_names = (
+        removed_header(
+            "third_party/eigen3/unsupported/Eigen/CXX11/Tensor",
+            "2.15",
+            "drop `third_party/eigen3/` from that `#include`",
+        ),
         RemovedName(
             "Status::OK",
             "2.11",

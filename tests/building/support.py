@@ -41,7 +41,8 @@ def tensorflow(shop, version, name="env"):
 
 def torch(shop):
     venv = shop.environment()
-    source = "#include <string>\nnamespace c10 { std::string Name() { return {}; } int Count() { return 1; } }"
+    source = "#include <string>\nnamespace c10 { std::string Name() { return {}; } "
+    source += "int Count() { return 1; } }"
     install(shop, venv, "torch", "lib/libc10.so", source, NEW_ABI, version="2.7.0")
     shop.write(venv.site / "torch/include/torch/extension.h", TORCH_H)
     return venv

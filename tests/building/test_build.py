@@ -193,7 +193,8 @@ def setup_py(shop, arguments):
     shop.write(
         "setup.py",
         "from setuptools import Extension, setup\n"
-        f"setup(name='ext', py_modules=[], ext_modules=[Extension('ext', ['ext.cc'], {arguments})])\n",
+        f"setup(name='ext', py_modules=[],\n"
+        f"  ext_modules=[Extension('ext', ['ext.cc'], {arguments})])\n",
     )
 
 
@@ -243,7 +244,7 @@ def test_pip_installs_a_module_that_loads(frame, source):
             "template <class T> struct Pool { void operator()(T); };"
             "template <class T> void Pool<T>::operator()(T) { fill<<<1, 1>>>(); }"
             "template struct Pool<float>;",
-            "template <class T> struct Pool { void operator()(T); }; void f() { Pool<float>()(1); }",
+            "template <class T> struct Pool { void operator()(T); };void f() { Pool<float>()(1); }",
         ),
     ],
     ids=["function", "functor"],
@@ -345,3 +346,47 @@ def test_a_folder_named_build_is_still_checked(shop, words):
     shutil.copy(shop.library("build/ext.so"), "other.so")
     done = run("build", *words)
     assert (done.returncode, "build/ext.so: loads" in done.stdout) == (0, True)
+
+
+def test_a_link_that_forbids_undefined_symbols(frame):
+    frame.write(
+        "make.sh", "set -e\ng++ -c -fPIC op.cc\ng++ -shared -Wl,--no-undefined op.o -o op.so\n"
+    )
+    done = build("sh", "make.sh", fix=False)
+    assert (done.returncode, "error[cxx11-abi]" in done.stdout) == (1, True)
+    assert not Path("op.so").exists()
+    done = build("sh", "make.sh")
+    assert (done.returncode, "--no-undefined" in corrected_commands(done.stdout)) == (0, True)
+    assert_loads("op.so")
+
+
+def test_a_library_whose_folder_has_moved(frame):
+    done = build("g++", "-shared", "-fPIC", "op.cc", "-o", "op.so", "-L/gone/lib", "-lframe")
+    assert done.returncode == 0, done.stdout
+    assert_loads("op.so")
+
+
+def test_an_ignored_cause_is_not_corrected(shop):
+    shop.write("ext.c", calling("omp_get_max_threads"))
+    done = build(
+        "gcc",
+        "-shared",
+        "-fPIC",
+        "ext.c",
+        "-o",
+        "ext.so",
+        options=["--ignore=missing-link"],
+        fix=False,
+    )
+    assert (done.returncode, corrected_commands(done.stdout)) == (0, "")
+
+
+def test_names_stay_text(frame):
+    folder = frame.root / "a $(touch hit) `touch hit`;\x1b[31m"
+    frame.write(folder / "o p.cc", USING)
+    frame.write("make.sh", "cd a*/ && g++ -shared -fPIC o*.cc -o op.so\n")
+    done = build("sh", "make.sh", fix=False)
+    assert "\x1b" not in done.stdout
+    frame.run("bash", "-ec", corrected_commands(done.stdout))
+    assert_loads(folder / "op.so")
+    assert not list(frame.root.rglob("hit"))

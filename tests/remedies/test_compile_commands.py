@@ -44,3 +44,23 @@ def test_bad_input(shop, text):
         shop.write("db.json", text)
     with pytest.raises(InputError, match=r"^db\.json: "):
         read_units("db.json")
+
+
+def test_commands_that_are_nearly_alike_are_told_apart(shop):
+    shop.write("old", OLD)
+    shop.write("new", "-O2")
+    flags = {
+        "": 1,
+        OLD: 0,
+        f"{OLD} -U_GLIBCXX_USE_CXX11_ABI": 1,
+        "-D _GLIBCXX_USE_CXX11_ABI=0": 0,
+        "-D_GLIBCXX_USE_CXX11_ABI=1": 1,
+        "-DMY_GLIBCXX_USE_CXX11_ABI=0": 1,
+        "@old": 0,
+        "@new": 1,
+        "-x c": None,
+        "-x c++": 1,
+    }
+    entries = [{"file": "a.c", "command": f"c++ -c {one} a.c"} for one in flags]
+    shop.write("db.json", json.dumps(entries))
+    assert [unit.string_abi for unit in read_units("db.json")] == list(flags.values())

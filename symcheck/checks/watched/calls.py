@@ -15,7 +15,7 @@ from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.checks.watched.backdating import Backdated
 from symcheck.checks.watched.failures import failure_of
-from symcheck.checks.watched.outputs import check_output, has_errors
+from symcheck.checks.watched.outputs import check_output, has_errors, is_plain_library
 from symcheck.checks.watched.probes import is_probe
 from symcheck.checks.watched.steps import Step
 from symcheck.diagnosis.engine import findings_at
@@ -23,8 +23,9 @@ from symcheck.errors import InputError
 from symcheck.evidence.link_inputs import link_inputs
 from symcheck.evidence.session import Session
 from symcheck.host.watching.server import Call, Handling, Outcome
-from symcheck.packages.entry_points import entry_points
-from symcheck.remedies.compiler.command import parse_command
+from symcheck.remedies.compiler.command import CompilerCommand, parse_command
+from symcheck.remedies.compiler.flag import Flag
+from symcheck.remedies.compiler.rewrite import rewrite
 from symcheck.remedies.mending import has_flags
 from symcheck.report.details import DetailedFinding
 
@@ -79,7 +80,10 @@ class Calls:
             step.has_failed, step.result = outcome.status != 0, None
             if not step.has_failed and not step.command.is_shared:
                 return outcome
-            has_stale_objects = self._diagnose(step, outcome)
+            if step.has_failed and (lenient := _allowing_undefined(step.command)):
+                has_stale_objects = yield from self._diagnose_strict_link(step, lenient, outcome)
+            else:
+                has_stale_objects = self._diagnose(step, outcome)
             if self._fix and has_stale_objects:
                 # The build stops here, and so installs nothing that is broken.
                 self.needs_another_run = step.has_failed = True
@@ -92,28 +96,39 @@ class Calls:
                 f"building {os.path.basename(step.product)} again, corrected for {causes}"
             )
 
+    def _diagnose_strict_link(
+        self, step: Step, lenient: list[str], outcome: Outcome
+    ) -> Generator[list[str], Outcome, bool]:
+        """`--no-undefined` stops the link. A file that is linked without it shows the causes."""
+        try:
+            linked = yield from _run(replace(step, argv=lenient))
+            has_stale_objects = self._diagnose(step, outcome if linked.status else linked)
+        finally:
+            _remove(step.product)
+        # The file may well load, as one with Python's symbols does, but the build forbids those.
+        return has_stale_objects if has_errors(step.result) else self._diagnose(step, outcome)
+
     def _diagnose(self, step: Step, outcome: Outcome) -> bool:
         """Sets its result, and corrects it. Returns whether any of its objects need other flags."""
-        command, path = step.command, step.product
         # Each session is new, since the build has changed the files that the last one read.
         with open_session(self._options) as session:
-            session.libraries.link_folders += command.library_folders
+            session.libraries.link_folders += step.command.library_folders
             objects = list(self._objects_of(session, step))
             step.inputs = [self.steps[one] for one in objects if self._is_compiled(one)]
-            if step.has_failed:
-                step.result = failure_of(session, command, path, outcome.errors)
+            if outcome.status:
+                step.result = failure_of(session, step.command, step.product, outcome.errors)
                 kept = (f for f in step.result.findings if f.cause not in self._options.ignore)
-                findings = [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
-            else:
-                findings = self._check_link(session, step)
+                step.apply(
+                    session.target, [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
+                )
+                return False
+            findings = self._check_link(session, step)
             step.apply(session.target, findings)
             return has_errors(step.result) and self._correct_objects(session, objects, findings)
 
     def _check_link(self, session: Session, step: Step) -> list[DetailedFinding]:
+        """Sets its result, and returns the findings that flags would mend."""
         command, path = step.command, step.product
-        image = session.target.library(path)
-        if image is None:  # it is for another machine
-            return []
         step.result = check_output(session, path, self._options)
         if not has_errors(step.result):
             return []
@@ -121,15 +136,10 @@ class Calls:
         faults = findings_at(Stage.COMMAND, session, path, command, True)
         result = replace(step.result, findings=(*faults, *step.result.findings))
         step.result, applied, *_ = examine(session, command, path, result, self._options)
-        # A plain library may leave a function to the file that needs it, which is linked later.
-        is_plain = os.path.basename(path).startswith("lib") and not (
-            entry_points(image) or result.imports
-        )
-        return [
-            f
-            for f in applied
-            if f.severity == "error" and not (is_plain and f.cause == "missing-definition")
-        ]
+        if is_plain_library(session, result):
+            # It may leave a function to the file that needs it, which is linked later.
+            applied = [finding for finding in applied if finding.cause != "missing-definition"]
+        return [finding for finding in applied if finding.severity == "error"]
 
     def _correct_objects(
         self, session: Session, objects: list[str], findings: list[DetailedFinding]
@@ -182,6 +192,14 @@ class Calls:
                 for one in link_inputs(session.target, [path], ())
             }
             yield from dict.fromkeys(one for one in own if os.path.basename(one) in members)
+
+
+def _allowing_undefined(command: CompilerCommand) -> list[str] | None:
+    """None unless it links a shared object, and forbids that any undefined symbol."""
+    is_strict = Flag("--no-undefined") in command.flags or Flag("-z", "defs") in command.flags
+    if not (command.is_shared and is_strict):
+        return None
+    return list(rewrite(command, remove_flags=["-Wl,--no-undefined", "-Wl,-z,defs"]).argv)
 
 
 def _run(step: Step) -> Generator[list[str], Outcome, Outcome]:

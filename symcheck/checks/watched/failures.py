@@ -28,14 +28,12 @@ def failure_of(
     lines = text.splitlines()
     first = next(filter(_COMPLAINT.search, lines), lines[0] if lines else "nothing")[:_MAX_LINE]
     errors = [error for error in read_log(text).errors if error.kind.is_load_error and error.fatal]
-    # Under `--no-undefined`, what would keep the file from loading stops its link.
-    is_unresolved = any(error.kind is ErrorKind.UNDEFINED_REFERENCE for error in errors)
-    findings = findings_at(Stage.COMMAND, session, path, command, not is_unresolved)
+    findings = findings_at(Stage.COMMAND, session, path, command, True)
     if not findings:
         errors = errors or [LoggedError(ErrorKind.OTHER_FATAL, Dialect.UNKNOWN, first)]
         found = (f for error in errors[:_MAX_ERRORS] for f in _findings(session, path, error))
         findings = list({(finding.cause, finding.message): finding for finding in found}.values())
-    remark = "in its link" if not command.compiles else "in its compile"
+    remark = f"in the call of {command.driver}"
     return DetailedResult(
         path, "fails", first, findings=tuple(findings), remark=remark, logged=first
     )

@@ -11,6 +11,7 @@ from symcheck.checks.file import check_file
 from symcheck.checks.options import Options
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
+from symcheck.packages.entry_points import entry_points
 from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.simulation.changes import Change, EditSearchPath
@@ -29,7 +30,15 @@ def is_staged(path: str) -> bool:
     return bool(_STAGING.match(path))
 
 
+def is_plain_library(session: Session, result: DetailedResult) -> bool:
+    """Neither an extension module nor a framework's op."""
+    image, name = session.target.library(str(result.path)), os.path.basename(str(result.path))
+    return name.startswith("lib") and not (result.imports or (image and entry_points(image)))
+
+
 def check_output(session: Session, path: str, options: Options) -> DetailedResult:
+    if session.target.library(path) is None:
+        return DetailedResult(path, "unknown", remark="skipped: it is no library for this machine")
     result = check_file(session, path, options)
     root = _STAGING.match(path)
     if root is None or not has_errors(result):

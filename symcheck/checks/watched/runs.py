@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.checks.assumptions import first_attempt
+from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.checks.watched.calls import Calls
@@ -24,14 +25,17 @@ from symcheck.evidence.project import build_systems
 from symcheck.evidence.session import Session
 from symcheck.host.watching.server import watcher
 from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
+from symcheck.remedies.compiler.shell_words import quote
 from symcheck.report import Fix
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import DetailedReport
-from symcheck.wording import count, listing, shell_path
+from symcheck.wording import count, listing
 
 _MAX_RUNS = 20
 _CLOCK_LAG = 0.02  # a file's time comes from a coarser clock
 _MENDED = "It was built with these corrections, which your own files do not have yet."
+
+_Checked = tuple[DetailedResult, Step | None]  # with the call that made the file
 
 
 class Watched(NamedTuple):
@@ -73,8 +77,9 @@ def watch_build(
             warnings.append(f"not checked, since this build does not link it: {names}")
         has_failed = bool(status) or any(step.has_failed for step in steps)
         warnings += absent_compilers(session.target.tree, command) if has_failed else ()
-        watched = _watched(session, command, results, fix=fix)
-        return watched._replace(warnings=warnings, has_failed=has_failed)
+        watched = _watched(session, command, steps, results, fix=fix)
+        report = without_ignored(watched.report, [Ignore(code) for code in options.ignore])
+        return watched._replace(report=report, warnings=warnings, has_failed=has_failed)
 
 
 def _broken_libraries(command: Sequence[str], options: Options) -> list[str]:
@@ -96,11 +101,11 @@ def _was_probe(step: Step) -> bool:
 
 def _results(
     session: Session, steps: list[Step], libraries: list[str], options: Options, started: float
-) -> list[tuple[DetailedResult, Step | None]]:
+) -> list[_Checked]:
     """For each call that failed, and for each linked file wherever the build has left it."""
     products = {step.product for step in steps}
     places: dict[str, Step] = {}
-    results: list[tuple[DetailedResult, Step | None]] = []
+    results: list[_Checked] = []
     for step in (step for step in steps if step.result):
         assert step.result
         path = step.product
@@ -119,9 +124,7 @@ def _results(
     return results
 
 
-def _unlinked(
-    session: Session, libraries: list[str], options: Options
-) -> list[tuple[DetailedResult, Step | None]]:
+def _unlinked(session: Session, libraries: list[str], options: Options) -> list[_Checked]:
     if not libraries:
         raise InputError(
             "the build linked no shared object that symcheck saw, and there is none here: it may "
@@ -134,26 +137,30 @@ def _unlinked(
 def _watched(
     session: Session,
     command: Sequence[str],
-    results: list[tuple[DetailedResult, Step | None]],
+    steps: list[Step],
+    results: list[_Checked],
     *,
     fix: bool,
 ) -> Watched:
-    tree, shown = session.target.tree, []
-    corrected: dict[Step, None] = {}
+    tree = session.target.tree
+    if not fix:  # a correction is only offered, and a later step may have made it needless
+        failing = [step for result, step in results if step and has_errors(result)]
+        steps = [one for step in failing for one in (*step.inputs, step)]
+    corrected = [step for step in dict.fromkeys(steps) if step.corrections]
+    diff = diff_for(
+        tree, command, [Correction(s.original, s.command, s.compiles) for s in corrected]
+    )
+    systems = build_systems(session.target, tree.cwd) if diff.lacking else ()
+    shown = []
     for result, step in results:
-        own = [one for one in (*step.inputs, step) if one.corrections] if step else []
-        own = own if fix or has_errors(result) else []
-        corrected |= dict.fromkeys(own)
+        own = [one for one in (*step.inputs, step) if one in corrected] if step else []
         path = str(result.path)
         path = tree.relative(path) if path.startswith(f"{tree.cwd}/") else path
-        result = replace(result, path=path, built_with=build_systems(session.target, tree.cwd))
-        shown.append(_with_corrections(result, own, fix=fix))
-    corrections = [Correction(step.original, step.command, step.compiles) for step in corrected]
-    return Watched(
-        DetailedReport(session.target.summary(), tuple(shown)),
-        [line for step in corrected for line in _shell_lines(step, tree.cwd)],
-        diff_for(tree, command, corrections),
-    )
+        shown.append(
+            _with_corrections(replace(result, path=path, built_with=systems), own, fix=fix)
+        )
+    commands = [line for step in corrected for line in _shell_lines(step, tree.cwd)]
+    return Watched(DetailedReport(session.target.summary(), tuple(shown)), commands, diff)
 
 
 def _with_corrections(result: DetailedResult, steps: list[Step], *, fix: bool) -> DetailedResult:
@@ -186,4 +193,5 @@ def _shell_lines(step: Step, cwd: str) -> Iterator[str]:
     for command in (*step.compiles, step.command):
         folder = os.path.relpath(command.directory, cwd)
         folder = command.directory if folder.startswith("..") else folder
-        yield command.shell if folder == "." else f"(cd {shell_path(folder)} && {command.shell})"
+        place = quote(folder if folder.startswith("/") else f"./{folder}")
+        yield command.shell if folder == "." else f"(cd {place} && {command.shell})"

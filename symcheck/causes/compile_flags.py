@@ -64,18 +64,14 @@ def inspect_command(
     session: Session, path: str, command: "CompilerCommand", is_built: bool
 ) -> Iterator[Explanation]:
     """Once the file is built, its own check tells better than this whether it loads."""
-    from symcheck.evidence.headers import owner_of
     from symcheck.host import nvcc
     from symcheck.remedies import compile_fixes
 
     target = session.target
     if command.has_variables:
         return
-    headers = compile_fixes.headers_of(target, command)
     frameworks = list(compile_fixes.frameworks_of(session, command))
-    # Any other header may be in a folder that only the compiler knows of.
-    known = {owner_of(name): name for name, found in reversed(headers.items()) if not found}
-    missing = [name for owner, name in known.items() if owner]
+    missing = compile_fixes.missing_headers(target, command, frameworks)
     faults = [
         *compile_fixes.header_faults(session, missing),
         *(fault for one in frameworks for fault in compile_fixes.framework_faults(one, command)),
@@ -149,9 +145,13 @@ def _install_fix(
     if owner is not PYTHON:
         return Fix("install NVIDIA's CUDA toolkit, and set CUDA_HOME to its folder")
     return Fix(
-        "install Python's headers; on Debian or Ubuntu",
+        "install Python's headers, on Debian or Ubuntu",
         commands=(f"sudo apt-get install python{python or 3}-dev",),
-        alternatives=(Fix("on Fedora", commands=(f"sudo dnf install python{python or 3}-devel",)),),
+        alternatives=(
+            Fix(
+                "install them on Fedora", commands=(f"sudo dnf install python{python or 3}-devel",)
+            ),
+        ),
     )
 
 

@@ -1,12 +1,16 @@
 """A compiler's error, answered from what this machine has installed."""
 
+from dataclasses import replace
+
 from symcheck.causes.cause import Stage
 from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.logs import diagnose_logged
 from symcheck.evidence.history import series
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.session import Session
 from symcheck.remedies.logged_commands import with_corrected_command
 from symcheck.report.details import DetailedResult
+from symcheck.report.types import any_of
 
 
 def checked_compile(case: LogCase, session: Session) -> list[DetailedResult]:
@@ -15,7 +19,16 @@ def checked_compile(case: LogCase, session: Session) -> list[DetailedResult]:
     if case.python and series(case.python) != interpreter.series:
         return []
     found = findings_at(Stage.COMPILER_ERROR, session, case.file, case.error)
-    findings = [with_corrected_command(case, f) for f in found if f.fix and f.fix.compile_flags]
+    logged = diagnose_logged(case, "error").findings[0].fix
+    installs = logged.alternatives if logged else ()
+    elsewhere = [
+        replace(fix, summary=f"if the log is another machine's: {fix.summary}") for fix in installs
+    ]
+    findings = [
+        with_corrected_command(case, replace(finding, fix=any_of(finding.fix, *elsewhere)))
+        for finding in found
+        if finding.fix and finding.fix.compile_flags
+    ]
     result = DetailedResult(
         None,
         "fails",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from symcheck.host.files import FileTree
 
@@ -14,16 +14,21 @@ _DEFINED = re.compile(r"(?:defined)?[ (]*+(\w++)[ )]*+")
 
 
 def included_headers(
-    tree: FileTree, sources: Sequence[str], folders: Sequence[str], macros: Collection[str]
+    tree: FileTree,
+    sources: Sequence[str],
+    folders: Sequence[str],
+    macros: Collection[str],
+    nested: Mapping[str, Sequence[str]],
 ) -> dict[str, str | None]:
     """Each header that is certainly included, with its path if it is found.
 
-    The project's own headers are followed, and those of installed packages are not.
+    The project's own headers are followed, and `nested` stands for those of installed packages.
     """
     found: dict[str, str | None] = {}
     pending = list(sources)
     for path in pending:  # it grows
-        for name in _includes(tree.read_text(path, _MAX_SOURCE), macros):
+        names = _includes(tree.read_text(path, _MAX_SOURCE), macros)
+        for name in (inner for outer in names for inner in (outer, *nested.get(outer, ()))):
             if name in found:
                 continue
             places = (os.path.join(folder, name) for folder in (os.path.dirname(path), *folders))

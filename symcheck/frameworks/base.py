@@ -3,7 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -73,6 +73,8 @@ class Framework(ABC):
     # Whether other people's code commonly lives in its namespaces too.
     shares_namespace: ClassVar[bool] = False
     header_names: ClassVar[str] = "(?!)"  # a pattern for the start of its headers' names
+    # Headers that include others from another folder.
+    nested_headers: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     removed_names: ClassVar[tuple[RemovedName, ...]] = ()
     in_logs: ClassVar[LogFacts] = LogFacts()
     operator_calls: ClassVar[OperatorCalls] = OperatorCalls()

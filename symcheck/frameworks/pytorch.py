@@ -12,6 +12,10 @@ _LINKED = (
     *("c10", "c10_cuda", "c10_hip", "torch", "torch_cpu", "torch_cuda", "torch_hip"),
     *("torch_cuda_cu", "torch_cuda_cpp", "caffe2", "torch_python"),
 )
+_NESTED_HEADERS = {
+    "torch/extension.h": ("torch/types.h", "Python.h"),
+    "ATen/cuda/CUDAContext.h": ("cuda_runtime_api.h",),
+}
 # ATen's CUDA headers include these, which NVIDIA's wheels keep in a folder each.
 _CUDA_HEADERS = ("cuda_runtime.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h")
 
@@ -23,6 +27,7 @@ class PyTorch(Framework):
     library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
     own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
     header_names = r"(torch|ATen|c10|THC?)/"
+    nested_headers = _NESTED_HEADERS
     # pytorch/pytorch: issue 73520 for the headers, and pull request 34846 for the macro.
     removed_names = (
         removed_header(

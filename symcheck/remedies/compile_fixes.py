@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symcheck.evidence.headers import CUDA, folders_for, include_folders, owner_of
+from symcheck.evidence.headers import CUDA, HeaderOwner, folders_for, include_folders, owner_of
 from symcheck.evidence.includes import included_headers
 from symcheck.evidence.link_inputs import link_inputs
 from symcheck.evidence.session import Session
@@ -36,7 +36,8 @@ def headers_of(target: Target, command: CompilerCommand) -> dict[str, str | None
     built_in = (f"{target.prefix}/include", "/usr/local/include", "/usr/include")
     folders = [*command.include_folders, *filter(None, listed), *built_in]
     macros = [macro for macro, value in command.defines.items() if value != "0"]
-    found = included_headers(target.tree, command.sources, folders, macros)
+    nested = {name: inner for kind in FRAMEWORKS for name, inner in kind.nested_headers.items()}
+    found = included_headers(target.tree, command.sources, folders, macros, nested)
     if command.driver == "nvcc":  # it finds its own
         return {name: path for name, path in found.items() if owner_of(name) is not CUDA}
     return found
@@ -55,6 +56,20 @@ def frameworks_of(session: Session, command: CompilerCommand) -> Iterator[Framew
         is_named = _other_copies(framework, command) or _wrong_libraries(framework, command)
         if own or uses_it or is_named:
             yield framework
+
+
+def missing_headers(
+    target: Target, command: CompilerCommand, frameworks: Sequence[Framework]
+) -> list[str]:
+    """The first of each well-known owner. Another may be where only the compiler looks."""
+    missing: dict[HeaderOwner, str] = {}
+    for name, path in headers_of(target, command).items():
+        if path is None and (owner := owner_of(name)):
+            # A framework has its own pybind11, which comes with its `-I`.
+            bundled = (f"{one.folder}/include/{name}" for one in frameworks)
+            if owner.framework or not any(map(target.tree.exists, bundled)):
+                missing.setdefault(owner, name)
+    return list(missing.values())
 
 
 def header_faults(session: Session, missing: Iterable[str]) -> Iterator[Fault]:

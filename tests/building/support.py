@@ -45,6 +45,8 @@ def torch(shop):
     source += "int Count() { return 1; } }"
     install(shop, venv, "torch", "lib/libc10.so", source, NEW_ABI, version="2.7.0")
     shop.write(venv.site / "torch/include/torch/extension.h", TORCH_H)
+    shop.write(venv.site / "torch/include/torch/csrc/api/include/torch/types.h", "")
+    shop.write(venv.site / "torch/include/pybind11/pybind11.h", "")
     return venv
 
 

@@ -159,9 +159,9 @@ check_include_file_cxx(Python.h HAS_IT)
 if(HAS_IT)
   message(FATAL_ERROR "the probe was corrected")
 endif()
-add_library(ext MODULE ext.cc)
-set_target_properties(ext PROPERTIES PREFIX "")
-target_compile_options(ext PRIVATE {OLD_ABI})
+add_library(3d MODULE ext.cc)
+set_target_properties(3d PROPERTIES PREFIX "" OUTPUT_NAME ext)
+target_compile_options(3d PRIVATE {OLD_ABI})
 """,
     )
     done = build(

@@ -145,6 +145,18 @@ def test_a_gpu_that_is_too_new_for_nvcc_gets_ptx():
     assert finding.fix.compile_flags == ("-arch=sm_87",)
 
 
+@pytest.mark.parametrize("include", ["/gone/torch/include", "{site}/torch/include"])
+def test_the_headers_behind_torchs_own(shop, include):
+    venv = torch(shop)
+    headers = "#include <pybind11/pybind11.h>\n#include <torch/extension.h>\n"
+    shop.write("ext.cc", headers + MODULE % "c10::Name()")
+    command = f"g++ -shared -fPIC ext.cc -o ext.so -I{include.format(site=venv.site)}"
+    done = fixed(command, python=venv.python)
+    assert done.returncode == 0, done.stderr
+    shop.run("sh", "-c", done.stdout)
+    assert_loads("ext.so", python=venv.python, as_module=True)
+
+
 @pytest.mark.parametrize("has_cuda", [False, True])
 def test_torchs_flags_build_an_extension(shop, has_cuda):
     venv, source, call = torch(shop), "#include <torch/extension.h>\n", "c10::Name()"

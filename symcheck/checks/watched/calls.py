@@ -45,12 +45,12 @@ class Calls:
         self._probe_products: set[str] = set()
 
     def start_run(self) -> None:
-        """What failed will be tried again, and so will all that was in a temporary folder."""
+        """What was in a temporary folder will be made again, under another name."""
         self.needs_another_run = False
         self.steps = {
             product: step
             for product, step in self.steps.items()
-            if not step.has_failed and os.path.isdir(os.path.dirname(product))
+            if os.path.isdir(os.path.dirname(product))
         }
 
     def handle(self, call: Call) -> Handling | None:

@@ -11,8 +11,8 @@ from symcheck.remedies.compiler.command import CompilerCommand
 
 # Where CMake, Meson, autoconf and SCons keep theirs.
 _KNOWN = re.compile(
-    r"/CMakeFiles/(CMakeTmp|CMakeScratch|\d[^/]*|_CMakeLTOTest\w*-\w+|Check\w+|ShowIncludes)/"
-    r"|/cmTC_\w+|/meson-private/|/conftest\d*(\.\w+)?$|/\.sconf_temp/"
+    r"/CMakeFiles/(CMakeTmp|CMakeScratch|\d+\.\d+[^/]*(?<!\.dir)|_CMakeLTOTest\w*-\w+|Check\w+)/"
+    r"|/ShowIncludes/|/cmTC_\w+|/meson-private/|/conftest\d*(\.\w+)?$|/\.sconf_temp/"
 )
 # A setup.py or a script writes a few lines to a file with some such name.
 _IMPROVISED = re.compile(r"(?i)/tmp\w{6,}(/[^/]+|\.\w+)$|(test|check|probe|flag|has_|try)[^/]*$")

@@ -14,7 +14,8 @@
 
 /* Roughly: the server decides. A cache is among them, since on a hit it starts no compiler. */
 static const char *const names[] = {
-    "cc", "*-cc", "*gcc*", "*[gc]++*", "*clang*", "nvcc", "*gfortran*", "ccache", "sccache", "distcc",
+    "cc", "*-cc", "*gcc*", "*[gc]++*", "*clang*", "nvcc", "*gfortran*",
+    "ccache", "sccache", "distcc",
 };
 
 static int may_be_compiler(const char *path) {

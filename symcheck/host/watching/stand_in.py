@@ -1,13 +1,14 @@
 """Takes a compiler's place: python -IS stand_in.py EXECUTABLE ARGV...
 
 It runs what the server asks for, with the call's own folder, variables, limits and descriptors.
-It starts once for each call, so it imports little, and nothing of symcheck's.
+It starts once for each call, so it imports nothing of symcheck's. `signal` and `socket` would
+double its time, so it takes the modules under them.
 """
 
+import _signal as signal  # type: ignore[import-not-found]
+import _socket as socket
 import marshal
 import os
-import signal
-import socket
 import sys
 
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
@@ -45,7 +46,7 @@ def main(executable: str, *argv: str) -> int:
     connection = socket.socket(socket.AF_UNIX)
     folder = os.open(os.environ["SYMCHECK_WATCH_FOLDER"], os.O_PATH)
     connection.connect(f"/proc/self/fd/{folder}/socket")  # its own path may be too long
-    stream = connection.makefile("rb")
+    stream = os.fdopen(connection.fileno(), "rb", closefd=False)
     connection.sendall(marshal.dumps((argv, os.getcwd())))
     while isinstance(order := marshal.load(stream), list):
         connection.sendall(

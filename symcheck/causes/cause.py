@@ -52,6 +52,7 @@ class Stage(Enum):
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
     ENVIRONMENT = auto()  # (Target, the Image of each installed library by its path)
     COMMAND = auto()  # (Session, output, CompilerCommand, whether the output is there to check)
+    WORKING_COMMAND = auto()  # (Session, output, CompilerCommand), whose output does not load
     COMPILER_ERROR = auto()  # (Session, output, LoggedError), for a command that failed here
     LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)
 

@@ -12,6 +12,7 @@ from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.session import Session
 from symcheck.formats.names import stem_of
+from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
@@ -81,10 +82,26 @@ def inspect_command(
         supported = nvcc.architectures(command.compiler)
         faults += compile_fixes.architecture_faults(command.flags, supported, target.gpus)
     if any(fault.stops_command for fault in faults) or (faults and not is_built):
-        suited = " and ".join(map(str, frameworks)) or "what is installed"
-        yield _explanation(target.platform, path, f"its flags do not suit {suited}", faults)
+        yield _explanation(target.platform, path, _unsuited(frameworks), faults)
     for header in missing:
         yield from _absent_header(session, header)
+
+
+@CAUSE.on(Stage.WORKING_COMMAND)
+def inspect_working_command(
+    session: Session, path: str, command: "CompilerCommand"
+) -> Iterator[Explanation]:
+    """It has found every header, but perhaps those of another environment's framework."""
+    from symcheck.remedies.compile_fixes import framework_faults, other_copies
+
+    for framework in session.simulator.frameworks.values():
+        if other_copies(framework, command):
+            faults = list(framework_faults(framework, command))
+            yield _explanation(session.target.platform, path, _unsuited([framework]), faults)
+
+
+def _unsuited(frameworks: Sequence[Framework]) -> str:
+    return f"its flags do not suit {' and '.join(map(str, frameworks)) or 'what is installed'}"
 
 
 @CAUSE.on(Stage.COMPILER_ERROR)

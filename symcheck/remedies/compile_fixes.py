@@ -53,7 +53,7 @@ def frameworks_of(session: Session, command: CompilerCommand) -> Iterator[Framew
         if any(path and not _is_in_a_package(session.target, path) for path in own):
             continue
         uses_it = any(framework.has_symbol(name) for one in inputs for name in one.object.undefined)
-        is_named = _other_copies(framework, command) or _wrong_libraries(framework, command)
+        is_named = other_copies(framework, command) or _wrong_libraries(framework, command)
         if own or uses_it or is_named:
             yield framework
 
@@ -80,7 +80,7 @@ def header_faults(session: Session, missing: Iterable[str]) -> Iterator[Fault]:
 
 
 def framework_faults(framework: Framework, command: CompilerCommand) -> Iterator[Fault]:
-    if stale := _other_copies(framework, command):
+    if stale := other_copies(framework, command):
         includes = [f"-I{folder}" for folder in include_folders(framework)]
         yield Fault(
             f"{listing(flag.value or '' for flag in stale)} is not where {framework} is",
@@ -177,7 +177,7 @@ def _wrong_libraries(framework: Framework, command: CompilerCommand) -> list[Fla
     return [f for f in named if f.name == "-l" and not can_link(target, command, f.value or "")]
 
 
-def _other_copies(framework: Framework, command: CompilerCommand) -> list[Flag]:
+def other_copies(framework: Framework, command: CompilerCommand) -> list[Flag]:
     """Each `-I` and `-L` into a copy that is gone, or that another environment has."""
     target, tree = framework.target, framework.target.tree
     ours = f"{os.path.dirname(tree.real_path(framework.folder))}/"

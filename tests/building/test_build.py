@@ -360,6 +360,13 @@ def test_a_link_that_forbids_undefined_symbols(frame):
     assert_loads("op.so")
 
 
+def test_headers_that_the_script_finds_its_own_way_are_not_blamed(frame):
+    frame.write("op.cc", f"#include <Python.h>\n{USING}")
+    script = f"CPATH={sysconfig.get_path('include')} g++ -shared -fPIC op.cc -o op.so"
+    done = build("sh", "-c", script, fix=False)
+    assert ("cxx11-abi" in done.stdout, "compile-flags" in done.stdout) == (True, False)
+
+
 def test_a_library_whose_folder_has_moved(frame):
     done = build("g++", "-shared", "-fPIC", "op.cc", "-o", "op.so", "-L/gone/lib", "-lframe")
     assert done.returncode == 0, done.stdout

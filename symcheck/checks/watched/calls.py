@@ -132,8 +132,7 @@ class Calls:
         step.result = check_output(session, path, self._options)
         if not has_errors(step.result):
             return []
-        # The compile may have found another environment's framework.
-        faults = findings_at(Stage.COMMAND, session, path, command, True)
+        faults = findings_at(Stage.WORKING_COMMAND, session, path, command)
         result = replace(step.result, findings=(*faults, *step.result.findings))
         step.result, applied, *_ = examine(session, command, path, result, self._options)
         if is_plain_library(session, result):
@@ -162,8 +161,8 @@ class Calls:
     def _correct_compile(
         self, session: Session, step: Step, findings: list[DetailedFinding]
     ) -> bool:
-        faults = findings_at(Stage.COMMAND, session, step.product, step.command, True)
-        return step.apply(session.target, [*filter(has_flags, faults), *findings])
+        faults = findings_at(Stage.WORKING_COMMAND, session, step.product, step.command)
+        return step.apply(session.target, [*faults, *findings])
 
     def _plan_for(self, step: Step) -> list[DetailedFinding]:
         """pip builds in a new temporary folder each time, and then only the name is the same."""

@@ -1,0 +1,40 @@
+"""A compiler's error, answered from what this machine has installed."""
+
+from dataclasses import replace
+
+from symcheck.causes.cause import Stage
+from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.logs import diagnose_logged
+from symcheck.evidence.history import series
+from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.session import Session
+from symcheck.remedies.logged_commands import with_corrected_command
+from symcheck.report.details import DetailedResult
+from symcheck.report.types import any_of
+
+
+def checked_compile(case: LogCase, session: Session) -> list[DetailedResult]:
+    """For `explain`. Nothing unless flags mend it here, since the log may be another machine's."""
+    interpreter = session.target.interpreter
+    if case.python and series(case.python) != interpreter.series:
+        return []
+    found = findings_at(Stage.COMPILER_ERROR, session, case.file, case.error)
+    logged = diagnose_logged(case, "error").findings[0].fix
+    installs = logged.alternatives if logged else ()
+    elsewhere = [
+        replace(fix, summary=f"if the log is another machine's: {fix.summary}") for fix in installs
+    ]
+    findings = [
+        with_corrected_command(case, replace(finding, fix=any_of(finding.fix, *elsewhere)))
+        for finding in found
+        if finding.fix and finding.fix.compile_flags
+    ]
+    result = DetailedResult(
+        None,
+        "fails",
+        case.error.text,
+        findings=tuple(findings),
+        remark=f"with what is installed for {interpreter.path}",
+        logged=case.error.text,
+    )
+    return [result] if findings else []

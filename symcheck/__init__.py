@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from symcheck.api import check, check_environment, explain, flags, load_graph
+    from symcheck.api import check, check_environment, explain, flags, inventory, load_graph
     from symcheck.errors import InputError
     from symcheck.report import Finding, Fix, Flags, LinkError, Report, Result
+    from symcheck.report.inventory import Inventory
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Fix",
     "Flags",
     "InputError",
+    "Inventory",
     "LinkError",
     "Report",
     "Result",
@@ -24,11 +26,16 @@ __all__ = [
     "check_environment",
     "explain",
     "flags",
+    "inventory",
     "load_graph",
 ]
-_FUNCTIONS = ("check", "check_environment", "explain", "flags", "load_graph")
+_FUNCTIONS = ("check", "check_environment", "explain", "flags", "inventory", "load_graph")
 _FOR_IPYTHON = ("load_ipython_extension", "unload_ipython_extension")
-_MODULES = {**dict.fromkeys(_FUNCTIONS, "api"), "InputError": "errors"}  # the rest are in `report`
+_MODULES = {  # the rest are in `report`
+    **dict.fromkeys(_FUNCTIONS, "api"),
+    "InputError": "errors",
+    "Inventory": "report.inventory",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,8 @@
 """The public functions. Each turns its arguments into `Options`, and calls one job."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symcheck.checks.dispatch import check_packages, check_subjects
@@ -10,9 +11,15 @@ from symcheck.checks.options import Options, Path, imports_from, strings
 from symcheck.errors import InputError
 from symcheck.report import Flags, Report
 from symcheck.report.publishing import published
+from symcheck.report.report import DetailedReport
+from symcheck.settings import Settings, ignore_rule
 
 if TYPE_CHECKING:
     import networkx
+
+    from symcheck.report.inventory import Inventory
+
+Ignored = str | Mapping[str, str]  # a cause, or a table as in the settings
 
 
 def check(
@@ -22,31 +29,36 @@ def check(
     *,
     sysroot: Path | None = None,
     gpu: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
+    ignore: Ignored | Iterable[Ignored] | None = None,
     verify: bool = False,
     with_wheels: Path | Iterable[Path] | None = None,
     exclude: str | Iterable[str] | None = None,
     jobs: int | None = None,
+    strict: bool = False,
+    since: Path | None = None,
 ) -> Report:
     """Check scripts, notebooks, shared objects, folders, wheels or packages, and run none.
 
     `python` is an interpreter or an environment's folder; by default, the running one. `after`
     names what is imported first: by default the file's evident framework, and `[]` for nothing.
     `with_wheels` count as installed, and `exclude` names libraries that a wheel may leave out.
+    `since` is the last release, and `strict` makes a report with a warning not `ok`.
     Raises InputError if a target cannot be checked.
     """
+    settings = _settings(ignore, strict)
     options = Options(
         python=_optional_path(python),
         after=imports_from(after),
         sysroot=_optional_path(sysroot),
         gpus=None if gpu is None else strings(gpu),
         verify=verify,
-        ignore=strings(ignore),
+        ignore=tuple(settings.ignored_causes),
         wheels=strings(with_wheels),
         exclude=strings(exclude),
+        since=_optional_path(since),
         jobs=jobs,
     )
-    return _complete(check_subjects(strings(targets), options))
+    return _complete(check_subjects(strings(targets), options), settings)
 
 
 def check_environment(
@@ -55,22 +67,24 @@ def check_environment(
     *,
     sysroot: Path | None = None,
     gpu: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
+    ignore: Ignored | Iterable[Ignored] | None = None,
     verify: bool = False,
     with_wheels: Path | Iterable[Path] | None = None,
     jobs: int | None = None,
+    strict: bool = False,
 ) -> Report:
     """Check all that is installed for an interpreter, or only some `packages`, as `check` would."""
+    settings = _settings(ignore, strict)
     options = Options(
         python=_optional_path(python),
         sysroot=_optional_path(sysroot),
         gpus=None if gpu is None else strings(gpu),
         verify=verify,
-        ignore=strings(ignore),
+        ignore=tuple(settings.ignored_causes),
         wheels=strings(with_wheels),
         jobs=jobs,
     )
-    return _complete(check_packages(strings(packages), options))
+    return _complete(check_packages(strings(packages), options), settings)
 
 
 def explain(
@@ -103,6 +117,16 @@ def flags(framework: str | None = None, python: Path | None = None) -> Flags:
     return framework_flags(framework, Options(python=_optional_path(python)))
 
 
+def inventory(targets: Path | Iterable[Path]) -> "list[Inventory]":
+    """What each wheel or shared object holds and needs. A folder stands for those under it.
+
+    Raises InputError if one cannot be read.
+    """
+    from symcheck.checks.inventory import inventories_of
+
+    return inventories_of(strings(targets), Options())
+
+
 def load_graph(
     target: Path, python: Path | None = None, after: str | Iterable[str] | None = None
 ) -> "networkx.DiGraph[str]":
@@ -116,10 +140,16 @@ def load_graph(
     return graph_and_report(os.fsdecode(target), options)[0]
 
 
-def _complete(report: Report) -> Report:
+def _settings(ignore: Ignored | Iterable[Ignored] | None, strict: bool) -> Settings:
+    entries = [ignore] if isinstance(ignore, str | Mapping) else ignore or ()
+    rules = (ignore_rule(dict(one) if isinstance(one, Mapping) else one) for one in entries)
+    return Settings(os.path.abspath(os.curdir), tuple(rules), strict=strict)
+
+
+def _complete(report: DetailedReport, settings: Settings) -> Report:
     if report.input_errors:
         raise InputError("\n".join(report.input_errors))
-    return published(report)
+    return published(replace(settings.apply(report), is_strict=settings.strict))
 
 
 def _optional_path(value: Path | None) -> str | None:

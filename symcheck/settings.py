@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from symcheck.checks.excuses.ignored import Ignore, without_ignored
+from symcheck.checks.excuses.ignored import Ignore, is_wholly_ignored, without_ignored
 from symcheck.checks.options import imports_from
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
+from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.wording import did_you_mean, listing
 
-_KEYS = ("ignore", "after", "strict")
+_KEYS = ("ignore", "after", "strict", "exclude", "require-verdict")
 _TOOL = re.compile(rb"""(?m)^[ \t\[]*["']?tool["']?[ \t]*(?:[\]=]|\.[ \t]*["']?symcheck)""")
 _MAX_SIZE = 1 << 24
 _TOML_TYPES = {
@@ -30,6 +32,8 @@ class Settings(NamedTuple):
     ignore: tuple[Ignore, ...] = ()
     after: tuple[str, ...] | None = None
     strict: bool = False
+    exclude: tuple[str, ...] = ()
+    require_verdict: bool = False
 
     @property
     def ignored_causes(self) -> list[str]:
@@ -39,9 +43,19 @@ class Settings(NamedTuple):
     def apply(self, report: DetailedReport) -> DetailedReport:
         return without_ignored(report, self.ignore, self.folder)
 
+    def without_verdict(self, report: DetailedReport) -> list[DetailedResult]:
+        """The `unknown` results that count: no wheel's member, and none at an ignored path."""
+        wheels = tuple(f"{r.path}/" for r in report.results if str(r.path).endswith(".whl"))
+        return [
+            result
+            for result in report.results
+            if result.verdict == "unknown" and not str(result.path).startswith(wheels)
+            if not is_wholly_ignored(result, self.ignore, self.folder)
+        ]
+
 
 def is_failure(report: DetailedReport, *, strict: bool) -> bool:
-    return not report.ok or (strict and any(f.severity == "warning" for f in report.findings))
+    return not replace(report, is_strict=strict).ok
 
 
 def read_settings(start: str = ".") -> Settings:
@@ -97,15 +111,18 @@ def _settings(table: object, folder: str) -> Settings:
     given = _table(table, _KEYS, "the settings")
     rules = _typed(given.get("ignore", []), list, "`ignore`")
     modules = _typed(given.get("after", []), list, "`after`")
+    libraries = _typed(given.get("exclude", []), list, "`exclude`")
     return Settings(
         folder,
-        tuple(map(_rule, rules)),
+        tuple(map(ignore_rule, rules)),
         imports_from(map(_module, modules)) if "after" in given else None,
         _typed(given.get("strict", False), bool, "`strict`"),
+        tuple(_typed(name, str, "an entry of `exclude`") for name in libraries),
+        _typed(given.get("require-verdict", False), bool, "`require-verdict`"),
     )
 
 
-def _rule(entry: object) -> Ignore:
+def ignore_rule(entry: object) -> Ignore:
     if not isinstance(entry, str | dict):
         raise InputError(f"an entry of `ignore` must be a cause or a table, not {_kind(entry)}")
     parts = _table({"cause": entry} if isinstance(entry, str) else entry, Ignore._fields, "")
@@ -149,4 +166,4 @@ def _typed(value: Any, kind: type, title: str) -> Any:
 
 
 def _kind(value: object) -> str:
-    return _TOML_TYPES.get(type(value), "a date or time")
+    return _TOML_TYPES.get(type(value), f"a `{type(value).__name__}`")

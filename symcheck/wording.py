@@ -17,6 +17,10 @@ def listing(items: Iterable[str], limit: int = 4, last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
+def size_in_words(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{max(1, size // 1000)} kB"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause for the end of an error; empty if nothing is close."""
     from difflib import get_close_matches

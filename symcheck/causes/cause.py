@@ -49,6 +49,7 @@ class Stage(Enum):
     MEMBER_LOAD = auto()  # (WheelCase, path, Attempt), for each member that is opened on its own
     MEMBER = auto()  # (WheelCase, member)
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)
+    RELEASE = auto()  # (ReleaseCase, each of its wheels), for several wheels or `--since`
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
     ENVIRONMENT = auto()  # (Target, the Image of each installed library by its path)
     LINK_COMMAND = auto()  # (Session, output, CompilerCommand, wanted ABI, whether the load fails)

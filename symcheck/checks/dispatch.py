@@ -1,8 +1,10 @@
 """Any mix of files, folders, wheels, scripts and packages becomes one report."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.file import check_file
@@ -12,6 +14,12 @@ from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
+from symcheck.wording import count
+
+if TYPE_CHECKING:
+    from symcheck.report.inventory import Inventory
+
+_SKIPPED = "sdists, attestations or conda packages"
 
 
 def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
@@ -19,14 +27,12 @@ def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
     if not subjects:
         raise InputError("nothing to check: no target was given")
 
-    def check_each(session: Session, errors: list[str]) -> Iterator[DetailedResult]:
-        for subject in dict.fromkeys(subjects):
-            try:
-                yield from _check_subject(
-                    session, as_target_sees(subject, options), options, errors
-                )
-            except InputError as error:
-                errors.append(str(error))
+    def check_each(session: Session, errors: list[str]) -> DetailedReport:
+        named = [as_target_sees(subject, options) for subject in dict.fromkeys(subjects)]
+        # A shared object is spared the imports that finding wheels takes.
+        if options.since is None and all(_is_library(session, subject) for subject in named):
+            return _report_of(session, _results(session, named, options, errors))
+        return _check_with_wheels(session, named, options, errors)
 
     return _report(check_each, options, subjects)
 
@@ -35,13 +41,14 @@ def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
     """With no names, everything that is installed."""
     from symcheck.checks.environment import check_installed
 
-    return _report(
-        lambda session, errors: check_installed(session, names, options, errors), options
-    )
+    def check_all(session: Session, errors: list[str]) -> DetailedReport:
+        return _report_of(session, check_installed(session, names, options, errors))
+
+    return _report(check_all, options)
 
 
 def _report(
-    work: Callable[[Session, list[str]], Iterable[DetailedResult]],
+    work: Callable[[Session, list[str]], DetailedReport],
     options: Options,
     subjects: Sequence[str] = (),
 ) -> DetailedReport:
@@ -52,9 +59,66 @@ def _report(
             from symcheck.checks.wheel import supplied_with
 
             session = stack.enter_context(supplied_with(session, options))
-        results = tuple(work(session, errors))
-    report = DetailedReport(session.target.summary(), results, tuple(dict.fromkeys(errors)))
+        report = replace(work(session, errors), input_errors=tuple(dict.fromkeys(errors)))
     return without_ignored(report, [*map(Ignore, options.ignore)])
+
+
+def _report_of(session: Session, results: Iterable[DetailedResult]) -> DetailedReport:
+    return DetailedReport(session.target.summary(), tuple(results))
+
+
+def _check_with_wheels(
+    session: Session, subjects: Sequence[str], options: Options, errors: list[str]
+) -> DetailedReport:
+    """The wheels of all the subjects are one release. The results keep the subjects' order."""
+    from symcheck.checks.wheel_files import uploads_in
+
+    tree = session.target.tree
+    uploads = {subject: uploads_in(tree, subject) for subject in subjects}
+    wheels = list(dict.fromkeys(path for found in uploads.values() for path in found.wheels))
+    skipped = {path for found in uploads.values() for path in found.companions}
+    if options.since is not None and not wheels:
+        raise InputError("--since compares wheels, and there is none among the targets")
+    of_wheels, inventories = _check_wheels(session, wheels, options, errors)
+    results: list[DetailedResult] = []
+    for subject, found in uploads.items():
+        if tree.is_dir(subject) or not any(found):
+            earlier = len(results), len(errors)
+            results += _results(session, [subject], options, errors)
+            if tree.is_dir(subject) and not any(found) and earlier == (len(results), len(errors)):
+                errors.append(f"{subject}: no shared objects or wheels in it")
+        results += (result for path in found.wheels for result in of_wheels.pop(path, ()))
+    if skipped and not results and not errors:
+        errors.append(f"{', '.join(subjects)}: no shared objects or wheels, only {_SKIPPED}")
+    # In a folder without wheels, such a file is only somebody's data.
+    is_told = skipped and (wheels or not skipped.isdisjoint(subjects))
+    caveats = (f"skipped {count(len(skipped), 'file')}: {_SKIPPED}",) if is_told else ()
+    return replace(_report_of(session, results), inventories=inventories, caveats=caveats)
+
+
+def _check_wheels(
+    session: Session, paths: Sequence[str], options: Options, errors: list[str]
+) -> "tuple[dict[str, list[DetailedResult]], tuple[Inventory, ...]]":
+    """Each one's results. Inventories are taken only where there is something to compare."""
+    if len(paths) < 2 and options.since is None:
+        return {path: _results(session, [path], options, errors) for path in paths}, ()
+    from symcheck.checks.release import check_release
+
+    checked = check_release(session, paths, options, errors)
+    inventories = tuple(wheel.inventory for wheel in checked.values() if wheel.inventory)
+    return {path: wheel.results for path, wheel in checked.items()}, inventories
+
+
+def _results(
+    session: Session, subjects: Sequence[str], options: Options, errors: list[str]
+) -> list[DetailedResult]:
+    results = []
+    for subject in subjects:
+        try:
+            results += _check_subject(session, subject, options, errors)
+        except InputError as error:
+            errors.append(str(error))
+    return results
 
 
 def _check_subject(
@@ -83,6 +147,10 @@ def _check_subject(
 
         return check_package(session, subject, options, errors)
     return [check_file(session, subject, options)]
+
+
+def _is_library(session: Session, path: str) -> bool:
+    return path.endswith(".so") and not session.target.tree.is_dir(path)
 
 
 def _is_importable(session: Session, name: str) -> bool:

@@ -1,11 +1,10 @@
-"""Checks the shared objects under a folder, and the wheels directly in it."""
+"""Checks the shared objects under a folder."""
 
 from symcheck.checks.batch import Batch
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.package import PackageImport
 from symcheck.checks.roots import libraries_under, shared_objects
-from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.report.details import DetailedResult
 
@@ -13,7 +12,7 @@ from symcheck.report.details import DetailedResult
 def check_directory(
     session: Session, folder: str, options: Options, errors: list[str]
 ) -> list[DetailedResult]:
-    target, earlier_errors = session.target, len(errors)
+    target = session.target
     libraries = libraries_under(target, folder, errors)
     owners = {path: target.installed.owner(path) for path in libraries}
     paths = {path: str(owner) if owner else None for path, owner in owners.items()}
@@ -23,14 +22,4 @@ def check_directory(
     package = PackageImport(session, folder, options) if is_package else None
     outcomes = package.run(batch, files) if package else batch.run(files)
     results = merged(target.tree, (outcome.result for outcome in outcomes.values()))
-    results = package.results(results) if package else results
-    for wheel in target.tree.glob(folder, "*.whl"):
-        from symcheck.checks.wheel import check_wheel
-
-        try:
-            results += check_wheel(session, wheel, options, errors)
-        except InputError as error:
-            errors.append(str(error))
-    if not results and len(errors) == earlier_errors:
-        raise InputError(f"{folder}: no shared objects or wheels in it")
-    return results
+    return package.results(results) if package else results

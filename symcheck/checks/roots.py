@@ -9,6 +9,7 @@ from symcheck.formats.header import Header
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_library_name
+from symcheck.host.files import FileTree
 from symcheck.packages.entry_points import has_entry_point
 from symcheck.packages.suffixes import python_tag_of
 from symcheck.targets.target import Target
@@ -45,20 +46,23 @@ class SharedObject(NamedTuple):
         return ".libs/" in self.path and not self.is_module
 
 
-def libraries_under(target: Target, top: str, errors: list[str] | None = None) -> Iterator[str]:
-    """Environments and hidden folders inside it are left out, but not a vendored `.libs`.
-
-    A folder that cannot be listed is added to `errors`.
-    """
-    unlisted = {top}
-    for parent, folders, names in target.tree.walk(top):
-        unlisted.discard(parent)
+def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `walk`, without the environments and hidden folders in it, except a vendored `.libs`."""
+    for parent, folders, names in tree.walk(top):
         if parent != top and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
-            continue
+            names.clear()
         folders[:] = [
             f for f in folders if f not in _NOT_SEARCHED and (f[0] != "." or f == ".libs")
         ]
+        yield parent, folders, names
+
+
+def libraries_under(target: Target, top: str, errors: list[str] | None = None) -> Iterator[str]:
+    """A folder that cannot be listed is added to `errors`."""
+    unlisted = {top}
+    for parent, folders, names in searched_folders(target.tree, top):
+        unlisted.discard(parent)
         unlisted.update(os.path.join(parent, folder) for folder in folders)
         yield from (os.path.join(parent, n) for n in names if is_library_name(n))
     if errors is not None:

@@ -58,18 +58,25 @@ def check_wheel(
     # A reader of its own, so that nothing of one wheel stays in memory during the next.
     reader = Reader(always_lief=options.reader == "lief")
     with opened(path, content) as wheel, closing(reader):
-        wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
-        case = _case_for(replace(session.target, reader=reader), wheel, options)
-        paths, lost = WheelPaths(case), list[str]()
+        case = open_case(replace(session.target, reader=reader), wheel, options)
+        return check_case(case, options, errors)
 
-        members = _check_members(case, options, lost)
-        errors += map(paths.in_prose, lost)
-        try:
-            results = [*members, _check_promises(case, members)]
-        except DamagedError as error:
-            errors.append(f"{path}: its promises cannot be checked, because of a member: {error}")
-            results = list(members)
-        return [replace(paths.shown(found), distribution=str(wheel)) for found in results]
+
+def open_case(given: Target, wheel: Wheel, options: Options) -> WheelCase:
+    wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
+    return _case_for(given, wheel, options)
+
+
+def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
+    wheel, paths, lost = case.wheel, WheelPaths(case), list[str]()
+    members = _check_members(case, options, lost)
+    errors += map(paths.in_prose, lost)
+    try:
+        results = [*members, _check_promises(case, members)]
+    except DamagedError as error:
+        errors.append(f"{wheel.path}: its promises cannot be checked, because of a member: {error}")
+        results = list(members)
+    return [replace(paths.shown(found), distribution=str(wheel)) for found in results]
 
 
 @contextmanager

@@ -26,15 +26,18 @@ COMMANDS = {
     "flags": "print the flags for building against tensorflow, torch or python",
     "fix": "print a compiler command, corrected",
     "repair": "patch a file or a wheel, where that needs no compiler",
+    "show": "say what a wheel or a file holds and needs",
     "which": "say who defines a symbol here, and which releases have it",
     "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
 }
-_ALSO_FOLDER_NAMES = ("repair",)  # where such a path exists, it is what is to be checked
+_ALSO_FOLDER_NAMES = ("repair", "show")  # where such a path exists, it is what is to be checked
 _SWITCHES = (
     "--in-place",
     "--strict",
     "--no-strict",
+    "--require-verdict",
+    "--no-require-verdict",
     "--verify",
     "--verbose",
     "--quiet",

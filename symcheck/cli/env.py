@@ -4,7 +4,7 @@ import argparse
 
 from symcheck.checks.dispatch import check_packages
 from symcheck.cli.options import add_check_options, options_from
-from symcheck.cli.output import add_output_options, finish, progress_bar
+from symcheck.cli.output import add_output_options, add_verdict_option, finish, progress_bar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_check_options(parser)
     add_output_options(parser)
+    add_verdict_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         for caveat in report.caveats:
             print(f"symcheck: {caveat}", file=sys.stderr)
     # A project's settings are about its own files, and a log may be anybody's.
-    print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+    print_report(report, arguments.format, arguments.verbose - arguments.quiet, name)
     return exit_status(report, strict=bool(arguments.strict))
 
 

@@ -12,6 +12,7 @@ from symcheck.output.terminal import paint, wants_colour
 from symcheck.report.report import DetailedReport
 from symcheck.report.text import Line
 from symcheck.settings import is_failure, read_settings
+from symcheck.wording import listing
 
 if TYPE_CHECKING:
     from symcheck.output.progress import ProgressBar
@@ -25,6 +26,14 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] =
     add("--strict", action=argparse.BooleanOptionalAction, help="fail on warnings too")
     add("-v", "--verbose", action="store_true", help="list every symbol, and the search trail")
     add("-q", "--quiet", action="store_true", help="print only errors")
+
+
+def add_verdict_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--require-verdict",
+        action=argparse.BooleanOptionalAction,
+        help="fail if a file or wheel is `unknown`",
+    )
 
 
 @contextmanager
@@ -63,12 +72,24 @@ def print_json(content: object) -> None:
 
 
 def finish(report: DetailedReport, arguments: argparse.Namespace) -> int:
-    report = read_settings().apply(report)
+    settings = read_settings()
+    report = settings.apply(report)
     for message in report.input_errors:
         complain(message)
     if report.results or not report.input_errors or arguments.format in ("sarif", "github"):
         print_report(report, arguments.format, arguments.verbose - arguments.quiet)
-    return exit_status(report, strict=arguments.strict)
+    if arguments.format != "text" and not arguments.quiet:
+        for caveat in report.caveats:
+            print(f"symcheck: {caveat}", file=sys.stderr)
+    flag = arguments.require_verdict
+    is_required = settings.require_verdict if flag is None else flag
+    unknown = settings.without_verdict(report) if is_required else []
+    if unknown:
+        sys.stdout.flush()  # so that this comes last in a log of both streams
+        complain(
+            f"a verdict is required, and there is none for {listing(str(r.path) for r in unknown)}"
+        )
+    return exit_status(report, strict=arguments.strict) or int(bool(unknown))
 
 
 def exit_status(report: DetailedReport, *, strict: bool | None) -> int:
@@ -78,13 +99,14 @@ def exit_status(report: DetailedReport, *, strict: bool | None) -> int:
     return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
 
 
-def print_report(report: DetailedReport, form: str, verbosity: int) -> None:
+def print_report(report: DetailedReport, form: str, verbosity: int, log: str = "-") -> None:
+    """`log` is the file that the report is about, where a result names no other."""
     if form == "json":
         print_json(report.to_dict())
     elif form == "sarif":
         from symcheck.output.sarif import sarif
 
-        print_json(sarif(report))
+        print_json(sarif(report, log))
     elif form == "github":
         from symcheck.output.github import workflow_commands
 

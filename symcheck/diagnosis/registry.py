@@ -64,6 +64,7 @@ CAUSES = {
     "loose-requirement": Entry(
         "symcheck.causes.loose_requirement", sees_every_wheel=True, sees_failures=False
     ),
+    "regression": Entry("symcheck.causes.regression"),
     "unresolved-symbol": Entry("symcheck.causes.unresolved_symbol"),
     "not-a-link-error": Entry("symcheck.causes.not_a_link_error"),
 }

@@ -67,6 +67,12 @@ class Reader:
             raise type(found)(str(found))
         return found
 
+    def forget(self) -> None:
+        """Lets go of every file, and keeps the sandbox for the next ones."""
+        self._headers.clear()
+        self._images.clear()
+        self._mapper.cache_clear()
+
     def close(self) -> None:
         self._mapper.cache_clear()
         if "sandbox" in self.__dict__:

@@ -7,7 +7,7 @@ import select
 import signal
 import threading
 from bisect import bisect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
 
@@ -40,7 +40,7 @@ def worker_count(jobs: int | None, items: int) -> int:
 
 def answers(
     function: Callable[[Item], Answer], items: Sequence[Item], workers: int
-) -> Iterator[tuple[Item, Answer | Lost]]:
+) -> Generator[tuple[Item, Answer | Lost], None, None]:
     """In any order. A failure, or the death of a worker, costs only that item's answer."""
 
     def guarded(index: int) -> Answer | Lost:

@@ -26,25 +26,28 @@ class Extensions(pytest.Collector):
         try:
             settings = read_settings()
             targets = self.config.getoption("symcheck")
-            report = settings.apply(check_subjects(targets, Options(after=settings.after)))
+            options = Options(after=settings.after, exclude=settings.exclude)
+            report = settings.apply(check_subjects(targets, options))
             if report.input_errors or not report.results:
                 raise InputError("; ".join(report.input_errors) or "no compiled extension found")
         except InputError as error:
             raise self.CollectError(f"symcheck: {printable(str(error))}") from None
+        unknown = settings.without_verdict(report) if settings.require_verdict else []
         for result in report.results:
             name = printable(str(result.path).removeprefix(f"{Path.cwd()}/"))
-            own = replace(report, results=(result,))
-            yield Extension.from_parent(self, name=name, report=own, strict=settings.strict)
+            own = replace(report, results=(result,), caveats=())
+            fails = is_failure(own, strict=settings.strict) or result in unknown
+            yield Extension.from_parent(self, name=name, report=own, fails=fails)
 
 
 class Extension(pytest.Item):
-    def __init__(self, *, report: DetailedReport, strict: bool, **options: Any) -> None:
+    def __init__(self, *, report: DetailedReport, fails: bool, **options: Any) -> None:
         super().__init__(**options)
-        self.report, self.strict = report, strict
+        self.report, self.fails = report, fails
         self.add_marker("symcheck")
 
     def runtest(self) -> None:
-        if is_failure(self.report, strict=self.strict):
+        if self.fails:
             pytest.fail(str(self.report), pytrace=False)
         if self.report.results[0].verdict == "unknown":
             pytest.skip(str(self.report))

@@ -22,11 +22,11 @@ class Annotation(NamedTuple):
 def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
     report = detailed_report(plain)
     for result in report.results:
-        file, member = _place(result.path) if result.path else (None, "")
+        file, member = place_of(result.path) if result.path else (None, "")
         for finding in result.findings:
             if verbosity >= 0 or finding.severity == "error":
                 alone = replace(result, findings=(finding,), verified=None, conclusion="", trail=())
-                lines = replace(report, results=(alone,)).lines(verbosity)
+                lines = replace(report, results=(alone,), caveats=()).lines(verbosity)
                 # The finding comes first, since lists show only the first line.
                 gap = lines.index([])
                 ordered = [lines[gap + 1][1:], *lines[gap + 2 :], *lines[:gap]]
@@ -34,7 +34,7 @@ def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
                 yield Annotation(result, finding, file, member, text.removeprefix(": "))
 
 
-def _place(path: str) -> tuple[str, str]:
+def place_of(path: str) -> tuple[str, str]:
     wheel, suffix, member = path.partition(".whl/")
     if not suffix or os.path.isdir(f"{wheel}.whl"):
         file, member = path, ""

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from symcheck import __version__
 from symcheck.diagnosis import registry
-from symcheck.output.annotations import Annotation, annotations
+from symcheck.output.annotations import Annotation, annotations, place_of
 from symcheck.report import Report
 from symcheck.wording import printable
 
@@ -15,7 +15,9 @@ _SCHEMA = (
 )
 
 
-def sarif(report: Report) -> dict[str, Any]:
+def sarif(report: Report, log: str = "-") -> dict[str, Any]:
+    """GitHub refuses a result without a location, so one that names no file is put on the log."""
+    source = "standard-input" if log == "-" else place_of(log)[0]
     codes = sorted({finding.cause for finding in report.findings})
     driver = {"name": "symcheck", "version": __version__, "rules": [_rule(code) for code in codes]}
     invocation = {
@@ -27,7 +29,7 @@ def sarif(report: Report) -> dict[str, Any]:
     run = {
         "tool": {"driver": driver},
         "invocations": [invocation],
-        "results": [_result(annotation, codes) for annotation in annotations(report)],
+        "results": [_result(annotation, codes, source) for annotation in annotations(report)],
         "properties": {"environment": report.environment._asdict()},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -43,14 +45,14 @@ def _rule(code: str) -> dict[str, Any]:
     }
 
 
-def _result(annotation: Annotation, codes: list[str]) -> dict[str, Any]:
+def _result(annotation: Annotation, codes: list[str], source: str) -> dict[str, Any]:
     result, finding, file, member, text = annotation
     return {
         "ruleId": finding.cause,
         "ruleIndex": codes.index(finding.cause),
         "level": finding.severity,
         "message": _message(text),
-        "locations": [_location(file, member)] if file else [],
+        "locations": [_location(file or source, member)],
         "properties": {
             "verdict": result.verdict,
             "confidence": finding.confidence,

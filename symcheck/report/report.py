@@ -1,11 +1,14 @@
 """The report: every result of one run."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symcheck.report.details import DetailedResult, detailed_result, recast
 from symcheck.report.text import Line, layout, plain_text
 from symcheck.report.types import EnvironmentSummary, Finding, Result
+
+if TYPE_CHECKING:
+    from symcheck.report.inventory import Inventory
 
 SCHEMA_VERSION = 1
 
@@ -62,10 +65,26 @@ class DetailedReport(Report):
     results: tuple[DetailedResult, ...]
     summary: str | None = None  # in place of the count of files
     caveats: tuple[str, ...] = ()  # what was left out
+    inventories: "tuple[Inventory, ...]" = ()  # of its wheels, for their table
+    is_strict: bool = False  # whether a warning keeps it from being `ok`
+
+    @property
+    def ok(self) -> bool:
+        has_warning = any(finding.severity == "warning" for finding in self.findings)
+        return super().ok and not (self.is_strict and has_warning)
 
     def lines(self, verbosity: int = 0) -> list[Line]:
-        closing = None if self.summary is None else (self.summary, *self.caveats)
-        return layout(self.results, closing, verbosity)
+        paths = {result.path for result in self.results}
+        wheels = [inventory for inventory in self.inventories if inventory.path in paths]
+        if len(wheels) > 1:
+            from symcheck.report.release_text import release_layout
+
+            lines = release_layout(self.results, wheels, verbosity)
+        elif self.summary is not None:
+            return layout(self.results, (self.summary, *self.caveats), verbosity)
+        else:
+            lines = layout(self.results, None, verbosity)
+        return lines + [[(caveat, "dim")] for caveat in self.caveats if verbosity >= 0]
 
 
 def detailed_report(report: Report) -> DetailedReport:

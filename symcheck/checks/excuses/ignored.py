@@ -29,6 +29,11 @@ def without_ignored(
     return replace(report, results=tuple(results)) if rules else report
 
 
+def is_wholly_ignored(result: DetailedResult, rules: Sequence[Ignore], project: str) -> bool:
+    paths = (rule.path for rule in rules if rule.path and rule == Ignore(path=rule.path))
+    return any(_is_at(result.path, path, project) for path in paths)
+
+
 def _excuse(result: DetailedResult, rules: Sequence[Ignore], project: str) -> Excuse | None:
     rules = [r for r in rules if r.path is None or _is_at(result.path, r.path, project)]
     replaced = {f: left for f in result.findings if (left := _remainder(f, rules)) is not f}

@@ -1,0 +1,217 @@
+"""A wheel asks more of its users, or gives them less, than the last release or its siblings."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.history import numbers, span
+from symcheck.evidence.release import Offer, ReleaseCase
+from symcheck.formats.fatbin import Architecture
+from symcheck.formats.names import without_vendor_hash
+from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.packages.tags import PlatformTag
+from symcheck.platforms.registry import platform_named
+from symcheck.report import Fix, Severity
+from symcheck.wording import listing, shell_path
+
+CAUSE = Cause(
+    "regression",
+    "a wheel asks more of its users, or gives them less, than the last release or its siblings",
+    """\
+A newer build image raises the glibc that a wheel needs. A library that the build does not find
+leaves out an optional module, and a job that fails leaves out a whole platform. Each wheel is sound,
+but some users of the last release get an older version, a build from source, or a failed import.
+
+`--since OLD` warns of a higher glibc, musl or stable ABI floor, a new outside library, a narrower
+range of framework releases, and a module, GPU architecture, Python or platform that is gone. With or
+without it, a wheel that lacks a module or library that most of its siblings have gets a note.
+
+Undo the change. If it is meant, say so in the release notes, and pass `--ignore regression` for this
+one release.""",
+)
+
+_SEE_LOG = Fix("unless that is meant, look in its build's log for what was skipped or not found")
+
+
+@CAUSE.on(Stage.RELEASE)
+def compare_release(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
+    """What the release as a whole has lost is told on its first wheel."""
+    if not case.old or wheel is not case.wheels[0]:
+        return
+    before, now = _served(case.old, case), _served(case.wheels, case)
+    systems = {system for system, _ in before} - {s for w in case.wheels for s in w.systems}
+    # A pure wheel serves every Python, but is no build for one.
+    is_built = any(not old.tags.is_for_any_machine for old in case.old)
+    built = {python for system, python in now if system != "any" or not is_built}
+    lost = {(system, python) for system, python in before - now if system not in systems}
+    pythons = {python for _, python in lost} - built
+    pairs = sorted(f"{python} on {system}" for system, python in lost if python in built)
+    # One wheel is most likely checked on its own, as it is built.
+    is_part = len(case.wheels) == 1 and len(case.old) > 1
+    severity: Severity = "note" if is_part else "warning"
+    last, fix = case.old[0].inventory.version, Fix("build those wheels too, or announce it")
+    if pythons and (floors := _stable_floors(case, pythons)):
+        message = "the stable ABI floor has risen from Python {} to {} since {}"
+        lower = Fix(f"build with `Py_LIMITED_API` and the wheel's tag set to {floors[0]}")
+        yield Explanation(message.format(*floors, last), Basis.SEEN, severity, fix=lower)
+        pythons = {p for p in pythons if not numbers(floors[0]) <= numbers(p) < numbers(floors[1])}
+    gone = (("", sorted(systems)), ("Python ", _in_order(pythons)), ("Python ", pairs))
+    for title, names in gone:
+        if names:
+            message = f"no wheel is built for {title}{listing(names)}, as one of {last} was"
+            yield _warning(message, fix, names)._replace(severity=severity)
+
+
+@CAUSE.on(Stage.RELEASE)
+def compare_wheel(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
+    old = case.predecessor(wheel)
+    lost: dict[str, str] = {}
+    if old:
+        yield from _higher_libc(case, wheel)
+    if old and old.inventory.architecture:
+        lost = {key: name for key, name in old.modules.items() if key not in wheel.modules}
+        if lost:
+            message = f"it lacks {listing(lost.values())}, which {_version(old)} had"
+            yield _warning(message, _SEE_LOG, lost.values())
+        yield from _new_libraries(old, wheel)
+        yield from _fewer_gpus(old, wheel)
+        yield from _fewer_releases(old, wheel)
+    if wheel.tags.linux:
+        yield from _unlike_siblings(case, wheel, lost)
+
+
+def _served(wheels: Sequence[Offer], case: ReleaseCase) -> set[tuple[str, str]]:
+    return {(s, python) for w in wheels for s in w.systems for python in w.pythons & case.pythons}
+
+
+def _stable_floors(case: ReleaseCase, lost: set[str]) -> tuple[str, str] | None:
+    """The old and the new one, if that is why those Pythons are lost."""
+    old, new = (
+        min(filter(None, (wheel.tags.stable_from for wheel in wheels)), default=None)
+        for wheels in (case.old, case.wheels)
+    )
+    if old and new and any(old <= numbers(python) < new for python in lost):
+        return _dotted(old), _dotted(new)
+    return None
+
+
+def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
+    """A release may have several wheels for one Python and machine, and the oldest tag counts."""
+    for system, floor in wheel.systems.items():
+        risen = [
+            old.systems[system]
+            for old in case.old
+            if () < old.systems.get(system, ()) < floor
+            for python in old.pythons & wheel.pythons & case.pythons
+            if floor <= min(_floors(case.wheels, system, python))
+        ]
+        if not risen:
+            continue
+        family, machine = system.split()
+        tag = "{}_{}_{}_{}".format(family, *min(risen), machine)
+        lowest = PlatformTag.parse(wheel.inventory.lowest_tag or "")
+        fix, set_by = Fix(f"build it in the `{tag}` image"), wheel.inventory.lowest_tag_set_by
+        if lowest and lowest.libc <= min(risen):
+            path = shell_path(wheel.inventory.path)
+            command = f"python -m wheel tags --remove --platform-tag={tag} {path}"
+            fix, set_by = Fix("its symbols allow the old tag", commands=(command,)), {}
+        libc = platform_named(family).libc.name
+        yield Explanation(
+            f"it is for {libc} {_dotted(floor)} or later, "
+            f"where {_version(case.old[0])} took {_dotted(min(risen))}",
+            Basis.SEEN,
+            "warning",
+            notes=[
+                f"{what} is needed for {listing(set_by[what])}" for what in set_by if set_by[what]
+            ],
+            fix=fix,
+        )
+
+
+def _floors(wheels: Sequence[Offer], system: str, python: str) -> list[tuple[int, ...]]:
+    return [w.systems[system] for w in wheels if system in w.systems and python in w.pythons]
+
+
+def _new_libraries(old: Offer, wheel: Offer) -> Iterator[Explanation]:
+    """More of the C runtime, or of a framework that it used already, asks nothing of anybody."""
+    libraries = platform_named(wheel.tags.linux[0].family).libraries if wheel.tags.linux else None
+    known = set(map(without_vendor_hash, old.inventory.outside))
+    used = [kind for kind in FRAMEWORKS if any(map(kind.has_library, known))]
+    names = [
+        name
+        for name in wheel.inventory.outside
+        if without_vendor_hash(name) not in known
+        if name in wheel.inventory.unpromised or not (libraries and libraries.is_runtime(name))
+        if not any(kind.has_library(name) for kind in used)
+    ]
+    if names:
+        message = f"it needs {listing(names)} from outside, which {_version(old)} did not"
+        yield _warning(message, Fix("link it statically, bundle it, or build without it"), names)
+
+
+def _fewer_gpus(old: Offer, wheel: Offer) -> Iterator[Explanation]:
+    held = [
+        (Architecture.parse(n), n.startswith("compute")) for n in wheel.inventory.gpu_architectures
+    ]
+
+    def is_served(name: str) -> bool:
+        # PTX also serves the GPUs that are yet to come, which only other PTX can.
+        gpu, needs_ptx = Architecture.parse(name), name.startswith("compute")
+        if needs_ptx and not gpu.suffix and not any(ptx and not a.suffix for a, ptx in held):
+            return False
+        return any(code.serves(gpu, as_ptx=is_ptx) for code, is_ptx in held)
+
+    if lost := [name for name in old.inventory.gpu_architectures if not is_served(name)]:
+        flags = (f"-gencode=arch=compute_{name.partition('_')[2]},code={name}" for name in lost)
+        message = f"it has no device code for {listing(lost)}, which {_version(old)} had"
+        yield _warning(message, Fix("compile every `.cu` file with", tuple(flags)), lost)
+
+
+def _fewer_releases(old: Offer, wheel: Offer) -> Iterator[Explanation]:
+    now = dict(wheel.inventory.built_for)
+    for package, before in old.inventory.built_for:
+        # If no release fits, it holds a build for each of several.
+        if now.get(package) and (lost := [one for one in before if one not in now[package]]):
+            yield Explanation(
+                f"its symbols no longer fit {package} {listing(lost)}, as those of {_version(old)} did",
+                Basis.LIKELY,
+                "warning",
+                notes=[f"they fit {package} {span(now[package])}"],
+                fix=Fix(f"build it against {package} {lost[0]}, or announce it"),
+            )
+
+
+def _unlike_siblings(case: ReleaseCase, wheel: Offer, told: Iterable[str]) -> Iterator[Explanation]:
+    """Which libraries get bundled depends on the build image, so there only its like count."""
+    siblings = case.siblings(wheel)
+    alike = [other for other in siblings if other.systems == wheel.systems]
+    for own, theirs in (
+        ({*wheel.modules, *told}, [other.modules for other in siblings]),
+        (set(wheel.libraries), [other.libraries for other in alike]),
+    ):
+        lacking = {key: name for held in theirs for key, name in held.items() if key not in own}
+        common = [
+            without_vendor_hash(name)
+            for key, name in sorted(lacking.items())
+            if 2 * sum(key in held for held in theirs) > len(theirs)
+        ]
+        if common:
+            message = f"it lacks {listing(common)}, which most of its siblings have"
+            yield _warning(message, _SEE_LOG, common)._replace(severity="note")
+
+
+def _warning(message: str, fix: Fix, names: Collection[str]) -> Explanation:
+    """`names` are those that the message may have cut short."""
+    notes = [f"that is all of: {', '.join(names)}" if len(names) > 4 else ""]
+    return Explanation(message, Basis.SEEN, "warning", notes=notes, fix=fix)
+
+
+def _in_order(pythons: Iterable[str]) -> list[str]:
+    return sorted(pythons, key=lambda name: (numbers(name), name))
+
+
+def _version(wheel: Offer) -> str:
+    return wheel.inventory.version or ""
+
+
+def _dotted(version: Sequence[int]) -> str:
+    return ".".join(map(str, version))

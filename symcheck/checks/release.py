@@ -1,0 +1,77 @@
+"""Checks many wheels at once, then holds each to its siblings and to the last release."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.causes.cause import Stage
+from symcheck.checks.inventory import take_inventories
+from symcheck.checks.many_wheels import for_each_wheel
+from symcheck.checks.options import Options
+from symcheck.checks.saved_inventory import read_saved
+from symcheck.checks.wheel import check_case
+from symcheck.diagnosis.engine import findings_at, ranked
+from symcheck.errors import DamagedError, InputError
+from symcheck.evidence.inventory import wheel_inventory
+from symcheck.evidence.release import ReleaseCase, newest_of
+from symcheck.evidence.session import Session
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.inventory import Inventory
+from symcheck.wording import listing
+
+
+class CheckedWheel(NamedTuple):
+    results: list[DetailedResult]  # its members', and then its own
+    inventory: Inventory | None  # None if a member is too damaged to tell
+    errors: list[str]
+
+
+def check_release(
+    session: Session, paths: Sequence[str], options: Options, errors: list[str]
+) -> dict[str, CheckedWheel]:
+    """By path. Those that cannot be checked are added to `errors`."""
+    old = _last_release(session, options.since, options) if options.since is not None else []
+    checked = for_each_wheel(session, paths, options, errors, _check)
+    errors += (error for wheel in checked.values() for error in wheel.errors)
+    inventories = [wheel.inventory for wheel in checked.values() if wheel.inventory]
+    names = sorted({str(inventory.name) for inventory in inventories})
+    if old and names and all(inventory.name not in names for inventory in old):
+        errors.append(f"{options.since}: it has no wheel of {listing(names, last='or')}")
+    for name in names:
+        case = ReleaseCase(
+            *(newest_of([i for i in some if i.name == name]) for some in (inventories, old))
+        )
+        for offer in case.wheels:
+            _add(checked, offer.inventory.path, findings_at(Stage.RELEASE, case, offer))
+    return checked
+
+
+def _check(case: WheelCase, options: Options) -> CheckedWheel:
+    errors: list[str] = []
+    results = check_case(case, options, errors)
+    try:
+        return CheckedWheel(results, wheel_inventory(case), errors)
+    except DamagedError as error:
+        reason = f"{case.wheel.path}: it cannot be compared, because of a member: {error}"
+        return CheckedWheel(results, None, errors or [reason])
+
+
+def _last_release(session: Session, path: str, options: Options) -> list[Inventory]:
+    if path.endswith(".whl") or session.target.tree.is_dir(path):
+        found = take_inventories(session, [path], options, only_wheels=True)
+    else:
+        found = [inventory for inventory in read_saved(path) if inventory.tags]
+    if not found:
+        raise InputError(f"{path}: no wheels in it, to compare with")
+    return found
+
+
+def _add(checked: Mapping[str, CheckedWheel], path: str, new: list[DetailedFinding]) -> None:
+    results = checked[path].results
+    results[:] = (
+        replace(result, findings=ranked([*result.findings, *new]))
+        if result.path == path
+        else result
+        for result in results
+    )

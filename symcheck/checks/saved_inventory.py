@@ -1,0 +1,108 @@
+"""Reads what `symcheck show --format json` printed. Keys that a later release adds are left out."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from symcheck.errors import InputError
+from symcheck.formats.fatbin import Architecture
+from symcheck.report import BuiltFor
+from symcheck.report.inventory import SCHEMA_VERSION, Inventory
+
+_MAX_SIZE = 1 << 26
+_WHAT_IT_IS = "give a wheel, a folder of wheels, or what `symcheck show --format json` printed"
+
+Reading = Callable[[Any], Any]  # gives a field's value, or raises ValueError
+
+
+def read_saved(path: str) -> list[Inventory]:
+    try:
+        with open(path, "rb") as file:
+            saved = json.loads(file.read(_MAX_SIZE))
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON ({error}); {_WHAT_IT_IS}") from None
+    if not isinstance(saved, dict) or not isinstance(saved.get("inventory"), list):
+        raise InputError(f"{path}: it has no list `inventory`; {_WHAT_IT_IS}")
+    if saved.get("schema") != SCHEMA_VERSION:
+        schema = json.dumps(saved.get("schema"))
+        raise InputError(
+            f"{path}: its `schema` is {schema}, and this symcheck reads {SCHEMA_VERSION}"
+        )
+    return [_inventory(f"{path}: entry {n}", one) for n, one in enumerate(saved["inventory"], 1)]
+
+
+def _inventory(place: str, entry: object) -> Inventory:
+    fields = {}
+    for key, read in _FIELDS.items():
+        if not isinstance(entry, dict) or key not in entry:
+            raise InputError(f"{place} has no `{key}`")
+        try:
+            fields[key] = read(entry[key])
+        except (ValueError, KeyError, InputError):
+            raise InputError(f"{place} has a malformed `{key}`") from None
+    return Inventory(**fields)
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError
+    return value
+
+
+def _number(value: Any) -> Any:
+    return _typed(value, int)
+
+
+def _text(value: Any) -> Any:
+    return _typed(value, str)
+
+
+def _matching(pattern: str) -> Reading:
+    return lambda value: _typed(re.fullmatch(pattern, _text(value)), re.Match)[0]
+
+
+def _optional(read: Reading) -> Reading:
+    return lambda value: None if value is None else read(value)
+
+
+def _each(read: Reading) -> Reading:
+    return lambda value: tuple(map(read, _typed(value, list)))
+
+
+def _table(read: Reading) -> Reading:
+    return lambda value: {key: read(item) for key, item in _typed(value, dict).items()}
+
+
+def _gpu(value: Any) -> Any:
+    Architecture.parse(_matching(r"(sm|compute)_\w+")(value))
+    return value
+
+
+def _built_for(value: Any) -> BuiltFor:
+    return BuiltFor(_text(_typed(value, dict)["package"]), _each(_VERSION)(value["releases"]))
+
+
+_VERSION = _matching(r"v?\d[\w.!+]{0,255}")
+_FIELDS: dict[str, Reading] = {
+    "path": _text,
+    "name": _optional(_text),
+    "version": _optional(_VERSION),
+    "tags": _optional(_matching(r"[\w.]{1,255}-[\w.]{1,255}-[\w.]{1,255}")),
+    "requires_python": _optional(_text),
+    "architecture": _optional(_text),
+    "modules": _each(_text),
+    "bundled": _table(_number),
+    "outside": _each(_text),
+    "unpromised": _each(_text),
+    "lowest_tag": _optional(_text),
+    "lowest_tag_set_by": _table(_each(_text)),
+    "cxx11_abi": _each(_number),
+    "stable_abi": _optional(_text),
+    "gpu_architectures": _each(_gpu),
+    "built_for": _each(_built_for),
+}

@@ -1,0 +1,161 @@
+"""Many wheels as one table, with a fault that several share told once."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report.inventory import Inventory
+from symcheck.report.text import Line, Span, layout
+from symcheck.wording import count, listing, printable, size_in_words
+
+_HEADINGS = ("verdict", "lowest tag", "bundles", "faults")
+_VERDICTS = {
+    "loads": ("loads", "good"),
+    "fails": ("will not load", "error"),
+    "crashes": ("will crash", "error"),
+    "unknown": ("cannot tell", "warning"),
+}
+_BROKEN_PROMISE = ("breaks a promise", "error")
+# What differs between the tellings of one fault: tags, modules' suffixes and vendored hashes.
+_OF_ONE_BUILD = re.compile(
+    r"\b(?:many|musl)?linux(?:\d+)?_\w+|\b[cp]p\d+[a-z]*(?:-\w+)?\b"
+    r"|\.(?:cpython-|abi3|pypy|graalpy)[\w-]*(?=\.so)|-[0-9a-f]{8}\b"
+)
+
+
+def release_layout(
+    results: Sequence[DetailedResult], inventories: Sequence[Inventory], verbosity: int
+) -> list[Line]:
+    """At verbosity -1 there is no table. At 1, each wheel's faults are told in full."""
+    wheels = {inventory.path: list[DetailedResult]() for inventory in inventories}
+    others: list[DetailedResult] = []
+    for result in results:
+        wheels.get(wheel_of(result, wheels), others).append(result)
+    labels = _labels(inventories)
+    inside = [result for own in wheels.values() for result in own]
+    told = inside if verbosity > 0 else _told_once(wheels, labels)
+    blocks = [layout(others, None, verbosity) if others else [], layout(told, (), verbosity)]
+    if verbosity >= 0:
+        for title in dict.fromkeys(map(_title, inventories)):
+            rows = (
+                _row(labels[i.path], i, wheels[i.path]) for i in inventories if _title(i) == title
+            )
+            blocks.append(_table([[[(text, "strong")] for text in (title, *_HEADINGS)], *rows]))
+        blocks.append([_summary(wheels)])
+    return [line for block in blocks if block for line in ([], *block)][1:]
+
+
+def wheel_of(result: DetailedResult, wheels: Mapping[str, object]) -> str:
+    """The one of those paths that is the result's own, or its wheel's; else empty."""
+    path = f"{result.path}/"
+    places = (path[: found.end() - 1] for found in re.finditer(r"\.whl/", path))
+    return next(filter(wheels.__contains__, places), "")
+
+
+def _title(inventory: Inventory) -> str:
+    return f"{inventory.name} {inventory.version}"
+
+
+def _labels(inventories: Sequence[Inventory]) -> dict[str, str]:
+    """A wheel's tags with only the oldest of its platforms, or its path if another has the same."""
+
+    def short(inventory: Inventory) -> str:
+        pythons, _, platforms = str(inventory.tags).rpartition("-")
+        numbered = re.findall(r"((?:many|musl)linux_(\d{1,4})_(\d{1,4})_\w+)", platforms)
+        oldest = min(numbered, key=lambda tag: (int(tag[1]), int(tag[2])), default=[platforms])
+        return f"{pythons}-{oldest[0]}"
+
+    uses = Counter((_title(one), short(one)) for one in inventories)
+    return {i.path: short(i) if uses[_title(i), short(i)] == 1 else i.path for i in inventories}
+
+
+def _told_once(
+    wheels: Mapping[str, Sequence[DetailedResult]], labels: Mapping[str, str]
+) -> list[DetailedResult]:
+    """The results that have something to say. The first wheel with a fault names the others."""
+    sharing: dict[Hashable, list[str]] = {}
+    for wheel, results in wheels.items():
+        for key in {_key(wheel, r, finding) for r in results for finding in r.findings}:
+            sharing.setdefault(key, []).append(wheel)
+
+    def kept(wheel: str, result: DetailedResult) -> Iterator[DetailedFinding]:
+        for finding in result.findings:
+            first, *rest = sharing[_key(wheel, result, finding)]
+            if wheel == first and rest:
+                others = f"{count(len(rest), 'other wheel')}: {listing(map(labels.__getitem__, rest), 3)}"
+                note = f"this `{finding.cause}` is also in {others}"
+                yield replace(finding, evidence=(*finding.evidence, note))
+            elif wheel == first:
+                yield finding
+
+    told = (
+        replace(r, findings=tuple(kept(w, r))) for w, results in wheels.items() for r in results
+    )
+    return [r for r in told if r.findings or (r.verified and not r.verified.agrees)]
+
+
+def _key(wheel: str, result: DetailedResult, finding: DetailedFinding) -> Hashable:
+    """Notes tell of one build's details, unless they are all that says what is wrong."""
+    notes = () if finding.symbols or finding.cause == "regression" else finding.evidence
+    texts = (result.path or "", finding.message, finding.fix.summary if finding.fix else "", *notes)
+    names = (wheel, os.path.basename(wheel))
+    general = (_OF_ONE_BUILD.sub("", t.replace(names[0], "").replace(names[1], "")) for t in texts)
+    return (
+        result.distribution,
+        finding.cause,
+        finding.severity,
+        frozenset(finding.symbols),
+        *general,
+    )
+
+
+def _row(label: str, inventory: Inventory, results: Sequence[DetailedResult]) -> list[Line]:
+    faults = {(f.severity, f.cause): None for result in results for f in result.findings}
+    listed: Line = []
+    for severity, cause in sorted(
+        faults, key=lambda fault: (fault[0] != "error", fault[0] == "note")
+    ):
+        listed += [(" ", ""), (f"{severity}[{cause}]", severity)]
+    size = sum(inventory.bundled.values())
+    lowest = (inventory.lowest_tag or "-").removesuffix(f"_{inventory.architecture}")
+    cells = (
+        (label, ""),
+        _verdict(inventory.path, results),
+        (lowest, ""),
+        (size_in_words(size) if size else "-", ""),
+    )
+    return [*([cell] for cell in cells), listed[1:]]
+
+
+def _verdict(wheel: str, results: Sequence[DetailedResult]) -> Span:
+    verdict = next((result.verdict for result in results if result.path == wheel), "unknown")
+    has_error = any(f.severity == "error" for result in results for f in result.findings)
+    return _BROKEN_PROMISE if has_error and verdict in ("loads", "unknown") else _VERDICTS[verdict]
+
+
+def _table(rows: Sequence[Sequence[Line]]) -> list[Line]:
+    rows = [[[(printable(text), style) for text, style in cell] for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        line: Line = []
+        for cell, width in zip(filter(None, row), widths, strict=False):
+            line += [*cell, (" " * (width - _width(cell) + 2), "")]
+        lines.append(line[:-1])
+    return lines
+
+
+def _width(cell: Line) -> int:
+    return sum(len(text) for text, _ in cell)
+
+
+def _summary(wheels: Mapping[str, Sequence[DetailedResult]]) -> Line:
+    verdicts = Counter(_verdict(wheel, results)[0] for wheel, results in wheels.items())
+    tally = ", ".join(f"{number:,} `{verdict}`" for verdict, number in verdicts.most_common())
+    severities = Counter(f.severity for own in wheels.values() for r in own for f in r.findings)
+    found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
+    style = "error" if severities["error"] else "good"
+    return [(f"{count(len(wheels), 'wheel')}: {tally}; ", ""), (found or "no faults", style)]

@@ -100,8 +100,20 @@ def _parse(source: str | bytes, *, dynamic: bool, count_by_hash: bool = False) -
 def _lacks_symbols(parsed: "lief.ELF.Binary") -> bool:
     """Without section headers LIEF guesses their number, and may stop at the last import."""
     if table := parsed.gnu_hash:
-        return max(table.buckets, default=0) >= max(len(parsed.dynamic_symbols), 1)
+        last = (
+            max(table.buckets, default=0)
+            if _has_readable_hashes(parsed)
+            else table.symbol_index - 1
+        )
+        return last >= max(len(parsed.dynamic_symbols), 1)
     return parsed.sysv_hash is not None and parsed.sysv_hash.nchain > len(parsed.dynamic_symbols)
+
+
+def _has_readable_hashes(parsed: "lief.ELF.Binary") -> bool:
+    """LIEF 1.0 does not swap the bytes of a big-endian GNU hash table's buckets and filter."""
+    import lief
+
+    return parsed.header.identity_data == lief.ELF.Header.ELF_DATA.LSB
 
 
 def _require_limits(tables: DynamicTables) -> None:
@@ -185,6 +197,8 @@ def _versions(parsed: "lief.ELF.Binary") -> dict[int, Version]:
 def _hashed(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
     if table := parsed.gnu_hash:
         indexes = range(table.symbol_index, len(entries))
+        if not _has_readable_hashes(parsed):
+            return list(indexes)
         return [index for index in indexes if table.check(gnu_hash(encode(entries[index].name)))]
     if parsed.sysv_hash and any(parsed.sysv_hash.buckets):
         return list(range(1, len(entries)))

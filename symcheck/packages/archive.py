@@ -122,7 +122,9 @@ class Archive:
             raise errors[0]
 
     def _fill(self, file: io.BufferedWriter, member: Member) -> None:
-        file.truncate(0)
+        # ext4 writes a truncated file out when it is closed, even if it was empty.
+        if os.fstat(file.fileno()).st_size:
+            file.truncate(0)
         try:
             file.writelines(self._pieces(member, _PIECE))
         except BaseException:

@@ -18,15 +18,14 @@ CAUSE = Cause(
     "a wheel asks more of its users, or gives them less, than the last release or its siblings",
     """\
 A newer build image raises the glibc that a wheel needs. A library that the build does not find
-leaves out an optional module, and a job that fails leaves out a whole platform. Each wheel is sound,
-but some users of the last release get an older version, a build from source, or a failed import.
+leaves out an optional module, and a job that fails leaves out a whole platform. Each wheel is
+sound, but some users of the last release get an older version, a source build, or a failed import.
 
 `--since OLD` warns of a higher glibc, musl or stable ABI floor, a new outside library, a narrower
-range of framework releases, and a module, GPU architecture, Python or platform that is gone. With or
-without it, a wheel that lacks a module or library that most of its siblings have gets a note.
+range of framework releases, and a module, GPU architecture, Python or platform that is gone.
+Even without it, a wheel that lacks a module or library that most of its siblings have gets a note.
 
-Undo the change. If it is meant, say so in the release notes, and pass `--ignore regression` for this
-one release.""",
+Undo the change. If it is meant, announce it, and pass `--ignore regression` for this one release.""",
 )
 
 _SEE_LOG = Fix("unless that is meant, look in its build's log for what was skipped or not found")
@@ -172,31 +171,24 @@ def _fewer_releases(old: Offer, wheel: Offer) -> Iterator[Explanation]:
         # If no release fits, it holds a build for each of several.
         if now.get(package) and (lost := [one for one in before if one not in now[package]]):
             yield Explanation(
-                f"its symbols no longer fit {package} {listing(lost)}, as those of {_version(old)} did",
+                f"it does not fit {package} {listing(lost)}, which {_version(old)} did",
                 Basis.LIKELY,
                 "warning",
-                notes=[f"they fit {package} {span(now[package])}"],
+                notes=[f"its symbols fit {package} {span(now[package])}"],
                 fix=Fix(f"build it against {package} {lost[0]}, or announce it"),
             )
 
 
-def _unlike_siblings(case: ReleaseCase, wheel: Offer, told: Iterable[str]) -> Iterator[Explanation]:
-    """Which libraries get bundled depends on the build image, so there only its like count."""
-    siblings = case.siblings(wheel)
-    alike = [other for other in siblings if other.systems == wheel.systems]
-    for own, theirs in (
-        ({*wheel.modules, *told}, [other.modules for other in siblings]),
-        (set(wheel.libraries), [other.libraries for other in alike]),
+def _unlike_siblings(
+    case: ReleaseCase, wheel: Offer, told: Collection[str]
+) -> Iterator[Explanation]:
+    for usual, own in (
+        (case.usual_modules(wheel), {*wheel.modules, *told}),
+        (case.usual_libraries(wheel), wheel.libraries),
     ):
-        lacking = {key: name for held in theirs for key, name in held.items() if key not in own}
-        common = [
-            without_vendor_hash(name)
-            for key, name in sorted(lacking.items())
-            if 2 * sum(key in held for held in theirs) > len(theirs)
-        ]
-        if common:
-            message = f"it lacks {listing(common)}, which most of its siblings have"
-            yield _warning(message, _SEE_LOG, common)._replace(severity="note")
+        if names := sorted(without_vendor_hash(usual[key]) for key in usual if key not in own):
+            message = f"it lacks {listing(names)}, which most of its siblings have"
+            yield _warning(message, _SEE_LOG, names)._replace(severity="note")
 
 
 def _warning(message: str, fix: Fix, names: Collection[str]) -> Explanation:

@@ -14,7 +14,7 @@ from symcheck.formats.names import is_library_name
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.entry_points import has_entry_point, module_name
 from symcheck.packages.stable_abi import stable_since
-from symcheck.packages.suffixes import STABLE_SUFFIX
+from symcheck.packages.suffixes import STABLE_SUFFIX, python_tag_of
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import PLATFORMS, platform_named
@@ -32,9 +32,10 @@ def wheel_inventory(case: WheelCase) -> Inventory:
     named = Inventory(
         wheel.path, wheel.name, wheel.version, str(tags), requires[1].strip() if requires else None
     )
-    if not tags.linux or not case.images:
+    if not tags.linux or not case.headers:
         return named
-    modules = {name for name, image in case.libraries.items() if _is_module(name, image)}
+    # One that is damaged, or for another machine, is another cause's to report: it is not absent.
+    modules = {name for name in case.paths if _is_module(name, case.libraries.get(name))}
     places = (os.path.relpath(case.paths[name], case.site) for name in modules)
     return replace(
         _with_needs(named, case.images, tags.linux[0], is_stable=bool(tags.stable_from)),
@@ -57,8 +58,9 @@ def file_inventory(path: str, image: Image) -> Inventory:
     )
 
 
-def _is_module(path: str, image: Image) -> bool:
-    return path.endswith(".so") and has_entry_point(image, path)
+def _is_module(path: str, image: Image | None) -> bool:
+    is_entered = image and path.endswith(".so") and has_entry_point(image, path)
+    return bool(is_entered or python_tag_of(path))
 
 
 def _import_name(path: str) -> str:
@@ -77,7 +79,7 @@ def _with_needs(
     # Where the tag promises nothing, the newest policy says what is commonplace.
     tag = tag if tag.libc else tag._replace(family=platform.libc.wheel_family, libc=_NEWEST)
     policy = platform.policy_for(tag)
-    lowest, set_by = _lowest_tag(images.values(), outside, tag)
+    lowest, set_by = _lowest_tag(images.values(), outside, tag) if images else (None, {})
     libraries = [image for path, image in images.items() if is_library_name(path)]
     imports = {one.name for image in libraries for one in image.required_imports()}
     abis = {string_abi(name) for name in imports if name.startswith("_Z")}

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -58,9 +59,13 @@ class Offer:
             if not flag or version >= (3, 13)
         )
 
-    @property
+    @cached_property
     def implementation(self) -> str:
         return re.sub(r"\d", "", self.tags.pythons[-1])
+
+    @property
+    def processor_family(self) -> str:
+        return re.sub(r"^i686$", "x86_64", self.tags.linux[0].architecture)
 
     @cached_property
     def modules(self) -> dict[str, str]:
@@ -70,7 +75,7 @@ class Offer:
     @cached_property
     def libraries(self) -> dict[str, str]:
         """Those that it bundles, by a name without version or hash."""
-        return {library_key(name): os.path.basename(name) for name in self.inventory.bundled}
+        return {_library_key(name): os.path.basename(name) for name in self.inventory.bundled}
 
     def _is_admitted(self, version: tuple[int, int]) -> bool:
         try:
@@ -112,7 +117,24 @@ class ReleaseCase:
         )
         return max(alike, key=likeness, default=None)
 
-    def siblings(self, wheel: Offer) -> list[Offer]:
+    def usual_modules(self, wheel: Offer) -> dict[str, str]:
+        """Those of most siblings. One that only x86 has, say, is not expected of the others."""
+        siblings = self._siblings(wheel)
+        portable = {
+            key: name
+            for key, name in _in_most([other.modules for other in siblings]).items()
+            if len({other.processor_family for other in siblings if key in other.modules}) > 1
+        }
+        machine = wheel.tags.linux[0].architecture
+        alike = [other for other in siblings if other.tags.linux[0].architecture == machine]
+        return portable | _in_most([other.modules for other in alike])
+
+    def usual_libraries(self, wheel: Offer) -> dict[str, str]:
+        """What gets bundled depends on the build image, so only siblings with its tag count."""
+        alike = [other for other in self._siblings(wheel) if other.systems == wheel.systems]
+        return _in_most([other.libraries for other in alike])
+
+    def _siblings(self, wheel: Offer) -> list[Offer]:
         """The other Linux wheels of its version, for the same implementation of Python."""
         return [
             other
@@ -123,7 +145,7 @@ class ReleaseCase:
         ]
 
 
-def library_key(path: str) -> str:
+def _library_key(path: str) -> str:
     """`libfoo` for libfoo-0123abcd.so.1 and libfoo-2.5.so."""
     return re.sub(r"[-.](?:\d|[0-9a-f]{8}\b).*", "", stem_of(path))
 
@@ -132,6 +154,12 @@ def newest_of(wheels: Sequence[Inventory]) -> list[Inventory]:
     """A folder may hold earlier releases too."""
     newest = max((numbers(wheel.version or "") for wheel in wheels), default=())
     return [wheel for wheel in wheels if numbers(wheel.version or "") == newest]
+
+
+def _in_most(holdings: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    holders = Counter(key for held in holdings for key in held)
+    names = {key: name for held in holdings for key, name in held.items()}
+    return {key: name for key, name in names.items() if 2 * holders[key] > len(holdings)}
 
 
 def _python(version: tuple[int, ...], flags: str) -> str:

@@ -32,7 +32,7 @@ def _facts(inventory: Inventory, verbose: bool) -> Iterator[tuple[str, Sequence[
         return [*values[:limit], f"and {len(values) - limit:,} more"]
 
     if not inventory.architecture:
-        yield "binaries", ["none that is for Linux and for its tag"]
+        yield "binaries", ["not read, or none: only those of a wheel for Linux are listed"]
         return
     if not inventory.tags:
         yield "machine", [inventory.architecture]

@@ -85,8 +85,8 @@ def _told_once(
         for finding in result.findings:
             first, *rest = sharing[_key(wheel, result, finding)]
             if wheel == first and rest:
-                others = f"{count(len(rest), 'other wheel')}: {listing(map(labels.__getitem__, rest), 3)}"
-                note = f"this `{finding.cause}` is also in {others}"
+                names = listing((labels[other] for other in rest), 3)
+                note = f"the same goes for {count(len(rest), 'other wheel')}: {names}"
                 yield replace(finding, evidence=(*finding.evidence, note))
             elif wheel == first:
                 yield finding
@@ -154,8 +154,8 @@ def _width(cell: Line) -> int:
 
 def _summary(wheels: Mapping[str, Sequence[DetailedResult]]) -> Line:
     verdicts = Counter(_verdict(wheel, results)[0] for wheel, results in wheels.items())
-    tally = ", ".join(f"{number:,} `{verdict}`" for verdict, number in verdicts.most_common())
+    tally = ", ".join(f"{verdict}: {number:,}" for verdict, number in verdicts.most_common())
     severities = Counter(f.severity for own in wheels.values() for r in own for f in r.findings)
     found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
     style = "error" if severities["error"] else "good"
-    return [(f"{count(len(wheels), 'wheel')}: {tally}; ", ""), (found or "no faults", style)]
+    return [(f"{count(len(wheels), 'wheel')} ({tally}); ", ""), (found or "no faults", style)]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -143,11 +143,11 @@ def _module(entry: object) -> str:
     return name
 
 
-def _table(value: object, keys: Iterable[str], title: str) -> dict[str, Any]:
+def _table(value: object, keys: Collection[str], title: str) -> dict[str, Any]:
     table: dict[str, Any] = _typed(value, dict, title)
     for key in table:
         if key not in keys:
-            hint = did_you_mean(key.lower(), keys) or f"; the keys are {listing(keys)}"
+            hint = did_you_mean(key.lower(), keys) or f"; the keys are {listing(keys, len(keys))}"
             raise InputError(f"`{key}` is not a key{hint}")
     return table
 
@@ -166,4 +166,4 @@ def _typed(value: Any, kind: type, title: str) -> Any:
 
 
 def _kind(value: object) -> str:
-    return _TOML_TYPES.get(type(value), f"a `{type(value).__name__}`")
+    return _TOML_TYPES.get(type(value), f"a {type(value).__name__}")

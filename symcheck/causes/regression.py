@@ -108,7 +108,7 @@ def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         family, machine = system.split()
         tag = "{}_{}_{}_{}".format(family, *min(risen), machine)
         lowest = PlatformTag.parse(wheel.inventory.lowest_tag or "")
-        fix, set_by = Fix(f"build it in the `{tag}` image"), wheel.inventory.lowest_tag_set_by
+        fix, set_by = Fix(f"build it in an image for `{tag}`"), wheel.inventory.lowest_tag_set_by
         if lowest and lowest.libc <= min(risen):
             path = shell_path(wheel.inventory.path)
             command = f"python -m wheel tags --remove --platform-tag={tag} {path}"

@@ -46,8 +46,7 @@ def wheel_inventory(case: WheelCase) -> Inventory:
 
 
 def file_inventory(path: str, image: Image) -> Inventory:
-    platform = next((p for p in PLATFORMS if any(map(p.libc.has_file, image.needed))), PLATFORMS[0])
-    tag = PlatformTag("", platform.libc.wheel_family, _NEWEST, architecture_of(image.header))
+    tag = PlatformTag("", family_of(image.needed), _NEWEST, architecture_of(image.header))
     is_stable = bool(re.search(f"{STABLE_SUFFIX}$", path))
     frameworks = {kind.module for kind in FRAMEWORKS if kind.claims(image)}
     fits = Catalogue().built_for((one.name for one in image.required_imports()), image.needed)
@@ -56,6 +55,12 @@ def file_inventory(path: str, image: Image) -> Inventory:
         modules=(module_name(path),) if _is_module(path, image) else (),
         built_for=tuple(BuiltFor(name, fits[name]) for name in sorted(frameworks & set(fits))),
     )
+
+
+def family_of(needed: Collection[str]) -> str:
+    """How the tags start, for binaries that need those libraries."""
+    fitting = (platform for platform in PLATFORMS if any(map(platform.libc.has_file, needed)))
+    return next(fitting, PLATFORMS[0]).libc.wheel_family
 
 
 def _is_module(path: str, image: Image | None) -> bool:
@@ -75,10 +80,9 @@ def _with_needs(
     own = {name for path, image in images.items() for name in (os.path.basename(path), image.name)}
     needed = {name for image in images.values() for name in image.needed}
     outside = sorted(name for name in needed if os.path.basename(name) not in own)
-    platform = platform_named(tag.family)
     # Where the tag promises nothing, the newest policy says what is commonplace.
-    tag = tag if tag.libc else tag._replace(family=platform.libc.wheel_family, libc=_NEWEST)
-    policy = platform.policy_for(tag)
+    tag = tag if tag.libc else tag._replace(family=family_of(outside), libc=_NEWEST)
+    policy = platform_named(tag.family).policy_for(tag)
     lowest, set_by = _lowest_tag(images.values(), outside, tag) if images else (None, {})
     libraries = [image for path, image in images.items() if is_library_name(path)]
     imports = {one.name for image in libraries for one in image.required_imports()}

@@ -9,6 +9,7 @@ from functools import cached_property
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from symcheck.evidence.history import numbers
+from symcheck.evidence.inventory import family_of
 from symcheck.formats.names import stem_of
 from symcheck.packages.tags import PlatformTag, Tags
 from symcheck.report.inventory import Inventory
@@ -30,8 +31,7 @@ class Offer:
         for tag in self.tags.linux:  # the oldest comes first
             if tag.family == "linux":  # not repaired yet: it is as good as the tag that it will get
                 lowest = PlatformTag.parse(self.inventory.lowest_tag or "")
-                is_musl = any("musl" in name for name in self.inventory.outside)
-                tag = lowest or tag._replace(family="musllinux" if is_musl else "manylinux")
+                tag = lowest or tag._replace(family=family_of(self.inventory.outside))
             found.setdefault(f"{tag.family} {tag.architecture}", tag.libc)
         for name in (name for name in self.tags.platforms if not PlatformTag.parse(name)):
             system = re.sub(r"(_\d+)+_", " ", name, count=1)  # macosx_11_0_arm64

@@ -119,7 +119,10 @@ def test_every_spelling_of_the_table(shop, content):
     ("content", "complaint"),
     [
         (TABLE + "stict = true", "`stict` is not a key; did you mean `strict`?"),
-        (TABLE + "python = 'x'", "the keys are `ignore`, `after` and `strict`"),
+        (
+            TABLE + "python = 'x'",
+            "the keys are `ignore`, `after`, `strict`, `exclude` and `require-verdict`",
+        ),
         (TABLE + "strict = 'yes'", "must be true or false, not a string; did you mean `true`?"),
         (TABLE + "after = 'torch'", 'must be an array, not a string; did you mean `["torch"]`?'),
         (TABLE + "after = [1]", "an entry of `after` must be a string, not a number"),

@@ -147,7 +147,9 @@ def _table(value: object, keys: Collection[str], title: str) -> dict[str, Any]:
     table: dict[str, Any] = _typed(value, dict, title)
     for key in table:
         if key not in keys:
-            hint = did_you_mean(key.lower(), keys) or f"; the keys are {listing(keys, len(keys))}"
+            hint = (
+                did_you_mean(str(key).lower(), keys) or f"; the keys are {listing(keys, len(keys))}"
+            )
             raise InputError(f"`{key}` is not a key{hint}")
     return table
 

@@ -167,3 +167,30 @@ def test_the_manual_s_example(shop):
     shop.write("pyproject.toml", page.split("```")[1].removeprefix("toml"))
     settings = read_settings()
     assert (settings.after, settings.strict, len(settings.ignore)) == (("torch",), True, 4)
+
+
+@pytest.mark.parametrize(
+    ("ignore", "left"),
+    [
+        ("missing-link", [OTHERS]),
+        ({"path": "pkg"}, []),
+        ([{"path": "other"}], [LINK, OTHERS]),
+        (iter(["missing-link", {"symbol": "host_*"}]), [("unresolved-symbol", 1)]),
+    ],
+)
+def test_the_library_takes_the_same_tables(shop, ignore, left):
+    report = symcheck.check(shop.cxx_library("build/pkg/ext.so", TWO_FAULTS), ignore=ignore)
+    assert [(finding.cause, len(finding.symbols)) for finding in report.findings] == left
+
+
+@pytest.mark.parametrize(
+    ("ignore", "words"),
+    [
+        ({"paths": "a"}, "did you mean `path`"),
+        ({1: "a"}, "`1` is not a key"),
+        ([3], "not a number"),
+    ],
+)
+def test_the_library_refuses_a_wrong_table(ignore, words):
+    with pytest.raises(InputError, match=words):
+        symcheck.check_environment(ignore=ignore)

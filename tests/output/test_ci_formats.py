@@ -9,6 +9,7 @@ import pytest
 from symcheck.output.github import workflow_commands
 from symcheck.output.sarif import sarif
 from symcheck.report import EnvironmentSummary, Finding, Report, Result
+from tests.cli.running import run
 from tests.output.scenes import HOSTILE_FILE
 
 HOSTILE = ("hostile-symbols.so", "hostile-libraries.so", HOSTILE_FILE)
@@ -106,3 +107,11 @@ def test_plain_text_holds_no_workflow_command_on_a_runner(show, monkeypatch):
     assert command.search(show(*HOSTILE, "-v")[1])
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     assert not command.search(show(*HOSTILE, "-v")[1])
+
+
+@pytest.mark.parametrize(("log", "uri"), [("ci/run.log", "ci/run.log"), ("-", "standard-input")])
+def test_an_error_that_names_no_file_is_placed_on_its_log(shop, log, uri):
+    text = "ImportError: libGL.so.1: cannot open shared object file: No such file or directory\n"
+    shop.write("ci/run.log", text)
+    done = run("explain", log, "--text-only", "--format=sarif", input=text)
+    assert [uri_of(result) for result in valid_run(json.loads(done.stdout))["results"]] == [uri]

@@ -25,7 +25,7 @@ sound, but some users of the last release get an older version, a source build, 
 range of framework releases, and a module, GPU architecture, Python or platform that is gone.
 Even without it, a wheel that lacks a module or library that most of its siblings have gets a note.
 
-Undo the change. If it is meant, announce it, and pass `--ignore regression` for this one release.""",
+Undo the change. If it is meant, announce it, and pass `--ignore regression` for this release.""",
 )
 
 _SEE_LOG = Fix("unless that is meant, look in its build's log for what was skipped or not found")

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--since",
         metavar="OLD",
-        help="the last release, to compare with: a wheel, a folder, or a saved `show --format json`",
+        help="compare with the last release: a wheel, a folder, or a saved `show --format json`",
     )
     add_output_options(parser)
     add_verdict_option(parser)

@@ -119,7 +119,10 @@ def test_every_spelling_of_the_table(shop, content):
     ("content", "complaint"),
     [
         (TABLE + "stict = true", "`stict` is not a key; did you mean `strict`?"),
-        (TABLE + "python = 'x'", "the keys are `ignore`, `after` and `strict`"),
+        (
+            TABLE + "python = 'x'",
+            "the keys are `ignore`, `after`, `strict`, `exclude` and `require-verdict`",
+        ),
         (TABLE + "strict = 'yes'", "must be true or false, not a string; did you mean `true`?"),
         (TABLE + "after = 'torch'", 'must be an array, not a string; did you mean `["torch"]`?'),
         (TABLE + "after = [1]", "an entry of `after` must be a string, not a number"),
@@ -164,3 +167,30 @@ def test_the_manual_s_example(shop):
     shop.write("pyproject.toml", page.split("```")[1].removeprefix("toml"))
     settings = read_settings()
     assert (settings.after, settings.strict, len(settings.ignore)) == (("torch",), True, 4)
+
+
+@pytest.mark.parametrize(
+    ("ignore", "left"),
+    [
+        ("missing-link", [OTHERS]),
+        ({"path": "pkg"}, []),
+        ([{"path": "other"}], [LINK, OTHERS]),
+        (iter(["missing-link", {"symbol": "host_*"}]), [("unresolved-symbol", 1)]),
+    ],
+)
+def test_the_library_takes_the_same_tables(shop, ignore, left):
+    report = symcheck.check(shop.cxx_library("build/pkg/ext.so", TWO_FAULTS), ignore=ignore)
+    assert [(finding.cause, len(finding.symbols)) for finding in report.findings] == left
+
+
+@pytest.mark.parametrize(
+    ("ignore", "words"),
+    [
+        ({"paths": "a"}, "did you mean `path`"),
+        ({1: "a"}, "`1` is not a key"),
+        ([3], "not a number"),
+    ],
+)
+def test_the_library_refuses_a_wrong_table(ignore, words):
+    with pytest.raises(InputError, match=words):
+        symcheck.check_environment(ignore=ignore)

@@ -14,6 +14,8 @@ from symcheck.formats.names import without_vendor_hash
 from symcheck.symbols import string_abi
 
 PACKAGES = (*OWNERS, "cpython", "libstdc++", "glibc")
+FREE_THREADED = "cpython-t"  # it answers only when it is asked by name
+_TABLES = (*PACKAGES, FREE_THREADED)
 DATA = Path(__file__).with_name("data")
 
 
@@ -32,13 +34,16 @@ class Catalogue:
         self._tables: dict[str, Table] = {}
 
     def releases(self, package: str) -> tuple[Release, ...]:
-        return self._table(package).releases if package in PACKAGES else ()
+        return self._table(package).releases if package in _TABLES else ()
 
     def having(self, name: str) -> dict[str, tuple[str, ...]]:
         """For each package that has ever exported the name, the versions that do."""
         key = key_of(name)
         found = {package: _anywhere(self._table(package).find(key)) for package in PACKAGES}
         return {package: self._versions(package, bits) for package, bits in found.items() if bits}
+
+    def versions_with(self, package: str, name: str) -> tuple[str, ...]:
+        return self._versions(package, _anywhere(self._find(package, name)))
 
     def library_of(self, package: str, name: str, version: str | None = None) -> str | None:
         """The library that has the name in that version, or else in the newest one that has it."""
@@ -111,7 +116,7 @@ class Catalogue:
         return self._tables[package]
 
     def _find(self, package: str, name: str) -> Row:
-        return self._table(package).find(key_of(name)) if package in PACKAGES else {}
+        return self._table(package).find(key_of(name)) if package in _TABLES else {}
 
     def _versions(self, package: str, bits: int) -> tuple[str, ...]:
         return tuple(one.version for n, one in enumerate(self.releases(package)) if bits >> n & 1)

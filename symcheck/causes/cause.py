@@ -18,6 +18,7 @@ class Stage(Enum):
     """
 
     # With a `Case`. A failure goes to the first that explains it, so exact evidence comes first.
+    OTHER_HOST = auto()  # the file is not for Python to load
     LIBC = auto()  # the wrong C library shows as any other kind of failure
     REFUSAL = auto()  # the loader names its objection
     ROOM = auto()  # nothing is wrong with the file, but the process has no room for it

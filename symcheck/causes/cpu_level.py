@@ -9,6 +9,7 @@ from symcheck.evidence.case import Case
 from symcheck.evidence.instruction_sets import compiled_for, is_variant, level_of
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.log_case import LogCase
+from symcheck.formats.image import Image
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
@@ -106,25 +107,40 @@ def _names(features: frozenset[str]) -> str:
 
 @CAUSE.on(Stage.WHEEL)
 def audit(case: "WheelCase", members: Sequence[Result], verdict: Verdict) -> Iterator[Explanation]:
-    """A level that a member states in a note breaks the tag outright, and is `wheel-tag`'s."""
     tag = next((tag for tag in case.tags.linux if tag.libc), None)
-    built = {
-        member: compiled_for(image)
-        for member, image in case.libraries.items()
-        if tag and image.cpu_level < 2 and not is_variant(member)
-    }
-    beyond = {m: found for m, found in built.items() if found[1] or found[0] == "native"}
-    if not tag or not beyond:
+    if tag is None or tag.architecture != "x86_64":
         return
-    flags = tuple(dict.fromkeys(f"-march={name}" for name, _ in beyond.values()))
-    is_common = all(features and level_of(features) <= 2 for _, features in beyond.values())
+    asked = {member: _beyond_baseline(image) for member, image in case.images.items()}
+    beyond = {
+        member: found
+        for member, found in asked.items()
+        if found and not is_variant(member) and not _is_conditional(case, member)
+    }
+    if not beyond:
+        return
+    flags = tuple(dict.fromkeys(flag for flag, _ in beyond.values()))
     yield Explanation(
         f"it was built with {listing(flags)}, but `{tag.tag}` promises any x86-64 processor",
         Basis.LIKELY,
-        severity="note" if is_common else "warning",
+        severity="note" if all(is_mild for _, is_mild in beyond.values()) else "warning",
         notes=[f"that goes for {listing(beyond)}"],
         fix=Fix("compile for the baseline", compile_flags=(_flag(1),), remove_flags=flags),
     )
+
+
+def _beyond_baseline(image: Image) -> tuple[str, bool] | None:
+    """Its flag, and whether it will run nearly everywhere all the same."""
+    if image.cpu_level > 1:  # glibc goes by this note, and refuses the file
+        return _flag(image.cpu_level), False
+    name, features = compiled_for(image)
+    if not features and name != "native":
+        return None
+    return f"-march={name}", bool(features) and level_of(features) <= 2
+
+
+def _is_conditional(case: "WheelCase", member: str) -> bool:
+    identity = case.headers[member].identity
+    return case.can_be_loaded and case.package_imports.is_conditional(identity)
 
 
 @CAUSE.on(ErrorKind.MISSING_INSTRUCTIONS)

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.optional_modules import OPTIONAL_MODULES
 from symcheck.evidence.project import is_installed, project_files, project_root
-from symcheck.programs.steps import FindModule
+from symcheck.programs.steps import FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
@@ -16,6 +17,9 @@ from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.evidence.wheel_case import WheelCase
 
 CAUSE = Cause(
     "module-not-found",
@@ -33,6 +37,7 @@ Python's name, the cause is `python-abi`; if it is in another copy of the packag
 
 
 _AGAIN = Fix("install or build the package again, and see that the build makes that module")
+_SITES_SHOWN = 4
 _SOURCES = (".pyx", ".c", ".cc", ".cpp", ".cu", ".f90", ".i")
 
 
@@ -107,3 +112,32 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         notes=[lead.note, confirming.by_search(case, pattern, "finds none in the package")],
         fix=any_of(*fixes),
     )
+
+
+@CAUSE.on(Stage.WHEEL)
+def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """A module that is there under another system's or Python's name is `wheel-tag`'s to report."""
+    if not case.can_be_loaded:
+        return
+    held = {
+        name.partition(".")[0].replace("/", ".")
+        for name in case.wheel.members
+        if name.endswith((".so", ".pyd"))
+    }
+    fix = Fix(
+        "see that the build makes it and the wheel includes it; a stale `build/` can hide that"
+    )
+    for event in case.package_imports.missing:
+        assert not isinstance(event.step, LookUp)
+        name = event.step.name.removeprefix(f"{case.site}/")
+        sites = [
+            f"{site.path.removeprefix(f'{case.site}/')}:{site.line}" for site in event.context.chain
+        ]
+        if name not in held:
+            yield Explanation(
+                f"its code needs `{name}`, which is not in it",
+                Basis.LIKELY,
+                notes=[f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}"],
+                fix=fix,
+                import_error=(event.error or "").replace(f"{case.site}/", ""),
+            )

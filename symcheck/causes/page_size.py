@@ -1,17 +1,22 @@
 """The file is laid out for smaller pages than the kernel's."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.remedies import confirming
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.wording import listing
+
+if TYPE_CHECKING:
+    from symcheck.evidence.wheel_case import WheelCase
 
 CAUSE = Cause(
     "page-size",
-    "`explain` only: built for smaller memory pages than the kernel's",
+    "built for smaller memory pages than the kernel's",
     """\
 Kernels for aarch64 and ppc64le may have pages of 16 or 64 KiB: those of Asahi Linux, the Raspberry
 Pi 5 and NVIDIA's Grace do. A library whose segments are aligned to 4 KiB cannot be mapped there.
@@ -23,9 +28,30 @@ the file is damaged instead: see `corrupt-file`.""",
 )
 
 
+_LINK = Fix("link it with", link_flags=("-Wl,-z,max-page-size=65536",))
+# The page sizes that kernels in use have, beyond 4 KiB.
+_LARGER_PAGES = {"aarch64": (16, 64), "ppc64le": (64,), "ppc64": (64,), "loongarch64": (16,)}
+
+
+@CAUSE.on(Stage.WHEEL)
+def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    sizes = _LARGER_PAGES.get(case.architecture, ())
+    limits = {member: image.largest_page >> 10 for member, image in case.images.items()}
+    if unfit := [member for member in limits if limits[member] < max(sizes, default=0)]:
+        least = min(limits[member] for member in unfit)
+        refusing = " or ".join(str(size) for size in sizes if size > least)
+        yield Explanation(
+            f"it is laid out for {least} KiB pages, and cannot load with {refusing} KiB ones",
+            Basis.SEEN,
+            "warning",
+            notes=[f"that goes for {listing(unfit)}"],
+            fix=_LINK,
+        )
+
+
 @CAUSE.on(Suspicion.SMALL_PAGES)
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    fix = Fix("link it with", link_flags=("-Wl,-z,max-page-size=65536",))
+    fix = _LINK
     if case.library == "jemalloc":
         fix = Fix("configure its jemalloc with `--with-lg-page=16`")
     yield Explanation(

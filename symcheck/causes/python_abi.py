@@ -18,7 +18,12 @@ from symcheck.packages.entry_points import (
     missing_entry_error,
     module_name,
 )
-from symcheck.packages.suffixes import cpython_suffix, is_for_other_implementation, suffix_of
+from symcheck.packages.suffixes import (
+    cpython_suffix,
+    import_suffix,
+    is_for_other_implementation,
+    suffix_of,
+)
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
@@ -184,7 +189,7 @@ def _tagged_for(path: str) -> str | None:
 
 
 def _has_our_suffix(case: Case, path: str) -> bool:
-    return suffix_of(path) in case.target.interpreter.suffixes
+    return import_suffix(path) in case.target.interpreter.suffixes
 
 
 def _has_kin(case: Case, name: str) -> bool:

@@ -1,7 +1,8 @@
 """A wheel loads here thanks to something that its users will not have."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -11,7 +12,8 @@ from symcheck.loading.failures import NotFound, Unresolved, failure_key
 from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Severity
+from symcheck.report import Fix, Severity, Verdict
+from symcheck.report.details import DetailedResult
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
 from symcheck.wording import listing, shell_path
@@ -30,6 +32,9 @@ indirect requirements and of the GPU driver count as declared, and so do those n
 )
 
 
+_USUAL_FOLDERS = r"(/usr(/local(/cuda[\d.-]*)?)?|/opt/rocm)?/lib(64)?(/\w+-linux-\w+)?/?$"
+
+
 @CAUSE.on(Stage.MEMBER_LOAD)
 def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]:
     elsewhere = _without_local_paths(case, path, attempt)
@@ -44,6 +49,37 @@ def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]
     for owner, edges in by_owner.items():
         yield from _unrequired(case, owner, edges) if owner else _from_system(case, edges)
     yield from _borrowed_symbols(case, elsewhere)
+
+
+@CAUSE.on(Stage.WHEEL)
+def note_search_paths(
+    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
+) -> Iterator[Explanation]:
+    """Harmless to the load, but whoever can write there decides what users run."""
+    findings = (finding for result in members for finding in result.findings)
+    if any(f.cause == CAUSE.code and f.severity == "error" for f in findings):
+        return
+    is_relative = case.platform.spelling.is_relative
+    users: dict[str, list[str]] = {}
+    for member, image in case.images.items():
+        for entry in filterfalse(is_relative, image.search_path):
+            users.setdefault(entry, []).append(member)
+    kinds = {
+        "the working directory": [entry for entry in users if not entry.startswith("/")],
+        "folders of the machine that built it": [
+            entry
+            for entry in users
+            if entry.startswith("/") and not re.match(_USUAL_FOLDERS, entry)
+        ],
+    }
+    for place, entries in kinds.items():
+        if entries:
+            named = listing(entry or "(an empty entry)" for entry in entries)
+            notes = [f"{named}, in {listing((m for e in entries for m in users[e]), 3)}"]
+            fix = Fix("keep only search paths that start at `$ORIGIN`")
+            yield Explanation(
+                f"it looks for libraries in {place}", Basis.SEEN, "note", notes=notes, fix=fix
+            )
 
 
 def _explanation(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.hosts import host_of
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.report import Fix
@@ -18,8 +19,20 @@ symcheck searched: the environment, the file's project and the usual library fol
 
 Either a library that is not on this machine was left off the link, or a source of the project was
 left out, or the program that loads the file is meant to supply the symbol. If a package has to be
-imported first, say so with `--after MODULE`.""",
+imported first, say so with `--after MODULE`.
+
+A plugin for Perl, Ruby, Lua, R, Node.js, PHP or PostgreSQL gets only a note, and no verdict.""",
 )
+
+
+@CAUSE.on(Stage.OTHER_HOST)
+def explain_plugin(case: Case) -> Iterator[Explanation]:
+    """Unless a Python program is seen to open it, which then does fail."""
+    own = [failure for failure in case.failures(Unresolved) if failure.consumer is case.root]
+    names = names_of(own)
+    if case.root and case.attempt.step is None and (host := host_of(case.root.image, names)):
+        message = f"it is a plugin for {host}, which is to supply its symbols"
+        yield Explanation(message, Basis.LIKELY, "note", names, f"left to {host}", covers=own)
 
 
 @CAUSE.on(Stage.NO_CAUSE)

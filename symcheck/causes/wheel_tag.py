@@ -13,6 +13,7 @@ from symcheck.evidence.wheel_case import WheelCase, architecture_of
 from symcheck.evidence.wheel_modules import (
     absent_from,
     c_api_imports,
+    for_other_systems,
     modules_in,
     named_for_other_platform,
     tied_to_one_python,
@@ -20,21 +21,21 @@ from symcheck.evidence.wheel_modules import (
 )
 from symcheck.evidence.wheel_policy import (
     banned_symbols,
+    libraries_to_ship,
     members_needing,
     needed_from_outside,
     oldest_true_tag,
-    unpromised_libraries,
     unpromised_versions,
 )
 from symcheck.formats.names import is_library_name
 from symcheck.packages.entry_points import entry_points
-from symcheck.packages.tags import Build, PlatformTag
+from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
 from symcheck.report import Fix, Verdict
 from symcheck.report.details import DetailedResult
 from symcheck.report.types import any_of
-from symcheck.targets.wheels import other_build, suits_machine
+from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
 from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
@@ -52,6 +53,7 @@ with `--exclude`.""",
 )
 
 _VERSIONS_SHOWN = 5
+_INDEXED_AS_LINUX = ("armv7l",)  # warehouse: forklift/legacy.py, _allowed_platforms
 
 
 @CAUSE.on(Stage.WHEEL)
@@ -64,6 +66,8 @@ def audit(
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
     yield from _linux_modules_elsewhere(case)
+    yield from _modules_for_other_systems(case)
+    yield from _metadata(case)
     yield from _pythons(case)
     yield from _libpython(case)
     # Of each family, the oldest: a wheel that keeps that promise keeps the later ones.
@@ -73,26 +77,20 @@ def audit(
             yield from _other_libc(case, tag) or (
                 *_libraries(case, tag, policy, explained),
                 *_versions(case, tag, policy),
-                *_processor_level(case, tag),
             )
 
 
 @CAUSE.on(Stage.WHEEL)
 def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
-    tags, advice = case.tags, ""
-    if case.is_fully_checked:
+    tag, advice = _python_tag(case), ""
+    if case.is_judged:
         return
     if not case.is_for_linux:
-        tag, checks = tags.platforms[0], "anything but Linux binaries"
-    elif not suits_machine(case.given, tags):
-        tag = tags.linux[0].tag
-        checks = "what it takes from that machine's libraries, its Python and its packages"
-        advice = "check it on such a machine, or give that machine's files with `--sysroot DIR`"
-    elif other_build(case.given, tags):
-        tag, advice = _python_tag(case), "name such a Python with `--python PATH`"
-        checks = "the load with that interpreter, and with the packages that it would have"
+        tag, checks = case.tags.platforms[0], "anything but Linux binaries"
+    elif case.can_be_loaded:
+        checks, advice = "what it takes from that Python", "name one with `--python PATH`"
     else:
-        tag, checks = _python_tag(case), "whether its libraries are found and its symbols resolve"
+        tag, checks = str(case.tags), "whether its libraries are found and its symbols resolve"
     yield Explanation(
         f"it is for `{tag}`, so some checks were skipped",
         Basis.SEEN,
@@ -102,16 +100,50 @@ def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     )
 
 
+def _metadata(case: WheelCase) -> Iterator[Explanation]:
+    wheel, tags = case.wheel, case.tags
+    stated = {one for text in wheel.stated_tags for one in Tags.expand(text)}
+    if stated and stated != Tags.expand(str(tags)):
+        yield Explanation(
+            f"its name says `{tags}`, but its WHEEL file says {listing(wheel.stated_tags)}",
+            Basis.SEEN,
+            notes=["some tools go by the one and some by the other, so a wheel cannot be renamed"],
+            fix=Fix("set the tags in the build, or change them with `wheel tags`"),
+        )
+    if not admits_a_python(wheel):
+        message = f"it is tagged `{_python_tag(case)}`, but requires Python {wheel.requires_python}"
+        fix = Fix("correct `requires-python`, or build no wheel for that Python")
+        yield Explanation(message, Basis.SEEN, notes=["so no installer will take it"], fix=fix)
+    if tags.linux and not case.promise and case.architecture not in _INDEXED_AS_LINUX:
+        fix = Fix(
+            "give it a manylinux tag", commands=(f"auditwheel repair {shell_path(wheel.path)}",)
+        )
+        message = f"PyPI does not take the tag `{tags.linux[0].tag}`"
+        yield Explanation(message, Basis.SEEN, "note", fix=fix)
+
+
+def _modules_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
+    modules = for_other_systems(case) if case.is_for_linux else {}
+    if alone := [member for member, has_twin in modules.items() if not has_twin]:
+        tag = case.tags.platforms[0]
+        message = f"it is tagged `{tag}`, but holds modules for Windows or macOS"
+        fix = Fix("build it in a clean checkout, and tag it for the system that it is built on")
+        yield _breach(message, fix, members=alone)._replace(import_error=_unseen(alone[0]))
+
+
+def _unseen(member: str) -> str:
+    folder, name = os.path.split(member)
+    return f"No module named {os.path.join(folder, name.partition('.')[0]).replace('/', '.')!r}"
+
+
 def _pythons(case: WheelCase) -> Iterator[Explanation]:
     modules, tags = modules_in(case), case.tags
-    for build in tags.builds:
-        yield from _python(case, modules, build)
     is_for_several = not tags.builds and (tags.stable_from or "none" in tags.abis)
-    if (
-        is_for_several
-        and not tags.is_for_any_machine
-        and (tied := tied_to_one_python(case, modules))
-    ):
+    is_portable = is_for_several and not tags.is_for_any_machine
+    tied = tied_to_one_python(case, modules) if is_portable else []
+    for build in oldest_builds(case.wheel):
+        yield from _python(case, [builds for builds in modules if builds[0] not in tied], build)
+    if tied:
         message = (
             f"it is tagged `{_python_tag(case)}`, but holds modules that only one Python imports"
         )
@@ -124,26 +156,33 @@ def _pythons(case: WheelCase) -> Iterator[Explanation]:
         fix = Fix(
             "take the suffix from the target's Python; setuptools reads SETUPTOOLS_EXT_SUFFIX"
         )
-        yield _breach(message, fix, members=misnamed)
+        yield _breach(message, fix, members=misnamed)._replace(import_error=_unseen(misnamed[0]))
     if "PyFPE_jbuf" in c_api_imports(case):
         message = "it needs a Python configured `--with-fpectl`, which no tag promises"
         yield _breach(message, Fix("build it with an ordinary Python"), symbols=["PyFPE_jbuf"])
 
 
 def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator[Explanation]:
-    start, release = f"it is tagged `{build}`, but", ".".join(map(str, build.version))
+    is_stable = bool(case.tags.stable_from)
+    start = f"it is tagged `{_python_tag(case) if is_stable else build}`, but"
     if unseen := unseen_by(case, modules, build):
+        message = f"{start} holds modules for another Python"
         fix = Fix(f"delete the old build, then build the wheel with {build} alone")
-        yield _breach(f"{start} holds modules for another Python", fix, members=unseen)
+        if is_stable:
+            suffix = ".abi3t.so" if "abi3t" in case.tags.abis else ".abi3.so"
+            message = f"{start} holds modules that Python {build.release} does not import"
+            fix = Fix(f"build them for that Python's stable ABI, and name them `{suffix}`")
+        yield _breach(message, fix, members=unseen)._replace(import_error=_unseen(unseen[0]))
     promised = (4 if "u" in build.flags else 2) if build.flags else None
     names = c_api_imports(case) if build.version < (3, 3) else []
     if other := [name for name in names if unicode_width_in(name) not in (None, promised)]:
         width = unicode_width_in(other[0])
         fix = Fix(f"give it the ABI tag `{build._replace(flags='mu' if width == 4 else 'm')}`")
         yield _breach(f"{start} was built for a UCS{width} Python", fix, symbols=other)
-    if build.version != case.given.interpreter.version[:2] and (absent := absent_from(case, build)):
-        message = f"{start} uses functions that Python {release} does not have"
-        yield _breach(message, Fix(f"build it with Python {release}"), symbols=absent)
+    is_here = not case.target.stands_in_for and build == build_of(case.target.interpreter)
+    if not (is_stable or is_here) and (absent := absent_from(case, build)):
+        message = f"{start} uses functions that Python {build.release} does not have"
+        yield _breach(message, Fix(f"build it with Python {build.release}"), symbols=absent)
 
 
 def _breach(
@@ -256,11 +295,7 @@ def _other_libc(case: WheelCase, tag: PlatformTag) -> list[Explanation]:
 def _libraries(
     case: WheelCase, tag: PlatformTag, policy: WheelPolicy, explained: Collection[str]
 ) -> Iterator[Explanation]:
-    names = [name for name in unpromised_libraries(case, policy) if name not in explained]
-    if names and case.dependencies.absent:
-        # What is not a system library here may well come with one of those.
-        system = {os.path.basename(path) for path in case.session.libraries.system}
-        names = [name for name in names if name in system]
+    names = [name for name in libraries_to_ship(case, policy) if name not in explained]
     if not names:
         return
     wheel = shell_path(case.wheel.path)
@@ -304,14 +339,3 @@ def _versions(case: WheelCase, tag: PlatformTag, policy: WheelPolicy) -> Iterato
         ],
         fix=any_of(_retag(case, true), rebuild) if true else rebuild,
     )
-
-
-def _processor_level(case: WheelCase, tag: PlatformTag) -> Iterator[Explanation]:
-    levels = {name: image.cpu_level for name, image in case.images.items()}
-    if tag.architecture == "x86_64" and (level := max(levels.values(), default=0)) > 1:
-        yield Explanation(
-            f"it needs an x86-64-v{level} processor, which `{tag.tag}` does not promise",
-            Basis.SEEN,
-            notes=[f"that goes for {listing(name for name in levels if levels[name] > 1)}"],
-            fix=Fix("compile for the baseline", compile_flags=("-march=x86-64",)),
-        )

@@ -63,7 +63,11 @@ class Batch:
         for file in distinct:
             if is_for_another_python(target, file.path):
                 self._skip(file, "it is for another Python")
-        free = [f for f in self._unsettled(distinct) if not f.is_vendored and not is_spare(f)]
+        free = [
+            f
+            for f in self._unsettled(distinct)
+            if not (f.is_vendored or f.is_allocator or is_spare(f))
+        ]
         self._check([f for f in free if f.header.identity not in needed], as_roots=True)
         self._check(list(self._passed_over(free, users)), as_roots=True)
         self._check(self._unsettled(distinct), as_roots=False)

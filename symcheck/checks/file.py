@@ -17,6 +17,7 @@ from symcheck.loading.failures import NotFound
 from symcheck.report import BuiltFor
 from symcheck.report.details import DetailedResult
 from symcheck.simulation.attempt import Attempt
+from symcheck.targets.target import Target
 
 
 def require_readable(session: Session, path: str) -> None:
@@ -63,7 +64,7 @@ def described(session: Session, attempt: Attempt, result: DetailedResult) -> Det
     remark = setting_of(session, imports)
     return replace(
         result,
-        assumes=tuple(f"import {module}" for module in imports),
+        assumes=(*assumed_of(session.target), *(f"import {module}" for module in imports)),
         built_for=_built_for(Case(session, path, attempt)),
         imports=imports,
         remark=f"{remark}, in `import {program.module}`" if program and program.module else remark,
@@ -72,12 +73,18 @@ def described(session: Session, attempt: Attempt, result: DetailedResult) -> Det
     )
 
 
+def assumed_of(target: Target) -> tuple[str, ...]:
+    return (f"a stand-in for {target.stands_in_for}",) if target.stands_in_for else ()
+
+
 def setting_of(session: Session, imports: Iterable[str]) -> str:
     target = session.target
     python = "no Python" if target.system.lacks_python else f"Python {target.interpreter.release}"
     after = " and ".join(_import_text(session, module) for module in imports)
     system = str(target.system) if target.interpreter.is_foreign else ""
-    return ", ".join(filter(None, (python, system, after and f"after {after}")))
+    return ", ".join(
+        filter(None, (*(assumed_of(target) or (python, system)), after and f"after {after}"))
+    )
 
 
 def _import_text(session: Session, module: str) -> str:

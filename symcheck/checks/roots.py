@@ -41,6 +41,11 @@ class SharedObject(NamedTuple):
         return is_entered or bool(python_tag_of(self.name))
 
     @property
+    def is_allocator(self) -> bool:
+        """It replaces `malloc`, which works only if it is preloaded or linked to a program."""
+        return bool(self.image and self.image.exports.defines("malloc")) and not self.is_module
+
+    @property
     def is_vendored(self) -> bool:
         return ".libs/" in self.path and not self.is_module
 

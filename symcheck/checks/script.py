@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symcheck.checks.file import require_readable, setting_of
+from symcheck.checks.file import assumed_of, require_readable, setting_of
 from symcheck.checks.options import Options
 from symcheck.checks.program import Followed, Loaded, follow
 from symcheck.checks.program_text import not_followed, subject_of
@@ -54,7 +54,7 @@ def program_result(
         name,
         verdict,
         error,
-        (*(f"import {module}" for module in imports), *defaults),
+        (*assumed_of(session.target), *(f"import {module}" for module in imports), *defaults),
         ranked(dict.fromkeys(finding for one in loads for finding in _named(one))),
         not_followed=not_followed(session.target, history),
         imports=imports,

@@ -8,14 +8,15 @@ from functools import partial
 
 from symcheck.causes.cause import Stage
 from symcheck.checks.batch import Batch
+from symcheck.checks.excuses.promises import without_broken_promises
 from symcheck.checks.excuses.spares import spare_in_wheel
 from symcheck.checks.excuses.wheels import result_without_dependencies
-from symcheck.checks.file import verified
+from symcheck.checks.file import assumed_of, verified
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.roots import SharedObject, shared_objects
 from symcheck.checks.wheel_paths import WheelPaths
-from symcheck.diagnosis.engine import findings_at, ranked
+from symcheck.diagnosis.engine import finding_of, findings_at, offer, ranked
 from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.session import Session
 from symcheck.evidence.wheel_case import WheelCase
@@ -29,15 +30,9 @@ from symcheck.packages.wheel_tree import WheelTree
 from symcheck.report import Verdict
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.simulation.attempt import Attempt
+from symcheck.targets.stand_in import stand_in_for_wheel
 from symcheck.targets.target import Target
-from symcheck.targets.wheels import (
-    on_machine,
-    on_python,
-    other_build,
-    suits_machine,
-    suits_python,
-    with_wheels,
-)
+from symcheck.targets.wheels import with_wheels
 
 
 @contextmanager
@@ -92,35 +87,19 @@ def _laid_out(target: Target) -> Iterator[None]:
 
 
 def _case_for(given: Target, wheel: Wheel, options: Options) -> WheelCase:
-    """The target's packages are left out for a wheel that it could not install."""
-    build = other_build(given, wheel.tags)
-    target = on_python(given, wheel, build) if build else given
-    is_foreign = bool(wheel.tags.linux) and not suits_machine(given, wheel.tags)
-    target = with_wheels(target, [wheel], alone=bool(build) or is_foreign)
-    case = WheelCase(Session(target), wheel, options.exclude, given)
-    if is_foreign and case.images:
-        stand_in = on_machine(
-            target, wheel, [*case.libraries.values()], next(iter(case.images.values())).header
-        )
-        return WheelCase(Session(stand_in), wheel, options.exclude, given)
-    return case
-
-
-def _can_be_loaded(case: WheelCase) -> bool:
-    has_python = suits_python(case.given, case.tags) or other_build(case.given, case.tags)
-    has_machine = suits_machine(case.given, case.tags) or (case.tags.linux and case.images)
-    return bool(has_python and has_machine)
+    target = with_wheels(stand_in_for_wheel(given, wheel) or given, [wheel])
+    return WheelCase(Session(target), wheel, options.exclude, given)
 
 
 def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
     target = case.target
     members = {path: name for name, path in case.paths.items() if is_library_name(name)}
     files = shared_objects(target, dict.fromkeys(members), errors)
-    if _can_be_loaded(case):
+    if case.can_be_loaded:
         results = _load(case, files, options, errors)
     else:
         results = [DetailedResult(file.path, "unknown", remark="not loaded") for file in files]
-    if target.system is not case.given.system:  # it was only a stand-in
+    if not case.is_judged:
         results = [_as_far_as_known(result) for result in results]
     return merged(target.tree, (_audited(case, members[r.path or ""], r) for r in results))
 
@@ -139,7 +118,7 @@ def _load(
 
 
 def _review(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> DetailedResult:
-    result = result_without_dependencies(case, path, attempt)
+    result = without_broken_promises(case, result_without_dependencies(case, path, attempt))
     if verifies:
         result = verified(case.session, attempt, result)
     return _with(result, findings_at(Stage.MEMBER_LOAD, case, path, attempt))
@@ -164,16 +143,22 @@ def _check_promises(case: WheelCase, members: list[DetailedResult]) -> DetailedR
     verdict: Verdict = "loads"
     if any(result.verdict in ("fails", "crashes") for result in members):
         verdict = "fails"
-    elif not case.is_fully_checked or any(r.verdict == "unknown" and r.findings for r in members):
+    elif not case.is_judged or any(r.verdict == "unknown" and r.findings for r in members):
         verdict = "unknown"
-    findings = ranked(findings_at(Stage.WHEEL, case, members, verdict))
+    explained = list(offer(Stage.WHEEL, case, members, verdict))
+    refusals = [found.import_error for _, found in explained if found.import_error]
+    verdict = "fails" if refusals else verdict
+    findings = ranked(finding_of(code, found) for code, found in explained)
     of_members = (finding for result in members for finding in result.findings)
     is_faulty = any(finding.severity == "error" for finding in (*of_members, *findings))
+    assumes = assumed_of(case.target)
+    broken = ["but it breaks a promise"] if verdict == "loads" and is_faulty else []
     return DetailedResult(
         case.wheel.path,
         verdict,
-        next(filter(None, (result.loader_error for result in members)), None),
-        findings=findings,
-        built_for=releases_fitting(case, list(case.libraries)),
-        remark="but it breaks a promise" if verdict == "loads" and is_faulty else "",
+        next(filter(None, (*(result.loader_error for result in members), *refusals)), None),
+        assumes,
+        findings,
+        releases_fitting(case, list(case.libraries)),
+        remark=", ".join((*(f"on {one}" for one in assumes), *broken)),
     )

@@ -57,6 +57,8 @@ def _diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
         case = Case(session, path, mended, case.settled.union(map(failure_key, step.covers)))
     findings = _with_leftovers(case, steps)
     verdict, error = attempt.verdict, attempt.error
+    if findings and all(finding.severity == "note" for finding in findings):
+        verdict, error = "unknown", None  # it fails only where it is not meant to be loaded
     session.deadline.start()
     inspected = list(_inspect(case))
     findings += [finding_of(code, found, case) for code, found in inspected]

@@ -21,12 +21,12 @@ class Entry(NamedTuple):
 
 # Findings of one severity are reported in this order.
 CAUSES = {
-    "module-not-found": Entry("symcheck.causes.module_not_found"),
+    "module-not-found": Entry("symcheck.causes.module_not_found", sees_every_wheel=True),
     "module-shadowed": Entry("symcheck.causes.module_shadowed"),
     "wrong-architecture": Entry("symcheck.causes.wrong_architecture"),
     "libc-mismatch": Entry("symcheck.causes.libc_mismatch"),
     "corrupt-file": Entry("symcheck.causes.corrupt_file", sees_every_file=True),
-    "page-size": Entry("symcheck.causes.page_size"),
+    "page-size": Entry("symcheck.causes.page_size", sees_every_wheel=True),
     "load-forbidden": Entry("symcheck.causes.load_forbidden"),
     "cpu-level": Entry("symcheck.causes.cpu_level", sees_every_file=True, sees_every_wheel=True),
     "framework-version": Entry("symcheck.causes.framework_version"),

@@ -20,11 +20,14 @@ from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import Distribution, canonical_name
 from symcheck.packages.wheel import Wheel
 from symcheck.platforms.platform import WheelPolicy
+from symcheck.targets.c_api import is_catalogued
 from symcheck.targets.target import Target
-from symcheck.targets.wheels import suits_machine, suits_python, usual_policy
+from symcheck.targets.wheels import build_of, suits_machine, suits_python, usual_policy
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
+
+    from symcheck.evidence.wheel_imports import PackageImports
 
 _PROCESSORS = re.compile(r"x86_64|i686|aarch64|armv7l|ppc.*|s390x|riscv64|mips|loongarch64")
 
@@ -41,7 +44,8 @@ class WheelCase:
         self.platform = self.target.platform
         self.site = self.target.import_path.site_packages[0]
         prefix = self.target.tree.real_path(self.target.prefix)
-        self.paths = {name: wheel.destination(name, self.site, prefix) for name in wheel.binaries}
+        binaries = (name for name in wheel.binaries if not wheel.is_cargo(name))
+        self.paths = {name: wheel.destination(name, self.site, prefix) for name in binaries}
         record = f"{self.site}/{wheel.info_folder}"
         self.distribution = Distribution(wheel.name, wheel.version, record, self.target.tree)
 
@@ -87,10 +91,28 @@ class WheelCase:
         return bool(self.tags.linux) or self.tags.is_for_any_machine
 
     @property
-    def is_fully_checked(self) -> bool:
-        """Whether the given target is one that it is for, or it holds nothing that could mind."""
-        fits = suits_machine(self.given, self.tags) and suits_python(self.given, self.tags)
-        return self.is_for_linux and (fits or not self.paths)
+    def can_be_loaded(self) -> bool:
+        """Whether the target, or what stands in for it, is one that the wheel is for."""
+        return suits_machine(self.target, self.tags) and suits_python(self.target, self.tags)
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether that load tells all, or it holds nothing that could mind."""
+        if not self.can_be_loaded:
+            return self.is_for_linux and not self.paths
+        build = build_of(self.target.interpreter)
+        return not (self.target.stands_in_for and self.paths) or is_catalogued(build)
+
+    @property
+    def promise(self) -> WheelPolicy | None:
+        """What its oldest platform tag lets it expect; None if that promises nothing."""
+        return self._policy if any(tag.libc for tag in self.tags.linux) else None
+
+    @cached_property
+    def package_imports(self) -> "PackageImports":
+        from symcheck.evidence.wheel_imports import PackageImports
+
+        return PackageImports(self.session, self.wheel, self.dependencies)
 
     @cached_property
     def framework_users(self) -> dict[type[Framework], set[str]]:

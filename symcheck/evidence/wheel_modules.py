@@ -2,15 +2,14 @@
 
 import os
 import re
+import stat
 
-from symcheck.evidence.history import series
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.formats.kinds import Format, identify
 from symcheck.packages.entry_points import expected_entries, has_entry_point, module_name
-from symcheck.packages.suffixes import cpython_suffix, suffix_of
+from symcheck.packages.suffixes import cpython_suffix, import_suffix, python_tag_of
 from symcheck.packages.tags import Build
-
-# A processor's name in a module's suffix, where that is not its name in a tag.
-_TRIPLET_NAMES = {"i686": "i386", "armv7l": "arm", "ppc64le": "powerpc64le", "ppc64": "powerpc64"}
+from symcheck.targets.c_api import is_some_pythons, python_exports
 
 
 def modules_in(case: WheelCase) -> list[list[str]]:
@@ -31,7 +30,7 @@ def unseen_by(case: WheelCase, modules: list[list[str]], build: Build) -> list[s
     def is_seen(member: str) -> bool:
         entries = expected_entries(module_name(member), build.version)
         has_entry = any(map(case.libraries[member].exports.defines, entries))
-        return has_entry and build.imports(suffix_of(member))
+        return has_entry and build.imports(import_suffix(member))
 
     return [builds[0] for builds in modules if not any(map(is_seen, builds))]
 
@@ -48,27 +47,39 @@ def tied_to_one_python(case: WheelCase, modules: list[list[str]]) -> list[str]:
 
 def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[str]:
     """A cross build may name its modules for the machine that it ran on."""
-    machine = _TRIPLET_NAMES.get(case.architecture, case.architecture)
     # Older Pythons on musl use glibc's triplet, so only the reverse is wrong.
     is_manylinux = any(tag.family == "manylinux" for tag in case.tags.linux)
 
     def is_wrong(member: str) -> bool:
-        suffix = cpython_suffix(member)
-        named = suffix and re.fullmatch(r"(\w+)-linux-(gnu|musl)\w*", suffix.triplet)
+        named = re.search(r"-(\w+)-linux-(gnu|musl)\w*\.so$", python_tag_of(member))
+        machine = case.tags.linux[0].triplet.partition("-")[0]
         return bool(named and (named[1] != machine or (is_manylinux and named[2] != "gnu")))
 
     return [builds[0] for builds in modules if case.tags.linux and all(map(is_wrong, builds))]
 
 
+def for_other_systems(case: WheelCase) -> dict[str, bool]:
+    """Its modules for Windows and macOS, each with whether Linux has something in its place."""
+
+    def stem(member: str) -> str:
+        return os.path.join(os.path.dirname(member), os.path.basename(member).partition(".")[0])
+
+    def is_foreign(member: str) -> bool:
+        if not member.endswith((".pyd", ".so")) or member in case.headers:
+            return False
+        start = case.wheel.archive.read(case.wheel.members[member], 8)
+        return identify(stat.S_IFREG, start) in (Format.PE, Format.MACH_O)
+
+    foreign = list(filter(is_foreign, case.wheel.members))
+    usable = (name for name in case.wheel.members if name.endswith(".py") or name in case.libraries)
+    stems = set(map(stem, usable)) if foreign else set()
+    return {member: stem(member) in stems for member in foreign}
+
+
 def absent_from(case: WheelCase, build: Build) -> list[str]:
     """With no such interpreter at hand, the catalogue knows what it exports."""
-    catalogue, wanted = case.session.catalogue, ".".join(map(str, build.version))
-    known = {series(release.version) for release in catalogue.releases("cpython")}
-    if wanted not in known or set(build.flags) & set("dt") or build.version < (3,):
-        return []
     return [
         name
         for name in c_api_imports(case)
-        if (having := catalogue.having(name).get("cpython")) and wanted not in map(series, having)
-        if not case.defines(name)
+        if not python_exports(build, name) and is_some_pythons(name) and not case.defines(name)
     ]

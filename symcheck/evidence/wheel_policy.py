@@ -1,9 +1,12 @@
 """What a wheel's binaries need beyond the promises of a platform tag."""
 
+import os
 from collections.abc import Iterable
 
+from symcheck.evidence.libraries import LibraryFinder
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.image import Image
+from symcheck.formats.names import stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.tags import PlatformTag
@@ -33,6 +36,16 @@ def unpromised_libraries(case: WheelCase, policy: WheelPolicy) -> list[str]:
         if not any(kind.has_library(name) for kind in FRAMEWORKS) and not case.is_declared(name)
         if not _comes_with_framework(case, name)
     ]
+
+
+def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
+    """Of those, the ones that no absent requirement may well bring: the systems' own."""
+    names = unpromised_libraries(case, policy)
+    if not names or not case.dependencies.absent:
+        return names
+    here = set(map(os.path.basename, LibraryFinder(case.given).system))
+    packaged = case.platform.libraries.packages
+    return [name for name in names if name in here or stem_of(name) in packaged]
 
 
 def _comes_with_framework(case: WheelCase, name: str) -> bool:

@@ -159,6 +159,11 @@ class Image(ABC):
         """The x86-64 level, from 1 to 4, that it insists on; 0 if it does not say."""
         return 0
 
+    @property
+    def largest_page(self) -> int:
+        """The size in bytes of the largest memory pages into which it can be mapped."""
+        return 1 << 16
+
     def namesakes_in(self, other: "Image") -> Sequence[Namesake]:
         """Its functions, neither weak nor versioned, that the other file could stand in for."""
         return ()

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 
+_EXTRA = r"""\bextra *== *['"]([\w.-]+)"""
+
+
 class Dependencies:
     """`find` gives what is installed for a name. `markers` describe the Python and the machine."""
 
@@ -30,7 +33,7 @@ class Dependencies:
     def optional(self) -> "list[Requirement]":
         """What its extras add."""
         text = "\n".join(self._root.requirements)
-        extras = dict.fromkeys(re.findall(r"""extra *== *['"]([\w.-]+)""", text))
+        extras = dict.fromkeys(map(canonical_name, re.findall(_EXTRA, text)))
         found = (one for extra in extras for one in self._requirements(self._root, extra))
         return [requirement for requirement in found if requirement not in self.direct]
 
@@ -61,7 +64,7 @@ class Dependencies:
             name = canonical_name(requirement.name)
             found.setdefault(name, requirement)
             distribution = self._find(name)
-            for extra in ("", *sorted(requirement.extras)):
+            for extra in ("", *sorted(map(canonical_name, requirement.extras))):
                 if distribution and (name, extra) not in seen:
                     seen.add((name, extra))
                     pending += self._requirements(distribution, extra)
@@ -69,7 +72,8 @@ class Dependencies:
 
     def _requirements(self, distribution: Distribution, extra: str) -> "Iterator[Requirement]":
         for line in distribution.requirements:
-            if extra not in line or (not extra and re.search(r"\bextra *==", line)):
+            # Extras are compared in their normal form (PEP 685).
+            if extra not in map(canonical_name, re.findall(_EXTRA, line) or [""]):
                 continue
             from packaging.requirements import Requirement
 

@@ -23,6 +23,11 @@ def suffix_of(path: str) -> str:
     return name[len(name.partition(".")[0]) :]
 
 
+def import_suffix(path: str) -> str:
+    """The part of that which names a Python. A package's own finder may put more before it."""
+    return python_tag_of(path) or suffix_of(path)
+
+
 def cpython_suffix(path: str) -> CPythonSuffix | None:
     found = re.search(f"{CPYTHON_SUFFIX}$", path)
     if found is None:

@@ -1,14 +1,22 @@
 """What a wheel's tags say: which Pythons and which machines it is for."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
-from symcheck.packages.suffixes import cpython_suffix
+from symcheck.formats.header import Processor
 
 _LEGACY = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
 _PLATFORM = re.compile(r"(manylinux|musllinux)_(\d{1,4})_(\d{1,4})_(\w+)|linux_(\w+)")
 _CPYTHON = re.compile(r"cp(\d)(\d{1,3})([a-z]*)")
 _SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686"}
+
+ARCHITECTURES = (
+    *("x86_64", "i686", "aarch64", "armv7l", "ppc64le", "ppc64", "s390x", "riscv64", "loongarch64"),
+)
+_MAX_PARTS = 30
+_NARROW, _BIG_ENDIAN = ("i686", "armv7l"), ("ppc64", "s390x")
+_TRIPLET_NAMES = {"i686": "i386", "armv7l": "arm", "ppc64le": "powerpc64le", "ppc64": "powerpc64"}
 
 
 class PlatformTag(NamedTuple):
@@ -20,13 +28,24 @@ class PlatformTag(NamedTuple):
     @classmethod
     def parse(cls, tag: str) -> "PlatformTag | None":
         """None unless it is Linux."""
-        head, _, rest = tag.partition("_")
-        found = _PLATFORM.fullmatch(f"manylinux_{_LEGACY[head]}_{rest}" if head in _LEGACY else tag)
+        found = _PLATFORM.fullmatch(_modern(tag))
         if found is None:
             return None
         machine = found[4] or found[5]
         version = (int(found[2]), int(found[3])) if found[1] else ()
         return cls(tag, found[1] or "linux", version, _SAME_MACHINE.get(machine, machine))
+
+    @property
+    def processor(self) -> Processor:
+        name = self.architecture
+        return Processor(name, 32 if name in _NARROW else 64, name not in _BIG_ENDIAN)
+
+    @property
+    def triplet(self) -> str:
+        """As in the suffix of a module. CPython: Misc/platform_triplet.c."""
+        libc = "musl" if self.family == "musllinux" else "gnu"
+        abi = "eabihf" if self.architecture == "armv7l" else ""
+        return f"{_TRIPLET_NAMES.get(self.architecture, self.architecture)}-linux-{libc}{abi}"
 
 
 class Build(NamedTuple):
@@ -38,13 +57,26 @@ class Build(NamedTuple):
     def __str__(self) -> str:
         return f"cp{self.version[0]}{self.version[1]}{self.flags}"
 
+    @property
+    def release(self) -> str:
+        return ".".join(map(str, self.version)) + ("t" if "t" in self.flags else "")
+
+    def suffixes(self, triplet: str) -> tuple[str, ...]:
+        """In the order of CPython's Python/dynload_shlib.c, _PyImport_DynLoadFiletab."""
+        if self.version < (3,):
+            return ".so", "module.so"
+        # Before 3.11, and in some later builds, a Python on musl goes by glibc's triplet.
+        triplets = dict.fromkeys((triplet, triplet.replace("-musl", "-gnu")))
+        marks = [f"-{one}" for one in triplets] if self.version >= (3, 5) else [""]
+        own = [f".cpython-{str(self)[2:]}{mark}.so" for mark in marks]
+        if self.version < (3, 15):
+            return *own, ".abi3.so", ".so"
+        abis = ("abi3t",) if "t" in self.flags else ("abi3", "abi3t")
+        return *own, *(f".{abi}{mark}.so" for abi in abis for mark in (*marks, "")), ".so"
+
     def imports(self, suffix: str) -> bool:
         """Whether it sees a module with this suffix, whatever machine the suffix names."""
-        if self.version < (3,):
-            return suffix == ".so"
-        named = cpython_suffix(suffix)
-        stable = ".abi3t.so" if "t" in self.flags else ".abi3.so"
-        return suffix in (".so", stable) or bool(named and named[:3] == (suffix, *self))
+        return re.sub(r"-\w+-linux-\w+(?=\.so$)", "-*", suffix) in self.suffixes("*")
 
 
 class Tags(NamedTuple):
@@ -55,6 +87,12 @@ class Tags(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Tags":
         return cls(*(tuple(part.split(".")) for part in text.lower().split("-")))
+
+    @staticmethod
+    def expand(text: str) -> set[tuple[str, ...]]:
+        """Each combination in a compressed tag, with one spelling for each platform."""
+        *others, platforms = (part.split(".")[:_MAX_PARTS] for part in text.lower().split("-", 2))
+        return set(product(*others, map(_modern, platforms)))
 
     def __str__(self) -> str:
         return "-".join(map(".".join, self))
@@ -92,6 +130,11 @@ class Tags(NamedTuple):
         major, minor = version
         generic = {f"py{major}", *(f"py{major}{older}" for older in range(minor + 1))}
         return not {f"cp{major}{minor}", *generic}.isdisjoint(self.pythons)
+
+
+def _modern(platform: str) -> str:
+    head, _, rest = platform.partition("_")
+    return f"manylinux_{_LEGACY[head]}_{rest}" if head in _LEGACY else platform
 
 
 def _builds(tags: "list[str] | tuple[str, ...]") -> list[Build]:

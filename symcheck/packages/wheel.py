@@ -5,6 +5,8 @@ https://packaging.python.org/en/latest/specifications/binary-distribution-format
 
 import os
 import re
+import sys
+from collections import Counter
 from functools import cached_property
 from typing import Self
 
@@ -26,7 +28,9 @@ _NEVER_BINARY = (
     *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
     *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o"),
 )
-_SMALLEST_BINARY = 52
+_SMALLEST_BINARY, _MAX_HEADERS = 52, 1 << 20
+_FEWEST_COPIES = 10
+_MICROS = 30  # more than any series of Python has had
 _UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
 
 
@@ -67,6 +71,42 @@ class Wheel:
             if is_library_name(os.path.basename(name)) or self._is_binary(member)
         }
 
+    @cached_property
+    def stated_tags(self) -> list[str]:
+        """Those in its WHEEL file."""
+        return self._fields("WHEEL", "Tag")
+
+    @cached_property
+    def requires_python(self) -> str:
+        return ",".join(self._fields("METADATA", "Requires-Python"))
+
+    def allows_python(self, series: tuple[int, ...]) -> bool:
+        """Whether `Requires-Python` admits any release of it. Installers ignore a malformed one."""
+        if not self.requires_python:
+            return True
+        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+        try:
+            allowed = SpecifierSet(self.requires_python)
+        except InvalidSpecifier:
+            return True
+        return any(f"{series[0]}.{series[1]}.{micro}" in allowed for micro in range(_MICROS))
+
+    def is_cargo(self, name: str) -> bool:
+        """Whether it lies among copies of Python's own modules, in a folder that is no package.
+
+        Those are for freezing applications, and are not loaded from where they are installed.
+        """
+        return os.path.dirname(name) in self._cargo_folders
+
+    @cached_property
+    def _cargo_folders(self) -> set[str]:
+        parts = map(os.path.split, self.binaries)
+        standard = sys.stdlib_module_names
+        copies = Counter(top for top, name in parts if name.partition(".")[0] in standard)
+        many = (top for top, number in copies.items() if top and number >= _FEWEST_COPIES)
+        return {top for top in many if f"{top}/__init__.py" not in self.members}
+
     def destination(self, name: str, site: str, prefix: str) -> str:
         top, _, rest = name.partition("/")
         if not top.endswith(".data") or "/" not in rest:
@@ -75,6 +115,12 @@ class Wheel:
         if kind in _UNDER_PREFIX:
             return os.path.join(prefix, _UNDER_PREFIX[kind], rest)
         return f"{site}/{rest}"
+
+    def _fields(self, file: str, key: str) -> list[str]:
+        member = self.members.get(f"{self.info_folder}/{file}")
+        text = self.archive.read(member, _MAX_HEADERS).decode(errors="replace") if member else ""
+        headers = re.split(r"\r?\n\r?\n", text, maxsplit=1)[0]
+        return [value.strip() for value in re.findall(rf"(?im)^{key}:(.*)$", headers)]
 
     def _is_binary(self, member: Member) -> bool:
         return member.file_size >= _SMALLEST_BINARY and is_parsed(self.archive.read(member, 4))

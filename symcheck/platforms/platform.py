@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from symcheck.formats.header import Header, Processor
+from symcheck.formats.header import Processor
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.reader import Reader
@@ -42,7 +42,7 @@ class System(Protocol):
 
     @property
     def lacks_python(self) -> bool:
-        """Whether the interpreter is only imagined, and any name in its C API is taken to exist."""
+        """Whether the interpreter is only imagined."""
 
     def library_folders(self) -> list[str]:
         """Every folder in which the system keeps libraries, searched or not."""
@@ -167,5 +167,5 @@ class Platform(NamedTuple):
     static_tls_users: Callable[[Process], Collection[Loaded]]
     policies: "Callable[[PlatformTag], Sequence[WheelPolicy]]"  # for that processor, oldest first
     policy_for: "Callable[[PlatformTag], WheelPolicy | None]"
-    # A system for a wheel's libraries, from the host's, a header, the file names and the policy.
-    stand_in: Callable[[Any, Header, Sequence[Image], Collection[str], WheelPolicy | None], System]
+    # A system with just what the tag promises, and a Python that has the names that the test takes.
+    stand_in: "Callable[[FileTree, PlatformTag, Callable[[str], bool]], System]"

@@ -46,6 +46,7 @@ class Imports:
         self.modules: dict[str, Value] = control.unsettle({})  # sys.modules
         self.flags = RTLD_NOW
         self.is_brief = False  # a framework is followed only until its libraries are loaded
+        self.within: tuple[str, ...] = ()  # as in `Program`
         self._executed: dict[str, Module] = {}  # whatever has taken their place in sys.modules
         self._goal: tuple[str, str] | None = None  # the framework, and its last library
 
@@ -178,7 +179,7 @@ class Imports:
         return module
 
     def _top(self, name: str) -> Module:
-        if name in _PRESENT or self.absence.is_built_in(name):
+        if name in _PRESENT or self.absence.is_built_in(name) or self._is_passed_over(name):
             self.modules[name] = module = Module(name, origin=Origin.STANDARD)
             return module
         place = self.find(name)
@@ -192,6 +193,13 @@ class Imports:
             return self._start(name, place)
         doubt = self.absence.doubt_about_top(name, self.path)
         return self._missing(name, self._search_path(), doubt)
+
+    def _is_passed_over(self, name: str) -> bool:
+        """What is not followed is taken to be there, unless it may be optional, or be private."""
+        if not self.within or name in self.within:
+            return False
+        is_optional = self._control.is_expected(Raised(kinds_of("ModuleNotFoundError")))
+        return not (is_optional or name.startswith("_")) or bool(self.find(name))
 
     def _is_on_the_way(self, name: str) -> bool:
         """Another package prepares a framework's libraries only if a function asks for it."""

@@ -72,6 +72,7 @@ class Program(NamedTuple):
     script: str = ""
     module: str = ""
     code: str = ""  # as after `python -c`
+    within: tuple[str, ...] = ()  # if any, the only top-level modules that are followed
     recorded: tuple[OpenLibrary | LookUp, ...] = ()
     ended_by: tuple[str, ...] = ()  # the names of the recorded loads whose failure was not caught
     # Files that the loader takes and Python then refuses, each with Python's message.

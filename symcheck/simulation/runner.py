@@ -75,6 +75,7 @@ class Runner:
             evaluator = self._evaluator(
                 history, [*([] if is_safe else [folder]), *self._target.import_path.folders]
             )
+            evaluator.imports.within = program.within
             self._import(evaluator, (*first, program.module) if program.module else first)
             if program.script:
                 evaluator.run_script(program.script)

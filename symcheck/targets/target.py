@@ -31,6 +31,7 @@ class Target:
     variables: Mapping[str, str]
     shared_folders: tuple[str, ...]  # those that are nobody's project, such as the home folder
     named_gpus: Sequence[str] | None = None  # None stands for this machine's
+    stands_in_for: str = ""  # the Python and the platform, if this only has what tags promise
 
     @cached_property
     def gpus(self) -> Sequence[str]:

@@ -1,20 +1,18 @@
-"""The target as it would be with wheels installed, on the Python and machine that they are for."""
+"""The target as it would be with wheels installed, and whether their tags suit it."""
 
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.formats.header import Header
-from symcheck.formats.image import Image
 from symcheck.packages.distributions import Distribution
-from symcheck.packages.suffixes import suffix_of
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
 from symcheck.platforms.platform import Platform, WheelPolicy
-from symcheck.platforms.registry import platform_named
 from symcheck.targets.interpreter import Interpreter
 from symcheck.targets.target import Target
+
+_LAST_MINOR = 40
 
 
 def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False) -> Target:
@@ -52,7 +50,7 @@ def _files_of(distribution: Distribution) -> Iterator[str]:
 
 
 def suits_python(target: Target, tags: Tags) -> bool:
-    return tags.suit_python(_build_of(target.interpreter))
+    return tags.suit_python(build_of(target.interpreter))
 
 
 def suits_machine(target: Target, tags: Tags) -> bool:
@@ -64,39 +62,28 @@ def suits_machine(target: Target, tags: Tags) -> bool:
     return tags.is_for_any_machine or any(map(runs_here, tags.linux))
 
 
-def other_build(target: Target, tags: Tags) -> Build | None:
-    """The CPython to imagine, if the wheel is for one that the target is not."""
-    if suits_python(target, tags):
-        return None
-    if tags.stable_from:
-        return Build(tags.stable_from, "" if "abi3" in tags.abis else "t")
-    return next(iter(tags.builds), None)
+def oldest_builds(wheel: Wheel) -> list[Build]:
+    """The CPythons that it names; for the stable ABI, the oldest of each kind that takes it."""
+    tags, start = wheel.tags, wheel.tags.stable_from
+    if start is None:
+        return tags.builds
+    later = ((3, minor) for minor in range(start[1], _LAST_MINOR))
+    version = next(filter(wheel.allows_python, later), start)
+    flags = {"abi3": "m" if version < (3, 8) else "", "abi3t": "t"}
+    return [Build(version, flags[abi]) for abi in flags if abi in tags.abis]
 
 
-def on_python(target: Target, wheel: Wheel, build: Build | None = None) -> Target:
-    """With an imagined interpreter, whose suffixes are those in the wheel that it would import."""
-    build = build or _build_of(target.interpreter)
-    named = {".so", *map(suffix_of, wheel.binaries)}
-    suffixes = sorted(filter(build.imports, named), key=lambda suffix: (-len(suffix), suffix))
-    interpreter = target.interpreter._replace(
-        version=build.version, abi_flags=build.flags, suffixes=tuple(suffixes)
-    )
-    return replace(target, interpreter=interpreter, system=target.system.without_python())
-
-
-def on_machine(target: Target, wheel: Wheel, images: Sequence[Image], sample: Header) -> Target:
-    """With a stand-in for the system of the wheel's tag, made to fit those of its images.
-
-    `sample` is the header of any binary for that system.
-    """
-    tag = wheel.tags.linux[0]
-    platform = platform_named(tag.family)
-    names = set(map(os.path.basename, wheel.binaries))
-    system = platform.stand_in(
-        target.system, sample, images, names, usual_policy(platform, wheel.tags, tag.architecture)
-    )
-    target = on_python(target, wheel)
-    return replace(target, platform=platform, system=system, variables={}, named_gpus=())
+def admits_a_python(wheel: Wheel) -> bool:
+    """Whether its `Requires-Python` leaves any of the Pythons that its tags allow."""
+    tags = wheel.tags
+    every = [(2, 7), *((3, minor) for minor in range(_LAST_MINOR))]
+    if tags.builds:
+        allowed = [build.version for build in tags.builds]
+    elif tags.stable_from:
+        allowed = [series for series in every if series >= tags.stable_from]
+    else:
+        allowed = [series for series in every if tags.suit_python(Build(series, ""))]
+    return not allowed or any(map(wheel.allows_python, allowed))
 
 
 def usual_policy(platform: Platform, tags: Tags, architecture: str) -> WheelPolicy | None:
@@ -105,5 +92,5 @@ def usual_policy(platform: Platform, tags: Tags, architecture: str) -> WheelPoli
     return platform.policy_for(next((tag for tag in tags.linux if tag.libc), newest))
 
 
-def _build_of(interpreter: Interpreter) -> Build:
+def build_of(interpreter: Interpreter) -> Build:
     return Build(interpreter.version[:2], interpreter.abi_flags)

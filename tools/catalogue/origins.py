@@ -11,6 +11,8 @@ class Origin:
     # Projects, best first. Each version is read once, from the first project that has it.
     pip: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
+    # A pattern for the start of a conda package's build string.
+    conda_builds: str = ""
     # How many parts of a conda version are upstream's.
     conda_parts: int = 4
     # Conda archives can only be read from the start, so stop at the first match.
@@ -70,6 +72,14 @@ ORIGINS = {
         "2.7",
         r"^(bin/python\d\.\d+m?|lib/libpython\d\.\d+m?\.so\.1\.0)$",
         conda=("python",),
+        # PyPy, GraalPy, debug and free-threaded builds share the name `python`.
+        conda_builds=r"(?!.*(pypy|graalpy|debug|_cp\d+t$))",
+    ),
+    "cpython-t": Origin(
+        "3.13",
+        r"^(bin/python\d\.\d+t?|lib/libpython\d\.\d+t\.so\.1\.0)$",
+        conda=("python",),
+        conda_builds=r"(?!.*debug).*_cp\d+t$",
     ),
     "libstdc++": Origin(
         "0",

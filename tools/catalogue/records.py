@@ -61,7 +61,7 @@ class Keys:
                     yield unversioned, key
 
     def _is_kept(self, name: str) -> bool:
-        if self._package == "cpython":
+        if self._package.startswith("cpython"):
             return name.startswith(("Py", "_Py", "PY_"))
         if owner := OWNERS.get(self._package):
             scope = outermost(name)

@@ -18,8 +18,6 @@ from packaging.version import InvalidVersion, Version
 from tools.catalogue.origins import Origin
 
 TIMEOUT = 120
-# PyPy, GraalPy, debug and free-threaded builds share the name `python` on conda-forge.
-_OTHER_PYTHON_BUILD = re.compile(r"pypy|graalpy|debug|_cp\d+t$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def find_sources(origin: Origin) -> list[Source]:
             pip[version].append(project)
             pythons[version].update(filter(None, map(_python_of, wheels)))
     for project in origin.conda:
-        for full_version, archive in _conda_packages(project):
+        for full_version, archive in _conda_packages(project, origin.conda_builds):
             version = Version(".".join(full_version.split(".")[: origin.conda_parts]))
             archives.setdefault(version, archive)
             conda[version].append(f"{project}={full_version}")
@@ -82,20 +80,23 @@ def _index_url() -> str:
     return found[1].rstrip("/")
 
 
-def find_wheels(project: str) -> dict[Version, list[Archive]]:
-    """Each version's wheels for Linux on x86-64, the one to read first."""
+def project_files(project: str) -> list[Archive]:
     page = f"{_index_url()}/{project}/"
     request = Request(page, headers={"Accept": "application/vnd.pypi.simple.v1+json"})
     with urlopen(request, timeout=TIMEOUT) as response:
         files = json.load(response)["files"]
+    return [
+        Archive(one["filename"], urljoin(page, one["url"]), one["hashes"]["sha256"], one["size"])
+        for one in files
+    ]
+
+
+def find_wheels(project: str) -> dict[Version, list[Archive]]:
+    """Each version's wheels for Linux on x86-64, the one to read first."""
     wheels = defaultdict(list)
-    for file in files:
-        name = file["filename"]
-        if re.search(r"manylinux\w+_x86_64\.whl$", name):
-            archive = Archive(
-                name, urljoin(page, file["url"]), file["hashes"]["sha256"], file["size"]
-            )
-            wheels[parse_wheel_filename(name)[1]].append(archive)
+    for archive in project_files(project):
+        if re.search(r"manylinux\w+_x86_64\.whl$", archive.name):
+            wheels[parse_wheel_filename(archive.name)[1]].append(archive)
     return {v: sorted(found, key=_wheel_preference, reverse=True) for v, found in wheels.items()}
 
 
@@ -109,7 +110,7 @@ def _wheel_preference(wheel: Archive) -> tuple[bool, Version, str]:
     return not free_threaded, Version(_python_of(wheel) or "0"), wheel.name
 
 
-def _conda_packages(project: str) -> Iterator[tuple[str, Archive]]:
+def _conda_packages(project: str, pattern: str) -> Iterator[tuple[str, Archive]]:
     """One build of each version; zstd ones where possible, since bzip2 is ten times slower."""
     search = ["micromamba", "search", "--json", "--override-channels", "-c", "conda-forge"]
     found = json.loads(subprocess.check_output([*search, "--platform", "linux-64", project]))
@@ -117,7 +118,7 @@ def _conda_packages(project: str) -> Iterator[tuple[str, Archive]]:
         found["result"]["pkgs"],
         key=lambda build: (build["fn"].endswith(".conda"), build["build_number"], build["fn"]),
     )
-    best = {b["version"]: b for b in builds if not _OTHER_PYTHON_BUILD.search(b["build"])}
+    best = {b["version"]: b for b in builds if re.match(pattern, b["build"])}
     for version, build in best.items():
         try:
             if Version(version).is_prerelease:

@@ -9,9 +9,10 @@ from symcheck.evidence.wheel_case import WheelCase, evidently_supplies, framewor
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report import Fix, Severity
 from symcheck.report.details import DetailedFinding
 from symcheck.symbols import readable
+from symcheck.targets.wheels import suits_machine
 from symcheck.wording import listing, shell_path
 
 
@@ -19,7 +20,10 @@ def unchecked(
     case: WheelCase, libraries: Sequence[str], symbols: Sequence[str] = ()
 ) -> list[DetailedFinding]:
     """`libraries` are those that were not found; none if only symbols are missing."""
-    return [finding_of("library-not-found", found) for found in _warnings(case, libraries, symbols)]
+    # What is for another machine cannot simply be installed here, so nobody is at fault.
+    severity: Severity = "warning" if suits_machine(case.given, case.tags) else "note"
+    warnings = _warnings(case, libraries, symbols)
+    return [finding_of("library-not-found", one._replace(severity=severity)) for one in warnings]
 
 
 def _warnings(
@@ -31,6 +35,8 @@ def _warnings(
         for name in libraries
         if name not in expected and not case.platform.libraries.is_python(name)
     ]
+    if others and not _requirements_for(case, others):  # its tag promises nothing
+        expected, others = [*expected, *others], []
     if expected:
         fix = Fix("check it on a machine that has what its users are expected to have")
         yield _warning(f"not checked, for want of {listing(expected)}", expected, [], fix)
@@ -38,6 +44,7 @@ def _warnings(
         wanted = _requirements_for(case, others)
         folder = "dependencies"
         python = ["--only-binary=:all:", f"--python-version={case.target.interpreter.series}"]
+        python += [f"--platform={tag.tag}" for tag in case.tags.linux if tag.libc]
         python = python if case.target.system.lacks_python else []
         download = shlex.join(["python", "-m", "pip", "download", *python, "-d", folder, *wanted])
         options = f"$(printf ' --with=%s' {folder}/*.whl)"

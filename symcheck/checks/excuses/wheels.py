@@ -6,7 +6,9 @@ from dataclasses import replace
 from symcheck.checks.excuses.excuse import Excuse, excused
 from symcheck.checks.excuses.unchecked import unchecked
 from symcheck.checks.file import result_of
+from symcheck.evidence.suppliers import may_define
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.evidence.wheel_policy import libraries_to_ship
 from symcheck.formats.names import has_vendor_hash
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound, Unresolved, names_of
@@ -42,6 +44,11 @@ def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bo
         return False
     if case.absent_suppliers(name):
         return True
+    if case.target.stands_in_for and not case.ships(name):
+        if not case.promise:  # its users are left to have it
+            return True
+        if name in libraries_to_ship(case, case.promise):
+            return False
     if has_vendor_hash(name) and any(t.endswith(".libs") for t in case.folders_searched_for(name)):
         return False  # it was vendored, and then lost
     is_open = case.dependencies.absent or _lacks_framework(case, attempt)
@@ -62,7 +69,11 @@ def _may_rely_on_an_import(case: WheelCase, attempt: Attempt, result: DetailedRe
     errors = [finding for finding in result.findings if finding.severity == "error"]
     if any(f.confidence == "proven" or f.cause in _BEYOND_HELP for f in errors):
         return False
-    return bool(case.dependencies.absent) or _lacks_framework(case, attempt)
+    absent = (*case.dependencies.absent, *case.dependencies.absent_optional)
+    unsupplied = (
+        name for name in names_of(failures) if not any(may_define(r, name) for r in absent)
+    )
+    return _lacks_framework(case, attempt) or not any(unsupplied)
 
 
 def _without(attempt: Attempt, names: Collection[str]) -> Attempt:

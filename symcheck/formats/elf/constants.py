@@ -65,3 +65,8 @@ _MACHINES = {
 
 def machine(number: int) -> Machine:
     return _MACHINES.get(number) or Machine(f"machine {number}")
+
+
+def machine_number(architecture: str) -> int:
+    name = architecture.removesuffix("le")
+    return next(number for number, known in _MACHINES.items() if known.name == name)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from symcheck.formats.fatbin import DeviceCode
     from symcheck.host.sandbox import Sandbox
 
+_SMALLEST_PAGE = 4096
 # glibc: elf/dl-load.c, is_dst
 _TOKEN = r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))"
 
@@ -27,6 +28,15 @@ _TOKEN = r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))
 def expand_tokens(text: str, values: Mapping[str, str]) -> str:
     """Puts values for `$ORIGIN`, `$LIB` and `$PLATFORM`. A token that has none stays."""
     return re.sub(_TOKEN, lambda token: values.get(token[1] or token[2], token[0]), text)
+
+
+def _fit_pages(loads: Sequence[Segment], size: int) -> bool:
+    ends = (-(-(load.address + load.memory_size) // size) for load in loads)
+    are_apart = all(
+        end <= after.address // size for end, after in zip(ends, loads[1:], strict=False)
+    )
+    is_aligned = all((load.address - load.offset) % size == 0 for load in loads)
+    return is_aligned and (are_apart or all(load.alignment >= size for load in loads))
 
 
 @dataclass(eq=False, repr=False)
@@ -122,6 +132,14 @@ class ElfImage(Image):
         if stacks:
             return bool(stacks[-1].flags & elf.PF_X)
         return self.header.machine in (elf.EM_X86_64, elf.EM_386, elf.EM_ARM, elf.EM_S390)
+
+    @property
+    def largest_page(self) -> int:
+        """A segment's address and offset have to agree within a page, and no two may share one."""
+        loads, size = self.header.of_type(elf.PT_LOAD), super().largest_page
+        while size > _SMALLEST_PAGE and not _fit_pages(loads, size):
+            size //= 2
+        return size
 
     def has_flag(self, flag: int) -> bool:
         """Whether one of the DF_1_* flags is set."""

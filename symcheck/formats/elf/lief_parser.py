@@ -99,6 +99,8 @@ def _parse(source: str | bytes, *, dynamic: bool, count_by_hash: bool = False) -
 
 def _lacks_symbols(parsed: "lief.ELF.Binary") -> bool:
     """Without section headers LIEF guesses their number, and may stop at the last import."""
+    if _is_big_endian(parsed):
+        return False
     if table := parsed.gnu_hash:
         return max(table.buckets, default=0) >= max(len(parsed.dynamic_symbols), 1)
     return parsed.sysv_hash is not None and parsed.sysv_hash.nchain > len(parsed.dynamic_symbols)
@@ -127,6 +129,13 @@ def _require_all_relocations(tables: DynamicTables, word: int) -> None:
     plt = rows(elf.DT_JMPREL, elf.DT_PLTRELSZ, has_addend)
     if len(tables.data.types) < data or len(tables.plt.types) < plt:
         raise DamagedError("its relocations cannot all be read")
+
+
+def _is_big_endian(parsed: "lief.ELF.Binary") -> bool:
+    """LIEF leaves the words of such a file's hash tables unswapped, so they tell nothing."""
+    import lief
+
+    return parsed.header.identity_data == lief.ELF.Header.ELF_DATA.MSB
 
 
 def _is_64_bit(parsed: "lief.ELF.Binary") -> bool:
@@ -183,6 +192,8 @@ def _versions(parsed: "lief.ELF.Binary") -> dict[int, Version]:
 
 
 def _hashed(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
+    if _is_big_endian(parsed):
+        return list(range(parsed.gnu_hash.symbol_index if parsed.gnu_hash else 1, len(entries)))
     if table := parsed.gnu_hash:
         indexes = range(table.symbol_index, len(entries))
         return [index for index in indexes if table.check(gnu_hash(encode(entries[index].name)))]

@@ -57,6 +57,12 @@ def policy_for(platform: "PlatformTag") -> Policy | None:
     )
 
 
+def usual_policy(platform: "PlatformTag") -> Policy | None:
+    """Where the tag promises nothing, the newest policy says what is commonplace."""
+    newest = platform._replace(family="manylinux", libc=(99, 0))
+    return policy_for(platform if platform.libc else newest)
+
+
 def _three_part(policy: Policy) -> frozenset[str]:
     return frozenset(number for number in policy.versions.get("GLIBC", ()) if number.count(".") > 1)
 

@@ -133,7 +133,7 @@ class Relocator:
 
     def _is_excused(self, name: str) -> bool:
         system = self._system
-        if system.lacks_python and name.startswith(("Py", "_Py")):
+        if system.lacks_python and not system.stand_in and name.startswith(("Py", "_Py")):
             return True
         return system.is_musl and system.version >= (1, 2, 4) and name in LARGE_FILE_ALIASES
 

@@ -1,91 +1,124 @@
-"""A system that only stands in for the one that a wheel is for.
+"""A system that has just what a platform tag promises, and a Python known by its C API."""
 
-The stand-in answers to every library that the wheel does not hold, and has every symbol that such
-a library might have. What still fails is the wheel's own fault.
-"""
-
-import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import cast
+from functools import cache, partial
+from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
-from symcheck.formats.elf.image import ElfImage
-from symcheck.formats.elf.symbols import Relocations, Symbol
-from symcheck.formats.header import Header
-from symcheck.formats.image import Image
+from symcheck.formats.elf.imagined import Rule, imagined_header, imagined_image
+from symcheck.formats.elf.symbols import Reference
+from symcheck.host.files import FileTree
+from symcheck.host.machine import Machine
 from symcheck.loading.objects import BY_PATH, Loaded
-from symcheck.platforms.linux.process import LinuxProcess, TlsReserve
+from symcheck.platforms.linux.features import Feature
+from symcheck.platforms.linux.libraries import GLIBC
+from symcheck.platforms.linux.policy import Policy, usual_policy
+from symcheck.platforms.linux.process import LinuxProcess
+from symcheck.platforms.linux.static_tls import initial_reserve
 from symcheck.platforms.linux.system import LinuxSystem
-from symcheck.platforms.platform import WheelPolicy
 
-# Every symbol of these has a version, so a reference without one cannot be meant for them.
-_VERSIONED = r"ld-linux|ld64\.|lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+)\.so\."
-_NEWEST_MUSL, _NEWEST_GLIBC = (1, 2, 5), (2, 40)  # the last before executable stacks are refused
+if TYPE_CHECKING:
+    from symcheck.catalogue.queries import Catalogue
+    from symcheck.packages.tags import PlatformTag
+
+# A musllinux tag names a series, and the images that build for it have that one's last release.
+_LAST_MUSL: dict[tuple[int, ...], tuple[int, ...]] = {(1, 1): (1, 1, 24), (1, 2): (1, 2, 5)}
+_UNTAGGED_GLIBC = (2, 40)  # the last that grants an executable stack
+_FIRST_WITH_RELR = (2, 36)
+_LINKED_BY_PYTHON = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "libutil.so.1")
+# The policies list every loader as one; each processor has its own name for it.
+_LOADERS = (
+    *("ld-linux-x86-64.so.2", "ld-linux.so.2", "ld-linux-aarch64.so.1", "ld-linux-armhf.so.3"),
+    *("ld64.so.1", "ld64.so.2", "ld-linux-riscv64-lp64d.so.1", "ld-linux-loongarch-lp64d.so.1"),
+)
+# How the names start in the promised libraries that have no symbol versions, or only some.
+_UNVERSIONED = {
+    "libz": r"(in|de)flate|gz|z[Eclm]|crc32|adler32|(un)?compress|get_crc_table",
+    "libexpat": "XML_",
+    "libGL": "gl",
+    "libICE": "_?Ice",
+    "libSM": "_?Sm",
+    **dict.fromkeys(("libX11", "libXext", "libXrender"), "_?X|DPMS"),
+    **dict.fromkeys(("libglib-2.0", "libgobject-2.0", "libgthread-2.0"), "_?g(lib)?_"),
+    "libgcc_s": "_Unwind_|__(aeabi_|gnu_|[a-z]+[sdtx][ifc][a-z]*[234]?$)",
+    "libatomic": "__atomic_",
+}
 
 
 def stand_in_system(
-    host: LinuxSystem,
-    sample: Header,
-    images: Sequence[Image],
-    own_names: Collection[str],
-    policy: WheelPolicy | None,
-    *,
-    is_musl: bool,
+    tree: FileTree, tag: "PlatformTag", python_has: Callable[[str], bool], *, is_musl: bool
 ) -> LinuxSystem:
-    outside = {n for image in images for n in image.needed if os.path.basename(n) not in own_names}
-    header = cast(ElfHeader, sample)
-    main = Loaded(
-        "the system",
-        "",
-        _defining(_granted(images, outside, policy, is_musl), header),
-        BY_PATH,
-        None,
-        "/",
-    )
-    names = dict.fromkeys((*outside, host.loader_path), main)
-    roomy = TlsReserve(free=1 << 30, alignment=1 << 12, sure_alignment=1 << 12)
-    return replace(
-        host,
-        executable=header,
-        is_musl=is_musl,
-        version=_NEWEST_MUSL if is_musl else _NEWEST_GLIBC,
+    header = imagined_header(tag.processor)
+    version = _LAST_MUSL.get(tag.libc, tag.libc) if is_musl else tag.libc or _UNTAGGED_GLIBC
+    has_relr = not is_musl and version >= _FIRST_WITH_RELR
+    system = LinuxSystem(
+        tree,
+        Machine("", kernel=(99,)),
+        header,
+        f"ld-musl-{tag.architecture}.so.1" if is_musl else "ld.so",
+        is_musl,
+        version,
+        default_folders=(),
         lacks_python=True,
-        loader_content=b"",
-        stand_in=LinuxProcess((main,), {main: ()}, (main,), names, names, {}, tls=roomy),
+        loader_content=Feature.CHECKS_RELR_VERSION.value if has_relr else b"",
     )
+    rules = {"python": lambda reference: python_has(reference.name)} | dict(
+        _libraries(system, usual_policy(tag))
+    )
+    names = {name: _loaded(header, number, name, rules[name]) for number, name in enumerate(rules)}
+    objects = tuple(names.values())
+    linked = [system.loader_path] if is_musl else _LINKED_BY_PYTHON
+    scope = (names.pop("python"), *(names[name] for name in linked))
+    tls = initial_reserve((), system, {})._replace(
+        placed=frozenset(objects), doubtful=64, margin=64
+    )
+    edges = dict.fromkeys(objects, ())
+    process = LinuxProcess(objects, edges, scope, names, names, {}, tls=tls)
+    return replace(system, stand_in=process)
 
 
-def _defining(names: list[str], like: ElfHeader) -> ElfImage:
-    from symcheck.formats.elf.lief_parser import DynamicTables
-    from symcheck.formats.elf.listed_symbols import ListedSymbols
-
-    defined = [Symbol(name, elf.STB_GLOBAL, elf.STT_FUNC, 0, 1, 1, 1) for name in names]
-    none = Relocations((), ())
-    tables = DynamicTables((), {}, {}, defined, list(range(len(defined))), none, none)
-    return ElfImage(replace(like, identity=(0, 0), segments=()), (), {}, {}, ListedSymbols(tables))
+def _loaded(header: ElfHeader, number: int, name: str, has: Rule) -> Loaded:
+    image = imagined_image(replace(header, identity=(0, number)), name, has)
+    return Loaded(name, name, image, BY_PATH, None, "/")
 
 
-def _granted(
-    images: Sequence[Image], outside: set[str], policy: WheelPolicy | None, is_musl: bool
-) -> list[str]:
-    """The imported names that the machine may have."""
+def _libraries(system: LinuxSystem, policy: Policy | None) -> Iterator[tuple[str, Rule]]:
     from symcheck.catalogue.queries import Catalogue
 
-    imports = [one for image in images for one in image.required_imports()]
-    names = list(dict.fromkeys(one.name for one in imports))
-    if not all(policy and policy.has_library(name) for name in outside):
-        return names
-    versioned = {one.name for one in imports if one.library in outside}
-    has_plain_c = is_musl or not all(re.match(_VERSIONED, name) for name in outside)
+    promised = sorted(policy.libraries - {"libc.so"}) if policy else []
+    if system.is_musl:
+        yield system.loader_path, lambda reference: reference.name in _musl_exports()
+    else:
+        promised += [*_LINKED_BY_PYTHON, *_LOADERS, system.loader_path]
     catalogue = Catalogue()
+    for name in promised:
+        yield name, partial(_library_has, catalogue, system.version, name)
 
-    def may_have(name: str) -> bool:
-        if name in versioned or (has_plain_c and not name.startswith("_Z")):
-            return True
-        # A module need not link the parts of glibc that Python has loaded.
-        return bool(catalogue.symbol_versions("glibc", name))
 
-    return list(filter(may_have, names))
+def _library_has(
+    catalogue: "Catalogue", glibc: tuple[int, ...], library: str, reference: Reference
+) -> bool:
+    """A reference with a version was checked by the linker, and its version is by `wheel-tag`."""
+    if reference.library:
+        return reference.library == library
+    name, stem = reference.name, library.partition(".so")[0]
+    if stem in _UNVERSIONED:
+        return bool(re.match(_UNVERSIONED[stem], name))
+    if stem == "libstdc++":
+        return bool(catalogue.symbol_version("libstdc++", name))
+    since = (
+        None if name.startswith(("_Z", "Py", "_Py")) else catalogue.symbol_version("glibc", name)
+    )
+    if not since or tuple(map(int, re.findall(r"\d+", since))) > glibc:
+        return False
+    # glibc has moved functions between its parts, and Python has the usual ones loaded.
+    home = catalogue.library_of("glibc", name)
+    return home == library or (home in _LINKED_BY_PYTHON and bool(re.match(GLIBC.parts, library)))
+
+
+@cache
+def _musl_exports() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("musl_exports.txt").read_text().split())

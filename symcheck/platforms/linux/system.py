@@ -32,7 +32,7 @@ class LinuxSystem:
     version: tuple[int, ...]
     default_folders: tuple[str, ...]
     checks_machine_first: bool = False  # Debian's patch, which Ubuntu has too
-    lacks_python: bool = False  # a bare root, where any name in Python's C API is taken to exist
+    lacks_python: bool = False  # without a stand-in, any name in its C API is then taken to exist
     loader_content: bytes = b""
     stand_in: Process | None = None  # takes the place of any process that it would start
 
@@ -45,7 +45,7 @@ class LinuxSystem:
 
     @property
     def cpu_level(self) -> int:
-        return self.cpu.level
+        return 0 if self.stand_in else self.cpu.level
 
     @property
     def cpu_features(self) -> frozenset[str]:
@@ -53,6 +53,8 @@ class LinuxSystem:
         return self.machine.cpu_features if is_native else frozenset()
 
     def library_folders(self) -> list[str]:
+        if self.stand_in:
+            return []
         listed = map(os.path.dirname, self.cache.paths())
         return [*self.default_folders, *listed, *_LOCAL_FOLDERS]
 
@@ -83,7 +85,7 @@ class LinuxSystem:
     @property
     def lib_token(self) -> str:
         """What $LIB stands for: the first default folder, less its prefix."""
-        return self.default_folders[0].removeprefix("/usr/").strip("/")
+        return next(iter(self.default_folders), "lib").removeprefix("/usr/").strip("/")
 
     @cached_property
     def cpu(self) -> Cpu:
@@ -101,7 +103,7 @@ class LinuxSystem:
 
     @cached_property
     def cache(self) -> LibraryCache:
-        content = b"" if self.is_musl else self.tree.read_bytes("/etc/ld.so.cache")
+        content = b"" if self.is_musl or self.stand_in else self.tree.read_bytes("/etc/ld.so.cache")
         return LibraryCache(content, self.executable)
 
 

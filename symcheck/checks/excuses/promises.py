@@ -1,0 +1,29 @@
+"""On a stand-in, a member fails for a promise that the wheel breaks. That is told once."""
+
+from dataclasses import replace
+
+from symcheck.checks.excuses.excuse import Excuse, excused
+from symcheck.evidence.wheel_case import WheelCase
+from symcheck.evidence.wheel_modules import absent_from
+from symcheck.evidence.wheel_policy import libraries_to_ship
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.targets.wheels import build_of
+
+
+def without_broken_promises(case: WheelCase, result: DetailedResult) -> DetailedResult:
+    if not case.target.stands_in_for or result.verdict == "loads":
+        return result
+    told = [finding for finding in result.findings if _is_told_by_tag(case, finding)]
+    if not told:
+        return result
+    excuse = Excuse(dict.fromkeys(told), remark="see the wheel")
+    return replace(excused(result, excuse), is_echo=True)
+
+
+def _is_told_by_tag(case: WheelCase, finding: DetailedFinding) -> bool:
+    if finding.cause == "python-abi" and case.tags.builds:
+        absent = absent_from(case, build_of(case.target.interpreter))
+        return bool(finding.symbols) and all(symbol.name in absent for symbol in finding.symbols)
+    if finding.cause == "library-not-found" and finding.severity == "error" and case.promise:
+        return set(finding.libraries) <= set(libraries_to_ship(case, case.promise))
+    return False

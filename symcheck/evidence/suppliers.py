@@ -1,0 +1,34 @@
+"""Whether a requirement that is not installed would bring a symbol, judged by names alone."""
+
+import re
+from typing import TYPE_CHECKING
+
+from symcheck.evidence.known_libraries import known_library
+from symcheck.evidence.providers import family_of
+from symcheck.evidence.wheel_case import evidently_supplies, framework_required
+from symcheck.packages.distributions import canonical_name
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+_SHORTEST = 3
+
+
+def may_define(requirement: "Requirement", symbol: str) -> bool:
+    """As `arrow::` points to pyarrow, `MPI_` to mpi4py and `cblas_` to scipy-openblas64."""
+    if (framework := framework_required(requirement)) and framework.has_symbol(symbol):
+        return True
+    known = known_library(symbol)
+    if known and evidently_supplies(requirement, f"{known.stem}.so"):
+        return True
+    family = family_of(symbol)
+    prefixes = [family] if isinstance(family, str) else list(family[:1])
+    prefixes += [known.stem.removeprefix("lib")] if known else []
+    stems = {_stem(prefix.strip("_").lower()) for prefix in prefixes}
+    name = canonical_name(requirement.name)
+    words = set(map(_stem, (*name.split("-"), name.replace("-", "_"), name.replace("-", ""))))
+    return any(len(stem) >= _SHORTEST for stem in stems & words)
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"^(?:lib|py)|(?:4py|py|\d+)$", "", word)

@@ -1,0 +1,119 @@
+"""Which of a wheel's modules its users import. The evaluator then has only those to follow."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from symcheck.packages.wheel import Wheel
+
+_IMPORT = re.compile(
+    r"^(?P<indent>[ \t]*+)(?:from ++(?P<dots>\.*+)(?P<base>[\w.]*+) ++)?"
+    r"import ++(?P<names>\([^)]{0,2000}+|[^\n#]{0,2000}+)",
+    re.MULTILINE,
+)
+_NOT_FOR_USERS = r"_(?!_init__$)|tests?$|test_|testing$|conftest$|setup$|examples?$|docs?$|bench"
+_NOT_PYTHON = (".pyi", ".pyx", ".pxd", ".c", ".cpp")  # beside where a compiled module would be
+_NOT_LINUX = r"(?i)mac|osx|darwin|cocoa|(?<![a-z])win|bsd|sunos|aix|android|pypy"
+_MAX_SOURCE, _MAX_SOURCES = 1 << 20, 5000
+
+
+class WheelSources:
+    def __init__(self, wheel: Wheel) -> None:
+        self._wheel = wheel
+        places = {wheel.destination(name, "", "/-")[1:]: name for name in wheel.members}
+        paths = {path: name for path, name in places.items() if _module_of(path)}
+        self._files = {_module_of(p): n for p, n in paths.items() if p.endswith(".py")}
+        self._stubs = {_module_of(path) for path in paths if path.endswith(_NOT_PYTHON)}
+        built = (path for path in paths if path.endswith((".py", ".so", ".pyd")))
+        self._modules = set(map(_module_of, built))
+        self._folders = {parent for module in self._modules for parent in _parents(module)}
+        self.tops = tuple(sorted({module.partition(".")[0] for module in self._modules}))
+
+    @cached_property
+    def outermost(self) -> list[str]:
+        """Its public packages and modules that lie in no other but a namespace."""
+        return [
+            module
+            for module in sorted(self._files)
+            if self._files.keys().isdisjoint(_parents(module)) and _is_for_users(module)
+            if "." not in module or module in self._folders
+        ]
+
+    def doubtful_entries(self) -> list[str]:
+        """Public modules that seem to lead, by plain imports, to a compiled one that is not there.
+
+        One that other code imports under a condition, or names in a string, is a backend that is
+        chosen at run time, and need not work everywhere.
+        """
+        pending = [
+            module for module, plain in self._plain.items() if any(map(self._is_lost, plain))
+        ]
+        for module in pending:  # it grows as we go
+            pending += [
+                m for m, plain in self._plain.items() if module in plain and m not in pending
+            ]
+        entries = [m for m in pending if _is_for_users(m) and m not in self.outermost]
+        chosen = [module for module in entries if self._is_chosen(module)]
+        return [m for m in entries if not any(m == c or m.startswith(f"{c}.") for c in chosen)]
+
+    def _is_lost(self, module: str) -> bool:
+        package, _, name = module.rpartition(".")
+        is_compiled = module in self._stubs or bool(re.match("_[^_]", name))
+        is_absent = module not in self._modules and module not in self._folders
+        if not (is_compiled and is_absent and package in self._folders) or re.search(
+            _NOT_LINUX, name
+        ):
+            return False
+        # It may be a name in the package, and no module.
+        return not re.search(rf"\b{name} *[=:(]|\bas {name}\b", self._texts.get(package, ""))
+
+    def _is_chosen(self, module: str) -> bool:
+        last = re.escape(module.rpartition(".")[2])
+        quoted = re.compile(rf"""['".]{last}['"]""")
+        is_named = any(
+            quoted.search(text) for other, text in self._texts.items() if other != module
+        )
+        conditional = (name for other in self._texts for name in self._imports(other, plain=False))
+        return is_named or any(f"{name}.".startswith(f"{module}.") for name in conditional)
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        archive, members = self._wheel.archive, self._wheel.members
+        files = [item for item in self._files.items() if not re.search(r"\.tests?\.", item[0])]
+        return {
+            module: archive.read(members[name], _MAX_SOURCE).decode(errors="replace")
+            for module, name in files[:_MAX_SOURCES]
+        }
+
+    @cached_property
+    def _plain(self) -> dict[str, set[str]]:
+        return {module: set(self._imports(module, plain=True)) for module in self._texts}
+
+    def _imports(self, module: str, *, plain: bool) -> Iterator[str]:
+        """What its unindented imports may name, or else its indented ones."""
+        is_package = self._files[module].endswith("__init__.py")
+        parts = module.split(".") if is_package else module.split(".")[:-1]
+        for found in _IMPORT.finditer(self._texts[module]):
+            if plain is bool(found["indent"]):
+                continue
+            start = parts[: len(parts) - len(found["dots"]) + 1] if found["dots"] else []
+            base = ".".join(filter(None, (*start, found["base"])))
+            names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])
+            yield from filter(None, (base, *(f"{base}.{name}".lstrip(".") for name in names)))
+
+
+def _module_of(path: str) -> str:
+    """Empty for a file that could be no module."""
+    *folders, name = path.split("/")
+    parts = [*folders, name.partition(".")[0]]
+    is_importable = all(map(str.isidentifier, parts))
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts) if is_importable else ""
+
+
+def _parents(module: str) -> Iterator[str]:
+    while module := module.rpartition(".")[0]:
+        yield module
+
+
+def _is_for_users(module: str) -> bool:
+    return not any(re.match(_NOT_FOR_USERS, part) for part in module.split("."))

@@ -20,6 +20,7 @@ from symcheck.diagnosis.engine import finding_of, findings_at, offer, ranked
 from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.session import Session
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.evidence.wheel_modules import for_other_systems
 from symcheck.evidence.wheel_releases import releases_fitting
 from symcheck.formats.names import is_library_name
 from symcheck.formats.reader import Reader
@@ -93,7 +94,10 @@ def _case_for(given: Target, wheel: Wheel, options: Options) -> WheelCase:
 
 def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
     target = case.target
-    members = {path: name for name, path in case.paths.items() if is_library_name(name)}
+    foreign = for_other_systems(case) if case.is_for_linux else {}
+    members = {
+        p: name for name, p in case.paths.items() if is_library_name(name) and name not in foreign
+    }
     files = shared_objects(target, dict.fromkeys(members), errors)
     if case.can_be_loaded:
         results = _load(case, files, options, errors)

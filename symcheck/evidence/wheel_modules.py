@@ -7,7 +7,7 @@ import stat
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.kinds import Format, identify
 from symcheck.packages.entry_points import expected_entries, has_entry_point, module_name
-from symcheck.packages.suffixes import cpython_suffix, import_suffix, python_tag_of
+from symcheck.packages.suffixes import cpython_suffix, import_suffix, python_tag_of, suffix_of
 from symcheck.packages.tags import Build
 from symcheck.targets.c_api import is_some_pythons, python_exports
 
@@ -65,7 +65,8 @@ def for_other_systems(case: WheelCase) -> dict[str, bool]:
         return os.path.join(os.path.dirname(member), os.path.basename(member).partition(".")[0])
 
     def is_foreign(member: str) -> bool:
-        if not member.endswith((".pyd", ".so")) or member in case.headers:
+        is_tried = suffix_of(member) in case.target.interpreter.suffixes  # its load will tell
+        if not member.endswith((".pyd", ".so")) or member in case.headers or is_tried:
             return False
         start = case.wheel.archive.read(case.wheel.members[member], 8)
         return identify(stat.S_IFREG, start) in (Format.PE, Format.MACH_O)

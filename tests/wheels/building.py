@@ -34,10 +34,13 @@ def library(shop, name, *flags, defines="helper", uses=()):
     return shop.library(name, source, f"-Wl,-soname,{os.path.basename(name)}", *flags)
 
 
-def pack(shop, members, *, name="demo", version="1.0", tags=MANYLINUX, requires=()):
+def pack(
+    shop, members, *, name="demo", version="1.0", tags=MANYLINUX, requires=(), requires_python=""
+):
     """A member's content is a path, or text."""
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     lines += [f"Requires-Dist: {requirement}" for requirement in requires]
+    lines += [f"Requires-Python: {requires_python}"] if requires_python else []
     info = f"{name}-{version}.dist-info"
     members = {
         **members,
@@ -60,7 +63,8 @@ def install(env, *wheels):
 
 
 def found(report):
-    return [(finding.severity, finding.cause) for finding in report.findings]
+    """Without the note that every wheel with a plain `linux` tag gets."""
+    return [(f.severity, f.cause) for f in report.findings if "PyPI" not in f.message]
 
 
 def verdicts(report):

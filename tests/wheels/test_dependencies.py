@@ -104,7 +104,7 @@ def test_an_absent_requirement_that_supplies_nothing_is_not_mentioned(shop, env)
         ("{build}", False, UNDECLARED),
         ("{build}", True, UNDECLARED),
         ("build", True, UNDECLARED),
-        ("{build}:$ORIGIN", True, []),
+        ("{build}:$ORIGIN", True, [("note", "undeclared-dependency")]),
         (None, False, UNDECLARED),
         (None, True, UNDECLARED),
     ],

@@ -72,16 +72,16 @@ def test_a_symbol_that_only_some_builds_of_a_library_export(shop):
         (f"{OURS}-{PLATFORM}", [f"ext{SUFFIX}", "ext.cpython-38-x86_64-linux-gnu.so"], []),
         (f"{OURS}-{PLATFORM}", ["ext.cpython-38-x86_64-linux-gnu.so"], [BROKEN]),
         (f"{OURS}-{PLATFORM}", [f"ext{SUFFIX.replace('x86_64', 'aarch64')}"], [BROKEN]),
-        (f"cp38-cp38-{PLATFORM}", ["ext.cpython-38-x86_64-linux-gnu.so"], [SKIPPED]),
-        (f"cp38-cp38-{PLATFORM}", [f"ext{SUFFIX}"], [BROKEN, SKIPPED]),
-        (f"cp313-cp313t-{PLATFORM}", ["ext.cpython-313-x86_64-linux-gnu.so"], [BROKEN, SKIPPED]),
+        (f"cp38-cp38-{PLATFORM}", ["ext.cpython-38-x86_64-linux-gnu.so"], []),
+        (f"cp38-cp38-{PLATFORM}", [f"ext{SUFFIX}"], [BROKEN]),
+        (f"cp313-cp313t-{PLATFORM}", ["ext.cpython-313-x86_64-linux-gnu.so"], [BROKEN]),
         (f"cp39-abi3-{PLATFORM}", ["ext.abi3.so"], []),
         (f"cp39-abi3-{PLATFORM}", [f"ext{SUFFIX}"], [BROKEN]),
         (f"py3-none-{PLATFORM}", ["ext.so"], []),
         (f"py3-none-{PLATFORM}", [f"ext{SUFFIX}"], [BROKEN]),
         ("py3-none-any", ["ext.so"], [BROKEN]),
-        (f"{OURS}-manylinux_2_17_aarch64", ["ext.so"], [BROKEN, SKIPPED]),
-        (f"{OURS}-musllinux_1_2_x86_64", ["ext.so"], [BROKEN, SKIPPED]),
+        (f"{OURS}-manylinux_2_17_aarch64", ["ext.so"], [BROKEN]),
+        (f"{OURS}-musllinux_1_2_x86_64", ["ext.so"], [BROKEN]),
         (f"{OURS}-macosx_11_0_arm64", ["ext.so"], [BROKEN, SKIPPED]),
         (f"{OURS}-macosx_11_0_arm64", [], [SKIPPED]),
         (f"pp310-pypy310_pp73-{PLATFORM}", ["ext.pypy310-pp73-x86_64-linux-gnu.so"], [SKIPPED]),
@@ -97,9 +97,9 @@ def test_names_and_platforms(shop, tags, names, expected):
 @pytest.mark.parametrize(
     ("compiler", "platform", "expected"),
     [
-        ("aarch64-linux-gnu-gcc", "manylinux_2_17_aarch64", [BROKEN, SKIPPED]),
-        ("aarch64-linux-gnu-gcc", "manylinux_2_28_aarch64", [SKIPPED]),
-        ("musl-gcc", "musllinux_1_2_x86_64", [SKIPPED]),
+        ("aarch64-linux-gnu-gcc", "manylinux_2_17_aarch64", [BROKEN]),
+        ("aarch64-linux-gnu-gcc", "manylinux_2_28_aarch64", []),
+        ("musl-gcc", "musllinux_1_2_x86_64", []),
     ],
 )
 def test_another_machines_wheel_is_still_held_to_its_policy(shop, compiler, platform, expected):
@@ -107,7 +107,7 @@ def test_another_machines_wheel_is_still_held_to_its_policy(shop, compiler, plat
     built = module(shop, "ext.so", uses=["getrandom"], compiler=compiler)
     report = check(shop, f"{OURS}-{platform}", {"demo/ext.so": built})
     assert found(report) == expected
-    assert set(verdicts(report).values()) == {"unknown"}
+    assert set(verdicts(report).values()) == {"loads"}
 
 
 @pytest.mark.parametrize(
@@ -127,8 +127,8 @@ def test_another_machines_wheel_is_held_to_itself(shop, compiler, platform, flag
     own = shop.library("libown.so", "void _Z3ownv(void) {}", compiler=compiler)
     built = module(shop, "ext.so", *flags, uses=["_Z3ownv", "puts", "cos"], compiler=compiler)
     report = check(shop, f"{OURS}-{platform}", {"demo/ext.so": built, "demo/libown.so": own})
-    assert found(report) == [("error", cause)] * bool(cause) + [SKIPPED]
-    assert verdicts(report)["ext.so"] == ("fails" if cause else "unknown")
+    assert found(report) == [("error", cause)] * bool(cause)
+    assert verdicts(report)["ext.so"] == ("fails" if cause else "loads")
 
 
 def test_a_helper_for_another_machine_is_only_noted(shop):
@@ -140,16 +140,16 @@ def test_a_helper_for_another_machine_is_only_noted(shop):
     assert found(check(shop, f"{OURS}-{PLATFORM}", members)) == [("note", "wheel-tag")]
 
 
-def test_another_pythons_wheel_is_loaded_as_far_as_it_can_be(shop):
+def test_another_pythons_wheel_is_held_to_that_pythons_api(shop):
     def checked(*uses):
         return check(
             shop, f"cp38-cp38-{PLATFORM}", {"demo/ext.so": module(shop, "ext.so", uses=uses)}
         )
 
     report = checked("PyUnicode_AsUnicode")  # gone in 3.12
-    assert (found(report), verdicts(report)["ext.so"]) == ([SKIPPED], "unknown")
+    assert (found(report), verdicts(report)["ext.so"]) == ([], "loads")
     assert verdicts(checked("forgotten"))["ext.so"] == "fails"
-    assert found(checked("PyModule_AddObjectRef")) == [BROKEN, SKIPPED]  # new in 3.10
+    assert found(checked("PyModule_AddObjectRef")) == [BROKEN]  # new in 3.10
 
 
 @pytest.mark.parametrize(
@@ -167,11 +167,6 @@ def test_a_link_to_libpython(shop):
     built = module(shop, "ext.so", "-Wl,--no-as-needed", library(shop, f"lib{name}.so.1.0"))
     (finding,) = check(shop, f"{OURS}-{PLATFORM}", {"demo/ext.so": built}).results[-1].findings
     assert (finding.cause, finding.fix.remove_flags) == ("wheel-tag", (f"-l{name}",))
-
-
-def test_a_processor_level_above_the_baseline(shop):
-    built = module(shop, "ext.so", "-Wl,-z,x86-64-v2")
-    assert found(check(shop, f"{OURS}-{PLATFORM}", {"demo/ext.so": built})) == [BROKEN]
 
 
 @pytest.mark.parametrize(

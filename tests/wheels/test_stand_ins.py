@@ -1,0 +1,348 @@
+"""A wheel for another Python or machine is judged against a stand-in for its tags."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
+from typing import NamedTuple
+
+import pytest
+
+import symcheck
+from symcheck.formats.reader import Reader
+from symcheck.packages.tags import Build
+from tests.toolchain import require
+from tests.wheels.building import MACHINE, SUFFIX, found, library, module, pack, verdicts
+
+pytestmark = pytest.mark.skipif(MACHINE != "x86_64", reason="the compilers here are x86-64's")
+
+
+class Kind(NamedTuple):
+    compiler: str
+    platform: str
+    triplet: str
+    python: str = "cp312"
+
+    def wheel(self, shop, members, **options):
+        tags = options.pop("tags", f"{self.python.rstrip('t')}-{self.python}")
+        members = {"demo/__init__.py": "from . import _core", **members}
+        return pack(shop, members, tags=f"{tags}-{self.platform}", **options)
+
+    def core(self, shop, *flags, name="_core", suffix=None, **options):
+        require(self.compiler)
+        suffix = suffix or f".cpython-{self.python[2:]}-{self.triplet}.so"
+        built = module(shop, f"{name}{suffix}", *flags, compiler=self.compiler, **options)
+        return {f"demo/{name}{suffix}": built}
+
+    def check(self, shop, *flags, uses=(), **options):
+        return symcheck.check(self.wheel(shop, self.core(shop, *flags, uses=uses), **options))
+
+
+X86 = Kind("gcc", "manylinux_2_34_x86_64", "x86_64-linux-gnu")
+ARM = Kind("aarch64-linux-gnu-gcc", "manylinux_2_34_aarch64", "aarch64-linux-gnu")
+MUSL = Kind("musl-gcc", "musllinux_1_2_x86_64", "x86_64-linux-musl")
+I686 = Kind("i686-linux-gnu-gcc", "manylinux_2_34_i686", "i386-linux-gnu")
+HERE = X86._replace(python="cp{}{}".format(*sys.version_info))
+every_kind = pytest.mark.parametrize("kind", [X86, ARM, MUSL, I686, HERE], ids=str)
+
+
+def outcome(report):
+    return report.results[-1].verdict, found(report)
+
+
+@every_kind
+def test_a_sound_wheel_loads(shop, kind):
+    report = kind.check(shop, uses=["puts", "cos", "PyLong_FromLong"])
+    assert outcome(report) == ("loads", [])
+    stand_in = () if kind is HERE else (f"a stand-in for CPython 3.12 on {kind.platform}",)
+    assert {result.assumes for result in report.results} == {stand_in}
+
+
+@every_kind
+@pytest.mark.parametrize("requires", [[], ["requests-of-nobody"]])
+def test_a_source_left_out_of_the_link(shop, kind, requires):
+    report = kind.check(shop, uses=["demo_solve"], requires=requires)
+    assert outcome(report) == ("fails", [("error", "unresolved-symbol")])
+
+
+@pytest.mark.parametrize(
+    ("symbol", "requirement"),
+    [
+        ("_ZN5arrow5Table4MakeEv", "pyarrow"),
+        ("MPI_Init", "mpi4py"),
+        ("cblas_dgemm", "scipy-openblas32"),
+        ("meshlib_open", "meshlib"),
+    ],
+)
+def test_a_requirement_that_would_supply_the_symbol(shop, symbol, requirement):
+    report = ARM.check(shop, uses=[symbol], requires=[requirement])
+    assert outcome(report) == ("unknown", [("note", "library-not-found")])
+    assert not ARM.check(shop, uses=[symbol, "demo_solve"], requires=[requirement]).ok
+
+
+@every_kind
+def test_a_wheel_without_its_extension(shop, kind):
+    report = symcheck.check(kind.wheel(shop, {}))
+    assert outcome(report) == ("fails", [("error", "module-not-found")])
+    assert "`demo._core`" in report.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("sources", "is_sound"),
+    [
+        ({"__init__": "from . import _core, _other"}, False),
+        ({"__init__": "import numpy\nfrom .sub import f", "sub": "from ._other import f"}, False),
+        ({"fast": "from . import _other"}, False),
+        ({"fast": "from ._impl import f", "_impl": "from demo._other import f"}, False),
+        ({"__init__": "import _demo"}, False),
+        (
+            {"__init__": "import ctypes, os\nctypes.CDLL(os.path.dirname(__file__) + '/x.so')"},
+            False,
+        ),
+        ({"__init__": "try:\n    from . import _other\nexcept ImportError:\n    pass"}, True),
+        ({"__init__": "import sys\nif sys.platform == 'win32':\n    from . import _other"}, True),
+        (
+            {"__init__": "try:\n import winreg\nexcept Exception:\n pass\nelse:\n import demo._x"},
+            True,
+        ),
+        ({"__init__": "import numpy, _socket"}, True),
+        ({"__init__": "BACKENDS = ['demo.slow']", "slow": "from . import _other"}, True),
+        ({"__init__": "def f():\n    from . import slow", "slow": "from . import _other"}, True),
+        ({"_private": "from . import _other"}, True),
+        ({"gui": "from . import _macosx"}, True),
+    ],
+)
+def test_one_of_several_extensions(shop, sources, is_sound):
+    members = {f"demo/{name}.py": text for name, text in sources.items()}
+    report = symcheck.check(ARM.wheel(shop, ARM.core(shop) | members))
+    broken = ("fails", [("error", "module-not-found")])
+    assert outcome(report) == (("loads", []) if is_sound else broken)
+
+
+def test_the_rest_of_a_package_may_come_with_its_kin(shop):
+    assert outcome(symcheck.check(ARM.wheel(shop, {}, requires=["demo-core"]))) == ("loads", [])
+
+
+def test_a_function_that_only_glibc_has(shop):
+    assert outcome(X86.check(shop, uses=["backtrace"])) == ("loads", [])
+    report = MUSL.check(shop, uses=["backtrace"])
+    assert outcome(report) == ("fails", [("error", "libc-mismatch")])
+    assert "backtrace: symbol not found" in report.results[-1].loader_error
+
+
+def test_our_list_has_all_that_the_real_musl_exports(shop):
+    require("musl-gcc")
+    listed = shop.run("nm", "-Dj", "--defined-only", "/lib/ld-musl-x86_64.so.1").split()
+    assert outcome(MUSL.check(shop, "-nostartfiles", uses=listed)) == ("loads", [])
+
+
+@pytest.mark.parametrize(
+    ("python", "function", "exists"),
+    [
+        ("cp313t", "_Py_MergeZeroLocalRefcount", True),
+        ("cp313", "_Py_MergeZeroLocalRefcount", False),
+        ("cp314t", "PyType_GetBaseByToken", True),
+        ("cp313t", "PyType_GetBaseByToken", False),
+        ("cp314t", "_PyLong_NumBits", True),
+        ("cp314t", "PyEval_CallObjectWithKeywords", True),
+        ("cp314t", "_PyUnicode_Ready", False),
+        ("cp315t", "_Py_DecRefShared", True),
+        ("cp315t", "_PyUnicode_Ready", False),
+    ],
+)
+def test_the_c_api_of_that_very_build(shop, python, function, exists):
+    report = ARM._replace(python=python).check(shop, uses=[function])
+    assert outcome(report) == (("loads", []) if exists else ("fails", [("error", "wheel-tag")]))
+
+
+def test_a_python_that_the_catalogue_does_not_know(shop):
+    report = ARM._replace(python="cp399").check(shop, uses=["PyFuture_Thing"])
+    assert outcome(report) == ("unknown", [("note", "wheel-tag")])
+
+
+@pytest.mark.parametrize(
+    ("tags", "suffix", "is_seen"),
+    [
+        ("cp310-abi3", ".abi3.so", True),
+        ("cp310-abi3", ".abi3t.so", False),
+        ("cp310-abi3", ".abi3-aarch64-linux-gnu.so", False),
+        ("cp315-abi3", ".abi3-aarch64-linux-gnu.so", True),
+        ("cp315-abi3", ".abi3-x86_64-linux-gnu.so", False),
+        ("cp315-abi3", ".abi3t.so", True),
+        ("cp315-abi3.abi3t", ".abi3t.so", True),
+        ("cp315-abi3.abi3t", ".abi3.so", False),
+        ("cp314-cp314", ".abi3t.so", False),
+        ("cp314-cp314t", ".abi3t.so", False),
+        ("cp314-cp314t", ".abi3.so", True),
+        ("cp315-cp315", ".abi3t-aarch64-linux-gnu.so", True),
+        ("cp315-cp315t", ".abi3.so", False),
+    ],
+)
+def test_suffixes(shop, tags, suffix, is_seen):
+    report = symcheck.check(ARM.wheel(shop, ARM.core(shop, suffix=suffix), tags=tags))
+    assert outcome(report) == (("loads", []) if is_seen else ("fails", [("error", "wheel-tag")]))
+
+
+def test_the_suffixes_are_those_of_the_real_python():
+    script = "import importlib.machinery as m, json; print(json.dumps(m.EXTENSION_SUFFIXES))"
+    real = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    assert list(Build(sys.version_info[:2], sys.abiflags).suffixes(X86.triplet)) == real
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("_core.cp312-win_amd64.pyd", b"MZ"), ("_core.cpython-312-darwin.so", b"\xcf\xfa\xed\xfe")],
+)
+@pytest.mark.parametrize("tags", ["cp312-cp312-manylinux_2_28_aarch64", "py3-none-any"])
+def test_a_module_for_another_system(shop, name, start, tags):
+    members = {"demo/__init__.py": "from . import _core", f"demo/{name}": start + bytes(200)}
+    report = symcheck.check(pack(shop, members, tags=tags))
+    assert report.results[-1].verdict == "fails"
+    assert [(f.severity, f.cause) for f in report.results[-1].findings] == [("error", "wheel-tag")]
+    assert symcheck.check(pack(shop, members | {"demo/_core.py": ""}, tags=tags)).ok
+
+
+@pytest.mark.parametrize(
+    ("platform", "agrees"),
+    [("manylinux2014_aarch64", True), ("manylinux_2_28_aarch64", False), ("linux_aarch64", False)],
+)
+def test_the_tag_in_the_wheel_file(shop, platform, agrees):
+    kind = ARM._replace(platform=platform)
+    wheel = kind.wheel(shop, kind.core(shop))
+    renamed = wheel.rename(wheel.with_name(wheel.name.replace(platform, "manylinux_2_17_aarch64")))
+    assert found(symcheck.check(renamed)) == ([] if agrees else [("error", "wheel-tag")])
+
+
+@pytest.mark.parametrize(
+    ("tags", "required", "is_sound"),
+    [
+        ("cp312-cp312", ">=3.13", False),
+        ("cp312-cp312", ">=3.9,!=3.12.*", False),
+        ("cp312-cp312", ">=3.12.4", True),
+        ("cp312-cp312", "three", True),
+        ("cp39-abi3", ">=3.13", True),
+        ("cp39-abi3", "<3.9", False),
+        ("py3-none", "<3", False),
+    ],
+)
+def test_requires_python(shop, tags, required, is_sound):
+    members = ARM.core(shop, suffix=".so")
+    report = symcheck.check(ARM.wheel(shop, members, tags=tags, requires_python=required))
+    assert found(report) == ([] if is_sound else [("error", "wheel-tag")])
+
+
+@pytest.mark.parametrize(("size", "fits"), [(4096, False), (16384, False), (65536, True)])
+def test_page_size(shop, size, fits):
+    flag = f"-Wl,-z,max-page-size={size}"
+    assert outcome(ARM.check(shop, flag)) == ("loads", [] if fits else [("warning", "page-size")])
+    assert found(X86.check(shop, flag)) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("from . import _core", [("warning", "cpu-level")]),
+        ("import cpuinfo\nif cpuinfo.is_new():\n    from . import _core", []),
+    ],
+)
+def test_a_processor_level_above_the_baseline(shop, source, expected):
+    members = X86.core(shop, "-Wl,-z,x86-64-v3") | {"demo/__init__.py": source}
+    assert outcome(symcheck.check(X86.wheel(shop, members))) == ("loads", expected)
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("$ORIGIN:", "the working directory"),
+        ("lib", "the working directory"),
+        ("/home/builder/work/lib", "the machine that built it"),
+        ("$ORIGIN/../demo.libs:/usr/lib64", None),
+    ],
+)
+def test_search_paths_that_are_noted(shop, entry, words):
+    report = ARM.check(shop, f"-Wl,-rpath,{entry}")
+    assert outcome(report) == ("loads", [("note", "undeclared-dependency")] if words else [])
+    assert not words or words in report.findings[0].message
+
+
+def test_packed_relocations_under_a_tag_that_is_new_enough(shop):
+    flags = ("-Wl,-z,pack-relative-relocs",)
+    new = HERE._replace(platform="manylinux_2_99_x86_64")
+    assert outcome(new.check(shop, *flags, uses=["puts"])) == ("loads", [])
+    assert not X86.check(shop, *flags, uses=["puts"]).ok
+
+
+@pytest.mark.parametrize("kind", [X86, ARM, MUSL], ids=str)
+def test_a_library_that_the_tag_does_not_promise(shop, kind):
+    require(kind.compiler)
+    outside = shop.library(
+        "liblzma.so.5", "void lzma_end(void) {}", "-Wl,-soname,liblzma.so.5", compiler=kind.compiler
+    )
+    wheel = kind.wheel(shop, kind.core(shop, outside, uses=["lzma_end"]))
+    assert outcome(symcheck.check(wheel)) == ("fails", [("error", "wheel-tag")])
+    excused = symcheck.check(wheel, exclude="liblzma.so.5")
+    assert (excused.ok, excused.results[-1].verdict) == (True, "unknown")
+
+
+def test_a_plain_linux_tag_promises_nothing(shop):
+    kind = ARM._replace(platform="linux_aarch64")
+    require(kind.compiler)
+    outside = shop.library(
+        "libx.so", "void x(void) {}", "-Wl,-soname,libx.so", compiler=kind.compiler
+    )
+    report = kind.check(shop, outside, uses=["x"])
+    assert outcome(report) == ("unknown", [("note", "library-not-found")])
+    assert report.findings[-1].message == "PyPI does not take the tag `linux_aarch64`"
+
+
+def test_a_module_for_a_finder_of_the_packages_own(shop):
+    members = HERE.core(shop, suffix=f".mpich{SUFFIX}") | {"demo/__init__.py": ""}
+    assert outcome(symcheck.check(HERE.wheel(shop, members))) == ("loads", [])
+
+
+@pytest.mark.parametrize(("function", "is_preloaded"), [("malloc", True), ("other", False)])
+def test_an_allocator_is_only_ever_preloaded(shop, function, is_preloaded):
+    source = f"__thread char pool[9000]; void *{function}(unsigned long n) {{ return pool; }}"
+    members = {"demo/libheap.so": shop.library("libheap.so", source, "-ftls-model=initial-exec")}
+    report = symcheck.check(HERE.wheel(shop, HERE.core(shop) | members))
+    assert found(report) == ([] if is_preloaded else [("error", "static-tls")])
+
+
+@pytest.mark.parametrize("is_package", [False, True])
+def test_copies_of_pythons_own_modules_are_cargo(shop, is_package):
+    names = sorted(sys.stdlib_module_names)[10:22]
+    copy = module(shop, "copy.so", uses=["absent_everywhere"])
+    members = {f"frozen/{name}{SUFFIX}": copy for name in names}
+    members |= {"frozen/__init__.py": ""} if is_package else {}
+    assert symcheck.check(HERE.wheel(shop, HERE.core(shop) | members)).ok != is_package
+
+
+def test_extras_are_compared_in_their_normal_form(shop):
+    env = shop.environment()
+    helper = library(shop, f"{env.site}/deep/libhelper.so".removeprefix(f"{shop.root}/"))
+    env.register("deep", "1", [helper])
+    env.register("middle", "1", requires=['deep; extra == "fast-math"'])
+    members = HERE.core(shop, helper, "-Wl,-rpath,$ORIGIN/../deep", uses=["helper"])
+    wheel = HERE.wheel(shop, members, requires=["middle[Fast_Math]"])
+    assert outcome(symcheck.check(wheel, env.python)) == ("loads", [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "uses"), [("boot_My__XS", "Perl_croak"), ("luaopen_x", "lua_gettop")]
+)
+def test_a_plugin_for_another_program(shop, entry, uses):
+    report = symcheck.check(library(shop, "XS.so", defines=entry, uses=[uses]))
+    assert (verdicts(report), found(report)) == (
+        {"XS.so": "unknown"},
+        [("note", "unresolved-symbol")],
+    )
+    assert not symcheck.check(library(shop, "embeds.so", uses=[uses])).ok
+
+
+def test_a_big_endian_file_is_read(shop):
+    require("aarch64-linux-gnu-gcc")
+    flags = ("-mbig-endian", "-nostdlib", "-Wl,--hash-style=gnu")
+    path = module(shop, "big.so", *flags, compiler="aarch64-linux-gnu-gcc")
+    with closing(Reader()) as reader:
+        assert reader.read(os.fspath(path)).exports.defines("PyInit_big")

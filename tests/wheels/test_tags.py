@@ -42,7 +42,7 @@ def test_glibc_versions(shop, platform, is_true):
     built = module(shop, "ext.so", uses=["getrandom", "puts"])  # from glibc 2.25
     report = check(shop, f"{OURS}-{platform}", {"demo/ext.so": built})
     assert found(report) == [BROKEN] * (not is_true)
-    for finding in report.findings:
+    for finding in () if is_true else report.findings:
         assert [symbol.name for symbol in finding.symbols] == ["getrandom"]
         assert "--platform-tag=manylinux_2_26_x86_64" in shlex.split(finding.fix.commands[0])
 

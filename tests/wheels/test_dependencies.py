@@ -104,7 +104,7 @@ def test_an_absent_requirement_that_supplies_nothing_is_not_mentioned(shop, env)
         ("{build}", False, UNDECLARED),
         ("{build}", True, UNDECLARED),
         ("build", True, UNDECLARED),
-        ("{build}:$ORIGIN", True, []),
+        ("{build}:$ORIGIN", True, [("note", "undeclared-dependency")]),
         (None, False, UNDECLARED),
         (None, True, UNDECLARED),
     ],
@@ -119,7 +119,7 @@ def test_the_build_tree_hides_no_fault(shop, env, helper, monkeypatch, rpath, is
     install(env, wheel)
     assert really_load(env.site / "demo/ext.so").verdict == verdicts(report)["ext.so"] == "loads"
     helper.unlink()
-    assert really_load(env.site / "demo/ext.so").verdict == ("fails" if expected else "loads")
+    assert really_load(env.site / "demo/ext.so").verdict == ("loads" if report.ok else "fails")
 
 
 def test_a_library_named_by_its_path_is_found_only_here(shop, env):

@@ -36,6 +36,8 @@ def check(
     jobs: int | None = None,
     strict: bool = False,
     since: Path | None = None,
+    platform: str | None = None,
+    python_version: str | None = None,
 ) -> Report:
     """Check scripts, notebooks, shared objects, folders, wheels or packages, and run none.
 
@@ -43,6 +45,7 @@ def check(
     names what is imported first: by default the file's evident framework, and `[]` for nothing.
     `with_wheels` count as installed, and `exclude` names libraries that a wheel may leave out.
     `since` is the last release, and `strict` makes a report with a warning not `ok`.
+    `platform`, a wheel's tag, and `python_version` check for a stand-in, as in pip.
     Raises InputError if a target cannot be checked.
     """
     settings = _settings(ignore, strict)
@@ -56,6 +59,8 @@ def check(
         wheels=strings(with_wheels),
         exclude=strings(exclude),
         since=_optional_path(since),
+        platform=platform,
+        python_version=python_version,
         jobs=jobs,
     )
     return _complete(check_subjects(strings(targets), options), settings)

@@ -11,6 +11,8 @@ class Options(NamedTuple):
     python: str | None = None  # None is the running interpreter
     after: tuple[str, ...] | None = None  # None leaves it to the file
     sysroot: str | None = None
+    platform: str | None = None  # a wheel's tag; with it or the next, the target is a stand-in
+    python_version: str | None = None
     reader: str = "auto"
     gpus: tuple[str, ...] | None = None  # None asks the driver
     verify: bool = False
@@ -21,6 +23,10 @@ class Options(NamedTuple):
     variables: Mapping[str, str] | None = None  # that Python starts with; None for our own
     jobs: int | None = None  # None suits the work to the cores
     progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
+
+    @property
+    def wants_stand_in(self) -> bool:
+        return self.platform is not None or self.python_version is not None
 
 
 def strings(value: Path | Iterable[Path] | None) -> tuple[str, ...]:

@@ -25,7 +25,10 @@ def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Ses
 
             visible = [path for subject in subjects for path in with_neighbours(reader, subject)]
             target = discover_in(options.sysroot, options.python, reader, visible)
+        if options.wants_stand_in:
+            from symcheck.targets.stand_in import requested_stand_in
 
+            target = requested_stand_in(target, options.platform, options.python_version)
         yield Session(target if options.gpus is None else replace(target, named_gpus=options.gpus))
     finally:
         reader.close()
@@ -45,6 +48,9 @@ def _validate(options: Options) -> None:
         raise InputError(f"the reader is `auto` or `lief`, not {options.reader!r}")
     if options.verify and options.sysroot:
         raise InputError("--verify runs the interpreter, and nothing in a sysroot is ever run")
+    if options.wants_stand_in and (options.verify or options.sysroot):
+        other = "--verify" if options.verify else "--sysroot"
+        raise InputError(f"{other} needs a real machine, so not --platform or --python-version")
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"the number of jobs is at least 1, not {options.jobs}")
     if options.gpus:

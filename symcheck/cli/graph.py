@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.graph import graph_and_report
-from symcheck.cli.options import add_check_options, options_from
+from symcheck.cli.options import add_check_options, add_stand_in_options, options_from
 from symcheck.cli.output import exit_status, print_json, print_lines
 from symcheck.errors import InputError
 from symcheck.output import graph_data, graph_tree
@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--why", metavar="LIB", help="only the chains that pull this library in")
     add("-v", "--verbose", action="store_true", help="unfold system libraries, and show paths")
     add_check_options(parser)
+    add_stand_in_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

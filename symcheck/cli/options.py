@@ -60,6 +60,12 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--verify", action="store_true", help="also really load each file, in a child process")
 
 
+def add_stand_in_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--platform", metavar="TAG", help="check for any machine that takes wheels with this tag")
+    add("--python-version", metavar="X.Y", help="check for this CPython, such as 3.12 or 3.14t")
+
+
 def options_from(arguments: argparse.Namespace) -> Options:
     given = vars(arguments)
     python = arguments.python or (None if arguments.sysroot else active_python(os.environ))
@@ -68,6 +74,8 @@ def options_from(arguments: argparse.Namespace) -> Options:
         python=python,
         after=imports_from(given.get("after") or settings.after),
         sysroot=arguments.sysroot,
+        platform=given.get("platform"),
+        python_version=given.get("python_version"),
         reader=arguments.reader,
         gpus=tuple(arguments.gpu) if given.get("gpu") else None,
         wheels=tuple(given.get("wheels", ())),

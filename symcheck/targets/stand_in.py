@@ -72,11 +72,12 @@ def stand_in_for_wheel(given: Target, wheel: Wheel) -> Target | None:
 
 def requested_stand_in(given: Target, platform: str | None, python: str | None) -> Target:
     """For `--platform` and `--python-version`. The one that is left out is the given target's."""
-    tag = PlatformTag.parse(platform) if platform else _own_tag(given)
+    tag = PlatformTag.parse(platform) if platform is not None else _own_tag(given)
     if tag is None or tag.architecture not in ARCHITECTURES:
         example = "such as manylinux_2_28_aarch64 or musllinux_1_2_x86_64"
         raise InputError(f"give --platform the tag of a Linux platform, {example}")
-    return stand_in_for(given, tag, _named_build(python) if python else build_of(given.interpreter))
+    build = build_of(given.interpreter) if python is None else _named_build(python)
+    return stand_in_for(given, tag, build)
 
 
 def _own_tag(target: Target) -> PlatformTag | None:

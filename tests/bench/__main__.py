@@ -7,6 +7,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from tests.bench.builds import builds
+from tests.bench.releases import releases
 from tests.bench.timing import Command, side_by_side
 from tests.real.installs import download_wheel, install
 
@@ -176,7 +178,8 @@ def logs(work):
 def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    for rows in (small, tensorflow, torch, programs, environments, wheels, scaling, logs):
+    jobs = (programs, builds, environments, wheels, releases)
+    for rows in (small, tensorflow, torch, *jobs, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue
         with tempfile.TemporaryDirectory() as work:

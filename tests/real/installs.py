@@ -50,6 +50,7 @@ RECIPES = {
     "cudnn-9": Recipe("3.11", "nvidia-cudnn-cu11==9.1.0.70", resolve=False),
     "torch-cpu": Recipe("3.11", "torch==2.13.0 numpy"),
     "torch-2.7": Recipe("3.11", "torch==2.7.0 torchvision==0.22.0"),
+    "torch-2.14": Recipe("3.11", "torch==2.14.1 torchvision==0.29.1"),
     "healthy": Recipe(
         "3.11",
         "numpy scipy pandas pyarrow pillow lxml cryptography h5py scikit-learn "

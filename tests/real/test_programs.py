@@ -17,7 +17,6 @@ from tests.real.test_tensorflow import SAMPLES
 pytestmark = pytest.mark.real
 
 RECIPES["all-popular"] = Recipe(popular.PYTHON, " ".join((*popular.PROJECTS, "psycopg")))
-RECIPES["torch-2.14"] = Recipe("3.11", "torch==2.14.1 torchvision==0.29.1")
 
 _IMPORT_NAMES = """
 import json, importlib.metadata as m

@@ -14,7 +14,7 @@ from tests.real.releases import PROJECTS, release_of
 
 pytestmark = pytest.mark.real
 
-# These import nothing from outside that the releases here do not have.
+# These import no other package.
 IMPORTS = {
     "bcrypt": "bcrypt",
     "cffi": "_cffi_backend",

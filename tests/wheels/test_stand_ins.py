@@ -346,3 +346,39 @@ def test_a_big_endian_file_is_read(shop):
     path = module(shop, "big.so", *flags, compiler="aarch64-linux-gnu-gcc")
     with closing(Reader()) as reader:
         assert reader.read(os.fspath(path)).exports.defines("PyInit_big")
+
+
+def test_a_bare_file_is_checked_for_the_platform_and_python_that_are_named(shop):
+    (path,) = ARM.core(shop, uses=["PyType_GetDict"]).values()  # new in 3.12
+    assert symcheck.check(path).results[0].findings[0].cause == "wrong-architecture"
+    (result,) = symcheck.check(path, platform=ARM.platform, python_version="3.12").results
+    assert (result.verdict, result.findings) == ("loads", ())
+    assert result.assumes == (f"a stand-in for CPython 3.12 on {ARM.platform}",)
+    older = symcheck.check(path, platform=ARM.platform, python_version="3.11")
+    assert not older.ok
+    assert "python-abi" in [finding.cause for finding in older.results[0].findings]
+
+
+def test_an_older_platform_lacks_a_newer_glibc(shop):
+    source = "void *dlopen(const char *, int); void *run(void) { return dlopen(0, 0); }"
+    path = shop.root / "libnew.so"
+    build = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", path]
+    subprocess.run(build, input=source, text=True, check=True)
+    assert symcheck.check(path, platform="manylinux_2_34_x86_64").ok
+    (result,) = symcheck.check(path, platform="manylinux2014_x86_64").results
+    assert [finding.cause for finding in result.findings] == ["glibc-version"]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"platform": "solaris"}, "--platform"),
+        ({"platform": ""}, "--platform"),
+        ({"python_version": "three"}, "not a version"),
+        ({"python_version": "3.12t"}, "free-threaded"),
+        ({"python_version": "3.12", "verify": True}, "real machine"),
+    ],
+)
+def test_a_stand_in_that_cannot_be_made_is_refused(shop, options, said):
+    with pytest.raises(symcheck.InputError, match=said):
+        symcheck.check(shop.root, **options)

@@ -107,7 +107,7 @@ def test_another_machines_wheel_is_still_held_to_its_policy(shop, compiler, plat
     built = module(shop, "ext.so", uses=["getrandom"], compiler=compiler)
     report = check(shop, f"{OURS}-{platform}", {"demo/ext.so": built})
     assert found(report) == expected
-    assert set(verdicts(report).values()) == {"loads"}
+    assert set(verdicts(report).values()) == {"fails" if expected else "loads"}
 
 
 @pytest.mark.parametrize(

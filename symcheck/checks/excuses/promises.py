@@ -5,9 +5,11 @@ from dataclasses import replace
 from symcheck.checks.excuses.excuse import Excuse, excused
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.evidence.wheel_modules import absent_from
-from symcheck.evidence.wheel_policy import libraries_to_ship
+from symcheck.evidence.wheel_policy import libraries_to_ship, unpromised_versions
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.wheels import build_of
+
+_OF_VERSIONS = ("glibc-version", "libstdcxx-version")
 
 
 def without_broken_promises(case: WheelCase, result: DetailedResult) -> DetailedResult:
@@ -26,4 +28,6 @@ def _is_told_by_tag(case: WheelCase, finding: DetailedFinding) -> bool:
         return bool(finding.symbols) and all(symbol.name in absent for symbol in finding.symbols)
     if finding.cause == "library-not-found" and finding.severity == "error" and case.promise:
         return set(finding.libraries) <= set(libraries_to_ship(case, case.promise))
+    if finding.cause in _OF_VERSIONS and case.promise:
+        return bool(unpromised_versions(case, case.promise))
     return False

@@ -15,7 +15,7 @@ from symcheck.host.machine import Machine
 from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.libraries import GLIBC
-from symcheck.platforms.linux.policy import Policy, usual_policy
+from symcheck.platforms.linux.policy import Policy, policy_for, usual_policy
 from symcheck.platforms.linux.process import LinuxProcess
 from symcheck.platforms.linux.static_tls import initial_reserve
 from symcheck.platforms.linux.system import LinuxSystem
@@ -77,7 +77,7 @@ def stand_in_system(
     )
     edges = dict.fromkeys(objects, ())
     process = LinuxProcess(objects, edges, scope, names, names, {}, tls=tls)
-    return replace(system, stand_in=process)
+    return replace(system, stand_in=process, promise=policy_for(tag))
 
 
 def _loaded(header: ElfHeader, number: int, name: str, has: Rule) -> Loaded:
@@ -101,7 +101,7 @@ def _libraries(system: LinuxSystem, policy: Policy | None) -> Iterator[tuple[str
 def _library_has(
     catalogue: "Catalogue", glibc: tuple[int, ...], library: str, reference: Reference
 ) -> bool:
-    """A reference with a version was checked by the linker, and its version is by `wheel-tag`."""
+    """A reference with a version was checked by the linker, and its version is by the policy."""
     if reference.library:
         return reference.library == library
     name, stem = reference.name, library.partition(".so")[0]

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from symcheck.errors import InputError
 from symcheck.formats.elf import constants as elf
@@ -15,6 +16,9 @@ from symcheck.loading.process import Process
 from symcheck.platforms.linux.cpu import Cpu, cpu_for
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.ld_cache import LibraryCache
+
+if TYPE_CHECKING:
+    from symcheck.platforms.linux.policy import Policy
 
 _LOCAL_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/lib64")
 _MUSL_FOLDERS = "/lib:/usr/local/lib:/usr/lib"
@@ -35,6 +39,7 @@ class LinuxSystem:
     lacks_python: bool = False  # without a stand-in, any name in its C API is then taken to exist
     loader_content: bytes = b""
     stand_in: Process | None = None  # takes the place of any process that it would start
+    promise: "Policy | None" = None  # the versions that the stand-in's libraries have
 
     def __str__(self) -> str:
         return f"{'musl' if self.is_musl else 'glibc'} {'.'.join(map(str, self.version))}".strip()

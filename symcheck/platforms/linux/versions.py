@@ -35,7 +35,7 @@ def check_versions(consumer: Loaded, process: Process, system: LinuxSystem) -> I
                 yield refuse(consumer, words, Refusal.STRAY_VERSION, file)._replace(
                     verdict="crashes"
                 )
-        elif not wanted.weak and lacks_version(elf_of(provider), wanted):
+        elif not wanted.weak and _is_unmet(provider, wanted, system):
             text = f"version `{wanted.name}' not found (required by {consumer.path})"
             yield MissingVersion(f"{provider.path}: {text}", consumer, provider, wanted.name)
     uses_libc = any(name.startswith("libc.so.") for name in image.needed)
@@ -44,6 +44,12 @@ def check_versions(consumer: Loaded, process: Process, system: LinuxSystem) -> I
         if names and _RELR_VERSION not in names:
             text = f"DT_RELR without {_RELR_VERSION} dependency"
             yield refuse(consumer, f"{consumer.path}: {text}", Refusal.RELOCATION, text)
+
+
+def _is_unmet(provider: Loaded, wanted: Version, system: LinuxSystem) -> bool:
+    if system.promise and system.stand_in and provider in system.stand_in.objects:
+        return not system.promise.has_version(wanted.name)
+    return lacks_version(elf_of(provider), wanted)
 
 
 def lacks_version(library: ElfImage, wanted: Version) -> bool:

@@ -114,6 +114,8 @@ def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator
         if faults := list(header_faults(session, [name])):
             yield _explanation(target.platform, path, _no_header(name), faults)
         yield from _absent_header(session, name)
+    elif error.kind is ErrorKind.REMOVED_NAME:
+        yield _removed(target.platform, Installer.of(target), name)
     elif error.kind is ErrorKind.LINK_LIBRARY_NOT_FOUND:
         spelling = target.platform.spelling
         for found in session.libraries.relatives(name, path)[:1]:
@@ -163,11 +165,9 @@ def _install_fix(
         return Fix("install NVIDIA's CUDA toolkit, and set CUDA_HOME to its folder")
     return Fix(
         "install Python's headers, on Debian or Ubuntu",
-        commands=(f"sudo apt-get install python{python or 3}-dev",),
+        commands=(f"apt-get install python{python or 3}-dev",),
         alternatives=(
-            Fix(
-                "install them on Fedora", commands=(f"sudo dnf install python{python or 3}-devel",)
-            ),
+            Fix("install them on Fedora", commands=(f"dnf install python{python or 3}-devel",)),
         ),
     )
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.checks.file import require_readable
 from symcheck.checks.options import Options
 from symcheck.checks.patched_copies import FileCopy, PatchedCopy, WheelCopy
 from symcheck.checks.sessions import open_session
+from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.host.scratch import copy_into_place, scratch_folder
 from symcheck.remedies.patching import Patch, describe, patches_for
@@ -44,10 +46,13 @@ def repair(path: str, output: str | None, options: Options, excuse: Excuse) -> R
                 report, others = _patch(subject, patches, output, excuse)
             is_written = report.ok and bool(patches or output != path)
             if is_written:
+                os.makedirs(os.path.dirname(output) or ".", exist_ok=True)
                 copy_into_place(subject.copy, output, like=path)
         except OSError as error:
             reason = (error.strerror or "cannot be written").lower()
             raise InputError(f"{output}: {reason}") from None
+        if not report.ok:  # what remains is for the file's owner to mend
+            report = replace(report, results=with_plan(session.target, report.results))
     changes = (f"{name} {describe(patch)}" for name, own in patches.items() for patch in own)
     return Repair(report, tuple(changes), others, is_written)
 
@@ -81,10 +86,12 @@ def _behind_own_links(path: str) -> str:
 def _destination(path: str, output: str | None) -> str:
     if output is None:
         return path
-    if os.path.isdir(output):
+    # As for auditwheel, `wheelhouse/` need not be there yet.
+    is_new_folder = output.endswith("/") and not os.path.lexists(output.rstrip("/") or "/")
+    if is_new_folder or os.path.isdir(output):
         output = os.path.join(output, os.path.basename(path))
     folder, name = os.path.split(output)
-    if not os.path.isdir(folder or "."):
+    if not (is_new_folder or os.path.isdir(folder or ".")):
         raise InputError(f"{folder}: no such folder")
     if os.path.exists(output) and not os.path.isfile(output):
         raise InputError(f"{output}: not a regular file")

@@ -23,14 +23,16 @@ def name_of(path: str, image: Image) -> str:
     return image.name or os.path.basename(path)
 
 
+def is_for_linking(path: str, image: Image) -> bool:
+    """Whether it is a library, rather than an extension module or a plugin."""
+    is_named_so = os.path.basename(path).startswith("lib") or image.name
+    return bool(is_named_so) and not entry_points(image)
+
+
 def may_link(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
     """Never an extension module, nor a library that another wheel keeps for itself."""
     name = os.path.basename(path)
-    if (
-        re.match(case.platform.libraries.interposers, name)
-        or not (name.startswith("lib") or image.name)
-        or entry_points(image)
-    ):
+    if re.match(case.platform.libraries.interposers, name) or not is_for_linking(path, image):
         return False
     loaded = {stem_of(lib.image.name or lib.name) for lib in case.scope_of(consumer)}
     if stem_of(name_of(path, image)) in loaded:  # another version of it is no missing link

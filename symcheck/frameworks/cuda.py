@@ -1,6 +1,7 @@
 """Building with CUDA: its headers, its runtime, and the GPUs that each nvcc compiles for."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from symcheck.targets.target import Target
@@ -61,6 +62,13 @@ def toolkit(target: Target) -> str | None:
     # conda keeps the headers under `targets`.
     places = (place for home in homes for place in (home, *tree.glob(home, "targets/*")))
     return next((p.rstrip("/") for p in places if tree.exists(f"{p}/include/cuda_runtime.h")), None)
+
+
+def toolkit_version(target: Target) -> str | None:
+    home = toolkit(target)
+    header = target.tree.read_text(f"{home}/include/cuda_runtime_api.h") if home else ""
+    stated = re.search(r"#define CUDART_VERSION +(\d{1,2})(\d\d)\d\b", header)
+    return f"{stated[1]}.{int(stated[2])}" if stated else None
 
 
 def compiler(target: Target) -> str:

@@ -17,8 +17,12 @@ Choices = dict[DetailedFinding, list[Fix]]  # each finding's fixes, best first
 
 
 def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
-    findings = [finding for result in results for finding in result.findings]
-    choices = {f: choices_of(fix) for f in findings if (fix := fix_for_owner(target, f))}
+    choices = {
+        finding: choices_of(fix)
+        for result in results
+        for finding in result.findings
+        if (fix := finding.fix if _is_of_wheel(result) else fix_for_owner(target, finding))
+    }
     moves = (install.moves for fixes in choices.values() for install in _installs(*fixes))
     for package in dict.fromkeys(map(_name, filter(None, moves))):
         choices |= _agreed(choices, package)
@@ -29,6 +33,11 @@ def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[Detailed
         for finding, (first, *others) in choices.items()
     }
     return tuple(_with(result, fixes) for result in results)
+
+
+def _is_of_wheel(result: DetailedResult) -> bool:
+    """It is checked as if installed, but whatever really lies at those paths is not its own."""
+    return ".whl/" in f"{result.path}/"
 
 
 def _installs(*fixes: Fix) -> Iterator[Install]:

@@ -32,7 +32,9 @@ def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
     if kind == "source" and owner and _needs_compiler(finding, fix) and not fix.commands:
         install = source_fix(target, owner, "")
         fix = replace(fix, commands=install.commands)  # or the installed copy stays as it is
-    if kind in ("index", "wheel", "conda", "system"):
+    # `--find-links` leaves no origin, but whatever an installer has recorded came as a wheel.
+    is_wheel = kind == "unknown" and owner is not None and bool(owner.installer)
+    if is_wheel or kind in ("index", "wheel", "conda", "system"):
         fix = _without_compiler_first(target, finding, fix, owner, can_patch=kind != "system")
     # A file that only lacks a library may well have been patched on purpose.
     if finding.severity == "error" and finding.cause not in _ABOUT_LIBRARIES:

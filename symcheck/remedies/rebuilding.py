@@ -1,9 +1,11 @@
 """How to build a file again so that the change takes effect."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from symcheck.evidence.case import Case
+from symcheck.evidence.history import numbers
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.project import is_installed, project_root
 from symcheck.loading.objects import Loaded
@@ -23,6 +25,15 @@ from symcheck.report.types import any_of
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path
+
+# The package of each build backend's module. Another backend's name might be a private one.
+_BACKENDS = {
+    "hatchling": "hatchling",
+    "maturin": "maturin",
+    "mesonpy": "meson-python",
+    "scikit_build_core": "scikit-build-core",
+    "setuptools": "setuptools",
+}
 
 
 def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
@@ -47,12 +58,13 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
     if origin.kind == "source" and can_fetch(target, distribution):
         install = installer.rebuild(origin.location, *(["-e"] if origin.is_editable else []))
         stale = _temporary_folders(target, origin.location) if origin.is_path else ()
-        return remedy(target.platform, summary, install, commands=stale)
+        tools = _build_tools(target, origin.location if origin.is_path else None)
+        return remedy(target.platform, summary, install, commands=(*tools, *stale))
     if origin.kind in ("build", "source") or name in ADD_ONS:  # no index has the sources
         return Fix(summary)
     if origin.kind == "unknown":  # often a wheel that pip has built, and would use again
         options = "`--no-cache-dir --no-build-isolation`"
-        return Fix(f"{summary}, with {options}, {whence(distribution)}")
+        return Fix(f"{summary}: install it with {options}, {whence(distribution)}")
     if origin.kind != "index" and name not in BUILT_ON_INSTALL:
         return other_release_fix(target, distribution, f"get a build of {name} made {purpose}")
     # A later framework has ready wheels only in a later release.
@@ -61,7 +73,21 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
     install = installer.rebuild(requirement, f"--no-binary={name}")
     if name in BUILT_ON_INSTALL:  # this is the way that it is always installed
         summary, install = f"install {name} again, {purpose}", install._replace(compiles=False)
-    return remedy(target.platform, summary, install)
+    return remedy(target.platform, summary, install, commands=_build_tools(target, None))
+
+
+def _build_tools(target: Target, project: str | None) -> tuple[str, ...]:
+    """Without build isolation, the project's build backend has to be in the environment."""
+    settings = target.tree.read_text(f"{project}/pyproject.toml") if project else ""
+    named = re.search(r"(?m)^\s*+build-backend\s*=\s*[\"'](\w+)", settings)
+    package = _BACKENDS.get(named[1] if named else "setuptools")
+    if package is None:
+        return ()
+    present = target.installed.get(package)
+    if present and package == "setuptools" and numbers(present.version) < (70, 1):
+        package = "wheel"  # it had the command `bdist_wheel` until then
+        present = target.installed.get(package)
+    return () if present else (Installer.of(target).install(package).command,)
 
 
 def fitting_build_fix(target: Target, path: str, otherwise: Fix) -> Fix:
@@ -110,4 +136,6 @@ def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]
 
 def _temporary_folders(target: Target, project: str) -> tuple[str, ...]:
     """Only what setuptools makes: any other folder might hold the user's own files."""
-    return tuple(f"rm -r {shell_path(path)}" for path in target.tree.glob(project, "build/temp.*"))
+    # It compiles nothing while the module under `lib.*` is newer than the sources.
+    found = (p for kind in ("temp", "lib") for p in target.tree.glob(project, f"build/{kind}.*"))
+    return tuple(f"rm -r {shell_path(path)}" for path in found)

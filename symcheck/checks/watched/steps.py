@@ -29,8 +29,9 @@ class Step:
         """Whether that has changed anything."""
         if not findings:
             return False
-        in_cxx = (one.command for one in self.inputs if not one.command.sources[0].endswith(".c"))
-        model = self.command if self.command.compiles else next(in_cxx, None)
+        neighbours = [self.command] if self.command.compiles else [s.command for s in self.inputs]
+        # One in C++ has the standard and the string ABI too.
+        model = min(neighbours, key=lambda one: one.sources[0].endswith(".c"), default=None)
         compiles, rewritten = mend(target, self.command, findings, model)
         if rewritten.argv == tuple(self.argv):
             return False

@@ -29,8 +29,8 @@ tag, or run in a newer container.""",
 )
 
 
-def _headline(needed: str, found: str | None) -> str:
-    return f"needs glibc {needed}, but this system has {found or 'an older one'}"
+def _headline(needed: str, found: str | None, system: str = "this system") -> str:
+    return f"needs glibc {needed}, but {system} has {found or 'an older one'}"
 
 
 def _ways_out(needed: str, rebuild: Fix) -> Fix:
@@ -48,7 +48,9 @@ def explain(case: Case) -> Iterator[Explanation]:
         found = ".".join(map(str, system.version))
         is_newer = numbers(needed) > system.version
         message = (
-            _headline(needed, found)
+            _headline(
+                needed, found, "that platform" if case.target.stands_in_for else "this system"
+            )
             if is_newer
             else f"was built for another glibc than this {found}"
         )

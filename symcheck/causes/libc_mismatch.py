@@ -34,12 +34,18 @@ def explain(case: Case) -> Iterator[Explanation]:
     for consumer in dict.fromkeys(filter(None, (failure.consumer for failure in failures))):
         own, needed = [f for f in failures if f.consumer is consumer], consumer.image.needed
         rebuild = rebuild_fix(case, consumer, "on this system")
+        system = "that platform" if case.target.stands_in_for else "this system"
+        message, is_theirs = _headline(theirs, ours, system), any(map(theirs.has_file, needed))
+        fix = fitting_build_fix(case.target, consumer.path, _ways_out(ours, rebuild))
+        if not is_theirs and any(map(ours.has_file, needed)):  # the link itself was right
+            message = f"uses functions that {theirs.name} has and {ours.name} lacks"
+            fix = Fix(f"do without them, and compile every object and archive against {ours.name}")
         yield Explanation(
-            case.about(consumer, _headline(theirs, ours)),
-            Basis.SEEN if any(map(theirs.has_file, needed)) else Basis.LIKELY,
+            case.about(consumer, message),
+            Basis.SEEN if is_theirs else Basis.LIKELY,
             symbols=names_of(own),
             notes=[f"it is linked against {', '.join(needed)}" if needed else None],
-            fix=fitting_build_fix(case.target, consumer.path, _ways_out(ours, rebuild)),
+            fix=fix,
             subject=consumer.path,
             covers=own,
         )
@@ -72,8 +78,8 @@ def _is_for_want_of(case: Case, libc: Libc, failure: Failure) -> bool:
     return by_version or libc.name in case.catalogue.having(failure.name)
 
 
-def _headline(theirs: Libc, ours: Libc) -> str:
-    return f"was built for {theirs.name}, but this system uses {ours.name}"
+def _headline(theirs: Libc, ours: Libc, system: str = "this system") -> str:
+    return f"was built for {theirs.name}, but {system} uses {ours.name}"
 
 
 def _ways_out(ours: Libc, rebuild: Fix) -> Fix:

@@ -79,6 +79,9 @@ def explain(case: Case) -> Iterator[Explanation]:
     ]
     subject = first.consumer.path if first.consumer else None
     supplier, fix = _way_out(case, first, names) if first.consumer else (None, None)
+    if case.target.stands_in_for and first.consumer and kind_of(names[0]) == "other":
+        message = case.about(first.consumer, f"needs {listing(names)}, which that platform lacks")
+        supplier, fix = None, Fix("ship it with the file, and set a search path to it")
     notes.insert(0, supplier)
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
     yield Explanation(

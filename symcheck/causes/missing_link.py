@@ -84,6 +84,25 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, consumer, failures, providers, notes, flags)
 
 
+@CAUSE.on(Stage.FRAMEWORK)
+def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
+    """A stand-in has no C++ runtime to look into, so the catalogue answers for it."""
+    if not case.target.stands_in_for:
+        return
+    for consumer, failures in case.unresolved(only_complete=True).items():
+        own = [f for f in failures if case.catalogue.symbol_version("libstdc++", f.name)]
+        if own and not any(stem_of(name).startswith("libstdc++") for name in consumer.image.needed):
+            yield Explanation(
+                case.about(consumer, _headline("`libstdc++`")),
+                Basis.LIKELY,
+                symbols=names_of(own),
+                notes=["`g++` adds it to a link and `gcc` does not"],
+                fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", ("-lstdc++",))]),
+                subject=consumer.path,
+                covers=own,
+            )
+
+
 @CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_other_providers(case: Case) -> Iterator[Explanation]:
     finder = case.session.libraries

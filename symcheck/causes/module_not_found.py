@@ -37,6 +37,9 @@ Python's name, the cause is `python-abi`; if it is in another copy of the packag
 
 
 _AGAIN = Fix("install or build the package again, and see that the build makes that module")
+_INCLUDE = Fix(
+    "see that the build makes it and the wheel includes it; a stale `build/` can hide that"
+)
 _SITES_SHOWN = 4
 _SOURCES = (".pyx", ".c", ".cc", ".cpp", ".cu", ".f90", ".i")
 
@@ -65,6 +68,8 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         note = f"it is not in {listing(step.folders)}" if step.folders else None
         is_own = step.folders and not is_installed(target, step.folders[0])
         fix = _build_fix(target, f"{step.folders[0]}/{name}") if is_own else _AGAIN
+    elif target.stands_in_for:
+        note, fix = "a stand-in has no packages of its own", Fix("pass its wheel with `--with`")
     else:
         note = f"it is not installed for {target.interpreter.path}"
     yield Explanation(
@@ -124,9 +129,6 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         for name in case.wheel.members
         if name.endswith((".so", ".pyd"))
     }
-    fix = Fix(
-        "see that the build makes it and the wheel includes it; a stale `build/` can hide that"
-    )
     for event in case.package_imports.missing:
         assert not isinstance(event.step, LookUp)
         name = event.step.name.removeprefix(f"{case.site}/")
@@ -138,6 +140,29 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
                 f"its code needs `{name}`, which is not in it",
                 Basis.LIKELY,
                 notes=[f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}"],
-                fix=fix,
+                fix=_INCLUDE,
                 import_error=(event.error or "").replace(f"{case.site}/", ""),
             )
+
+
+@CAUSE.on(Stage.WHEEL)
+def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """A tag for CPython's ABI says that an extension was built, even if no import shows it."""
+    is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)
+    is_compiled = case.wheel.binaries or any(
+        n.endswith((".pyd", ".pyc")) for n in case.wheel.members
+    )
+    if is_compiled or not (is_for_abi and case.tags.linux and case.can_be_loaded):
+        return
+    imports = case.package_imports
+    if imports.missing or imports.absent_kin:
+        return
+    message = f"it is tagged `{'.'.join(case.tags.abis)}`, but holds no extension module"
+    if lost := imports.sources.lost_in_functions():
+        note = f"its functions import {listing(lost)}"
+        yield Explanation(message, Basis.LIKELY, notes=[note], fix=_INCLUDE)
+    elif not (imports.sources.tops or case.dependencies.direct):
+        note = "it has no Python code either, and requires nothing"
+        yield Explanation(message, Basis.LIKELY, notes=[note], fix=_INCLUDE)
+    elif imports.sources.tops:  # an optional extension's build may have failed
+        yield Explanation(message, Basis.SEEN, "note", fix=_INCLUDE)

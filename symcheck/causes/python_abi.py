@@ -123,7 +123,8 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
 def inspect(case: Case) -> Iterator[Explanation]:
     """A module that dlopen takes, but that this Python would never import."""
     root, interpreter = case.root, case.target.interpreter
-    if root is None or not case.is_readable or case.target.system.lacks_python:
+    has_python = case.target.stands_in_for or not case.target.system.lacks_python
+    if root is None or not case.is_readable or not has_python:
         return
     name, built = module_name(case.target.tree.absolute(root.path)), _tagged_for(root.path)
     if built and not _has_our_suffix(case, root.path) and entry_points(root.image):

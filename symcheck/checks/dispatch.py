@@ -120,6 +120,10 @@ def _results(
             results += _check_subject(session, subject, options, errors)
         except InputError as error:
             errors.append(str(error))
+    if session.target.stands_in_for:
+        from symcheck.checks.excuses.promises import as_far_as_known
+
+        return [as_far_as_known(session.target, result) for result in results]
     return results
 
 

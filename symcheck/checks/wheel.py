@@ -162,14 +162,17 @@ def _check_promises(case: WheelCase, members: list[DetailedResult]) -> DetailedR
     findings = ranked(finding_of(code, found) for code, found in explained)
     of_members = (finding for result in members for finding in result.findings)
     is_faulty = any(finding.severity == "error" for finding in (*of_members, *findings))
-    assumes = assumed_of(case.target)
+    stand_in = assumed_of(case.target)
+    of_kin = case.package_imports.assumes if case.can_be_loaded else ()
     broken = ["but it breaks a promise"] if verdict == "loads" and is_faulty else []
     return DetailedResult(
         case.wheel.path,
         verdict,
         next(filter(None, (*(result.loader_error for result in members), *refusals)), None),
-        assumes,
+        (*stand_in, *of_kin),
         findings,
         releases_fitting(case, list(case.libraries)),
-        remark=", ".join((*(f"on {one}" for one in assumes), *broken)),
+        remark=", ".join(
+            (*(f"on {one}" for one in stand_in), *(f"if {one}" for one in of_kin), *broken)
+        ),
     )

@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 _SHORTEST = 3
+_HOLDS_CODE = r"^lib|-(core|base|libs?|runtime|native|bin|binary|cpu|gpu|cuda|cu\d+)\b"
 
 
-def may_define(requirement: "Requirement", symbol: str) -> bool:
-    """As `arrow::` points to pyarrow, `MPI_` to mpi4py and `cblas_` to scipy-openblas64."""
+def may_define(requirement: "Requirement", symbol: str, project: str) -> bool:
+    """As `arrow::` points to pyarrow, `MPI_` to mpi4py and `cblas_` to scipy-openblas64.
+
+    The project's own prefix points to `libdemo` or `demo-core`, but not to `demo-data`.
+    """
     if (framework := framework_required(requirement)) and framework.has_symbol(symbol):
         return True
     known = known_library(symbol)
@@ -26,7 +30,10 @@ def may_define(requirement: "Requirement", symbol: str) -> bool:
     prefixes += [known.stem.removeprefix("lib")] if known else []
     stems = {_stem(prefix.strip("_").lower()) for prefix in prefixes}
     name = canonical_name(requirement.name)
-    words = set(map(_stem, (*name.split("-"), name.replace("-", "_"), name.replace("-", ""))))
+    words = set(map(_stem, name.split("-")))
+    if not re.search(_HOLDS_CODE, name):
+        words -= set(map(_stem, project.split("-")))
+    words |= {_stem(name.replace("-", "_")), _stem(name.replace("-", ""))}
     return any(len(stem) >= _SHORTEST for stem in stems & words)
 
 

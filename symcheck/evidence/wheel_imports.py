@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
 from symcheck.errors import LimitError
@@ -15,6 +14,7 @@ from symcheck.packages.wheel import Wheel
 from symcheck.programs.history import Event, Fate, History
 from symcheck.programs.steps import FindLibrary, FindModule, OpenLibrary, Program
 from symcheck.simulation.scenario import Scenario
+from symcheck.wording import listing
 
 _MAX_IMPORTS = 20
 
@@ -23,11 +23,22 @@ class PackageImports:
     def __init__(self, session: Session, wheel: Wheel, dependencies: Dependencies) -> None:
         self._session, self._wheel, self._dependencies = session, wheel, dependencies
         self._site = session.target.import_path.site_packages[0]
-        self._sources = WheelSources(wheel)
+        self.sources = WheelSources(wheel)
 
-    @cached_property
+    @property
     def missing(self) -> list[Event]:
         """Each of its own modules and libraries that it lacks, and cannot do without."""
+        return [] if self.absent_kin else self._lacking
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        """What it lacks too, but is left to its kin."""
+        if not (self.absent_kin and self._lacking):
+            return ()
+        return (f"{listing(self.absent_kin, last='or')} supplies the rest of its package",)
+
+    @cached_property
+    def _lacking(self) -> list[Event]:
         found: dict[str, Event] = {}
         for history in self._histories:
             for event in history.events:
@@ -45,7 +56,7 @@ class PackageImports:
 
     @cached_property
     def _histories(self) -> list[History]:
-        sources, histories = self._sources, []
+        sources, histories = self.sources, []
         for module in (*sources.outermost, *sources.doubtful_entries())[:_MAX_IMPORTS]:
             try:
                 program = Program(module=module, within=sources.tops)
@@ -61,26 +72,22 @@ class PackageImports:
         if not isinstance(step, OpenLibrary | FindLibrary) or (event.load and event.load.root):
             return None
         path = os.path.normpath(step.name)
-        folders = (f"{self._site}/{name.replace('.', '/')}/" for name in self._sources.outermost)
+        folders = (f"{self._site}/{name.replace('.', '/')}/" for name in self.sources.outermost)
         is_own = path.startswith(tuple(folders)) and not self._session.target.tree.exists(path)
-        return path if is_own and not any(self._absent_kin()) else None
+        return path if is_own else None
 
     def _should_hold(self, module: str) -> bool:
-        if any(self._absent_kin()):
-            return False
-        if any(module.startswith(f"{package}.") for package in self._sources.outermost):
+        if any(module.startswith(f"{package}.") for package in self.sources.outermost):
             return True
         # A private module beside the package, as SWIG and cffi make them.
-        is_namesake = module[1:].startswith(self._sources.tops)
+        is_namesake = module[1:].startswith(self.sources.tops)
         return bool(re.fullmatch(r"_\w+", module)) and (
             is_namesake or not self._dependencies.absent
         )
 
-    def _absent_kin(self) -> Iterator[str]:
+    @cached_property
+    def absent_kin(self) -> list[str]:
         """Requirements that are named after it, and so may hold the rest of its package."""
-        stems = {
-            canonical_name(name).partition("-")[0]
-            for name in (self._wheel.name, *self._sources.tops)
-        }
+        own = {f"-{canonical_name(name)}-" for name in (self._wheel.name, *self.sources.tops)}
         names = (canonical_name(found.name) for found in self._dependencies.absent)
-        return (name for name in names if not stems.isdisjoint(name.split("-")))
+        return [name for name in names if any(words in f"-{name}-" for words in own)]

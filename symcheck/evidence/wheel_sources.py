@@ -1,6 +1,8 @@
 """Which of a wheel's modules its users import. The evaluator then has only those to follow."""
 
+import ast
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -56,6 +58,20 @@ class WheelSources:
         chosen = [module for module in entries if self._is_chosen(module)]
         return [m for m in entries if not any(m == c or m.startswith(f"{c}.") for c in chosen)]
 
+    def lost_in_functions(self) -> list[str]:
+        """Compiled modules that are not there, and that some function imports with no fallback."""
+        lost: list[str] = []
+        for module, text in self._texts.items():
+            if any(map(self._is_lost, self._imports(module, text, plain=False))):
+                unguarded = self._imports(module, _imports_of_functions(text), plain=True)
+                lost += filter(self._is_lost, unguarded)
+        return [module for module in dict.fromkeys(lost) if not self._is_passed_on(module)]
+
+    def _is_passed_on(self, module: str) -> bool:
+        """Whether its package imports that name from somewhere, so that it is no module."""
+        package, _, name = module.rpartition(".")
+        return any(other.endswith(f".{name}") for other in self._plain.get(package, ()))
+
     def _is_lost(self, module: str) -> bool:
         package, _, name = module.rpartition(".")
         is_compiled = module in self._stubs or bool(re.match("_[^_]", name))
@@ -73,7 +89,9 @@ class WheelSources:
         is_named = any(
             quoted.search(text) for other, text in self._texts.items() if other != module
         )
-        conditional = (name for other in self._texts for name in self._imports(other, plain=False))
+        conditional = (
+            name for item in self._texts.items() for name in self._imports(*item, plain=False)
+        )
         return is_named or any(f"{name}.".startswith(f"{module}.") for name in conditional)
 
     @cached_property
@@ -87,19 +105,33 @@ class WheelSources:
 
     @cached_property
     def _plain(self) -> dict[str, set[str]]:
-        return {module: set(self._imports(module, plain=True)) for module in self._texts}
+        return {m: set(self._imports(m, text, plain=True)) for m, text in self._texts.items()}
 
-    def _imports(self, module: str, *, plain: bool) -> Iterator[str]:
+    def _imports(self, module: str, text: str, *, plain: bool) -> Iterator[str]:
         """What its unindented imports may name, or else its indented ones."""
         is_package = self._files[module].endswith("__init__.py")
         parts = module.split(".") if is_package else module.split(".")[:-1]
-        for found in _IMPORT.finditer(self._texts[module]):
+        for found in _IMPORT.finditer(text):
             if plain is bool(found["indent"]):
                 continue
             start = parts[: len(parts) - len(found["dots"]) + 1] if found["dots"] else []
             base = ".".join(filter(None, (*start, found["base"])))
             names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])
             yield from filter(None, (base, *(f"{base}.{name}".lstrip(".") for name in names)))
+
+
+def _imports_of_functions(source: str) -> str:
+    """Those that stand directly in a function's body, under no `try` or `if`; one to a line."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ""
+    bodies = (node.body for node in nodes if isinstance(node, ast.FunctionDef))
+    imports = (
+        one for body in bodies for one in body if isinstance(one, ast.Import | ast.ImportFrom)
+    )
+    return "\n".join(map(ast.unparse, imports))
 
 
 def _module_of(path: str) -> str:

@@ -66,6 +66,8 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
 
 def fitting_build_fix(target: Target, path: str, otherwise: Fix) -> Fix:
     """For a build that is for another Python or system. An installer picks the right one."""
+    if target.stands_in_for:
+        return Fix(f"build it for {target.stands_in_for}")
     owner = target.installed.owner(path)
     if owner is None or not (is_listed(owner) or owner.origin.kind == "source"):
         return otherwise

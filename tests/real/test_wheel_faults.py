@@ -55,7 +55,59 @@ def unicode_width(shop):
     return pack(shop, {"demo/ext.so": built}, tags=f"cp27-cp27mu-{PLATFORM}")
 
 
+def without_one_module(shop):
+    members = {"demo/ext.abi3.so": module(shop, "ext.abi3.so", uses=["puts"])}
+    return pack(shop, members | {"demo/__init__.py": "from . import ext, _other"}, tags=STABLE)
+
+
+def for_windows(shop):
+    members = {"demo/ext.abi3.so": module(shop, "ext.abi3.so", uses=["puts"])}
+    return pack(shop, members | {"demo/other.pyd": b"MZ" + bytes(200)}, tags=STABLE)
+
+
+def for_musl(shop, function):
+    """A musllinux image's libc has this name. Debian's has none, and goes by `libc.so`."""
+    built = module(shop, "ext.abi3.so", uses=[function], compiler="musl-gcc")
+    shop.run("patchelf", "--replace-needed", "libc.so", "libc.musl-x86_64.so.1", built)
+    return pack(shop, {"demo/ext.abi3.so": built}, tags="cp39-abi3-musllinux_1_2_x86_64")
+
+
+def for_aarch64(shop, *flags):
+    tags = "cp39-abi3-manylinux_2_17_aarch64"
+    return wheel(shop, *flags, tags=tags, compiler="aarch64-linux-gnu-gcc")
+
+
+def free_threaded(shop, function):
+    name = "ext.cpython-313t-x86_64-linux-gnu.so"
+    return wheel(shop, tags=f"cp313-cp313t-{PLATFORM}", name=name, uses=[function])
+
+
+def renamed(shop):
+    path = wheel(shop, tags="cp39-abi3-linux_x86_64")
+    return path.rename(path.with_name(f"demo-1.0-{STABLE}.whl"))
+
+
+def requires_python(shop):
+    members = {"demo/ext.abi3.so": module(shop, "ext.abi3.so", uses=["puts"])}
+    return pack(shop, members, tags=STABLE, requires_python="<3.9")
+
+
 FAULTS = {
+    "source left out": (lambda s: wheel(s, uses=["demo_solve"]), "unresolved-symbol", ""),
+    "no extension": (
+        lambda s: pack(s, {"demo/__init__.py": "from . import ext"}, tags=STABLE),
+        "module-not-found",
+        "auditwheel",
+    ),
+    "one module lost": (without_one_module, "module-not-found", ""),
+    "glibc's function": (lambda s: for_musl(s, "backtrace"), "libc-mismatch", ""),
+    "free-threaded": (lambda s: free_threaded(s, "PyType_GetBaseByToken"), "wheel-tag", ""),
+    "Windows module": (for_windows, "wheel-tag", ""),
+    "renamed": (renamed, "wheel-tag", ""),
+    "Requires-Python": (requires_python, "wheel-tag", ""),
+    "later suffix": (lambda s: wheel(s, name="ext.abi3t.so"), "wheel-tag", ""),
+    "page size": (lambda s: for_aarch64(s, "-Wl,-z,max-page-size=4096"), "page-size", ""),
+    "processor": (lambda s: wheel(s, "-Wl,-z,x86-64-v3"), "cpu-level", "auditwheel"),
     "forgotten -l": (forgotten_link, "missing-link", ""),
     "string ABI": (string_abi, "cxx11-abi", ""),
     "no search path": (no_search_path, "library-unreachable", "auditwheel"),
@@ -88,14 +140,19 @@ FAULTS = {
 @pytest.mark.parametrize(("build", "cause", "peers"), FAULTS.values(), ids=FAULTS)
 def test_each_fault_is_caught(shop, capsys, build, cause, peers):
     path = build(shop)
-    assert main([str(path), "--python", sys.executable]) == 1
-    assert f"error[{cause}]" in capsys.readouterr().out
+    severity = "warning" if cause in ("page-size", "cpu-level") else "error"
+    assert main([str(path), "--strict", "--python", sys.executable]) == 1
+    assert f"{severity}[{cause}]" in capsys.readouterr().out
     assert objections(path) == peers.split()
 
 
-def test_nobody_objects_to_a_sound_wheel(shop):
-    path = wheel(shop)
-    assert main([str(path), "--python", sys.executable]) == 0
+@pytest.mark.parametrize(
+    "build",
+    [wheel, for_aarch64, lambda s: for_musl(s, "puts"), lambda s: free_threaded(s, "PyList_New")],
+)
+def test_nobody_objects_to_a_sound_wheel(shop, build):
+    path = build(shop)
+    assert main([str(path), "--strict", "--python", sys.executable]) == 0
     assert objections(path) == []
 
 
@@ -106,5 +163,6 @@ def objections(path):
         for tool in (["auditwheel", "show"], ["abi3audit"])
     )
     said = re.search(r'platform tag: "(\w+)"', " ".join(show.stdout.split()))
-    is_true = said and () < PlatformTag.parse(said[1]).libc <= (2, 17)
+    claimed = PlatformTag.parse(path.stem.rpartition("-")[2])
+    is_true = claimed and said and () < PlatformTag.parse(said[1]).libc <= claimed.libc
     return ["auditwheel"] * (not is_true) + ["abi3audit"] * bool(audit.returncode)

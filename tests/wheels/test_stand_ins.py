@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -81,6 +82,22 @@ def test_a_requirement_that_would_supply_the_symbol(shop, symbol, requirement):
     assert not ARM.check(shop, uses=[symbol, "demo_solve"], requires=[requirement]).ok
 
 
+@pytest.mark.parametrize(
+    ("requirement", "verdict"),
+    [("demo-data", "fails"), ("demo-core", "unknown"), ("libdemo", "unknown")],
+)
+def test_the_projects_own_prefix_points_only_to_its_compiled_part(shop, requirement, verdict):
+    assert outcome(ARM.check(shop, uses=["demo_solve"], requires=[requirement]))[0] == verdict
+
+
+@pytest.mark.parametrize("kind", [X86, ARM, MUSL], ids=str)
+def test_cxx_that_is_linked_as_c(shop, kind):
+    report = kind.check(shop, uses=["_ZdlPv"])
+    assert outcome(report) == ("fails", [("error", "missing-link")])
+    assert report.findings[0].fix.link_flags == ("-lstdc++",)
+    assert outcome(X86.check(shop, "-lstdc++", uses=["_ZdlPv"])) == ("loads", [])
+
+
 @every_kind
 def test_a_wheel_without_its_extension(shop, kind):
     report = symcheck.check(kind.wheel(shop, {}))
@@ -121,7 +138,40 @@ def test_one_of_several_extensions(shop, sources, is_sound):
 
 
 def test_the_rest_of_a_package_may_come_with_its_kin(shop):
-    assert outcome(symcheck.check(ARM.wheel(shop, {}, requires=["demo-core"]))) == ("loads", [])
+    report = symcheck.check(ARM.wheel(shop, {}, requires=["demo-core"]))
+    assert outcome(report) == ("loads", [])
+    assert "demo-core supplies the rest of its package" in report.results[-1].assumes
+    whole = symcheck.check(ARM.wheel(shop, ARM.core(shop), requires=["demo-core"]))
+    assert len(whole.results[-1].assumes) == 1
+
+
+def test_one_word_in_common_makes_no_kin(shop):
+    report = symcheck.check(ARM.wheel(shop, {}, name="python_demo", requires=["python-dateutil"]))
+    assert outcome(report) == ("fails", [("error", "module-not-found")])
+
+
+@pytest.mark.parametrize(
+    ("source", "severity"),
+    [
+        ("def solve():\n    from . import _core", "error"),
+        ("class Solver:\n    def run(self):\n        from demo._core import run", "error"),
+        ("def f():\n    try:\n        from . import _core\n    except ImportError: pass", "note"),
+        ("try:\n    from . import _core\nexcept ImportError:\n    pass", "note"),
+        ("from os import _exit\ndef stop():\n    from . import _exit", "note"),
+        ("def broken(:\n    from . import _core", "note"),
+    ],
+)
+def test_a_wheel_for_an_abi_without_any_binary(shop, source, severity):
+    members = {"demo/__init__.py": source}
+    assert found(symcheck.check(ARM.wheel(shop, members))) == [(severity, "module-not-found")]
+    assert found(symcheck.check(ARM.wheel(shop, members | ARM.core(shop)))) == []
+    assert found(symcheck.check(ARM.wheel(shop, members, tags="py3-none"))) == []
+
+
+def test_a_wheel_for_an_abi_with_nothing_in_it(shop):
+    tags = f"cp312-cp312-{ARM.platform}"
+    assert found(symcheck.check(pack(shop, {}, tags=tags))) == [("error", "module-not-found")]
+    assert found(symcheck.check(pack(shop, {}, tags=tags, requires=["its-parts"]))) == []
 
 
 def test_a_function_that_only_glibc_has(shop):
@@ -129,6 +179,8 @@ def test_a_function_that_only_glibc_has(shop):
     report = MUSL.check(shop, uses=["backtrace"])
     assert outcome(report) == ("fails", [("error", "libc-mismatch")])
     assert "backtrace: symbol not found" in report.results[-1].loader_error
+    assert report.findings[0].message == "uses functions that glibc has and musl lacks"
+    assert "musllinux` wheel" not in str(report)
 
 
 def test_our_list_has_all_that_the_real_musl_exports(shop):
@@ -357,6 +409,48 @@ def test_a_bare_file_is_checked_for_the_platform_and_python_that_are_named(shop)
     older = symcheck.check(path, platform=ARM.platform, python_version="3.11")
     assert not older.ok
     assert "python-abi" in [finding.cause for finding in older.results[0].findings]
+
+
+def test_a_bare_module_is_held_to_the_suffixes_of_the_python_that_is_named(shop):
+    (path,) = ARM.core(shop).values()
+    assert symcheck.check(path, platform=ARM.platform, python_version="3.12").ok
+    for version in ("3.13", "3.13t"):
+        report = symcheck.check(path, platform=ARM.platform, python_version=version)
+        assert outcome(report) == ("fails", [("error", "python-abi")])
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("3.12", "loads"), ("3.99", "unknown")])
+def test_a_python_that_is_not_catalogued_gives_no_verdict(shop, version, verdict):
+    (path,) = X86.core(shop, suffix=".so").values()
+    script = shop.write("main.py", "import _core")
+    wheel = ARM.wheel(shop, ARM.core(shop))
+    report = symcheck.check([path, script, wheel], python_version=version)
+    assert [result.verdict for result in report.results] == [verdict, verdict, "loads", "loads"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "uses", "platform", "cause"),
+    [
+        (X86, [], "getrandom", "manylinux_2_17_x86_64", "glibc-version"),
+        (X86, [], "backtrace", MUSL.platform, "libc-mismatch"),
+        (MUSL, [], "puts", X86.platform, "libc-mismatch"),
+        (X86, [], "puts", ARM.platform, "wrong-architecture"),
+        (X86, ["-lgomp"], "GOMP_barrier", X86.platform, "library-not-found"),
+    ],
+)
+def test_the_advice_is_for_the_platform_that_is_named(shop, kind, flags, uses, platform, cause):
+    (path,) = kind.core(shop, *flags, suffix=".so", uses=[uses]).values()
+    report = symcheck.check(path, platform=platform)
+    assert found(report) == [("error", cause)]
+    assert not re.search("this (system|machine)|install", str(report))
+
+
+def test_a_script_gets_its_packages_from_wheels(shop):
+    script = shop.write("work/main.py", "import demo")
+    target = {"platform": ARM.platform, "python_version": "3.12"}
+    assert "`--with`" in symcheck.check(script, **target).findings[0].fix.summary
+    supplied = symcheck.check(script, with_wheels=[ARM.wheel(shop, ARM.core(shop))], **target)
+    assert outcome(supplied) == ("loads", [])
 
 
 def test_an_older_platform_lacks_a_newer_glibc(shop):

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from symcheck.checks.excuses.excuse import Excuse, excused
 from symcheck.evidence.wheel_case import WheelCase
-from symcheck.evidence.wheel_modules import absent_from
+from symcheck.evidence.wheel_modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheel_policy import libraries_to_ship, unpromised_versions
 from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.targets.c_api import is_catalogued
+from symcheck.targets.target import Target
 from symcheck.targets.wheels import build_of
 
 _OF_VERSIONS = ("glibc-version", "libstdcxx-version")
@@ -22,7 +24,17 @@ def without_broken_promises(case: WheelCase, result: DetailedResult) -> Detailed
     return replace(excused(result, excuse), is_echo=True)
 
 
+def as_far_as_known(stand_in: Target, result: DetailedResult) -> DetailedResult:
+    """Any name passes for part of an unknown C API. A wheel has a stand-in of its own."""
+    is_of_wheel = ".whl/" in f"{result.path}/"
+    if result.verdict != "loads" or is_of_wheel or is_catalogued(build_of(stand_in.interpreter)):
+        return result
+    return replace(result, verdict="unknown", remark="that Python's C API is not known")
+
+
 def _is_told_by_tag(case: WheelCase, finding: DetailedFinding) -> bool:
+    if finding.cause == "python-abi" and not finding.symbols:
+        return bool(unseen_by(case, modules_in(case), build_of(case.target.interpreter)))
     if finding.cause == "python-abi" and case.tags.builds:
         absent = absent_from(case, build_of(case.target.interpreter))
         return bool(finding.symbols) and all(symbol.name in absent for symbol in finding.symbols)

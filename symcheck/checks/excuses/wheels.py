@@ -71,7 +71,9 @@ def _may_rely_on_an_import(case: WheelCase, attempt: Attempt, result: DetailedRe
         return False
     absent = (*case.dependencies.absent, *case.dependencies.absent_optional)
     unsupplied = (
-        name for name in names_of(failures) if not any(may_define(r, name) for r in absent)
+        name
+        for name in names_of(failures)
+        if not any(may_define(r, name, case.wheel.name) for r in absent)
     )
     return _lacks_framework(case, attempt) or not any(unsupplied)
 

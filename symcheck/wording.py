@@ -44,3 +44,13 @@ def _escape(character: str) -> str:
 def shell_path(path: str) -> str:
     """A path as one shell word that no command takes for an option or a response file."""
     return shlex.quote(os.path.join(".", path) if path.startswith(("-", "@")) else path)
+
+
+def export_command(name: str, value: str, *, is_prefix: bool) -> str:
+    """Sets a variable in a POSIX shell, or unsets it. A prefix goes before the list in it."""
+    rest = f'"${{{name}:+:${name}}}"' if is_prefix else ""
+    return f"export {name}={shlex.quote(value)}{rest}" if value else f"unset {name}"
+
+
+def dotted(version: Iterable[int]) -> str:
+    return ".".join(map(str, version))

@@ -17,7 +17,7 @@ from symcheck.packages.stable_abi import stable_since
 from symcheck.packages.suffixes import STABLE_SUFFIX, python_tag_of
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.platform import WheelPolicy
-from symcheck.platforms.registry import PLATFORMS, platform_named
+from symcheck.platforms.registry import LINUXES, platform_named
 from symcheck.report import BuiltFor
 from symcheck.report.inventory import Inventory
 from symcheck.symbols import string_abi
@@ -59,8 +59,8 @@ def file_inventory(path: str, image: Image) -> Inventory:
 
 def family_of(needed: Collection[str]) -> str:
     """How the tags start, for binaries that need those libraries."""
-    fitting = (platform for platform in PLATFORMS if any(map(platform.libc.has_file, needed)))
-    return next(fitting, PLATFORMS[0]).libc.wheel_family
+    fitting = (platform for platform in LINUXES if any(map(platform.libc.has_file, needed)))
+    return next(fitting, LINUXES[0]).libc.wheel_family
 
 
 def _is_module(path: str, image: Image | None) -> bool:

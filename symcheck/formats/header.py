@@ -5,7 +5,7 @@ import stat
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from symcheck.formats.kinds import Format, identify
+from symcheck.formats.kinds import BINARY_FORMATS, Format, identify
 
 START_SIZE = 256  # a binary's first header, or enough of another kind of file to name it
 Identity = tuple[int, int]  # device and inode
@@ -15,6 +15,7 @@ class Processor(NamedTuple):
     architecture: str  # as `uname -m` and wheel tags spell it
     bits: int
     little_endian: bool = True
+    format: Format = Format.ELF  # of the files that run on it, which tells the operating system
 
     def __str__(self) -> str:
         size = f"{self.bits}-bit" if self.bits else "an unknown class of"
@@ -56,18 +57,26 @@ class Header:
         return f"it is {self.format.value}"
 
     def is_for(self, processor: Processor) -> bool:
-        return self.processor is not None and self.processor[:2] == processor[:2]
+        own = self.slice_for(processor).processor
+        return own is not None and (*own[:2], own.format) == (*processor[:2], processor.format)
+
+    def slice_for(self, processor: Processor) -> "Header":
+        """Where a file holds a binary for each of several processors, that one's if it has one."""
+        return self
 
     def is_foreign_to(self, processor: Processor) -> bool:
         """Whether it is a binary for another machine, as opposed to ours or no binary at all."""
-        return self.format in (Format.MACH_O, Format.PE)
+        if self.processor:
+            return not self.is_for(processor)
+        return self.format in BINARY_FORMATS and self.format is not processor.format
 
     def read(self, offset: int, size: int) -> bytes:
         """Some of the file's bytes; fewer where it ends first."""
         if offset >= self.size:
             return b""
         with open(self.path, "rb", buffering=0) as file:
-            return os.pread(file.fileno(), min(size, self.size - offset), offset)
+            file.seek(offset)
+            return file.read(min(size, self.size - offset))
 
 
 def read_start(path: str, status: os.stat_result) -> Header:

@@ -164,6 +164,24 @@ class Image(ABC):
         """The size in bytes of the largest memory pages into which it can be mapped."""
         return 1 << 16
 
+    @property
+    def minimum_system(self) -> tuple[int, ...]:
+        """The oldest release of the operating system that it was built for."""
+        return ()
+
+    @property
+    def file_version(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def linker_version(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def repeated_entries(self) -> list[str]:
+        """Of its search path, where the loader minds."""
+        return []
+
     def namesakes_in(self, other: "Image") -> Sequence[Namesake]:
         """Its functions, neither weak nor versioned, that the other file could stand in for."""
         return ()

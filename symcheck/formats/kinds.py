@@ -23,9 +23,10 @@ class Format(enum.Enum):
     WEB_PAGE = "a web page"
     FLATTENED_LINK = "a symbolic link that was saved as text"
     TEXT = "text"
-    UNKNOWN = "not an ELF file"
+    UNKNOWN = "not a binary of any known kind"
 
 
+BINARY_FORMATS = (Format.ELF, Format.MACH_O, Format.PE)
 _SIGNATURES = {
     Format.ELF: b"\x7fELF",
     Format.MACH_O: rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]",
@@ -54,6 +55,5 @@ def identify(mode: int, start: bytes) -> Format:
     return next(matches, Format.UNKNOWN)
 
 
-def is_parsed(start: bytes) -> bool:
-    """Whether a file that starts like this is in a format that we parse."""
-    return start.startswith(_SIGNATURES[Format.ELF])
+def starts_as(kind: Format, start: bytes) -> bool:
+    return bool(re.match(_SIGNATURES[kind], start))

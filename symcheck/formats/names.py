@@ -1,22 +1,44 @@
 """What a library's file name tells."""
 
-import os
 import re
 
-_LIBRARY = re.compile(r"\.so(\.[\w.-]*)?$")
-# What auditwheel and its like put in the name of a copy: libcudart-80664282.so.10.2.
-_VENDOR_HASH = r"[-.][0-9a-f]{8}(?=[-.])"
+from symcheck.formats.kinds import Format
+
+_SO = re.compile(r"\.so(\.[\w.-]*)?$")
+_OF_WINDOWS = (".dll", ".pyd", ".DLL", ".PYD")
+_ENDINGS = {Format.ELF: (), Format.PE: _OF_WINDOWS, Format.MACH_O: (".dylib",)}
+_ANY_ENDING = (*_OF_WINDOWS, ".dylib")
+MODULE_ENDINGS = (".so", ".pyd")
+# What auditwheel and delvewheel put in the name of a copy: libcudart-80664282.so.10.2.
+_VENDOR_HASH = r"[-.][0-9a-f]{8}(?:[0-9a-f]{24})?(?=[-.])"
 
 
-def is_library_name(name: str) -> bool:
-    if ".so" not in name:  # asked of every file in an environment
+def is_library_name(name: str, kind: Format | None = None) -> bool:
+    """On the system that has files of that kind, or on any."""
+    if name.endswith(_ENDINGS[kind] if kind else _ANY_ENDING):
+        return True
+    if ".so" not in name or kind is Format.PE:  # asked of every file in an environment
         return False
-    return bool(_LIBRARY.search(name)) and not name.endswith((".py", ".pyc", ".hmac", ".debug"))
+    return bool(_SO.search(name)) and not name.endswith((".py", ".pyc", ".hmac", ".debug"))
+
+
+def may_name_library(line: str) -> bool:
+    """A quick first test, for lists of many thousand files."""
+    return ".so" in line or ".d" in line or ".pyd" in line or ".DLL" in line
+
+
+def name_asked_for(path: str) -> str:
+    """The file's name as a list of needs has it: Windows ignores case."""
+    name = path.rpartition("/")[2]
+    return name.lower() if name.endswith(_OF_WINDOWS) else name
 
 
 def stem_of(path: str) -> str:
-    """`libfoo` for libfoo.so.1, which is what its versions have in common."""
-    return os.path.basename(path).partition(".so")[0]
+    """`libfoo` for libfoo.so.1 and libfoo.1.dylib, which is what their versions have in common."""
+    name = name_asked_for(path)
+    if name.endswith(_ANY_ENDING):
+        return re.sub(r"(\.\d+)*\.\w+$", "", name)
+    return name.partition(".so")[0]
 
 
 def version_in(name: str) -> str:

@@ -9,7 +9,7 @@ from symcheck.errors import DamagedError
 from symcheck.formats.elf.header import ElfHeader, read_elf_header
 from symcheck.formats.elf.mapped_file import MappedFile, map_file
 from symcheck.formats.elf.parsing import read_elf
-from symcheck.formats.header import Header, Identity, read_start
+from symcheck.formats.header import Header, Identity, Processor, read_start
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 
@@ -25,6 +25,14 @@ def _map_for(mapped: MappedFile) -> mmap.mmap:
 
 def _read_header(path: str, status: os.stat_result) -> Header:
     header = read_start(path, status)
+    if header.format is Format.PE:
+        from symcheck.formats.pe.header import read_pe_header
+
+        return read_pe_header(header)
+    if header.format is Format.MACH_O:
+        from symcheck.formats.macho.header import read_mach_header
+
+        return read_mach_header(header)
     return read_elf_header(header) if header.format is Format.ELF else header
 
 
@@ -34,7 +42,7 @@ class Reader:
     def __init__(self, *, always_lief: bool = False) -> None:
         self.always_lief = always_lief
         self._headers: dict[Identity, tuple[object, Header]] = {}
-        self._images: dict[Identity, Image | DamagedError] = {}
+        self._images: dict[Identity, dict[Processor | None, Image | DamagedError]] = {}
         self._mapper = lru_cache(_OPEN_MAPS)(_map_for)
 
     @cached_property
@@ -57,12 +65,13 @@ class Reader:
         return self.parse(self.header(path))
 
     def parse(self, header: Header) -> Image:
-        if header.identity not in self._images:
+        slices = self._images.setdefault(header.identity, {})
+        if (processor := header.processor) not in slices:
             try:
-                self._images[header.identity] = self._parse(header)
+                slices[processor] = self._parse(header)
             except DamagedError as error:
-                self._images[header.identity] = type(error)(str(error))  # without its frames
-        found = self._images[header.identity]
+                slices[processor] = type(error)(str(error))  # without its frames
+        found = slices[processor]
         if isinstance(found, DamagedError):
             raise type(found)(str(found))
         return found
@@ -79,6 +88,18 @@ class Reader:
             self.sandbox.close()
 
     def _parse(self, header: Header) -> Image:
-        if not isinstance(header, ElfHeader):
-            raise DamagedError("it is not an ELF file")
-        return read_elf(header, self._mapper, lambda: self.sandbox, always_lief=self.always_lief)
+        def sandbox() -> "Sandbox":
+            return self.sandbox
+
+        if isinstance(header, ElfHeader):
+            return read_elf(header, self._mapper, sandbox, always_lief=self.always_lief)
+        from symcheck.formats.macho.header import MachHeader
+        from symcheck.formats.macho.image import read_mach
+        from symcheck.formats.pe.header import PeHeader
+        from symcheck.formats.pe.image import read_pe
+
+        if isinstance(header, PeHeader):
+            return read_pe(header, sandbox, always_lief=self.always_lief)
+        if isinstance(header, MachHeader):
+            return read_mach(header, sandbox, always_lief=self.always_lief)
+        raise DamagedError("it is no ELF, PE or Mach-O binary")

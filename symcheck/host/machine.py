@@ -10,6 +10,8 @@ class Machine(NamedTuple):
     cpu_features: frozenset[str] = frozenset()  # with the vendor's name, as /proc/cpuinfo has them
     page_size: int = 4096
     kernel: tuple[int, ...] = ()
+    macos: tuple[int, ...] = ()  # the release, on a Mac
+    system_folder: str = ""  # System32, on Windows
 
 
 def this_machine() -> Machine:

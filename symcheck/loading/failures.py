@@ -34,6 +34,10 @@ class Refusal(enum.Enum):
     CPU_LEVEL = enum.auto()
     NO_EXECUTION = enum.auto()  # its file system is mounted so
     RELOCATION = enum.auto()
+    TOO_NEW = enum.auto()  # its format is of a later release of the system
+    UNSIGNED = enum.auto()
+    BAD_SIGNATURE = enum.auto()
+    REPEATED = enum.auto()  # it has a search path or a library twice
     STRAY_VERSION = enum.auto()  # it requires versions of a file that is not loaded
 
 
@@ -67,6 +71,11 @@ class Unresolved(NamedTuple):
     @property
     def name(self) -> str:
         return self.symbol.name
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether it names where it has to come from, so that no further library would help."""
+        return bool(self.symbol.version or self.symbol.library)
 
 
 class MissingFunction(NamedTuple):

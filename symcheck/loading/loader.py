@@ -26,10 +26,14 @@ class Loader(Protocol):
         *,
         is_global: bool = False,
         lazy: bool = False,
+        by_variable: bool = False,
         caller: Loaded | None = None,
         edits: Edits | None = None,
     ) -> Load:
-        """Goes on past a failure, to find them all. Only a `caller` has a bare name searched."""
+        """Goes on past a failure, to find them all. Only a `caller` has a bare name searched.
+
+        `by_variable` asks for the loader's variable to be searched, where that is not the rule.
+        """
 
     def after_failure(self, load: Load) -> Process:
         """What a program that catches the failure goes on with."""

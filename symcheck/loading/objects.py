@@ -34,6 +34,7 @@ class Route(NamedTuple):
 
 BY_PATH = Route("path", Source.PATH)
 ALREADY_LOADED = Route("already loaded", Source.PROCESS)
+ASSUMED = Route("taken to be the system's", Source.SYSTEM)  # it is not read
 NOT_FOUND = Route("not found", Source.NOBODY)
 
 

@@ -20,6 +20,7 @@ class Process:
     requested: Mapping[str, Loaded]  # those of the names that something has asked for
     variables: Mapping[str, str]  # the environment that it was started in
     preloads: tuple[Loaded, ...] = ()  # put ahead of everything else, on purpose
+    added_folders: tuple[str, ...] = ()  # by the program, to the loader's search; oldest first
 
     @property
     def executable(self) -> Loaded:

@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Self
 
 from symcheck.errors import InputError
-from symcheck.formats.kinds import is_parsed
 from symcheck.formats.names import is_library_name
 from symcheck.packages.archive import Archive, Member
 from symcheck.packages.distributions import canonical_name

@@ -16,7 +16,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Process
 
 if TYPE_CHECKING:
-    from symcheck.packages.tags import PlatformTag
+    from symcheck.packages.tags import Build, PlatformTag
 
 
 class System(Protocol):
@@ -84,14 +84,24 @@ class SystemLibraries(NamedTuple):
     interposers: str  # these stand in for other libraries' functions, and are never what was meant
     toolchain: tuple[str, ...]  # what a compiler's driver may add to a link
     desktop: str  # those that only windows need
-    # By stem: the Debian and Fedora packages. `{}` stands for the number in the library's name.
-    packages: Mapping[str, tuple[str, str]]
+    # By stem: its package for each of `managers`. `{}` stands for the number in the library's name.
+    packages: Mapping[str, tuple[str, ...]]
+    # For each column of those: where it applies, and the command before the packages.
+    managers: tuple[tuple[str, str], ...] = ()
+    package_search: str = ""  # a command that finds the package with the file in `{}`
+    redistributable: str = "(?!)"  # a compiler's runtime, which a clean system lacks
 
     def is_runtime(self, path: str) -> bool:
         return bool(re.match(self.runtime, os.path.basename(path)))
 
     def is_python(self, name: str) -> bool:
-        return bool(re.match(self.python, name))
+        return bool(re.match(self.python, os.path.basename(name)))
+
+    def python_in(self, name: str) -> tuple[str, str] | None:
+        """The version, as `3.12`, and the ABI flags, if it is the library of one Python."""
+        named = re.match(self.python, os.path.basename(name))
+        version = re.fullmatch(r"(\d)\.?(\d+)", named[1]) if named else None
+        return (f"{version[1]}.{version[2]}", named[2]) if named and version else None
 
 
 class Spelling(Protocol):
@@ -102,6 +112,11 @@ class Spelling(Protocol):
     PRELOAD_VARIABLE: str
     SEPARATOR: str  # between the entries of those variables, and of a search path
     NO_EXECUTABLE_STACK: str
+    # If not, the program adds folders, and the loader reads its variable anew for each load.
+    HAS_SEARCH_PATHS: bool
+
+    def set_variable(self, name: str, value: str, *, is_prefix: bool) -> str:
+        """An empty value unsets it. A prefix goes before the list that it holds."""
 
     def split_folders(self, value: str) -> list[str]: ...
 
@@ -138,6 +153,7 @@ class Tools(NamedTuple):
     stack: str
     mount: str
     libc_version: str
+    vendor: str  # copies outside libraries into a wheel
 
 
 class WheelPolicy(Protocol):
@@ -152,6 +168,11 @@ class WheelPolicy(Protocol):
 
     def banned_with(self, libraries: Iterable[str]) -> set[str]:
         """The symbols that only some builds of those libraries export."""
+
+
+class ImaginedPython(NamedTuple):
+    build: "Build"
+    has: Callable[[str], bool | None]  # None for a name that no Python is known to have
 
 
 class Platform(NamedTuple):
@@ -171,5 +192,10 @@ class Platform(NamedTuple):
     static_tls_users: Callable[[Process], Collection[Loaded]]
     policies: "Callable[[PlatformTag], Sequence[WheelPolicy]]"  # for that processor, oldest first
     policy_for: "Callable[[PlatformTag], WheelPolicy | None]"
-    # A system with just what the tag promises, and a Python that has the names that the test takes.
-    stand_in: "Callable[[FileTree, PlatformTag, Callable[[str], bool]], System]"
+    stand_in: "Callable[[FileTree, PlatformTag, ImaginedPython], System]"  # just what is promised
+    machine_names: Mapping[str, str] = {}  # `platform.machine()`, where it differs from ours
+    usual_variables: Mapping[str, str] = {}  # those that every process has
+    # The standard modules that are not on every system, but are on this one.
+    own_modules: tuple[str, ...] = ()
+    # The release that brought a symbol of the system's; empty unless it is known to be new.
+    release_with: Callable[[str], tuple[int, ...]] = lambda name: ()

@@ -6,24 +6,40 @@ from symcheck.errors import InputError
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.header import Header
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.host.files import FileTree
 from symcheck.host.machine import Machine
 from symcheck.platforms.linux import platform as linux
 from symcheck.platforms.platform import Platform, System
 
-PLATFORMS = (linux.WITH_GLIBC, linux.WITH_MUSL)
+LINUXES = (linux.WITH_GLIBC, linux.WITH_MUSL)
 
 
 def platform_of(tree: FileTree, program: Header, machine: Machine) -> tuple[Platform, System]:
     """The platform that the program runs on, and that one's installation in the tree."""
     if isinstance(program, ElfHeader):
         return linux.identify(tree, program, machine)
-    raise InputError(f"{program.path} is {program.format.value}")
+    if program.format is Format.PE:
+        from symcheck.platforms.windows.platform import identify
+    elif program.format is Format.MACH_O:
+        from symcheck.platforms.macos.platform import identify
+    else:
+        raise InputError(f"{program.path} is {program.format.value}")
+    return identify(tree, program, machine)
 
 
 def platform_named(name: str) -> Platform:
     """By its C library or its wheels' family. Plain `linux`, or any other name, is glibc's."""
-    named = (p for p in PLATFORMS if name in (p.libc.name, p.libc.wheel_family))
+    # Imported late, as most checks are of Linux files.
+    if name == "win":
+        from symcheck.platforms.windows.platform import WINDOWS
+
+        return WINDOWS
+    if name == "macosx":
+        from symcheck.platforms.macos.platform import MACOS
+
+        return MACOS
+    named = (p for p in LINUXES if name in (p.libc.name, p.libc.wheel_family))
     return next(named, linux.WITH_GLIBC)
 
 

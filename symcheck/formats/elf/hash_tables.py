@@ -6,9 +6,9 @@ from functools import cached_property
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf.hashes import sysv_hash
-from symcheck.formats.elf.limits import MAX_HASH_WORDS
 from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.elf.symbols import Reference, encode
+from symcheck.formats.limits import MAX_HASH_WORDS
 
 # Linkers make chains of a few entries. A longer one is a loop, or is made to stall us.
 MAX_CHAIN = 4096

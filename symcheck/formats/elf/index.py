@@ -7,11 +7,11 @@ from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.image import ElfImage
-from symcheck.formats.elf.limits import MAX_DYNAMIC_ENTRIES, MAX_DYNAMIC_TEXT, MAX_VERSIONS
 from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.elf.mapped_symbols import MappedSymbols
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.image import Version
+from symcheck.formats.limits import MAX_DYNAMIC_ENTRIES, MAX_DYNAMIC_TEXT, MAX_VERSIONS
 
 _DYNAMIC = struct.Struct("<qQ")
 _VERNEED = struct.Struct("<4xIII")  # file, first requirement, next

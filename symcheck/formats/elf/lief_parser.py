@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.errors import DamagedError, LimitError
+from symcheck.formats import limits
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf import limits
 from symcheck.formats.elf.hashes import gnu_hash
 from symcheck.formats.elf.symbols import Relocations, Symbol, decode, encode
 from symcheck.formats.image import Version

@@ -8,10 +8,10 @@ from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.lief_parser import LinkerTables, parse_linker_tables
-from symcheck.formats.elf.limits import MAX_SEARCHED
 from symcheck.formats.elf.mapped_file import map_file
 from symcheck.formats.elf.sections import Section, read_sections
 from symcheck.formats.elf.symbols import Symbol, decode, encode
+from symcheck.formats.limits import MAX_SEARCHED
 from symcheck.host.sandbox import Sandbox
 
 _MAX_LIEF_SIZE = 100 << 20

@@ -7,7 +7,6 @@ from itertools import compress, count
 from symcheck.errors import LimitError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.hashes import gnu_hash
-from symcheck.formats.elf.limits import MAX_IMPORT_TEXT, MAX_IMPORTS
 from symcheck.formats.elf.symbols import (
     Lookups,
     Reference,
@@ -17,6 +16,7 @@ from symcheck.formats.elf.symbols import (
     SymbolTable,
 )
 from symcheck.formats.image import Version
+from symcheck.formats.limits import MAX_IMPORT_TEXT, MAX_IMPORTS
 
 _MAX_UNKNOWN_TYPES = 16  # each costs a pass over the tables, and any one of them is fatal
 _MANY_ROWS = 2048

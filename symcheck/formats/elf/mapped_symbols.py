@@ -9,9 +9,9 @@ from typing import cast
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.hash_tables import GnuHashTable, SysvHashTable
-from symcheck.formats.elf.limits import MAX_RELOCATIONS, MAX_SEARCHED
 from symcheck.formats.elf.mapped_file import MAX_NAME, MappedFile
 from symcheck.formats.elf.symbols import Reference, Relocations, Symbol, SymbolTable, decode, encode
+from symcheck.formats.limits import MAX_RELOCATIONS, MAX_SEARCHED
 
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION_SIZE = 24

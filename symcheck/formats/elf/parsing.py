@@ -9,8 +9,8 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.elf.index import read_indexed
-from symcheck.formats.elf.limits import MAX_LIBRARY_NAME, MAX_SEGMENTS
 from symcheck.formats.elf.mapped_file import MappedFile
+from symcheck.formats.limits import MAX_LIBRARY_NAME, MAX_SEGMENTS
 
 if TYPE_CHECKING:
     from symcheck.host.sandbox import Sandbox

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
-from symcheck.formats.elf.limits import MAX_SEARCHED
 from symcheck.formats.elf.symbols import decode
+from symcheck.formats.limits import MAX_SEARCHED
 
 _MAX_NAMES, _MAX_COMMENT = 1 << 22, 1 << 16
 _MAX_MATCHES, _MAX_LENGTH = 1000, 255

@@ -96,4 +96,6 @@ LIBRARIES = SystemLibraries(
     toolchain=_TOOLCHAIN,
     desktop=r"lib(E?GL|X|xcb|xkb|SM|ICE|glib-|gthread-|wayland-)",
     packages=_PACKAGES,
+    managers=(("on Debian or Ubuntu", "apt-get install"), ("on Fedora or RHEL", "dnf install")),
+    package_search="apt-file search {}",
 )

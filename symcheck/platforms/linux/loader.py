@@ -82,6 +82,7 @@ class LinuxLoader:
         *,
         is_global: bool = False,
         lazy: bool = False,
+        by_variable: bool = False,
         caller: Loaded | None = None,
         edits: Edits | None = None,
     ) -> Load:

@@ -55,6 +55,7 @@ WITH_GLIBC = Platform(
         stack="readelf -lW {} | grep GNU_STACK",
         mount="findmnt -T {}",
         libc_version="ldd --version",
+        vendor="auditwheel repair {}",
     ),
     refusals=_REFUSALS,
     refuses_executable_stack="glibc 2.41",

@@ -8,7 +8,7 @@ from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.image import Image
 from symcheck.formats.names import stem_of
 from symcheck.host.files import FileTree
-from symcheck.wording import shell_path
+from symcheck.wording import export_command, shell_path
 
 LIBRARY_VARIABLE = "LD_LIBRARY_PATH"
 LIBRARY_VARIABLE_RANK = "comes before RUNPATH and the system's folders"
@@ -16,7 +16,9 @@ PRELOAD_VARIABLE = "LD_PRELOAD"
 SEPARATOR = ":"
 NO_EXECUTABLE_STACK = "-Wl,-z,noexecstack"
 
+HAS_SEARCH_PATHS = True
 _RPATH = "-Wl,-rpath,"
+set_variable = export_command
 
 
 def split_folders(value: str) -> list[str]:

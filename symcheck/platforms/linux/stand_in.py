@@ -1,7 +1,7 @@
 """A system that has just what a platform tag promises, and a Python known by its C API."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
@@ -19,6 +19,7 @@ from symcheck.platforms.linux.policy import Policy, policy_for, usual_policy
 from symcheck.platforms.linux.process import LinuxProcess
 from symcheck.platforms.linux.static_tls import initial_reserve
 from symcheck.platforms.linux.system import LinuxSystem
+from symcheck.platforms.platform import ImaginedPython
 
 if TYPE_CHECKING:
     from symcheck.catalogue.queries import Catalogue
@@ -49,7 +50,7 @@ _UNVERSIONED = {
 
 
 def stand_in_system(
-    tree: FileTree, tag: "PlatformTag", python_has: Callable[[str], bool], *, is_musl: bool
+    tree: FileTree, tag: "PlatformTag", python: ImaginedPython, *, is_musl: bool
 ) -> LinuxSystem:
     header = imagined_header(tag.processor)
     version = _LAST_MUSL.get(tag.libc, tag.libc) if is_musl else tag.libc or _UNTAGGED_GLIBC
@@ -65,7 +66,7 @@ def stand_in_system(
         lacks_python=True,
         loader_content=Feature.CHECKS_RELR_VERSION.value if has_relr else b"",
     )
-    rules = {"python": lambda reference: python_has(reference.name)} | dict(
+    rules = {"python": lambda reference: bool(python.has(reference.name))} | dict(
         _libraries(system, usual_policy(tag))
     )
     names = {name: _loaded(header, number, name, rules[name]) for number, name in enumerate(rules)}

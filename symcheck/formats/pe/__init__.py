@@ -1,0 +1,1 @@
+"""Windows' DLLs and programs. The format is in Microsoft's "PE Format"."""

@@ -1,0 +1,1 @@
+"""macOS: dyld, its libraries and its words. Names in brackets are functions of dyld-1378."""

@@ -1,0 +1,67 @@
+"""The paths at which dyld looks for an install name."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from symcheck.formats.macho.header import MachHeader
+from symcheck.loading.objects import BY_PATH, Loaded, Route, Source
+from symcheck.loading.process import Process
+from symcheck.platforms.macos.spelling import split_folders
+
+_FALLBACK = Route("fallback folders", Source.SYSTEM)
+_LAST_SDK_WITH_FALLBACK = (14,)
+_IN_FRAMEWORK = r"(?:^|/)((\w+)\.framework/(?:Versions/[^/]+/)?\2)$"
+
+
+def candidates(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
+    """[forEachPathVariant]"""
+    framework = re.search(_IN_FRAMEWORK, name)
+    kind, tail = ("FRAMEWORK", framework[1]) if framework else ("LIBRARY", os.path.basename(name))
+    yield from _on_variable(process, f"DYLD_{kind}_PATH", tail)
+    if name.startswith("@rpath/"):
+        for route, folders in run_paths(asker, process):
+            yield from ((route, f"{folder}/{name.removeprefix('@rpath/')}") for folder in folders)
+    else:
+        route = Route("path", Source.FILE, asker.path) if name.startswith("@") else BY_PATH
+        yield route, _expanded(name, asker, process)
+    if (variable := f"DYLD_FALLBACK_{kind}_PATH") in process.variables:
+        yield from _on_variable(process, variable, tail)
+    elif _sdk_of(asker) < _LAST_SDK_WITH_FALLBACK:  # [forEachDylibFallback]
+        usual = ["/Library/Frameworks"] if framework else ["/usr/local/lib", "/usr/lib"]
+        yield from ((_FALLBACK, f"{folder}/{tail}") for folder in usual)
+
+
+def opened_candidates(name: str, caller: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
+    """A path that is opened gets no fallback. A bare name is tried as `@rpath/` too."""
+    if "/" in name:
+        yield from (c for c in candidates(name, caller, process) if c[0] is not _FALLBACK)
+        return
+    yield from _on_variable(process, "DYLD_LIBRARY_PATH", name)
+    yield BY_PATH, name
+    yield from candidates(f"@rpath/{name}", caller, process)
+    yield _FALLBACK, f"/usr/lib/{name}"
+
+
+def run_paths(asker: Loaded, process: Process) -> Iterator[tuple[Route, tuple[str, ...]]]:
+    """Its own, then those of each image up to the executable. [forEachResolvedAtPathVar]"""
+    for holder in dict.fromkeys((*asker.lineage(), process.executable)):
+        folders = (_expanded(entry, holder, process) for entry in holder.image.search_path)
+        yield Route("LC_RPATH", Source.FILE, holder.path), tuple(f.rstrip("/") for f in folders)
+
+
+def _on_variable(process: Process, variable: str, tail: str) -> Iterator[tuple[Route, str]]:
+    for folder in split_folders(process.variables.get(variable, "")):
+        yield Route(variable, Source.VARIABLE), f"{folder}/{tail}"
+
+
+def _expanded(path: str, holder: Loaded, process: Process) -> str:
+    """[expandAtLoaderPath]"""
+    path = holder.image.expand(path, holder.origin)
+    return re.sub(r"^@executable_path(?=/|$)", lambda _: process.executable.origin, path)
+
+
+def _sdk_of(loaded: Loaded) -> tuple[int, ...]:
+    header = loaded.image.header
+    return cast(MachHeader, header).sdk if header.is_linked else _LAST_SDK_WITH_FALLBACK

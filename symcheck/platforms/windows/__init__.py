@@ -1,0 +1,1 @@
+"""Windows: its loader, its DLLs and its words."""

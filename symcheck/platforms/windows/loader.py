@@ -1,0 +1,138 @@
+"""Windows' loader, as CPython and ctypes call it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from symcheck.errors import DamagedError, InputError
+from symcheck.formats.header import Header
+from symcheck.formats.image import Image, Import
+from symcheck.formats.listed import Reference
+from symcheck.formats.reader import Reader
+from symcheck.host.files import FileTree
+from symcheck.loading.failures import Failure, MissingFunction
+from symcheck.loading.loader import Edits
+from symcheck.loading.objects import BY_PATH, Loaded
+from symcheck.loading.process import Load, Process
+from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.windows.libraries import runtimes_of_python
+from symcheck.platforms.windows.mapping import NO_MODULE, Mapper, assumed
+from symcheck.platforms.windows.search import Searcher, SearchList, searches_variable
+from symcheck.platforms.windows.system import WindowsSystem
+
+# What conda-forge's Python adds as it starts, activated or not.
+_CONDA_FOLDERS = ("bin", "Scripts", "Library/usr/bin", "Library/mingw-w64/bin", "Library/bin")
+
+
+class WindowsLoader:
+    def __init__(self, tree: FileTree, reader: Reader, system: WindowsSystem) -> None:
+        self._tree, self._reader, self._system = tree, reader, system
+        self._searcher = Searcher(tree, system)
+
+    def start(self, executable: str, variables: Mapping[str, str]) -> Process:
+        if self._system.python:
+            return self._imagined(self._system.python, variables)
+        try:
+            image = self._reader.read(self._tree.locate(executable))
+        except (OSError, DamagedError) as error:
+            raise InputError(f"cannot read {executable}: {error}") from None
+        home = os.path.dirname(executable)
+        main = Loaded(executable, executable, image, BY_PATH, None, home)
+        process = Process((main,), {main: ()}, (main,), {}, {}, variables)
+        stable = ("python3.dll", "python3t.dll")
+        for name in (*image.needed, *(n for n in stable if self._searcher.file_in(home, n))):
+            load = self.open(process, name, caller=main)
+            if load.root is None:
+                raise InputError(f"{executable} cannot start: it needs {name}")
+            process = load.after
+        is_conda = self._tree.is_dir(f"{home}/conda-meta")
+        added = (f"{home}/{folder}" for folder in _CONDA_FOLDERS if is_conda)
+        return replace(process, added_folders=tuple(filter(self._tree.is_dir, added)))
+
+    def open(
+        self,
+        process: Process,
+        name: str,
+        *,
+        is_global: bool = False,
+        lazy: bool = False,
+        by_variable: bool = False,
+        caller: Loaded | None = None,
+        edits: Edits | None = None,
+    ) -> Load:
+        def parse(header: Header) -> Image:
+            return (edits or {}).get(header.identity) or self._reader.parse(header)
+
+        def attempt(start: Process) -> tuple[Load, bool]:
+            is_old = by_variable or searches_variable(start)
+            mapper = Mapper(self._searcher, self._reader, parse, start, is_old)
+            return mapper.open(name, is_searched=caller is not None), mapper.has_tie
+
+        load, has_tie = attempt(process)
+        if has_tie:
+            other, _ = attempt(replace(process, added_folders=process.added_folders[::-1]))
+            load = _either(load, other._replace(before=process))
+        failures = (_in_words(failure, name, by_import=not caller) for failure in load.failures)
+        return load._replace(failures=tuple(failures))
+
+    def after_failure(self, load: Load) -> Process:
+        return load.after if load.verdict in ("loads", "unknown") else load.before
+
+    def look_up(self, load: Load, function: str) -> MissingFunction | None:
+        """GetProcAddress looks in that DLL alone."""
+        if load.root is None or load.root.image.satisfies([wanted := Reference(function)]):
+            return None
+        return MissingFunction(f"function '{function}' not found", load.root, wanted)
+
+    def find(self, process: Process, name: str, caller: Loaded) -> str | None:
+        if known := process.names.get(name.lower()):
+            return known.path
+        folders = (f for _, listed in self.search_lists(process, caller) for f in listed)
+        return next(filter(None, (self._searcher.file_in(f, name) for f in folders)), None)
+
+    def search_lists(self, process: Process, caller: Loaded) -> Iterable[SearchList]:
+        *_, module = caller.lineage()
+        return self._searcher.lists(process, module, by_variable=searches_variable(process))
+
+    def bind(self, imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
+        named = {loaded.file_name.lower(): loaded for loaded in reversed(list(scope))}
+        pairs = ((one, named.get(one.library or "")) for one in imports)
+        return {one: home for one, home in pairs if home and home.image.satisfies([one])}
+
+    def _imagined(self, python: ImaginedPython, variables: Mapping[str, str]) -> Process:
+        """The catalogue is of Linux builds, so a name that it lacks may be one for Windows."""
+
+        def has(wanted: Import) -> bool:
+            return python.has(wanted.name) is not False
+
+        version, mark = python.build.version, "t" if "t" in python.build.flags else ""
+        cores = [f"python{version[0]}{version[1]}{mark}.dll", f"python3{mark}.dll"]
+        cores += ["python3t.dll"] if version >= (3, 15) else []
+        own = dict.fromkeys(cores, has)
+        own |= dict.fromkeys(runtimes_of_python(version, self._system.processor.bits), bool)
+        rules = {"python.exe": bool} | own
+        names = {
+            name: Loaded(name, name, assumed(name, rule).image, BY_PATH, None, "/")
+            for name, rule in rules.items()
+        }
+        objects = tuple(names.values())
+        return Process(objects, dict.fromkeys(objects, ()), objects[:1], names, names, variables)
+
+
+def _either(first: Load, second: Load) -> Load:
+    """What fails in only one order of the added folders may or may not fail."""
+    load, other = (first, second) if first.failures else (second, first)
+    failures = (f if other.failures else f._replace(verdict="unknown") for f in load.failures)
+    after = replace(load.after, added_folders=first.before.added_folders)
+    return load._replace(after=after, failures=tuple(failures))
+
+
+def _in_words(failure: Failure, name: str, *, by_import: bool) -> Failure:
+    """As Python passes the system's message on."""
+    message = failure.message or ""
+    if by_import and not message.startswith("Module use"):
+        module = os.path.basename(name).partition(".")[0]
+        message = f"DLL load failed while importing {module}: {message}"
+    elif message == NO_MODULE:
+        message = f"Could not find module '{name}' (or one of its dependencies)."
+    return failure._replace(message=message)

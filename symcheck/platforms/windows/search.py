@@ -1,0 +1,59 @@
+"""Where a DLL is looked for. The order is in Microsoft's "Dynamic-link library search order"."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from symcheck.host.files import FileTree
+from symcheck.host.paths import from_windows
+from symcheck.loading.objects import Loaded, Route, Source
+from symcheck.loading.process import Process
+from symcheck.platforms.windows import spelling
+from symcheck.platforms.windows.libraries import LIBRARIES
+from symcheck.platforms.windows.system import WindowsSystem
+
+SearchList = tuple[Route, tuple[str, ...]]
+ADDED = Route("folders that the program has added", Source.FILE)
+SYSTEM = Route("System32", Source.SYSTEM)
+_BESIDE_PYTHON = Route("folder of python.exe", Source.SYSTEM)
+_WORKING = Route("working directory", Source.VARIABLE)
+_ON_PATH = Route("PATH", Source.VARIABLE)
+
+
+class Searcher:
+    def __init__(self, tree: FileTree, system: WindowsSystem) -> None:
+        self.tree, self.system = tree, system
+        self._names = cache(lambda folder: {name.lower(): name for name in tree.names(folder)})
+
+    def file_in(self, folder: str, name: str) -> str | None:
+        """Whatever the case of its name."""
+        found = self._names(folder).get(name.lower())
+        return os.path.join(folder, found) if found else None
+
+    def lists(
+        self, process: Process, module: Loaded | None, *, by_variable: bool
+    ) -> Iterator[SearchList]:
+        """The module's folder serves all that it leads to, and a DLL's own folder serves none."""
+        if module:
+            own = (module.origin, *module.image.search_folders(module.origin))
+            yield Route("folder", Source.FILE, module.path), own
+        if not self.system.python:
+            yield _BESIDE_PYTHON, (process.executable.origin,)
+        if not by_variable:
+            yield ADDED, process.added_folders[::-1]
+        yield SYSTEM, self.system.default_folders
+        if by_variable:
+            entries = spelling.split_folders(process.variables.get("PATH", ""))
+            yield _WORKING, () if self.system.python else (self.tree.cwd,)
+            yield _ON_PATH, tuple(self.tree.absolute(from_windows(entry)) for entry in entries)
+
+
+def python_library(process: Process) -> str:
+    """Such as python312.dll."""
+    return next(filter(LIBRARIES.python_in, process.executable.image.needed or process.names), "")
+
+
+def searches_variable(process: Process) -> bool:
+    """CPython: Python/dynload_win.c. Before 3.8 it asked for the search that includes PATH."""
+    return bool(re.match(r"python(2\d|3[0-7])\D", python_library(process)))

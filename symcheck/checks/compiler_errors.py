@@ -5,9 +5,12 @@ from dataclasses import replace
 from symcheck.causes.cause import Stage
 from symcheck.diagnosis.engine import findings_at
 from symcheck.diagnosis.logs import diagnose_logged
-from symcheck.evidence.history import series
+from symcheck.evidence.history import numbers, series
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.session import Session
+from symcheck.frameworks import cuda
+from symcheck.logs.kinds import ErrorKind
+from symcheck.logs.model import Compiler
 from symcheck.remedies.logged_commands import with_corrected_command
 from symcheck.report.details import DetailedResult
 from symcheck.report.types import any_of
@@ -18,6 +21,8 @@ def checked_compile(case: LogCase, session: Session) -> list[DetailedResult]:
     interpreter = session.target.interpreter
     if case.python and series(case.python) != interpreter.series:
         return []
+    if case.error.kind is ErrorKind.UNSUPPORTED_GPU:
+        return _for_this_toolkit(case, session)
     found = findings_at(Stage.COMPILER_ERROR, session, case.file, case.error)
     logged = diagnose_logged(case, "error").findings[0].fix
     installs = logged.alternatives if logged else ()
@@ -38,3 +43,15 @@ def checked_compile(case: LogCase, session: Session) -> list[DetailedResult]:
         logged=case.error.text,
     )
     return [result] if findings else []
+
+
+def _for_this_toolkit(case: LogCase, session: Session) -> list[DetailedResult]:
+    """Nothing if the log names its own nvcc, or if the one here would not have complained."""
+    version = cuda.toolkit_version(session.target)
+    if version is None or any(one.name == "nvcc" for one in case.clues.compilers):
+        return []
+    if int(case.error.found or 0) in cuda.architectures_of(numbers(version)):
+        return []
+    clues = replace(case.clues, compilers=(Compiler("nvcc", version),))
+    result = diagnose_logged(LogCase(case.error, clues, case.catalogue), "error")
+    return [replace(result, remark=f"with the CUDA {version} that is installed")]

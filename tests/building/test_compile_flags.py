@@ -139,6 +139,24 @@ def test_a_gpu_that_nvcc_has_dropped(shop, flags):
     shop.run("sh", "-ec", f"{done.stdout}\n{finding.fix.alternatives[0].commands[0]}")
 
 
+@pytest.mark.parametrize(
+    ("installed", "stated", "wanted"),
+    [
+        (12040, "", "sm_50"),
+        (13000, "", "sm_75"),
+        (11080, "", "sm_75"),  # this one takes sm_37, so the log is another machine's
+        (13000, "Cuda compilation tools, release 12.1, V12.1.105\n", "sm_50"),
+    ],
+)
+def test_a_log_gets_the_gpus_of_the_toolkit_here(shop, monkeypatch, installed, stated, wanted):
+    shop.write("cuda/include/cuda_runtime.h", "")
+    shop.write("cuda/include/cuda_runtime_api.h", f"#define CUDART_VERSION  {installed}\n")
+    monkeypatch.setenv("CUDA_HOME", str(shop.root / "cuda"))
+    log = f"{stated}nvcc fatal   : Unsupported gpu architecture 'compute_37'"
+    (finding,) = symcheck.explain(log).findings
+    assert finding.fix.compile_flags == (f"-arch={wanted}",)
+
+
 def test_a_gpu_that_is_too_new_for_nvcc_gets_ptx():
     finding = first("nvcc fatal   : Unsupported gpu architecture 'compute_89'")
     assert "came in CUDA 11.8" in text_of(finding)

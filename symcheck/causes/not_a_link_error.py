@@ -29,6 +29,7 @@ In `symcheck build` it is an error: a compile or a link failed, and no flag is k
 
 _NO_FLAG = "no compiler or linker flag will help"
 _MAY_HIDE_ONE = re.compile(r"(?i)ImportError|mismatch|incompatib|compiled|librar|\.so\b|\.dll")
+_ABSENT_OBJECT = re.compile(r"(?i)(?=.*no such file).*?[ ']([^ ']+\.o)[:']")
 
 
 @CAUSE.on(ErrorKind.GPU_OUT_OF_MEMORY)
@@ -60,7 +61,10 @@ def read_no_display(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 @CAUSE.on(Stage.COMPILER_ERROR)
 def explain_failed_call(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
-    if error.kind is ErrorKind.OTHER_FATAL:
+    if absent := _ABSENT_OBJECT.match(error.text):
+        fix = Fix("mend the earlier step that should have compiled it")
+        yield Explanation(f"the build has not made `{absent[1]}`", Basis.LIKELY, fix=fix)
+    elif error.kind is ErrorKind.OTHER_FATAL:
         fix = Fix("mend what the compiler complains of; the build's output has all that it said")
         yield Explanation("does not build, and no flag is known to help", Basis.LIKELY, fix=fix)
 

@@ -269,6 +269,34 @@ def test_a_kernel_that_the_link_leaves_out(shop, kernel, declared):
     assert_loads("op.so")
 
 
+def test_a_left_out_source_gets_the_flags_of_a_neighbour_in_c(shop):
+    shop.write("inc/count.h", "#define COUNT 1")
+    shop.write("part.c", '#include "count.h"\nint part(void) { return COUNT; }')
+    shop.write("op.c", calling("part"))
+    done = build("sh", "-ec", "gcc -c -fPIC -Iinc op.c; gcc -shared op.o -o op.so")
+    assert done.returncode == 0, done.stdout
+    assert_loads("op.so")
+
+
+def test_an_earlier_build_of_the_module_does_not_hide_a_left_out_source(shop):
+    shop.write("pyproject.toml", "")
+    shop.write("part.c", defining("part"))
+    shop.write("op.c", calling("part"))
+    shop.run("gcc", "-shared", "-fPIC", "op.c", "part.c", "-o", "old_op.so")
+    done = build("gcc", "-shared", "-fPIC", "op.c", "-o", "op.so")
+    assert done.returncode == 0, done.stdout
+    os.remove("old_op.so")
+    assert_loads("op.so")
+
+
+def test_an_older_framework_is_installed_by_the_environments_installer(shop):
+    venv = tensorflow(shop, "2.22.0")
+    shop.write(venv.root / "pyvenv.cfg", (venv.root / "pyvenv.cfg").read_text() + "uv = 0.9\n")
+    shop.write("op.cc", OP + "auto ok = tensorflow::Status::OK();")
+    done = build("g++", "-shared", "-fPIC", "op.cc", "-o", "op.so", python=venv.python)
+    assert f"uv pip install --python {venv.python} 'tensorflow==2.11.*'" in done.stdout
+
+
 def test_a_library_may_rely_on_the_module_that_needs_it(shop):
     shop.write("helper.c", "int callback(void); int help(void) { return callback(); }")
     shop.write("ext.c", defining("callback") + calling("help"))
@@ -310,10 +338,13 @@ def test_what_no_flag_mends_is_named_though_the_script_ends_well(shop, source, w
     assert (done.returncode, words in done.stdout) == (1, True), done.stdout
 
 
-def test_a_compiler_that_is_gone_is_named(shop):
-    shop.write("make.sh", "/gone/cuda-8.0/bin/nvcc -c k.cu -o k.o\ng++ -shared k.o -o op.so\n")
+@pytest.mark.parametrize("linker", ["g++", "clang++"])
+def test_a_compiler_that_is_gone_is_named(shop, linker):
+    require(linker)
+    compiling = "/gone/cuda-8.0/bin/nvcc -c k.cu -o k.o"
+    shop.write("make.sh", f"{compiling}\n{linker} -shared k.o -o op.so\n")
     done = build("sh", "make.sh")
-    assert done.returncode == 1
+    assert (done.returncode, "the build has not made `k.o`" in done.stdout) == (1, True)
     assert "make.sh:1 names /gone/cuda-8.0/bin/nvcc" in done.stderr
 
 

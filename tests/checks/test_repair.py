@@ -71,6 +71,20 @@ def test_a_copy_in_another_folder_loads_there(shop, unreachable):
     assert really_load("far/away/ext.so").verdict == "loads"
 
 
+def test_a_new_folder_is_made_only_for_a_file_that_is_written(shop):
+    repair(shop.library("bad.so", calling("nowhere_at_all")), "-o", "out/", status=1)
+    assert not os.path.exists("out")
+    repair(shop.library("ext.so", calling("omp_get_max_threads")), "-o", "out/")
+    assert really_load("out/ext.so").verdict == "loads"
+
+
+def test_what_remains_has_the_fix_for_its_owner(shop):
+    env = shop.environment()
+    path = shop.library(f"{env.site.relative_to(shop.root)}/mesh/_m.so", calling("nowhere_at_all"))
+    env.register("mesh", "1.0", [path])
+    assert "install --upgrade mesh" in repair(path, "--in-place", status=1, python=env.python)
+
+
 def test_a_link_into_a_cache_is_replaced_and_not_followed(shop):
     cached = shop.library("cache/ext.so", calling("omp_get_max_threads"))
     before = cached.read_bytes()

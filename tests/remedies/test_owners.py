@@ -383,3 +383,62 @@ def test_a_module_whose_library_was_deleted_is_no_optional_plugin(shop, env):
     (finding,) = symcheck.check_environment(env.python).findings
     assert finding.severity == "error"
     assert finding.fix.commands[0].endswith("--force-reinstall --no-deps codec==3.0")
+
+
+def from_project(shop, env, backend=None):
+    """A broken module, installed from a folder that is still there."""
+    path = shop.library(inside(shop, env, f"mesh/_m{SUFFIX}"), defining("PyInit_other"))
+    env.register("mesh", "1.0", [path])
+    settings = f'[build-system]\nbuild-backend = "{backend}"\n' if backend else ""
+    project = shop.write("project/pyproject.toml", settings).parent
+    record(env, "mesh", "direct_url.json", json.dumps({"url": project.as_uri(), "dir_info": {}}))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("backend", "present", "wanted"),
+    [
+        (None, {}, ["setuptools"]),
+        ("setuptools.build_meta", {"setuptools": "65.5.0"}, ["wheel"]),
+        ("setuptools.build_meta", {"setuptools": "65.5.0", "wheel": "0.45"}, []),
+        ("setuptools.build_meta", {"setuptools": "70.1.0"}, []),
+        ("mesonpy", {"setuptools": "80.0"}, ["meson-python"]),
+        ("scikit_build_core.build", {}, ["scikit-build-core"]),
+        ("scikit_build_core.build", {"scikit-build-core": "0.11"}, []),
+        ("our_own_backend", {}, []),
+    ],
+)
+def test_a_rebuild_first_installs_the_backend_that_it_lacks(shop, env, backend, present, wanted):
+    path = from_project(shop, env, backend)
+    for name, version in present.items():
+        env.register(name, version)
+    *tools, rebuild = first(path, env).fix.commands
+    assert tools == [f"{env.python} -m pip install {name}" for name in wanted]
+    assert rebuild.endswith(f"--no-build-isolation {shop.root}/project")
+
+
+def test_a_rebuild_removes_what_setuptools_would_use_again(shop, env, monkeypatch):
+    path = from_project(shop, env)
+    env.register("setuptools", "80.0")
+    for folder in ("temp.linux-x86_64", "lib.linux-x86_64", "mine"):
+        shop.write(f"project/build/{folder}/file", "")
+    paste(first(path, env).fix.commands[:-1], monkeypatch)
+    assert os.listdir("project/build") == ["mine"]
+
+
+def test_a_wheel_from_find_links_gets_a_patch_before_flags(shop, env):
+    path = package(shop, env, "mesh", "int omp_get_max_threads();", "omp_get_max_threads()")
+    record(env, "mesh", "WHEEL", "Tag: cp311-cp311-linux_x86_64\n")
+    fix = first(path, env).fix
+    assert fix.commands[0].startswith("patchelf ")
+    assert fix.alternatives[0].link_flags == ("-fopenmp",)
+
+
+def test_a_wheels_fix_does_not_depend_on_its_installed_copy(shop, env):
+    name = f"demo/_m{SUFFIX}"
+    built = module(shop, name, uses=["omp_get_max_threads"])
+    wheel = pack(shop, {name: built}, tags=LINUX)
+    before = [finding.fix for finding in symcheck.check(wheel, env.python).findings]
+    env.register("demo", "0.9", [shop.write(env.site / name, built.read_bytes())])
+    assert [finding.fix for finding in symcheck.check(wheel, env.python).findings] == before
+    assert ("-fopenmp",) in [fix.link_flags for fix in before]

@@ -118,11 +118,12 @@ class Environment:
             self.run("cp", "-al", self.root, twins)
         base = sysconfig.get_path("purelib", vars={"base": sys.base_prefix})
         tops = [top for top in self.folder.iterdir() if top != self.root]
-        paths = [path for top in (*tops, Path(base)) for path in (top, *top.rglob("*"))]
-        stats = {path: path.lstat() for path in paths if not path.is_dir()}
+        facts = ("!", "-type", "d", "-printf", r"%p\t%s %T@ %m\n")
+        listed = subprocess.check_output(["find", *tops, base, *facts], text=True)
+        files = dict(line.split("\t") for line in listed.splitlines())
         # conda appends to its log of what it has done.
-        stats.pop(twins / "conda-meta/history", None)
-        return {path: (s.st_size, s.st_mtime_ns, s.st_mode) for path, s in stats.items()}
+        files.pop(f"{twins}/conda-meta/history", None)
+        return files
 
 
 _MODULE = """

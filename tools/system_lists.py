@@ -20,7 +20,7 @@ def texts(wheels: list[str], ending: str) -> str:
 
 
 def main(wheels: list[str]) -> None:
-    dlls = re.findall(r"(?m)^    '([^']+)',$", texts(wheels, "/_dll_list.py"))
+    dlls = re.findall(r"(?m)^    '([^':]+)',\r?$", texts(wheels, "/_dll_list.py"))
     lists = re.findall(r"symbols: +\[([^\]]*)\]", texts(wheels, "/libSystem.tbd"))
     names = (name.strip("'") for text in lists for name in re.findall(r"[^\s,]+", text))
     symbols = (name.removeprefix("_") for name in names if not name.startswith("$ld$"))

@@ -28,6 +28,17 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
     oldest, image = case.tags.stable_from, case.libraries.get(member)
     if oldest is None or image is None:
         return
+    # Outside Windows, no link to Python is right, as `wheel-tag` says.
+    if tied := list(
+        filter(case.is_standard, filter(case.platform.libraries.python_in, image.needed))
+    ):
+        yield Explanation(
+            f"is linked against `{tied[0]}`, in a wheel tagged `abi3`",
+            Basis.SEEN,
+            notes=["only that one Python has it; every Python has `python3.dll`"],
+            fix=Fix("define `Py_LIMITED_API`, and link this instead", link_flags=("python3.lib",)),
+            subject=case.paths[member],
+        )
     used = [r.name for r in image.required_imports() if r.name.startswith(("Py", "_Py"))]
     if not used:
         return

@@ -15,7 +15,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import reinstall_fix, system_reinstall_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
-from symcheck.wording import count, shell_path
+from symcheck.wording import count, listing, shell_path
 
 CAUSE = Cause(
     "corrupt-file",
@@ -66,6 +66,21 @@ def inspect(case: Case) -> Iterator[Explanation]:
             )
 
 
+@CAUSE.on(Stage.FILE)
+def inspect_run_paths(case: Case) -> Iterator[Explanation]:
+    """dyld is lenient with a file from an older SDK, but one such file is reported failing."""
+    for loaded in case.attempt.load.new:
+        if entries := loaded.image.repeated_entries:
+            message = f"has the run path {listing(entries)} twice, which a later macOS may refuse"
+            yield Explanation(
+                case.about(loaded, message),
+                Basis.POSSIBLE,
+                severity="warning",
+                fix=_wording(case.platform, Refusal.REPEATED)[1],
+                subject=loaded.path,
+            )
+
+
 def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
     header, kind = failure.header, failure.header.format
     if kind is Format.LFS_POINTER:
@@ -79,7 +94,7 @@ def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
             "use the versioned library that it names; only that can be loaded"
         )
     if kind in (Format.UNKNOWN, Format.EMPTY):
-        return f"is {kind.value}", None
+        return f"is {kind.value}" if header.size == 0 else f"is not {platform.library_title}", None
     if kind is not platform.format:
         return f"is {kind.value}, not {platform.library_title}", None
     if failure.reason is Refusal.TRUNCATED:

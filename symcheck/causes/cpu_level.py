@@ -107,7 +107,7 @@ def _names(features: frozenset[str]) -> str:
 
 @CAUSE.on(Stage.WHEEL)
 def audit(case: "WheelCase", members: Sequence[Result], verdict: Verdict) -> Iterator[Explanation]:
-    tag = next((tag for tag in case.tags.linux if tag.libc), None)
+    tag = next((tag for tag in case.tags.machines if tag.libc), None)
     if tag is None or tag.architecture != "x86_64":
         return
     asked = {member: _beyond_baseline(image) for member, image in case.images.items()}

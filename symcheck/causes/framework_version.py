@@ -11,6 +11,7 @@ from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import contrasts
 from symcheck.evidence.requirements import unmet_requirement
 from symcheck.evidence.skew import find_skew
+from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
@@ -128,7 +129,7 @@ def _explanation(
         notes = [f"{case.distribution_of(consumer)} requires {package}{pin}", *notes]
     elif not needs_cuda and history.series(framework.version) in map(history.series, fitting):
         fitting = []  # the names that tell it apart are ones that the catalogue lacks
-    if not fitting and not pin and not needs_cuda:
+    if not (fitting or pin or needs_cuda) and case.platform.format is Format.ELF:
         notes = [*notes, history.beyond_catalogue(catalogue, package, framework.title)]
     if needs_cuda:
         message = (

@@ -56,7 +56,7 @@ def explain(case: Case) -> Iterator[Explanation]:
     missing = case.failures(NotFound)
     if not missing:
         return
-    first = missing[0]
+    first, spelling = missing[0], case.platform.spelling
     if first.consumer is None and case.attempt.step:
         yield _opened_by_program(case, first)
         return
@@ -81,7 +81,8 @@ def explain(case: Case) -> Iterator[Explanation]:
     supplier, fix = _way_out(case, first, names) if first.consumer else (None, None)
     if case.target.stands_in_for and first.consumer and kind_of(names[0]) == "other":
         message = case.about(first.consumer, f"needs {listing(names)}, which that platform lacks")
-        supplier, fix = None, Fix("ship it with the file, and set a search path to it")
+        ship = "ship it with the file" + ", and set a search path to it" * spelling.HAS_SEARCH_PATHS
+        supplier, fix = None, Fix(ship)
     notes.insert(0, supplier)
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
     yield Explanation(
@@ -172,7 +173,7 @@ def _fitting_release(
 
 
 def _belongs_to(reference: Import, names: list[str]) -> bool:
-    if reference.version:
+    if reference.version or reference.library:
         return reference.library in names
     if any(kind.has_library(names[0]) and kind.has_symbol(reference.name) for kind in FRAMEWORKS):
         return True

@@ -12,6 +12,7 @@ from symcheck.evidence.linking import is_found, is_system_library, may_link, nam
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.project_objects import left_out_objects
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import stem_of
 from symcheck.frameworks.base import Framework
 from symcheck.loading.failures import Unresolved, names_of
@@ -87,7 +88,7 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
 @CAUSE.on(Stage.FRAMEWORK)
 def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
     """A stand-in has no C++ runtime to look into, so the catalogue answers for it."""
-    if not case.target.stands_in_for:
+    if not case.target.stands_in_for or case.platform.format is not Format.ELF:
         return
     for consumer, failures in case.unresolved(only_complete=True).items():
         own = [f for f in failures if case.catalogue.symbol_version("libstdc++", f.name)]
@@ -107,7 +108,7 @@ def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
 def explain_other_providers(case: Case) -> Iterator[Explanation]:
     finder = case.session.libraries
     for consumer, failures in case.unresolved(only_complete=True).items():
-        references = [f.symbol for f in failures if not f.symbol.version]
+        references = [f.symbol for f in failures if not f.is_bound]
         system = set(finder.system)
         candidates = {
             path: image
@@ -228,7 +229,7 @@ def _cover(
     unseen = {
         path: image for path, image in libraries.items() if image.header.identity not in visible
     }
-    pending = {failure.symbol for failure in failures if not failure.symbol.version}
+    pending = {failure.symbol for failure in failures if not failure.is_bound}
     has = {path: set(image.satisfies(pending)) for path, image in unseen.items()}
     chosen: dict[str, dict[str, str]] = {}
     # Among equals, the library that the names are known to belong to, then the earliest.

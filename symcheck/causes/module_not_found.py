@@ -152,7 +152,7 @@ def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanatio
     is_compiled = case.wheel.binaries or any(
         n.endswith((".pyd", ".pyc")) for n in case.wheel.members
     )
-    if is_compiled or not (is_for_abi and case.tags.linux and case.can_be_loaded):
+    if is_compiled or not (is_for_abi and case.tags.machines and case.can_be_loaded):
         return
     imports = case.package_imports
     if imports.missing or imports.absent_kin:

@@ -46,6 +46,8 @@ version has removed, which usually means C files from an old Cython or SWIG: gen
 An extension should not link libpython at all.""",
 )
 
+_NO_NEED = "; an extension needs no libpython"
+
 
 def _headline(built: str | None, release: str) -> str:
     return f"was built for {built or 'another Python'}, but this is {release}"
@@ -56,20 +58,22 @@ def explain_library(case: Case) -> Iterator[Explanation]:
     """It is linked against the libpython of another version."""
     interpreter = case.target.interpreter
     for failure in case.failures(NotFound):
-        named = re.match(case.platform.libraries.python, failure.name)
+        named = case.platform.libraries.python_in(failure.name)
         flags = interpreter.abi_flags if interpreter.version >= (3,) else ""
-        if named and "." in named[1] and (named[1], named[2]) != (interpreter.series, flags):
+        if named and named != (interpreter.series, flags):
             consumer = failure.consumer
             symbols = case.unresolved(is_c_api).get(consumer, []) if consumer else []
             yield Explanation(
                 case.about(
                     consumer,
-                    _headline(f"Python {named[1]}{named[2]}", interpreter.release),
+                    _headline(f"Python {''.join(named)}", interpreter.release),
                 ),
                 Basis.LIKELY,
                 symbols=names_of(symbols),
-                notes=[f"it is linked against `{failure.name}`; an extension needs no libpython"],
-                fix=_ways_out(case, consumer, f"Python {named[1]}"),
+                notes=[
+                    f"it is linked against `{failure.name}`" + _NO_NEED * ("lib" in failure.name)
+                ],
+                fix=_ways_out(case, consumer, f"Python {named[0]}"),
                 subject=consumer.path if consumer else None,
                 covers=[failure, *symbols],
             )

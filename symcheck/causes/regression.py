@@ -74,7 +74,7 @@ def compare_wheel(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         yield from _new_libraries(old, wheel)
         yield from _fewer_gpus(old, wheel)
         yield from _fewer_releases(old, wheel)
-    if wheel.tags.linux:
+    if wheel.tags.machines:
         yield from _unlike_siblings(case, wheel, lost)
 
 
@@ -132,7 +132,9 @@ def _floors(wheels: Sequence[Offer], system: str, python: str) -> list[tuple[int
 
 def _new_libraries(old: Offer, wheel: Offer) -> Iterator[Explanation]:
     """More of the C runtime, or of a framework that it used already, asks nothing of anybody."""
-    libraries = platform_named(wheel.tags.linux[0].family).libraries if wheel.tags.linux else None
+    libraries = (
+        platform_named(wheel.tags.machines[0].family).libraries if wheel.tags.machines else None
+    )
     known = set(map(without_vendor_hash, old.inventory.outside))
     used = [kind for kind in FRAMEWORKS if any(map(kind.has_library, known))]
     names = [

@@ -32,7 +32,7 @@ indirect requirements and of the GPU driver count as declared, and so do those n
 )
 
 
-_USUAL_FOLDERS = r"(/usr(/local(/cuda[\d.-]*)?)?|/opt/rocm)?/lib(64)?(/\w+-linux-\w+)?/?$"
+_USUAL_FOLDERS = r"(/usr(/local(/cuda[\d.-]*)?)?|/opt/rocm)?/lib(64)?(/\w+-linux-\w+|/swift)?/?$"
 
 
 @CAUSE.on(Stage.MEMBER_LOAD)
@@ -59,10 +59,10 @@ def note_search_paths(
     findings = (finding for result in members for finding in result.findings)
     if any(f.cause == CAUSE.code and f.severity == "error" for f in findings):
         return
-    is_relative = case.platform.spelling.is_relative
+    spelling = case.platform.spelling
     users: dict[str, list[str]] = {}
     for member, image in case.images.items():
-        for entry in filterfalse(is_relative, image.search_path):
+        for entry in filterfalse(spelling.is_relative, image.search_path):
             users.setdefault(entry, []).append(member)
     kinds = {
         "the working directory": [entry for entry in users if not entry.startswith("/")],
@@ -76,7 +76,7 @@ def note_search_paths(
         if entries:
             named = listing(entry or "(an empty entry)" for entry in entries)
             notes = [f"{named}, in {listing((m for e in entries for m in users[e]), 3)}"]
-            fix = Fix("keep only search paths that start at `$ORIGIN`")
+            fix = Fix(f"keep only search paths that start at `{spelling.relative_entry('.')}`")
             yield Explanation(
                 f"it looks for libraries in {place}", Basis.SEEN, "note", notes=notes, fix=fix
             )
@@ -142,7 +142,7 @@ def _portable(case: WheelCase, member: Loaded) -> Iterator[Change]:
     if local := tuple(filterfalse(is_relative, member.image.search_path)):
         yield EditSearchPath(member.path, drop=local)
     for name in member.image.needed:
-        if "/" in name and not is_relative(name) and not case.is_expected(name):
+        if "/" in name and not is_relative(name) and not _is_taken_for_granted(case, name):
             yield LinkLibrary(member.path, os.path.basename(name), (), instead_of=name)
 
 
@@ -188,7 +188,7 @@ def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
     if "/" in name:
         return Fix(f"give `{base}` a SONAME, and link it by name", link_flags=(f"-l:{base}",))
     if copy is None:
-        repair = f"auditwheel repair {shell_path(case.wheel.path)}"
+        repair = case.platform.tools.vendor.format(shell_path(case.wheel.path))
         return Fix("copy it into the wheel", commands=(repair,))
     real = case.target.tree.real_path
     step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
@@ -219,7 +219,7 @@ def _from_system(case: WheelCase, edges: list[tuple[Loaded, Edge]]) -> Iterator[
             yield _explanation(
                 message, user, [edge.name], where, _reach_fix(case, user, edge.name), "error"
             )
-        elif not case.ships(edge.name) and not any(p.libc for p in case.tags.linux):
+        elif not case.ships(edge.name) and not any(p.libc for p in case.tags.machines):
             message = f"needs `{edge.name}`, which its users have to install themselves"
             yield _explanation(
                 message, user, [edge.name], where, _reach_fix(case, user, edge.name), "note"

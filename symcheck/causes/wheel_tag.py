@@ -65,13 +65,14 @@ def audit(
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
-    yield from _linux_modules_elsewhere(case)
     yield from _modules_for_other_systems(case)
     yield from _metadata(case)
     yield from _pythons(case)
     yield from _libpython(case)
     # Of each family, the oldest: a wheel that keeps that promise keeps the later ones.
-    oldest = {p.family: p for p in reversed(case.tags.linux) if p.architecture == case.architecture}
+    oldest = {
+        p.family: p for p in reversed(case.tags.machines) if p.architecture == case.architecture
+    }
     for tag in oldest.values():
         if policy := case.platform.policy_for(tag):
             yield from _other_libc(case, tag) or (
@@ -85,8 +86,8 @@ def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     tag, advice = _python_tag(case), ""
     if case.is_judged:
         return
-    if not case.is_for_linux:
-        tag, checks = case.tags.platforms[0], "anything but Linux binaries"
+    if not case.is_for_known_system:
+        tag, checks = case.tags.platforms[0], "binaries for any system but Linux, macOS and Windows"
     elif case.can_be_loaded:
         checks, advice = "what it takes from that Python", "name one with `--python PATH`"
     else:
@@ -114,19 +115,20 @@ def _metadata(case: WheelCase) -> Iterator[Explanation]:
         message = f"it is tagged `{_python_tag(case)}`, but requires Python {wheel.requires_python}"
         fix = Fix("correct `requires-python`, or build no wheel for that Python")
         yield Explanation(message, Basis.SEEN, notes=["so no installer will take it"], fix=fix)
-    if tags.linux and not case.promise and case.architecture not in _INDEXED_AS_LINUX:
+    if tags.machines and not case.promise and case.architecture not in _INDEXED_AS_LINUX:
         fix = Fix(
             "give it a manylinux tag", commands=(f"auditwheel repair {shell_path(wheel.path)}",)
         )
-        message = f"PyPI does not take the tag `{tags.linux[0].tag}`"
+        message = f"PyPI does not take the tag `{tags.machines[0].tag}`"
         yield Explanation(message, Basis.SEEN, "note", fix=fix)
 
 
 def _modules_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
-    modules = for_other_systems(case) if case.is_for_linux else {}
+    modules = for_other_systems(case) if case.is_for_known_system else {}
     if alone := [member for member, has_twin in modules.items() if not has_twin]:
         tag = case.tags.platforms[0]
-        message = f"it is tagged `{tag}`, but holds modules for Windows or macOS"
+        others = " or ".join(s for s in ("Linux", "Windows", "macOS") if s != case.platform.name)
+        message = f"it is tagged `{tag}`, but holds modules for {others}"
         fix = Fix("build it in a clean checkout, and tag it for the system that it is built on")
         yield _breach(message, fix, members=alone)._replace(import_error=_unseen(alone[0]))
 
@@ -151,7 +153,7 @@ def _pythons(case: WheelCase) -> Iterator[Explanation]:
         yield _breach(message, any_of(Fix("tag the wheel for that Python"), stable), members=tied)
     if misnamed := named_for_other_platform(case, modules):
         message = (
-            f"it is tagged `{tags.linux[0].tag}`, but its modules are named for another platform"
+            f"it is tagged `{tags.machines[0].tag}`, but its modules are named for another platform"
         )
         fix = Fix(
             "take the suffix from the target's Python; setuptools reads SETUPTOOLS_EXT_SUFFIX"
@@ -223,9 +225,11 @@ def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Explanation]:
 
 def _other_machines(case: WheelCase) -> Iterator[Explanation]:
     """Some projects ship a helper for each machine. That is harmless if this one has its own."""
-    for machine in dict.fromkeys(tag.architecture for tag in case.tags.linux):
+    for processor in dict.fromkeys(tag.processor for tag in case.tags.machines):
+        machine = processor.architecture
+        headers = {name: header.slice_for(processor) for name, header in case.headers.items()}
         others = {
-            n: architecture_of(h) for n, h in case.headers.items() if architecture_of(h) != machine
+            n: architecture_of(h) for n, h in headers.items() if architecture_of(h) != machine
         }
         modules = [name for name in others if _is_module_without_twin(case, name, machine)]
         if others:
@@ -239,15 +243,6 @@ def _other_machines(case: WheelCase) -> Iterator[Explanation]:
                 notes=[f"they are {listing(shown)}"],
                 fix=Fix(f"build them with a compiler for {machine}") if is_fault else None,
             )
-
-
-def _linux_modules_elsewhere(case: WheelCase) -> Iterator[Explanation]:
-    tag = case.tags.platforms[0]
-    libraries = case.libraries if tag.startswith(("macosx", "win")) else {}
-    if modules := [name for name, image in libraries.items() if entry_points(image)]:
-        message = f"it is tagged `{tag}`, but holds modules for Linux"
-        fix = Fix("build it in a clean checkout, on the system that it is for")
-        yield Explanation(message, Basis.SEEN, notes=[f"they are {listing(modules)}"], fix=fix)
 
 
 def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
@@ -268,7 +263,8 @@ def _libpython(case: WheelCase) -> Iterator[Explanation]:
     names = [
         n
         for n in needed_from_outside(case)
-        if case.platform.libraries.is_python(n) and not case.is_expected(n)
+        if case.platform.libraries.is_python(n)
+        if not (case.is_expected(n) or case.is_standard(n))
     ]
     if users := members_needing(case.libraries, names):
         yield Explanation(
@@ -277,7 +273,9 @@ def _libpython(case: WheelCase) -> Iterator[Explanation]:
             notes=[f"needed by {listing(users)}"],
             fix=Fix(
                 "do not link libpython; with CMake, link `Python::Module`, not `Python::Python`",
-                remove_flags=tuple(f"-l{name[3:].partition('.so')[0]}" for name in names),
+                remove_flags=tuple(
+                    f"-l{name[3:].partition('.so')[0]}" for name in names if ".so" in name
+                ),
             ),
         )
 
@@ -299,7 +297,7 @@ def _libraries(
     if not names:
         return
     wheel = shell_path(case.wheel.path)
-    repair = Fix("copy them into the wheel", commands=(f"auditwheel repair {wheel}",))
+    repair = Fix("copy them into the wheel", commands=(case.platform.tools.vendor.format(wheel),))
     options = shlex.join(f"--exclude={name}" for name in names)
     declare = Fix("if users are to install them, say so", commands=(f"symcheck {options} {wheel}",))
     true = oldest_true_tag(case, tag)

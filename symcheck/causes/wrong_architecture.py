@@ -11,6 +11,7 @@ from symcheck.formats.header import Header
 from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.logs.kinds import Dialect
+from symcheck.packages.tags import PlatformTag
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix
@@ -46,7 +47,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             f"the file {fault}" if is_own else f"`{os.path.basename(path)}` {fault}",
             Basis.SEEN,
-            notes=[] if is_own else [f"it is at {case.describe(path)}"],
+            notes=[_own_platform(case, header) if is_own else f"it is at {case.describe(path)}"],
             fix=fitting_build_fix(case.target, path, _NATIVE_BUILD),
             subject=path,
             covers=[failure],
@@ -61,7 +62,8 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
     headers = {path: target.reader.header(target.tree.locate(path)) for path in readable}
     if headers and all(header.is_foreign_to(ours) for header in headers.values()):
         path, header = next(iter(headers.items()))
-        kind = f"for {header.processor}" if header.processor else header.format.value
+        is_alike = header.processor and header.format is target.platform.format
+        kind = f"for {header.processor}" if is_alike else header.format.value
         yield Explanation(
             f"`{step.name}` is {kind}, but this Python is for {target.platform.name} on {ours}",
             Basis.SEEN,
@@ -90,6 +92,14 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     yield Explanation(message, Basis.POSSIBLE, notes=[note, test], fix=_NATIVE_BUILD)
 
 
+def _own_platform(case: Case, header: Header) -> str | None:
+    family = {Format.PE: "win", Format.MACH_O: "macosx"}.get(header.format)
+    if not (family and header.processor) or header.format is case.platform.format:
+        return None
+    tag = PlatformTag.naming(family, (14, 0), header.processor.architecture)
+    return tag and f"to check it for its own system, pass `--platform {tag.tag}`"
+
+
 def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
     if isinstance(failure, Refused):
         by_loader = failure.reason is Refusal.OTHER_PLATFORM
@@ -107,7 +117,7 @@ def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
 
 def _fault(case: Case, header: Header) -> str:
     system = case.target.system
-    if header.processor is None:
+    if header.processor is None or header.format is not case.platform.format:
         return f"is {header.format.value}, but this is {case.platform.name}"
     if header.processor == system.processor:
         return f"is for another operating system ({header.system_mark})"

@@ -39,7 +39,8 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
     ):
         simulator.add_import_folder(folder)
         within = simulator.attempt(path, Scenario((*imports, package)))
-        if within.failures.keys() < attempt.failures.keys():
+        is_prepared = within.load.before.added_folders != attempt.load.before.added_folders
+        if is_prepared or within.failures.keys() < attempt.failures.keys():
             return within
     return attempt
 

@@ -13,6 +13,7 @@ from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
+from symcheck.formats.names import MODULE_ENDINGS
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.wording import count
@@ -141,7 +142,7 @@ def _check_subject(
 
         return check_wheel(session, subject, options, errors)
     exists = os.path.lexists(os.path.join(tree.start, subject))
-    is_name = not exists and not subject.endswith(".so")
+    is_name = not exists and not subject.endswith(MODULE_ENDINGS)
     if (
         subject.endswith((".py", ".ipynb")) and not (is_name and _is_importable(session, subject))
     ) or _has_python_shebang(session, subject):
@@ -156,7 +157,7 @@ def _check_subject(
 
 
 def _is_library(session: Session, path: str) -> bool:
-    return path.endswith(".so") and not session.target.tree.is_dir(path)
+    return path.endswith(MODULE_ENDINGS) and not session.target.tree.is_dir(path)
 
 
 def _is_importable(session: Session, name: str) -> bool:

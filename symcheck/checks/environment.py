@@ -95,7 +95,7 @@ def _everything(target: Target) -> Iterator[str]:
         yield from libraries_under(target, folder)
     yield from filter(is_library_name, paths.redirects.values())
     # Editable installs and PYTHONPATH. Such a folder may hold anything besides its packages.
-    standard = (interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload")
+    standard = interpreter.standard_folders
     for folder in paths.folders:
         if folder not in (*paths.site_packages, *standard):
             yield from _importable_from(target, folder)

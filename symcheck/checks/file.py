@@ -14,6 +14,7 @@ from symcheck.evidence.session import Session
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound
+from symcheck.loading.objects import ASSUMED
 from symcheck.report import BuiltFor
 from symcheck.report.details import DetailedResult
 from symcheck.simulation.attempt import Attempt
@@ -64,7 +65,11 @@ def described(session: Session, attempt: Attempt, result: DetailedResult) -> Det
     remark = setting_of(session, imports)
     return replace(
         result,
-        assumes=(*assumed_of(session.target), *(f"import {module}" for module in imports)),
+        assumes=(
+            *assumed_of(session.target),
+            *(f"import {module}" for module in imports),
+            *of_system(one.path for one in attempt.load.scope if one.route is ASSUMED),
+        ),
         built_for=_built_for(Case(session, path, attempt)),
         imports=imports,
         remark=f"{remark}, in `import {program.module}`" if program and program.module else remark,
@@ -75,6 +80,11 @@ def described(session: Session, attempt: Attempt, result: DetailedResult) -> Det
 
 def assumed_of(target: Target) -> tuple[str, ...]:
     return (f"a stand-in for {target.stands_in_for}",) if target.stands_in_for else ()
+
+
+def of_system(libraries: Iterable[str]) -> tuple[str, ...]:
+    names = sorted(set(map(os.path.basename, libraries)))
+    return (f"the system has what is imported from {', '.join(names)}",) if names else ()
 
 
 def setting_of(session: Session, imports: Iterable[str]) -> str:

@@ -222,9 +222,7 @@ class _Builder:
         missing = [facts for _, facts in self._graph.nodes(data=True) if not facts["found"]]
         for reference in dict.fromkeys(f.symbol for f in self._case.failures(Unresolved)):
             known = known_library(reference.name)
-            start = (
-                reference.library if reference.version else f"{known.stem}.so" if known else None
-            )
+            start = reference.library or (f"{known.stem}.so" if known else None)
             for facts in (facts for facts in missing if start and facts["name"].startswith(start)):
                 facts["lacks"].append(reference.name)
 

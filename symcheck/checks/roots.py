@@ -8,7 +8,7 @@ from symcheck.errors import LimitError
 from symcheck.formats.header import Header
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
-from symcheck.formats.names import is_library_name
+from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
 from symcheck.host.files import FileTree
 from symcheck.packages.entry_points import has_entry_point
 from symcheck.packages.suffixes import python_tag_of
@@ -31,7 +31,8 @@ class SharedObject(NamedTuple):
     @property
     def names(self) -> set[str]:
         """Those under which another file might ask for it."""
-        return {self.name, (self.image.name if self.image else None) or self.name}
+        own = (self.image.name if self.image else None) or self.name
+        return {name_asked_for(self.name), name_asked_for(own)}
 
     @property
     def is_module(self) -> bool:
@@ -48,7 +49,7 @@ class SharedObject(NamedTuple):
 
     @property
     def is_vendored(self) -> bool:
-        return ".libs/" in self.path and not self.is_module
+        return (".libs/" in self.path or "/.dylibs/" in self.path) and not self.is_module
 
 
 def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -58,7 +59,9 @@ def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str],
             folders.clear()
             names.clear()
         folders[:] = [
-            f for f in folders if f not in _NOT_SEARCHED and (f[0] != "." or f == ".libs")
+            f
+            for f in folders
+            if f not in _NOT_SEARCHED and (f[0] != "." or f in (".libs", ".dylibs"))
         ]
         yield parent, folders, names
 
@@ -81,8 +84,10 @@ def shared_objects(
     """Those that are meant to be loaded, sorted. `paths` gives each one's distribution."""
     found = []
     for path in sorted(paths):
+        if is_library_name(path) and not is_library_name(path, target.platform.format):
+            continue  # it is named for another system
         try:
-            header = target.reader.header(target.tree.locate(path))
+            header = target.header(path)
         except FileNotFoundError:  # whatever needs it will say so
             continue
         except OSError as error:
@@ -117,4 +122,6 @@ def is_for_another_python(target: Target, path: str) -> bool:
 def _is_something_else(path: str, header: Header) -> bool:
     """A checksum, a linker script, or a link that a zip file has turned into its target's name."""
     harmless = (Format.LINKER_SCRIPT, Format.FLATTENED_LINK, Format.DIRECTORY)
-    return not path.endswith(".so") or (header.format in harmless and not python_tag_of(path))
+    return not path.endswith(MODULE_ENDINGS) or (
+        header.format in harmless and not python_tag_of(path)
+    )

@@ -12,7 +12,7 @@ from itertools import islice
 
 from symcheck.checks.roots import SharedObject
 from symcheck.evidence.session import Session
-from symcheck.formats.names import stem_of
+from symcheck.formats.names import name_asked_for, stem_of
 from symcheck.loading.failures import NotFound
 from symcheck.programs.library_names import library_stems, opens_libraries
 from symcheck.simulation.attempt import Attempt
@@ -26,7 +26,7 @@ class Siblings:
         self._session, self._target = session, session.target
         self._by_name: dict[str, list[str]] = {}
         for file in files:
-            self._by_name.setdefault(file.name, []).append(file.absolute_path)
+            self._by_name.setdefault(name_asked_for(file.name), []).append(file.absolute_path)
         self._stems_in = cache(self._read_stems)
 
     def opened_first(self, path: str, attempt: Attempt) -> tuple[Attempt, list[str]]:
@@ -44,7 +44,7 @@ class Siblings:
 
     def _opened_copy(self, path: str, name: str) -> str | None:
         top = self._top_package(path)
-        copies = self._by_name.get(name, ())
+        copies = self._by_name.get(name_asked_for(name), ())
         copy = next((copy for copy in copies if top and copy.startswith(f"{top}/")), None)
         stem = stem_of(name)
         # A version number at the end of the name may be filled in at run time.

@@ -11,7 +11,7 @@ from symcheck.checks.batch import Batch
 from symcheck.checks.excuses.promises import without_broken_promises
 from symcheck.checks.excuses.spares import spare_in_wheel
 from symcheck.checks.excuses.wheels import result_without_dependencies
-from symcheck.checks.file import assumed_of, verified
+from symcheck.checks.file import assumed_of, of_system, verified
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.roots import SharedObject, shared_objects
@@ -21,11 +21,14 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.session import Session
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.evidence.wheel_modules import for_other_systems
+from symcheck.evidence.wheel_policy import needed_from_outside
 from symcheck.evidence.wheel_releases import releases_fitting
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_library_name
 from symcheck.formats.reader import Reader
 from symcheck.host.scratch import scratch_folder
 from symcheck.host.workers import cores
+from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
 from symcheck.report import Verdict
@@ -64,6 +67,26 @@ def open_case(given: Target, wheel: Wheel, options: Options) -> WheelCase:
 
 
 def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
+    """A wheel of fat files is checked on each of its processors, and the worst counts."""
+    worst = {result.path: result for result in _check_on_one(case, options, errors)}
+    fat = case.tags.machines if case.tags.format is Format.MACH_O else []
+    for tag in {
+        t.architecture: t for t in fat[::-1] if t.architecture != case.architecture
+    }.values():
+        for result in _check_on_one(
+            _case_for(case.given, case.wheel, options, tag), options, errors
+        ):
+            worst[result.path] = max(worst.get(result.path, result), result, key=_gravity)
+    return sorted(worst.values(), key=lambda result: result.path == case.wheel.path)
+
+
+def _gravity(result: DetailedResult) -> tuple[int, ...]:
+    severities = [finding.severity for finding in result.findings]
+    has_failed = result.verdict in ("fails", "crashes")
+    return has_failed, severities.count("error"), severities.count("warning")
+
+
+def _check_on_one(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
     wheel, paths, lost = case.wheel, WheelPaths(case), list[str]()
     members = _check_members(case, options, lost)
     errors += map(paths.in_prose, lost)
@@ -94,14 +117,16 @@ def _laid_out(target: Target) -> Iterator[None]:
         yield
 
 
-def _case_for(given: Target, wheel: Wheel, options: Options) -> WheelCase:
-    target = with_wheels(stand_in_for_wheel(given, wheel) or given, [wheel])
+def _case_for(
+    given: Target, wheel: Wheel, options: Options, tag: PlatformTag | None = None
+) -> WheelCase:
+    target = with_wheels(stand_in_for_wheel(given, wheel, tag) or given, [wheel])
     return WheelCase(Session(target), wheel, options.exclude, given)
 
 
 def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
     target = case.target
-    foreign = for_other_systems(case) if case.is_for_linux else {}
+    foreign = for_other_systems(case) if case.is_for_known_system else {}
     members = {
         p: name for name, p in case.paths.items() if is_library_name(name) and name not in foreign
     }
@@ -169,7 +194,7 @@ def _check_promises(case: WheelCase, members: list[DetailedResult]) -> DetailedR
         case.wheel.path,
         verdict,
         next(filter(None, (*(result.loader_error for result in members), *refusals)), None),
-        (*stand_in, *of_kin),
+        (*stand_in, *of_kin, *of_system(filter(case.is_assumed, needed_from_outside(case)))),
         findings,
         releases_fitting(case, list(case.libraries)),
         remark=", ".join(

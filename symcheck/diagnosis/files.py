@@ -104,7 +104,8 @@ def _give_up(case: Case, reason: str = "") -> _Step:
 
 
 def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
-    searches = [ask(cause, Stage.FILE, case) for cause in registry.causes_for(Stage.FILE)]
+    causes = registry.causes_for(Stage.FILE, case.platform.name)
+    searches = [ask(cause, Stage.FILE, case) for cause in causes]
     for search in (*searches, _opened_later(case)):
         try:
             yield from search

@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     sees_every_file: bool = False  # it has a rule for `Stage.FILE`
     sees_every_wheel: bool = False  # it has one for a wheel or its members
     sees_failures: bool = True  # it has any other
+    system: str = ""  # the only one on which its rule for `Stage.FILE` has anything to say
 
 
 # Findings of one severity are reported in this order.
@@ -27,6 +28,9 @@ CAUSES = {
     "wrong-architecture": Entry("symcheck.causes.wrong_architecture"),
     "libc-mismatch": Entry("symcheck.causes.libc_mismatch"),
     "corrupt-file": Entry("symcheck.causes.corrupt_file", sees_every_file=True),
+    "os-version": Entry("symcheck.causes.os_version", sees_every_wheel=True),
+    "code-signature": Entry("symcheck.causes.code_signature"),
+    "msvc-runtime": Entry("symcheck.causes.msvc_runtime", sees_every_file=True, system="Windows"),
     "page-size": Entry("symcheck.causes.page_size", sees_every_wheel=True),
     "load-forbidden": Entry("symcheck.causes.load_forbidden"),
     "cpu-level": Entry("symcheck.causes.cpu_level", sees_every_file=True, sees_every_wheel=True),
@@ -81,11 +85,11 @@ def cause(code: str) -> Cause:
     return _imported(CAUSES[code].module)
 
 
-def causes_for(topic: Topic) -> Iterator[Cause]:
+def causes_for(topic: Topic, system: str = "") -> Iterator[Cause]:
     """At least those that have a rule for the topic."""
     for entry in CAUSES.values():
         if topic is Stage.FILE:
-            is_due = entry.sees_every_file
+            is_due = entry.sees_every_file and entry.system in ("", system)
         elif topic in WHEEL_STAGES:
             is_due = entry.sees_every_wheel
         else:

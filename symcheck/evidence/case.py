@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from symcheck.evidence.session import Session
 from symcheck.formats.image import Import
-from symcheck.formats.names import version_in
+from symcheck.formats.kinds import Format
+from symcheck.formats.names import is_searched_for, version_in
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import Failure, Refusal, Refused, Unresolved, failure_key
-from symcheck.loading.objects import Loaded, Source
+from symcheck.loading.objects import ASSUMED, Loaded, Source
 from symcheck.packages.distributions import Distribution
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change
@@ -101,12 +102,12 @@ class Case:
 
     def is_runtime(self, library: Loaded) -> bool:
         """Whether it is part of the C or C++ runtime, or of Python itself."""
-        return self.platform.libraries.is_runtime(library.path)
+        return library.route is ASSUMED or self.platform.libraries.is_runtime(library.path)
 
     def copies_of(self, name: str) -> list[str]:
         """The files of that name that could be used, wherever on the machine they are."""
         self.session.deadline.check()
-        copies = self.session.libraries.named(name, self.path) if "/" not in name else []
+        copies = self.session.libraries.named(name, self.path) if is_searched_for(name) else []
         return [path for path in copies if not nvidia.is_stub(path)]
 
     @cached_property
@@ -153,6 +154,8 @@ class Case:
 
     def releases_for(self, consumer: Loaded) -> dict[str, tuple[str, ...]]:
         """For each catalogued package that the file uses, the releases that have all it imports."""
+        if self.platform.format is not Format.ELF:  # the catalogue is of Linux builds
+            return {}
         wanted = [one for one in consumer.image.imports if not one.weak]
         project = self.distribution_of(consumer)
         own = (

@@ -10,7 +10,8 @@ from symcheck.evidence.c_api import is_c_api
 from symcheck.evidence.wheel_case import WheelCase, architecture_of
 from symcheck.evidence.wheel_releases import releases_fitting
 from symcheck.formats.image import Image
-from symcheck.formats.names import is_library_name
+from symcheck.formats.kinds import Format
+from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.entry_points import has_entry_point, module_name
 from symcheck.packages.stable_abi import stable_since
@@ -23,6 +24,7 @@ from symcheck.report.inventory import Inventory
 from symcheck.symbols import string_abi
 
 _NEWEST = (99, 0)
+_FAMILIES = {Format.PE: "win", Format.MACH_O: "macosx"}
 
 
 def wheel_inventory(case: WheelCase) -> Inventory:
@@ -32,13 +34,13 @@ def wheel_inventory(case: WheelCase) -> Inventory:
     named = Inventory(
         wheel.path, wheel.name, wheel.version, str(tags), requires[1].strip() if requires else None
     )
-    if not tags.linux or not case.headers:
+    if not case.tag or not case.headers:
         return named
     # One that is damaged, or for another machine, is another cause's to report: it is not absent.
     modules = {name for name in case.paths if _is_module(name, case.libraries.get(name))}
     places = (os.path.relpath(case.paths[name], case.site) for name in modules)
     return replace(
-        _with_needs(named, case.images, tags.linux[0], is_stable=bool(tags.stable_from)),
+        _with_needs(named, case.images, case.tag, is_stable=bool(tags.stable_from)),
         modules=tuple(sorted(set(map(_import_name, places)))),
         bundled={n: wheel.members[n].file_size for n in case.libraries if n not in modules},
         built_for=releases_fitting(case, list(case.libraries)),
@@ -46,9 +48,14 @@ def wheel_inventory(case: WheelCase) -> Inventory:
 
 
 def file_inventory(path: str, image: Image) -> Inventory:
-    tag = PlatformTag("", family_of(image.needed), _NEWEST, architecture_of(image.header))
+    family = _FAMILIES.get(image.header.format) or family_of(image.needed)
+    tag = PlatformTag("", family, _NEWEST, architecture_of(image.header))
     is_stable = bool(re.search(f"{STABLE_SUFFIX}$", path))
-    frameworks = {kind.module for kind in FRAMEWORKS if kind.claims(image)}
+    frameworks = {
+        kind.module
+        for kind in FRAMEWORKS
+        if kind.claims(image) and family not in _FAMILIES.values()
+    }
     fits = Catalogue().built_for((one.name for one in image.required_imports()), image.needed)
     return replace(
         _with_needs(Inventory(path), {path: image}, tag, is_stable=is_stable),
@@ -64,7 +71,7 @@ def family_of(needed: Collection[str]) -> str:
 
 
 def _is_module(path: str, image: Image | None) -> bool:
-    is_entered = image and path.endswith(".so") and has_entry_point(image, path)
+    is_entered = image and path.endswith(MODULE_ENDINGS) and has_entry_point(image, path)
     return bool(is_entered or python_tag_of(path))
 
 
@@ -77,9 +84,9 @@ def _import_name(path: str) -> str:
 def _with_needs(
     inventory: Inventory, images: Mapping[str, Image], tag: PlatformTag, *, is_stable: bool
 ) -> Inventory:
-    own = {name for path, image in images.items() for name in (os.path.basename(path), image.name)}
+    own = {name for path, image in images.items() for name in (name_asked_for(path), image.name)}
     needed = {name for image in images.values() for name in image.needed}
-    outside = sorted(name for name in needed if os.path.basename(name) not in own)
+    outside = sorted(name for name in needed if name_asked_for(name) not in own)
     # Where the tag promises nothing, the newest policy says what is commonplace.
     tag = tag if tag.libc else tag._replace(family=family_of(outside), libc=_NEWEST)
     policy = platform_named(tag.family).policy_for(tag)
@@ -105,6 +112,9 @@ def _lowest_tag(
 ) -> tuple[str | None, dict[str, tuple[str, ...]]]:
     """With what rules out the one below it. A library that no tag promises does not count."""
     platform = platform_named(tag.family)
+    if floor := max(image.minimum_system for image in images):
+        floor = (floor[0], 0) if floor >= (11,) else floor
+        return "macosx_{}_{}_{}".format(*floor, tag.architecture), {}
     policies = platform.policies(tag)
     if not policies or not platform.libc.version_prefix:  # a file does not say which musl it needs
         return None, {}

@@ -8,12 +8,13 @@ from itertools import islice
 from symcheck.evidence.project import project_files
 from symcheck.evidence.qt_plugins import without_other_bindings
 from symcheck.formats.image import Image
-from symcheck.formats.names import is_library_name, stem_of
+from symcheck.formats.names import is_library_name, name_asked_for, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import Unresolved
 from symcheck.targets.target import Target
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
+_BESIDE = ("lib", "lib64", "Library/bin", "DLLs")  # under a prefix
 _MAX_ENTRIES = 100
 _MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
 
@@ -42,7 +43,7 @@ class LibraryFinder:
     def _by_name(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for path in (*self._installed, *self.system):
-            index.setdefault(path.rpartition("/")[2], []).append(path)
+            index.setdefault(name_asked_for(path), []).append(path)
         return index
 
     def files_near(self, path: str) -> list[str]:
@@ -50,15 +51,15 @@ class LibraryFinder:
 
     def named(self, name: str, near: str) -> list[str]:
         """The usable files of exactly that name, each once."""
-        wanted = os.path.basename(name)
-        own = (path for path in self.nearby(near) if path.endswith(f"/{wanted}"))
+        wanted = name_asked_for(name)
+        own = (path for path in self.nearby(near) if name_asked_for(path) == wanted)
         return list(
             self.usable(without_other_bindings(near, (*own, *self._by_name.get(wanted, ()))))
         )
 
     def relatives(self, name: str, near: str) -> list[str]:
         """Other versions of the library."""
-        start = f"/{stem_of(name)}.so"
+        start = f"/{stem_of(name)}."
         paths = [
             path for path in self.all(near) if start in path and stem_of(path) == stem_of(name)
         ]
@@ -100,17 +101,16 @@ class LibraryFinder:
     @cached_property
     def _installed(self) -> list[str]:
         target = self._target
-        standard = target.interpreter.standard_library
         folders = [
             folder
             for folder in (
                 *target.import_path.folders,
                 *target.import_path.editable.values(),
             )
-            if folder not in (standard, f"{standard}/lib-dynload")
+            if folder not in target.interpreter.standard_folders
         ]
         prefixes = (target.prefix, target.interpreter.base_prefix)
-        beside = [f"{prefix}/{name}" for prefix in prefixes for name in ("lib", "lib64")]
+        beside = [f"{prefix}/{name}" for prefix in prefixes for name in _BESIDE]
         return [
             *(path for folder in folders for path in self._under(folder)),
             *self._directly_in(beside),

@@ -23,7 +23,11 @@ def by_provider(case: Case) -> dict[Loaded, list[Failure]]:
             provider = failure.provider
         elif isinstance(failure, Unresolved):
             provider = _named_provider(case, failure)
-            if provider is None and case.is_complete(failure.consumer):
+            if (
+                provider is None
+                and not failure.symbol.library
+                and case.is_complete(failure.consumer)
+            ):
                 key = failure.consumer, family_of(failure.name)
                 if key not in known:
                     known[key] = _likeliest(case, *key)
@@ -77,8 +81,10 @@ def _exports_one(image: Image, fragment: str, pattern: str) -> bool:
 
 def _named_provider(case: Case, failure: Unresolved) -> Loaded | None:
     load, reference = case.attempt.load_of(failure.consumer), failure.symbol
-    if reference.version:
-        return load.after.requested.get(reference.library or "")
+    if failure.is_bound:
+        edges = (edge for edge in load.after.edges[failure.consumer] if not reference.version)
+        named = (edge.provider for edge in edges if edge.name == reference.library)
+        return next(named, load.after.requested.get(reference.library or ""))
     if known := known_library(reference.name):
         names = re.compile(rf"{re.escape(known.stem)}(\.so|[-_])")
         return next(

@@ -28,15 +28,14 @@ class Offer:
     def systems(self) -> dict[str, tuple[int, ...]]:
         """Such as `manylinux x86_64`, each with the oldest C library that it is offered to."""
         found: dict[str, tuple[int, ...]] = {}
-        for tag in self.tags.linux:  # the oldest comes first
+        for tag in self.tags.machines:  # the oldest comes first
             if tag.family == "linux":  # not repaired yet: it is as good as the tag that it will get
                 lowest = PlatformTag.parse(self.inventory.lowest_tag or "")
                 tag = lowest or tag._replace(family=family_of(self.inventory.outside))
-            found.setdefault(f"{tag.family} {tag.architecture}", tag.libc)
+            system = tag.tag if tag.family == "win" else f"{tag.family} {tag.architecture}"
+            found.setdefault(system, tag.libc)
         for name in (name for name in self.tags.platforms if not PlatformTag.parse(name)):
-            system = re.sub(r"(_\d+)+_", " ", name, count=1)  # macosx_11_0_arm64
-            both = (system.replace("universal2", machine) for machine in ("arm64", "x86_64"))
-            found |= dict.fromkeys(both, ())
+            found[re.sub(r"(_\d+)+_", " ", name, count=1)] = ()  # ios_13_0_arm64_iphoneos
         return found
 
     @cached_property
@@ -65,7 +64,7 @@ class Offer:
 
     @property
     def processor_family(self) -> str:
-        return re.sub(r"^i686$", "x86_64", self.tags.linux[0].architecture)
+        return re.sub(r"^i686$", "x86_64", self.tags.machines[0].architecture)
 
     @cached_property
     def modules(self) -> dict[str, str]:
@@ -125,8 +124,8 @@ class ReleaseCase:
             for key, name in _in_most([other.modules for other in siblings]).items()
             if len({other.processor_family for other in siblings if key in other.modules}) > 1
         }
-        machine = wheel.tags.linux[0].architecture
-        alike = [other for other in siblings if other.tags.linux[0].architecture == machine]
+        machine = wheel.tags.machines[0].architecture
+        alike = [other for other in siblings if other.tags.machines[0].architecture == machine]
         return portable | _in_most([other.modules for other in alike])
 
     def usual_libraries(self, wheel: Offer) -> dict[str, str]:
@@ -135,11 +134,12 @@ class ReleaseCase:
         return _in_most([other.libraries for other in alike])
 
     def _siblings(self, wheel: Offer) -> list[Offer]:
-        """The other Linux wheels of its version, for the same implementation of Python."""
+        """The other wheels of its version, for the same system and implementation of Python."""
         return [
             other
             for other in self.wheels
-            if other.tags != wheel.tags and other.tags.linux
+            if other.tags != wheel.tags and other.tags.machines
+            if other.tags.format is wheel.tags.format
             if other.inventory.version == wheel.inventory.version
             if other.implementation == wheel.implementation
         ]

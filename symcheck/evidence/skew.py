@@ -29,7 +29,14 @@ def find_skew(
     installed = {r.version for r in standing_for(catalogue, framework.module, framework.version)}
     lacking = [n for n in names_of(failures) if not any(b.exports.defines(n) for b in images)]
     releases = {name: set(catalogue.having(name).get(framework.module, ())) for name in lacking}
-    theirs = {name for name in lacking if releases[name] or framework.has_symbol(name)}
+    # An import that names one of its libraries was there when the file was linked.
+    direct = (
+        f
+        for f in failures
+        if not f.symbol.version and framework.has_library(f.symbol.library or "")
+    )
+    bound = set(names_of(direct))
+    theirs = bound | {name for name in lacking if releases[name] or framework.has_symbol(name)}
 
     # What the catalogue rules out comes first, but the installed library has the last word.
     def rank(name: str) -> tuple[bool, bool]:
@@ -38,11 +45,14 @@ def find_skew(
     telling: list[str] = []
     nearest: dict[str, Difference | None] = {}
     for name in sorted(lacking, key=rank)[:_EXAMINED]:
-        nearest[name] = difference = _nearest(case, framework, name) if name[:2] == "_Z" else None
+        nearest[name] = difference = (
+            _nearest(case, framework, name) if name.startswith(("_Z", "?")) else None
+        )
         if difference and difference.kind == "inline-namespace":  # its own copy of abseil
             theirs.add(name)
-        if name in theirs and _is_telling(
-            framework, consumer, name, difference, releases[name], installed
+        if name in bound or (
+            name in theirs
+            and _is_telling(framework, consumer, name, difference, releases[name], installed)
         ):
             telling.append(name)
         if sum(nearest[name] is not None for name in telling) == _ENOUGH:
@@ -55,7 +65,7 @@ def find_skew(
         or (theirs and name in unlinked and framework.has_symbol(name))
     ]
     differences = (nearest[name] for name in dict.fromkeys((*telling, *nearest)))
-    return Skew(own, telling, list(filter(None, differences)))
+    return Skew(own, telling or sorted(bound), list(filter(None, differences)))
 
 
 def _is_telling(

@@ -12,12 +12,14 @@ from symcheck.evidence.packaged import folders_searched
 from symcheck.evidence.session import Session
 from symcheck.formats.header import Header, Identity
 from symcheck.formats.image import Image
-from symcheck.formats.names import is_library_name
+from symcheck.formats.kinds import Format
+from symcheck.formats.names import is_library_name, name_asked_for
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import Distribution, canonical_name
+from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.targets.c_api import is_catalogued
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
     from symcheck.evidence.wheel_imports import PackageImports
 
-_PROCESSORS = re.compile(r"x86_64|i686|aarch64|armv7l|ppc.*|s390x|riscv64|mips|loongarch64")
+_PROCESSORS = re.compile(r"x86_64|i686|arm64|aarch64|armv7l|ppc.*|s390x|riscv64|mips|loongarch64")
 
 
 class WheelCase:
@@ -52,11 +54,10 @@ class WheelCase:
     @cached_property
     def headers(self) -> dict[str, Header]:
         """By member: its programs and shared objects, for any processor but a GPU."""
-        reader, locate = self.target.reader, self.target.tree.locate
         return {
             name: header
             for name, path in self.paths.items()
-            if (header := reader.header(locate(path))).is_linked
+            if (header := self.target.header(path)).is_linked and header.format is self.tags.format
             if _PROCESSORS.fullmatch(architecture_of(header))
         }
 
@@ -78,17 +79,23 @@ class WheelCase:
 
     @property
     def architecture(self) -> str:
-        platforms, system = self.tags.linux, self.target.system
-        return platforms[0].architecture if platforms else system.processor.architecture
+        return self.tag.architecture if self.tag else self.target.system.processor.architecture
+
+    @cached_property
+    def tag(self) -> PlatformTag | None:
+        """The one that promises most; of a wheel for several processors, for the target's."""
+        own = (tag for tag in self.tags.machines if tag.processor == self.target.system.processor)
+        return next(own, next(iter(self.tags.machines), None))
 
     @cached_property
     def dependencies(self) -> Dependencies:
-        markers = self.target.markers | {"platform_machine": self.architecture}
+        machine = self.platform.machine_names.get(self.architecture, self.architecture)
+        markers = self.target.markers | {"platform_machine": machine}
         return Dependencies(self.distribution, self._installed_as, markers)
 
     @property
-    def is_for_linux(self) -> bool:
-        return bool(self.tags.linux) or self.tags.is_for_any_machine
+    def is_for_known_system(self) -> bool:
+        return bool(self.tags.machines) or self.tags.is_for_any_machine
 
     @property
     def can_be_loaded(self) -> bool:
@@ -99,14 +106,14 @@ class WheelCase:
     def is_judged(self) -> bool:
         """Whether that load tells all, or it holds nothing that could mind."""
         if not self.can_be_loaded:
-            return self.is_for_linux and not self.paths
+            return self.is_for_known_system and not self.paths
         build = build_of(self.target.interpreter)
         return not (self.target.stands_in_for and self.paths) or is_catalogued(build)
 
     @property
     def promise(self) -> WheelPolicy | None:
         """What its oldest platform tag lets it expect; None if that promises nothing."""
-        return self._policy if any(tag.libc for tag in self.tags.linux) else None
+        return self._policy if any(tag.libc for tag in self.tags.machines) else None
 
     @cached_property
     def package_imports(self) -> "PackageImports":
@@ -129,19 +136,26 @@ class WheelCase:
         return header.identity in self._identities
 
     def ships(self, name: str) -> bool:
-        return os.path.basename(name) in self._shipped
+        return name_asked_for(name) in self._shipped
 
     def is_standard(self, name: str) -> bool:
         """Whether every system that the wheel is for has that library."""
         return bool(self._policy and self._policy.has_library(name))
 
+    def is_assumed(self, name: str) -> bool:
+        """Whether it is the system's, and nothing is known of the symbols that it has."""
+        is_other = self.tags.format is not Format.ELF and self.is_standard(name)
+        return is_other and not self.platform.libraries.is_python(name)
+
     def is_expected(self, name: str) -> bool:
         """Whether the user has to supply it, and knows."""
         base = os.path.basename(name)
-        return nvidia.is_driver(base) or any(fnmatchcase(base, glob) for glob in self._excluded)
+        return nvidia.is_driver(base) or any(
+            fnmatchcase(base, name_asked_for(glob)) for glob in self._excluded
+        )
 
     def is_of_dependency(self, name: str) -> bool:
-        return os.path.basename(name) in self._of_dependencies
+        return name_asked_for(name) in self._of_dependencies
 
     def absent_suppliers(self, name: str) -> "list[Requirement]":
         """Requirements and extras that are not installed, and would evidently bring it."""
@@ -195,12 +209,12 @@ class WheelCase:
 
     @cached_property
     def _file_names(self) -> set[str]:
-        return set(map(os.path.basename, self.paths))
+        return set(map(name_asked_for, self.paths))
 
     @cached_property
     def _of_dependencies(self) -> set[str]:
         present = self.dependencies.present
-        return {os.path.basename(path) for found in present for path in found.libraries}
+        return {name_asked_for(path) for found in present for path in found.libraries}
 
 
 def architecture_of(header: Header) -> str:

@@ -5,7 +5,8 @@ import re
 import stat
 
 from symcheck.evidence.wheel_case import WheelCase
-from symcheck.formats.kinds import Format, identify
+from symcheck.formats.kinds import BINARY_FORMATS, Format, identify
+from symcheck.formats.names import MODULE_ENDINGS, name_asked_for
 from symcheck.packages.entry_points import expected_entries, has_entry_point, module_name
 from symcheck.packages.suffixes import cpython_suffix, import_suffix, python_tag_of, suffix_of
 from symcheck.packages.tags import Build
@@ -16,7 +17,7 @@ def modules_in(case: WheelCase) -> list[list[str]]:
     """The members that are extension modules; the builds of one module come together."""
     groups: dict[tuple[str, str], list[str]] = {}
     for member, image in case.libraries.items():
-        if member.endswith(".so") and has_entry_point(image, member):
+        if member.endswith(MODULE_ENDINGS) and has_entry_point(image, member):
             groups.setdefault((os.path.dirname(member), module_name(member)), []).append(member)
     return list(groups.values())
 
@@ -48,28 +49,34 @@ def tied_to_one_python(case: WheelCase, modules: list[list[str]]) -> list[str]:
 def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[str]:
     """A cross build may name its modules for the machine that it ran on."""
     # Older Pythons on musl use glibc's triplet, so only the reverse is wrong.
-    is_manylinux = any(tag.family == "manylinux" for tag in case.tags.linux)
+    is_manylinux = any(tag.family == "manylinux" for tag in case.tags.machines)
 
     def is_wrong(member: str) -> bool:
+        if windows := re.search(r"-(win\w+)\.pyd$", member):
+            return windows[1] != case.tags.machines[0].triplet
         named = re.search(r"-(\w+)-linux-(gnu|musl)\w*\.so$", python_tag_of(member))
-        machine = case.tags.linux[0].triplet.partition("-")[0]
+        machine = case.tags.machines[0].triplet.partition("-")[0]
         return bool(named and (named[1] != machine or (is_manylinux and named[2] != "gnu")))
 
-    return [builds[0] for builds in modules if case.tags.linux and all(map(is_wrong, builds))]
+    return [builds[0] for builds in modules if case.tags.machines and all(map(is_wrong, builds))]
 
 
 def for_other_systems(case: WheelCase) -> dict[str, bool]:
-    """Its modules for Windows and macOS, each with whether Linux has something in its place."""
+    """Its modules for other systems, each with whether its own has something in its place."""
+
+    suffixes = case.target.interpreter.suffixes
 
     def stem(member: str) -> str:
         return os.path.join(os.path.dirname(member), os.path.basename(member).partition(".")[0])
 
     def is_foreign(member: str) -> bool:
-        is_tried = suffix_of(member) in case.target.interpreter.suffixes  # its load will tell
-        if not member.endswith((".pyd", ".so")) or member in case.headers or is_tried:
+        is_tried = member in case.paths and suffix_of(member) in suffixes  # its load will tell
+        if not member.endswith(MODULE_ENDINGS) or member in case.headers or is_tried:
             return False
         start = case.wheel.archive.read(case.wheel.members[member], 8)
-        return identify(stat.S_IFREG, start) in (Format.PE, Format.MACH_O)
+        kind = identify(stat.S_IFREG, start)
+        is_plain = kind is Format.ELF and name_asked_for(member).startswith("lib")
+        return kind in BINARY_FORMATS and kind is not case.tags.format and not is_plain
 
     foreign = list(filter(is_foreign, case.wheel.members))
     usable = (name for name in case.wheel.members if name.endswith(".py") or name in case.libraries)

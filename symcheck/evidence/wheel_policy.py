@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from symcheck.evidence.libraries import LibraryFinder
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.image import Image
-from symcheck.formats.names import stem_of
+from symcheck.formats.names import is_searched_for, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.tags import PlatformTag
@@ -45,7 +45,11 @@ def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
         return names
     here = set(map(os.path.basename, LibraryFinder(case.given).system))
     packaged = case.platform.libraries.packages
-    return [name for name in names if name in here or stem_of(name) in packaged]
+    return [
+        name
+        for name in names
+        if name in here or not is_searched_for(name) or stem_of(name) in packaged
+    ]
 
 
 def _comes_with_framework(case: WheelCase, name: str) -> bool:

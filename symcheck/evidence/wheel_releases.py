@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.formats.kinds import Format
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.report import BuiltFor
@@ -24,6 +25,8 @@ def framework_imports(
 ) -> tuple[list[str], list[str]]:
     """The symbols and libraries that the framework's users among the members take from outside."""
     users = [case.libraries[member] for member in members if member in case.framework_users[kind]]
+    if case.tags.format is not Format.ELF:  # the catalogue is of Linux builds
+        return [], []
     if not users or any(map(kind.has_library, case.libraries)):  # it is the framework itself
         return [], []
     names = dict.fromkeys(r.name for image in users for r in image.required_imports())

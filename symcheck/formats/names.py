@@ -33,12 +33,22 @@ def name_asked_for(path: str) -> str:
     return name.lower() if name.endswith(_OF_WINDOWS) else name
 
 
+def is_searched_for(name: str) -> bool:
+    """Whether a needed library is looked for in several places, and not just at one path."""
+    return "/" not in name or name.startswith("@rpath/")
+
+
 def stem_of(path: str) -> str:
     """`libfoo` for libfoo.so.1 and libfoo.1.dylib, which is what their versions have in common."""
     name = name_asked_for(path)
     if name.endswith(_ANY_ENDING):
         return re.sub(r"(\.\d+)*\.\w+$", "", name)
     return name.partition(".so")[0]
+
+
+def library_file(name: str, kind: Format) -> str:
+    """What a build calls the library `foo` on the system that has files of that kind."""
+    return {Format.PE: f"{name}.dll", Format.MACH_O: f"lib{name}.dylib"}.get(kind, f"lib{name}.so")
 
 
 def version_in(name: str) -> str:

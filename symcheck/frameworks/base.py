@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.packages.distributions import Distribution
 from symcheck.programs.steps import OpenLibrary, OperatorCalls
 from symcheck.report import Flags
@@ -135,7 +136,7 @@ class Framework(ABC):
     @cached_property
     def string_abi(self) -> int | None:
         main = self.target.library(next(iter(self.libraries), self.entry_module or ""))
-        return weigh_string_abi(main) if main else None
+        return weigh_string_abi(main) if main and main.header.format is Format.ELF else None
 
     @cached_property
     def images(self) -> dict[str, Image]:

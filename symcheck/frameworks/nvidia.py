@@ -9,7 +9,15 @@ from symcheck.formats.image import Image
 from symcheck.formats.names import stem_of, version_in
 from symcheck.targets.target import Target
 
-DRIVER_LIBRARIES = ("libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1", "libnvcuvid.so.1")
+DRIVER_LIBRARIES = (
+    "libcuda.so.1",
+    "libcuda.so",
+    "libnvidia-ml.so.1",
+    "libnvcuvid.so.1",
+    "nvcuda.dll",
+    "nvml.dll",
+    "nvcuvid.dll",
+)
 
 # The catalogue's packages, apart from cuDNN, by the names that people know.
 TITLES = {"nccl": "NCCL", "nvjitlink": "nvJitLink", "cuda-runtime": "CUDA"}

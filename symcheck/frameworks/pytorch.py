@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from symcheck.formats.names import library_file, stem_of
 from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
@@ -24,8 +25,11 @@ class PyTorch(Framework):
     module = "torch"
     title = "torch"
     distribution_names = "torch"
-    library_names = r"lib(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.so"
+    library_names = (
+        r"(lib)?(c10|c10_\w+|torch|torch_(cpu|cuda\w*|hip|xpu|python)|caffe2\w*)\.(so|dll|dylib)"
+    )
     own_symbols = r"_Z(T[VIS])?NK?[RO]?(2at|3c10|4c10d|5torch|6caffe2)[\dICD]|aoti_torch_"
+    own_symbols += r"|\?[\w?$@]*?@(at|c10|c10d|torch|caffe2)@@"  # as Visual C++ writes them
     header_names = r"(torch|ATen|c10|THC?)/"
     nested_headers = _NESTED_HEADERS
     # pytorch/pytorch: issue 73520 for the headers, and pull request 34846 for the macro.
@@ -62,7 +66,8 @@ class PyTorch(Framework):
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
-        paths = (f"{self.folder}/lib/lib{name}.so" for name in _LINKED)
+        kind = self.target.platform.format
+        paths = (f"{self.folder}/lib/{library_file(name, kind)}" for name in _LINKED)
         return tuple(filter(self.target.tree.exists, paths))
 
     @cached_property
@@ -82,7 +87,7 @@ class PyTorch(Framework):
 
     @property
     def has_cuda(self) -> bool:
-        return any(path.endswith("_cuda.so") for path in self.libraries)
+        return any(stem_of(path).endswith("_cuda") for path in self.libraries)
 
     def stated_version(self) -> str:
         stated = re.search(r"""__version__ = ['"]([\w.+]+)""", self.read("version.py"))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from symcheck.formats.names import version_in
 from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
 from symcheck.report import Flags
@@ -19,7 +20,10 @@ class TensorFlow(Framework):
     module = "tensorflow"
     title = "TensorFlow"
     distribution_names = r"(intel-)?tensorflow(-(cpu|gpu|rocm|aarch64))?|tf-nightly(-[cg]pu)?"
-    library_names = r"libtensorflow_(framework|cc)\.so|_pywrap_tensorflow(_internal)?\.so"
+    library_names = (
+        r"(libtensorflow_(framework|cc)|_pywrap_tensorflow(_internal)?)"
+        r"(\.so|\.pyd|[.\d]*\.dylib)"
+    )
     own_symbols = r"_Z(T[VIS])?NK?10tensorflow"
     shares_namespace = True
     header_names = r"(tensorflow|third_party/eigen3)/|nsync_\w+\.h"
@@ -68,15 +72,21 @@ class TensorFlow(Framework):
     def libraries(self) -> tuple[str, ...]:
         found = []
         for stem in ("libtensorflow_framework", "libtensorflow_cc"):
-            paths = self.target.tree.glob(self.folder, f"{stem}.so*")
+            glob = self.target.tree.glob
+            paths = glob(self.folder, f"{stem}.so*") or glob(self.folder, f"{stem}.*dylib")
             if paths and (image := self.target.library(paths[-1])):
                 # The name that tf.sysconfig gives is the SONAME.
-                found.append(next((p for p in paths if p.endswith(f"/{image.name}")), paths[0]))
+                own = os.path.join(self.folder, os.path.basename(image.name or ""))
+                found.append(own if own in paths else paths[0])
         return tuple(found)
 
     @cached_property
     def entry_module(self) -> str | None:
-        names = ("_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so")
+        names = (
+            "_pywrap_tensorflow_internal.so",
+            "_pywrap_tensorflow.so",
+            "_pywrap_tensorflow_internal.pyd",
+        )
         paths = (f"{self.folder}/python/{name}" for name in names)
         return next(filter(self.target.tree.exists, paths), None)
 
@@ -127,7 +137,7 @@ class TensorFlow(Framework):
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
         names = [
             self.target.platform.spelling.library_flag(self.target.tree, path)
-            if path.endswith(".so")
+            if not version_in(path)
             else f"-l:{os.path.basename(path)}"
             for path in libraries
         ]

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
-from symcheck.formats.names import is_library_name
+from symcheck.formats.names import is_library_name, may_name_library, name_asked_for
 from symcheck.host.files import FileTree
 
 if TYPE_CHECKING:
@@ -56,9 +56,8 @@ class Distribution:
         """The shared objects among its files."""
         if text := self.tree.read_text(f"{self.record}/RECORD"):
             base = os.path.dirname(self.record)
-            names = [
-                line.rsplit(",", 2)[0].strip('"') for line in text.splitlines() if ".so" in line
-            ]
+            lines = filter(may_name_library, text.splitlines())
+            names = [line.rsplit(",", 2)[0].strip('"') for line in lines]
         else:
             base = self.record
             names = self.tree.read_text(f"{self.record}/installed-files.txt").splitlines()
@@ -84,7 +83,7 @@ class CondaPackage(Distribution):
         """A name or a URL; empty if it is not recorded."""
         channel = next(iter(self._strings("channel")), "")
         is_usable = channel.isprintable() and not channel.startswith("<")  # as in `<unknown>`
-        return re.sub(r"/(noarch|linux-\w+)$", "", channel) if is_usable else ""
+        return re.sub(r"/(noarch|(linux|osx|win)-\w+)$", "", channel) if is_usable else ""
 
     @property
     def depends(self) -> list[str]:
@@ -125,7 +124,7 @@ class Installed:
 
     def owners(self, path: str) -> Sequence[Distribution]:
         """Those that list this library among their files."""
-        listed = self._by_file_name.get(os.path.basename(path), {})
+        listed = self._by_file_name.get(name_asked_for(path), {})
         folder = self._real_folder(os.path.dirname(path)) if listed else ""
         return [
             owner
@@ -136,7 +135,7 @@ class Installed:
 
     def libraries_named(self, name: str) -> list[tuple[Distribution, str]]:
         """Each listed file of that name, with its owner. It may have been deleted since."""
-        listed = self._by_file_name.get(name, {})
+        listed = self._by_file_name.get(name_asked_for(name), {})
         return [(owner, path) for path, owners in listed.items() for owner in owners]
 
     def owner(self, path: str) -> Distribution | None:
@@ -151,7 +150,7 @@ class Installed:
         index: dict[str, dict[str, list[Distribution]]] = {}
         for distribution in self.all:
             for library in distribution.libraries:
-                owners = index.setdefault(os.path.basename(library), {}).setdefault(library, [])
+                owners = index.setdefault(name_asked_for(library), {}).setdefault(library, [])
                 # A conda package and the Python metadata that it installs are one owner.
                 twin = distribution.installer == "conda" and any(
                     owner.installer == "conda" and type(owner) is Distribution for owner in owners

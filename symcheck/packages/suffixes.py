@@ -7,7 +7,8 @@ from typing import NamedTuple
 # CPython: Python/dynload_shlib.c, _PyImport_DynLoadFiletab
 CPYTHON_SUFFIX = r"\.cpython-(\d)(\d+)([a-z]*)([\w-]*)\.so"
 STABLE_SUFFIX = r"\.abi3[\w-]*\.so"
-_OTHER_PYTHON_SUFFIX = r"\.(?:pypy|graalpy)[\w-]*\.so"
+_WINDOWS_SUFFIX = r"\.cp(\d)(\d+)([a-z]*)(-win\w+)\.pyd"
+_OTHER_PYTHON_SUFFIX = r"\.(?:pypy|graalpy)[\w-]*\.(?:so|pyd)"
 
 
 class CPythonSuffix(NamedTuple):
@@ -29,7 +30,7 @@ def import_suffix(path: str) -> str:
 
 
 def cpython_suffix(path: str) -> CPythonSuffix | None:
-    found = re.search(f"{CPYTHON_SUFFIX}$", path)
+    found = re.search(f"{_WINDOWS_SUFFIX if path.endswith('.pyd') else CPYTHON_SUFFIX}$", path)
     if found is None:
         return None
     return CPythonSuffix(found[0], (int(found[1]), int(found[2])), found[3], found[4].lstrip("-"))
@@ -41,5 +42,6 @@ def is_for_other_implementation(path: str) -> bool:
 
 def python_tag_of(path: str) -> str:
     """The suffix, if it is one that only a module has: for one Python, or the stable ABI."""
-    found = re.search(f"(?:{CPYTHON_SUFFIX}|{STABLE_SUFFIX}|{_OTHER_PYTHON_SUFFIX})$", path)
+    own = _WINDOWS_SUFFIX if path.endswith(".pyd") else f"{CPYTHON_SUFFIX}|{STABLE_SUFFIX}"
+    found = re.search(f"(?:{own}|{_OTHER_PYTHON_SUFFIX})$", path)
     return found[0] if found else ""

@@ -5,14 +5,24 @@ from itertools import product
 from typing import NamedTuple
 
 from symcheck.formats.header import Processor
+from symcheck.formats.kinds import Format
 
 _LEGACY = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
 _PLATFORM = re.compile(r"(manylinux|musllinux)_(\d{1,4})_(\d{1,4})_(\w+)|linux_(\w+)")
 _CPYTHON = re.compile(r"cp(\d)(\d{1,3})([a-z]*)")
+_MACOS = re.compile(r"macosx_(\d{1,3})_(\d{1,3})_(\w+)")
+_WINDOWS = {"win_amd64": "x86_64", "win32": "i686", "win_arm64": "arm64"}
+# Of the machines that such a tag covers, those that are still made or supported.
+_FAT = {"universal2": ("arm64", "x86_64")} | dict.fromkeys(
+    ("intel", "fat3", "fat64", "universal"), ("x86_64",)
+)
+_FIRST_WITH_ARM = (11, 0)
+_FORMATS = {"win": Format.PE, "macosx": Format.MACH_O}
 _SAME_MACHINE = {"armv6l": "armv7l", "armv8l": "armv7l", "i386": "i686"}
 
 ARCHITECTURES = (
     *("x86_64", "i686", "aarch64", "armv7l", "ppc64le", "ppc64", "s390x", "riscv64", "loongarch64"),
+    "arm64",
 )
 _MAX_PARTS = 30
 _NARROW, _BIG_ENDIAN = ("i686", "armv7l"), ("ppc64", "s390x")
@@ -21,28 +31,50 @@ _TRIPLET_NAMES = {"i686": "i386", "armv7l": "arm", "ppc64le": "powerpc64le", "pp
 
 class PlatformTag(NamedTuple):
     tag: str
-    family: str  # manylinux, musllinux or linux
-    libc: tuple[int, ...]  # the oldest version that it promises to run on
+    family: str  # manylinux, musllinux, linux, macosx or win
+    libc: tuple[int, ...]  # the oldest version of that, or of macOS, that it promises to run on
     architecture: str
 
     @classmethod
     def parse(cls, tag: str) -> "PlatformTag | None":
-        """None unless it is Linux."""
+        """None unless it is for Linux, macOS or Windows."""
+        return next(iter(cls.each_in(tag)), None)
+
+    @classmethod
+    def naming(cls, family: str, version: tuple[int, ...], machine: str) -> "PlatformTag | None":
+        if family == "win":
+            return cls.parse(next((tag for tag in _WINDOWS if _WINDOWS[tag] == machine), ""))
+        return cls.parse("_".join((family, *map(str, version), machine)))
+
+    @classmethod
+    def each_in(cls, tag: str) -> "list[PlatformTag]":
+        """One for each machine that it covers."""
+        if tag in _WINDOWS:
+            return [cls(tag, "win", (10, 0), _WINDOWS[tag])]
+        if mac := _MACOS.fullmatch(tag):
+            named = int(mac[1]), int(mac[2])
+            return [
+                cls(tag, "macosx", max(named, _FIRST_WITH_ARM) if one == "arm64" else named, one)
+                for one in _FAT.get(mac[3], (mac[3],))
+            ]
         found = _PLATFORM.fullmatch(_modern(tag))
         if found is None:
-            return None
+            return []
         machine = found[4] or found[5]
         version = (int(found[2]), int(found[3])) if found[1] else ()
-        return cls(tag, found[1] or "linux", version, _SAME_MACHINE.get(machine, machine))
+        return [cls(tag, found[1] or "linux", version, _SAME_MACHINE.get(machine, machine))]
 
     @property
     def processor(self) -> Processor:
         name = self.architecture
-        return Processor(name, 32 if name in _NARROW else 64, name not in _BIG_ENDIAN)
+        bits, kind = 32 if name in _NARROW else 64, _FORMATS.get(self.family, Format.ELF)
+        return Processor(name, bits, name not in _BIG_ENDIAN, kind)
 
     @property
     def triplet(self) -> str:
         """As in the suffix of a module. CPython: Misc/platform_triplet.c."""
+        if self.family in _FORMATS:
+            return self.tag if self.family == "win" else "darwin"
         libc = "musl" if self.family == "musllinux" else "gnu"
         abi = "eabihf" if self.architecture == "armv7l" else ""
         return f"{_TRIPLET_NAMES.get(self.architecture, self.architecture)}-linux-{libc}{abi}"
@@ -63,6 +95,9 @@ class Build(NamedTuple):
 
     def suffixes(self, triplet: str) -> tuple[str, ...]:
         """In the order of CPython's Python/dynload_shlib.c, _PyImport_DynLoadFiletab."""
+        if triplet.startswith("win"):  # dynload_win.c
+            tagged = f".{self._replace(flags=self.flags.replace('m', ''))}-{triplet}.pyd"
+            return (tagged, ".pyd") if self.version >= (3, 5) else (".pyd",)
         if self.version < (3,):
             return ".so", "module.so"
         # Before 3.11, and in some later builds, a Python on musl goes by glibc's triplet.
@@ -76,7 +111,8 @@ class Build(NamedTuple):
 
     def imports(self, suffix: str) -> bool:
         """Whether it sees a module with this suffix, whatever machine the suffix names."""
-        return re.sub(r"-\w+-linux-\w+(?=\.so$)", "-*", suffix) in self.suffixes("*")
+        general = re.sub(r"-(\w+-linux-\w+|darwin)(?=\.so$)", "-*", suffix)
+        return re.sub(r"-win\w+", "-win", general) in (*self.suffixes("*"), *self.suffixes("win"))
 
 
 class Tags(NamedTuple):
@@ -98,10 +134,15 @@ class Tags(NamedTuple):
         return "-".join(map(".".join, self))
 
     @property
-    def linux(self) -> list[PlatformTag]:
+    def machines(self) -> list[PlatformTag]:
         """The one that promises most comes first."""
-        found = filter(None, map(PlatformTag.parse, self.platforms))
+        found = [one for name in self.platforms for one in PlatformTag.each_in(name)]
         return sorted(found, key=lambda platform: (not platform.libc, platform.libc))
+
+    @property
+    def format(self) -> Format:
+        """Of the binaries that it may hold. A wheel for any machine is looked at as on Linux."""
+        return self.machines[0].processor.format if self.machines else Format.ELF
 
     @property
     def is_for_any_machine(self) -> bool:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Self
 
 from symcheck.errors import InputError
+from symcheck.formats.kinds import Format, starts_as
 from symcheck.formats.names import is_library_name
 from symcheck.packages.archive import Archive, Member
 from symcheck.packages.distributions import canonical_name
@@ -25,7 +26,7 @@ _FILE_NAME = re.compile(
 # Large wheels hold thousands of these, and looking inside each would take longer than the check.
 _NEVER_BINARY = (
     *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
-    *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o"),
+    *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o", ".lib"),
 )
 _SMALLEST_BINARY, _MAX_HEADERS = 52, 1 << 20
 _FEWEST_COPIES = 10
@@ -62,12 +63,13 @@ class Wheel:
 
     @cached_property
     def binaries(self) -> dict[str, Member]:
-        """Members that are binaries in a format that we parse, or are named as if they were."""
+        """Members that are binaries in its system's format, or are named as if they were."""
+        kind = self.tags.format
         return {
             name: member
             for name, member in sorted(self.members.items())
             if not name.endswith(_NEVER_BINARY)
-            if is_library_name(os.path.basename(name)) or self._is_binary(member)
+            if is_library_name(os.path.basename(name), kind) or self._is_binary(member, kind)
         }
 
     @cached_property
@@ -121,8 +123,9 @@ class Wheel:
         headers = re.split(r"\r?\n\r?\n", text, maxsplit=1)[0]
         return [value.strip() for value in re.findall(rf"(?im)^{key}:(.*)$", headers)]
 
-    def _is_binary(self, member: Member) -> bool:
-        return member.file_size >= _SMALLEST_BINARY and is_parsed(self.archive.read(member, 4))
+    def _is_binary(self, member: Member, kind: Format) -> bool:
+        is_large_enough = member.file_size >= _SMALLEST_BINARY
+        return is_large_enough and starts_as(kind, self.archive.read(member, 4))
 
     def _tidy(self, name: str) -> str:
         if len(name) > MAX_PATH:

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 
+from symcheck.formats.names import is_library_name
 from symcheck.host.files import MAX_TEXT, FileTree
 from symcheck.packages.archive import Member
 from symcheck.packages.wheel import Wheel
@@ -29,7 +30,7 @@ class WheelTree(FileTree):
             path = wheel.destination(name, site, prefix)
             self._files[path] = wheel, member
             self._enter(path)
-            if ".so" in name:
+            if is_library_name(name):
                 libraries.append(f"{os.path.relpath(path, site)},,\n")
         # An installer writes RECORD anew, with the places that the files went to.
         record = f"{site}/{wheel.info_folder}/RECORD"

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from symcheck.programs import facts, relevance
 from symcheck.programs.arguments import Arguments
 from symcheck.programs.control import Control, Frame
+from symcheck.programs.dlls import Dlls
 from symcheck.programs.files import Files, Model
 from symcheck.programs.functions import ExitError, Functions
 from symcheck.programs.history import History
@@ -52,16 +53,18 @@ class Evaluator(Objects):
         super().__init__(Control(history))
         self._sources, self._outside, target = sources, outside, sources.target
         self._facts = facts.constants(target, history.process.variables) | {"sys.path": path}
-        self._answers = facts.answers(target)
+        self._answers, self._absent = facts.answers(target), facts.absent(target)
         self._limit = _WORK_PER_PIECE
         self.imports = Imports(sources, self.control, self._facts, outside, self._execute)
         self._facts["sys.modules"] = self.imports.modules
-        self._files = Files(target.tree, self.control, self._facts)
+        self._files = Files(target, self.control, self._facts)
         self._libraries = Libraries(sources, self.control, self.imports, self._files)
+        dlls = Dlls(self.control, self._files, self._libraries)
         pointer = target.system.processor.bits // 8
         self._models: dict[str, Model] = {
             **self._files.models,
             **self._libraries.models,
+            **(dlls.models if target.markers["os_name"] == "nt" else {}),
             **Functions(self).models,
             **Arguments(self.control).models,
             **Importing(sources, self.control, self.imports, self._files).models,
@@ -252,6 +255,8 @@ class Evaluator(Objects):
         if isinstance(owner, PurePosixPath):
             found = self._files.attribute(owner, name)
             return Bound(Unknown("method"), owner, name) if found is None else found
+        if f"kernel32.{name}" in self._models:
+            return Unknown(f"kernel32.{name}")
         if owner.is_cffi:
             return Bound(Unknown("Library.call"), owner, name)
         return self._libraries.function(owner, name)
@@ -276,7 +281,7 @@ class Evaluator(Objects):
             return facts.ANYWHERE[last]
         if dotted == "sys.meta_path":
             self.imports.absence.hook_files.add(self.control.frame.piece.path)
-        if dotted in facts.ABSENT:
+        if dotted in self._absent:
             return self.control.probe_fails("AttributeError")
         is_known = (
             dotted in self._models
@@ -327,9 +332,13 @@ class Evaluator(Objects):
             return self._libraries.function(owner, name, is_probe=True) is not None
         if isinstance(owner, Module) and owner.origin is Origin.STANDARD:
             dotted = f"{owner.name}.{name}"
-            is_known = dotted in self._facts or dotted in self._models or name.startswith("RTLD_")
-            is_absent = dotted in facts.ABSENT or (owner.name == "sys" and not name.islower())
-            return is_known or (not is_absent and UNKNOWN)
+            if dotted in self._facts:
+                return True
+            is_known = dotted in self._models or name.startswith("RTLD_")
+            is_private = owner.name == "sys" and not name.islower()
+            return (is_known and dotted not in self._absent) or (
+                not (dotted in self._absent or is_private) and UNKNOWN
+            )
         return (isinstance(owner, Module | Instance) and name in owner.names) or UNKNOWN
 
     def _exec(self, code: Value, outer: Value = None, inner: Value = None) -> None:

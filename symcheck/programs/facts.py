@@ -20,19 +20,9 @@ _MODES = {
 # These mean the same in whichever module they are found.
 ANYWHERE: dict[str, Value] = {**_MODES, "TYPE_CHECKING": False}
 # Programs test for these to tell other systems, other Pythons and frozen applications.
-ABSENT = frozenset(
-    [
-        "sys.frozen",
-        "sys._MEIPASS",
-        "sys.getwindowsversion",
-        "sys.winver",
-        "sys.pypy_version_info",
-        "sys.getandroidapilevel",
-        "os.add_dll_directory",
-        "ctypes.windll",
-        "ctypes.WinDLL",
-    ]
-)
+_NOWHERE = ("sys.frozen", "sys._MEIPASS", "sys.pypy_version_info", "sys.getandroidapilevel")
+_OF_WINDOWS = ("sys.getwindowsversion", "sys.winver", "ctypes.windll", "ctypes.WinDLL")
+_OF_OTHERS = ("sys.getdlopenflags", "sys.setdlopenflags", "sys.abiflags", "os.uname")
 
 
 class _Version(NamedTuple):
@@ -51,13 +41,21 @@ class _Uname(NamedTuple):
     machine: str
 
 
+def absent(target: Target) -> frozenset[str]:
+    is_windows = target.markers["os_name"] == "nt"
+    later = () if is_windows and target.interpreter.version >= (3, 8) else ["os.add_dll_directory"]
+    return frozenset((*_NOWHERE, *(_OF_OTHERS if is_windows else _OF_WINDOWS), *later))
+
+
 def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
     """A new table each time: the program may change what is in it."""
     interpreter, markers = target.interpreter, target.markers
+    spelling = _SPELLING | {"pathsep": target.platform.spelling.SEPARATOR}
     major, minor, micro = (*interpreter.version, 0)[:3]
     return {
         "cwd": target.tree.cwd,
-        "sys.platform": markers["sys_platform"] + ("2" if major == 2 else ""),
+        "sys.platform": markers["sys_platform"]
+        + "2" * (major == 2 and target.platform.name == "Linux"),
         "sys.version_info": _Version(major, minor, micro),
         "sys.version": f"{interpreter.release} ",
         "sys.hexversion": major << 24 | minor << 16 | micro << 8 | 0xF0,
@@ -70,16 +68,17 @@ def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
         "sys.prefix": target.prefix,
         "sys.exec_prefix": target.prefix,
         "sys.base_prefix": interpreter.base_prefix,
+        "sys.base_exec_prefix": interpreter.base_prefix,
         "sys.builtin_module_names": interpreter.built_in or UNKNOWN,
         "os.name": markers["os_name"],
         "os.environ": dict(variables),
         "os.linesep": "\n",
-        **{f"{m}.{name}": text for m in ("os", "os.path") for name, text in _SPELLING.items()},
+        **{f"{m}.{name}": text for m in ("os", "os.path") for name, text in spelling.items()},
         "importlib.machinery.EXTENSION_SUFFIXES": list(interpreter.suffixes),
     }
 
 
-_SPELLING = {"sep": "/", "pathsep": ":", "curdir": ".", "pardir": "..", "extsep": "."}
+_SPELLING = {"sep": "/", "curdir": ".", "pardir": "..", "extsep": "."}
 
 
 def answers(target: Target) -> dict[str, Value]:
@@ -101,6 +100,6 @@ def answers(target: Target) -> dict[str, Value]:
         "platform.python_version": target.interpreter.release,
         "platform.python_version_tuple": tuple(map(str, target.interpreter.version)),
         "site.getsitepackages": list(sites),
-        "sysconfig.get_platform": f"{markers['sys_platform']}-{machine}",
+        "sysconfig.get_platform": f"linux-{machine}" if system == "Linux" else UNKNOWN,
         "sysconfig.get_paths": dict.fromkeys(("purelib", "platlib"), sites[0]),
     }

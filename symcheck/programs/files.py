@@ -8,10 +8,11 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from symcheck.formats.names import is_library_name
-from symcheck.host.files import FileTree
+from symcheck.host.paths import from_windows
 from symcheck.programs import operations
 from symcheck.programs.control import Control
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Unknown, Value
+from symcheck.targets.target import Target
 
 Model = Callable[..., Value]
 _PURE = ["basename", "dirname", "isabs", "join", "normpath", "split", "splitext", "commonprefix"]
@@ -20,11 +21,12 @@ _MAX_READ, _MAX_FOLDERS = 1 << 15, 500
 
 
 class Files:
-    def __init__(self, tree: FileTree, control: Control, facts: dict[str, Value]) -> None:
+    def __init__(self, target: Target, control: Control, facts: dict[str, Value]) -> None:
+        tree, self._is_windows = target.tree, target.markers["os_name"] == "nt"
         self._tree, self._control, self._facts = tree, control, facts
         on_disk: dict[str, Model] = {
             "os.path.abspath": lambda path: posixpath.normpath(self.absolute(path)),
-            "os.path.realpath": lambda path: tree.real_path(self.absolute(path)),
+            "os.path.realpath": self.real,
             "os.path.relpath": lambda path, start=".": posixpath.relpath(
                 *map(self.absolute, (path, start))
             ),
@@ -65,7 +67,13 @@ class Files:
         return variables if isinstance(variables, dict) else self._control.unsettle({})
 
     def absolute(self, path: str | PurePosixPath) -> str:
-        return posixpath.join(self._facts["cwd"], path)
+        return posixpath.join(self._facts["cwd"], self.with_slashes(str(path)))
+
+    def real(self, path: str | PurePosixPath) -> str:
+        return self._tree.real_path(self.absolute(path))
+
+    def with_slashes(self, path: str) -> str:
+        return from_windows(path) if self._is_windows else path
 
     def attribute(self, path: PurePosixPath, name: str) -> Value:
         if name in _PARTS_OF_PATHS:
@@ -113,7 +121,7 @@ class Files:
         return answer
 
     def _glob(self, pattern: str | PurePosixPath, recursive: bool = False) -> Value:
-        text = posixpath.join(pattern)
+        text = self.with_slashes(posixpath.join(pattern))
         start = "/" if text.startswith("/") else self.absolute("")
         before, stars, after = (
             text.lstrip("/").partition("**/") if recursive else (text.lstrip("/"), "", "")

@@ -53,6 +53,7 @@ class Functions:
             "map": lambda f, value: self._from_items(
                 lambda a: [objects.call(f, v) for v in a], value
             ),
+            "filter": lambda f, value: self._from_items(partial(self._filter, f), value),
             "dict": lambda value=None, **named: self._dictionary(value, named),
             "range": self._range,
             "next": self._next,
@@ -90,6 +91,12 @@ class Functions:
             return made
         is_container = isinstance(made, list) or (made and made is not UNKNOWN)
         return self._control.unsettle(made) if is_container else UNKNOWN
+
+    def _filter(self, test: Value, items: list[Value]) -> list[Value]:
+        answers = items if test is None else [self._objects.call(test, item) for item in items]
+        truths = list(map(self._control.truth, answers))
+        kept = [item for item, truth in zip(items, truths, strict=True) if truth is not False]
+        return self._control.unsettle(kept) if None in truths else kept
 
     def _dictionary(self, value: Value, named: dict[str, Value]) -> Value:
         if value is None:

@@ -1,6 +1,7 @@
 """The steps that a program has taken in a simulated process, and what came of each."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -83,6 +84,21 @@ class History:
             error = load.error or f"{step.name}: the loader crashes"
         self.process = self._loader.after_failure(load) if load.failures else load.after
         return self.record(step, context, error, load)
+
+    def add_folder(self, folder: str) -> None:
+        if folder not in self.process.added_folders:
+            self.process = replace(
+                self.process, added_folders=(*self.process.added_folders, folder)
+            )
+
+    def drop_folder(self, folder: str) -> None:
+        kept = tuple(one for one in self.process.added_folders if one != folder)
+        self.process = replace(self.process, added_folders=kept)
+
+    def set_variable(self, name: str, value: object) -> None:
+        """For a loader that reads it anew each time."""
+        if isinstance(value, str) and value != self.process.variables.get(name):
+            self.process = replace(self.process, variables={**self.process.variables, name: value})
 
     def look_up(self, library: Event, function: str, context: Context) -> Event | None:
         """None if the function is there."""

@@ -10,7 +10,7 @@ from symcheck.formats.image import Image
 from symcheck.formats.names import is_library_name
 from symcheck.programs.absence import Absence
 from symcheck.programs.control import Control, kinds_of
-from symcheck.programs.history import Fate
+from symcheck.programs.history import Event, Fate
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import (
     RTLD_NOW,
@@ -153,13 +153,23 @@ class Imports:
             control.note(f"`{module.name}` has no source")
         elif module.path:
             step = OpenLibrary.with_mode(module.path, self.flags, module=module.name)
-            event = control.history.open(step, control.context)
+            event = self.open(step)
             if event.error:
                 control.fail("ImportError", event)
             if self._goal and module.path == self._goal[1]:
                 raise _EnoughError
             if event.load and event.load.root and not event.error and not self.is_brief:
                 self._import_named(module, event.load.root.image)
+
+    def open(self, step: OpenLibrary) -> Event:
+        spelling, history = self._sources.target.platform.spelling, self._control.history
+        if not spelling.HAS_SEARCH_PATHS and isinstance(
+            variables := self._facts["os.environ"], dict
+        ):
+            history.set_variable(
+                spelling.LIBRARY_VARIABLE, variables.get(spelling.LIBRARY_VARIABLE)
+            )
+        return history.open(step, self._control.context)
 
     def _import_named(self, module: Module, image: Image) -> None:
         """What compiled code imports cannot be read, but the names stand in its data."""

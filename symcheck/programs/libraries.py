@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from symcheck.formats.names import is_library_name
+from symcheck.formats.kinds import Format
+from symcheck.formats.names import is_library_name, library_file
 from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.files import Files, Model
 from symcheck.programs.history import Event, Fate
@@ -27,7 +28,7 @@ class Libraries:
         self._guessed: set[str] = set()  # the sources whose libraries have been guessed at
         ctypes = ("CDLL", "PyDLL", "cdll.LoadLibrary", "pydll.LoadLibrary")
         self.models: dict[str, Model] = {
-            **{f"ctypes.{name}": self._by_ctypes for name in ctypes},
+            **{f"ctypes.{name}": self.by_ctypes for name in ctypes},
             "ctypes.util.find_library": self.find,
             "cffi.FFI": self._start_cffi,
             "sys.getdlopenflags": lambda: imports.flags,
@@ -76,12 +77,23 @@ class Libraries:
         """CPython: Lib/ctypes/util.py, find_library. It asks ldconfig, then gcc, then ld."""
         if not isinstance(name, str):
             return UNKNOWN
+        if self._target.platform.format is not Format.ELF:
+            return self._find_by_variable(name)
         images = filter(None, map(self._target.library, self._copies(f"lib{name}")))
         if found := next((image.name for image in images if image.name), None):
             return found
         message = f"find_library({name!r}) finds nothing"
         self._control.history.miss_library(f"lib{name}.so", message, self._control.context)
         return None
+
+    def _find_by_variable(self, name: str) -> Value:
+        """On Windows and macOS. What is not on the variable may yet be the system's."""
+        spelling, tree = self._target.platform.spelling, self._target.tree
+        value = self._files.variables.get(spelling.LIBRARY_VARIABLE)
+        folders = spelling.split_folders(value) if isinstance(value, str) else []
+        files = (name, library_file(name, self._target.platform.format))
+        paths = (self._files.absolute(f"{folder}/{file}") for folder in folders for file in files)
+        return next(filter(tree.is_file, paths), None) or self._control.guess()
 
     def _copies(self, stem: str) -> Iterator[str]:
         system, tree, spelling = (
@@ -113,9 +125,14 @@ class Libraries:
             self._control.note("the flags for `setdlopenflags` cannot be worked out")
             self._imports.flags |= RTLD_GLOBAL | RTLD_LAZY  # so that nothing fails for want of them
 
-    def _by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
+    def by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
         """ctypes adds RTLD_NOW (Modules/_ctypes/callproc.c), but RTLD_LAZY wins over that."""
-        event = None if named.get("handle") else self._open(name, mode, "OSError", "_ctypes")
+        is_old = named.get("winmode") == 0
+        event = (
+            None
+            if named.get("handle")
+            else self._open(name, mode, "OSError", "_ctypes", by_variable=is_old)
+        )
         return Library(event) if event else UNKNOWN
 
     def _open(
@@ -126,6 +143,7 @@ class Libraries:
         caller: str | None,
         *,
         has_operators: bool = False,
+        by_variable: bool = False,
     ) -> Event | None:
         """None unless it loads."""
         control = self._control
@@ -144,12 +162,15 @@ class Libraries:
             control.lose_track("which library is opened here", is_rare=True)
             self._guess(bool(mode & RTLD_GLOBAL))
             return None
+        name = self._files.with_slashes(name)
         if caller is None or (
             "/" in name and self._files.absolute("") != f"{self._target.tree.cwd}/"
         ):
             name = os.path.normpath(self._files.absolute(name))
-        step = OpenLibrary.with_mode(name, mode, caller)._replace(has_operators=has_operators)
-        event = control.history.open(step, control.context)
+        step = OpenLibrary.with_mode(name, mode, caller)._replace(
+            has_operators=has_operators, by_variable=by_variable
+        )
+        event = self._imports.open(step)
         if event.error:
             control.fail(kind, event)
         return None if event.error else event
@@ -178,7 +199,7 @@ class Libraries:
     def _shipped_with(self, package: str, source: str) -> list[str]:
         tree, folder = self._target.tree, self._sources.finder.find(package) or ""
         if not tree.is_dir(folder):
-            return tree.glob(os.path.dirname(source), "*.so*")
+            return list(filter(is_library_name, tree.glob(os.path.dirname(source), "*")))
         tops = (folder, *tree.glob(os.path.dirname(folder), f"{package}*.libs"))
         return [
             os.path.join(parent, name)

@@ -3,7 +3,7 @@
 import re
 
 _OPENS = re.compile(r"\b(?:[CP]y?DLL|LoadLibrary|dlopen|load_library|load_op_library)\b")
-_LIBRARY_NAME = re.compile(r"""['"/](lib[\w+-]++|[\w+-]++(?=\.so))[\w.*{}%+-]*+['"]""")
+_LIBRARY_NAME = re.compile(r"""['"/](lib[\w+-]++|[\w+-]++(?=\.so|\.dll))[\w.*{}%+-]*+['"]""")
 
 
 def opens_libraries(source: str) -> bool:

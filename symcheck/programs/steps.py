@@ -15,6 +15,7 @@ class OpenLibrary(NamedTuple):
     caller: str | None = None
     module: str = ""  # its dotted name, if it is imported
     has_operators: bool = False  # it is opened for the operators that it gives a framework
+    by_variable: bool = False  # Windows' older search, which takes in PATH
 
     @classmethod
     def with_mode(cls, name: str, mode: int, caller: str | None = None, module: str = "") -> Self:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from symcheck.errors import InputError
 from symcheck.evidence.case import Case
+from symcheck.formats.names import name_asked_for
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved
 from symcheck.loading.objects import Loaded, Source
 from symcheck.remedies.remedy import changes_of, remedy
@@ -68,7 +69,9 @@ def _first_cure(
         except InputError:  # the interpreter itself needs what was taken away
             continue
         cured = case.cured_in(attempt, failures)
-        winner = attempt.loads[-1].after.names.get(library.image.name or library.name)
+        winner = attempt.loads[-1].after.names.get(
+            library.image.name or name_asked_for(library.name)
+        )
         if cured and winner and attempt.failures.keys() <= case.attempt.failures.keys():
             return Cure(fix, winner.path, cured)
     return None
@@ -100,8 +103,8 @@ def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
             also = [] if library.route.beats_variable else [by_variable]
             yield search_path_fix(case, library.parent, [folder], also, library)
         yield by_variable
-        variable = case.platform.spelling.PRELOAD_VARIABLE
-        yield _setting(case, "preload the right copy", variable, [copy, *_preloads(case)])
+        if variable := case.platform.spelling.PRELOAD_VARIABLE:
+            yield _setting(case, "preload the right copy", variable, [copy, *_preloads(case)])
 
 
 def _reordered(case: Case, module: str) -> Iterator[Fix]:

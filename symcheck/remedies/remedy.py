@@ -1,16 +1,17 @@
 """Changes become a fix: its flags, its commands and its lines for build systems."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from symcheck.frameworks.base import abi_flag
+from symcheck.host.paths import to_windows
 from symcheck.platforms.platform import Platform, Spelling
 from symcheck.remedies.build_systems import build_system_lines
 from symcheck.report import Fix
 from symcheck.report.types import choices_of
 from symcheck.simulation.changes import (
+    AddFolders,
     Change,
     ClearStackFlag,
     EditSearchPath,
@@ -78,7 +79,7 @@ def flags_for(spelling: Spelling, changes: Iterable[Change]) -> BuildFlags:
     each = [_flags(spelling, change) for change in changes]
     return BuildFlags(
         tuple(flag for flags in each for flag in flags.compile_flags),
-        tuple(dict.fromkeys(flag for flags in each for flag in flags.link_flags)),
+        tuple(dict.fromkeys(flag for flags in each for flag in flags.link_flags if flag)),
         tuple(flag for flags in each for flag in flags.remove_flags),
     )
 
@@ -99,10 +100,8 @@ def _flags(spelling: Spelling, change: Change) -> BuildFlags:
 
 
 def _command(spelling: Spelling, change: Change) -> str | None:
-    if not isinstance(change, SetVariable):
-        return change.command if isinstance(change, Install) else None
-    name, value, is_prefix = change
-    if not value:
-        return f"unset {name}"
-    rest = f'"${{{name}:+{spelling.SEPARATOR}${name}}}"' if is_prefix else ""
-    return f"export {name}={shlex.quote(value)}{rest}"
+    if isinstance(change, SetVariable):
+        return spelling.set_variable(change.name, change.value, is_prefix=change.is_prefix)
+    if isinstance(change, AddFolders):
+        return "; ".join(f"os.add_dll_directory({to_windows(f)!r})" for f in change.folders)
+    return change.command if isinstance(change, Install) else None

@@ -9,7 +9,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report import Fix
-from symcheck.simulation.changes import EditSearchPath, SetVariable
+from symcheck.simulation.changes import AddFolders, EditSearchPath, SetVariable
 from symcheck.wording import shell_path
 
 
@@ -38,6 +38,8 @@ def search_path_fix(
 ) -> Fix:
     """`displaced` is the copy that the file finds today, and must stop finding."""
     spelling, real, image = case.platform.spelling, case.target.tree.real_path, consumer.image
+    if not spelling.HAS_SEARCH_PATHS:
+        return variable_fix(case.platform, folders)
     entries, kept = [search_entry(case, consumer, f) for f in folders], image.search_path
     value = shell_path(spelling.SEPARATOR.join([*entries, *kept]))
     patch = spelling.set_search_path(image, value, shell_path(case.tidy(consumer.path)))
@@ -63,5 +65,8 @@ def search_path_fix(
 
 def variable_fix(platform: Platform, folders: Sequence[str]) -> Fix:
     spelling = platform.spelling
+    if not spelling.HAS_SEARCH_PATHS:
+        summary = "add its folder before the import, in the program or the package's `__init__.py`"
+        return remedy(platform, summary, AddFolders(tuple(folders)))
     change = SetVariable(spelling.LIBRARY_VARIABLE, spelling.SEPARATOR.join(folders), True)
     return remedy(platform, "put it first on the search path before Python starts", change)

@@ -2,9 +2,11 @@
 
 import os
 import shlex
+from dataclasses import replace
 
 from symcheck.evidence.case import Case
 from symcheck.evidence.log_case import LogCase
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import stem_of, version_in
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
@@ -41,31 +43,44 @@ def kind_of(name: str) -> str:
 def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None = None) -> Fix:
     """The names are all of one kind."""
     installer = Installer.in_log(case) if isinstance(case, LogCase) else Installer.of(case.target)
-    kind = kind_of(names[0])
+    kind, libraries = kind_of(names[0]), case.platform.libraries
     if kind == "driver":
         return Fix("run it where the NVIDIA driver is installed; in a container, pass `--gpus all`")
     if kind == "cuda":
         return _nvidia_fix(case, installer, names, consumer)
-    if kind == "ffmpeg":
+    if kind == "ffmpeg" and version_in(names[0]):
         return _ffmpeg_fix(case, names)
-    if kind != "other":
+    if kind not in ("other", "ffmpeg"):
         choose = Fix("name the environment that has it, with `--python PATH`")
         return any_of(remedy(case.platform, f"install {kind}", installer.install(kind)), choose)
-    name = shlex.quote("/" + os.path.basename(names[0]))
-    summary = "install the package that has it, or ship it with the file; to find the package"
-    return _system_fix(case, names) or Fix(summary, commands=(f"apt-file search {name}",))
+    summary, search = (
+        "install the package that has it, or ship it with the file",
+        libraries.package_search,
+    )
+    if not search:
+        return Fix(summary)
+    word = (
+        stem_of(names[0])
+        if case.platform.format is Format.MACH_O
+        else f"/{os.path.basename(names[0])}"
+    )
+    command = search.format(shlex.quote(word.lstrip("-")))
+    return _system_fix(case, names) or Fix(f"{summary}; to find the package", commands=(command,))
 
 
-def _system_fix(
-    case: Case | LogCase, names: list[str], summary: str = "on Debian or Ubuntu"
-) -> Fix | None:
-    rows = {name: case.platform.libraries.packages.get(stem_of(name)) for name in names}
-    known = [(row[0].format(_number(name)), row[1]) for name, row in rows.items() if row]
+def _system_fix(case: Case | LogCase, names: list[str], summary: str = "") -> Fix | None:
+    libraries = case.platform.libraries
+    rows = {name: libraries.packages.get(stem_of(name)) for name in names}
+    known = [[one.format(_number(name)) for one in row] for name, row in rows.items() if row]
     if len(known) < len(rows):
         return None
-    debian, fedora = (" ".join(dict.fromkeys(column)) for column in zip(*known, strict=True))
-    on_fedora = Fix("on Fedora or RHEL", commands=(f"dnf install {fedora}",))
-    return Fix(summary, commands=(f"apt-get install {debian}",), alternatives=(on_fedora,))
+    first, *others = (
+        Fix(place, commands=(f"{command} {' '.join(dict.fromkeys(column))}",))
+        for (place, command), column in zip(
+            libraries.managers, zip(*known, strict=True), strict=True
+        )
+    )
+    return replace(first, summary=summary or first.summary, alternatives=tuple(others))
 
 
 def _number(name: str) -> str:

@@ -51,6 +51,12 @@ class SetVariable(NamedTuple):
     is_prefix: bool = False  # the value goes before the list that the variable holds
 
 
+class AddFolders(NamedTuple):
+    """The program adds them to the loader's search, before it imports anything."""
+
+    folders: tuple[str, ...]
+
+
 class OrderImports(NamedTuple):
     before: tuple[str, ...]  # the modules that are imported before the file is loaded
     after: tuple[str, ...] = ()
@@ -71,4 +77,4 @@ class Install(NamedTuple):
 
 
 FileChange = LinkLibrary | EditSearchPath | ClearStackFlag | SwitchAbi | Recompile
-Change = FileChange | SetVariable | OrderImports | Install
+Change = FileChange | SetVariable | AddFolders | OrderImports | Install

@@ -59,7 +59,8 @@ class Runner:
         history = self._run_once(process, program, first, edits)
         if history.restarts_with is None:
             return history
-        again = self._loader.start(self._target.interpreter.path, history.restarts_with)
+        python = self._target.interpreter
+        again = self._loader.start(python.program or python.path, history.restarts_with)
         return self._run_once(again, program, first, edits)
 
     def _run_once(
@@ -130,6 +131,7 @@ class Runner:
                 step.name,
                 is_global=step.is_global,
                 lazy=step.lazy,
+                by_variable=step.by_variable,
                 caller=caller,
                 edits=edits,
             )

@@ -7,6 +7,7 @@ from symcheck.formats.image import Image
 from symcheck.loading.loader import Edits
 from symcheck.programs.steps import Program
 from symcheck.simulation.changes import (
+    AddFolders,
     Change,
     ClearStackFlag,
     EditSearchPath,
@@ -25,6 +26,7 @@ class Scenario(NamedTuple):
     settings: tuple[SetVariable, ...] = ()
     rebuilds: tuple[FileChange, ...] = ()
     program: Program | None = None  # it runs after `imports`, and opens the file itself
+    added_folders: tuple[str, ...] = ()
 
     def changed(self, *changes: Change) -> "Scenario":
         scenario = self
@@ -33,6 +35,8 @@ class Scenario(NamedTuple):
                 scenario = scenario._replace(imports=change.before, later_imports=change.after)
             elif isinstance(change, SetVariable):
                 scenario = scenario._replace(settings=(*scenario.settings, change))
+            elif isinstance(change, AddFolders):
+                scenario = scenario._replace(added_folders=scenario.added_folders + change.folders)
             elif not isinstance(change, Install):
                 scenario = scenario._replace(rebuilds=(*scenario.rebuilds, change))
         return scenario
@@ -48,7 +52,7 @@ class Scenario(NamedTuple):
         """Each file that is rebuilt, as it would be then."""
         edited: dict[Identity, Image] = {}
         for change in self.rebuilds:
-            image = target.reader.read(target.tree.locate(change.file))
+            image = target.reader.parse(target.header(change.file))
             identity = image.header.identity
             edited[identity] = rebuilt(edited.get(identity, image), change)
         return edited

@@ -1,5 +1,6 @@
 """Loads a file under a scenario. The loader is pure, so a changed scenario proves a fix."""
 
+from dataclasses import replace
 from functools import cache, cached_property
 
 from symcheck.errors import LimitError
@@ -67,10 +68,14 @@ class Simulator:
 
     def _run(self, scenario: Scenario) -> History:
         process, edits = self._started(scenario.settings), scenario.edits(self.target)
+        if scenario.added_folders:
+            process = replace(process, added_folders=process.added_folders + scenario.added_folders)
         if scenario.program:
             return self.runner.run_program(process, scenario.program, scenario.imports, edits)
         return self.runner.run_imports(process, scenario.imports, edits)
 
     def _start(self, settings: tuple[SetVariable, ...]) -> Process:
         variables = Scenario(settings=settings).variables(self.target)
-        return self.loader.start(self.target.interpreter.path, variables)
+        return self.loader.start(
+            self.target.interpreter.program or self.target.interpreter.path, variables
+        )

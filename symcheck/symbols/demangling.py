@@ -20,6 +20,10 @@ _RESPELLINGS = (("IEE", "JEE"), ("II", "IJ"), ("SaI", "St9allocatorI"))
 
 def demangle(name: str) -> str:
     """The name as C++ text, or unchanged if it is not C++, is invalid, or would be huge."""
+    if name.startswith("?"):
+        from symcheck.symbols.visual_cxx import demangle_visual
+
+        return demangle_visual(name)
     return _gnu_demangler()(name) if _can_demangle(name) else name
 
 

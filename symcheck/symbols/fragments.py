@@ -23,6 +23,8 @@ def search_fragments(name: str) -> tuple[str, ...]:
     parsed = parse_name(name)
     if parsed.kind == "c":
         return fortran_spellings(parsed.base)
+    if name.startswith("?"):  # Visual C++ puts the name and its scopes first, innermost first
+        return (name.partition("@@")[0],)
     if name.startswith("_ZT") and not re.search(r"\d|S[absiod]", name):
         return (name[:4],)  # A built-in type has no identifier to look for.
     if may_have_c_linkage(parsed) or parsed.base == name:

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Mapping
 
 from symcheck.errors import DamagedError, InputError
+from symcheck.formats.kinds import BINARY_FORMATS
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.host.machine import Machine, shared_folders, this_machine
 from symcheck.platforms.registry import platform_of
 from symcheck.targets.import_path import read_import_path
-from symcheck.targets.interpreter import find_interpreter
+from symcheck.targets.interpreter import Interpreter, executable_of, find_interpreter
 from symcheck.targets.target import Target
 
 
@@ -25,16 +26,44 @@ def discover(
     """None stands for the running interpreter, and for this process's own surroundings."""
     tree = FileTree(cwd)
     variables = dict(os.environ) if variables is None else variables
-    interpreter = find_interpreter(python, variables)
+    machine = machine or this_machine()
+    interpreter = _foreign_interpreter(tree, reader, python, variables, machine)
+    if interpreter:  # this shell's variables are not those that it would start with
+        variables = {"PYTHONNOUSERSITE": "1"}
+    interpreter = interpreter or find_interpreter(python, variables)
     try:
-        executable = reader.read(interpreter.path)
+        executable = reader.read(interpreter.program or interpreter.path)
     except (OSError, DamagedError) as error:
         raise InputError(f"cannot read the interpreter {interpreter.path}: {error}") from None
     import_path = read_import_path(tree, interpreter, variables)
     if python is None:  # a build front end or the caller may have added folders
         added = [f for f in sys.path if os.path.isabs(f) and f not in import_path.folders]
         import_path = import_path._replace(folders=(*added, *import_path.folders))
-    platform, system = platform_of(tree, executable.header, machine or this_machine())
+    platform, system = platform_of(tree, executable.header, machine)
+    variables = {**platform.usual_variables, **variables}
     return Target(
         platform, system, tree, reader, interpreter, import_path, variables, shared_folders()
+    )
+
+
+def _foreign_interpreter(
+    tree: FileTree,
+    reader: Reader,
+    python: str | None,
+    variables: Mapping[str, str],
+    machine: Machine,
+) -> Interpreter | None:
+    """One for another operating system cannot be asked, so it is read."""
+    path = executable_of(python, variables)
+    try:
+        kind = reader.header(path).format
+        if kind not in BINARY_FORMATS or kind is reader.header(sys.executable).format:
+            return None
+        from symcheck.targets.foreign_interpreter import read_interpreter
+
+        executable = reader.read(path)
+    except (OSError, DamagedError):  # to run it will give the reason
+        return None
+    return read_interpreter(
+        tree, path, executable, platform_of(tree, executable.header, machine)[1]
     )

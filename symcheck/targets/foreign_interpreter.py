@@ -6,8 +6,11 @@ from collections.abc import Iterator
 
 from symcheck.errors import InputError
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.host.files import FileTree
+from symcheck.host.paths import from_windows
 from symcheck.packages.suffixes import CPYTHON_SUFFIX, STABLE_SUFFIX
+from symcheck.packages.tags import Build, PlatformTag
 from symcheck.platforms.platform import System
 from symcheck.targets.interpreter import Interpreter, virtual_settings
 
@@ -17,6 +20,8 @@ _MAX_SIZE = 1 << 28
 
 
 def read_interpreter(tree: FileTree, path: str, executable: Image, system: System) -> Interpreter:
+    if executable.header.format is Format.PE:
+        return _for_windows(tree, path, system)
     core = tree.read_bytes(_core(tree, path, executable, system), _MAX_SIZE)
     # A debug build accepts the plain build's modules too, after its own.
     tagged = sorted(_TAGGED.finditer(core), key=lambda found: -len(found[0]))
@@ -38,12 +43,31 @@ def read_interpreter(tree: FileTree, path: str, executable: Image, system: Syste
     return partial._replace(version=version, base_prefix=prefix, standard_library=standard)
 
 
+def _for_windows(tree: FileTree, path: str, system: System) -> Interpreter:
+    """Its DLL's name has the version."""
+    home = from_windows(virtual_settings(tree, path).get("home") or os.path.dirname(path))
+    is_free = path.lower().endswith("t.exe")
+    names = (re.fullmatch(rf"python(\d)(\d+){'t' * is_free}\.dll", n) for n in tree.names(home))
+    core = next(filter(None, names), None)
+    tag = PlatformTag.naming("win", (), system.processor.architecture)
+    if core is None or tag is None:
+        raise InputError(f"{path} is not CPython: there is no pythonXY.dll in {home}")
+    build = Build((int(core[1]), int(core[2])), "t" * is_free)
+    partial = Interpreter(
+        path, build.version, build.flags, build.suffixes(tag.tag), home, f"{home}/Lib"
+    )
+    micro = _micro(tree, partial.series, tree.read_bytes(f"{home}/{core[0]}"), home)
+    program = path if home == os.path.dirname(path) else f"{home}/python.exe"
+    return partial._replace(version=(*build.version, *micro), is_foreign=True, program=program)
+
+
 def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
     """The file that holds the interpreter proper: the executable, or its libpython."""
-    name = next((n for n in executable.needed if os.path.basename(n).startswith("libpython")), None)
+    name = next((n for n in executable.needed if re.search(r"(^|/)libpython|/Python$", n)), None)
     if name is None:
         return path
     origin = os.path.dirname(tree.real_path(path))
+    name = name.removeprefix("@rpath/").replace("@executable_path", origin)
     if "/" in name:
         name = os.path.join(tree.cwd, executable.expand(name, origin))
     # The last ones may need a variable to be set, which the loader's start then says.

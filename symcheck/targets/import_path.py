@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from symcheck.host.files import FileTree
+from symcheck.host.paths import from_windows
 from symcheck.targets.interpreter import Interpreter, virtual_settings
 from symcheck.targets.site_folders import SiteFolders
 
@@ -30,13 +31,15 @@ def read_import_path(
     candidates = list(own) if settings else []
     if settings.get("include-system-site-packages", "true").lower() == "true":
         if not variables.get("PYTHONNOUSERSITE"):
-            user = variables.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
-            candidates.append(f"{user}/lib/{interpreter.library_name}/site-packages")
+            candidates.append(_user_site(interpreter, variables))
         candidates += _site_folders(tree, interpreter.base_prefix, interpreter)
     sites = _distinct(tree, candidates)
 
-    folders = [tree.absolute(f) for f in variables.get("PYTHONPATH", "").split(":") if f]
-    folders += [interpreter.standard_library, f"{interpreter.standard_library}/lib-dynload"]
+    entries = variables.get("PYTHONPATH", "").split(";" if interpreter.is_for_windows else ":")
+    folders = [
+        tree.absolute(from_windows(f) if interpreter.is_for_windows else f) for f in entries if f
+    ]
+    folders += interpreter.standard_folders
     added = SiteFolders(tree)
     for site in sites:
         added.add(site)
@@ -54,9 +57,24 @@ def read_import_path(
     )
 
 
+def _user_site(interpreter: Interpreter, variables: Mapping[str, str]) -> str:
+    """CPython: Lib/site.py, _get_path."""
+    base = variables.get("PYTHONUSERBASE")
+    if interpreter.is_for_windows:
+        base = from_windows(base or f"{variables.get('APPDATA', '~')}/Python")
+        return f"{base}/Python{interpreter.series.replace('.', '')}/site-packages"
+    if ".framework/" in interpreter.standard_library:
+        base = base or os.path.expanduser(f"~/Library/Python/{interpreter.series}")
+        return f"{base}/lib/python/site-packages"
+    return f"{base or os.path.expanduser('~/.local')}/lib/{interpreter.library_name}/site-packages"
+
+
 def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:
     """Distributions keep what pip installs in /usr/local, apart from their own packages."""
     name, standard = interpreter.library_name, interpreter.standard_library
+    if interpreter.is_for_windows:
+        yield f"{prefix}/Lib/site-packages"
+        return
     if prefix == "/usr" and "dist-packages" in tree.read_text(f"{standard}/site.py"):
         yield f"/usr/local/lib/{name}/dist-packages"
         yield f"/usr/lib/python{interpreter.version[0]}/dist-packages"

@@ -22,6 +22,21 @@ class Interpreter(NamedTuple):
     standard_library: str
     is_foreign: bool = False  # it lies in another root, so its path means nothing on this machine
     built_in: tuple[str, ...] = ()  # the modules in its executable; empty if they are not known
+    program: str = ""  # what really runs, if that is another file: Windows' venv has a launcher
+
+    @property
+    def is_for_windows(self) -> bool:
+        return ".pyd" in self.suffixes
+
+    @property
+    def standard_folders(self) -> tuple[str, str]:
+        """Those of the standard library's sources, and of its compiled modules."""
+        own = (
+            f"{self.base_prefix}/DLLs"
+            if self.is_for_windows
+            else f"{self.standard_library}/lib-dynload"
+        )
+        return self.standard_library, own
 
     @property
     def release(self) -> str:
@@ -54,7 +69,7 @@ def active_python(variables: Mapping[str, str]) -> str:
 
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
     """`python` is an executable, a command on PATH or an environment's folder; None is our own."""
-    path = sys.executable if python is None else _executable(python, variables)
+    path = executable_of(python, variables)
     facts = probe.facts() if path == sys.executable else _facts_of(path, variables)
     if facts["implementation"] != "cpython":
         raise InputError(f"{path} is {facts['implementation']}, and only CPython is supported")
@@ -72,6 +87,10 @@ def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interp
     )
 
 
+def executable_of(python: str | None, variables: Mapping[str, str]) -> str:
+    return sys.executable if python is None else _executable(python, variables)
+
+
 def _executable(python: str, variables: Mapping[str, str]) -> str:
     if os.path.isdir(python) and ("/" in python or _inside(python)):
         found = _inside(python)
@@ -87,7 +106,8 @@ def _executable(python: str, variables: Mapping[str, str]) -> str:
 
 
 def _inside(folder: str) -> str | None:
-    names = ("bin/python", "bin/python3", "bin/python2", "python", "python3")
+    names: tuple[str, ...] = ("bin/python", "bin/python3", "bin/python2", "python", "python3")
+    names += ("Scripts/python.exe", "python.exe")
     return next(filter(os.path.isfile, (os.path.join(folder, name) for name in names)), None)
 
 

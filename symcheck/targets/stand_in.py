@@ -8,8 +8,9 @@ from functools import partial
 from symcheck.errors import InputError
 from symcheck.packages.tags import ARCHITECTURES, Build, PlatformTag
 from symcheck.packages.wheel import Wheel
+from symcheck.platforms.platform import ImaginedPython
 from symcheck.platforms.registry import platform_named
-from symcheck.targets.c_api import python_exports
+from symcheck.targets.c_api import is_some_pythons, python_exports
 from symcheck.targets.interpreter import Interpreter
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import (
@@ -34,6 +35,7 @@ def stand_in_for(
         and tag.processor == given.system.processor
     )
     target = given if is_alike else with_wheels(given, [], alone=True)
+    python = ImaginedPython(build, partial(_python_has, build, is_stable))
     interpreter = Interpreter(
         f"python{build.release}",
         build.version,
@@ -41,48 +43,60 @@ def stand_in_for(
         build.suffixes(tag.triplet),
         "/usr",
         given.interpreter.standard_library,
-        built_in=tuple(sys.stdlib_module_names - _OF_OTHER_SYSTEMS),
+        built_in=(*(sys.stdlib_module_names - _OF_OTHER_SYSTEMS), *platform.own_modules),
     )
     return replace(
         target,
         platform=platform,
-        system=platform.stand_in(
-            target.tree, tag, partial(python_exports, build, is_stable=is_stable)
-        ),
+        system=platform.stand_in(target.tree, tag, python),
         interpreter=interpreter,
-        variables={},
+        variables=platform.usual_variables,
         named_gpus=given.named_gpus or (),
         stands_in_for=f"CPython {build.release} on {tag.tag}",
     )
 
 
-def stand_in_for_wheel(given: Target, wheel: Wheel) -> Target | None:
-    """None if the given target suits the wheel, or if nothing can stand in for one that does."""
+def _python_has(build: Build, is_stable: bool, name: str) -> bool | None:
+    if python_exports(build, name, is_stable=is_stable):
+        return True
+    return False if name.startswith(("Py", "_Py")) and is_some_pythons(name) else None
+
+
+def stand_in_for_wheel(given: Target, wheel: Wheel, tag: PlatformTag | None) -> Target | None:
+    """None if the given target suits the wheel, or if nothing can stand in for one that does.
+
+    `tag` picks one of the machines that the wheel is for.
+    """
     tags = wheel.tags
-    if suits_machine(given, tags) and suits_python(given, tags):
+    if tag is None and suits_machine(given, tags) and suits_python(given, tags):
         return None
-    tag = _own_tag(given) if tags.is_for_any_machine else next(iter(tags.linux), None)
+    tag = tag or (_own_tag(given) if tags.is_for_any_machine else next(iter(tags.machines), None))
     builds = oldest_builds(wheel) or (
         [build_of(given.interpreter)] if suits_python(given, tags) else []
     )
     if not builds or tag is None or tag.architecture not in ARCHITECTURES:
         return None
-    return stand_in_for(given, tag, builds[0], is_stable=bool(tags.stable_from))
+    build = builds[0]
+    if tags.stable_from and tag.family == "win":  # an older one searches PATH, and so hides faults
+        build = max(build, Build((3, 8), ""))
+    return stand_in_for(given, tag, build, is_stable=bool(tags.stable_from))
 
 
 def requested_stand_in(given: Target, platform: str | None, python: str | None) -> Target:
     """For `--platform` and `--python-version`. The one that is left out is the given target's."""
     tag = PlatformTag.parse(platform) if platform is not None else _own_tag(given)
     if tag is None or tag.architecture not in ARCHITECTURES:
-        example = "such as manylinux_2_28_aarch64 or musllinux_1_2_x86_64"
-        raise InputError(f"give --platform the tag of a Linux platform, {example}")
+        example = "such as manylinux_2_28_aarch64, macosx_11_0_arm64 or win_amd64"
+        raise InputError(f"give --platform the tag of a platform, {example}")
     build = build_of(given.interpreter) if python is None else _named_build(python)
     return stand_in_for(given, tag, build)
 
 
 def _own_tag(target: Target) -> PlatformTag | None:
-    family, libc = target.platform.libc.wheel_family, "_".join(map(str, target.system.version[:2]))
-    return PlatformTag.parse(f"{family}_{libc}_{target.system.processor.architecture}")
+    family = target.platform.libc.wheel_family
+    return PlatformTag.naming(
+        family, target.system.version[:2], target.system.processor.architecture
+    )
 
 
 def _named_build(text: str) -> Build:

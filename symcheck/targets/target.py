@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from symcheck.errors import DamagedError
+from symcheck.formats.header import Header
 from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
@@ -40,9 +41,10 @@ class Target:
     @property
     def markers(self) -> dict[str, str]:
         """For a requirement's conditions."""
+        machine = self.system.processor.architecture
         return {
             **self.platform.markers,
-            "platform_machine": self.system.processor.architecture,
+            "platform_machine": self.platform.machine_names.get(machine, machine),
             "python_version": self.interpreter.series,
             "python_full_version": self.interpreter.release,
         }
@@ -64,10 +66,14 @@ class Target:
             return EnvironmentSummary(libc=str(self.system))
         return EnvironmentSummary(self.interpreter.path, self.interpreter.release, str(self.system))
 
+    def header(self, path: str) -> Header:
+        """Of a fat file, the slice that the target would take. Raises OSError."""
+        return self.reader.header(self.tree.locate(path)).slice_for(self.system.processor)
+
     def library(self, path: str) -> Image | None:
         """The file, if it is a readable shared object for the target's machine."""
         try:
-            header = self.reader.header(self.tree.locate(path))
+            header = self.header(path)
             if not header.is_for(self.system.processor):
                 return None
             return self.reader.parse(header)

@@ -57,9 +57,9 @@ def suits_machine(target: Target, tags: Tags) -> bool:
     def runs_here(tag: PlatformTag) -> bool:
         is_ours = tag.family == target.platform.libc.wheel_family
         has_libc = tag.family == "linux" or (is_ours and tag.libc <= target.system.version)
-        return has_libc and tag.architecture == target.system.processor.architecture
+        return has_libc and tag.processor == target.system.processor
 
-    return tags.is_for_any_machine or any(map(runs_here, tags.linux))
+    return tags.is_for_any_machine or any(map(runs_here, tags.machines))
 
 
 def oldest_builds(wheel: Wheel) -> list[Build]:
@@ -89,7 +89,7 @@ def admits_a_python(wheel: Wheel) -> bool:
 def usual_policy(platform: Platform, tags: Tags, architecture: str) -> WheelPolicy | None:
     """Where the tags promise nothing, the newest policy says what is commonplace."""
     newest = PlatformTag("", platform.libc.wheel_family, (99, 0), architecture)
-    return platform.policy_for(next((tag for tag in tags.linux if tag.libc), newest))
+    return platform.policy_for(next((tag for tag in tags.machines if tag.libc), newest))
 
 
 def build_of(interpreter: Interpreter) -> Build:

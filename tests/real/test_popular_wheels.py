@@ -37,9 +37,9 @@ def test_agrees_with_the_real_import_and_the_peers(project, shop):
     shutil.rmtree(env.root)
 
     tags = Tags.parse("-".join(wheel.stem.split("-")[-3:]))
-    assert tags.linux, "it is no longer a binary wheel: list another project"
+    assert tags.machines, "it is no longer a binary wheel: list another project"
     (true,) = Tags.parse(f"x-x-{popular.auditwheel_tag(wheel)}").linux
-    keeps_promise = bool(true.libc) and true.libc <= tags.linux[0].libc
+    keeps_promise = bool(true.libc) and true.libc <= tags.machines[0].libc
     assert [f.cause for f in _errors([itself])] == ([] if keeps_promise else ["wheel-tag"])
 
     if tags.stable_from:

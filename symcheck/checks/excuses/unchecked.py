@@ -44,7 +44,7 @@ def _warnings(
         wanted = _requirements_for(case, others)
         folder = "dependencies"
         python = ["--only-binary=:all:", f"--python-version={case.target.interpreter.series}"]
-        python += [f"--platform={tag.tag}" for tag in case.tags.linux if tag.libc]
+        python += [f"--platform={tag.tag}" for tag in case.tags.machines if tag.libc]
         python = python if case.target.system.lacks_python else []
         download = shlex.join(["python", "-m", "pip", "download", *python, "-d", folder, *wanted])
         options = f"$(printf ' --with=%s' {folder}/*.whl)"

@@ -33,7 +33,7 @@ def parse_tables(path: str, span: Span, libraries: list[str]) -> Tables:
 
 def _imports(binary: "MachO.Binary", libraries: list[str]) -> Iterator[Reference]:
     if table := binary.dyld_chained_fixups or binary.dyld_info:
-        found = {}
+        found: dict[tuple[int, str | bytes, bool], None] = {}
         for bind in table.bindings:
             kind = getattr(bind, "binding_class", None)
             if bind.symbol and not (kind and kind.name == "WEAK"):  # those never fail

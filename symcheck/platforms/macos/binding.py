@@ -59,7 +59,7 @@ def exports(edges: Edges, library: Loaded, wanted: Import) -> bool:
 
 def first_definers(imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
     """A flat lookup. What is only assumed comes last."""
-    pending, found = list(imports), {}
+    pending, found = list(imports), dict[Import, Loaded]()
     for library in sorted(scope, key=lambda one: one.route is ASSUMED) if pending else ():
         found |= dict.fromkeys(library.image.satisfies(pending), library)
         pending = [one for one in pending if one not in found]

@@ -42,7 +42,8 @@ _FLAT_NAMES = {
     "libffi": "ffi_",
     "libresolv": "res_9_",
     "CoreFoundation": r"_*k?CF|OBJC_(META)?CLASS_\$_NS|NS",
-    "Accelerate": r"cblas_|[sdczi]\w{2,9}_?(\$NEWLAPACK.*)?$|v(DSP|Image|v)|BNNS|_?Sparse|lsame|xerbla",
+    "Accelerate": r"cblas_|[sdczi]\w{2,9}_?(\$NEWLAPACK.*)?$"
+    r"|v(DSP|Image|v)|BNNS|_?Sparse|lsame|xerbla",
 }
 # The release that brought each, by the SDK's headers and libc++'s availability.h. The first and
 # the last are from error reports.

@@ -1,4 +1,4 @@
-"""The flags of Apple's linker, dyld's variables and install_name_tool's commands. See `Spelling`."""
+"""The words of Apple's linker, dyld and install_name_tool. See `Spelling`."""
 
 import os
 import re

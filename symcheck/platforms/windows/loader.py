@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from symcheck.errors import DamagedError, InputError
+from symcheck.formats.assumed import AssumedImage
 from symcheck.formats.header import Header
 from symcheck.formats.image import Image, Import
 from symcheck.formats.listed import Reference
@@ -16,7 +17,7 @@ from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.loading.process import Load, Process
 from symcheck.platforms.platform import ImaginedPython
 from symcheck.platforms.windows.libraries import runtimes_of_python
-from symcheck.platforms.windows.mapping import NO_MODULE, Mapper, assumed
+from symcheck.platforms.windows.mapping import NO_MODULE, Mapper
 from symcheck.platforms.windows.search import Searcher, SearchList, searches_variable
 from symcheck.platforms.windows.system import WindowsSystem
 
@@ -108,13 +109,10 @@ class WindowsLoader:
         version, mark = python.build.version, "t" if "t" in python.build.flags else ""
         cores = [f"python{version[0]}{version[1]}{mark}.dll", f"python3{mark}.dll"]
         cores += ["python3t.dll"] if version >= (3, 15) else []
-        own = dict.fromkeys(cores, has)
-        own |= dict.fromkeys(runtimes_of_python(version, self._system.processor.bits), bool)
-        rules = {"python.exe": bool} | own
-        names = {
-            name: Loaded(name, name, assumed(name, rule).image, BY_PATH, None, "/")
-            for name, rule in rules.items()
-        }
+        brought = runtimes_of_python(version, self._system.processor.bits)
+        images = [AssumedImage.named("python.exe"), *(AssumedImage.named(n, has) for n in cores)]
+        images += map(AssumedImage.named, brought)
+        names = {one.name: Loaded(one.name, one.name, one, BY_PATH, None, "/") for one in images}
         objects = tuple(names.values())
         return Process(objects, dict.fromkeys(objects, ()), objects[:1], names, names, variables)
 

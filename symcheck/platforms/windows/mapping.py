@@ -37,8 +37,8 @@ BAD_FORMAT = "%1 is not a valid Win32 application."
 _MAX_FORWARDS, _MAX_FILES = 20, 5000
 
 
-def assumed(name: str, has: Callable[[Import], bool] = bool) -> Loaded:
-    return Loaded(name, name, AssumedImage.named(name, has), ASSUMED, None, "/")
+def _assumed(name: str) -> Loaded:
+    return Loaded(name, name, AssumedImage.named(name), ASSUMED, None, "/")
 
 
 class Mapper:
@@ -71,8 +71,8 @@ class Mapper:
                 if not self._has(loaded, wanted):
                     message = NO_ORDINAL if wanted.name[:1] == "#" else NO_PROCEDURE
                     self._growth.failures.append(Unresolved(message, loaded, wanted))
-        if root in self._growth.new and not is_searched:
-            self._growth.failures += self._other_python(cast(Loaded, root))
+        if root and root in self._growth.new and not is_searched:
+            self._growth.failures += self._other_python(root)
         return self._growth.finished(root)
 
     def _file_at(self, folder: str, base: str, adds_extension: bool) -> str | None:
@@ -108,13 +108,13 @@ class Mapper:
         if known := growth.names.get(name):
             return Edge(name, known, ASSUMED if known.route is ASSUMED else ALREADY_LOADED)
         if is_reserved(name):
-            return Edge(name, growth.add(assumed(name), name), ASSUMED)
+            return Edge(name, growth.add(_assumed(name), name), ASSUMED)
         trail: list[SearchStep] = []
         foreign = None
         lists = self._searcher.lists(self._process, self._module, by_variable=self._by_variable)
         for route, folders in () if name in self._absent else lists:
             if route is SYSTEM and self._is_assumed(name):
-                return Edge(name, growth.add(assumed(name), name), ASSUMED)
+                return Edge(name, growth.add(_assumed(name), name), ASSUMED)
             paths = [self._searcher.file_in(folder, name) for folder in folders]
             self.has_tie |= route is ADDED and len(set(filter(None, paths))) > 1
             for folder, path in zip(folders, paths, strict=True):

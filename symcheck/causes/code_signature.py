@@ -1,0 +1,46 @@
+"""A Mach-O file's signature is missing or broken."""
+
+import os
+from collections.abc import Iterator
+
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import Refusal, Refused
+from symcheck.remedies.remedy import Patch
+from symcheck.report import Fix
+from symcheck.wording import shell_path
+
+CAUSE = Cause(
+    "code-signature",
+    "a Mach-O signature is missing, broken or not accepted",
+    """\
+On Apple silicon every library needs a signature, if only an ad hoc one. The linker adds that, and
+any tool that edits the file afterwards has to sign it again. A page that no longer has its hash
+kills the process without a message: the shell prints `Killed: 9`.
+
+Sign the file again, as the last step. An application with the hardened runtime also refuses what
+another team has signed, unless it has the entitlement `disable-library-validation`.""",
+)
+_FAULTS = {
+    Refusal.UNSIGNED: "is not signed, which Apple silicon insists on",
+    Refusal.BAD_SIGNATURE: "was changed after it was signed, so loading it kills the process",
+}
+
+
+def _sign_fix(quoted_path: str) -> Fix:
+    command = f"codesign --force --sign - {quoted_path}"
+    return Patch("sign it, after every tool that edits it", commands=(command,))
+
+
+@CAUSE.on(Stage.REFUSAL)
+def explain(case: Case) -> Iterator[Explanation]:
+    for failure in case.failures(Refused):
+        if failure.reason in _FAULTS:
+            name = f"`{os.path.basename(failure.path)}`"
+            yield Explanation(
+                f"{'the file' if failure.path == case.path else name} {_FAULTS[failure.reason]}",
+                Basis.SEEN,
+                fix=_sign_fix(shell_path(case.tidy(failure.path))),
+                subject=failure.path,
+                covers=[failure],
+            )

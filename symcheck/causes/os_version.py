@@ -1,0 +1,86 @@
+"""The file needs a newer macOS or Windows."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.evidence.case import Case
+from symcheck.loading.failures import Refusal, Refused, names_of
+from symcheck.report import Fix
+from symcheck.report.types import any_of
+from symcheck.wording import dotted, listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.evidence.wheel_case import WheelCase
+
+CAUSE = Cause(
+    "os-version",
+    "needs a newer macOS or Windows",
+    """\
+A compiler may use whatever the deployment target has, and that target is by default the machine
+that builds. Homebrew's libraries are always built for the release that they are installed on. dyld
+does not enforce the minimum that a file states: the load fails only at a symbol or a load command
+that the older system lacks.
+
+Set `MACOSX_DEPLOYMENT_TARGET` for the project and for every library that it bundles, or give the
+wheel the tag that is true. From macOS 11, only the major version counts in a tag.""",
+)
+
+
+def _rebuild_fix(version: tuple[int, ...]) -> Fix:
+    command = f"export MACOSX_DEPLOYMENT_TARGET={dotted(version)}"
+    return Fix("build it, and all that it bundles, for that release", commands=(command,))
+
+
+@CAUSE.on(Stage.REFUSAL)
+def explain_format(case: Case) -> Iterator[Explanation]:
+    system = case.target.system
+    for failure in case.failures(Refused):
+        if failure.reason is Refusal.TOO_NEW:
+            yield Explanation(
+                f"`{failure.path.rpartition('/')[2]}` is in a format that {system} does not know",
+                Basis.SEEN,
+                notes=[failure.detail],
+                fix=_rebuild_fix(system.version),
+                subject=failure.path,
+                covers=[failure],
+            )
+
+
+@CAUSE.on(Stage.RUNTIME)
+def explain_symbols(case: Case) -> Iterator[Explanation]:
+    system, release_with = case.target.system, case.platform.release_with
+    for consumer, failures in case.unresolved(lambda n: release_with(n) > system.version).items():
+        own = [f for f in failures if (f.symbol.library or "/usr/lib/").startswith("/usr/lib/")]
+        if own:
+            needed = dotted(max(map(release_with, names_of(own))))
+            newer = Fix(f"run it on {case.platform.name} {needed} or later")
+            yield Explanation(
+                case.about(consumer, f"needs {case.platform.name} {needed}, but this is {system}"),
+                Basis.LIKELY,
+                symbols=names_of(own),
+                fix=any_of(_rebuild_fix(system.version), newer),
+                subject=consumer.path,
+                covers=own,
+            )
+
+
+@CAUSE.on(Stage.WHEEL)
+def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    if not (tag := case.tag):
+        return
+    floors = {member: _as_in_tags(image.minimum_system) for member, image in case.images.items()}
+    if newer := [member for member, floor in floors.items() if floor > tag.libc]:
+        floor = max(floors.values())
+        true = "macosx_{}_{}_{}".format(*floor, tag.tag.split("_", 3)[3])
+        command = f"python -m wheel tags --platform-tag={true} {shell_path(case.wheel.path)}"
+        yield Explanation(
+            f"it is tagged `{tag.tag}`, but holds binaries for macOS {dotted(floor)}",
+            Basis.SEEN,
+            notes=[f"they are {listing(newer)}"],
+            fix=any_of(_rebuild_fix(tag.libc), Fix(f"tag it `{true}`", commands=(command,))),
+        )
+
+
+def _as_in_tags(version: tuple[int, ...]) -> tuple[int, ...]:
+    return (version[0], 0) if version >= (11,) else version

@@ -24,7 +24,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.remedies.restoring import link_fix, restoring_fixes, without_windows_fix
-from symcheck.remedies.supplying import kind_of, supply_fix
+from symcheck.remedies.supplying import kind_of, supply_fix, system_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import Install
@@ -56,7 +56,7 @@ def explain(case: Case) -> Iterator[Explanation]:
     missing = case.failures(NotFound)
     if not missing:
         return
-    first, spelling = missing[0], case.platform.spelling
+    first = missing[0]
     if first.consumer is None and case.attempt.step:
         yield _opened_by_program(case, first)
         return
@@ -81,8 +81,7 @@ def explain(case: Case) -> Iterator[Explanation]:
     supplier, fix = _way_out(case, first, names) if first.consumer else (None, None)
     if case.target.stands_in_for and first.consumer and kind_of(names[0]) == "other":
         message = case.about(first.consumer, f"needs {listing(names)}, which that platform lacks")
-        ship = "ship it with the file" + ", and set a search path to it" * spelling.HAS_SEARCH_PATHS
-        supplier, fix = None, Fix(ship)
+        supplier, fix = None, _ship_fix(case, names)
     notes.insert(0, supplier)
     symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
     yield Explanation(
@@ -94,6 +93,15 @@ def explain(case: Case) -> Iterator[Explanation]:
         subject=subject,
         covers=[*group, *symbols],
     )
+
+
+def _ship_fix(case: Case, names: list[str]) -> Fix:
+    if not case.platform.spelling.HAS_SEARCH_PATHS:
+        return Fix("ship it beside the file, or in a folder that the package adds")
+    ship = Fix("ship it with the file, and set a search path to it")
+    # Many wheels for macOS count on Homebrew, and their users can make up for it.
+    by_user = system_fix(case, names, "its users can install it with Homebrew")
+    return any_of(ship, by_user) if by_user and case.platform.name == "macOS" else ship
 
 
 def _opened_by_program(case: Case, failure: NotFound) -> Explanation:

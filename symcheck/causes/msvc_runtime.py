@@ -22,7 +22,7 @@ Python brings `vcruntime140.dll`, but not the C++ library `msvcp140.dll`, nor Op
 `vcomp140.dll`. Most desktops have them from some other program, while a server or a container does
 not. Where symcheck cannot see the machine, this is a note.
 
-Install Microsoft's Visual C++ Redistributable. A wheel can bundle the DLLs with `delvewheel repair`.
+Install the Visual C++ Redistributable. A wheel can bundle the DLLs with `delvewheel repair`.
 
 The first `msvcp140.dll` in a process serves every module. Code from Visual C++ 14.40 or later
 crashes in `std::mutex` with an older one, such as PyQt5's, though no import is missing.""",

@@ -27,6 +27,7 @@ from symcheck.evidence.wheel_policy import (
     oldest_true_tag,
     unpromised_versions,
 )
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_library_name
 from symcheck.packages.entry_points import entry_points
 from symcheck.packages.tags import Build, PlatformTag, Tags
@@ -61,7 +62,8 @@ def audit(
     case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
 ) -> Iterator[Explanation]:
     findings = (finding for result in members for finding in result.findings)
-    explained = {n for f in findings if f.cause == "undeclared-dependency" for n in f.libraries}
+    told = ["undeclared-dependency"] + ["library-not-found"] * (case.tags.format is not Format.ELF)
+    explained = {name for f in findings if f.cause in told for name in f.libraries}
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)

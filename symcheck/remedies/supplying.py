@@ -65,10 +65,10 @@ def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None =
         else f"/{os.path.basename(names[0])}"
     )
     command = search.format(shlex.quote(word.lstrip("-")))
-    return _system_fix(case, names) or Fix(f"{summary}; to find the package", commands=(command,))
+    return system_fix(case, names) or Fix(f"{summary}; to find the package", commands=(command,))
 
 
-def _system_fix(case: Case | LogCase, names: list[str], summary: str = "") -> Fix | None:
+def system_fix(case: Case | LogCase, names: list[str], summary: str = "") -> Fix | None:
     libraries = case.platform.libraries
     rows = {name: libraries.packages.get(stem_of(name)) for name in names}
     known = [[one.format(_number(name)) for one in row] for name, row in rows.items() if row]
@@ -93,7 +93,7 @@ def _ffmpeg_fix(case: Case | LogCase, names: list[str]) -> Fix:
     major = int(number) - _FFMPEG_4[stem_of(names[0])] + 4 if number.isdecimal() else 0
     title = f"FFmpeg {major}" if major >= 4 else "FFmpeg"
     summary = f"install {title}, whose libraries those are"
-    system = _system_fix(case, names, f"{summary}; on a Debian or Ubuntu that has that release")
+    system = system_fix(case, names, f"{summary}; on a Debian or Ubuntu that has that release")
     if major >= 4 and (conda := Installer.conda_of(case)):
         return remedy(case.platform, summary, conda.install(f"ffmpeg=={major}"))
     return system or Fix(summary)

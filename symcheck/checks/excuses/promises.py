@@ -6,6 +6,7 @@ from symcheck.checks.excuses.excuse import Excuse, excused
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.evidence.wheel_modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheel_policy import libraries_to_ship, unpromised_versions
+from symcheck.formats.kinds import Format
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.c_api import is_catalogued
 from symcheck.targets.target import Target
@@ -39,7 +40,8 @@ def _is_told_by_tag(case: WheelCase, finding: DetailedFinding) -> bool:
         absent = absent_from(case, build_of(case.target.interpreter))
         return bool(finding.symbols) and all(symbol.name in absent for symbol in finding.symbols)
     if finding.cause == "library-not-found" and finding.severity == "error" and case.promise:
-        return set(finding.libraries) <= set(libraries_to_ship(case, case.promise))
+        is_listed = case.tags.format is Format.ELF  # only manylinux has a list to hold it to
+        return is_listed and set(finding.libraries) <= set(libraries_to_ship(case, case.promise))
     if finding.cause in _OF_VERSIONS and case.promise:
         return bool(unpromised_versions(case, case.promise))
     return False

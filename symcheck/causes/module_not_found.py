@@ -164,5 +164,8 @@ def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanatio
     elif not (imports.sources.tops or case.dependencies.direct):
         note = "it has no Python code either, and requires nothing"
         yield Explanation(message, Basis.LIKELY, notes=[note], fix=_INCLUDE)
-    elif imports.sources.tops:  # an optional extension's build may have failed
+    elif lost := imports.sources.lost_anywhere():  # an optional extension's build has failed
+        note = f"its code tries to import {listing(lost)}"
+        yield Explanation(message, Basis.SEEN, "warning", notes=[note], fix=_INCLUDE)
+    elif imports.sources.tops:
         yield Explanation(message, Basis.SEEN, "note", fix=_INCLUDE)

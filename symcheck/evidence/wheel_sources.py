@@ -29,6 +29,7 @@ class WheelSources:
         built = (path for path in paths if path.endswith((".py", ".so", ".pyd")))
         self._modules = set(map(_module_of, built))
         self._folders = {parent for module in self._modules for parent in _parents(module)}
+        self._folders |= {m for m, name in self._files.items() if name.endswith("/__init__.py")}
         self.tops = tuple(sorted({module.partition(".")[0] for module in self._modules}))
 
     @cached_property
@@ -67,6 +68,11 @@ class WheelSources:
                 lost += filter(self._is_lost, unguarded)
         return [module for module in dict.fromkeys(lost) if not self._is_passed_on(module)]
 
+    def lost_anywhere(self) -> list[str]:
+        """Compiled modules that are not there, and that it imports under some condition."""
+        named = (m for item in self._texts.items() for m in self._imports(*item, plain=False))
+        return [m for m in dict.fromkeys(named) if self._is_lost(m) and not self._is_passed_on(m)]
+
     def _is_passed_on(self, module: str) -> bool:
         """Whether its package imports that name from somewhere, so that it is no module."""
         package, _, name = module.rpartition(".")
@@ -76,9 +82,10 @@ class WheelSources:
         package, _, name = module.rpartition(".")
         is_compiled = module in self._stubs or bool(re.match("_[^_]", name))
         is_absent = module not in self._modules and module not in self._folders
-        if not (is_compiled and is_absent and package in self._folders) or re.search(
-            _NOT_LINUX, name
-        ):
+        # SWIG and cffi put a private module beside the package, and name it after that.
+        is_beside = any(f"{module}_".startswith(f"_{top}_") for top in self.tops)
+        is_own = package in self._folders or (is_beside and not package)
+        if not (is_compiled and is_absent and is_own) or re.search(_NOT_LINUX, name):
             return False
         # It may be a name in the package, and no module.
         return not re.search(rf"\b{name} *[=:(]|\bas {name}\b", self._texts.get(package, ""))

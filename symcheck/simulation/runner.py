@@ -72,9 +72,9 @@ class Runner:
             is_safe = process.variables.get(
                 "PYTHONSAFEPATH"
             ) and self._target.interpreter.version >= (3, 11)
-            evaluator = self._evaluator(
-                history, [*([] if is_safe else [folder]), *self._target.import_path.folders]
-            )
+            # A wheel's users do not import it from its checkout, which is where it is checked.
+            here = [] if is_safe or program.within else [folder]
+            evaluator = self._evaluator(history, [*here, *self._target.import_path.folders])
             evaluator.imports.within = program.within
             self._import(evaluator, (*first, program.module) if program.module else first)
             if program.script:

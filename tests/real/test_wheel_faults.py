@@ -127,7 +127,7 @@ FAULTS = {
     "unicode width": (unicode_width, "wheel-tag", ""),
     "suffix": (lambda s: wheel(s, tags=OURS, name="ext.cpython-38.so"), "wheel-tag", ""),
     "suffix in abi3": (lambda s: wheel(s, name=f"ext{SUFFIX}"), "wheel-tag", ""),
-    "none-any": (lambda s: wheel(s, tags="py3-none-any", name="ext.so"), "wheel-tag", ""),
+    "none-any": (lambda s: wheel(s, tags="py3-none-any", name="ext.so"), "wheel-tag", "auditwheel"),
     "not stable": (lambda s: wheel(s, uses=["PyCode_Addr2Line"]), "abi3-violation", "abi3audit"),
     "newer abi3": (
         lambda s: wheel(s, uses=["PyModule_AddObjectRef"]),

@@ -155,10 +155,13 @@ def test_one_word_in_common_makes_no_kin(shop):
     [
         ("def solve():\n    from . import _core", "error"),
         ("class Solver:\n    def run(self):\n        from demo._core import run", "error"),
-        ("def f():\n    try:\n        from . import _core\n    except ImportError: pass", "note"),
-        ("try:\n    from . import _core\nexcept ImportError:\n    pass", "note"),
+        ("def f():\n  try:\n    from . import _core\n  except ImportError: pass", "warning"),
+        ("try:\n    from . import _core\nexcept ImportError:\n    pass", "warning"),
+        ("def solve():\n    import _demo", "error"),
+        ("def solve(by=None):\n    if not by:\n        import _demo_backend as by", "warning"),
+        ("def start():\n    import _thread", "note"),
         ("from os import _exit\ndef stop():\n    from . import _exit", "note"),
-        ("def broken(:\n    from . import _core", "note"),
+        ("def broken(:\n    from . import _core", "warning"),
     ],
 )
 def test_a_wheel_for_an_abi_without_any_binary(shop, source, severity):
@@ -166,6 +169,19 @@ def test_a_wheel_for_an_abi_without_any_binary(shop, source, severity):
     assert found(symcheck.check(ARM.wheel(shop, members))) == [(severity, "module-not-found")]
     assert found(symcheck.check(ARM.wheel(shop, members | ARM.core(shop)))) == []
     assert found(symcheck.check(ARM.wheel(shop, members, tags="py3-none"))) == []
+
+
+@pytest.mark.parametrize("kind", [ARM, HERE], ids=["stand-in", "here"])
+def test_the_checkout_in_the_working_directory_is_not_the_wheel(shop, kind):
+    shop.write("demo/__init__.py", "from . import _core")
+    core = kind.core(shop)
+    assert outcome(symcheck.check(kind.wheel(shop, core))) == ("loads", [])
+    for member, built in core.items():  # as a build in place leaves it
+        built.rename(member)
+    assert outcome(symcheck.check(kind.wheel(shop, {}))) == (
+        "fails",
+        [("error", "module-not-found")],
+    )
 
 
 def test_a_wheel_for_an_abi_with_nothing_in_it(shop):

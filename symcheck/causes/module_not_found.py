@@ -146,6 +146,16 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 
 @CAUSE.on(Stage.WHEEL)
+def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
+    if case.can_be_loaded or not case.tags.linux or case.package_imports.absent_kin:
+        return
+    for name in case.package_imports.sources.lost_on_import():
+        message, error = f"its code needs `{name}`, which is not in it", f"No module named {name!r}"
+        yield Explanation(message, Basis.LIKELY, fix=_INCLUDE, import_error=error)
+
+
+@CAUSE.on(Stage.WHEEL)
 def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """A tag for CPython's ABI says that an extension was built, even if no import shows it."""
     is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)

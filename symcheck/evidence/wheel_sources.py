@@ -59,6 +59,13 @@ class WheelSources:
         chosen = [module for module in entries if self._is_chosen(module)]
         return [m for m in entries if not any(m == c or m.startswith(f"{c}.") for c in chosen)]
 
+    def lost_on_import(self) -> list[str]:
+        """Compiled modules that are not there, and that plain imports reach from the outermost."""
+        reached = list(self.outermost)
+        for module in reached:  # it grows as we go
+            reached += sorted(self._plain.get(module, set()).difference(reached))
+        return [m for m in reached if self._is_lost(m) and not self._is_passed_on(m)]
+
     def lost_in_functions(self) -> list[str]:
         """Compiled modules that are not there, and that some function imports with no fallback."""
         lost: list[str] = []
@@ -76,7 +83,8 @@ class WheelSources:
     def _is_passed_on(self, module: str) -> bool:
         """Whether its package imports that name from somewhere, so that it is no module."""
         package, _, name = module.rpartition(".")
-        return any(other.endswith(f".{name}") for other in self._plain.get(package, ()))
+        others = self._plain.get(package, set()) - {module}
+        return any(other.endswith(f".{name}") for other in others)
 
     def _is_lost(self, module: str) -> bool:
         package, _, name = module.rpartition(".")

@@ -21,7 +21,7 @@ _VERDICTS = {
 _BROKEN_PROMISE = ("breaks a promise", "error")
 # What differs between the tellings of one fault: tags, modules' suffixes and vendored hashes.
 _OF_ONE_BUILD = re.compile(
-    r"\b(?:many|musl)?linux(?:\d+)?_\w+|\b[cp]p\d+[a-z]*(?:-\w+)?\b"
+    r"\b(?:many|musl)?linux(?:\d+)?_\w+|\b[cp]p\d+[a-z]*(?:-\w+)?\b|\bCPython \d+\.\d+t?"
     r"|\.(?:cpython-|abi3|pypy|graalpy)[\w-]*(?=\.so)|-[0-9a-f]{8}\b"
 )
 

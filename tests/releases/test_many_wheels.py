@@ -76,6 +76,13 @@ def test_a_shared_fault_is_told_once_and_another_is_not_hidden(shop, capsys):
     assert command(capsys, "dist", "--format=github")[1].count("::error ") == 3
 
 
+def test_a_fix_that_names_each_python_is_still_told_once(shop, capsys):
+    members = {"demo/ext.so": module(shop, "ext.so")}
+    for python in ("cp312-cp312", "cp313-cp313", "cp313-cp313t"):
+        wheel(shop, members, python=python, platform="manylinux_2_17_s390x")
+    assert command(capsys, "dist")[1].count("error[wrong-architecture]: ") == 1
+
+
 def test_names_stay_text_in_the_table(shop, capsys):
     for folder in ("dist/a\x1b[2J", "dist/b\n::error::"):
         wheel(shop, {"demo/ext.so": module(shop, "ext.so")}, folder)

@@ -184,6 +184,24 @@ def test_the_checkout_in_the_working_directory_is_not_the_wheel(shop, kind):
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "is_sound"),
+    [
+        ("from ._core import run", False),
+        ("from . import api", False),
+        ("import sys\nif sys.implementation.name == 'cpython':\n    from . import api", True),
+    ],
+)
+def test_a_wheel_for_pypy_without_its_extension(shop, source, is_sound):
+    members = {"demo/__init__.py": source, "demo/api.py": "from . import _core"}
+    without = symcheck.check(X86.wheel(shop, members, tags="pp311-pypy311_pp73"))
+    lost = ("fails", [("error", "module-not-found")])
+    assert outcome(without) == (("loads", []) if is_sound else lost)
+    members |= X86.core(shop, suffix=".pypy311-pp73-x86_64-linux-gnu.so")
+    whole = symcheck.check(X86.wheel(shop, members, tags="pp311-pypy311_pp73"))
+    assert outcome(whole) == ("unknown", [("note", "wheel-tag")])
+
+
 def test_a_wheel_for_an_abi_with_nothing_in_it(shop):
     tags = f"cp312-cp312-{ARM.platform}"
     assert found(symcheck.check(pack(shop, {}, tags=tags))) == [("error", "module-not-found")]

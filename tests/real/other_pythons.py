@@ -31,14 +31,29 @@ def musl_python():
         _unpack_source(folder)
         (source,) = folder.iterdir()
         settings = ["CC=musl-gcc", "OPT=-O0", "PKG_CONFIG=false", "--without-ensurepip"]
-        # Debian's gcc names glibc's triplet, which configure would hold against musl's.
-        script = source / "configure"
-        script.write_text(script.read_text().replace("$($CC --print-multiarch 2>/dev/null)", ""))
-        subprocess.run([script, "-q", *settings], cwd=source, check=True)
+        # Debian's gcc names glibc's triplet. configure would hold it against musl's, and setup.py
+        # would compile the standard modules with glibc's headers.
+        _delete(source / "configure", "$($CC --print-multiarch 2>/dev/null)")
+        _delete(source / "setup.py", "self.add_multiarch_paths()")
+        subprocess.run([source / "configure", "-q", *settings], cwd=source, check=True)
         subprocess.run(["make", "-s", f"-j{os.cpu_count()}"], cwd=source, check=True)
+        _build_zlib(source)
         (folder / "done").touch()
     loader = root_of("trixie") / "usr/lib/x86_64-linux-musl/libc.so"
     return [loader, next(folder.glob("*/python"))]
+
+
+def _build_zlib(source):
+    """lxml imports it. Debian has no zlib for musl, but its static one needs nothing of glibc's."""
+    (modules,) = source.glob("build/lib.*")
+    headers = ["-I.", "-IInclude", "-IInclude/internal", "-idirafter", "/usr/include"]
+    archive = ["-Wl,--exclude-libs,ALL", "/usr/lib/x86_64-linux-gnu/libz.a"]
+    build = ["musl-gcc", "-shared", "-fPIC", *headers, "Modules/zlibmodule.c", *archive]
+    subprocess.run([*build, "-o", modules / "zlib.so"], cwd=source, check=True)
+
+
+def _delete(file, text):
+    file.write_text(file.read_text().replace(text, ""))
 
 
 def _unpack_source(folder):

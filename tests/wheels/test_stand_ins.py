@@ -140,7 +140,7 @@ def test_one_of_several_extensions(shop, sources, is_sound):
 def test_the_rest_of_a_package_may_come_with_its_kin(shop):
     report = symcheck.check(ARM.wheel(shop, {}, requires=["demo-core"]))
     assert outcome(report) == ("loads", [])
-    assert "demo-core supplies the rest of its package" in report.results[-1].assumes
+    assert "`demo-core` supplies the rest of its package" in report.results[-1].assumes
     whole = symcheck.check(ARM.wheel(shop, ARM.core(shop), requires=["demo-core"]))
     assert len(whole.results[-1].assumes) == 1
 

@@ -146,6 +146,16 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 
 @CAUSE.on(Stage.WHEEL)
+def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
+    if case.can_be_loaded or not case.tags.linux or case.package_imports.absent_kin:
+        return
+    for name in case.package_imports.sources.lost_on_import():
+        message, error = f"its code needs `{name}`, which is not in it", f"No module named {name!r}"
+        yield Explanation(message, Basis.LIKELY, fix=_INCLUDE, import_error=error)
+
+
+@CAUSE.on(Stage.WHEEL)
 def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """A tag for CPython's ABI says that an extension was built, even if no import shows it."""
     is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)
@@ -164,5 +174,8 @@ def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanatio
     elif not (imports.sources.tops or case.dependencies.direct):
         note = "it has no Python code either, and requires nothing"
         yield Explanation(message, Basis.LIKELY, notes=[note], fix=_INCLUDE)
-    elif imports.sources.tops:  # an optional extension's build may have failed
+    elif lost := imports.sources.lost_anywhere():  # an optional extension's build has failed
+        note = f"its code tries to import {listing(lost)}"
+        yield Explanation(message, Basis.SEEN, "warning", notes=[note], fix=_INCLUDE)
+    elif imports.sources.tops:
         yield Explanation(message, Basis.SEEN, "note", fix=_INCLUDE)

@@ -9,8 +9,9 @@ from symcheck.checks.dispatch import check_packages, check_subjects
 from symcheck.checks.flags import framework_flags
 from symcheck.checks.options import Options, Path, imports_from, strings
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.report import Flags, Report
-from symcheck.report.publishing import published
+from symcheck.report.publishing import for_this_machine, published
 from symcheck.report.report import DetailedReport
 from symcheck.settings import Settings, ignore_rule
 
@@ -62,7 +63,7 @@ def check(
         platform=platform,
         python_version=python_version,
         jobs=jobs,
-    )
+    ).with_our_paths()
     return _complete(check_subjects(strings(targets), options), settings)
 
 
@@ -88,7 +89,7 @@ def check_environment(
         ignore=tuple(settings.ignored_causes),
         wheels=strings(with_wheels),
         jobs=jobs,
-    )
+    ).with_our_paths()
     return _complete(check_packages(strings(packages), options), settings)
 
 
@@ -129,7 +130,7 @@ def inventory(targets: Path | Iterable[Path]) -> "list[Inventory]":
     """
     from symcheck.checks.inventory import inventories_of
 
-    return inventories_of(strings(targets), Options())
+    return list(map(for_this_machine, inventories_of(strings(targets), Options())))
 
 
 def load_graph(
@@ -148,7 +149,7 @@ def load_graph(
 def _settings(ignore: Ignored | Iterable[Ignored] | None, strict: bool) -> Settings:
     entries = [ignore] if isinstance(ignore, str | Mapping) else ignore or ()
     rules = (ignore_rule(dict(one) if isinstance(one, Mapping) else one) for one in entries)
-    return Settings(os.path.abspath(os.curdir), tuple(rules), strict=strict)
+    return Settings(disk.abspath(os.curdir), tuple(rules), strict=strict)
 
 
 def _complete(report: DetailedReport, settings: Settings) -> Report:

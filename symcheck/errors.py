@@ -1,6 +1,6 @@
 """The errors that any stage may raise."""
 
-import os
+import posixpath
 
 
 class InputError(Exception):
@@ -20,7 +20,7 @@ class LimitError(DamagedError, InputError):
 
     def of(self, path: str) -> "LimitError":
         """With the name of the file that passed the limit, which may be a dependency."""
-        return LimitError(str(self).replace("it has", f"`{os.path.basename(path)}` has", 1))
+        return LimitError(str(self).replace("it has", f"`{posixpath.basename(path)}` has", 1))
 
     def refusing(self, target: str) -> "LimitError":
         return LimitError(f"{target}: too much to check: {self}")

@@ -1,6 +1,6 @@
 """The `[tool.symcheck]` table of the nearest pyproject.toml."""
 
-import os
+import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,6 +10,8 @@ from symcheck.checks.excuses.ignored import Ignore, is_wholly_ignored, without_i
 from symcheck.checks.options import imports_from
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
+from symcheck.host import disk
+from symcheck.host.paths import native
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.wording import did_you_mean, listing
@@ -65,20 +67,20 @@ def read_settings(start: str = ".") -> Settings:
     tools = read_project(path).get("tool")
     table = tools.get("symcheck", {}) if isinstance(tools, dict) else {}
     try:
-        return _settings(table, os.path.dirname(path))
+        return _settings(table, posixpath.dirname(path))
     except InputError as error:
         raise InputError(f"{path}: in [tool.symcheck], {error}") from None
 
 
 def nearest_project(start: str = ".") -> str | None:
     try:
-        folder = os.path.abspath(start)
+        folder = disk.abspath(start)
     except FileNotFoundError:  # the working directory has been deleted
         return None
-    while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
-        if folder == os.path.dirname(folder):
+    while not disk.isfile(path := posixpath.join(folder, "pyproject.toml")):
+        if folder == posixpath.dirname(folder):
             return None
-        folder = os.path.dirname(folder)
+        folder = posixpath.dirname(folder)
     return path
 
 
@@ -95,7 +97,7 @@ def read_project(path: str) -> dict[str, Any]:
 
 def _read(path: str) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with open(native(path), "rb") as file:
             return file.read(_MAX_SIZE)
     except OSError as error:
         raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None

@@ -1,6 +1,6 @@
 """Small pieces of English, and the escaping that keeps foreign text inert."""
 
-import os
+import posixpath
 import shlex
 from collections.abc import Iterable
 
@@ -43,7 +43,7 @@ def _escape(character: str) -> str:
 
 def shell_path(path: str) -> str:
     """A path as one shell word that no command takes for an option or a response file."""
-    return shlex.quote(os.path.join(".", path) if path.startswith(("-", "@")) else path)
+    return shlex.quote(posixpath.join(".", path) if path.startswith(("-", "@")) else path)
 
 
 def export_command(name: str, value: str, *, is_prefix: bool) -> str:

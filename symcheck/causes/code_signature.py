@@ -1,13 +1,19 @@
 """A Mach-O file's signature is missing or broken."""
 
-import os
+import posixpath
+import re
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead
+from symcheck.evidence.log_case import LogCase
 from symcheck.loading.failures import Refusal, Refused
+from symcheck.logs.kinds import ErrorKind
+from symcheck.remedies import confirming
 from symcheck.remedies.remedy import Patch
 from symcheck.report import Fix
+from symcheck.report.types import any_of
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -36,7 +42,7 @@ def _sign_fix(quoted_path: str) -> Fix:
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason in _FAULTS:
-            name = f"`{os.path.basename(failure.path)}`"
+            name = f"`{posixpath.basename(failure.path)}`"
             yield Explanation(
                 f"{'the file' if failure.path == case.path else name} {_FAULTS[failure.reason]}",
                 Basis.SEEN,
@@ -44,3 +50,23 @@ def explain(case: Case) -> Iterator[Explanation]:
                 subject=failure.path,
                 covers=[failure],
             )
+
+
+@CAUSE.on(ErrorKind.BAD_SIGNATURE)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    text = case.error.text
+    # `Library not loaded` has the install name, and the file itself only in its list of places.
+    tried = re.findall(r"'(/[^']+)' \((?:missing )?code signature", text)
+    path = case.word(tried[0] if tried else case.error.path)
+    message, fix = "the file's signature is missing or broken", _sign_fix(path)
+    if "disallowed by system policy" in text:
+        message, command = "the file is in quarantine", f"xattr -d com.apple.quarantine {path}"
+        fix = any_of(Fix("if you trust it, lift that", commands=(command,)), fix)
+    elif re.search("Team ID|[Ll]ibrary Validation|not a platform binary", text):
+        message = "this Python loads only what its own makers have signed"
+        fix = Fix(
+            "use another Python, or sign this one with the entitlement "
+            "`com.apple.security.cs.disable-library-validation`"
+        )
+    test = confirming.by_command(f"codesign -vv -d {path}", "shows no signature, or a stranger's")
+    yield Explanation(message, Basis.LIKELY, notes=[test], fix=fix)

@@ -1,6 +1,6 @@
 """The compile or the link itself fails for a flag."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -120,7 +120,7 @@ def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator
         spelling = target.platform.spelling
         for found in session.libraries.relatives(name, path)[:1]:
             flags = (
-                spelling.folder_flag(os.path.dirname(found)),
+                spelling.folder_flag(posixpath.dirname(found)),
                 spelling.library_flag(target.tree, found),
             )
             old = (f"-l{stem_of(name)[3:]}", f"-l:{name}")
@@ -188,7 +188,7 @@ def read_missing_header(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         fix = Fix(
             "name its folder with `-I`, or install the `-dev` or `-devel` package that has it"
         )
-        test = confirming.by_search(case, os.path.basename(header), "finds it")
+        test = confirming.by_search(case, posixpath.basename(header), "finds it")
         yield Explanation(_no_header(header), Basis.POSSIBLE, notes=[test], fix=fix)
 
 

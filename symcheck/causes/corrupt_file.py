@@ -1,6 +1,6 @@
 """The loader refuses the file itself."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -41,7 +41,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             user, place = failure.consumer.file_name, case.tidy(failure.path)
             notes.append(f"`{user}` finds {place} through the {failure.route}")
         yield Explanation(
-            f"the file {predicate}" if own else f"`{os.path.basename(failure.path)}` {predicate}",
+            f"the file {predicate}" if own else f"`{posixpath.basename(failure.path)}` {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
             fix=_fresh_copy(case, failure.path, advice),
@@ -127,9 +127,6 @@ def read_damage(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     predicate, fix = _wording(
         case.platform, refusal_in(case.error.text.removeprefix(f"{case.path}: "))
     )
-    if case.is_linux:
-        test = confirming.by_check(case)
-    else:
-        test = confirming.by_libraries(case, "cannot read the file")
+    test = confirming.by_check(case)
     fix = fix or Fix("build or download it again; in a Git checkout, try `git lfs pull`")
     yield Explanation(f"the file {predicate}", Basis.POSSIBLE, notes=[test], fix=fix)

@@ -1,6 +1,6 @@
 """The file was built for instructions that the processor lacks."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,7 @@ def _fix(case: Case, path: str, stale: Iterable[str] = ()) -> Fix:
 
 
 def _level_headline(case: Case, path: str, needed: str) -> str:
-    subject = "the file" if path == case.path else f"`{os.path.basename(path)}`"
+    subject = "the file" if path == case.path else f"`{posixpath.basename(path)}`"
     level = case.target.system.cpu_level
     return f"{subject} needs an {needed} processor, but this one is x86-64-v{level}"
 

@@ -1,6 +1,6 @@
 """cuDNN is absent, too old, too new, or there under another version's name."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -163,7 +163,7 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
 
 def _false_link(case: Case, library: Loaded) -> str | None:
     tree = case.target.tree
-    in_folder = os.path.join(tree.real_path(os.path.dirname(library.path)), library.file_name)
+    in_folder = posixpath.join(tree.real_path(posixpath.dirname(library.path)), library.file_name)
     is_link = tree.real_path(library.path) != in_folder
     return (
         case.tidy(library.path)

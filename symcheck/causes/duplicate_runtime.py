@@ -1,6 +1,6 @@
 """Two copies of a runtime that tolerates no other."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -101,7 +101,7 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
         if package_with(target, second):  # never one of the system's files
             command = f"ln -sf {shell_path(first)} {shell_path(second)}"
             summary = (
-                f"make `{os.path.basename(second)}` a link to the other copy, then check again"
+                f"make `{posixpath.basename(second)}` a link to the other copy, then check again"
             )
             fixes.insert(1, Fix(summary, commands=(command,)))
     for owner in filter(None, map(target.installed.owner, paths)):

@@ -1,6 +1,6 @@
 """The file asks for an executable stack."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -57,7 +57,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 
 def _explanation(case: Case, path: str, ending: str, severity: Severity) -> Explanation:
-    subject = "" if path == case.path else f"`{os.path.basename(path)}` "
+    subject = "" if path == case.path else f"`{posixpath.basename(path)}` "
     message = f"{subject}asks for an executable stack, {ending}"
     fix = _fix(case.platform, case.tidy(path))
     return Explanation(message, Basis.SEEN, severity=severity, fix=fix, subject=path)

@@ -1,6 +1,6 @@
 """The file was built for another release, or another build, of TensorFlow or PyTorch."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -157,7 +157,7 @@ def _explanation(
 
 
 def _names_beside(case: Case, library: str) -> list[str]:
-    return case.target.tree.names(os.path.dirname(library))
+    return case.target.tree.names(posixpath.dirname(library))
 
 
 @CAUSE.on(Suspicion.OTHER_RELEASE)

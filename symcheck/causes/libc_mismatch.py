@@ -1,6 +1,6 @@
 """Built for glibc and run on musl, or the reverse."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -68,7 +68,7 @@ def _is_for_want_of(case: Case, libc: Libc, failure: Failure) -> bool:
     if isinstance(failure, NotFound):
         return libc.has_file(failure.name)
     if isinstance(failure, Refused):  # glibc's libc.so is a linker script, and musl's the library
-        name = os.path.basename(failure.path)
+        name = posixpath.basename(failure.path)
         return libc.has_file(name) and bool(
             failure.consumer and name in failure.consumer.image.needed
         )

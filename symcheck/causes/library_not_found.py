@@ -1,6 +1,6 @@
 """A needed library is nowhere to be found."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -105,7 +105,7 @@ def _ship_fix(case: Case, names: list[str]) -> Fix:
 
 
 def _opened_by_program(case: Case, failure: NotFound) -> Explanation:
-    path, name = failure.name, os.path.basename(failure.name)
+    path, name = failure.name, posixpath.basename(failure.name)
     notes = [*_other_versions(case, name), search_trail(case, failure)]
     if path == name:
         message, fix = (
@@ -147,8 +147,8 @@ def _way_out(case: Case, failure: NotFound, names: list[str]) -> tuple[str | Non
     if restored := next(restoring_fixes(case, consumer, names), None):
         return restored
     if misnamed := _misnamed(case, names[0]):
-        link = os.path.join(os.path.dirname(misnamed), names[0])
-        command = f"ln -s {shell_path(os.path.basename(misnamed))} {shell_path(link)}"
+        link = posixpath.join(posixpath.dirname(misnamed), names[0])
+        command = f"ln -s {shell_path(posixpath.basename(misnamed))} {shell_path(link)}"
         summary = "give it that name too; in a wheel, which has no links, rename it"
         return None, link_fix(case, failure, misnamed) or Fix(summary, commands=(command,))
     if headless := without_windows_fix(case, consumer, names):
@@ -225,7 +225,8 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     elif case.is_linux and library:
         fix = supply_fix(case, [library])
     else:
-        fix = Fix("install the package that has it")
+        by_brew = system_fix(case, [library], "install it with Homebrew")
+        fix = by_brew or Fix("install the package that has it")
     notes = [lead.note, confirming.by_search(case, library, "finds nothing")]
     message = _headline([library]) if library else CAUSE.summary
     yield Explanation(message, Basis.POSSIBLE, notes=notes, fix=fix)

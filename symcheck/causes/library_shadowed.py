@@ -86,9 +86,9 @@ def _explanation(case: Case, library: Loaded, cure: Cure) -> Explanation:
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     library = lead.library
     if case.error.dialect is Dialect.WINDOWS:
-        fix = Fix("take the other copy's folder off PATH")
+        fix = Fix("remove or update the other copy, which may lie in System32 or beside python.exe")
     else:
-        variable = case.platform.spelling.LIBRARY_VARIABLE if case.is_linux else "DYLD_LIBRARY_PATH"
+        variable = case.platform.spelling.LIBRARY_VARIABLE
         summary = f"take the other copy's folder off {variable}, or clear that"
         fix = remedy(case.platform, summary, SetVariable(variable, ""))
     if library:

@@ -1,6 +1,6 @@
 """A needed library is on the machine, but the loader will not come to it."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -103,10 +103,10 @@ def _repair(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> F
 def explain_path(case: Case) -> Iterator[Explanation]:
     """A library with no name of its own was linked by its path, and that path leads nowhere now."""
     for failure in case.failures(NotFound):
-        consumer, name = failure.consumer, os.path.basename(failure.name)
+        consumer, name = failure.consumer, posixpath.basename(failure.name)
         for copy in case.copies_of(name)[:1] if consumer and name != failure.name else ():
             assert consumer
-            folder = os.path.dirname(copy)
+            folder = posixpath.dirname(copy)
             spelling = case.platform.spelling
             flags = (spelling.folder_flag(folder), spelling.library_flag(case.target.tree, copy))
             link = LinkLibrary(consumer.path, name, flags, instead_of=failure.name)
@@ -137,7 +137,7 @@ def explain_opened(case: Case) -> Iterator[Explanation]:
             case.session.libraries.named(failure.name, near)[:1] if not failure.foreign else ()
         ):
             by_path = Fix(f"open it by its whole path, {shell_path(case.tidy(copy))}")
-            by_variable = variable_fix(case.platform, [os.path.dirname(copy)])
+            by_variable = variable_fix(case.platform, [posixpath.dirname(copy)])
             is_searched = "/" not in failure.name and case.cured_in(
                 case.retry(*changes_of(by_variable)), [failure]
             )
@@ -184,7 +184,7 @@ def explain_global_symbols(case: Case) -> Iterator[Explanation]:
 @CAUSE.on(Stage.OPENED_LATER)
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
     if case.root and (copies := case.copies_of(name)):
-        folders = [os.path.dirname(copies[0])]
+        folders = [posixpath.dirname(copies[0])]
         yield Explanation(
             f"opens `{name}` at run time, and the loader will not find it",
             Basis.LIKELY,
@@ -200,7 +200,7 @@ def _fixes(case: Case, consumer: Loaded, copies: dict[NotFound, list[str]]) -> I
         yield _import_first_fix(case.platform, module, case.scenario)
     for choice in range(min(3, max(map(len, copies.values())))):
         paths = (found[min(choice, len(found) - 1)] for found in copies.values())
-        folders = list(dict.fromkeys(map(os.path.dirname, paths)))
+        folders = list(dict.fromkeys(map(posixpath.dirname, paths)))
         yield search_path_fix(case, consumer, folders)
         yield variable_fix(case.platform, folders)
 

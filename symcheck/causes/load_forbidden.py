@@ -2,6 +2,8 @@
 
 import errno
 import os
+import posixpath
+import re
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -41,8 +43,8 @@ def explain_mount(case: Case) -> Iterator[Explanation]:
     if not group:
         return
     path = group[0].path
-    subject = "the file" if path == case.path else f"`{os.path.basename(path)}`"
-    folder = os.path.dirname(case.target.tree.real_path(path))
+    subject = "the file" if path == case.path else f"`{posixpath.basename(path)}`"
+    folder = posixpath.dirname(case.target.tree.real_path(path))
     command = f'mount -o remount,bind,exec "$(findmnt -nfo TARGET -T {shell_path(folder)})"'
     yield Explanation(
         f"{subject} is on a file system that is mounted `noexec`",
@@ -70,7 +72,7 @@ def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
     fix = Fix("let this user into the folders above it, or run it as one who may enter them")
     if case.target.tree.is_file(path):
         fix = Fix("make it readable, as its owner", commands=(f"chmod a+r {shell_path(path)}",))
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     return Explanation(
         case.about(failure.consumer, f"needs `{name}`, which this user may not read")
         if failure.consumer
@@ -100,14 +102,39 @@ def explain_closed_folder(case: Case) -> Iterator[Explanation]:
             )
 
 
+_BLOCKED = "have whoever manages the machine allow it, or use a signed build"
+_OF_WINDOWS = {
+    "1455": (
+        "Windows has no memory left to promise for the DLL",
+        "start fewer worker processes, since each maps it anew, or enlarge the paging file",
+    ),
+    "206": (
+        "the path is too long for Windows' loader, even where long paths are enabled",
+        "move the environment to a short path, and call `os.add_dll_directory` once for a folder",
+    ),
+    "4551": ("an application control policy blocks the file", _BLOCKED),
+    "225": ("a virus scanner blocks the file", _BLOCKED),
+    "5": ("this user may not read or run the file", "let this user read and run it"),
+}
+
+
+def _on_windows(text: str) -> Explanation:
+    from symcheck.logs.windows_phrases import REFUSALS_OF_WINDOWS
+
+    signs = {code: rf"Error {code}\]|{words}" for code, words in REFUSALS_OF_WINDOWS.items()}
+    code = next((code for code, sign in signs.items() if re.search(sign, text)), "5")
+    message, advice = _OF_WINDOWS[code]
+    return Explanation(message, Basis.LIKELY, fix=Fix(advice))
+
+
 @CAUSE.on(ErrorKind.LOAD_REFUSED)
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     text, path = case.error.text.removeprefix(f"{case.path}: "), case.word(case.whole_path)
     basis, note = Basis.LIKELY, None
     if not case.is_linux:
-        message, test = "the system does not accept the file's signature", f"codesign -v {path}"
-        sign, fix = "finds fault with it", Fix("sign it", commands=(f"codesign -f -s - {path}",))
-    elif "segment prot" in text:
+        yield _on_windows(text)
+        return
+    if "segment prot" in text:
         message, test, sign = "SELinux refuses to let its code be changed", "getenforce", "enforces"
         fix = Fix("compile every source with", compile_flags=("-fPIC",))
     elif "Too many" in text:

@@ -1,6 +1,6 @@
 """Some of the project's own code was never compiled or linked in."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -67,7 +67,7 @@ def explain_objects(case: Case) -> Iterator[Explanation]:
         summary = f"add {'this object' if len(paths) == 1 else 'these objects'} to the link"
         flags = (*paths, *_runtime_for(case, paths))
         fix = remedy(case.platform, summary, Recompile(consumer.path, link_flags=flags))
-        note = f"they are defined in {', '.join(map(os.path.basename, paths))}"
+        note = f"they are defined in {', '.join(map(posixpath.basename, paths))}"
         yield _explanation(case, consumer, failures, fix, [note])
 
 

@@ -1,6 +1,6 @@
 """A library that has the symbols is not linked."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -152,7 +152,7 @@ def explain_absent_providers(case: Case) -> Iterator[Explanation]:
 def explain_archives(case: Case) -> Iterator[Explanation]:
     for consumer, failures, paths in (o for o in left_out_objects(case) if o.is_archives):
         yield Explanation(
-            case.about(consumer, _headline(listing(map(os.path.basename, paths)))),
+            case.about(consumer, _headline(listing(map(posixpath.basename, paths)))),
             Basis.LIKELY,
             symbols=names_of(failures),
             fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", tuple(paths))]),

@@ -1,6 +1,6 @@
 """The init function does not match the file's name."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -78,8 +78,10 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
     modules = [
         function.partition("_")[2] if "Py" in function[:2] else function[4:] for function in found
     ]
-    folder, suffixes = os.path.dirname(root.path), case.target.interpreter.suffixes
-    namesakes = (os.path.join(folder, module + suffix) for module in modules for suffix in suffixes)
+    folder, suffixes = posixpath.dirname(root.path), case.target.interpreter.suffixes
+    namesakes = (
+        posixpath.join(folder, module + suffix) for module in modules for suffix in suffixes
+    )
     if name.startswith("lib") and any(map(case.target.tree.is_file, namesakes)):
         return None  # the build has left the module under its library name too
     # A library that holds the modules of several files is not itself one.
@@ -91,8 +93,8 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
             and not is_installed(case.target, root.path)  # its package imports it by this name
             and name == root.file_name.partition(".")[0]
         ):
-            renamed = os.path.join(
-                os.path.dirname(root.path), modules[0] + root.file_name[len(name) :]
+            renamed = posixpath.join(
+                posixpath.dirname(root.path), modules[0] + root.file_name[len(name) :]
             )
             command = f"mv -n {shell_path(root.path)} {shell_path(renamed)}"
             fixes.insert(0, Fix(f"rename the file, and import `{modules[0]}`", commands=(command,)))

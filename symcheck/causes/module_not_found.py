@@ -1,6 +1,6 @@
 """A package imports a compiled module that is not there."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -54,7 +54,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     elif step.name in OPTIONAL_MODULES:
         note, fix = "this Python was built without it", _headers_fix(step.name)
     elif built := _built_elsewhere(target, step):
-        folder = os.path.dirname(built)
+        folder = posixpath.dirname(built)
         note = f"it has been built, as {built}, where Python does not look for it"
         link = f"ln -s {shell_path(built)} {shell_path(step.folders[0])}/"
         fix = (
@@ -90,11 +90,11 @@ def _built_elsewhere(target: Target, step: FindModule) -> str | None:
     name = step.name.rpartition(".")[2]
     files = (file for folder in step.folders[:1] for file in project_files(target, folder))
     wanted = {name + suffix for suffix in target.interpreter.suffixes}
-    return next((file for file in files if os.path.basename(file) in wanted), None)
+    return next((file for file in files if posixpath.basename(file) in wanted), None)
 
 
 def _build_fix(target: Target, path: str) -> Fix:
-    top = project_root(target, os.path.dirname(path))
+    top = project_root(target, posixpath.dirname(path))
     if is_installed(target, path):
         return _AGAIN
     if not any(target.tree.is_file(f"{top}/{name}") for name in ("setup.py", "pyproject.toml")):
@@ -148,7 +148,7 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 @CAUSE.on(Stage.WHEEL)
 def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
-    if case.can_be_loaded or not case.tags.linux or case.package_imports.absent_kin:
+    if case.can_be_loaded or not case.tags.machines or case.package_imports.absent_kin:
         return
     for name in case.package_imports.sources.lost_on_import():
         message, error = f"its code needs `{name}`, which is not in it", f"No module named {name!r}"

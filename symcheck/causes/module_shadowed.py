@@ -1,6 +1,6 @@
 """A checkout or a stray file hides the built copy of a package."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -36,7 +36,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     if found is None:
         return
     (winner, hidden), top = found, step.name.partition(".")[0]
-    folder = os.path.dirname(winner)
+    folder = posixpath.dirname(winner)
     if not target.tree.is_dir(winner):
         fix = Fix(f"give {shell_path(winner)} another name")
     elif folder in target.import_path.folders:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.formats.names import without_vendor_hash
 from symcheck.loading.failures import NotFound, Unresolved
 from symcheck.loading.objects import ASSUMED, Loaded
+from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
@@ -109,3 +112,12 @@ def _has_new_mutexes(loaded: Loaded) -> bool:
     image = loaded.image
     is_new = image.linker_version >= _CONSTEXPR_MUTEX and image.imports_any("_Mtx_lock")
     return is_new and not image.imports_any("_Mtx_init_in_situ")
+
+
+@CAUSE.on(Suspicion.NO_MSVC_RUNTIME, Suspicion.OLD_MSVC_RUNTIME)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    message, fix = "needs the Visual C++ runtime, which is not installed", _install_fix("x86_64")
+    if lead.topic is Suspicion.OLD_MSVC_RUNTIME:
+        message = "gets a Visual C++ runtime that is older than its compiler"
+        fix = any_of(fix, Fix("import it before a package that bundles an old one, as PyQt5 does"))
+    yield Explanation(message, Basis.POSSIBLE, notes=[confirming.by_check(case)], fix=fix)

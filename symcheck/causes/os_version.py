@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.leads.lead import Lead, Suspicion
+from symcheck.evidence.log_case import LogCase
 from symcheck.loading.failures import Refusal, Refused, names_of
+from symcheck.logs.kinds import ErrorKind
+from symcheck.remedies import confirming
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.wording import dotted, listing, shell_path
@@ -84,3 +88,19 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 def _as_in_tags(version: tuple[int, ...]) -> tuple[int, ...]:
     return (version[0], 0) if version >= (11,) else version
+
+
+@CAUSE.on(Suspicion.OLD_SYSTEM, ErrorKind.NEWER_FORMAT)
+def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    wanted = f"macOS {lead.version}" if lead.version else "a newer macOS"
+    test = confirming.by_command(case.platform.tools.libc_version, "shows an older release")
+    command = 'export MACOSX_DEPLOYMENT_TARGET="$(sw_vers -productVersion)"'
+    yield Explanation(
+        f"was built for {wanted}",
+        Basis.LIKELY if lead.topic is ErrorKind.NEWER_FORMAT else Basis.POSSIBLE,
+        notes=[test],
+        fix=any_of(
+            Fix("install an earlier release of its package, or update macOS"),
+            Fix("build it from source, for this Mac", commands=(command,)),
+        ),
+    )

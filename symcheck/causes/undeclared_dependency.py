@@ -1,6 +1,6 @@
 """A wheel loads here thanks to something that its users will not have."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
@@ -8,6 +8,7 @@ from itertools import filterfalse
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.errors import InputError
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.host import disk
 from symcheck.loading.failures import NotFound, Unresolved, failure_key
 from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
@@ -128,7 +129,7 @@ def _without_local_paths(case: WheelCase, path: str, attempt: Attempt) -> Attemp
     except InputError:  # the interpreter itself needs the variable
         scenario = rebuilt
         elsewhere = simulator.attempt(path, scenario)
-    package = os.path.dirname(path)[len(case.site) + 1 :].replace("/", ".")
+    package = posixpath.dirname(path)[len(case.site) + 1 :].replace("/", ".")
     if elsewhere.failures.keys() - attempt.failures.keys() and package:
         # Its package may load the libraries first, and then no search path matters.
         within = simulator.attempt(path, scenario._replace(imports=(*scenario.imports, package)))
@@ -143,7 +144,7 @@ def _portable(case: WheelCase, member: Loaded) -> Iterator[Change]:
         yield EditSearchPath(member.path, drop=local)
     for name in member.image.needed:
         if "/" in name and not is_relative(name) and not _is_taken_for_granted(case, name):
-            yield LinkLibrary(member.path, os.path.basename(name), (), instead_of=name)
+            yield LinkLibrary(member.path, posixpath.basename(name), (), instead_of=name)
 
 
 def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iterator[Explanation]:
@@ -161,9 +162,9 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
         if edge.provider and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
             way = "its full path" if is_pinned else str(edge.provider.route)
             yield _explanation(
-                f"needs `{os.path.basename(name)}`, which is found only on this machine",
+                f"needs `{posixpath.basename(name)}`, which is found only on this machine",
                 user,
-                [name, os.path.basename(name)],
+                [name, posixpath.basename(name)],
                 [f"`{user.file_name}` finds it at {edge.provider.path}, through {way}"],
                 _reach_fix(case, user, name),
                 "error",
@@ -182,7 +183,7 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
 
 
 def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
-    base = os.path.basename(name)
+    base = posixpath.basename(name)
     present = (p for found in case.dependencies.present for p in found.libraries)
     copy = next((p for p in (*case.paths.values(), *present) if p.endswith(f"/{base}")), None)
     if "/" in name:
@@ -191,7 +192,7 @@ def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
         repair = case.platform.tools.vendor.format(shell_path(case.wheel.path))
         return Fix("copy it into the wheel", commands=(repair,))
     real = case.target.tree.real_path
-    step = os.path.relpath(real(os.path.dirname(copy)), real(user.origin))
+    step = disk.relpath(real(posixpath.dirname(copy)), real(user.origin))
     spelling = case.platform.spelling
     local = tuple(filterfalse(spelling.is_relative, user.image.search_path))
     change = EditSearchPath(user.path, (spelling.relative_entry(step),), local)

@@ -1,6 +1,6 @@
 """A wheel's binaries do not keep what its tags promise."""
 
-import os
+import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
@@ -136,8 +136,8 @@ def _modules_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
 
 
 def _unseen(member: str) -> str:
-    folder, name = os.path.split(member)
-    return f"No module named {os.path.join(folder, name.partition('.')[0]).replace('/', '.')!r}"
+    folder, name = posixpath.split(member)
+    return f"No module named {posixpath.join(folder, name.partition('.')[0]).replace('/', '.')!r}"
 
 
 def _pythons(case: WheelCase) -> Iterator[Explanation]:
@@ -249,7 +249,7 @@ def _other_machines(case: WheelCase) -> Iterator[Explanation]:
 
 def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
     def stem(member: str) -> str:
-        return os.path.basename(member).partition(".")[0]
+        return posixpath.basename(member).partition(".")[0]
 
     if any(
         architecture_of(h) == machine and stem(n) == stem(name) for n, h in case.headers.items()

@@ -1,6 +1,6 @@
 """The file is for another processor or operating system."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -45,7 +45,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         fault = _fault(case, header)
         is_own = path == case.path
         yield Explanation(
-            f"the file {fault}" if is_own else f"`{os.path.basename(path)}` {fault}",
+            f"the file {fault}" if is_own else f"`{posixpath.basename(path)}` {fault}",
             Basis.SEEN,
             notes=[_own_platform(case, header) if is_own else f"it is at {case.describe(path)}"],
             fix=fitting_build_fix(case.target, path, _NATIVE_BUILD),

@@ -1,6 +1,6 @@
 """Checks many shared objects, each in the way that it would really be loaded."""
 
-import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -85,12 +85,12 @@ class Batch:
     ) -> Iterator[SharedObject]:
         """Files that only share their name with one that is needed. Mere copies are left out."""
         left = self._unsettled(files)
-        used = {(os.path.dirname(f.path), n) for f in set(files) - set(left) for n in f.names}
+        used = {(posixpath.dirname(f.path), n) for f in set(files) - set(left) for n in f.names}
         for file in left:
             theirs = (
                 self._outcomes.get(u.header.identity) for n in file.names for u in users.get(n, ())
             )
-            is_copy = any((os.path.dirname(file.path), name) in used for name in file.names)
+            is_copy = any((posixpath.dirname(file.path), name) in used for name in file.names)
             if not is_copy and all(found and found.result.verdict == "loads" for found in theirs):
                 yield file
 
@@ -117,7 +117,7 @@ class Batch:
     def _prepare(self, files: Sequence[SharedObject], *, will_fork: bool) -> None:
         """What every file needs is done once, and what is wrong with it is said once."""
         session, simulator = self._session, self._session.simulator
-        for path in {os.path.dirname(file.path): file.path for file in files}.values():
+        for path in {posixpath.dirname(file.path): file.path for file in files}.values():
             folder, package = session.target.package_of(path)
             if package:
                 simulator.add_import_folder(folder)

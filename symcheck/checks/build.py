@@ -1,6 +1,6 @@
 """Checks files that a build has just linked, as they will be once they are installed."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from symcheck.checks.sessions import open_session
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.header import Identity
+from symcheck.host import disk
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import Loaded
 from symcheck.report.details import DetailedResult
@@ -84,7 +85,7 @@ def _preparing_packages(target: Target, build: BuildLayout) -> Iterator[str]:
     for folder in build.merged:
         for path in target.tree.glob(folder, "*/__init__.py"):
             if "RTLD_GLOBAL" in target.tree.read_text(path):
-                yield os.path.basename(os.path.dirname(path))
+                yield posixpath.basename(posixpath.dirname(path))
 
 
 def _is_foreign(target: Target, path: str) -> bool:
@@ -139,9 +140,9 @@ def _neighbours(
         lists = session.simulator.loader.search_lists(attempt.load.after, failure.consumer)
         for route, folders in lists:
             owner = owners.get(route.owner or "")
-            steps = [os.path.relpath(f, root) for f in folders if owner and f.startswith(root)]
+            steps = [disk.relpath(f, root) for f in folders if owner and f.startswith(root)]
             for site in target.import_path.folders:
-                for folder in (os.path.normpath(f"{site}/{step}") for step in steps):
+                for folder in (posixpath.normpath(f"{site}/{step}") for step in steps):
                     if owner and target.library(f"{folder}/{failure.name}"):
                         yield owner, folder
 
@@ -170,8 +171,8 @@ def _shipped(session: Session, path: str, build: BuildLayout) -> set[str]:
     """The names of the files in its own package. Nothing that comes later excuses losing those."""
     if build.root is None:
         return set()
-    package, inside, _ = os.path.relpath(path, build.root).partition("/")
+    package, inside, _ = disk.relpath(path, build.root).partition("/")
     tree = session.target.tree
     if not inside or package == "..":
-        return set(tree.names(os.path.dirname(path) or "."))
+        return set(tree.names(posixpath.dirname(path) or "."))
     return {name for _, _, names in tree.walk(f"{build.root}/{package}") for name in names}

@@ -1,6 +1,6 @@
 """`fix`: the user's compiler command, corrected."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from symcheck.errors import InputError
 from symcheck.evidence.definitions import abi_overrides
 from symcheck.evidence.session import Session
 from symcheck.frameworks.base import ABI_MACRO
+from symcheck.host import disk
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.compile_fixes import frameworks_of
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
@@ -55,9 +56,9 @@ def correct(output: str | None, argv: Sequence[str], options: Options) -> Correc
         raise InputError(_NAME_IT)
     with open_session(options, [path]) as session:
         target = session.target
-        session.libraries.link_folders += map(os.path.abspath, command.library_folders)
+        session.libraries.link_folders += map(disk.abspath, command.library_folders)
         is_own = any(_is_same(path, product) for product in command.products)
-        is_built = not is_own or (command.links and bool(options.sysroot or os.path.lexists(path)))
+        is_built = not is_own or (command.links and bool(options.sysroot or disk.lexists(path)))
         if is_built:
             result = check_file(session, as_target_sees(path, options), options)
         else:
@@ -83,7 +84,7 @@ def correct(output: str | None, argv: Sequence[str], options: Options) -> Correc
         )
     if rewritten.unapplied:
         warnings.append(f"another step of the build needs: {' '.join(rewritten.unapplied)}")
-    absent = [] if is_built else [one for one in command.objects if not os.path.exists(one)]
+    absent = [] if is_built else [one for one in command.objects if not disk.exists(one)]
     warnings += [f"another step of the build has to make {one} first" for one in absent]
     errors = (finding for finding in result.findings if finding.severity == "error")
     is_enough = not warnings and all(
@@ -125,7 +126,7 @@ def _unbuilt(session: Session, command: CompilerCommand, path: str) -> DetailedR
 def _require_sources(command: CompilerCommand) -> None:
     """Or it would be said to need no change, with nothing looked at."""
     for source in command.sources:
-        if not command.has_variables and not os.path.exists(source):
+        if not command.has_variables and not disk.exists(source):
             raise InputError(f"{source}: no such file" + ("" if command.links else f"; {_NAME_IT}"))
 
 
@@ -144,9 +145,9 @@ def _is_for_command(finding: DetailedFinding, path: str) -> bool:
     if not (changes and (has_flags(finding) or sources_of([finding]))):
         return False
     # The file can link what one of its libraries forgot to, if the search path means the same.
-    is_beside = _is_same(os.path.dirname(changes[0].file), os.path.dirname(path))
+    is_beside = _is_same(posixpath.dirname(changes[0].file), posixpath.dirname(path))
     is_relative = any(
-        not os.path.isabs(entry)
+        not posixpath.isabs(entry)
         for c in changes
         if isinstance(c, EditSearchPath)
         for entry in c.add
@@ -204,4 +205,4 @@ def _with_recompile_commands(
 
 
 def _is_same(first: str, second: str) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
+    return disk.realpath(first) == disk.realpath(second)

@@ -1,6 +1,6 @@
 """Any mix of files, folders, wheels, scripts and packages becomes one report."""
 
-import os
+import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +14,8 @@ from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.names import MODULE_ENDINGS
+from symcheck.host import disk
+from symcheck.host.paths import ours
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.wording import count
@@ -28,6 +30,7 @@ def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
     """A subject that cannot be checked is listed in the report, and the others still are."""
     if not subjects:
         raise InputError("nothing to check: no target was given")
+    subjects = list(map(ours, subjects))
 
     def check_each(session: Session, errors: list[str]) -> DetailedReport:
         named = [as_target_sees(subject, options) for subject in dict.fromkeys(subjects)]
@@ -141,7 +144,7 @@ def _check_subject(
         from symcheck.checks.wheel import check_wheel
 
         return check_wheel(session, subject, options, errors)
-    exists = os.path.lexists(os.path.join(tree.start, subject))
+    exists = disk.lexists(posixpath.join(tree.start, subject))
     is_name = not exists and not subject.endswith(MODULE_ENDINGS)
     if (
         subject.endswith((".py", ".ipynb")) and not (is_name and _is_importable(session, subject))
@@ -165,7 +168,7 @@ def _is_importable(session: Session, name: str) -> bool:
     if target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name):
         return True
     *packages, module = name.split(".")  # or it was, and its file is gone
-    folders = (os.path.join(folder, *packages) for folder in target.import_path.site_packages)
+    folders = (posixpath.join(folder, *packages) for folder in target.import_path.site_packages)
     return bool(target.lost_module(module, folders))
 
 

@@ -1,6 +1,6 @@
 """Checks what is installed: everything, some distributions, or a package by its import name."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -81,7 +81,7 @@ def _lost_modules(session: Session, paths: Iterable[str]) -> Iterator[DetailedRe
             and not target.tree.exists(path)
             and (owner := target.installed.owner(path))
         ):
-            step = FindModule(target.module_at(path), (os.path.dirname(path),), ())
+            step = FindModule(target.module_at(path), (posixpath.dirname(path),), ())
             notes = tuple(replace(f, severity="note") for f in diagnose_missing(session, step))
             yield DetailedResult(path, "fails", findings=notes, distribution=str(owner))
 
@@ -132,14 +132,16 @@ def _of_package(target: Target, name: str) -> list[str]:
 def _in_package_folder(target: Target, name: str) -> list[str]:
     path = target.module_finder((target.tree.cwd, *target.import_path.folders)).find(name) or ""
     if not target.tree.is_dir(path):
-        return [path] if is_library_name(os.path.basename(path)) else []
+        return [path] if is_library_name(posixpath.basename(path)) else []
     # A namespace package may have a part in each folder.
     folders = (
         (path,)
         if target.tree.glob(path, "__init__.*")
         else (target.module_finder([folder]).find(name) for folder in target.import_path.folders)
     )
-    tops = filter(None, (path, *folders, *target.tree.glob(os.path.dirname(path), f"{name}.libs")))
+    tops = filter(
+        None, (path, *folders, *target.tree.glob(posixpath.dirname(path), f"{name}.libs"))
+    )
     return [found for top in dict.fromkeys(tops) for found in libraries_under(target, top)]
 
 

@@ -1,6 +1,6 @@
 """Checks one shared object."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from symcheck.evidence.project import build_systems
 from symcheck.evidence.session import Session
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.host import disk
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import ASSUMED
 from symcheck.report import BuiltFor
@@ -26,7 +27,7 @@ def require_readable(session: Session, path: str) -> None:
     try:
         target.reader.header(target.tree.locate(path))
     except FileNotFoundError:
-        is_link = os.path.islink(os.path.join(target.tree.start, path))
+        is_link = disk.islink(posixpath.join(target.tree.start, path))
         state = "a link to a file that does not exist" if is_link else "no such file"
         raise InputError(f"{path}: {state}") from None
     except OSError as error:
@@ -83,7 +84,7 @@ def assumed_of(target: Target) -> tuple[str, ...]:
 
 
 def of_system(libraries: Iterable[str]) -> tuple[str, ...]:
-    names = sorted(set(map(os.path.basename, libraries)))
+    names = sorted(set(map(posixpath.basename, libraries)))
     return (f"the system has what is imported from {', '.join(names)}",) if names else ()
 
 
@@ -103,7 +104,7 @@ def _import_text(session: Session, module: str) -> str:
 
 
 def _build_systems(session: Session, path: str) -> tuple[str, ...]:
-    return build_systems(session.target, os.path.dirname(session.target.tree.absolute(path)))
+    return build_systems(session.target, posixpath.dirname(session.target.tree.absolute(path)))
 
 
 def _trail(attempt: Attempt) -> Iterator[str]:

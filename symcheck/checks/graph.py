@@ -1,6 +1,6 @@
 """`load_graph`: who loads whom, how each library was found, and what it supplies or lacks."""
 
-import os
+import posixpath
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,8 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.case import Case
 from symcheck.evidence.known_libraries import known_library
 from symcheck.evidence.providers import by_provider
+from symcheck.host import disk
+from symcheck.host.paths import ours
 from symcheck.loading.failures import (
     Failure,
     MissingVersion,
@@ -30,7 +32,8 @@ if TYPE_CHECKING:
 
 
 def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], DetailedReport]":
-    if path.endswith(".whl") or os.path.isdir(path):
+    path = ours(path)
+    if path.endswith(".whl") or disk.isdir(path):
         raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
     with open_session(options, [path]) as session:
         path = as_target_sees(path, options)
@@ -64,7 +67,7 @@ class _Builder:
 
     def build(self) -> "networkx.DiGraph[str]":
         case, attempt = self._case, self._attempt
-        self._add(case.path, os.path.basename(case.path), path=case.path, how="path")
+        self._add(case.path, posixpath.basename(case.path), path=case.path, how="path")
         if case.root:
             self._nodes[case.root] = case.path
             self._describe(case.path, case.root)
@@ -100,7 +103,7 @@ class _Builder:
     def _node(self, loaded: Loaded) -> str:
         if loaded not in self._nodes:
             path = self._case.tidy(loaded.path)
-            self._nodes[loaded] = self._add(path, os.path.basename(loaded.name), path=path)
+            self._nodes[loaded] = self._add(path, posixpath.basename(loaded.name), path=path)
             self._describe(path, loaded)
         return self._nodes[loaded]
 
@@ -109,7 +112,7 @@ class _Builder:
         owner, module = case.distribution_of(loaded), self._attempt.importer_of(loaded)
         at_start = loaded in self._attempt.loads[0].before.objects
         is_usual = route.source is Source.SYSTEM or (
-            os.path.dirname(case.tidy(loaded.path)) in case.target.system.default_folders
+            posixpath.dirname(case.tidy(loaded.path)) in case.target.system.default_folders
         )
         is_pythons = at_start and route.source is not Source.VARIABLE
         self._graph.nodes[node].update(
@@ -125,19 +128,19 @@ class _Builder:
         for f in load.failures:
             if isinstance(f, NotFound | Refused) and f.consumer is consumer:
                 name = f.name if isinstance(f, NotFound) else f.path
-                gaps.setdefault(os.path.basename(name), []).append(f)
+                gaps.setdefault(posixpath.basename(name), []).append(f)
         for edge in load.after.edges.get(consumer, ()):
             if edge.provider:
                 self._link(source, self._node(edge.provider), edge.name, edge.route)
             else:
-                self._add_gap(source, edge.name, gaps.get(os.path.basename(edge.name), []))
+                self._add_gap(source, edge.name, gaps.get(posixpath.basename(edge.name), []))
 
     def _add_gap(self, source: str, name: str, failures: list[NotFound | Refused]) -> None:
         """A library that was asked for, and is missing or was refused."""
         for refused in (failure for failure in failures if isinstance(failure, Refused)):
-            if os.path.basename(refused.path) == os.path.basename(name):
+            if posixpath.basename(refused.path) == posixpath.basename(name):
                 path, route = self._case.tidy(refused.path), refused.route or NOT_FOUND
-                self._add(path, os.path.basename(path), path=path, how=str(route))
+                self._add(path, posixpath.basename(path), path=path, how=str(route))
                 self._link(source, path, name, route, broken=True)
                 return
         is_taken = name in self._graph and self._graph.nodes[name]["found"]
@@ -150,7 +153,7 @@ class _Builder:
                 self._extend(node, "faults", [failure.message])
 
     def _link(self, source: str, target: str, name: str, route: Route, **given: Any) -> None:
-        via = os.path.basename(route.owner) if route.owner else None
+        via = posixpath.basename(route.owner) if route.owner else None
         blank = {"name": name, "how": route.way, "via": via, "broken": False}
         if not self._graph.has_edge(source, target):
             self._graph.add_edge(source, target, **(blank | given))

@@ -12,6 +12,7 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.inventory import file_inventory, wheel_inventory
 from symcheck.evidence.session import Session
 from symcheck.evidence.wheel_case import WheelCase
+from symcheck.host.paths import native, ours
 from symcheck.report.inventory import Inventory
 
 
@@ -19,7 +20,7 @@ def inventories_of(subjects: Sequence[str], options: Options) -> list[Inventory]
     if not subjects:
         raise InputError("nothing to show: no target was given")
     with open_session(options) as session:
-        found = take_inventories(session, subjects, options)
+        found = take_inventories(session, list(map(ours, subjects)), options)
     if not found:
         raise InputError(f"{', '.join(subjects)}: no shared objects or wheels there")
     return found
@@ -59,6 +60,6 @@ def _of_wheel(case: WheelCase, _: Options) -> Inventory:
 def _of_file(session: Session, path: str) -> Inventory:
     require_readable(session, path)
     try:
-        return file_inventory(path, session.target.reader.read(path))
+        return file_inventory(path, session.target.reader.read(native(path)))
     except DamagedError as error:
         raise InputError(f"{path}: {error}") from None

@@ -1,6 +1,5 @@
 """`explain`: a log becomes a report."""
 
-import os
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -23,6 +22,8 @@ from symcheck.evidence.history import series
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.qt_plugins import installed_plugins
 from symcheck.evidence.session import Session
+from symcheck.host import disk
+from symcheck.host.paths import ours
 from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError, NotALogError
 from symcheck.logs.reading import read_log
@@ -66,7 +67,7 @@ def explain_log(
                 severity = _severity(case.error, log)
                 results.append(diagnose_logged(case, severity, options.ignore, notes))
     results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
-    closing = _closing(results, can_check=all(case.is_linux for case in cases))
+    closing = _closing(results)
     if log.is_empty:
         closing += " It is empty: errors go to standard error, so a pipe needs `2>&1`."
     return DetailedReport(summary, tuple(results), summary=closing, caveats=_caveats(log))
@@ -88,7 +89,8 @@ def _checked_here(
         return checked_compile(case, session()), []
     result = _checked_program(case, session, scripts_in(case))
     path = None if result else _file_here(case)
-    result, notes = _checked(case, path, session, check) if path else (result, [])
+    is_ours = path and case.may_be_from(session().target.platform.name)
+    result, notes = _checked(case, path, session, check) if path and is_ours else (result, [])
     result = result or _checked_program(case, session, packages_in(case))
     return [result] if result else [], notes
 
@@ -97,11 +99,12 @@ def _checked_program(
     case: LogCase, session: Callable[[], Session], programs: list[Program]
 ) -> DetailedResult | None:
     """The first that fails here as it does in the log."""
-    if not case.is_linux or case.is_at_link_time or not case.error.kind.is_load_error:
+    if case.is_at_link_time or not case.error.kind.is_load_error:
         return None
     for program in programs:
         target = session().target
-        if case.python and series(case.python) != target.interpreter.series:
+        is_other_python = case.python and series(case.python) != target.interpreter.series
+        if is_other_python or not case.may_be_from(target.platform.name):
             return None
         if program.script or session().simulator.can_import(program.module.partition(".")[0]):
             with suppress(InputError):
@@ -121,7 +124,7 @@ def _checked_plugins(
 ) -> tuple[list[DetailedResult], list[str]]:
     """Qt keeps the loader's message to itself, so any failure of the plugin is the logged one."""
     paths = installed_plugins(session.target, case)
-    results = [check(path) for path in paths if os.access(path, os.R_OK)]
+    results = [check(path) for path in paths if disk.is_readable(path)]
     failing = [result for result in results if result.verdict in ("fails", "crashes")]
     return failing, [f"{result.path} is here, and lacks nothing now" for result in results]
 
@@ -131,10 +134,10 @@ def _file_here(case: LogCase) -> str | None:
     error = case.error
     is_provider = error.kind is ErrorKind.VERSION_NOT_FOUND and not error.required_by
     is_innocent = is_provider or error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED
-    if not case.path or not case.is_linux or case.is_at_link_time or is_innocent:
+    if not case.path or case.is_at_link_time or is_innocent:
         return None
-    path = os.path.expanduser(case.path) if case.path.startswith("~/") else case.path
-    return path if os.path.isfile(path) and os.access(path, os.R_OK) else None
+    path = disk.expanduser(case.path) if case.path.startswith("~/") else ours(case.path)
+    return path if disk.isfile(path) and disk.is_readable(path) else None
 
 
 def _checked(
@@ -183,14 +186,15 @@ def _severity(error: LoggedError, log: Log) -> Severity:
     return "error" if is_all and error.kind in _FAILED_LOADS else "warning"
 
 
-def _closing(results: list[DetailedResult], *, can_check: bool) -> str:
+def _closing(results: list[DetailedResult]) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
         return "No load error was found in the log."
     if not any(result.logged and len(result.findings) > 1 for result in failures):
         return f"{count(len(failures), 'load error')} in the log." if len(failures) > 1 else ""
-    return f"{count(len(failures), 'load error')} in the log; causes come likeliest first." + (
-        " `symcheck check FILE`, run where it fails, tells which it is." if can_check else ""
+    return (
+        f"{count(len(failures), 'load error')} in the log; causes come likeliest first. "
+        "`symcheck check FILE`, run where it fails, tells which it is."
     )
 
 

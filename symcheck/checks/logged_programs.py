@@ -1,21 +1,26 @@
 """The script or package that a log names, where that is on this machine."""
 
-import os
 from collections.abc import Iterator
 
 from symcheck.evidence.log_case import LogCase
+from symcheck.host import disk
+from symcheck.host.paths import ours
 from symcheck.logs.kinds import ErrorKind
 from symcheck.programs.steps import Program
 from symcheck.report.details import DetailedResult
 
 _MAX_PROGRAMS = 4
 # These messages hide the loader's own, so any fault in the program may be the logged one.
-_HIDING = (ErrorKind.MISSING_OPERATOR, ErrorKind.HIDDEN_LOAD_FAILURE, ErrorKind.NUMPY_ABI)
+_HIDING = (
+    *(ErrorKind.MISSING_OPERATOR, ErrorKind.HIDDEN_LOAD_FAILURE, ErrorKind.NUMPY_ABI),
+    *(ErrorKind.WINDOWS_MODULE_NOT_FOUND, ErrorKind.WINDOWS_PROCEDURE_NOT_FOUND),
+    *(ErrorKind.WINDOWS_START_FAILED, ErrorKind.WINDOWS_LOAD_FAILED),
+)
 
 
 def scripts_in(case: LogCase) -> list[Program]:
-    paths = (path for path in case.clues.scripts if "-packages/" not in path)
-    return [Program(script=path) for path in paths if os.path.isfile(path)][:_MAX_PROGRAMS]
+    paths = (path for path in map(ours, case.clues.scripts) if "-packages/" not in path)
+    return [Program(script=path) for path in paths if disk.isfile(path)][:_MAX_PROGRAMS]
 
 
 def packages_in(case: LogCase) -> list[Program]:

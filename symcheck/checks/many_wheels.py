@@ -34,9 +34,9 @@ def for_each_wheel(
     target = replace(session.target, reader=reader)
 
     def work(path: str) -> Answer:
-        with TemporaryDirectory(dir=scratch) as folder, Wheel(path, folder) as wheel:
+        with TemporaryDirectory(dir=scratch) as folder:
             try:
-                return job(open_case(target, wheel, own), own)
+                return job(open_case(target, Wheel(path, folder), own), own)
             finally:
                 reader.forget()
 

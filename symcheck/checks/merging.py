@@ -1,6 +1,6 @@
 """One broken dependency is one finding, however many files it stops."""
 
-import os
+import posixpath
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
@@ -62,6 +62,6 @@ def _with(
 ) -> DetailedResult:
     if leader is None:
         return replace(result, findings=findings)
-    remark = f"see {os.path.basename(leader.path or '')}"
+    remark = f"see {posixpath.basename(leader.path or '')}"
     remarks = f"{result.remark}; also {remark}" if findings else remark
     return replace(result, findings=findings, remark=remarks, conclusion="", is_echo=True)

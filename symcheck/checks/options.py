@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from symcheck.host.paths import ours
+
 Path = str | os.PathLike[str]
 
 
@@ -23,6 +25,13 @@ class Options(NamedTuple):
     variables: Mapping[str, str] | None = None  # that Python starts with; None for our own
     jobs: int | None = None  # None suits the work to the cores
     progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
+
+    def with_our_paths(self) -> "Options":
+        return self._replace(
+            sysroot=self.sysroot and ours(self.sysroot),
+            wheels=tuple(map(ours, self.wheels)),
+            since=self.since and ours(self.since),
+        )
 
     @property
     def wants_stand_in(self) -> bool:

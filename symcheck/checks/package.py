@@ -1,6 +1,6 @@
 """Checks a package: its import as a program, and then the compiled files that this leaves alone."""
 
-import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -116,5 +116,5 @@ def _identity(loaded: Loaded) -> Identity | None:
 
 
 def _family(path: str) -> tuple[str, str]:
-    folder, name = os.path.split(path)
-    return os.path.normpath(folder), re.sub(_VARIANT, "", name.partition(".")[0])
+    folder, name = posixpath.split(path)
+    return posixpath.normpath(folder), re.sub(_VARIANT, "", name.partition(".")[0])

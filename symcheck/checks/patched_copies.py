@@ -1,6 +1,7 @@
 """The patched copy of a file or a wheel, in a scratch folder, seen as if it lay elsewhere."""
 
 import os
+import posixpath
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -61,21 +62,21 @@ class PatchedCopy(ABC):
 
 class FileCopy(PatchedCopy):
     def check(self, place: str) -> list[DetailedResult]:
-        layer = os.path.join(self._folder_of(place), os.path.basename(place)), self.copy
+        layer = posixpath.join(self._folder_of(place), posixpath.basename(place)), self.copy
         target = replace(self.target, tree=LayeredTree(layers=[layer]))
         with supplied_with(Session(target), self.options) as session:
             return [check_file(session, place, self.options)]
 
     def name_of(self, file: str, place: str) -> str | None:
         real = self.target.tree.real_path
-        return os.path.basename(self.path) if real(file) == real(place) else None
+        return posixpath.basename(self.path) if real(file) == real(place) else None
 
     def moved(self, patch: Patch, output: str) -> Patch:
         origin = self._folder_of(self.path)
         if origin == self._folder_of(output) or not isinstance(patch, EditSearchPath):
             return patch
         image = self.target.reader.read(self.path)
-        folders = (os.path.normpath(image.expand(entry, origin)) for entry in patch.add)
+        folders = (posixpath.normpath(image.expand(entry, origin)) for entry in patch.add)
         return patch._replace(add=tuple(folders))
 
     def _write_patched(self, patches: Patches) -> None:
@@ -83,7 +84,7 @@ class FileCopy(PatchedCopy):
         self._patch_file(self.path, self.path, own, self.copy)
 
     def _folder_of(self, path: str) -> str:
-        return self.target.tree.real_path(os.path.dirname(path))
+        return self.target.tree.real_path(posixpath.dirname(path))
 
 
 class WheelCopy(PatchedCopy):

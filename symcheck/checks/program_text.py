@@ -1,6 +1,6 @@
 """Words for the places in a program, and for what could not be followed in it."""
 
-import os
+import posixpath
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -17,14 +17,14 @@ def subject_of(event: Event) -> str:
     step = event.step.library if isinstance(event.step, LookUp) else event.step
     if isinstance(step, OpenLibrary) and step.module:
         return step.module
-    return step.name if isinstance(step, FindModule) else os.path.basename(step.name)
+    return step.name if isinstance(step, FindModule) else posixpath.basename(step.name)
 
 
 def site_text(target: Target, site: Site) -> str:
     """The path starts at the working directory, or else where its package is imported from."""
     roots = [root for root in target.import_path.folders if site.path.startswith(f"{root}/")]
     root = max((*roots, target.tree.cwd), key=lambda one: site.path.startswith(one) and len(one))
-    path = os.path.normpath(site.path).removeprefix(f"{root.rstrip('/')}/")
+    path = posixpath.normpath(site.path).removeprefix(f"{root.rstrip('/')}/")
     return f"{path}:cell {site.cell}:{site.line}" if site.cell else f"{path}:{site.line}"
 
 

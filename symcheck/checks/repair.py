@@ -1,6 +1,7 @@
 """`repair`: patches a copy, checks it where it is to lie, and only then moves it into place."""
 
 import os
+import posixpath
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from symcheck.checks.patched_copies import FileCopy, PatchedCopy, WheelCopy
 from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.host.scratch import copy_into_place, scratch_folder
 from symcheck.remedies.patching import Patch, describe, patches_for
 from symcheck.report.report import DetailedReport
@@ -31,7 +33,7 @@ def repair(path: str, output: str | None, options: Options, excuse: Excuse) -> R
     """With no `output`, in place."""
     with open_session(options) as session, scratch_folder() as scratch:
         require_readable(session, path)
-        if not os.path.isfile(path):
+        if not disk.isfile(path):
             raise InputError(f"{path}: only a shared object or a wheel can be repaired")
         path = _behind_own_links(path)
         output = _destination(path, output)
@@ -46,7 +48,7 @@ def repair(path: str, output: str | None, options: Options, excuse: Excuse) -> R
                 report, others = _patch(subject, patches, output, excuse)
             is_written = report.ok and bool(patches or output != path)
             if is_written:
-                os.makedirs(os.path.dirname(output) or ".", exist_ok=True)
+                os.makedirs(posixpath.dirname(output) or ".", exist_ok=True)
                 copy_into_place(subject.copy, output, like=path)
         except OSError as error:
             reason = (error.strerror or "cannot be written").lower()
@@ -72,31 +74,31 @@ def _patch(
             break
         for name, patch in new:
             patches.setdefault(name, []).append(patch)
-    others = (os.path.normpath(patch.file) for patch, name in wanted.items() if not name)
+    others = (posixpath.normpath(patch.file) for patch, name in wanted.items() if not name)
     return report, tuple(dict.fromkeys(others))
 
 
 def _behind_own_links(path: str) -> str:
     """`libx.so` stands for `libx.so.1` beside it. A link that leads away may be into a cache."""
-    folder, (real_folder, name) = os.path.dirname(path), os.path.split(os.path.realpath(path))
-    is_beside = real_folder == os.path.realpath(folder) and not path.endswith(".whl")
-    return os.path.join(folder, name) if is_beside else path
+    folder, (real_folder, name) = posixpath.dirname(path), posixpath.split(disk.realpath(path))
+    is_beside = real_folder == disk.realpath(folder) and not path.endswith(".whl")
+    return posixpath.join(folder, name) if is_beside else path
 
 
 def _destination(path: str, output: str | None) -> str:
     if output is None:
         return path
     # As for auditwheel, `wheelhouse/` need not be there yet.
-    is_new_folder = output.endswith("/") and not os.path.lexists(output.rstrip("/") or "/")
-    if is_new_folder or os.path.isdir(output):
-        output = os.path.join(output, os.path.basename(path))
-    folder, name = os.path.split(output)
-    if not (is_new_folder or os.path.isdir(folder or ".")):
+    is_new_folder = output.endswith("/") and not disk.lexists(output.rstrip("/") or "/")
+    if is_new_folder or disk.isdir(output):
+        output = posixpath.join(output, posixpath.basename(path))
+    folder, name = posixpath.split(output)
+    if not (is_new_folder or disk.isdir(folder or ".")):
         raise InputError(f"{folder}: no such folder")
-    if os.path.exists(output) and not os.path.isfile(output):
+    if disk.exists(output) and not disk.isfile(output):
         raise InputError(f"{output}: not a regular file")
-    place = os.path.join(os.path.realpath(folder), name)
-    if place in (os.path.realpath(path), os.path.abspath(path)):
+    place = posixpath.join(disk.realpath(folder), name)
+    if place in (disk.realpath(path), disk.abspath(path)):
         raise InputError(f"{output} is the target itself: say --in-place to replace it")
     if output.endswith(".whl") != path.endswith(".whl"):
         raise InputError(f"{output}: give a folder, or a name of the same kind as the target's")

@@ -1,6 +1,6 @@
 """Simulates the loads that a process has really made, in order, to diagnose the failed ones."""
 
-import os
+import posixpath
 import re
 import signal
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,7 @@ from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
+from symcheck.host import disk
 from symcheck.host.tracing import Opened, Trace
 from symcheck.loading.failures import Refused
 from symcheck.programs.history import Event, Fate
@@ -57,7 +58,7 @@ def replayed(name: str, trace: Trace, ending: Ending, options: Options) -> Detai
 
 
 def _set_by_env(command: Sequence[str]) -> dict[str, str]:
-    words = command[1:] if os.path.basename(command[0]) == "env" else ()
+    words = command[1:] if posixpath.basename(command[0]) == "env" else ()
     return dict(word.split("=", 1) for word in takewhile(lambda word: "=" in word, words))
 
 
@@ -78,7 +79,7 @@ def _gets_over(read: Followed, opened: Opened) -> bool:
 
 def _interpreter(trace: Trace, options: Options) -> str:
     variables = options.variables or {}
-    if os.path.basename(trace.program).startswith("python"):
+    if posixpath.basename(trace.program).startswith("python"):
         with suppress(InputError):
             return find_interpreter(trace.program, variables).path
     return active_python(variables)
@@ -153,13 +154,13 @@ def _steps(
     is_lazy_call = bool(image and image.imports_any(symbol))
     by_ctypes = None
     for one in opened:
-        caller = os.path.basename(one.caller or "")
+        caller = posixpath.basename(one.caller or "")
         is_import = re.match("(?:lib)?python", caller) and "/" in one.name
         module = target.module_at(one.name) if is_import else ""
         # A call that fails late would have failed the load, had that not been lazy.
         lazy = one.lazy and not (is_lazy_call and one is last)
         step = OpenLibrary(one.name, one.is_global, lazy, one.caller, module)
-        if re.match("_ctypes|_cffi", caller) and os.path.basename(one.name) == os.path.basename(
+        if re.match("_ctypes|_cffi", caller) and posixpath.basename(one.name) == posixpath.basename(
             blamed
         ):
             by_ctypes = step
@@ -206,10 +207,10 @@ def _unexplained(
 
 def _program_in(command: Sequence[str]) -> Program | None:
     for word, following in zip(command, (*command[1:], ""), strict=True):
-        if word.endswith(".py") and os.path.isfile(word):
+        if word.endswith(".py") and disk.isfile(word):
             return Program(script=word)
         if word == "-m" and following:
             return Program(module=following)
-        if word == "-c" and os.path.basename(command[0]).startswith("python"):
+        if word == "-c" and posixpath.basename(command[0]).startswith("python"):
             return Program(code=following)
     return None

@@ -1,6 +1,6 @@
 """Which of many shared objects are opened on their own, and which only through their users."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from symcheck.formats.header import Header
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
+from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.packages.entry_points import has_entry_point
 from symcheck.packages.suffixes import python_tag_of
@@ -26,7 +27,7 @@ class SharedObject(NamedTuple):
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.path)
+        return posixpath.basename(self.path)
 
     @property
     def names(self) -> set[str]:
@@ -71,11 +72,11 @@ def libraries_under(target: Target, top: str, errors: list[str] | None = None) -
     unlisted = {top}
     for parent, folders, names in searched_folders(target.tree, top):
         unlisted.discard(parent)
-        unlisted.update(os.path.join(parent, folder) for folder in folders)
-        yield from (os.path.join(parent, n) for n in names if is_library_name(n))
+        unlisted.update(posixpath.join(parent, folder) for folder in folders)
+        yield from (posixpath.join(parent, n) for n in names if is_library_name(n))
     if errors is not None:
-        denied = (folder for folder in sorted(unlisted) if not os.access(folder, os.R_OK))
-        errors += [f"{folder}: permission denied" for folder in denied if os.path.isdir(folder)]
+        denied = (folder for folder in sorted(unlisted) if not disk.is_readable(folder))
+        errors += [f"{folder}: permission denied" for folder in denied if disk.isdir(folder)]
 
 
 def shared_objects(
@@ -107,7 +108,7 @@ def users_of(files: Iterable[SharedObject]) -> dict[str, list[SharedObject]]:
     users: dict[str, list[SharedObject]] = {}
     for file in files:
         for name in file.image.needed if file.image else ():
-            users.setdefault(os.path.basename(name), []).append(file)
+            users.setdefault(posixpath.basename(name), []).append(file)
     return users
 
 

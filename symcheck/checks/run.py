@@ -1,6 +1,6 @@
 """`run`: what a program has really loaded becomes a report."""
 
-import os
+import posixpath
 import shlex
 import signal
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def check_run(
 
 
 def _is_python(trace: Trace) -> bool:
-    is_named = os.path.basename(trace.program).startswith("python")
+    is_named = posixpath.basename(trace.program).startswith("python")
     return is_named or any(".cpython-" in opened.name for opened in trace.opened)
 
 
@@ -54,7 +54,7 @@ def _healthy(name: str, traces: list[Trace]) -> DetailedResult:
         return DetailedResult(name, "unknown", remark=_NO_TRACE, is_program=True)
     every = [opened for trace in traces for opened in trace.opened if opened.caller is not None]
     loaded = {opened.name for opened in every if opened.has_loaded}
-    absent = [os.path.basename(opened.name) for opened in every if opened.name not in loaded]
+    absent = [posixpath.basename(opened.name) for opened in every if opened.name not in loaded]
     remark = f"{count(len(loaded), 'compiled file')} opened"
     remark += f"; it did without {listing(absent)}" if absent else ""
     return DetailedResult(name, "loads", remark=remark, is_program=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from symcheck.errors import InputError
 from symcheck.formats.fatbin import Architecture
+from symcheck.host.paths import native
 from symcheck.report import BuiltFor
 from symcheck.report.inventory import SCHEMA_VERSION, Inventory
 
@@ -18,7 +19,7 @@ Reading = Callable[[Any], Any]  # gives a field's value, or raises ValueError
 
 def read_saved(path: str) -> list[Inventory]:
     try:
-        with open(path, "rb") as file:
+        with open(native(path), "rb") as file:
             saved = json.loads(file.read(_MAX_SIZE))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None

@@ -4,7 +4,7 @@ The code is often a helper that builds the path, called long after the package i
 cannot be followed, but the library's name is in the source.
 """
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -13,6 +13,7 @@ from itertools import islice
 from symcheck.checks.roots import SharedObject
 from symcheck.evidence.session import Session
 from symcheck.formats.names import name_asked_for, stem_of
+from symcheck.host import disk
 from symcheck.loading.failures import NotFound
 from symcheck.programs.library_names import library_stems, opens_libraries
 from symcheck.simulation.attempt import Attempt
@@ -37,7 +38,7 @@ class Siblings:
         root = attempt.load.root
         if not found or root is None:
             return attempt, []
-        steps = (os.path.relpath(os.path.dirname(copy), root.origin) for copy in found.values())
+        steps = (disk.relpath(posixpath.dirname(copy), root.origin) for copy in found.values())
         entries = tuple(map(self._target.platform.spelling.relative_entry, steps))
         scenario = attempt.scenario.changed(EditSearchPath(root.path, entries))
         return self._session.simulator.attempt(path, scenario), list(found)
@@ -53,7 +54,7 @@ class Siblings:
 
     def _top_package(self, path: str) -> str:
         folder, package = self._target.package_of(path)
-        return os.path.join(folder, package.partition(".")[0]) if package else ""
+        return posixpath.join(folder, package.partition(".")[0]) if package else ""
 
     def _read_stems(self, top: str) -> set[str]:
         tree = self._target.tree

@@ -1,15 +1,17 @@
 """`--verify`: the one place where a checked file is run."""
 
 import os
+import posixpath
 import signal
-import subprocess
-import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.checks import verify_child
 from symcheck.evidence.session import Session
+from symcheck.host.children import run_confined
+from symcheck.host.files import FileTree
+from symcheck.host.paths import native, ours
+from symcheck.host.scratch import scratch_folder
 from symcheck.packages.entry_points import entry_points, module_name
 from symcheck.packages.wheel_tree import WheelTree
 from symcheck.programs.history import Event, Fate, History
@@ -53,7 +55,7 @@ def _words_for(target: Target, event: Event) -> tuple[str, ...]:
     """A module, its folder and the mode; or nothing, a library and the mode, with any function."""
     step = event.step.library if isinstance(event.step, LookUp) else event.step
     if isinstance(step, FindModule):
-        return step.name, os.pathsep.join(step.path), ""
+        return step.name, os.pathsep.join(map(native, step.path)), ""
     if not isinstance(step, OpenLibrary) or not (step.module or event.context.is_own):
         return ()
     mode = str(step.mode) if event.context.is_own else ""
@@ -81,7 +83,7 @@ def _load(session: Session, path: str, attempt: Attempt, result: DetailedResult)
     target, root = session.target, attempt.load.root
     folder, package = target.package_of(path)
     name = module_name(target.tree.absolute(path))
-    is_package = os.path.basename(path).startswith("__init__.")
+    is_package = posixpath.basename(path).startswith("__init__.")
     dotted = package if is_package else ".".join(filter(None, (package, name)))
     how = "library"
     if (result.loader_error or "").startswith("No module named"):
@@ -95,8 +97,8 @@ def _load(session: Session, path: str, attempt: Attempt, result: DetailedResult)
     arguments = [on_disk(path), dotted or name, how, on_disk(folder) if package else ""]
     variables = dict(target.variables)
     if on_disk(site) != site:  # wheels are laid out in a copy of it, which has to come first
-        searched = filter(None, (on_disk(site), variables.get("PYTHONPATH")))
-        variables["PYTHONPATH"] = ":".join(searched)
+        searched = filter(None, (native(on_disk(site)), variables.get("PYTHONPATH")))
+        variables["PYTHONPATH"] = os.pathsep.join(searched)
     program = attempt.scenario.program
     if program and attempt.load.verdict == "loads" and attempt.step and attempt.step.module:
         arguments[2] = "module"
@@ -111,28 +113,21 @@ def _load(session: Session, path: str, attempt: Attempt, result: DetailedResult)
 def _run(target: Target, arguments: list[str], variables: dict[str, str]) -> _Real:
     with open(verify_child.__file__, encoding="utf-8") as source:
         script = source.read()
-    with tempfile.TemporaryFile() as answers, tempfile.TemporaryFile() as complaints:
-        child = subprocess.Popen(
-            [target.interpreter.path, "-B", "-c", script, str(answers.fileno()), *arguments],
-            env=variables,
-            cwd=target.tree.start or None,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=complaints,
-            pass_fds=[answers.fileno()],
-            start_new_session=True,
-        )
-        try:
-            status = child.wait(TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            return _Real("unknown", f"no answer in {TIME_LIMIT} seconds")
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-        answer = os.fsdecode(os.pread(answers.fileno(), _MAX_ANSWER, 0))
-        start = max(0, os.fstat(complaints.fileno()).st_size - _MAX_ANSWER)
-        said = os.fsdecode(os.pread(complaints.fileno(), _MAX_ANSWER, start)).strip()
+    with scratch_folder() as folder:
+        command = [native(target.interpreter.path), "-B", "-c", script, f"{folder}/answer"]
+        with open(f"{folder}/said", "w+b") as complaints:
+            status = run_confined(
+                [*command, *map(native, arguments)],
+                variables,
+                target.tree.start,
+                complaints,
+                TIME_LIMIT,
+            )
+            complaints.seek(max(0, complaints.seek(0, os.SEEK_END) - _MAX_ANSWER))
+            said = os.fsdecode(complaints.read()).strip()
+        answer = os.fsdecode(FileTree("/").read_bytes(ours(f"{folder}/answer"), _MAX_ANSWER))
+    if status is None:
+        return _Real("unknown", f"no answer in {TIME_LIMIT} seconds")
     if answer:
         kind, _, error = answer.partition(": ")
         return _Real("loads") if answer == "loads" else _Real("fails", error, f"{kind}: {error}")

@@ -34,6 +34,9 @@ def take_step(module, place, details):
         getattr(library, function or "_name")
         return
     sys.path[:0] = [folder for folder in place.split(os.pathsep) if folder not in sys.path]
+    if os.name == "nt":
+        __import__(module)
+        return
     flags = sys.getdlopenflags()
     sys.setdlopenflags(int(mode or flags))
     __import__(module)
@@ -55,7 +58,8 @@ def main(channel, path, name, how, folder, *imports):
         answer = "loads"
     except Exception as error:
         answer = type(error).__name__ + ": " + str(error)
-    os.write(int(channel), answer if isinstance(answer, bytes) else os.fsencode(answer))
+    with open(channel, "wb") as file:
+        file.write(answer if isinstance(answer, bytes) else os.fsencode(answer))
     os._exit(0)  # what its destructors do is not part of loading
 
 

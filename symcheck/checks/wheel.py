@@ -1,6 +1,6 @@
 """Checks a wheel as it would be once installed, and holds it to its tags and metadata."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
@@ -100,8 +100,8 @@ def _check_on_one(case: WheelCase, options: Options, errors: list[str]) -> list[
 
 @contextmanager
 def opened(path: str, content: str = "") -> Iterator[Wheel]:
-    with scratch_folder() as folder, Wheel(path, folder, content) as wheel:
-        yield wheel
+    with scratch_folder() as folder:
+        yield Wheel(path, folder, content)
 
 
 @contextmanager
@@ -111,7 +111,7 @@ def _laid_out(target: Target) -> Iterator[None]:
     assert isinstance(tree, WheelTree)
     with scratch_folder() as folder:
         try:
-            tree.copy_out(os.path.commonpath([site, tree.real_path(target.prefix)]), folder)
+            tree.copy_out(posixpath.commonpath([site, tree.real_path(target.prefix)]), folder)
         except OSError as error:
             raise InputError(f"cannot unpack a wheel for --verify: {error.strerror}") from None
         yield

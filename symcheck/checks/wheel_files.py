@@ -1,6 +1,6 @@
 """Finds the wheels among the targets and under them, and the files that only go with wheels."""
 
-import os
+import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -35,4 +35,4 @@ def _files_under(tree: FileTree, top: str) -> Iterable[str]:
         if is_package:
             folders.clear()
         if parent == top or not is_package:
-            yield from (os.path.join(parent, name) for name in names)
+            yield from (posixpath.join(parent, name) for name in names)

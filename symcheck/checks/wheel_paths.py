@@ -1,6 +1,6 @@
 """A wheel is checked as if installed. This turns those imagined paths back into its members'."""
 
-import os
+import posixpath
 import re
 import shlex
 from collections.abc import Callable
@@ -19,7 +19,7 @@ def _as_in_project(member: str) -> str:
     prefix = "/".join(parts[:2]) if parts[0].endswith(".data") else ""
     if prefix and shlex.quote(prefix) != prefix:
         parts = parts[2:]
-    return os.path.join(".", *parts)
+    return posixpath.join(".", *parts)
 
 
 class WheelPaths:
@@ -27,9 +27,9 @@ class WheelPaths:
         self._wheel, self._tree, self._site = case.wheel, case.target.tree, case.site
         self._members = {path: name for name, path in case.paths.items()}
         for path, name in list(self._members.items()):
-            folder = os.path.dirname(path)
+            folder = posixpath.dirname(path)
             if folder.startswith(f"{case.site}/"):
-                self._members.setdefault(folder, os.path.dirname(name))
+                self._members.setdefault(folder, posixpath.dirname(name))
         # A search path may spell a member in a roundabout way, so whole paths are picked out.
         prefix = case.target.tree.real_path(case.target.prefix)
         self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
@@ -57,12 +57,12 @@ class WheelPaths:
 
     def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
         def replacement(found: re.Match[str]) -> str:
-            path = os.path.normpath(found[0])
+            path = posixpath.normpath(found[0])
             member = self._members.get(path)
             if not member and not self._tree.exists(path):  # a file that the fix is to make
-                folder = self._members.get(os.path.dirname(path))
-                is_ours = folder is not None or os.path.dirname(path) == self._site
-                member = os.path.join(folder or "", os.path.basename(path)) if is_ours else None
+                folder = self._members.get(posixpath.dirname(path))
+                is_ours = folder is not None or posixpath.dirname(path) == self._site
+                member = posixpath.join(folder or "", posixpath.basename(path)) if is_ours else None
             return spelled(member) if member else found[0]
 
         return self._path.sub(replacement, text)

@@ -1,6 +1,6 @@
 """`which`: who defines a symbol here, and which releases have it."""
 
-import os
+import posixpath
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ def which(text: str, options: Options) -> Whereabouts:
         started = [
             loaded.path for loaded in session.simulator.prepare(Scenario()).process.global_scope
         ]
-        libraries = finder.usable(finder.all(os.path.join(session.target.tree.cwd, "_")))
+        libraries = finder.usable(finder.all(posixpath.join(session.target.tree.cwd, "_")))
         for path in started:
             image = session.target.library(path)
             if image and image not in libraries.values():

@@ -16,6 +16,8 @@ from typing import NoReturn
 from symcheck import __version__
 from symcheck.errors import InputError
 from symcheck.formats.names import is_library_name
+from symcheck.host.machine import require_linux
+from symcheck.host.paths import with_native_paths
 from symcheck.wording import printable
 
 COMMANDS = {
@@ -38,6 +40,7 @@ _RUNNERS = {
     "run": r"--output.*|(.*/)?python[0-9.]*",
     "build": r"(.*/)?(python[0-9.]*|make|sh|bash)",
 }
+_FOR_LINUX = ("run", "build", "fix", "repair")
 _SWITCHES = (
     "--in-place",
     "--strict",
@@ -101,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def complain(message: str) -> None:
-    print(f"symcheck: error: {printable(message)}", file=sys.stderr)
+    print(f"symcheck: error: {printable(with_native_paths(message))}", file=sys.stderr)
 
 
 def _dispatch(words: list[str]) -> int:
@@ -115,6 +118,8 @@ def _dispatch(words: list[str]) -> int:
         print(os.path.join(os.path.dirname(os.path.dirname(__file__)), "integrations", "cmake"))
         return 0
     name = _take_command(words)
+    if name in _FOR_LINUX:
+        require_linux(f"`symcheck {name}`")
     command = import_module(f"{__name__}.{name}")
     # Even with no help to show, argparse lays out a usage text and imports shutil for its width.
     may_show_help = any(re.fullmatch(r"--help|-\w*h\w*", word) for word in words)

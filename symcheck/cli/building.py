@@ -1,10 +1,11 @@
 """`symcheck check --in-build`, the step that any build tool can run after a link."""
 
 import argparse
-import os
+import posixpath
 
 from symcheck.cli.options import options_from
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.report.report import DetailedReport
 from symcheck.settings import nearest_project, read_project
 
@@ -29,7 +30,7 @@ def check_in_build(arguments: argparse.Namespace) -> DetailedReport:
     from symcheck.checks.build import BuildLayout, check_build
 
     root = arguments.install_root
-    if root and not os.path.isdir(root):
+    if root and not disk.isdir(root):
         raise InputError(f"{root}: no such folder")
     if arguments.verify:
         raise InputError("--verify needs the installed files, so it does not go with --in-build")
@@ -40,8 +41,8 @@ def check_in_build(arguments: argparse.Namespace) -> DetailedReport:
 
 def _sources(path: str | None) -> tuple[str, ...]:
     """Where backends look for packages, whose files they add only after the native build."""
-    folders = [os.path.join(os.path.dirname(path), name) for name in _SOURCES] if path else []
-    return tuple(filter(os.path.isdir, folders))
+    folders = [posixpath.join(posixpath.dirname(path), name) for name in _SOURCES] if path else []
+    return tuple(filter(disk.isdir, folders))
 
 
 def _requirements(path: str | None) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from symcheck.cli.building import add_build_options, check_in_build
 from symcheck.cli.options import add_check_options, add_stand_in_options, options_from
 from symcheck.cli.output import add_output_options, add_verdict_option, finish, progress_bar
 from symcheck.errors import InputError
+from symcheck.host import disk
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +33,5 @@ def run(arguments: argparse.Namespace) -> int:
         return finish(check_in_build(arguments), arguments)
     with progress_bar(quiet=arguments.quiet) as progress:
         options = options_from(arguments)._replace(progress=progress)
-        report = check_subjects([*arguments.targets, *arguments.rest], options)
+        report = check_subjects(disk.expanded([*arguments.targets, *arguments.rest]), options)
     return finish(report, arguments)

@@ -84,4 +84,4 @@ def options_from(arguments: argparse.Namespace) -> Options:
         jobs=given.get("jobs"),
         verify=given.get("verify", False),
         ignore=(*given.get("ignore", ()), *settings.ignored_causes),
-    )
+    ).with_our_paths()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 from symcheck.cli import complain
+from symcheck.host.paths import with_native_paths
 from symcheck.output.terminal import paint, wants_colour
 from symcheck.report.report import DetailedReport
 from symcheck.report.text import Line
@@ -62,13 +63,13 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         from symcheck.output.github import defused
 
         text = defused(text)
-    stream.write(text)
+    stream.write(with_native_paths(text))
 
 
 def print_json(content: object) -> None:
     import json
 
-    print(json.dumps(content, indent=2))
+    print(with_native_paths(json.dumps(content, indent=2)))
 
 
 def finish(report: DetailedReport, arguments: argparse.Namespace) -> int:
@@ -110,6 +111,7 @@ def print_report(report: DetailedReport, form: str, verbosity: int, log: str = "
     elif form == "github":
         from symcheck.output.github import workflow_commands
 
-        sys.stdout.writelines(f"{line}\n" for line in workflow_commands(report, verbosity))
+        for line in workflow_commands(report, verbosity):
+            print(with_native_paths(line))
     else:
         print_lines(report.lines(verbosity))

@@ -5,6 +5,7 @@ import argparse
 from symcheck.checks.inventory import inventories_of
 from symcheck.checks.options import Options
 from symcheck.cli.output import print_json, print_lines, progress_bar
+from symcheck.host import disk
 from symcheck.output.inventory_text import inventory_lines
 from symcheck.report.inventory import as_saved
 
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with progress_bar(quiet=False) as progress:
         options = Options(jobs=arguments.jobs, progress=progress)
-        found = inventories_of([*arguments.targets, *arguments.rest], options)
+        found = inventories_of(disk.expanded([*arguments.targets, *arguments.rest]), options)
     if arguments.format == "json":
         print_json(as_saved(found))
     else:

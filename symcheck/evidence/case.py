@@ -1,6 +1,6 @@
 """One file under diagnosis."""
 
-import os
+import posixpath
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -200,5 +200,5 @@ class Case:
 
     def tidy(self, path: str) -> str:
         """Without the `..` that search paths are full of, where that changes nothing."""
-        short, tree = os.path.normpath(path), self.target.tree
+        short, tree = posixpath.normpath(path), self.target.tree
         return short if tree.real_path(short) == tree.real_path(path) else path

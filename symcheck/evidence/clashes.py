@@ -3,7 +3,7 @@
 glibc: elf/dl-lookup.c, _dl_lookup_symbol_x, which tries that scope before a file's own.
 """
 
-import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -123,5 +123,5 @@ def _meant_by(load: Load, consumer: Loaded) -> tuple[Loaded, ...]:
 
 def _library_name(loaded: Loaded) -> str | Loaded:
     """What its copies have in common. Modules of one name, such as `_C`, have nothing in common."""
-    name = without_vendor_hash(os.path.basename(loaded.image.name or loaded.path))
+    name = without_vendor_hash(posixpath.basename(loaded.image.name or loaded.path))
     return stem_of(name) if name.startswith("lib") else loaded

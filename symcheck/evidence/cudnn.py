@@ -1,6 +1,6 @@
 """Which cuDNN a file is, and which one a log shows or asks for."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -35,14 +35,14 @@ def identify_cudnn(target: Target, path: str) -> CudnnCopy:
     image = target.library(real)
     major = version_in(image.name or "") if image else ""
     owner = target.installed.owner(real)
-    folder = os.path.dirname(real)
+    folder = posixpath.dirname(real)
     headers = [
-        os.path.join(include, name)
-        for include in (f"{os.path.dirname(folder)}/include", folder, "/usr/include")
+        posixpath.join(include, name)
+        for include in (f"{posixpath.dirname(folder)}/include", folder, "/usr/include")
         for name in ("cudnn_version.h", "cudnn.h")
     ]
     claims = [
-        (version_in(os.path.basename(real)), "its file name"),
+        (version_in(posixpath.basename(real)), "its file name"),
         (owner.version if owner and "cudnn" in owner.name else "", f"the package {owner}"),
         *((_header_version(target, header), header) for header in headers),
         (major, "its SONAME"),
@@ -60,7 +60,7 @@ def _header_version(target: Target, path: str) -> str:
 
 
 def is_cudnn(name: str) -> bool:
-    return os.path.basename(name).startswith("libcudnn")
+    return posixpath.basename(name).startswith("libcudnn")
 
 
 def arrival(symbol: str) -> int | None:

@@ -1,6 +1,7 @@
 """Where in a project a missing symbol is defined."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -73,7 +74,7 @@ def outdated_object(target: Target, files: Sequence[str], source: str, image: Im
     """The object that went into the binary from that source, if the source has changed since."""
     from symcheck.formats.objects import read_objects
 
-    name, locate = os.path.basename(source), target.tree.locate
+    name, locate = posixpath.basename(source), target.tree.locate
     endings = (f"/{name}.o", f"/{name.rpartition('.')[0]}.o")
     for path in (path for path in files if path.endswith(endings)):
         with suppress(OSError):

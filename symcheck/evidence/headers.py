@@ -1,6 +1,6 @@
 """Whose header a name is, and which folders have it here."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -95,4 +95,4 @@ def _project_folders(session: Session, header: str) -> list[str]:
     """Only if one file of the project could be meant."""
     files = session.libraries.project_files(session.target.tree.cwd)
     found = [path for path in files if path.endswith(f"/{header}")]
-    return [os.path.normpath(found[0].removesuffix(header))] if len(found) == 1 else []
+    return [posixpath.normpath(found[0].removesuffix(header))] if len(found) == 1 else []

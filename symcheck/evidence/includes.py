@@ -1,6 +1,6 @@
 """Which headers a compile asks for, and where it finds them. No preprocessor is run."""
 
-import os
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -31,7 +31,9 @@ def included_headers(
         for name in (inner for outer in names for inner in (outer, *nested.get(outer, ()))):
             if name in found:
                 continue
-            places = (os.path.join(folder, name) for folder in (os.path.dirname(path), *folders))
+            places = (
+                posixpath.join(folder, name) for folder in (posixpath.dirname(path), *folders)
+            )
             header = found[name] = next(filter(tree.is_file, places), None)
             if header and len(pending) < _MAX_FILES and not re.search("-packages/|^/usr/", header):
                 pending.append(header)

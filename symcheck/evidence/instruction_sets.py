@@ -3,7 +3,7 @@
 Only those count that a compiler uses for plain code. GCC: gcc/config/i386/i386.h, the PTA_ masks.
 """
 
-import os
+import posixpath
 import re
 
 from symcheck.formats.image import Image
@@ -46,8 +46,8 @@ _VARIANT = (
 
 
 def is_variant(path: str) -> bool:
-    folder, name = os.path.split(path)
-    return bool(re.search(_VARIANT, f"{os.path.basename(folder)}/{name}"))
+    folder, name = posixpath.split(path)
+    return bool(re.search(_VARIANT, f"{posixpath.basename(folder)}/{name}"))
 
 
 def compiled_for(image: Image) -> tuple[str, frozenset[str]]:

@@ -1,6 +1,6 @@
 """Takes the inventory of a wheel or a file. It does not depend on this machine."""
 
-import os
+import posixpath
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -13,6 +13,7 @@ from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.host import disk
 from symcheck.packages.entry_points import has_entry_point, module_name
 from symcheck.packages.stable_abi import stable_since
 from symcheck.packages.suffixes import STABLE_SUFFIX, python_tag_of
@@ -38,7 +39,7 @@ def wheel_inventory(case: WheelCase) -> Inventory:
         return named
     # One that is damaged, or for another machine, is another cause's to report: it is not absent.
     modules = {name for name in case.paths if _is_module(name, case.libraries.get(name))}
-    places = (os.path.relpath(case.paths[name], case.site) for name in modules)
+    places = (disk.relpath(case.paths[name], case.site) for name in modules)
     return replace(
         _with_needs(named, case.images, case.tag, is_stable=bool(tags.stable_from)),
         modules=tuple(sorted(set(map(_import_name, places)))),
@@ -76,7 +77,7 @@ def _is_module(path: str, image: Image | None) -> bool:
 
 
 def _import_name(path: str) -> str:
-    folder, name = os.path.split(path)
+    folder, name = posixpath.split(path)
     parts = [*folder.split("/"), name.partition(".")[0]]
     return ".".join(part for part in parts if part not in ("", "..", "__init__"))
 

@@ -1,6 +1,6 @@
 """Looks further than the loader does: in the file's project, the environment and the system."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -33,10 +33,10 @@ class LibraryFinder:
 
     def _find_nearby(self, path: str) -> list[str]:
         """Those on the file's own search path, in its link's folders, and in its project."""
-        image, origin = self._target.library(path), os.path.dirname(self._tree.absolute(path))
+        image, origin = self._target.library(path), posixpath.dirname(self._tree.absolute(path))
         folders = image.search_folders(origin)[:_MAX_ENTRIES] if image else []
-        searched = [os.path.normpath(folder) for folder in folders if folder.startswith("/")]
-        own = (file for file in self.files_near(path) if is_library_name(os.path.basename(file)))
+        searched = [posixpath.normpath(folder) for folder in folders if folder.startswith("/")]
+        own = (file for file in self.files_near(path) if is_library_name(posixpath.basename(file)))
         return list(dict.fromkeys((*self._directly_in([*searched, *self.link_folders]), *own)))
 
     @cached_property
@@ -47,7 +47,7 @@ class LibraryFinder:
         return index
 
     def files_near(self, path: str) -> list[str]:
-        return self.project_files(os.path.dirname(self._tree.absolute(path)))
+        return self.project_files(posixpath.dirname(self._tree.absolute(path)))
 
     def named(self, name: str, near: str) -> list[str]:
         """The usable files of exactly that name, each once."""

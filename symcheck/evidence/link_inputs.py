@@ -1,11 +1,12 @@
 """The objects that a link command takes, and where each came from."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from symcheck.formats.objects import ObjectFile, read_objects
+from symcheck.host import disk
 from symcheck.targets.target import Target
 
 
@@ -26,9 +27,9 @@ def link_inputs(target: Target, paths: Iterable[str], files: Sequence[str]) -> l
 
 
 def _source_of(target: Target, path: str, found: ObjectFile, files: Sequence[str]) -> str | None:
-    name = os.path.basename(found.source or "")
-    beside = os.path.join(os.path.dirname(path), name)
-    if name and os.path.isfile(beside):
+    name = posixpath.basename(found.source or "")
+    beside = posixpath.join(posixpath.dirname(path), name)
+    if name and disk.isfile(beside):
         return beside
     named = {file for file in files if name and file.endswith(f"/{name}")}
     return target.tree.relative(named.pop()) if len(named) == 1 else None

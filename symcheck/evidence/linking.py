@@ -1,6 +1,6 @@
 """Libraries that a file does not link, and which of them it might."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
@@ -20,18 +20,18 @@ _MAX_DROPPED = 60
 
 def name_of(path: str, image: Image) -> str:
     """What the linker would record for the library."""
-    return image.name or os.path.basename(path)
+    return image.name or posixpath.basename(path)
 
 
 def is_for_linking(path: str, image: Image) -> bool:
     """Whether it is a library, rather than an extension module or a plugin."""
-    is_named_so = os.path.basename(path).startswith("lib") or image.name
+    is_named_so = posixpath.basename(path).startswith("lib") or image.name
     return bool(is_named_so) and not entry_points(image)
 
 
 def may_link(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
     """Never an extension module, nor a library that another wheel keeps for itself."""
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     if re.match(case.platform.libraries.interposers, name) or not is_for_linking(path, image):
         return False
     loaded = {stem_of(lib.image.name or lib.name) for lib in case.scope_of(consumer)}
@@ -44,7 +44,7 @@ def may_link(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
 
 
 def is_system_library(case: Case, path: str) -> bool:
-    return os.path.dirname(path) in case.target.system.default_folders
+    return posixpath.dirname(path) in case.target.system.default_folders
 
 
 def is_found(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
@@ -74,7 +74,7 @@ def candidates(
     finder = case.session.libraries
     paths = [*finder.nearby(consumer.path), *_c_libraries(case, failures)]
     unlinked = [
-        Loaded(path, name_of(path, image), image, NOT_FOUND, consumer, os.path.dirname(path))
+        Loaded(path, name_of(path, image), image, NOT_FOUND, consumer, posixpath.dirname(path))
         for path, image in finder.usable(paths).items()
         if not case.platform.libraries.is_runtime(path) and may_link(case, consumer, path, image)
     ]

@@ -10,6 +10,7 @@ from symcheck.evidence import history
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.host.paths import from_windows
 from symcheck.logs.kinds import Dialect, ErrorKind, Layout
 from symcheck.platforms.registry import platform_named
 from symcheck.wording import shell_path
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _IN_PACKAGES = r"(?a)(?:site|dist)-packages[/\\]([A-Za-z_]\w*)"
 _SYSTEM_FOLDER = r"/(?:usr/)?lib(?:32|64)?/(?!python)|/usr/local/cuda"
+IN_MACOS = ("/usr/lib/", "/System/")
+_DIALECTS = {"dll": Dialect.WINDOWS, "dylib": Dialect.MACOS}
 _PYTHON_FOLDER = r"/python([23]\.\d{1,2})t?/"
 
 
@@ -30,7 +33,8 @@ def file_name(path: str) -> str:
 class LogCase:
     def __init__(self, error: "LoggedError", clues: "Clues", catalogue: "Catalogue") -> None:
         self.error, self.clues, self.catalogue = error, clues, catalogue
-        self.platform = platform_named(error.dialect)
+        ending = self.library.rpartition(".")[2].lower()
+        self.platform = platform_named(_DIALECTS.get(ending, error.dialect))
 
     @property
     def symbol(self) -> str:
@@ -56,8 +60,11 @@ class LogCase:
 
     @property
     def is_linux(self) -> bool:
-        is_foreign = self.error.dialect in (Dialect.MACOS, Dialect.WINDOWS)
-        return not (is_foreign or self.library.endswith((".dll", ".dylib")))
+        return self.platform.name == "Linux"
+
+    def may_be_from(self, system: str) -> bool:
+        is_anyones = self.is_linux and self.error.dialect is Dialect.UNKNOWN
+        return is_anyones or self.platform.name == system
 
     @property
     def is_at_link_time(self) -> bool:
@@ -86,7 +93,7 @@ class LogCase:
         """The framework that the file itself is a part of."""
         for kind in FRAMEWORKS:
             folder = f"/{kind.module}/(lib/|python/_pywrap|_C\\.)"
-            if kind.has_library(self.file) or re.search(folder, self.path or ""):
+            if kind.has_library(self.file) or re.search(folder, from_windows(self.path or "")):
                 return kind
         return None
 

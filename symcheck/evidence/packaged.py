@@ -1,6 +1,6 @@
 """Which package a missing library should have come with, as far as names and paths tell."""
 
-import os
+import posixpath
 import re
 
 from symcheck.evidence.case import Case
@@ -18,7 +18,7 @@ _BUILD_FILES = [
 
 def folders_searched(image: Image, origin: str, site: str) -> set[str]:
     """The top folders of site-packages into which the file's own search path leads."""
-    places = map(os.path.normpath, image.search_folders(origin))
+    places = map(posixpath.normpath, image.search_folders(origin))
     return {p[len(site) + 1 :].partition("/")[0] for p in places if p.startswith(f"{site}/")}
 
 
@@ -32,7 +32,9 @@ def lost_file(case: Case, name: str) -> tuple[Distribution, str] | None:
 
 def packages_searched(consumer: Loaded, owner: Distribution) -> list[str]:
     """The names of the top folders in which an installed file looks for its libraries."""
-    return sorted(folders_searched(consumer.image, consumer.origin, os.path.dirname(owner.record)))
+    return sorted(
+        folders_searched(consumer.image, consumer.origin, posixpath.dirname(owner.record))
+    )
 
 
 def built_by_project(case: Case, consumer: Loaded, name: str) -> str | None:
@@ -45,7 +47,7 @@ def built_by_project(case: Case, consumer: Loaded, name: str) -> str | None:
     top = project_root(target, consumer.origin if origin is None else target.tree.cwd)
     top = origin.location if origin and origin.kind == "source" and origin.is_path else top
     files = case.session.libraries.project_files(top)
-    built = (p for p in files if os.path.basename(p) == name and not nvidia.is_stub(p))
+    built = (p for p in files if posixpath.basename(p) == name and not nvidia.is_stub(p))
     if copy := next(iter(case.session.libraries.usable(built)), None):
         return copy
     stem = stem_of(name).removeprefix("lib")

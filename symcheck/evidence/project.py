@@ -1,6 +1,6 @@
 """The project that a file was built in: its libraries, objects and sources."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from itertools import islice
 
@@ -50,13 +50,15 @@ def project_files(target: Target, folder: str) -> list[str]:
     if is_installed(target, folder):
         return []
     if folder in target.shared_folders:
-        paths = [os.path.join(folder, name) for name in tree.names(folder)]
+        paths = [posixpath.join(folder, name) for name in tree.names(folder)]
     else:
-        siblings = (f"{os.path.dirname(folder)}/{name}" for name in _SIBLINGS)
+        siblings = (f"{posixpath.dirname(folder)}/{name}" for name in _SIBLINGS)
         tops = [folder, project_root(target, folder)]
-        tops += [] if os.path.dirname(folder) in target.shared_folders else siblings
+        tops += [] if posixpath.dirname(folder) in target.shared_folders else siblings
         paths = [path for top in dict.fromkeys(tops) for path in _walk(target, top)]
-    kept = (p for p in paths if p.endswith(_KEPT_SUFFIXES) or is_library_name(os.path.basename(p)))
+    kept = (
+        p for p in paths if p.endswith(_KEPT_SUFFIXES) or is_library_name(posixpath.basename(p))
+    )
     return list(dict.fromkeys(kept))
 
 
@@ -72,4 +74,4 @@ def _walk(target: Target, top: str) -> Iterator[str]:
 def _ancestors(folder: str) -> Iterator[str]:
     while folder != "/":
         yield folder
-        folder = os.path.dirname(folder)
+        folder = posixpath.dirname(folder)

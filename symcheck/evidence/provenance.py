@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
-import os
+import posixpath
 import re
 
 from symcheck.evidence.project import is_installed
+from symcheck.host import disk
 from symcheck.packages.distributions import Distribution
 from symcheck.packages.origins import Origin, is_in_system
 from symcheck.targets.target import Target
@@ -24,9 +25,10 @@ def is_altered(target: Target, owner: Distribution, path: str) -> bool:
     if owner.origin.kind not in ("index", "wheel"):
         return False
     tree = target.tree
-    folder, name = os.path.split(path)
-    listed = os.path.relpath(
-        os.path.join(tree.real_path(folder), name), tree.real_path(os.path.dirname(owner.record))
+    folder, name = posixpath.split(path)
+    listed = disk.relpath(
+        posixpath.join(tree.real_path(folder), name),
+        tree.real_path(posixpath.dirname(owner.record)),
     )
     row = re.search(
         rf"(?m)^{re.escape(listed)},sha256=([\w-]+)", tree.read_text(f"{owner.record}/RECORD")

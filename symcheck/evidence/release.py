@@ -1,6 +1,6 @@
 """The wheels of one release: whom each serves, and which other wheels it should be like."""
 
-import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -74,7 +74,7 @@ class Offer:
     @cached_property
     def libraries(self) -> dict[str, str]:
         """Those that it bundles, by a name without version or hash."""
-        return {_library_key(name): os.path.basename(name) for name in self.inventory.bundled}
+        return {_library_key(name): posixpath.basename(name) for name in self.inventory.bundled}
 
     def _is_admitted(self, version: tuple[int, int]) -> bool:
         try:

@@ -1,6 +1,6 @@
 """One wheel under audit: what it holds, what it promises, and who may supply the rest."""
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -75,7 +75,7 @@ class WheelCase:
 
     @cached_property
     def libraries(self) -> dict[str, Image]:
-        return {n: b for n, b in self.images.items() if is_library_name(os.path.basename(n))}
+        return {n: b for n, b in self.images.items() if is_library_name(posixpath.basename(n))}
 
     @property
     def architecture(self) -> str:
@@ -149,7 +149,7 @@ class WheelCase:
 
     def is_expected(self, name: str) -> bool:
         """Whether the user has to supply it, and knows."""
-        base = os.path.basename(name)
+        base = posixpath.basename(name)
         return nvidia.is_driver(base) or any(
             fnmatchcase(base, name_asked_for(glob)) for glob in self._excluded
         )
@@ -174,7 +174,7 @@ class WheelCase:
         return {
             top
             for path, b in users
-            for top in folders_searched(b, os.path.dirname(path), self.site)
+            for top in folders_searched(b, posixpath.dirname(path), self.site)
         }
 
     def is_declared(self, name: str) -> bool:
@@ -228,7 +228,7 @@ def framework_required(requirement: "Requirement") -> type[Framework] | None:
 
 def evidently_supplies(requirement: "Requirement", library: str) -> bool:
     """Judged by the two names alone, as for a requirement that is not installed."""
-    name, library = canonical_name(requirement.name), os.path.basename(library)
+    name, library = canonical_name(requirement.name), posixpath.basename(library)
     family = nvidia.family(library)
     if kind := framework_required(requirement):
         return kind.has_library(library) or bool(family) or library.startswith("libgomp")

@@ -1,6 +1,6 @@
 """What a wheel's own Python code imports and opens, with all other packages passed over."""
 
-import os
+import posixpath
 import re
 from functools import cached_property
 
@@ -71,7 +71,7 @@ class PackageImports:
             return step.name if self._should_hold(step.name) else None
         if not isinstance(step, OpenLibrary | FindLibrary) or (event.load and event.load.root):
             return None
-        path = os.path.normpath(step.name)
+        path = posixpath.normpath(step.name)
         folders = (f"{self._site}/{name.replace('.', '/')}/" for name in self.sources.outermost)
         is_own = path.startswith(tuple(folders)) and not self._session.target.tree.exists(path)
         return path if is_own else None

@@ -1,6 +1,6 @@
 """Which of a wheel's extension modules the Pythons in its tags could not import."""
 
-import os
+import posixpath
 import re
 import stat
 
@@ -18,7 +18,7 @@ def modules_in(case: WheelCase) -> list[list[str]]:
     groups: dict[tuple[str, str], list[str]] = {}
     for member, image in case.libraries.items():
         if member.endswith(MODULE_ENDINGS) and has_entry_point(image, member):
-            groups.setdefault((os.path.dirname(member), module_name(member)), []).append(member)
+            groups.setdefault((posixpath.dirname(member), module_name(member)), []).append(member)
     return list(groups.values())
 
 
@@ -67,7 +67,9 @@ def for_other_systems(case: WheelCase) -> dict[str, bool]:
     suffixes = case.target.interpreter.suffixes
 
     def stem(member: str) -> str:
-        return os.path.join(os.path.dirname(member), os.path.basename(member).partition(".")[0])
+        return posixpath.join(
+            posixpath.dirname(member), posixpath.basename(member).partition(".")[0]
+        )
 
     def is_foreign(member: str) -> bool:
         is_tried = member in case.paths and suffix_of(member) in suffixes  # its load will tell

@@ -1,6 +1,6 @@
 """What a wheel's binaries need beyond the promises of a platform tag."""
 
-import os
+import posixpath
 from collections.abc import Iterable
 
 from symcheck.evidence.libraries import LibraryFinder
@@ -43,7 +43,7 @@ def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
     names = unpromised_libraries(case, policy)
     if not names or not case.dependencies.absent:
         return names
-    here = set(map(os.path.basename, LibraryFinder(case.given).system))
+    here = set(map(posixpath.basename, LibraryFinder(case.given).system))
     packaged = case.platform.libraries.packages
     return [
         name

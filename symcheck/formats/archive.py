@@ -1,6 +1,7 @@
 """The members of a static library. The format, with its GNU and BSD dialects, is in ar(5)."""
 
 import os
+import posixpath
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -38,8 +39,8 @@ def read_members(header: Header) -> Iterator[Member]:
         is_table = field == _LONG_NAMES or field in _INDEXES
         if header.start.startswith(_THIN) and not is_table:
             name = _gnu_name(header, field, long_names)
-            folder = os.path.dirname(os.path.realpath(header.path))
-            yield Member(name, os.path.join(folder, name), 0, None)
+            folder = posixpath.dirname(os.path.realpath(header.path))
+            yield Member(name, posixpath.join(folder, name), 0, None)
             position = start
             continue
         if start + size > header.size:

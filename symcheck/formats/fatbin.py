@@ -4,12 +4,11 @@ nvcc embeds one fatbin for each compilation unit: a header, then an entry for ea
 PTX text. NVIDIA does not publish the entries' layout, so the tests compare ours with cuobjdump's.
 """
 
-import os
 import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.header import Header
@@ -102,7 +101,7 @@ def read_device_code(header: Header, offset: int, size: int) -> DeviceCode:
     fatbins: list[Fatbin] = []
     try:
         with open(header.path, "rb", buffering=0) as file:
-            for fatbin in _Walk(file.fileno(), header.size).fatbins(offset, offset + size):
+            for fatbin in _Walk(file, header.size).fatbins(offset, offset + size):
                 fatbins.append(fatbin)
     except (DamagedError, OSError, struct.error):
         return DeviceCode(tuple(fatbins), complete=False)
@@ -112,8 +111,8 @@ def read_device_code(header: Header, offset: int, size: int) -> DeviceCode:
 class _Walk:
     """One pass over the headers, which leaves the code itself unread."""
 
-    def __init__(self, descriptor: int, file_size: int) -> None:
-        self._descriptor, self._file_size = descriptor, file_size
+    def __init__(self, file: IO[bytes], file_size: int) -> None:
+        self._file, self._file_size = file, file_size
         self._reads = 0
 
     def fatbins(self, position: int, end: int) -> Iterator[Fatbin]:
@@ -159,4 +158,5 @@ class _Walk:
         self._reads += 1
         if self._reads > _MAX_READS or offset + size > self._file_size:
             raise DamagedError("its device code is cut off, or has no end")
-        return os.pread(self._descriptor, size, offset)
+        self._file.seek(offset)
+        return self._file.read(size)

@@ -1,6 +1,6 @@
 """What symcheck needs to know of a framework. Nothing here imports one."""
 
-import os
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -100,7 +100,7 @@ class Framework(ABC):
 
     @classmethod
     def has_library(cls, name: str) -> bool:
-        return bool(re.match(cls.library_names, os.path.basename(name)))
+        return bool(re.match(cls.library_names, posixpath.basename(name)))
 
     @classmethod
     def has_symbol(cls, name: str) -> bool:
@@ -116,12 +116,12 @@ class Framework(ABC):
     def distribution(self) -> Distribution | None:
         """Whichever name it was installed under. Of two that share the folder, the one that won."""
         installed = self.target.installed
-        beside = os.path.dirname(self.folder)
+        beside = posixpath.dirname(self.folder)
         named = [
             found
             for found in installed.all
             if re.fullmatch(self.distribution_names, found.name)
-            and os.path.dirname(found.record) == beside
+            and posixpath.dirname(found.record) == beside
         ]
         if len(named) == 1:
             return named[0]
@@ -150,7 +150,7 @@ class Framework(ABC):
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
         paths, spelling = list(libraries), self.target.platform.spelling
-        folders = dict.fromkeys(spelling.folder_flag(os.path.dirname(path)) for path in paths)
+        folders = dict.fromkeys(spelling.folder_flag(posixpath.dirname(path)) for path in paths)
         return [*folders, *(spelling.library_flag(self.target.tree, path) for path in paths)]
 
     def last_loads(self) -> tuple[OpenLibrary, ...]:

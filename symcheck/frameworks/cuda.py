@@ -1,6 +1,7 @@
 """Building with CUDA: its headers, its runtime, and the GPUs that each nvcc compiles for."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable
 
@@ -54,7 +55,11 @@ def toolkit(target: Target) -> str | None:
     compilers = (f"{folder}/nvcc" for folder in os.get_exec_path(variables))
     homes = [
         *(variables[name] for name in ("CUDA_HOME", "CUDA_PATH") if variables.get(name)),
-        *(os.path.dirname(os.path.dirname(tree.real_path(p))) for p in compilers if tree.exists(p)),
+        *(
+            posixpath.dirname(posixpath.dirname(tree.real_path(p)))
+            for p in compilers
+            if tree.exists(p)
+        ),
         "/usr/local/cuda",
         *reversed(tree.glob("/usr/local", "cuda-*")),
         "/opt/cuda",
@@ -80,7 +85,7 @@ def compiler(target: Target) -> str:
 
 def is_cuda_source(path: str) -> bool:
     """TensorFlow's end in `.cu.cc`."""
-    return ".cu." in f"{os.path.basename(path)}."
+    return ".cu." in f"{posixpath.basename(path)}."
 
 
 def include_folders(target: Target) -> list[str]:
@@ -110,7 +115,7 @@ def runtime_flags(target: Target) -> list[str]:
     image = target.library(path or "")
     if path is None or image is None:
         return []
-    folder = os.path.dirname(path)
+    folder = posixpath.dirname(path)
     flags = [spelling.folder_flag(folder), spelling.library_flag(tree, path)]
     is_found = any(map(tree.exists, target.system.places_of(image.name or "")))
     return flags if is_found else [*flags, spelling.search_flag(folder)]

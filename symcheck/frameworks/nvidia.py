@@ -1,6 +1,6 @@
 """NVIDIA's libraries: their names, their wheels, and where they get installed."""
 
-import os
+import posixpath
 import re
 from itertools import groupby
 from typing import NamedTuple
@@ -62,7 +62,7 @@ _OPENED_NAME = rb"lib(?:cu|nv|nccl|npp)[A-Za-z_]{0,40}\.so(?:\.\d+)*(?=\0)"
 
 def family(name: str) -> str | None:
     """`cublas` for libcublasLt.so.12; None if it is not one of NVIDIA's."""
-    file_name = os.path.basename(name)
+    file_name = posixpath.basename(name)
     return next((stem for stem in WHEELS if file_name.startswith(f"lib{stem}")), None)
 
 

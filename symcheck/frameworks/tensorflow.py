@@ -1,6 +1,6 @@
 """TensorFlow, from 1.2 on, under any distribution name."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -76,7 +76,7 @@ class TensorFlow(Framework):
             paths = glob(self.folder, f"{stem}.so*") or glob(self.folder, f"{stem}.*dylib")
             if paths and (image := self.target.library(paths[-1])):
                 # The name that tf.sysconfig gives is the SONAME.
-                own = os.path.join(self.folder, os.path.basename(image.name or ""))
+                own = posixpath.join(self.folder, posixpath.basename(image.name or ""))
                 found.append(own if own in paths else paths[0])
         return tuple(found)
 
@@ -138,7 +138,7 @@ class TensorFlow(Framework):
         names = [
             self.target.platform.spelling.library_flag(self.target.tree, path)
             if not version_in(path)
-            else f"-l:{os.path.basename(path)}"
+            else f"-l:{posixpath.basename(path)}"
             for path in libraries
         ]
         return [f"-L{self.folder}", *names] if names else []

@@ -1,10 +1,15 @@
 """The files that a target sees, and its working directory."""
 
 import os
+import posixpath
 import stat
+import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import filterfalse, islice
+
+from symcheck.host import disk
+from symcheck.host.paths import native
 
 MAX_TEXT = 1 << 26
 
@@ -14,22 +19,22 @@ class FileTree:
 
     def __init__(self, cwd: str | None = None) -> None:
         """`cwd` is the target's working directory; by default it is ours."""
-        self.cwd = cwd or os.getcwd()
+        self.cwd = cwd or disk.getcwd()
         # Where relative paths start. Ours is left unspoken: a folder above it may be closed to us.
         self.start = cwd or ""
 
     def absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.cwd, path))
+        return posixpath.normpath(posixpath.join(self.cwd, path))
 
     def relative(self, path: str) -> str:
-        return os.path.relpath(self.absolute(path), self.cwd)
+        return disk.relpath(self.absolute(path), self.cwd)
 
     def locate(self, path: str) -> str:
-        """Where that file is on this machine. May raise OSError if there is none."""
-        return path and os.path.join(self.start, path)
+        """Where that file is on this machine, in its spelling. May raise OSError if it is not."""
+        return path and native(posixpath.join(self.start, path))
 
     def real_path(self, path: str) -> str:
-        return os.path.realpath(os.path.join(self.start, path))
+        return disk.realpath(posixpath.join(self.start, path))
 
     def names(self, directory: str) -> list[str]:
         try:
@@ -52,6 +57,8 @@ class FileTree:
 
     def forbids_execution(self, path: str) -> bool:
         """Whether the file lies on a file system that is mounted `noexec`."""
+        if sys.platform != "linux":
+            return False
         try:
             return bool(os.statvfs(self.locate(path)).f_flag & os.ST_NOEXEC)
         except (OSError, ValueError):
@@ -76,24 +83,25 @@ class FileTree:
         for part in pattern.split("/"):
             if any(wildcard in part for wildcard in "*?["):
                 found = [
-                    os.path.join(parent, name)
+                    posixpath.join(parent, name)
                     for parent in found
                     for name in self.names(parent)
                     if fnmatchcase(name, part)
                 ]
             else:
-                found = [os.path.join(parent, part) for parent in found]
+                found = [posixpath.join(parent, part) for parent in found]
         return [path for path in found if self.exists(path)]
 
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
         """As os.walk, sorted. Links to folders are not followed."""
-        pending = [os.path.join(self.start, directory)]
+        pending = [posixpath.join(self.start, directory)]
         while pending:  # before Python 3.12, os.walk itself recurses
-            for parent, folders, files in islice(os.walk(pending.pop()), 1):
+            parent = pending.pop()
+            for _, folders, files in islice(os.walk(native(parent)), 1):
                 folders.sort()
                 yield parent, folders, sorted(files)
-                inner = (os.path.join(parent, name) for name in reversed(folders))
-                pending += filterfalse(os.path.islink, inner)
+                inner = (posixpath.join(parent, name) for name in reversed(folders))
+                pending += filterfalse(disk.islink, inner)
 
     def _mode(self, path: str) -> int:
         try:

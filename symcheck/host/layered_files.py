@@ -2,10 +2,13 @@
 
 import errno
 import os
+import posixpath
 import stat
 from collections.abc import Collection, Iterator, Sequence
 
+from symcheck.host import disk
 from symcheck.host.files import FileTree
+from symcheck.host.paths import native
 
 _MAX_LINKS, _MAX_NAME = 40, 255  # as in Linux
 
@@ -31,7 +34,7 @@ class LayeredTree(FileTree):
         hosts = self._hosts(self._resolve(path))
         if not hosts:
             raise _error(errno.ENOENT, path)
-        return hosts[0]
+        return native(hosts[0])
 
     def real_path(self, path: str) -> str:
         try:
@@ -46,7 +49,7 @@ class LayeredTree(FileTree):
             return []
         found = {name for host in self._hosts(real) for name in FileTree().names(host)}
         found.update(self._steps_to_layers(real))
-        return sorted(name for name in found if self._hosts(os.path.join(real, name)))
+        return sorted(name for name in found if self._hosts(posixpath.join(real, name)))
 
     def forbids_execution(self, path: str) -> bool:
         return False  # how the root is mounted here says nothing of its own machine
@@ -59,10 +62,10 @@ class LayeredTree(FileTree):
             folders: list[str] = []
             files: list[str] = []
             for name in self.names(parent):
-                host = self._hosts(os.path.join(real, name))[0]
-                (folders if stat.S_ISDIR(os.lstat(host).st_mode) else files).append(name)
+                host = self._hosts(posixpath.join(real, name))[0]
+                (folders if stat.S_ISDIR(os.lstat(native(host)).st_mode) else files).append(name)
             yield parent, folders, files
-            pending += [os.path.join(parent, name) for name in reversed(folders)]
+            pending += [posixpath.join(parent, name) for name in reversed(folders)]
 
     def _hosts(self, real: str) -> list[str]:
         """Every place on this machine that stands for a path whose folders are all real."""
@@ -73,7 +76,7 @@ class LayeredTree(FileTree):
         ]
         if real not in self.hidden:
             places.append(self.root.rstrip("/") + real)
-        found = [place for place in places if os.path.lexists(place)]
+        found = [place for place in places if disk.lexists(place)]
         return found or ([self.root] if self._steps_to_layers(real) else [])
 
     def _steps_to_layers(self, real: str) -> list[str]:
@@ -90,24 +93,24 @@ class LayeredTree(FileTree):
         while pending:
             part = pending.pop()
             if part in ("", ".", ".."):
-                real = os.path.dirname(real) if part == ".." else real
+                real = posixpath.dirname(real) if part == ".." else real
                 continue
             if len(os.fsencode(part)) > _MAX_NAME:
                 raise _error(errno.ENAMETOOLONG, path)
-            hosts = self._hosts(os.path.join(real, part))
+            hosts = self._hosts(posixpath.join(real, part))
             if not hosts:
                 raise _error(errno.ENOENT, path)
-            mode = os.lstat(hosts[0]).st_mode
+            mode = os.lstat(native(hosts[0])).st_mode
             if stat.S_ISLNK(mode):
                 if (links := links + 1) > _MAX_LINKS:
                     raise _error(errno.ELOOP, path)
-                target = os.readlink(hosts[0])
+                target = os.readlink(native(hosts[0]))
                 real = "/" if target.startswith("/") else real
                 pending += target.split("/")[::-1]
             elif pending and not stat.S_ISDIR(mode):
                 raise _error(errno.ENOTDIR, path)
             else:
-                real = os.path.join(real, part)
+                real = posixpath.join(real, part)
         return real
 
 

@@ -2,7 +2,12 @@
 
 import os
 import re
+import sys
 from typing import NamedTuple
+
+from symcheck.errors import InputError
+from symcheck.host import disk
+from symcheck.host.paths import ours
 
 
 class Machine(NamedTuple):
@@ -15,19 +20,34 @@ class Machine(NamedTuple):
 
 
 def this_machine() -> Machine:
+    if sys.platform == "win32":
+        return Machine("", system_folder=ours(os.environ.get("SYSTEMROOT", "C:")) + "/System32")
+    name = os.uname()
+    if sys.platform == "darwin":
+        return Machine(name.machine, macos=_macos_release())
     try:
         with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
             features = frozenset(file.read(8192).partition("\n\n")[0].split())
     except OSError:
         features = frozenset()
-    name = os.uname()
     kernel = tuple(map(int, re.findall(r"\d+", name.release)[:3]))
     return Machine(name.machine, features, os.sysconf("SC_PAGE_SIZE"), kernel)
 
 
+def _macos_release() -> tuple[int, ...]:
+    """A Python that was built for an older macOS is told 10.16, unless it asks in this way."""
+    import plistlib
+
+    folder = "/System/Library/CoreServices"
+    names = (".SystemVersionPlatform.plist", "SystemVersion.plist")
+    with open(next(filter(os.path.exists, (f"{folder}/{name}" for name in names))), "rb") as file:
+        return tuple(map(int, plistlib.load(file)["ProductVersion"].split(".")[:2]))
+
+
 def shared_folders() -> tuple[str, ...]:
     """Places that hold many unrelated things, and so are nobody's project."""
-    own = (os.path.expanduser("~"), os.environ.get("TMPDIR", "/tmp").rstrip("/"))
+    temporary = os.environ.get("TEMP" if os.name == "nt" else "TMPDIR", "/tmp")
+    own = (disk.expanduser("~"), ours(temporary).rstrip("/"))
     return (*own, "/", "/tmp", "/var/tmp", "/home", "/opt", "/usr", "/usr/local")
 
 
@@ -53,3 +73,8 @@ def local_gpus() -> list[str]:
     except (OSError, AttributeError):
         return []
     return sorted(found)
+
+
+def require_linux(feature: str) -> None:
+    if sys.platform != "linux":
+        raise InputError(f"{feature} works only on Linux; `symcheck check` works here too")

@@ -1,15 +1,35 @@
-"""Every path in symcheck has forward slashes, and `C:\\x` is `/C:/x`. These convert."""
+"""All our paths are POSIX ones: `C:\\x` is `/C:/x`, and `\\\\host\\x` is `/UNC:/host/x`."""
 
+import os
 import re
+
+_DRIVE_IN_TEXT = r"(?<![\w./])/(?:([A-Z]:)|UNC:)(?=/)"
 
 
 def from_windows(path: str) -> str:
-    path = path.replace("\\", "/").removeprefix("//?/")
+    path = re.sub(r"^//(\?/UNC/|(?![?.]/))", "/UNC:/", path.replace("\\", "/")).removeprefix("//?/")
     return f"/{path[0].upper()}{path[1:]}" if re.match(r"[A-Za-z]:(/|$)", path) else path
 
 
 def to_windows(path: str) -> str:
     """One that has no drive stays as it is, since Windows takes forward slashes too."""
+    if path.startswith("/UNC:/"):
+        return path.replace("/UNC:", "/", 1).replace("/", "\\")
     if not re.match(r"/[A-Za-z]:(/|$)", path):
         return path
     return f"{path[1:3]}/{path[4:]}".replace("/", "\\")
+
+
+def ours(path: str) -> str:
+    """From this machine's spelling, as a user or the operating system gives it."""
+    return from_windows(path) if os.name == "nt" else path
+
+
+def native(path: str) -> str:
+    """In this machine's spelling, for the operating system."""
+    return to_windows(path) if os.name == "nt" else path
+
+
+def with_native_paths(text: str) -> str:
+    """For people. The slashes stay, since nothing tells where a path in a sentence ends."""
+    return re.sub(_DRIVE_IN_TEXT, lambda found: found[1] or "/", text) if os.name == "nt" else text

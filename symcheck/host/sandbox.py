@@ -1,9 +1,8 @@
 """A worker process for parsers that a damaged file could crash, stall or bloat."""
 
+import faulthandler
 import os
 import pickle
-import resource
-import select
 import signal
 import subprocess
 import sys
@@ -21,7 +20,10 @@ T = TypeVar("T")
 _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 30, 12
 _BASE_SECONDS, _SECONDS_PER_BYTE = 2, 200 / (1 << 30)
 _BYTES_PER_BLOCK = 8 * 512
-_PATIENCE = 30  # a busy machine may take this many times longer by the clock
+if sys.platform == "win32":  # which has no timer for CPU time
+    _PATIENCE, _TIMED_OUT = 10, (1,)
+else:  # by the clock, a busy machine may take this many times longer
+    _PATIENCE, _TIMED_OUT = 30, (1, -signal.SIGPROF)
 
 _SERVE = "import sys; sys.path[:] = sys.argv[1:]; from {} import serve; serve()"
 
@@ -37,7 +39,8 @@ class Sandbox:
         """`function(path, *arguments)`, within limits that grow with that file's size."""
         status = os.stat(path)
         # A sparse file's holes earn it nothing. Some file systems compress, or count no blocks.
-        size = min(status.st_size, status.st_blocks * _BYTES_PER_BLOCK or status.st_size)
+        stored = getattr(status, "st_blocks", 0) * _BYTES_PER_BLOCK
+        size = min(status.st_size, stored or status.st_size)
         seconds = _BASE_SECONDS + int(size * _SECONDS_PER_BYTE)
         memory = _BASE_MEMORY + size * _MEMORY_PER_BYTE
         worker = self._worker or self._start()
@@ -46,12 +49,12 @@ class Sandbox:
             request = (function, (os.path.realpath(path), *arguments), seconds, memory)
             pickle.dump(request, worker.stdin)
             worker.stdin.flush()
-            if not select.select([worker.stdout], [], [], seconds * _PATIENCE)[0]:
-                raise TimeoutError
             succeeded, result = pickle.load(worker.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
+        except (OSError, EOFError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):  # on Windows, a kill would hide its status
+                worker.wait(1)
             self.close()
-            if isinstance(error, TimeoutError) or worker.returncode == -signal.SIGPROF:
+            if worker.returncode in _TIMED_OUT:
                 raise LimitError(f"it has tables that take over {seconds} s to parse") from None
             raise DamagedError("the parser crashed on it") from None
         if not succeeded:
@@ -87,7 +90,6 @@ def _kill(worker: "subprocess.Popen[bytes]", owner: int) -> None:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a parser prints must not reach the pipe
     while True:
@@ -95,9 +97,7 @@ def serve() -> None:
             function, arguments, seconds, memory = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        resource.setrlimit(resource.RLIMIT_AS, (memory if hard < 0 else min(memory, hard), hard))
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        _limit(seconds, memory)
         try:
             reply = (True, function(*arguments))
         except MemoryError:
@@ -105,6 +105,21 @@ def serve() -> None:
         except Exception as error:  # a parser's own errors are of no one type
             kind = LimitError if isinstance(error, LimitError) else DamagedError
             reply = (False, kind(str(error) or type(error).__name__))
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        faulthandler.cancel_dump_traceback_later()
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, 0)
         pickle.dump(reply, replies)
         replies.flush()
+
+
+def _limit(seconds: int, memory: int) -> None:
+    """Only Linux holds a process to a size."""
+    faulthandler.dump_traceback_later(seconds * _PATIENCE, exit=True)
+    if sys.platform != "win32":
+        import resource
+
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        resource.setrlimit(resource.RLIMIT_AS, (memory if hard < 0 else min(memory, hard), hard))

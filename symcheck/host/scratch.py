@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -11,14 +12,15 @@ from typing import NoReturn
 
 from symcheck.errors import InputError
 
-_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+_ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
 def scratch_folder() -> Iterator[str]:
-    with _unwinding_on_signals():
+    """In this machine's spelling."""
+    with unwinding_on_signals():
         try:
-            folder = tempfile.TemporaryDirectory(prefix="symcheck-")
+            folder = tempfile.TemporaryDirectory(prefix="symcheck-", ignore_cleanup_errors=True)
         except OSError as error:
             raise InputError(f"cannot make a temporary folder: {error.strerror}") from None
         with folder as path:
@@ -28,7 +30,7 @@ def scratch_folder() -> Iterator[str]:
 def copy_into_place(source: str, destination: str, *, like: str) -> None:
     """All at once, and as a new file: hard links to the old one keep its bytes."""
     beside = os.path.dirname(destination) or "."
-    with _unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".", dir=beside) as folder:
+    with unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".", dir=beside) as folder:
         with open(source, "rb") as old, open(f"{folder}/new", "wb") as new:
             shutil.copyfileobj(old, new)
             new.flush()
@@ -38,7 +40,7 @@ def copy_into_place(source: str, destination: str, *, like: str) -> None:
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
+def unwinding_on_signals() -> Iterator[None]:
     """By default these end the process on the spot. A caller's own handlers are left alone."""
     is_main = threading.current_thread() is threading.main_thread()
     taken = [n for n in _ENDINGS if is_main and signal.getsignal(n) is signal.SIG_DFL]

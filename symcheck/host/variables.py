@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
+_OF_LOADERS = ("LD_", "DYLD_")
+
 
 def for_child(variables: Mapping[str, str], is_kept: Callable[[str], bool]) -> dict[str, str]:
     """The loader's variables are set for the file under check, and could pull it into the child.
 
     A Python that is linked to a shared library may need some folders, which `is_kept` picks.
     """
-    plain = {name: value for name, value in variables.items() if not name.startswith("LD_")}
+    plain = {name: value for name, value in variables.items() if not name.startswith(_OF_LOADERS)}
     kept = ":".join(filter(is_kept, variables.get("LD_LIBRARY_PATH", "").split(":")))
     return plain | {"LD_LIBRARY_PATH": kept} if kept else plain

@@ -5,13 +5,14 @@ import os
 import pickle
 import select
 import signal
-import threading
+import sys
 from bisect import bisect
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import IO, NamedTuple, NoReturn, TypeVar
 
 from symcheck.errors import InputError
+from symcheck.host.files import FileTree
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -29,11 +30,21 @@ class Lost(NamedTuple):
 
 
 def cores() -> int:
-    return min(len(os.sched_getaffinity(0)), _MAX_WORKERS)
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(usable, _MAX_WORKERS)
+
+
+def lock_against_workers(file: IO[bytes]) -> None:
+    """Until the file is closed."""
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def worker_count(jobs: int | None, items: int) -> int:
-    if threading.active_count() > 1:  # a fork would inherit locks that other threads hold
+    """Only Linux forks safely, and only while no other thread, of any language, may hold a lock."""
+    if sys.platform != "linux" or len(FileTree("/").names("/proc/self/task")) != 1:
         return 1
     return max(1, min(jobs, items) if jobs else min(cores(), items // _ITEMS_FOR_EACH_WORKER))
 
@@ -72,7 +83,7 @@ def _forked(
             while pending and len(pool) < workers:
                 pool.append(_Worker(function, pool))
                 pool[-1].give(pending.pop(len(pending) * (len(pool) - 1) // workers))
-            for worker in select.select(pool, [], [])[0]:
+            for worker in _with_replies(pool):
                 index = worker.index
                 try:
                     answer = pickle.load(worker.replies)
@@ -89,6 +100,15 @@ def _forked(
     finally:
         for worker in pool:
             worker.stop()
+
+
+def _with_replies(pool: "list[_Worker]") -> "list[_Worker]":
+    """select() takes no descriptor above 1,023."""
+    poll = select.poll()
+    for worker in pool:
+        poll.register(worker, select.POLLIN)
+    ready = dict(poll.poll())
+    return [worker for worker in pool if worker.fileno() in ready]
 
 
 def _next_after(index: int, pending: list[int]) -> int:

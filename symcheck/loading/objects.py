@@ -1,6 +1,6 @@
 """The nodes and edges of a load graph."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Route(NamedTuple):
     beats_variable: bool = False  # whether it is tried before the variable's folders
 
     def __str__(self) -> str:
-        return f"{self.way} of {os.path.basename(self.owner)}" if self.owner else self.way
+        return f"{self.way} of {posixpath.basename(self.owner)}" if self.owner else self.way
 
 
 BY_PATH = Route("path", Source.PATH)
@@ -74,7 +74,7 @@ class Loaded:
 
     @property
     def file_name(self) -> str:
-        return os.path.basename(self.path)
+        return posixpath.basename(self.path)
 
     @property
     def identity(self) -> Identity:

@@ -2,7 +2,9 @@
 
 from symcheck.logs.kinds import Dialect
 from symcheck.logs.kinds import ErrorKind as Kind
+from symcheck.logs.macos_phrases import MACOS_PHRASES
 from symcheck.logs.phrases import Phrase
+from symcheck.logs.windows_phrases import WINDOWS_PHRASES
 
 _VERSION = r"(?:, version |@@?)(?P<version>[\w.+-]{1,100}+)"
 
@@ -13,14 +15,6 @@ def _about_file(kind: Kind, keyword: str, pattern: str | None = None) -> Phrase:
 
 def _musl(kind: Kind, keyword: str, pattern: str) -> Phrase:
     return Phrase(kind, keyword, pattern, Dialect.MUSL)
-
-
-def _macos(kind: Kind, keyword: str, pattern: str, then: str | None = None) -> Phrase:
-    return Phrase(kind, keyword, pattern, Dialect.MACOS, then=then)
-
-
-def _windows(kind: Kind, keyword: str, pattern: str, then: str | None = None) -> Phrase:
-    return Phrase(kind, keyword, pattern, Dialect.WINDOWS, then=then)
 
 
 _LINKER = (
@@ -35,17 +29,6 @@ _LINKER = (
         "undefined symbol",
         r"\b(?:lld|ld|mold): error: undefined symbol: (?P<name>)",
     ),
-    _macos(
-        Kind.UNDEFINED_REFERENCE,
-        "referenced from",
-        r'"(?P<name>)(?=[^"\n]{1,1000}+", referenced from)',
-        then=r'", referenced from:',
-    ),
-    _windows(
-        Kind.UNDEFINED_REFERENCE,
-        "unresolved external",
-        r'unresolved external symbol (?:"(?P<symbol>[^"\n]{1,1000}+)"|(?:__imp_)?(?P<name>))',
-    ),
     Phrase(
         Kind.LINK_LIBRARY_NOT_FOUND, "find -l", r"(?:cannot|unable to) find -l(?P<library>:?<file>)"
     ),
@@ -53,9 +36,6 @@ _LINKER = (
         Kind.LINK_LIBRARY_NOT_FOUND,
         "find library -l",
         r"unable to find library -l(?P<library>:?<file>)",
-    ),
-    _macos(
-        Kind.LINK_LIBRARY_NOT_FOUND, "found for -l", r"library not found for -l(?P<library><file>)"
     ),
 )
 
@@ -213,97 +193,6 @@ _MUSL = (
     ),
 )
 
-_UUID = r"(?:<[^<>\n]{1,40}+> )?"
-_DLOPEN = r"dlopen\((?P<path>[^,\n]{1,1000}+), \w++\): "
-_REFERENCED = (
-    rf"(?: Referenced from: {_UUID}<q>(?P<required_by><file>)<q>(?: \(which[^()]{{0,80}}+\))?)?"
-)
-_OTHER_ARCHITECTURE = (
-    r"(?:incompatible architecture(?: \(have \(?<q>(?P<found>[\w,]++)<q>\)?,"
-    r" need \(?<q>(?P<version>\w++)<q>\)?\)?)?|mach-o, but wrong architecture"
-    r"|no matching architecture in universal wrapper|not a mach-o file|unknown file type)"
-)
-# dyld lists every file that it tried. The list ends where another message starts.
-_TRIED = r"(?:(?!dlopen\(|Error:)[\s\S]){0,3000}?"
-_MACOS = (
-    _macos(
-        Kind.WRONG_ARCHITECTURE,
-        "Library not loaded",
-        r"(?:dlopen\([^,\n]{1,1000}+, \w++\): )?Library not loaded: <q>(?P<path><file>)<q>"
-        + (_REFERENCED + _TRIED + _OTHER_ARCHITECTURE),
-    ),
-    _macos(Kind.UNDEFINED_SYMBOL, "missing symbol called", r"missing symbol called"),
-    _macos(Kind.WRONG_ARCHITECTURE, "dlopen(", _DLOPEN + _TRIED + _OTHER_ARCHITECTURE),
-    _macos(Kind.WRONG_ARCHITECTURE, "mach-o", r"mach-o file, but is an " + _OTHER_ARCHITECTURE),
-    _macos(Kind.LOAD_REFUSED, "dlopen(", _DLOPEN + _TRIED + r"code signature[^\n)]{0,200}+"),
-    _macos(
-        Kind.UNDEFINED_SYMBOL,
-        "symbol not found",
-        rf"(?:{_DLOPEN})?(?:Symbol not found: ?|symbol not found(?: in flat namespace|:) )"
-        r"\(?<q>(?P<name>)",
-        then=rf"<q>\)?{_REFERENCED}(?: Expected in: {_UUID}"
-        r"(?:flat namespace|dynamic lookup|(?P<library><file>)))?",
-    ),
-    _macos(
-        Kind.LIBRARY_NOT_FOUND,
-        "Library not loaded",
-        rf"(?:{_DLOPEN})?Library not loaded: <q>(?P<library><file>)<q>{_REFERENCED}",
-    ),
-    _macos(
-        Kind.LIBRARY_NOT_FOUND,
-        "dlopen(",
-        r"dlopen\((?P<library>[^,\n]{1,1000}+), \w++\): "
-        r"(?:image not found|tried: '[^'\n]{1,1000}+' \(no such file[^()]{0,40}+\))",
-    ),
-)
-
-_DLL_LOAD = r"DLL load failed(?: while importing (?P<module>[\w.]++))?(?: with error code -?\d++)?"
-_ERROR_LOADING = (
-    r'(?:[^\n"]{0,200}?\s{0,4}Error loading <q>(?P<path><dll>)<q>(?: or one of its dependencies)?)?'
-)
-_NO_MODULE = (
-    r"(?:The specified module could not be found|找不到指定的模[块組]|지정된 모듈"
-    r"|Das angegebene Modul|Le module sp|No se puede encontrar el m|\w{2} найден указанный модуль"
-    r"|指定されたモジュール|N.o foi poss.vel encontrar o m|Impossibile trovare il modulo)"
-)
-_NO_PROCEDURE = (
-    r"(?:The specified procedure could not be found|找不到指定的程序|지정된 프로시저"
-    r"|Die angegebene Prozedur|La proc.dure sp|No se encontr. el proc"
-    r"|\w{2} найдена указанная процедура"
-    r"|指定されたプロシージャ|N.o foi poss.vel encontrar o proc|Impossibile trovare la procedura)"
-)
-_WINDOWS = (
-    _windows(Kind.WINDOWS_MODULE_NOT_FOUND, "DLL load failed", rf"{_DLL_LOAD}: {_NO_MODULE}"),
-    _windows(Kind.WINDOWS_PROCEDURE_NOT_FOUND, "DLL load failed", rf"{_DLL_LOAD}: {_NO_PROCEDURE}"),
-    _windows(Kind.WRONG_ARCHITECTURE, "DLL load failed", rf"{_DLL_LOAD}: %1<rest>"),
-    _windows(Kind.WINDOWS_LOAD_FAILED, "DLL load failed", rf"{_DLL_LOAD}(?::[^\n.]{{0,200}}+)?"),
-    *(
-        _windows(kind, "Error ]", rf"\[(?:Win)?Error {codes}\](?: {meaning})?{_ERROR_LOADING}")
-        for kind, codes, meaning in (
-            (Kind.WINDOWS_MODULE_NOT_FOUND, "126", _NO_MODULE),
-            (Kind.WINDOWS_PROCEDURE_NOT_FOUND, "127", _NO_PROCEDURE),
-            (Kind.WRONG_ARCHITECTURE, "193", r"%1 is not a valid Win32 application"),
-            (Kind.WINDOWS_LOAD_FAILED, "(?:182|1114)", r"[^\n.]{0,200}+"),
-        )
-    ),
-    _windows(
-        Kind.WINDOWS_MODULE_NOT_FOUND,
-        "Could not find module",
-        r"Could not find module <q>(?P<path><dll>)<q>(?: \(or one of its dependencies\))?",
-    ),
-    _windows(
-        Kind.WINDOWS_MODULE_NOT_FOUND,
-        "cannot proceed because",
-        r"code execution cannot proceed because (?P<library><dll>) was not found",
-    ),
-    _windows(
-        Kind.WINDOWS_PROCEDURE_NOT_FOUND,
-        "procedure entry point",
-        r"procedure entry point (?P<symbol>\S{1,1000}+) could not be located"
-        r"(?: in the dynamic link library (?P<path><dll>))?",
-    ),
-)
-
 _ANDROID = (
     Phrase(
         Kind.UNDEFINED_SYMBOL,
@@ -317,4 +206,4 @@ _ANDROID = (
     ),
 )
 
-SYSTEM_PHRASES = (*_LINKER, *_GLIBC, *_MUSL, *_ANDROID, *_MACOS, *_WINDOWS)
+SYSTEM_PHRASES = (*_LINKER, *_GLIBC, *_MUSL, *_ANDROID, *MACOS_PHRASES, *WINDOWS_PHRASES)

@@ -1,10 +1,10 @@
 """Findings one at a time, each with the file to pin it on, as CI services want them."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from symcheck.host import disk
 from symcheck.report import Report
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import detailed_report
@@ -36,8 +36,8 @@ def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
 
 def place_of(path: str) -> tuple[str, str]:
     wheel, suffix, member = path.partition(".whl/")
-    if not suffix or os.path.isdir(f"{wheel}.whl"):
+    if not suffix or disk.isdir(f"{wheel}.whl"):
         file, member = path, ""
     else:
         file = f"{wheel}.whl"
-    return os.path.abspath(file).removeprefix(f"{os.getcwd().rstrip('/')}/"), member
+    return disk.abspath(file).removeprefix(f"{disk.getcwd().rstrip('/')}/"), member

@@ -1,6 +1,6 @@
 """A load graph as a tree for the terminal, and the chains that pull a library in."""
 
-import os
+import posixpath
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
@@ -59,7 +59,7 @@ def _named(graph: Graph, library: str) -> list[str]:
     names = {node: facts["name"] for node, facts in graph.nodes(data=True)}
     stems = (library, f"lib{library}")
     tests = (
-        lambda node: library in (node, names[node], os.path.basename(node)),
+        lambda node: library in (node, names[node], posixpath.basename(node)),
         lambda node: names[node].startswith(tuple(s + end for s in stems for end in ".-")),
     )
     for test in tests:

@@ -1,6 +1,6 @@
 """Inventories as text. What a wheel or file does not have is left out."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from symcheck.report.inventory import Inventory
@@ -40,7 +40,7 @@ def _facts(inventory: Inventory, verbose: bool) -> Iterator[tuple[str, Sequence[
     largest = sorted(inventory.bundled.items(), key=lambda item: -item[1])
     yield (
         "bundles",
-        first([f"{os.path.basename(n)} ({size_in_words(size)})" for n, size in largest]),
+        first([f"{posixpath.basename(n)} ({size_in_words(size)})" for n, size in largest]),
     )
     promised = [name for name in inventory.outside if name not in inventory.unpromised]
     yield "system", [", ".join(promised)] if promised else []

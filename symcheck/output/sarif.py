@@ -1,6 +1,7 @@
 """SARIF 2.1.0, for code scanning services and editors."""
 
 import os
+import posixpath
 from typing import Any
 from urllib.parse import quote
 
@@ -62,7 +63,7 @@ def _result(annotation: Annotation, codes: list[str], source: str) -> dict[str, 
 
 
 def _location(file: str, member: str) -> dict[str, Any]:
-    uri = ("file://" if os.path.isabs(file) else "") + quote(os.fsencode(file))
+    uri = ("file://" if posixpath.isabs(file) else "") + quote(os.fsencode(file))
     # A binary has no lines, but GitHub asks for one.
     physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}
     inside = [{"fullyQualifiedName": printable(member), "kind": "module"}]

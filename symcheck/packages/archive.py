@@ -1,6 +1,5 @@
 """A zip file from a stranger. Its members are inflated in pieces, under names of our own."""
 
-import fcntl
 import io
 import os
 import stat
@@ -12,6 +11,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from symcheck.errors import InputError
+from symcheck.host.paths import native
+from symcheck.host.workers import lock_against_workers
 
 if TYPE_CHECKING:
     import zlib
@@ -58,19 +59,12 @@ class Archive:
         """`content` is the file that holds its bytes, if that is not `path`."""
         self.path, self._folder = path, folder
         self._inflated: dict[int, str] = {}
-        self._stop = threading.Event()
+        self._stop, self._source = threading.Event(), native(content or path)
         with self._reporting():
-            if not stat.S_ISREG(os.stat(content or path).st_mode):  # a FIFO would block
+            if not stat.S_ISREG(os.stat(self._source).st_mode):  # a FIFO would block
                 raise _RefusedError("it is not a regular file")
-            self._file = _BoundedFile(content or path)
-            try:
-                self.members = self._list()
-            except BaseException:
-                self.close()
-                raise
-
-    def close(self) -> None:
-        self._file.close()
+            with _BoundedFile(self._source) as file:
+                self.members = self._list(file)
 
     def read(self, member: Member, limit: int) -> bytes:
         """The start of a member."""
@@ -87,7 +81,7 @@ class Archive:
         if member.header_offset not in self._inflated:
             path = f"{self._folder}/{member.header_offset}"
             with self._reporting(member), open(path, "ab") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
+                lock_against_workers(file)
                 if os.fstat(file.fileno()).st_size != member.file_size:
                     self._fill(file, member)
             self._inflated[member.header_offset] = path
@@ -131,14 +125,15 @@ class Archive:
             file.truncate(0)
             raise
 
-    def _list(self) -> list[Member]:
+    def _list(self, file: _BoundedFile) -> list[Member]:
         try:
-            members = zipfile.ZipFile(self._file).infolist()
+            members = zipfile.ZipFile(file).infolist()
         except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
-            is_zip = os.pread(self._file.fileno(), 2, 0) == b"PK"
+            file.seek(0)
+            is_zip = file.read(2) == b"PK"
             fault = "it is truncated or damaged" if is_zip else "it is not a zip file"
             raise _RefusedError(fault) from None
-        size = os.fstat(self._file.fileno()).st_size
+        size = os.fstat(file.fileno()).st_size
         total = sum(member.file_size for member in members)
         if total > MAX_SIZE:
             raise _RefusedError(f"it inflates to more than the limit of {MAX_SIZE >> 30} GiB")
@@ -168,14 +163,15 @@ class Archive:
             raise _RefusedError("is damaged")
 
     def _stored(self, member: Member, most: int) -> Iterator[bytes]:
-        descriptor, start = self._file.fileno(), member.header_offset
-        signature, *lengths = _LOCAL_HEADER.unpack(os.pread(descriptor, _LOCAL_HEADER.size, start))
-        if signature != b"PK\3\4":
-            raise _RefusedError("is damaged")
-        start += _LOCAL_HEADER.size + sum(lengths)
-        end = start + member.compress_size
-        for offset in range(start, end, most):
-            yield os.pread(descriptor, min(most, end - offset), offset)
+        """From a descriptor of its own, since threads and workers read side by side."""
+        with open(self._source, "rb", buffering=0) as file:
+            file.seek(member.header_offset)
+            signature, *lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+            if signature != b"PK\3\4":
+                raise _RefusedError("is damaged")
+            file.seek(sum(lengths), os.SEEK_CUR)
+            for left in range(member.compress_size, 0, -most):
+                yield file.read(min(most, left))
 
     @contextmanager
     def _reporting(self, member: Member | None = None) -> Iterator[None]:

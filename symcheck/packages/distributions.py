@@ -1,6 +1,6 @@
 """What is installed, by pip or conda, and who owns which library."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Distribution:
     def libraries(self) -> tuple[str, ...]:
         """The shared objects among its files."""
         if text := self.tree.read_text(f"{self.record}/RECORD"):
-            base = os.path.dirname(self.record)
+            base = posixpath.dirname(self.record)
             lines = filter(may_name_library, text.splitlines())
             names = [line.rsplit(",", 2)[0].strip('"') for line in lines]
         else:
@@ -75,7 +75,7 @@ class CondaPackage(Distribution):
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
-        prefix = os.path.dirname(os.path.dirname(self.record))
+        prefix = posixpath.dirname(posixpath.dirname(self.record))
         return _library_paths(prefix, self._strings("files"))
 
     @property
@@ -106,7 +106,7 @@ class CondaPackage(Distribution):
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
     libraries = (name for name in names if is_library_name(name))
     usable = filterfalse(re.compile(_NO_PATH).search, libraries)
-    return tuple(os.path.normpath(os.path.join(base, name)) for name in usable)
+    return tuple(posixpath.normpath(posixpath.join(base, name)) for name in usable)
 
 
 class Installed:
@@ -125,11 +125,11 @@ class Installed:
     def owners(self, path: str) -> Sequence[Distribution]:
         """Those that list this library among their files."""
         listed = self._by_file_name.get(name_asked_for(path), {})
-        folder = self._real_folder(os.path.dirname(path)) if listed else ""
+        folder = self._real_folder(posixpath.dirname(path)) if listed else ""
         return [
             owner
             for library, owners in listed.items()
-            if self._real_folder(os.path.dirname(library)) == folder
+            if self._real_folder(posixpath.dirname(library)) == folder
             for owner in owners
         ]
 
@@ -179,5 +179,5 @@ class Installed:
 
     def _conda_packages(self) -> Iterator[Distribution]:
         for record in self._tree.glob(self._prefix, "conda-meta/*-*-*.json"):
-            name, version, _build = os.path.basename(record).rsplit("-", 2)
+            name, version, _build = posixpath.basename(record).rsplit("-", 2)
             yield CondaPackage(name, version, record, self._tree)

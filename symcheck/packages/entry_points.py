@@ -1,6 +1,6 @@
 """The functions through which Python enters an extension module."""
 
-import os
+import posixpath
 
 from symcheck.formats.image import Image
 
@@ -10,8 +10,12 @@ _MAX_NAME = 200
 
 def module_name(path: str) -> str:
     """For an `__init__` file, the path has to include its package's folder."""
-    name = os.path.basename(path).partition(".")[0]
-    return os.path.basename(os.path.dirname(os.path.normpath(path))) if name == "__init__" else name
+    name = posixpath.basename(path).partition(".")[0]
+    return (
+        posixpath.basename(posixpath.dirname(posixpath.normpath(path)))
+        if name == "__init__"
+        else name
+    )
 
 
 def expected_entries(name: str, python: tuple[int, ...]) -> list[str]:

@@ -1,7 +1,7 @@
 """Where an installed distribution came from, by what its installer has recorded."""
 
 import json
-import os
+import posixpath
 import re
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
 
 def origin_of(tree: FileTree, record: str, name: str, version: str) -> Origin:
     """`record` is its .dist-info or .egg-info."""
-    site, folder = os.path.split(record)
+    site, folder = posixpath.split(record)
     if folder in tree.laid_in(site):  # a wheel that is being checked
         return Origin("build")
     installer = tree.read_text(f"{record}/INSTALLER").strip()
@@ -75,7 +75,7 @@ def _direct(recorded: Any, name: str) -> Origin:
     if "vcs_info" in recorded:
         url = recorded["vcs_info"]["vcs"] + "+" + url + "@" + recorded["vcs_info"]["commit_id"]
     elif parts.scheme == "file" and "dir_info" in recorded:
-        folder = os.path.normpath(f"/{path.lstrip('/')}/{inner}")
+        folder = posixpath.normpath(f"/{path.lstrip('/')}/{inner}")
         return Origin(kind, folder, recorded["dir_info"].get("editable") is True)
     elif parts.scheme == "file" and not inner:
         return Origin(kind, f"/{path.lstrip('/')}")

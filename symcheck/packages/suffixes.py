@@ -1,6 +1,6 @@
 """What the name of an extension module's file tells."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class CPythonSuffix(NamedTuple):
 
 def suffix_of(path: str) -> str:
     """From the first dot of its name on, which is what the import system has to know."""
-    name = os.path.basename(path)
+    name = posixpath.basename(path)
     return name[len(name.partition(".")[0]) :]
 
 

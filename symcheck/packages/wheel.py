@@ -3,12 +3,11 @@
 https://packaging.python.org/en/latest/specifications/binary-distribution-format/
 """
 
-import os
+import posixpath
 import re
 import sys
 from collections import Counter
 from functools import cached_property
-from typing import Self
 
 from symcheck.errors import InputError
 from symcheck.formats.kinds import Format, starts_as
@@ -39,24 +38,14 @@ class Wheel:
 
     def __init__(self, path: str, folder: str, content: str = "") -> None:
         self.path, self.archive = path, Archive(path, folder, content)
-        try:
-            parts = _FILE_NAME.fullmatch(os.path.basename(path))
-            if parts is None:
-                raise self._error("its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl")
-            self.name, self.version = canonical_name(parts["name"]), parts["version"]
-            self.tags = Tags.parse(parts["tags"])
-            # Of two members with one name, an installer leaves the later.
-            self.members = {self._tidy(member.filename): member for member in self.archive.members}
-            self.info_folder = self._find_info_folder()
-        except BaseException:
-            self.archive.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.archive.close()
+        parts = _FILE_NAME.fullmatch(posixpath.basename(path))
+        if parts is None:
+            raise self._error("its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl")
+        self.name, self.version = canonical_name(parts["name"]), parts["version"]
+        self.tags = Tags.parse(parts["tags"])
+        # Of two members with one name, an installer leaves the later.
+        self.members = {self._tidy(member.filename): member for member in self.archive.members}
+        self.info_folder = self._find_info_folder()
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -69,7 +58,7 @@ class Wheel:
             name: member
             for name, member in sorted(self.members.items())
             if not name.endswith(_NEVER_BINARY)
-            if is_library_name(os.path.basename(name), kind) or self._is_binary(member, kind)
+            if is_library_name(posixpath.basename(name), kind) or self._is_binary(member, kind)
         }
 
     @cached_property
@@ -98,11 +87,11 @@ class Wheel:
 
         Those are for freezing applications, and are not loaded from where they are installed.
         """
-        return os.path.dirname(name) in self._cargo_folders
+        return posixpath.dirname(name) in self._cargo_folders
 
     @cached_property
     def _cargo_folders(self) -> set[str]:
-        parts = map(os.path.split, self.binaries)
+        parts = map(posixpath.split, self.binaries)
         standard = sys.stdlib_module_names
         copies = Counter(top for top, name in parts if name.partition(".")[0] in standard)
         many = (top for top, number in copies.items() if top and number >= _FEWEST_COPIES)
@@ -114,7 +103,7 @@ class Wheel:
             return f"{site}/{name}"
         kind, _, rest = rest.partition("/")
         if kind in _UNDER_PREFIX:
-            return os.path.join(prefix, _UNDER_PREFIX[kind], rest)
+            return posixpath.join(prefix, _UNDER_PREFIX[kind], rest)
         return f"{site}/{rest}"
 
     def _fields(self, file: str, key: str) -> list[str]:
@@ -133,14 +122,14 @@ class Wheel:
         parts = name.split("/")
         if not parts[0] or ".." in parts:
             raise self._error(f"its member `{name}` would be installed outside the environment")
-        return os.path.normpath(name) if "" in parts or "." in parts else name
+        return posixpath.normpath(name) if "" in parts or "." in parts else name
 
     def _find_info_folder(self) -> str:
         found = [n for n in self.members if n.endswith(".dist-info/METADATA") and n.count("/") == 1]
         if len(found) != 1:
             amount = "more than one" if found else "no"
             raise self._error(f"it has {amount} .dist-info/METADATA")
-        folder = os.path.dirname(found[0])
+        folder = posixpath.dirname(found[0])
         if not canonical_name(folder).startswith(f"{self.name}-"):
             raise self._error(f"its metadata, in `{folder}`, is another project's")
         return folder

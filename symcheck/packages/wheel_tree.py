@@ -2,11 +2,14 @@
 
 import errno
 import os
+import posixpath
 import stat
 from collections.abc import Iterator
 
 from symcheck.formats.names import is_library_name
+from symcheck.host import disk
 from symcheck.host.files import MAX_TEXT, FileTree
+from symcheck.host.paths import native, ours
 from symcheck.packages.archive import Member
 from symcheck.packages.wheel import Wheel
 
@@ -31,7 +34,7 @@ class WheelTree(FileTree):
             self._files[path] = wheel, member
             self._enter(path)
             if is_library_name(name):
-                libraries.append(f"{os.path.relpath(path, site)},,\n")
+                libraries.append(f"{disk.relpath(path, site)},,\n")
         # An installer writes RECORD anew, with the places that the files went to.
         record = f"{site}/{wheel.info_folder}/RECORD"
         self._records[record] = os.fsencode("".join(libraries))
@@ -45,22 +48,25 @@ class WheelTree(FileTree):
         """Where a real process finds that path, once `copy_out` has run."""
         real = self.real_path(path)
         is_copied = self._copy and f"{real}/".startswith(f"{self._copy[1]}/")
-        return self._copy[0] + real if self._copy and is_copied else self.absolute(path)
+        if self._copy and is_copied:
+            real = self._copy[0] + real.removeprefix(self._copy[1])
+        return real if is_copied else self.absolute(path)
 
     def copy_out(self, top: str, scratch: str) -> None:
         """Lays a folder out on disk: the wheels' files by their names, and links to the rest."""
-        self._copy, pending = (scratch, top.rstrip("/")), [top]
+        self._copy, pending = (ours(scratch), top.rstrip("/")), [top]
         for folder in pending:  # it grows as we go
-            os.makedirs(scratch + folder, exist_ok=True)
+            copy = scratch + folder.removeprefix(self._copy[1])
+            os.makedirs(copy, exist_ok=True)
             laid = self.laid_in(folder)
             for name in self.names(folder):
-                path = os.path.join(folder, name)
+                path = posixpath.join(folder, name)
                 if name not in laid:
-                    os.symlink(path, scratch + path)
+                    os.symlink(native(path), f"{copy}/{name}", self.is_dir(path))
                 elif self.is_dir(path):
                     pending.append(path)
                 else:
-                    os.link(self.locate(path), scratch + path)
+                    os.link(self.locate(path), f"{copy}/{name}")
 
     def locate(self, path: str) -> str:
         real = self._resolve(path)
@@ -111,8 +117,8 @@ class WheelTree(FileTree):
             folders = sorted((*folders, *(n for n in own if start + n not in self._files)))
             files = sorted((*files, *(n for n in own if start + n in self._files)))
             yield parent, folders, files
-            inner = ((os.path.join(parent, name), start + name) for name in reversed(folders))
-            pending += [(path, place) for path, place in inner if not os.path.islink(place)]
+            inner = ((posixpath.join(parent, name), start + name) for name in reversed(folders))
+            pending += [(path, place) for path, place in inner if not disk.islink(place)]
 
     def _mode(self, path: str) -> int:
         try:
@@ -125,7 +131,7 @@ class WheelTree(FileTree):
 
     def _enter(self, path: str) -> None:
         while path != "/":
-            path, name = os.path.split(path)
+            path, name = posixpath.split(path)
             is_known = path in self._folders
             self._folders.setdefault(path, set()).add(name)
             if is_known:
@@ -151,7 +157,7 @@ class WheelTree(FileTree):
     def _step(self, folder: str | None, name: str) -> str | None:
         """From a real folder to what one name in it leads to."""
         if folder is None or name in ("", ".", ".."):
-            return folder and (os.path.dirname(folder) if name == ".." else folder)
+            return folder and (posixpath.dirname(folder) if name == ".." else folder)
         path = f"{folder.rstrip('/')}/{name}"
         if path in self._files or path in self._folders:
             return path

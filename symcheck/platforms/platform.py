@@ -1,6 +1,6 @@
 """What symcheck has to know of an operating system. Each system's package fills these in."""
 
-import os
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -92,14 +92,14 @@ class SystemLibraries(NamedTuple):
     redistributable: str = "(?!)"  # a compiler's runtime, which a clean system lacks
 
     def is_runtime(self, path: str) -> bool:
-        return bool(re.match(self.runtime, os.path.basename(path)))
+        return bool(re.match(self.runtime, posixpath.basename(path)))
 
     def is_python(self, name: str) -> bool:
-        return bool(re.match(self.python, os.path.basename(name)))
+        return bool(re.match(self.python, posixpath.basename(name)))
 
     def python_in(self, name: str) -> tuple[str, str] | None:
         """The version, as `3.12`, and the ABI flags, if it is the library of one Python."""
-        named = re.match(self.python, os.path.basename(name))
+        named = re.match(self.python, posixpath.basename(name))
         version = re.fullmatch(r"(\d)\.?(\d+)", named[1]) if named else None
         return (f"{version[1]}.{version[2]}", named[2]) if named and version else None
 

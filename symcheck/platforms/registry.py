@@ -29,13 +29,13 @@ def platform_of(tree: FileTree, program: Header, machine: Machine) -> tuple[Plat
 
 
 def platform_named(name: str) -> Platform:
-    """By its C library or its wheels' family. Plain `linux`, or any other name, is glibc's."""
+    """By its C library, its wheels' family or its logs' dialect. Any other name is glibc's."""
     # Imported late, as most checks are of Linux files.
-    if name == "win":
+    if name in ("win", "windows"):
         from symcheck.platforms.windows.platform import WINDOWS
 
         return WINDOWS
-    if name == "macosx":
+    if name in ("macosx", "macos"):
         from symcheck.platforms.macos.platform import MACOS
 
         return MACOS

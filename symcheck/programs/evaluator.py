@@ -1,7 +1,7 @@
 """Follows a program from its first statement, as far as it can be known without running it."""
 
 import ast
-import os
+import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -93,7 +93,7 @@ class Evaluator(Objects):
         main = self.imports.modules["__main__"] = Module("__main__", path, Origin.OWN)
         main.is_open = is_notebook(path)  # IPython has names of its own
         if is_notebook(path):
-            self._facts["cwd"] = os.path.dirname(path)
+            self._facts["cwd"] = posixpath.dirname(path)
             self.imports.path.insert(1, "")  # IPython's, which follows `%cd`
         else:
             main.names |= {"__file__": path, "__package__": None}

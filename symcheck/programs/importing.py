@@ -1,6 +1,6 @@
 """What `importlib` and its kin do, and the functions that tell where a package lies."""
 
-import os
+import posixpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -162,7 +162,7 @@ class Importing:
     def _folder_of(self, package: Value) -> Value:
         module = package if isinstance(package, Module) else self._import_module(package)
         path = module.path if isinstance(module, Module) else ""
-        return PurePosixPath(os.path.dirname(path)) if path else UNKNOWN
+        return PurePosixPath(posixpath.dirname(path)) if path else UNKNOWN
 
     def _resource(self, package: Value, name: Value) -> Value:
         folder = self._folder_of(package)
@@ -183,7 +183,7 @@ class Importing:
         if not isinstance(path, list) or not isinstance(name, str):
             return UNKNOWN
         tops = (top for top in self._imports.path if isinstance(top, str))
-        parts = (self._files.absolute(os.path.join(top, *name.split("."))) for top in tops)
+        parts = (self._files.absolute(posixpath.join(top, *name.split("."))) for top in tops)
         return [*path, *filter(self._sources.target.tree.is_dir, parts)]
 
     def _add_site(self, folder: Value, *_: Value) -> None:

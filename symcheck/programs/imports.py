@@ -1,6 +1,6 @@
 """The import system: finds each module, and has it executed or opened."""
 
-import os
+import posixpath
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -197,7 +197,7 @@ class Imports:
             origin = self._sources.origin(place.path or "") if place else Origin.STANDARD
             return Module(name, origin=origin)
         loads = self._outside.last_loads(name)
-        if loads and (not place or loads[-1].name.startswith(os.path.dirname(place.path or ""))):
+        if loads and (not place or loads[-1].name.startswith(posixpath.dirname(place.path or ""))):
             return self._framework(name, place, loads)
         if place:
             return self._start(name, place)
@@ -309,13 +309,13 @@ class Imports:
     def _folders_of(self, package: Module | None) -> tuple[str, ...]:
         folders = package.names.get("__path__") if package else None
         if package and not isinstance(folders, list) and "__path__" in package.names:
-            return (os.path.dirname(package.path),)
+            return (posixpath.dirname(package.path),)
         return self._absolute(folders or [])
 
     def _absolute(self, folders: list[Value]) -> tuple[str, ...]:
         cwd = self._facts["cwd"]
         return tuple(
-            folder if folder.startswith("/") else os.path.join(cwd, folder) if folder else cwd
+            folder if folder.startswith("/") else posixpath.join(cwd, folder) if folder else cwd
             for folder in folders
             if isinstance(folder, str)
         )

@@ -1,6 +1,7 @@
 """What ctypes, cffi and the frameworks' loading functions do."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -112,7 +113,7 @@ class Libraries:
         for variable in ("LIBRARY_PATH", spelling.LIBRARY_VARIABLE):
             value = variables.get(variable)
             for folder in spelling.split_folders(value) if isinstance(value, str) else ():
-                yield self._files.absolute(os.path.join(folder, f"{stem}.so"))
+                yield self._files.absolute(posixpath.join(folder, f"{stem}.so"))
 
     def _start_cffi(self, *_: Value, **__: Value) -> Value:
         self._imports.module("_cffi_backend")
@@ -166,7 +167,7 @@ class Libraries:
         if caller is None or (
             "/" in name and self._files.absolute("") != f"{self._target.tree.cwd}/"
         ):
-            name = os.path.normpath(self._files.absolute(name))
+            name = posixpath.normpath(self._files.absolute(name))
         step = OpenLibrary.with_mode(name, mode, caller)._replace(
             has_operators=has_operators, by_variable=by_variable
         )
@@ -189,7 +190,7 @@ class Libraries:
         libraries = self._shipped_with(control.frame.scope.module.top, path) if stems else []
         for stem in stems:
             named = (
-                p for p in libraries if os.path.basename(p).startswith((f"{stem}.", f"{stem}-"))
+                p for p in libraries if posixpath.basename(p).startswith((f"{stem}.", f"{stem}-"))
             )
             if found := next(named, None):
                 context = control.context._replace(is_certain=False)
@@ -199,10 +200,10 @@ class Libraries:
     def _shipped_with(self, package: str, source: str) -> list[str]:
         tree, folder = self._target.tree, self._sources.finder.find(package) or ""
         if not tree.is_dir(folder):
-            return list(filter(is_library_name, tree.glob(os.path.dirname(source), "*")))
-        tops = (folder, *tree.glob(os.path.dirname(folder), f"{package}*.libs"))
+            return list(filter(is_library_name, tree.glob(posixpath.dirname(source), "*")))
+        tops = (folder, *tree.glob(posixpath.dirname(folder), f"{package}*.libs"))
         return [
-            os.path.join(parent, name)
+            posixpath.join(parent, name)
             for top in tops
             for parent, _, names in tree.walk(top)
             for name in filter(is_library_name, names)

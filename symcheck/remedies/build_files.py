@@ -1,13 +1,14 @@
 """Corrected compiler calls, as a diff for the script or the build file that they came from."""
 
 import difflib
-import os
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.remedies.compiler.arguments import Argument
 from symcheck.remedies.compiler.command import CompilerCommand
@@ -89,7 +90,7 @@ def absent_compilers(tree: FileTree, build: Sequence[str]) -> Iterator[str]:
         for number, line in enumerate(_lines(tree.read_text(path, _MAX_SIZE)), 1):
             named = _COMPILER_PATH.match(line)
             if named and not tree.exists(named[1]):
-                place, name = f"{tree.relative(path)}:{number}", os.path.basename(named[1])
+                place, name = f"{tree.relative(path)}:{number}", posixpath.basename(named[1])
                 yield f"{place} names {named[1]}, which does not exist: write `{name}` there"
 
 
@@ -100,7 +101,7 @@ def _build_files(
     folders = {tree.cwd: None}
     for folder in (correction.old.directory for correction in corrections):
         while folder.startswith(f"{tree.cwd}/"):
-            folders[folder], folder = None, os.path.dirname(folder)
+            folders[folder], folder = None, posixpath.dirname(folder)
     named = [tree.absolute(word) for word in build if word]
     usual = (path for folder in folders for name in _NAMES for path in tree.glob(folder, name))
     starts = {path: tree.read_bytes(path, 400).lower() for path in (*named, *usual)}
@@ -176,7 +177,7 @@ def _difference(correction: Correction) -> tuple[list[Argument], list[Argument]]
 
 def _statement_of(statements: list[_Statement], command: CompilerCommand) -> _Statement | None:
     """The one that is most like the call, if no other is as much so."""
-    name = os.path.basename(command.products[0])
+    name = posixpath.basename(command.products[0])
     ranks = {
         one: (score, name in one.heading)
         for one in statements
@@ -205,7 +206,7 @@ def _is_overridden(old: Argument, rival: Argument | None, command: CompilerComma
     """Whether it may stay, as it must when it comes from a variable that is set elsewhere."""
     flag = old.flags[0]
     is_folder = flag.name in ("-I", "-isystem", "-L")
-    is_gone = is_folder and not os.path.exists(os.path.join(command.directory, flag.value or ""))
+    is_gone = is_folder and not disk.exists(posixpath.join(command.directory, flag.value or ""))
     return is_gone or rival is not None
 
 

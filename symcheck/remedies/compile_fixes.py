@@ -1,6 +1,6 @@
 """The flags that a compiler command lacks or has wrong, told without running it."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -180,11 +180,11 @@ def _wrong_libraries(framework: Framework, command: CompilerCommand) -> list[Fla
 def other_copies(framework: Framework, command: CompilerCommand) -> list[Flag]:
     """Each `-I` and `-L` into a copy that is gone, or that another environment has."""
     target, tree = framework.target, framework.target.tree
-    ours = f"{os.path.dirname(tree.real_path(framework.folder))}/"
+    ours = f"{posixpath.dirname(tree.real_path(framework.folder))}/"
     named = re.compile(rf"/{framework.module}(_core)?(/+(lib/)?include(/.*)?|/+lib)?/*$")
 
     def is_other(folder: str) -> bool:
-        path = os.path.join(command.directory, folder)
+        path = posixpath.join(command.directory, folder)
         if not named.search(path) or tree.real_path(path).startswith(ours):
             return False
         return _is_in_a_package(target, path) or not tree.exists(path)

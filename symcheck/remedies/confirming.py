@@ -17,19 +17,20 @@ def by_python(statements: str, sign: str) -> str:
 
 def by_check(case: LogCase) -> str:
     """Where no simpler command tells."""
-    if not case.is_linux:
-        return by_libraries(case, "shows that it gets the library that it was built against")
-    return f"to settle it, run this where it fails\nsymcheck check {case.word(case.path)}"
+    clues, module = case.clues, case.error.module or ""
+    names = (*clues.scripts[:1], *clues.packages_imported[:1], module if "." in module else "")
+    subject = case.word(case.path) if case.path else case.word(next(iter(names)), "SCRIPT")
+    return f"to settle it, run this where it fails\nsymcheck check {subject}"
 
 
 def by_libraries(case: LogCase, sign: str) -> str:
-    tools = {Dialect.MACOS: "otool -L {}", Dialect.WINDOWS: "dumpbin /dependents {}"}
-    tool = tools.get(case.error.dialect, case.platform.tools.libraries)
-    return by_command(tool.format(case.word(case.path)), sign)
+    if case.error.dialect is Dialect.WINDOWS:  # whose own tools follow no search
+        return by_check(case)
+    return by_command(case.platform.tools.libraries.format(case.word(case.path)), sign)
 
 
 def by_definers(case: LogCase, sign: str) -> str:
-    if not case.is_linux or not case.symbol or case.error.truncated:
+    if not case.symbol or case.error.truncated:
         return by_check(case)
     return by_command(f"symcheck which {case.word(case.symbol, 'SYMBOL')}", sign)
 
@@ -43,8 +44,8 @@ def by_objects(case: LogCase, name: str, sign: str) -> str:
 def by_search(case: LogCase, name: str, sign: str) -> str:
     if case.error.dialect is Dialect.WINDOWS or name.endswith(".dll"):
         if not name or case.error.dialect is not Dialect.WINDOWS:
-            return by_libraries(case, f"names a DLL for which `where /r C:\\` {sign}")
-        return by_command(f"where /r C:\\ {case.word(name, 'NAME')}", sign)
+            return by_check(case)
+        return by_command(f"where.exe /r C:\\ {case.word(name, 'NAME')}", sign)
     pattern = shlex.quote(name) if name and name.isprintable() else "'LIBRARY*'"
     return by_command(f"find / -name {pattern} -not -path '/proc/*' 2>/dev/null", sign)
 

@@ -1,6 +1,6 @@
 """When the wrong copy of a library wins: why it did, and the least drastic way to the right one."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -85,9 +85,9 @@ def _without_variables(case: Case, library: Loaded) -> Iterator[Fix]:
     if library.route.source is Source.VARIABLE:
         variable = spelling.LIBRARY_VARIABLE
         entries = spelling.split_folders(case.attempt.load.before.variables.get(variable, ""))
-        folder = tree.real_path(os.path.dirname(library.path) or ".")
+        folder = tree.real_path(posixpath.dirname(library.path) or ".")
         others = [entry for entry in entries if tree.real_path(entry or ".") != folder]
-        clean = [entry for entry in others if not tree.exists(os.path.join(entry, library.name))]
+        clean = [entry for entry in others if not tree.exists(posixpath.join(entry, library.name))]
         for kept in dict.fromkeys((tuple(others), tuple(clean))):
             yield _setting(case, f"take its folder off {variable}", variable, kept)
 
@@ -97,7 +97,7 @@ def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
     if module := case.attempt.importer_of(library):
         yield from _reordered(case, module)
     for copy in copies:
-        folder = os.path.dirname(copy)
+        folder = posixpath.dirname(copy)
         by_variable = variable_fix(case.platform, [folder])
         if library.parent and library.parent is case.root:
             also = [] if library.route.beats_variable else [by_variable]
@@ -120,7 +120,7 @@ def _reordered(case: Case, module: str) -> Iterator[Fix]:
         statements = "; ".join(f"import {name}" for name in (*others, module))
         change = OrderImports((*others, module), later)
         yield remedy(case.platform, f"import in this order: `{statements}`", change)
-    summary = f"import `{os.path.basename(case.path).partition('.')[0]}` before `{module}`"
+    summary = f"import `{posixpath.basename(case.path).partition('.')[0]}` before `{module}`"
     yield remedy(case.platform, summary, OrderImports(others, (module, *later)))
 
 

@@ -1,6 +1,6 @@
 """The changes that link a file against more libraries."""
 
-import os
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from symcheck.wording import listing
 
 
 def library_flags(case: Case, path: str, image: Image) -> tuple[str, ...]:
-    target, spelling, folder = case.target, case.platform.spelling, os.path.dirname(path)
-    by_own_name = os.path.join(folder, name_of(path, image))
+    target, spelling, folder = case.target, case.platform.spelling, posixpath.dirname(path)
+    by_own_name = posixpath.join(folder, name_of(path, image))
     flag = spelling.library_flag(
         target.tree, by_own_name if target.tree.exists(by_own_name) else path
     )
@@ -38,7 +38,7 @@ def link_changes(
         for (path, image), own in zip(libraries.items(), spelled, strict=True)
     ]
     entries = tuple(
-        search_entry(case, consumer, os.path.dirname(path))
+        search_entry(case, consumer, posixpath.dirname(path))
         for path, image in libraries.items()
         if not is_found(case, consumer, path, image)
     )
@@ -54,7 +54,7 @@ def with_dropped_linked(case: Case, consumer: Loaded, misses: Sequence[Miss], fi
 
 
 def dropped_note(misses: Sequence[Miss]) -> str | None:
-    if names := listing(map(os.path.basename, _dropped(misses))):
+    if names := listing(map(posixpath.basename, _dropped(misses))):
         return (
             f"{names} is not linked either: the linker drops a library in which no symbol matches"
         )

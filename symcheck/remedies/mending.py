@@ -1,6 +1,6 @@
 """Applies the changes of some findings to a compiler command. `fix` and `build` share it."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -51,11 +51,14 @@ def _left_out(target: Target, command: CompilerCommand, sources: list[str]) -> l
     """One that is in the link already has an `#if` around the definition."""
     inputs = link_inputs(target, command.objects, ()) if sources else []
     linked = [*command.sources, *(one.object.source or "" for one in inputs)]
-    names = {os.path.basename(path) for path in linked}
+    names = {posixpath.basename(path) for path in linked}
     # nvcc names an object's source after a temporary file.
-    kernels = {os.path.basename(one.path).partition(".")[0] for one in inputs if one.object.is_cuda}
+    kernels = {
+        posixpath.basename(one.path).partition(".")[0] for one in inputs if one.object.is_cuda
+    }
     return [
         source
         for source in dict.fromkeys(sources)
-        if (name := os.path.basename(source)) not in names and name.partition(".")[0] not in kernels
+        if (name := posixpath.basename(source)) not in names
+        and name.partition(".")[0] not in kernels
     ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from symcheck.host.shell import for_this_shell
 from symcheck.remedies.ranking import fix_for_owner
 from symcheck.remedies.remedy import changes_of
 from symcheck.report import Fix
@@ -29,7 +30,7 @@ def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[Detailed
     choices |= _superseded(target, choices)
     firsts = [install for fixes in choices.values() for install in _installs(fixes[0])]
     fixes = {
-        finding: any_of(*map(_if_forbidden, [_joined(first, firsts), *others]))
+        finding: any_of(*map(_pastable, map(_if_forbidden, [_joined(first, firsts), *others])))
         for finding, (first, *others) in choices.items()
     }
     return tuple(_with(result, fixes) for result in results)
@@ -122,6 +123,10 @@ def _if_forbidden(fix: Fix) -> Fix:
         return fix
     how = f"this Python is externally managed, so put {listing(wanted)} in a virtual environment"
     return replace(fix, summary=f"{fix.summary}; {how}")
+
+
+def _pastable(fix: Fix) -> Fix:
+    return replace(fix, commands=tuple(map(for_this_shell, fix.commands)))
 
 
 def _with(result: DetailedResult, fixes: dict[DetailedFinding, Fix]) -> DetailedResult:

@@ -1,6 +1,6 @@
 """How to build a file again so that the change takes effect."""
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 
@@ -126,7 +126,7 @@ def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]
     target = case.target
     if consumer is None or is_installed(target, consumer.path):
         return ()
-    folder = os.path.dirname(target.tree.absolute(consumer.path))
+    folder = posixpath.dirname(target.tree.absolute(consumer.path))
     cache = target.variables.get("TORCH_EXTENSIONS_DIR")
     in_cache = "/torch_extensions/" in folder or (
         cache and folder.startswith(f"{cache.rstrip('/')}/")

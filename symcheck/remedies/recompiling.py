@@ -1,6 +1,6 @@
 """The commands that compile one input of a link again, or one that the link leaves out."""
 
-import os
+import posixpath
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,6 +8,7 @@ from symcheck.evidence.link_inputs import LinkInput
 from symcheck.frameworks import cuda
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.frameworks.cuda import is_cuda_source
+from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.compile_commands import Unit
@@ -23,7 +24,7 @@ def recompile_commands(
     """The build's own command for it if one of the units is that, else one made from the link's."""
     path, found, source = stale
     in_archive = found.label != path
-    output = os.path.basename(found.label[len(path) + 1 : -1]) if in_archive else path
+    output = posixpath.basename(found.label[len(path) + 1 : -1]) if in_archive else path
     unit = next((unit for unit in units if unit.writes(tree.absolute(output))), None)
     if unit:
         line = rewrite(unit.command, [abi_flag(string_abi)]).shell
@@ -54,12 +55,12 @@ def with_sources(
     Each takes its headers, macros and standard from `model`.
     """
     objects = [flag.path for flag in link.flags if flag.is_object]
-    folder = os.path.dirname(next(iter(objects), ""))
+    folder = posixpath.dirname(next(iter(objects), ""))
     flags = [*(f"-I{path}" for path in model.include_folders), *_settings(model)]
     compiles, added = [], []
     for source in sources:
-        output = _operand(os.path.join(folder, f"{os.path.basename(source)}.o"))
-        named = os.path.relpath(source, link.directory or ".")
+        output = _operand(posixpath.join(folder, f"{posixpath.basename(source)}.o"))
+        named = disk.relpath(source, link.directory or ".")
         start = [*_compiler_for(target, source, model), "-c", _operand(named), "-o", output]
         plain = parse_command(start, link.directory)
         compiles.append(parse_command(rewrite(plain, ["-fPIC", *flags]).argv, link.directory))

@@ -1,6 +1,6 @@
 """A missing library that a package or a project should have supplied, and how to get it back."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -43,7 +43,7 @@ def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[
         if not built:
             yield "it is the project's own library, and was not installed with the file", ship
             return
-        fixes = [variable_fix(case.platform, [os.path.dirname(built)]), ship]
+        fixes = [variable_fix(case.platform, [posixpath.dirname(built)]), ship]
         is_wheel = owner and owner.origin.kind == "build"  # a variable does nothing for its users
         note = f"the project built it, as {built}, but did not install it"
         yield note, ship if is_wheel else any_of(*fixes)
@@ -91,7 +91,7 @@ def link_fix(case: Case, failure: NotFound, library: str) -> Fix | None:
     for link in map(case.tidy, dead_links(case, failure)):
         if owner := case.target.installed.owner(link):
             return reinstall_fix(case.target, owner)
-        is_beside = os.path.dirname(link) == os.path.dirname(case.tidy(library))
-        way = os.path.basename(library) if is_beside else case.target.tree.absolute(library)
+        is_beside = posixpath.dirname(link) == posixpath.dirname(case.tidy(library))
+        way = posixpath.basename(library) if is_beside else case.target.tree.absolute(library)
         return Fix("mend the link", commands=(f"ln -sfn {shell_path(way)} {shell_path(link)}",))
     return None

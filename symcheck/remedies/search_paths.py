@@ -1,10 +1,11 @@
 """How to lead the loader to a folder: by the file's own search path, or by a variable."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 
 from symcheck.evidence.case import Case
 from symcheck.evidence.project import is_installed, project_root
+from symcheck.host import disk
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.remedy import Patch, remedy
@@ -21,12 +22,12 @@ def search_entry(case: Case, consumer: Loaded, folder: str) -> str:
         together = f"{real_folder}/".startswith(f"{real(target.prefix)}/")
     else:
         top = project_root(target, origin)
-        top = os.path.dirname(top) if top == origin else top
+        top = posixpath.dirname(top) if top == origin else top
         inside = f"{real_folder}/".startswith(f"{top}/") and top not in ("/", "/usr")
         together = inside and not is_installed(target, real_folder)
     if not together:
         return folder
-    return case.platform.spelling.relative_entry(os.path.relpath(real_folder, origin))
+    return case.platform.spelling.relative_entry(disk.relpath(real_folder, origin))
 
 
 def search_path_fix(
@@ -43,7 +44,7 @@ def search_path_fix(
     entries, kept = [search_entry(case, consumer, f) for f in folders], image.search_path
     value = shell_path(spelling.SEPARATOR.join([*entries, *kept]))
     patch = spelling.set_search_path(image, value, shell_path(case.tidy(consumer.path)))
-    wrong = real(os.path.dirname(displaced.path)) if displaced else None
+    wrong = real(posixpath.dirname(displaced.path)) if displaced else None
     dropped = [
         entry for entry in kept if entry and real(image.expand(entry, consumer.origin)) == wrong
     ]

@@ -1,6 +1,6 @@
 """Which package brings a library that is nowhere on the machine."""
 
-import os
+import posixpath
 import shlex
 from dataclasses import replace
 
@@ -62,7 +62,7 @@ def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None =
     word = (
         stem_of(names[0])
         if case.platform.format is Format.MACH_O
-        else f"/{os.path.basename(names[0])}"
+        else f"/{posixpath.basename(names[0])}"
     )
     command = search.format(shlex.quote(word.lstrip("-")))
     return system_fix(case, names) or Fix(f"{summary}; to find the package", commands=(command,))
@@ -115,7 +115,7 @@ def _nvidia_fix(
         summary = "install NVIDIA's wheels; then check again, to see that they are found"
         return remedy(case.platform, summary, install)
     site = case.target.import_path.site_packages[0]
-    searched = set(map(os.path.normpath, consumer.image.search_folders(consumer.origin)))
+    searched = set(map(posixpath.normpath, consumer.image.search_folders(consumer.origin)))
     folders = dict.fromkeys(f"{site}/{wheel.folder}" for wheel in wheels)
     if unsearched := [folder for folder in folders if folder not in searched]:
         variable = changes_of(variable_fix(case.platform, unsearched))

@@ -1,6 +1,6 @@
 """Many wheels as one table, with a fault that several share told once."""
 
-import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -101,7 +101,7 @@ def _key(wheel: str, result: DetailedResult, finding: DetailedFinding) -> Hashab
     """Notes tell of one build's details, unless they are all that says what is wrong."""
     notes = () if finding.symbols or finding.cause == "regression" else finding.evidence
     texts = (result.path or "", finding.message, finding.fix.summary if finding.fix else "", *notes)
-    names = (wheel, os.path.basename(wheel))
+    names = (wheel, posixpath.basename(wheel))
     general = (_OF_ONE_BUILD.sub("", t.replace(names[0], "").replace(names[1], "")) for t in texts)
     return (
         result.distribution,

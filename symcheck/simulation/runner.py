@@ -1,6 +1,6 @@
 """Runs imports and programs in a simulated process."""
 
-import os
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -69,7 +69,9 @@ class Runner:
         history = History(self._loader, partial(self._open, edits), process, dict(program.refused))
         if first or not program.recorded:
             tree = self._target.tree
-            folder = os.path.dirname(tree.real_path(program.script)) if program.script else tree.cwd
+            folder = (
+                posixpath.dirname(tree.real_path(program.script)) if program.script else tree.cwd
+            )
             is_safe = process.variables.get(
                 "PYTHONSAFEPATH"
             ) and self._target.interpreter.version >= (3, 11)

@@ -1,18 +1,18 @@
 """A mangled name becomes text: GNU's for people to read, and LLVM's for the catalogue's keys.
 
-GNU's is what `nm -C` prints, but it comes from this machine's libstdc++. LLVM's ships in pycxxfilt.
+GNU's is what `nm -C` prints, but it comes from this machine's libstdc++, by way of ctypes.
+LLVM's ships in pycxxfilt, and serves people too where either of those is lacking.
 """
 
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from symcheck.symbols.bounds import is_safe
 
-_C_LIBRARIES = ("libc.so.6", "libc.so", "libc.dylib")
-_CXX_LIBRARIES = ("libstdc++.so.6", "libc++.so.1", "libc++.1.dylib")
+_CXX_RUNTIME = "libstdc++.so.6"
 # What LLVM refuses, and a spelling of the same that it takes: GCC 4's argument packs, empty
 # or first, and the short form of std::allocator in the type of a conversion operator.
 _RESPELLINGS = (("IEE", "JEE"), ("II", "IJ"), ("SaI", "St9allocatorI"))
@@ -50,26 +50,15 @@ def _llvm_demangler() -> Callable[[str], str | None]:
 
 @functools.cache
 def _gnu_demangler() -> Callable[[str], str]:
-    import ctypes.util
+    if not (runtime := _cxx_runtime()):
+        return demangle_portably
+    import cxxfilt
 
-    runtimes = {"c": _first_with("free", _C_LIBRARIES), "stdc++": _cxx_runtime()}
-    if not all(runtimes.values()):
-        return str
-    # Importing cxxfilt calls find_library, which would start ldconfig and then a compiler.
-    find_library = ctypes.util.find_library
-
-    def find_quietly(name: str) -> str | None:
-        return runtimes.get("stdc++" if name == "c++" else name) or find_library(name)
-
-    ctypes.util.find_library = find_quietly
-    try:
-        import cxxfilt
-    finally:
-        ctypes.util.find_library = find_library
+    demangler = cxxfilt.Demangler(runtime, runtime)  # `free` is found through it too
 
     def run(name: str) -> str:
         try:
-            text: bytes = cxxfilt.demangleb(name.encode("utf-8", "surrogateescape"))
+            text: bytes = demangler.demangleb(name.encode("utf-8", "surrogateescape"))
         except (cxxfilt.Error, UnicodeEncodeError):
             return name
         return text.decode("utf-8", "surrogateescape")
@@ -79,18 +68,15 @@ def _gnu_demangler() -> Callable[[str], str]:
 
 def _cxx_runtime() -> str | None:
     """By path where it can be: LD_LIBRARY_PATH may lead to the very copy that is under check."""
+    if sys.platform != "linux":
+        return None
     triplet = getattr(sys.implementation, "_multiarch", "")
     folders = (f"{sys.base_prefix}/lib", f"/usr/lib/{triplet}", "/usr/lib64", "/usr/lib")
-    paths = (f"{folder}/{_CXX_LIBRARIES[0]}" for folder in folders)
-    loaded = _first_with("__cxa_demangle", _CXX_LIBRARIES[:1], os.RTLD_NOLOAD)
-    return loaded or _first_with("__cxa_demangle", (*paths, *_CXX_LIBRARIES))
+    paths = (f"{folder}/{_CXX_RUNTIME}" for folder in folders)
+    for library, mode in ((_CXX_RUNTIME, os.RTLD_NOLOAD), *((path, 0) for path in paths)):
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
 
-
-def _first_with(function: str, libraries: Iterable[str], mode: int = 0) -> str | None:
-    import ctypes
-
-    for library in libraries:
-        with suppress(OSError, AttributeError):
-            ctypes.CDLL(library, mode)[function]
+            ctypes.CDLL(library, mode)["__cxa_demangle"]
             return library
     return None

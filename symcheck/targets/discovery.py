@@ -9,6 +9,7 @@ from symcheck.formats.kinds import BINARY_FORMATS
 from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.host.machine import Machine, shared_folders, this_machine
+from symcheck.host.paths import native, ours
 from symcheck.platforms.registry import platform_of
 from symcheck.targets.import_path import read_import_path
 from symcheck.targets.interpreter import Interpreter, executable_of, find_interpreter
@@ -32,12 +33,12 @@ def discover(
         variables = {"PYTHONNOUSERSITE": "1"}
     interpreter = interpreter or find_interpreter(python, variables)
     try:
-        executable = reader.read(interpreter.program or interpreter.path)
+        executable = reader.read(native(interpreter.program or interpreter.path))
     except (OSError, DamagedError) as error:
         raise InputError(f"cannot read the interpreter {interpreter.path}: {error}") from None
     import_path = read_import_path(tree, interpreter, variables)
     if python is None:  # a build front end or the caller may have added folders
-        added = [f for f in sys.path if os.path.isabs(f) and f not in import_path.folders]
+        added = [f for f in map(ours, sys.path) if f[:1] == "/" and f not in import_path.folders]
         import_path = import_path._replace(folders=(*added, *import_path.folders))
     platform, system = platform_of(tree, executable.header, machine)
     variables = {**platform.usual_variables, **variables}
@@ -56,12 +57,12 @@ def _foreign_interpreter(
     """One for another operating system cannot be asked, so it is read."""
     path = executable_of(python, variables)
     try:
-        kind = reader.header(path).format
+        kind = reader.header(native(path)).format
         if kind not in BINARY_FORMATS or kind is reader.header(sys.executable).format:
             return None
         from symcheck.targets.foreign_interpreter import read_interpreter
 
-        executable = reader.read(path)
+        executable = reader.read(native(path))
     except (OSError, DamagedError):  # to run it will give the reason
         return None
     return read_interpreter(

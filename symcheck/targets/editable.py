@@ -2,7 +2,7 @@
 
 import ast
 import json
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -25,7 +25,9 @@ def read_hook(tree: FileTree, site: str, path: str) -> tuple[dict[str, str], dic
             return {}, dict(islice(_meson_modules(tree, arguments[2]), _MAX_FILES))
         # scikit-build-core: the sources, then the built files, which lie in site-packages.
         tables = [_of_text(table) for table in arguments[:2]]
-        return {}, {name: os.path.join(site, file) for one in tables for name, file in one.items()}
+        return {}, {
+            name: posixpath.join(site, file) for one in tables for name, file in one.items()
+        }
     except (SyntaxError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
         return {}, {}  # it is some other hook
 
@@ -53,7 +55,7 @@ def _meson_modules(tree: FileTree, build: str) -> Iterator[tuple[str, str]]:
             if kind == "install_subdirs":
                 files = [f"{at}/{name}" for at, _, names in tree.walk(source) for name in names]
             for file in files:
-                folder, name = os.path.split(destination[1] + file[len(source) :])
+                folder, name = posixpath.split(destination[1] + file[len(source) :])
                 if name.endswith((".py", ".so")):
                     parts = [*folder.split("/"), name.partition(".")[0]]
                     yield ".".join(p for p in parts if p not in ("", "__init__")), file

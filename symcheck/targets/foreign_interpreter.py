@@ -1,6 +1,6 @@
 """What kind of CPython a file is, told from its bytes and the files around it."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from symcheck.host.paths import from_windows
 from symcheck.packages.suffixes import CPYTHON_SUFFIX, STABLE_SUFFIX
 from symcheck.packages.tags import Build, PlatformTag
 from symcheck.platforms.platform import System
-from symcheck.targets.interpreter import Interpreter, virtual_settings
+from symcheck.targets.interpreter import Interpreter, program_in, virtual_settings
 
 _TAGGED = re.compile(CPYTHON_SUFFIX.encode() + rb"(?=\0)")
 _STABLE = re.compile(STABLE_SUFFIX.encode() + rb"(?=\0)")
@@ -45,7 +45,7 @@ def read_interpreter(tree: FileTree, path: str, executable: Image, system: Syste
 
 def _for_windows(tree: FileTree, path: str, system: System) -> Interpreter:
     """Its DLL's name has the version."""
-    home = from_windows(virtual_settings(tree, path).get("home") or os.path.dirname(path))
+    home = from_windows(virtual_settings(tree, path).get("home") or posixpath.dirname(path))
     is_free = path.lower().endswith("t.exe")
     names = (re.fullmatch(rf"python(\d)(\d+){'t' * is_free}\.dll", n) for n in tree.names(home))
     core = next(filter(None, names), None)
@@ -57,7 +57,9 @@ def _for_windows(tree: FileTree, path: str, system: System) -> Interpreter:
         path, build.version, build.flags, build.suffixes(tag.tag), home, f"{home}/Lib"
     )
     micro = _micro(tree, partial.series, tree.read_bytes(f"{home}/{core[0]}"), home)
-    program = path if home == os.path.dirname(path) else f"{home}/python.exe"
+    program = (
+        path if home == posixpath.dirname(path) else program_in(home, build.version, build.flags)
+    )
     return partial._replace(version=(*build.version, *micro), is_foreign=True, program=program)
 
 
@@ -66,15 +68,15 @@ def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
     name = next((n for n in executable.needed if re.search(r"(^|/)libpython|/Python$", n)), None)
     if name is None:
         return path
-    origin = os.path.dirname(tree.real_path(path))
+    origin = posixpath.dirname(tree.real_path(path))
     name = name.removeprefix("@rpath/").replace("@executable_path", origin)
     if "/" in name:
-        name = os.path.join(tree.cwd, executable.expand(name, origin))
+        name = posixpath.join(tree.cwd, executable.expand(name, origin))
     # The last ones may need a variable to be set, which the loader's start then says.
     places = [
-        *(os.path.join(folder, name) for folder in executable.search_folders(origin)),
+        *(posixpath.join(folder, name) for folder in executable.search_folders(origin)),
         *system.places_of(name),
-        *(os.path.join(origin, "..", folder, name) for folder in ("lib", "lib64")),
+        *(posixpath.join(origin, "..", folder, name) for folder in ("lib", "lib64")),
     ]
     for place in places:
         if place.startswith("/") and tree.is_file(place):
@@ -84,20 +86,20 @@ def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
 
 def _home(tree: FileTree, interpreter: Interpreter) -> tuple[str, str]:
     """The prefix and the standard library, found as CPython finds them: by os.py."""
-    beside = os.path.dirname(tree.real_path(interpreter.path))
+    beside = posixpath.dirname(tree.real_path(interpreter.path))
     start = virtual_settings(tree, interpreter.path).get("home") or beside
     for prefix in (*_upwards(tree.real_path(start)), *_upwards(beside)):
         for name in ("lib", "lib64"):
-            standard = os.path.join(prefix, name, interpreter.library_name)
+            standard = posixpath.join(prefix, name, interpreter.library_name)
             if tree.is_file(f"{standard}/os.py") or tree.is_file(f"{standard}/os.pyc"):
                 return prefix, standard
-    prefix = os.path.dirname(beside)  # a slimmed image may keep it in a zip file
-    return prefix, os.path.join(prefix, "lib", interpreter.library_name)
+    prefix = posixpath.dirname(beside)  # a slimmed image may keep it in a zip file
+    return prefix, posixpath.join(prefix, "lib", interpreter.library_name)
 
 
 def _upwards(folder: str) -> Iterator[str]:
     while folder.strip("/"):
-        folder = os.path.dirname(folder)
+        folder = posixpath.dirname(folder)
         yield folder
 
 

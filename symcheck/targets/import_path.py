@@ -1,9 +1,10 @@
 """The target's sys.path, worked out from its files as `site` would, but running none of them."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.host.paths import from_windows
 from symcheck.targets.interpreter import Interpreter, virtual_settings
@@ -25,8 +26,8 @@ def read_import_path(
     tree: FileTree, interpreter: Interpreter, variables: Mapping[str, str]
 ) -> ImportPath:
     settings = virtual_settings(tree, interpreter.path)
-    scripts = os.path.dirname(interpreter.path)
-    prefix = os.path.dirname(scripts) if settings else interpreter.base_prefix
+    scripts = posixpath.dirname(interpreter.path)
+    prefix = posixpath.dirname(scripts) if settings else interpreter.base_prefix
     own = list(_site_folders(tree, prefix, interpreter))
     candidates = list(own) if settings else []
     if settings.get("include-system-site-packages", "true").lower() == "true":
@@ -64,9 +65,9 @@ def _user_site(interpreter: Interpreter, variables: Mapping[str, str]) -> str:
         base = from_windows(base or f"{variables.get('APPDATA', '~')}/Python")
         return f"{base}/Python{interpreter.series.replace('.', '')}/site-packages"
     if ".framework/" in interpreter.standard_library:
-        base = base or os.path.expanduser(f"~/Library/Python/{interpreter.series}")
+        base = base or disk.expanduser(f"~/Library/Python/{interpreter.series}")
         return f"{base}/lib/python/site-packages"
-    return f"{base or os.path.expanduser('~/.local')}/lib/{interpreter.library_name}/site-packages"
+    return f"{base or disk.expanduser('~/.local')}/lib/{interpreter.library_name}/site-packages"
 
 
 def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:

@@ -1,12 +1,15 @@
 """Which CPython is meant, and what kind of build it is."""
 
 import os
+import posixpath
 import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.host.files import FileTree
+from symcheck.host.paths import native, ours
 from symcheck.host.variables import for_child
 from symcheck.targets import probe
 
@@ -62,7 +65,7 @@ class Interpreter(NamedTuple):
 def active_python(variables: Mapping[str, str]) -> str:
     """The active virtual or conda environment, else the `python` on PATH."""
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        if variables.get(name) and _inside(variables[name]):
+        if variables.get(name) and _inside(ours(variables[name])):
             return variables[name]
     return _on_path("python", variables) or _on_path("python3", variables) or sys.executable
 
@@ -70,55 +73,68 @@ def active_python(variables: Mapping[str, str]) -> str:
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
     """`python` is an executable, a command on PATH or an environment's folder; None is our own."""
     path = executable_of(python, variables)
-    facts = probe.facts() if path == sys.executable else _facts_of(path, variables)
+    facts = probe.facts() if path == ours(sys.executable) else _facts_of(path, variables)
     if facts["implementation"] != "cpython":
         raise InputError(f"{path} is {facts['implementation']}, and only CPython is supported")
     version = tuple(map(int, facts["version"].split(".")))
     if version < (2, 7):
         raise InputError(f"{path} is Python {facts['version']}; the oldest supported is 2.7")
+    base, executable = ours(facts["base_prefix"]), ours(facts["executable"]) or path
+    is_launcher = os.name == "nt" and not executable.startswith(f"{base}/python")
     return Interpreter(
-        facts["executable"] or path,
+        executable,
         version,
         facts["abi_flags"],
         tuple(facts["suffixes"].split()),
-        facts["base_prefix"],
-        facts["standard_library"],
+        base,
+        ours(facts["standard_library"]),
         built_in=tuple(facts["built_in"].split()),
+        program=program_in(base, version, facts["abi_flags"]) if is_launcher else "",
+    )
+
+
+def program_in(home: str, version: tuple[int, ...], abi_flags: str) -> str:
+    """What the launcher in a virtual environment on Windows starts."""
+    return (
+        f"{home}/python{version[0]}.{version[1]}t.exe" if "t" in abi_flags else f"{home}/python.exe"
     )
 
 
 def executable_of(python: str | None, variables: Mapping[str, str]) -> str:
-    return sys.executable if python is None else _executable(python, variables)
+    return ours(sys.executable) if python is None else _executable(ours(python), variables)
 
 
 def _executable(python: str, variables: Mapping[str, str]) -> str:
-    if os.path.isdir(python) and ("/" in python or _inside(python)):
+    if disk.isdir(python) and ("/" in python or _inside(python)):
         found = _inside(python)
         if not found:
             raise InputError(f"no Python interpreter in {python}: it has no bin/python")
     else:
         found = python if "/" in python else _on_path(python, variables) or python
-        if os.path.isdir(found):
+        if disk.isdir(found):
             return _executable(f"./{found}", variables)
-        if not os.path.isfile(found):
+        if not disk.isfile(found):
             raise InputError(f"no such interpreter: {python}")
-    return os.path.abspath(found)
+    return disk.abspath(found)
 
 
 def _inside(folder: str) -> str | None:
     names: tuple[str, ...] = ("bin/python", "bin/python3", "bin/python2", "python", "python3")
     names += ("Scripts/python.exe", "python.exe")
-    return next(filter(os.path.isfile, (os.path.join(folder, name) for name in names)), None)
+    return next(filter(disk.isfile, (posixpath.join(folder, name) for name in names)), None)
 
 
 def _on_path(command: str, variables: Mapping[str, str]) -> str | None:
-    paths = (os.path.join(folder, command) for folder in os.get_exec_path(variables) if folder)
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+    name = command + (".exe" if os.name == "nt" and not command.endswith(".exe") else "")
+    paths = (posixpath.join(ours(folder), name) for folder in os.get_exec_path(variables) if folder)
+    # Windows has a python.exe that only opens its store.
+    found = (path for path in paths if disk.isfile(path) and "/Microsoft/WindowsApps/" not in path)
+    return next((path for path in found if os.access(native(path), os.X_OK)), None)
 
 
 def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
-    scripts = os.path.dirname(executable)
-    above = os.path.dirname(scripts)
+    scripts = posixpath.dirname(executable)
+    above = posixpath.dirname(scripts)
     text = tree.read_text(f"{scripts}/pyvenv.cfg") or tree.read_text(f"{above}/pyvenv.cfg")
     pairs = (line.partition("=") for line in text.splitlines())
     return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
@@ -135,7 +151,10 @@ def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     """The library folders could hold a file under suspicion, so they are a last resort."""
-    bare, with_folders = for_child(variables, lambda _: False), for_child(variables, os.path.isabs)
+    bare, with_folders = (
+        for_child(variables, lambda _: False),
+        for_child(variables, posixpath.isabs),
+    )
     try:
         return _probe_once(path, bare)
     except InputError:
@@ -148,11 +167,11 @@ def _probe_once(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     import subprocess
 
     try:
-        with open(path, "rb") as file:
+        with open(native(path), "rb") as file:
             is_shim = file.read(2) == b"#!"  # pyenv and asdf choose a Python by the folder
         with open(probe.__file__, encoding="utf-8") as source:
             done = subprocess.run(
-                [path, "-S", "-E", "-B", "-c", source.read()],
+                [native(path), "-S", "-E", "-B", "-c", source.read()],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 cwd=None if is_shim else "/",

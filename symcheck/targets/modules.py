@@ -1,6 +1,6 @@
 """Finds modules as the import system does, listing each folder once."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -57,19 +57,19 @@ class ModuleFinder:
     def _locate(self, dotted: str, folders: tuple[str, ...]) -> Place | None:
         name = dotted.rpartition(".")[2]
         if (file := self._redirects.get(dotted)) and self._tree.is_file(file):
-            is_package = os.path.basename(file).startswith("__init__.")
-            return Place(file, (os.path.dirname(file),) if is_package else ())
+            is_package = posixpath.basename(file).startswith("__init__.")
+            return Place(file, (posixpath.dirname(file),) if is_package else ())
         place = self._among(folders, name)
         if not (place and place.file) and (mapped := self._editable.get(dotted)):
-            return self._among([os.path.dirname(mapped)], os.path.basename(mapped)) or place
+            return self._among([posixpath.dirname(mapped)], posixpath.basename(mapped)) or place
         if place is None and dotted in self._redirected_packages:
-            return Place(None, (os.path.dirname(self._redirected_packages[dotted]),))
+            return Place(None, (posixpath.dirname(self._redirected_packages[dotted]),))
         return place
 
     def other_builds(self, name: str, folders: Iterable[str]) -> list[str]:
         """Compiled files that have the module's name, whichever Python they are for."""
         return [
-            os.path.join(folder, file)
+            posixpath.join(folder, file)
             for folder in folders
             for file in self._compiled(folder)
             if file.partition(".")[0] == name
@@ -108,19 +108,19 @@ class ModuleFinder:
         parts = []
         for folder in folders:
             names = self._names(folder)
-            if name in names and (start := self._file(os.path.join(folder, name), "__init__")):
-                return Place(start, (os.path.join(folder, name),))
+            if name in names and (start := self._file(posixpath.join(folder, name), "__init__")):
+                return Place(start, (posixpath.join(folder, name),))
             if file := self._file(folder, name):
                 return Place(file)
-            if name in names and self._tree.is_dir(os.path.join(folder, name)):
-                parts.append(os.path.join(folder, name))
+            if name in names and self._tree.is_dir(posixpath.join(folder, name)):
+                parts.append(posixpath.join(folder, name))
         return Place(None, tuple(parts)) if parts else None
 
     def _file(self, folder: str, stem: str) -> str | None:
         names = self._names(folder)
         for suffix in self._suffixes:
             if stem + suffix in names and self._tree.is_file(
-                path := os.path.join(folder, stem + suffix)
+                path := posixpath.join(folder, stem + suffix)
             ):
                 return path
         return None

@@ -18,12 +18,16 @@ def facts():
         implementation = sys.implementation.name
     debug = "d" if hasattr(sys, "gettotalrefcount") else ""
     width = "u" if sys.maxunicode > 0xFFFF else ""
+    flags = debug + "m" + width
+    if os.name == "nt":  # which has no sys.abiflags
+        flags = debug + ("t" if "t-win" in "".join(suffixes) else "")
+        flags += "m" if sys.version_info < (3, 8) else ""
     return {
         "implementation": implementation,
         "version": ".".join(str(part) for part in sys.version_info[:3]),
         "executable": sys.executable,
         "base_prefix": getattr(sys, "base_prefix", sys.prefix),
-        "abi_flags": getattr(sys, "abiflags", debug + "m" + width),
+        "abi_flags": getattr(sys, "abiflags", flags),
         "suffixes": " ".join(suffixes),
         "built_in": " ".join(sys.builtin_module_names),
         "standard_library": os.path.dirname(os.__file__),

@@ -1,6 +1,6 @@
 """What `site.addsitedir` makes of a folder and its .pth files, none of which is run."""
 
-import os
+import posixpath
 import re
 
 from symcheck.host.files import FileTree
@@ -32,7 +32,7 @@ class SiteFolders:
             if line.startswith(("import ", "import\t")):
                 self._run(site, line)
             elif line.strip() and not line.startswith("#"):
-                self.folders.append(os.path.normpath(os.path.join(site, line.rstrip())))
+                self.folders.append(posixpath.normpath(posixpath.join(site, line.rstrip())))
 
     def _run(self, site: str, line: str) -> None:
         self.hooks.append(line)

@@ -1,6 +1,6 @@
 """The environment inside another machine's file tree. Nothing in it is run."""
 
-import os
+import posixpath
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,11 @@ from functools import partial
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
+from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.host.layered_files import LayeredTree
 from symcheck.host.machine import shared_folders, this_machine
+from symcheck.host.paths import native
 from symcheck.packages.suffixes import cpython_suffix
 from symcheck.platforms.registry import platform_of, stand_in_program
 from symcheck.targets.foreign_interpreter import read_interpreter
@@ -32,10 +34,10 @@ def discover_in(
 
     A root with glibc and no Python gives an environment whose system `lacks_python`.
     """
-    if not os.path.isdir(root):
+    if not disk.isdir(root):
         raise InputError(f"no such folder: {root}")
-    bare = LayeredTree(os.path.realpath(root))
-    shown = [path for path in visible if os.path.exists(path) and not _under(root, path)]
+    bare = LayeredTree(disk.realpath(root))
+    shown = [path for path in visible if disk.exists(path) and not _under(root, path)]
     if bare.root != "/" and any(_under(root, path) for path in visible):
         shown.append(root)  # so that its files can be named with the prefix too
     layers = dict.fromkeys(layer for path in shown for layer in _layers(bare, path))
@@ -61,37 +63,37 @@ def path_in(root: str, path: str) -> str:
 
 def _under(root: str, path: str) -> str | None:
     """Links below the root are not followed, since an absolute one would lead out of it."""
-    parts = os.path.join(os.getcwd(), path).split("/")
+    parts = posixpath.join(disk.getcwd(), path).split("/")
     for count in range(1, len(parts) + 1):
-        if os.path.realpath("/".join(parts[:count]) or "/") == os.path.realpath(root):
+        if disk.realpath("/".join(parts[:count]) or "/") == disk.realpath(root):
             rest = "/".join(parts[count:])
-            if not os.path.normpath(rest).startswith(".."):
+            if not posixpath.normpath(rest).startswith(".."):
                 return "/" + rest
     return None
 
 
 def _layers(bare: LayeredTree, path: str) -> Iterator[tuple[str, str]]:
     """`..` after a link is not `..` as text, so the path is laid over the root both ways."""
-    host = os.path.realpath(path)
-    for spelling in (os.path.abspath(path), host):
+    host = disk.realpath(path)
+    for spelling in (disk.abspath(path), host):
         yield _real_as_far_as_it_goes(bare, spelling), host
 
 
 def _real_as_far_as_it_goes(tree: FileTree, path: str) -> str:
     if path == "/" or tree.is_dir(path):
         return tree.real_path(path)
-    parent, name = os.path.split(path)
-    return os.path.join(_real_as_far_as_it_goes(tree, parent), name)
+    parent, name = posixpath.split(path)
+    return posixpath.join(_real_as_far_as_it_goes(tree, parent), name)
 
 
 def _named_python(tree: FileTree, root: str, python: str) -> str:
-    places = [_under(root, python), os.path.join("/", python)]
+    places = [_under(root, python), posixpath.join("/", python)]
     if "/" not in python:
         places = [*(f"{folder}/{python}" for folder in _PATH), *places]
     for place in filter(None, places):
         inside = (found for name in ("bin", "") for found in _pythons(tree, f"{place}/{name}"))
         if found := place if tree.is_file(place) else next(inside, None):
-            return os.path.normpath(found)
+            return posixpath.normpath(found)
     raise InputError(f"no such interpreter in {root}: {python}")
 
 
@@ -108,7 +110,7 @@ def _pythons(tree: FileTree, folder: str) -> list[str]:
         return name[0] == "python3", name[0] == "python", name[1], int(name[2] or 0), not name[2]
 
     names = sorted(filter(None, map(_PYTHON.fullmatch, tree.names(folder))), key=rank)
-    return list(filter(tree.is_file, (os.path.join(folder, name[0]) for name in reversed(names))))
+    return list(filter(tree.is_file, (posixpath.join(folder, name[0]) for name in reversed(names))))
 
 
 def _program(tree: FileTree, reader: Reader, path: str) -> Image | None:
@@ -146,9 +148,9 @@ def _assumed(path: str, visible: Sequence[str]) -> Interpreter:
 def with_neighbours(reader: Reader, path: str) -> list[str]:
     """The file, and the folders that it searches beside itself: those are shipped with it."""
     try:
-        image = reader.read(path)
+        image = reader.read(native(path))
     except (OSError, ValueError, DamagedError):
         return [path]
-    folders = image.search_folders(os.path.dirname(os.path.abspath(path)))
+    folders = image.search_folders(posixpath.dirname(disk.abspath(path)))
     relative = (folder for folder in folders if folder not in image.search_path)
-    return [path, *map(os.path.normpath, relative)]
+    return [path, *map(posixpath.normpath, relative)]

@@ -1,6 +1,6 @@
 """Everything about the place where a file is to be loaded."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -86,16 +86,16 @@ class Target:
 
     def package_of(self, path: str) -> tuple[str, str]:
         """The folder that the file's package is imported from, and the package's dotted name."""
-        folder = os.path.dirname(self.tree.absolute(path))
+        folder = posixpath.dirname(self.tree.absolute(path))
         roots = [root for root in self.import_path.folders if f"{folder}/".startswith(f"{root}/")]
         root = max(roots, key=len, default=folder)
         while not roots and root != "/" and self.tree.is_file(f"{root}/__init__.py"):
-            root = os.path.dirname(root)
+            root = posixpath.dirname(root)
         return root, folder[len(root) :].strip("/").replace("/", ".")
 
     def module_at(self, path: str) -> str:
         """The dotted name under which that file would be imported."""
-        name = os.path.basename(path).partition(".")[0]
+        name = posixpath.basename(path).partition(".")[0]
         return ".".join(filter(None, (self.package_of(path)[1], name.removeprefix("__init__"))))
 
     def lost_module(self, name: str, folders: Iterable[str]) -> tuple[Distribution, str] | None:

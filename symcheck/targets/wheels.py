@@ -1,6 +1,6 @@
 """The target as it would be with wheels installed, and whether their tags suit it."""
 
-import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -41,12 +41,12 @@ def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False)
 
 def _files_of(distribution: Distribution) -> Iterator[str]:
     tree = distribution.tree
-    base = tree.real_path(os.path.dirname(distribution.record))
+    base = tree.real_path(posixpath.dirname(distribution.record))
     yield tree.real_path(distribution.record)
     for library in distribution.libraries:
-        yield f"{tree.real_path(os.path.dirname(library))}/{os.path.basename(library)}"
+        yield f"{tree.real_path(posixpath.dirname(library))}/{posixpath.basename(library)}"
     for line in tree.read_text(f"{distribution.record}/RECORD").splitlines():
-        yield os.path.normpath(os.path.join(base, line.rsplit(",", 2)[0].strip('"')))
+        yield posixpath.normpath(posixpath.join(base, line.rsplit(",", 2)[0].strip('"')))
 
 
 def suits_python(target: Target, tags: Tags) -> bool:

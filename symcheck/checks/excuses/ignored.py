@@ -1,12 +1,13 @@
 """Leaves out the findings that a project has chosen to live with."""
 
-import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from symcheck.checks.excuses.excuse import Excuse, excused
+from symcheck.host import disk
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import DetailedReport
 from symcheck.report.types import Symbol
@@ -63,8 +64,8 @@ def _is_at(path: str | None, pattern: str, project: str) -> bool:
     """A relative pattern fits at any depth, so one serves a checkout, a build and a wheel."""
     if path is None:
         return False
-    absolute, pattern = os.path.abspath(path), os.path.normpath(pattern)
-    if os.path.isabs(pattern):
+    absolute, pattern = disk.abspath(path), posixpath.normpath(pattern)
+    if posixpath.isabs(pattern):
         return _matches(f"{absolute}/", f"{pattern}/*")
     inside = absolute.removeprefix(f"{project.rstrip('/')}/")
     return _matches(f"/{inside}/", f"*/{pattern}/*")

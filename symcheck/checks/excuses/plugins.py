@@ -1,6 +1,6 @@
 """Tells an installed package's optional plugins, which need not load, from its faults."""
 
-import os
+import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -27,7 +27,7 @@ def with_plugins_excused(
 ) -> list[DetailedResult]:
     groups: dict[str | None, dict[SharedObject, Outcome]] = {}
     for file, outcome in outcomes.items():
-        groups.setdefault(file.distribution or os.path.dirname(file.path), {})[file] = outcome
+        groups.setdefault(file.distribution or posixpath.dirname(file.path), {})[file] = outcome
     results = []
     for group in groups.values():
         plugins = [file for file, found in group.items() if _may_be_plugin(session, file, found)]

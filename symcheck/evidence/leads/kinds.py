@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from symcheck.evidence.leads import libraries, messages, modules
+from symcheck.evidence.leads import libraries, messages, modules, windows
 from symcheck.evidence.leads.lead import Lead
 from symcheck.evidence.leads.symbols import symbol_leads
 from symcheck.evidence.log_case import LogCase
@@ -18,9 +18,10 @@ _LEADS: dict[ErrorKind, Callable[[LogCase], list[Lead]]] = {
     ErrorKind.VERSION_NOT_FOUND: libraries.missing_version_leads,
     ErrorKind.WRONG_ARCHITECTURE: messages.architecture_leads,
     ErrorKind.DAMAGED_FILE: messages.damage_leads,
-    ErrorKind.WINDOWS_MODULE_NOT_FOUND: messages.windows_module_leads,
-    ErrorKind.WINDOWS_PROCEDURE_NOT_FOUND: messages.windows_procedure_leads,
-    ErrorKind.WINDOWS_LOAD_FAILED: messages.windows_failure_leads,
+    ErrorKind.WINDOWS_MODULE_NOT_FOUND: windows.module_leads,
+    ErrorKind.WINDOWS_PROCEDURE_NOT_FOUND: windows.procedure_leads,
+    ErrorKind.WINDOWS_START_FAILED: windows.start_leads,
+    ErrorKind.WINDOWS_LOAD_FAILED: windows.failure_leads,
     ErrorKind.MISSING_INIT_FUNCTION: messages.init_function_leads,
     ErrorKind.NO_KERNEL_IMAGE: messages.kernel_image_leads,
     ErrorKind.CUDNN_VERSION_MISMATCH: messages.cudnn_check_leads,

@@ -6,11 +6,12 @@ from symcheck.evidence import history
 from symcheck.evidence.cudnn import cudnn_needed, cudnn_present
 from symcheck.evidence.leads.frameworks import unlinked_by_release
 from symcheck.evidence.leads.lead import Lead, Suspicion, likely
-from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.log_case import IN_MACOS, LogCase
 from symcheck.formats.names import has_vendor_hash, stem_of, version_in
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS, usual_framework
+from symcheck.logs.kinds import Dialect
 from symcheck.platforms.registry import platform_named
 
 _FIRST_CUDNN_IN_WHEELS = (9,)  # from here on, a framework's wheel nearly always brings it along
@@ -19,6 +20,8 @@ _FIRST_CUDNN_IN_WHEELS = (9,)  # from here on, a framework's wheel nearly always
 def missing_library_leads(case: LogCase) -> list[Lead]:
     name = case.library
     absent, unreachable = Lead(Suspicion.ABSENT, name), Lead(Suspicion.UNREACHABLE, name)
+    if case.error.dialect is Dialect.MACOS and (case.error.library or "").startswith(IN_MACOS):
+        return [Lead(Suspicion.OLD_SYSTEM, version=case.error.found), absent]
     other_libc = case.platform.other_libc
     if re.match(other_libc.loaders, name) or "musl" in name:
         return [likely(Lead(Suspicion.OTHER_LIBC, other_libc.name))]
@@ -43,6 +46,8 @@ def _other(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
     if case.path and case.path == case.error.library:
         note = "glibc says this too of a file that is there, but is for another processor"
         return [absent, Lead(Suspicion.OTHER_MACHINE, note=note)]
+    if (case.error.library or "").startswith("@") and not case.package:
+        return [unreachable, absent]  # whoever built it here had the library
     if stem_of(name) in case.platform.libraries.packages:
         return [likely(absent)]
     if has_vendor_hash(name):

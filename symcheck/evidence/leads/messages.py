@@ -1,4 +1,4 @@
-"""Messages that name no missing symbol or library: a package's own checks, and Windows' codes."""
+"""Messages that name no missing symbol or library, such as a package's own checks."""
 
 from symcheck.evidence.leads.lead import Lead, Suspicion, likely
 from symcheck.evidence.log_case import LogCase
@@ -86,38 +86,6 @@ def damage_leads(case: LogCase) -> list[Lead]:
 
 def page_size_leads(case: LogCase) -> list[Lead]:
     return [likely(Lead(Suspicion.SMALL_PAGES))]
-
-
-def windows_module_leads(case: LogCase) -> list[Lead]:
-    note = "Windows does not name the DLL that is missing, and it is seldom the file that it blames"
-    name = case.library
-    pair = [Lead(Suspicion.ABSENT, name, None if name else note), Lead(Suspicion.UNREACHABLE, name)]
-    return [*pair, _made_for_another(case)]
-
-
-def windows_procedure_leads(case: LogCase) -> list[Lead]:
-    pair = [Lead(Suspicion.OTHER_VERSION), Lead(Suspicion.OTHER_COPY)]
-    if any(f"\\{kind.module}\\lib\\" in (case.path or "") for kind in FRAMEWORKS):
-        return pair[::-1]  # a framework's own DLLs suit each other
-    other = _made_for_another(case)
-    return [other, *pair] if other.topic is Suspicion.OTHER_RELEASE else [*pair, other]
-
-
-def windows_failure_leads(case: LogCase) -> list[Lead]:
-    note = "an old Visual C++ runtime is the usual one"
-    return [
-        Lead(Suspicion.OTHER_VERSION, note=note),
-        Lead(Suspicion.ABSENT),
-        Lead(Suspicion.OTHER_COPY),
-    ]
-
-
-def _made_for_another(case: LogCase) -> Lead:
-    subject = f"{case.error.module or ''} {case.path or ''}"
-    for kind in FRAMEWORKS:
-        if any(word in subject for word in kind.in_logs.extension_names):
-            return Lead(Suspicion.OTHER_RELEASE, framework=kind)
-    return Lead(Suspicion.OTHER_PYTHON)
 
 
 def architecture_leads(case: LogCase) -> list[Lead]:

@@ -10,12 +10,13 @@ from symcheck.evidence.known_libraries import known_library
 from symcheck.evidence.leads.frameworks import framework_leads, framework_of_symbol
 from symcheck.evidence.leads.lead import Lead, Suspicion, likely
 from symcheck.evidence.leads.other_symbols import other_symbol_leads
-from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.log_case import IN_MACOS, LogCase
 from symcheck.formats.names import stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import usual_framework
 from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.symbols import demangle, parse_name
+from symcheck.wording import dotted
 
 _CXX_RUNTIME = re.compile(r"__cxa_|__gxx_|_Unwind_|_Z(nw|na|dl|da)|operator (new|delete)")
 _GLIBC_ONLY = re.compile(r"__\w+_(chk|finite)$|__isoc\d\d_|__libc_|gnu_get_libc")
@@ -25,7 +26,7 @@ _FIRST_RECENT_GCC = (4, 9)  # every system in use has a libstdc++ with what came
 
 def symbol_leads(case: LogCase) -> list[Lead]:
     rules: tuple[Callable[[LogCase], list[Lead]], ...] = (
-        *(_python, _cxx_runtime, _c_runtime, _cudnn, _nvidia, _framework, _versioned),
+        *(_python, _macos, _cxx_runtime, _c_runtime, _cudnn, _nvidia, _framework, _versioned),
         other_symbol_leads,
     )
     return next(filter(None, (rule(case) for rule in rules)))
@@ -63,6 +64,20 @@ def _python(case: LogCase) -> list[Lead]:
     if having or built or name.startswith(("_", "Py_")) or has_kin:
         return [likely(other)]
     return [other, Lead(Suspicion.NOT_DEFINED), Lead(Suspicion.NOT_LINKED)]
+
+
+def _macos(case: LogCase) -> list[Lead]:
+    """A symbol that the linker saw in a library of the system's has come with a later release."""
+    if case.error.dialect is not Dialect.MACOS or case.is_at_link_time:
+        return []
+    home, known = case.error.library or "", dotted(case.platform.release_with(case.symbol))
+    too_old = Lead(Suspicion.OLD_SYSTEM, version=known or case.error.found)
+    if known or (case.error.found and (not home or home.startswith(IN_MACOS))):
+        return [likely(too_old)]
+    if home.startswith(IN_MACOS):
+        note = "it may have been linked to another copy, such as conda's or Homebrew's"
+        return [too_old, Lead(Suspicion.OTHER_COPY, case.library, note)]
+    return []
 
 
 def _cxx_runtime(case: LogCase) -> list[Lead]:

@@ -1,6 +1,7 @@
 """Everything that pyelftools reads for us, as plain data. These functions run in the sandbox."""
 
 import os
+import posixpath
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -82,7 +83,7 @@ def _by_address(dwarf: "DWARFInfo", sites: dict[int, str], deadline: float) -> d
         for address, file, line in _lines(dwarf, unit, addresses):
             name = sites[address]
             found.setdefault(name, source)
-            if line and file == os.path.basename(source) and name not in with_line:
+            if line and file == posixpath.basename(source) and name not in with_line:
                 found[name] = f"{source}:{line}"
                 with_line.add(name)
     return found
@@ -101,7 +102,7 @@ def _lines(
     if program is None:
         return
     first = 0 if program["version"] >= 5 else 1
-    names = (os.path.basename(decode(file.name)) for file in program["file_entry"])
+    names = (posixpath.basename(decode(file.name)) for file in program["file_entry"])
     files = dict(enumerate(names, first))
     rows = (entry.state for entry in program.get_entries() if entry.state)
     discarded = None

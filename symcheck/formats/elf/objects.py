@@ -1,6 +1,6 @@
 """The symbols of an ELF object file."""
 
-import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -38,6 +38,6 @@ def parse_object(path: str, offset: int, size: int | None) -> ObjectSymbols | No
     return ObjectSymbols(
         frozenset(symbol.name for symbol in shared if symbol.section != elf.SHN_UNDEF),
         frozenset(symbol.name for symbol in shared if symbol.section == elf.SHN_UNDEF),
-        next((original_source(os.path.normpath(name)) for name in files), None),
+        next((original_source(posixpath.normpath(name)) for name in files), None),
         any(symbol.name == "__gnu_lto_slim" for symbol in shared),
     )

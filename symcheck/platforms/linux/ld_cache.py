@@ -1,6 +1,7 @@
 """/etc/ld.so.cache, in the format that glibc's sysdeps/generic/dl-cache.h lays out."""
 
 import os
+import posixpath
 import re
 import struct
 from collections.abc import Iterable, Sequence
@@ -43,7 +44,7 @@ class LibraryCache:
         special = [self._path(path) for path, capabilities in entries if capabilities]
         for subfolder in subfolders if special else ():
             for path in special:
-                if os.path.dirname(path).endswith(f"/{subfolder}"):
+                if posixpath.dirname(path).endswith(f"/{subfolder}"):
                     return path
         return next((self._path(path) for path, capabilities in entries if not capabilities), None)
 

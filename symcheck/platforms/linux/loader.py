@@ -3,7 +3,7 @@
 The phases are those of glibc's elf/dl-open.c, dl_open_worker_begin: map, check versions, relocate.
 """
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -166,5 +166,5 @@ class LinuxLoader:
             image = self._reader.read(self._tree.locate(path))
         except (OSError, DamagedError) as error:
             raise InputError(f"cannot read {path}: {error}") from None
-        origin = os.path.dirname(self._tree.real_path(path))
+        origin = posixpath.dirname(self._tree.real_path(path))
         return Loaded(path, path, image, BY_PATH, None, origin)

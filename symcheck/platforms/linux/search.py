@@ -2,6 +2,7 @@
 
 import errno
 import os
+import posixpath
 from typing import NamedTuple, cast
 
 from symcheck.formats.elf.header import ElfHeader
@@ -63,9 +64,9 @@ class Searcher:
             # A relative entry may come to exist, so it is tried every time.
             return (folder,) if self.system.is_musl or not folder.startswith("/") else ()
         tops = {subfolder.partition("/")[0] for subfolder in self.system.subfolders}
-        present = {top for top in tops if self.tree.is_dir(os.path.join(folder, top))}
+        present = {top for top in tops if self.tree.is_dir(posixpath.join(folder, top))}
         usable = (sub for sub in self.system.subfolders if sub.partition("/")[0] in present)
-        return (*(os.path.join(folder, subfolder) for subfolder in usable), folder)
+        return (*(posixpath.join(folder, subfolder) for subfolder in usable), folder)
 
 
 class _Search:
@@ -94,7 +95,7 @@ class _Search:
             self.error = errno.ENOENT
             places = self._searcher.places(folder)
             for place in places:
-                path = f"{place}/{self._name}" if is_musl else os.path.join(place, self._name)
+                path = f"{place}/{self._name}" if is_musl else posixpath.join(place, self._name)
                 if found := self.open(path, route):
                     return found
             remark = self._remark if places else "no such folder"

@@ -3,7 +3,7 @@
 glibc: elf/dl-load.c, _dl_map_object. musl: ldso/dynlink.c, load_library and fixup_rpath.
 """
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ _MUSL_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 def origin_of(path: str, cwd: str) -> str:
     """Links stay unresolved, so a linked library searches beside the link."""
-    return os.path.join(cwd, path).rpartition("/")[0] or "/"
+    return posixpath.join(cwd, path).rpartition("/")[0] or "/"
 
 
 def expand(text: str, owner: Loaded, system: LinuxSystem) -> str:
@@ -89,5 +89,5 @@ def _musl_list(owner: Loaded) -> SearchList:
     paths = (image.rpath if image.runpath is None else image.runpath) or ""
     if "$" in _MUSL_ORIGIN.sub("", paths):  # any other token voids the whole list
         return route, ()
-    origin = owner.origin if os.path.isabs(owner.path) else owner.path.rpartition("/")[0] or "."
+    origin = owner.origin if posixpath.isabs(owner.path) else owner.path.rpartition("/")[0] or "."
     return route, _split_musl(_MUSL_ORIGIN.sub(lambda _: origin, paths))

@@ -1,6 +1,6 @@
 """The flags of GNU ld, the variables of ld.so and the commands of patchelf. See `Spelling`."""
 
-import os
+import posixpath
 import re
 from typing import cast
 
@@ -35,9 +35,9 @@ def folder_flag(folder: str) -> str:
 
 def library_flag(tree: FileTree, path: str) -> str:
     """`-lfoo` where that leads the linker to this file, and `-l:libfoo.so.1` where it does not."""
-    folder, name = os.path.split(path)
+    folder, name = posixpath.split(path)
     stem = stem_of(name)
-    plain = os.path.join(folder, f"{stem}.so")
+    plain = posixpath.join(folder, f"{stem}.so")
     if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
         return f"-l{stem[3:]}"
     return f"-l:{name}"

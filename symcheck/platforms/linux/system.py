@@ -1,6 +1,7 @@
 """The target's dynamic loader, read as data: its kind, its version and what was built into it."""
 
 import os
+import posixpath
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -60,7 +61,7 @@ class LinuxSystem:
     def library_folders(self) -> list[str]:
         if self.stand_in:
             return []
-        listed = map(os.path.dirname, self.cache.paths())
+        listed = map(posixpath.dirname, self.cache.paths())
         return [*self.default_folders, *listed, *_LOCAL_FOLDERS]
 
     def places_of(self, name: str) -> list[str]:
@@ -156,8 +157,8 @@ def _c_library_version(tree: FileTree, folders: tuple[str, ...]) -> tuple[int, .
 def _musl(
     tree: FileTree, machine: Machine, executable: ElfHeader, path: str, content: bytes
 ) -> LinuxSystem:
-    prefix = os.path.dirname(os.path.dirname(path)).rstrip("/")
-    settings = f"{prefix}/etc/{os.path.basename(path).partition('.so')[0]}.path"
+    prefix = posixpath.dirname(posixpath.dirname(path)).rstrip("/")
+    settings = f"{prefix}/etc/{posixpath.basename(path).partition('.so')[0]}.path"
     listed = tree.read_text(settings) if tree.is_file(settings) else _MUSL_FOLDERS
     found = re.search(rb"\0(1\.\d\.\d{1,2})\0", content)
     version = tuple(map(int, found[1].split(b"."))) if found else ()

@@ -1,6 +1,6 @@
 """What macOS' shared cache is taken to have. None of it is on disk to be read."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -93,7 +93,7 @@ def is_in_cache(path: str, *, is_named: bool) -> bool:
     """`is_named` says that a file was linked against this very path, so it was once there."""
     if path.startswith(("/System/Library/", "/System/iOSSupport/")):
         return True
-    known = is_named or re.fullmatch(_IN_USR_LIB, os.path.basename(path))
+    known = is_named or re.fullmatch(_IN_USR_LIB, posixpath.basename(path))
     return path.startswith("/usr/lib/") and bool(known)
 
 
@@ -112,7 +112,7 @@ def system_has(version: tuple[int, ...], library: str, wanted: Import) -> bool:
     if library == LIB_SYSTEM:
         return wanted.name in _lib_system()
     usual = _OF_FRAMEWORKS if ".framework/" in library else "(?!)"
-    stem = os.path.basename(library).partition(".")[0]
+    stem = posixpath.basename(library).partition(".")[0]
     return bool(re.match(_FLAT_NAMES.get(stem, usual), wanted.name))
 
 

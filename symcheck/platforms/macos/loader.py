@@ -1,6 +1,6 @@
 """dyld: maps every library of a dlopen, and then binds the symbols. [dlopen_from]"""
 
-import os
+import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -104,8 +104,8 @@ class MacLoader:
         wanted, libraries = list(imports), list(scope)
         found = first_definers((one for one in wanted if not one.library), libraries)
         for library in reversed(libraries):
-            names = {os.path.basename(n) for n in (library.name, library.image.name or "")}
-            own = (one for one in wanted if os.path.basename(one.library or "/") in names - {""})
+            names = {posixpath.basename(n) for n in (library.name, library.image.name or "")}
+            own = (one for one in wanted if posixpath.basename(one.library or "/") in names - {""})
             found |= dict.fromkeys(library.image.satisfies(own), library)
         return found
 
@@ -124,4 +124,6 @@ class MacLoader:
             image = self._reader.parse(header.slice_for(self._system.processor))
         except (OSError, DamagedError) as error:
             raise InputError(f"cannot read {path}: {error}") from None
-        return Loaded(path, path, image, BY_PATH, None, os.path.dirname(self._tree.real_path(path)))
+        return Loaded(
+            path, path, image, BY_PATH, None, posixpath.dirname(self._tree.real_path(path))
+        )

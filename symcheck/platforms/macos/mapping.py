@@ -1,6 +1,6 @@
 """Finds and maps the libraries of one dlopen. A bad candidate never ends a search. [getLoader]"""
 
-import os
+import posixpath
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import cast
@@ -37,7 +37,7 @@ Judge = Callable[[Header, bool], Objection | None]
 
 def assumed(system: MacSystem, path: str) -> Loaded:
     image = AssumedImage.named(path, partial(system_has, system.version, path))
-    return Loaded(path, path, image, ASSUMED, None, os.path.dirname(path))
+    return Loaded(path, path, image, ASSUMED, None, posixpath.dirname(path))
 
 
 class Mapper:
@@ -78,7 +78,7 @@ class Mapper:
                 return found
             refused += [found] if found else []
             tried.append(f"'{path}' ({found.detail if found else 'no such file'})")
-            trail.append(SearchStep(route, os.path.dirname(path), found.detail if found else ""))
+            trail.append(SearchStep(route, posixpath.dirname(path), found.detail if found else ""))
         message = f"tried: {', '.join(tried)}" if tried else "no LC_RPATH's found"
         if consumer:
             message = (
@@ -112,7 +112,7 @@ class Mapper:
         growth, self._tries = self._growth, self._tries + 1
         if len(growth.new) > _MAX_FILES or self._tries > _MAX_TRIES:
             raise LimitError.past(_MAX_FILES, "libraries, or too many places to look for them")
-        tidy = os.path.normpath(path)
+        tidy = posixpath.normpath(path)
         if is_in_cache(tidy, is_named=consumer is not None and path == name):
             return growth.names.get(tidy) or growth.add(assumed(self._system, tidy), tidy)
         try:
@@ -132,6 +132,6 @@ class Mapper:
             reason, words = cast(Objection, objection)
             failure = Refused(None, reason, path, header, consumer, route, words)
             return failure if words else failure._replace(verdict="crashes")
-        origin = os.path.dirname(self._tree.real_path(path))
+        origin = posixpath.dirname(self._tree.real_path(path))
         loaded = Loaded(path, name, image, route, consumer, origin)
         return growth.add(loaded, *filter(None, [image.name]))

@@ -1,6 +1,6 @@
 """The paths at which dyld looks for an install name."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import cast
@@ -18,7 +18,7 @@ _IN_FRAMEWORK = r"(?:^|/)((\w+)\.framework/(?:Versions/[^/]+/)?\2)$"
 def candidates(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
     """[forEachPathVariant]"""
     framework = re.search(_IN_FRAMEWORK, name)
-    kind, tail = ("FRAMEWORK", framework[1]) if framework else ("LIBRARY", os.path.basename(name))
+    kind, tail = ("FRAMEWORK", framework[1]) if framework else ("LIBRARY", posixpath.basename(name))
     yield from _on_variable(process, f"DYLD_{kind}_PATH", tail)
     if name.startswith("@rpath/"):
         for route, folders in run_paths(asker, process):

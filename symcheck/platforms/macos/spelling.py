@@ -1,6 +1,6 @@
 """The words of Apple's linker, dyld and install_name_tool. See `Spelling`."""
 
-import os
+import posixpath
 import re
 import shlex
 
@@ -36,7 +36,7 @@ def library_flag(tree: FileTree, path: str) -> str:
     if found := re.match(_FRAMEWORK, path):
         return f"-Wl,-framework,{found[2]}"
     stem = stem_of(path)
-    plain = os.path.join(os.path.dirname(path), f"{stem}.dylib")
+    plain = posixpath.join(posixpath.dirname(path), f"{stem}.dylib")
     is_found = stem.startswith("lib") and tree.real_path(plain) == tree.real_path(path)
     return f"-l{stem[3:]}" if is_found else path
 

@@ -1,6 +1,6 @@
 """Windows' loader, as CPython and ctypes call it."""
 
-import os
+import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -37,7 +37,7 @@ class WindowsLoader:
             image = self._reader.read(self._tree.locate(executable))
         except (OSError, DamagedError) as error:
             raise InputError(f"cannot read {executable}: {error}") from None
-        home = os.path.dirname(executable)
+        home = posixpath.dirname(executable)
         main = Loaded(executable, executable, image, BY_PATH, None, home)
         process = Process((main,), {main: ()}, (main,), {}, {}, variables)
         stable = ("python3.dll", "python3t.dll")
@@ -129,7 +129,7 @@ def _in_words(failure: Failure, name: str, *, by_import: bool) -> Failure:
     """As Python passes the system's message on."""
     message = failure.message or ""
     if by_import and not message.startswith("Module use"):
-        module = os.path.basename(name).partition(".")[0]
+        module = posixpath.basename(name).partition(".")[0]
         message = f"DLL load failed while importing {module}: {message}"
     elif message == NO_MODULE:
         message = f"Could not find module '{name}' (or one of its dependencies)."

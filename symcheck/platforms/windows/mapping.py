@@ -1,6 +1,6 @@
 """One call of LoadLibraryExW: finds and maps each DLL, then looks each import up in its own."""
 
-import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from typing import cast
@@ -58,7 +58,7 @@ class Mapper:
         self.has_tie = False  # two added folders hold one name, and Windows promises no order
 
     def open(self, name: str, *, is_searched: bool) -> Load:
-        folder, base = os.path.split(name)
+        folder, base = posixpath.split(name)
         if is_searched and not folder:
             root = self._library(library_name(base), None).provider
         elif path := self._file_at(folder, base, is_searched):
@@ -163,7 +163,7 @@ class Mapper:
                 Refused(BAD_FORMAT, reason, path, header, consumer, route, detail)
             )
             return None
-        loaded = Loaded(path, name, image, route, consumer, os.path.dirname(tree.absolute(path)))
+        loaded = Loaded(path, name, image, route, consumer, posixpath.dirname(tree.absolute(path)))
         return growth.add(loaded, loaded.file_name.lower())
 
     def _objection(self, header: Header) -> Refusal | None:

@@ -1,6 +1,6 @@
 """Where a DLL is looked for. The order is in Microsoft's "Dynamic-link library search order"."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -29,7 +29,7 @@ class Searcher:
     def file_in(self, folder: str, name: str) -> str | None:
         """Whatever the case of its name."""
         found = self._names(folder).get(name.lower())
-        return os.path.join(folder, found) if found else None
+        return posixpath.join(folder, found) if found else None
 
     def lists(
         self, process: Process, module: Loaded | None, *, by_variable: bool

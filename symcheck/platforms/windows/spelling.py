@@ -1,12 +1,13 @@
 """The flags of Microsoft's linker, and PowerShell's commands. See `Spelling`."""
 
-import os
+import posixpath
 
 from symcheck.formats.image import Image
 from symcheck.formats.names import stem_of
 from symcheck.formats.pe.image import OWN_FOLDER
 from symcheck.host.files import FileTree
 from symcheck.host.paths import to_windows
+from symcheck.host.shell import quoted
 
 LIBRARY_VARIABLE = "PATH"
 LIBRARY_VARIABLE_RANK = "is searched before Python 3.8, and with `winmode=0`"
@@ -17,8 +18,8 @@ HAS_SEARCH_PATHS = False
 
 
 def set_variable(name: str, value: str, *, is_prefix: bool) -> str:
-    entries = SEPARATOR.join(map(to_windows, split_folders(value))).replace("'", "''")
-    return f"$env:{name} = '{entries}'" + (f" + ';' + $env:{name}" if is_prefix else "")
+    entries = quoted(SEPARATOR.join(map(to_windows, split_folders(value))))
+    return f"$env:{name} = {entries}" + (f" + ';' + $env:{name}" if is_prefix else "")
 
 
 def split_folders(value: str) -> list[str]:
@@ -34,7 +35,7 @@ def folder_flag(folder: str) -> str:
 
 
 def library_flag(tree: FileTree, path: str) -> str:
-    return f"{stem_of(os.path.basename(path))}.lib"
+    return f"{stem_of(posixpath.basename(path))}.lib"
 
 
 def relative_entry(step: str) -> str:

@@ -1,6 +1,7 @@
 """A compiler's command line: what it reads, what it writes, and with which settings."""
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.remedies.compiler.arguments import Argument, parse_arguments
 from symcheck.remedies.compiler.flag import Flag
 from symcheck.remedies.compiler.shell_words import Word, quote, split_commands
@@ -117,7 +119,7 @@ class CompilerCommand:
         """The files that it writes, whether or not `-o` names them."""
         if self.output:
             return (self.output,)
-        stems = (os.path.splitext(os.path.basename(source))[0] for source in self.sources)
+        stems = (posixpath.splitext(posixpath.basename(source))[0] for source in self.sources)
         return tuple(map(self._locate, ["a.out"] if self.links else (f"{s}.o" for s in stems)))
 
     @property
@@ -167,17 +169,17 @@ class CompilerCommand:
         return tuple(flag.value for flag in self.flags if flag.name == name and flag.value)
 
     def _locate(self, path: str) -> str:
-        return os.path.join(self.directory, path)
+        return posixpath.join(self.directory, path)
 
     def _find(self, library: str, static: bool) -> str:
         suffixes = (".a",) if static else (".so", ".a")
         files = [library[1:]] if library[:1] == ":" else [f"lib{library}{s}" for s in suffixes]
-        paths = (os.path.join(folder, file) for folder in self._real_folders for file in files)
-        return next(filter(os.path.isfile, paths), "")
+        paths = (posixpath.join(folder, file) for folder in self._real_folders for file in files)
+        return next(filter(disk.isfile, paths), "")
 
     @cached_property
     def _real_folders(self) -> list[str]:
-        return list(filter(os.path.isdir, dict.fromkeys(self.library_folders)))[:_MAX_FOLDERS]
+        return list(filter(disk.isdir, dict.fromkeys(self.library_folders)))[:_MAX_FOLDERS]
 
 
 def parse_command(argv: Sequence[str], directory: str = "") -> CompilerCommand:
@@ -196,7 +198,7 @@ def parse_line(line: str, directory: str = "", *, read_files: bool = False) -> C
     words = next(iter(found or commands), [])
     for earlier in commands[: commands.index(words)] if found else ():
         if len(earlier) == 2 and earlier[0].value == "cd":
-            directory = os.path.join(directory, earlier[1].value)
+            directory = posixpath.join(directory, earlier[1].value)
     return _parse(words, directory, read_files=read_files, has_neighbours=len(commands) > 1)
 
 
@@ -231,7 +233,7 @@ def _driver(words: list[Word]) -> tuple[str | None, int]:
     """The compiler, if the first word after the wrappers is one, and where that word stands."""
     previous = ""
     for position, word in enumerate(words):
-        name = os.path.basename(word.value)
+        name = posixpath.basename(word.value)
         is_option = previous and (
             _WRAPPER_OPTION.fullmatch(word.value) or previous in _WRAPPER_VALUED
         )
@@ -249,7 +251,7 @@ def _expand(
     expanded = []
     for argument in arguments:
         path = _response_path(argument)
-        words = _read_response(os.path.join(folder, path)) if path else None
+        words = _read_response(posixpath.join(folder, path)) if path else None
         if not words:
             expanded.append(argument)
             continue
@@ -271,7 +273,7 @@ def _response_path(argument: Argument) -> str:
 
 
 def _read_response(path: str) -> list[Word] | None:
-    if not os.path.isfile(path):
+    if not disk.isfile(path):
         return None
     try:
         with open(path, "rb") as file:

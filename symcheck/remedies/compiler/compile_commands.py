@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from symcheck.errors import InputError
+from symcheck.host import disk
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.wording import printable
 
@@ -38,12 +40,12 @@ class Unit:
 
     @property
     def output(self) -> str | None:
-        stated = self.stated_output and os.path.join(self.directory, self.stated_output)
+        stated = self.stated_output and posixpath.join(self.directory, self.stated_output)
         path = stated or self.command.output
-        return os.path.normpath(path) if path else None
+        return posixpath.normpath(path) if path else None
 
     def writes(self, path: str) -> bool:
-        name = os.path.basename(path)
+        name = posixpath.basename(path)
         return (name in self.stated_output or name in self.text) and self.output == path
 
 
@@ -56,8 +58,8 @@ def read_units(path: str) -> list[Unit]:
         if not isinstance(entry, tuple):
             raise InputError(f"{name}: entry {number} needs a `file`, and `command` or `arguments`")
         directory, source, output, text = entry
-        directory = os.path.join(os.path.dirname(path), directory)
-        source = os.path.normpath(os.path.join(directory, source))
+        directory = posixpath.join(posixpath.dirname(path), directory)
+        source = posixpath.normpath(posixpath.join(directory, source))
         unit = Unit(source, directory, output, text)
         if (likeness := _likeness(unit)) not in abis:
             try:
@@ -76,7 +78,7 @@ def _likeness(unit: Unit) -> tuple[str, ...]:
     text = unit.text.replace(_SEPARATOR, " ")
     files = [found for pattern in _RESPONSE_FILES for found in pattern.findall(text)]
     return (
-        os.path.splitext(unit.source)[1],
+        posixpath.splitext(unit.source)[1],
         text.partition(" -")[0],
         *(text[max(one.start() - 4, 0) : one.end()] for one in _ABI_MACRO.finditer(text)),
         *_LANGUAGE.findall(text),
@@ -103,7 +105,7 @@ def disagreeing_units(units: Sequence[Unit], string_abi: int | None) -> list[Uni
 
 def _load(path: str) -> list[object]:
     name = printable(path)
-    if not os.path.isfile(path):
+    if not disk.isfile(path):
         raise InputError(f"{name}: no such file")
     try:
         if os.path.getsize(path) > _MAX_SIZE:

@@ -1,7 +1,7 @@
 """Whether a line of a script or a Makefile could have made a compiler call."""
 
 import glob
-import os
+import posixpath
 import re
 import shlex
 from fnmatch import fnmatchcase
@@ -44,7 +44,7 @@ def likeness(line: str, command: CompilerCommand) -> int | None:
 
 
 def _compiler_fit(word: str, command: CompilerCommand) -> int | None:
-    if os.path.basename(word) in (os.path.basename(command.compiler), command.driver):
+    if posixpath.basename(word) in (posixpath.basename(command.compiler), command.driver):
         return 1
     kind = "nvcc" if command.driver == "nvcc" else "c++" if "++" in command.driver else "c"
     if not _VARIABLE.fullmatch(word.strip('"')) or not re.search(_ANY_COMPILER, word.upper()):

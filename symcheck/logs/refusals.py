@@ -4,6 +4,9 @@ from symcheck.loading.failures import Refusal
 
 # Words in a logged message, and the refusal that they are.
 _REFUSALS = {
+    "duplicate linked": Refusal.REPEATED,
+    "duplicate LC_RPATH": Refusal.REPEATED,
+    "against bundle": Refusal.NOT_A_LIBRARY,
     "aligned": Refusal.MISALIGNED,
     "ELF header": Refusal.BAD_HEADER,
     "executable": Refusal.NOT_A_LIBRARY,

@@ -31,7 +31,8 @@ _OTHER_FORMAT = r"(?:[^\n.]{0,60}?Win32[^\n.]{0,60}+|%1<rest>|Bad EXE format for
 _NO_START = r"[^\n.]{0,80}?DLL(?! load failed)[^\n.]{0,80}+"
 # Windows' reasons for refusing a sound file, by the number of the error.
 REFUSALS_OF_WINDOWS = {
-    "1455": r"paging file|页面文件|分頁檔|Auslagerungsdatei|de pagina|айл подкачки|ページング|페이징",
+    "1455": r"paging file|页面文件|分頁檔|Auslagerungsdatei|de pagina"
+    r"|айл подкачки|ページング|페이징",
     "206": r"extension is too long|扩展名太长|Erweiterung ist zu lang|extension trop long"
     r"|demasiado largo|большую длину|拡張子が長すぎ|확장명이 너무",
     "4551": r"Application Control policy|应用程序控制策略|Anwendungssteuerungsrichtlinie",

@@ -1,4 +1,4 @@
-"""Every Linux wheel of a project's newest release, downloaded once into the cached folder.
+"""One system's wheels of a project's newest release, downloaded once into the cached folder.
 
 `python -m tests.real.releases` downloads them ahead of a test run.
 """
@@ -22,16 +22,16 @@ _PROJECTS = """
 PROJECTS = _PROJECTS.split()
 
 
-def release_of(project):
-    """The folder that holds them."""
-    folder = CACHE / "releases" / project
+def release_of(project, system="linux"):
+    """The folder that holds them. `system` is a part of their names: linux, -win or macosx."""
+    folder = CACHE / ("releases" if system == "linux" else f"releases{system}") / project
     stamp = folder.with_suffix(".done")
     if not stamp.exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         releases = defaultdict(list)
         for file in project_files(project):
-            if file.name.endswith(".whl") and "linux" in file.name:
+            if file.name.endswith(".whl") and system in file.name:
                 releases[parse_wheel_filename(file.name)[1]].append(file)
         newest = max(version for version in releases if not version.is_prerelease)
         with ThreadPoolExecutor(4) as pool:

@@ -119,7 +119,7 @@ class WindowsLoader:
 
 def _either(first: Load, second: Load) -> Load:
     """What fails in only one order of the added folders may or may not fail."""
-    load, other = (first, second) if first.failures else (second, first)
+    load, other = (second, first) if second.failures and not first.failures else (first, second)
     failures = (f if other.failures else f._replace(verdict="unknown") for f in load.failures)
     after = replace(load.after, added_folders=first.before.added_folders)
     return load._replace(after=after, failures=tuple(failures))

@@ -62,7 +62,9 @@ class Mapper:
         if is_searched and not folder:
             root = self._library(library_name(base), None).provider
         elif path := self._file_at(folder, base, is_searched):
-            root = self._module = self._map(path, name, BY_PATH, None)
+            root = self._map(path, name, BY_PATH, None)
+            # A plain LoadLibrary gives the file's folder no place in the search.
+            self._module = None if is_searched and self._by_variable else root
         else:
             root = None
             self._growth.failures.append(NotFound(NO_MODULE, name, None, (), reason="No such file"))

@@ -16,3 +16,9 @@ def shop(tmp_path, monkeypatch):
     """A workshop that is also the working directory."""
     monkeypatch.chdir(tmp_path)
     return Workshop(tmp_path)
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    """pytest-xdist keeps a thread in each process, beside which symcheck would not fork."""
+    monkeypatch.setattr("symcheck.host.workers.can_fork", lambda: True)

@@ -30,7 +30,7 @@ _BLAMED = r"(/[^\s:]+\.so[\w.]*): "
 
 def explain_exception(error: BaseException, options: Options, *, text_only: bool) -> DetailedReport:
     """Where the process shows no fault, the traceback is read as any log is."""
-    if not text_only and options.python is None and sys.platform == "linux":
+    if not text_only and options.python is None and live.IS_SUPPORTED:
         with open_session(options._replace(variables=live.first_variables())) as session:
             # A fallback that is not installed is not what matters beside a failed load.
             for is_missing in (False, True):

@@ -46,7 +46,10 @@ class SharedObject(NamedTuple):
     @property
     def is_allocator(self) -> bool:
         """It replaces `malloc`, which works only if it is preloaded or linked to a program."""
-        return bool(self.image and self.image.exports.defines("malloc")) and not self.is_module
+        try:
+            return bool(self.image and self.image.exports.defines("malloc")) and not self.is_module
+        except LimitError:
+            return False
 
     @property
     def is_vendored(self) -> bool:

@@ -42,9 +42,13 @@ def lock_against_workers(file: IO[bytes]) -> None:
         fcntl.flock(file, fcntl.LOCK_EX)
 
 
-def worker_count(jobs: int | None, items: int) -> int:
+def can_fork() -> bool:
     """Only Linux forks safely, and only while no other thread, of any language, may hold a lock."""
-    if sys.platform != "linux" or len(FileTree("/").names("/proc/self/task")) != 1:
+    return sys.platform == "linux" and len(FileTree("/").names("/proc/self/task")) == 1
+
+
+def worker_count(jobs: int | None, items: int) -> int:
+    if not can_fork():
         return 1
     return max(1, min(jobs, items) if jobs else min(cores(), items // _ITEMS_FOR_EACH_WORKER))
 

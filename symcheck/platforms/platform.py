@@ -193,7 +193,7 @@ class Platform(NamedTuple):
     policies: "Callable[[PlatformTag], Sequence[WheelPolicy]]"  # for that processor, oldest first
     policy_for: "Callable[[PlatformTag], WheelPolicy | None]"
     stand_in: "Callable[[FileTree, PlatformTag, ImaginedPython], System]"  # just what is promised
-    machine_names: Mapping[str, str] = {}  # `platform.machine()`, where it differs from ours
+    machine_names: Mapping[str, str] = {}  # its Python's, where they differ from ours
     usual_variables: Mapping[str, str] = {}  # those that every process has
     # The standard modules that are not on every system, but are on this one.
     own_modules: tuple[str, ...] = ()

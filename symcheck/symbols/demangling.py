@@ -5,14 +5,12 @@ LLVM's ships in pycxxfilt, and serves people too where either of those is lackin
 """
 
 import functools
-import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from symcheck.host.cxx_runtime import cxx_runtime
 from symcheck.symbols.bounds import is_safe
 
-_CXX_RUNTIME = "libstdc++.so.6"
 # What LLVM refuses, and a spelling of the same that it takes: GCC 4's argument packs, empty
 # or first, and the short form of std::allocator in the type of a conversion operator.
 _RESPELLINGS = (("IEE", "JEE"), ("II", "IJ"), ("SaI", "St9allocatorI"))
@@ -42,7 +40,7 @@ def _can_demangle(name: str) -> bool:
 
 @functools.cache
 def _llvm_demangler() -> Callable[[str], str | None]:
-    _cxx_runtime()  # loaded first, so that pycxxfilt does not search for one
+    cxx_runtime()  # loaded first, so that pycxxfilt does not search for one
     import pycxxfilt
 
     return pycxxfilt.itanium_demangle
@@ -50,7 +48,7 @@ def _llvm_demangler() -> Callable[[str], str | None]:
 
 @functools.cache
 def _gnu_demangler() -> Callable[[str], str]:
-    if not (runtime := _cxx_runtime()):
+    if not (runtime := cxx_runtime()):
         return demangle_portably
     import cxxfilt
 
@@ -64,19 +62,3 @@ def _gnu_demangler() -> Callable[[str], str]:
         return text.decode("utf-8", "surrogateescape")
 
     return run
-
-
-def _cxx_runtime() -> str | None:
-    """By path where it can be: LD_LIBRARY_PATH may lead to the very copy that is under check."""
-    if sys.platform != "linux":
-        return None
-    triplet = getattr(sys.implementation, "_multiarch", "")
-    folders = (f"{sys.base_prefix}/lib", f"/usr/lib/{triplet}", "/usr/lib64", "/usr/lib")
-    paths = (f"{folder}/{_CXX_RUNTIME}" for folder in folders)
-    for library, mode in ((_CXX_RUNTIME, os.RTLD_NOLOAD), *((path, 0) for path in paths)):
-        with suppress(ImportError, OSError, AttributeError):
-            import ctypes
-
-            ctypes.CDLL(library, mode)["__cxa_demangle"]
-            return library
-    return None

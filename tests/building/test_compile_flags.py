@@ -101,7 +101,7 @@ def test_a_header_that_is_not_installed(shop, header, package):
     venv = shop.environment()
     shop.write("op.cc", f"#include <{header}>")
     done = fixed("g++ -c op.cc", python=venv.python)
-    assert (done.returncode, f"pip install {package}\n" in done.stderr) == (1, True)
+    assert (done.returncode, f"{venv.python} install {package}\n" in done.stderr) == (1, True)
     (finding,) = symcheck.explain(complaint("g++ -c op.cc"), python=venv.python).findings
     assert finding.fix.alternatives[0].commands == (f"python -m pip install {package}",)
 

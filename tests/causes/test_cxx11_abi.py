@@ -93,7 +93,8 @@ def test_names_the_stale_build_folder(shop, folder, marker, stale):
     shop.cxx_library("libf.so", HEADERS + "std::string f() { return {}; }", OLD_ABI)
     source = HEADERS + "std::string f(); void run() { f(); }"
     path = shop.cxx_library(f"{folder}/op.so", source, "-L.", "-lf", f"-Wl,-rpath,{shop.root}")
-    assert diagnose(path, "cxx11-abi").fix.commands == (f"rm -r {shop.root}/{stale or folder}",)
+    removals = tuple(f"rm -r {shop.root}/{one}" for one in (stale, folder) if one)
+    assert diagnose(path, "cxx11-abi").fix.commands == removals
 
 
 def test_a_source_that_sets_the_macro_itself(shop):

@@ -145,7 +145,8 @@ def test_a_pin_gives_the_release_and_every_way_out(shop, venv):
     move, rebuild = finding.fix.alternatives
     assert finding.fix.commands[0].endswith(" 'addon<0.3' torch==2.6.0")
     assert move.commands == (f"pip --python {venv.python} install torch==2.9.0",)
-    assert "--no-cache-dir --no-build-isolation" in rebuild.commands[0]
+    backend, build = rebuild.commands
+    assert backend.endswith("install setuptools") and "--no-cache-dir --no-build-isolation" in build
 
 
 def test_a_release_newer_than_the_catalogue_is_unknown(shop, venv):

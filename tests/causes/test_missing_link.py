@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.causes.support import HERE, NEW_ABI, OLD_ABI, assert_loads, calling, defining, diagnose
@@ -117,4 +119,5 @@ def test_provider_on_the_files_search_path_outside_its_project(shop, tmp_path_fa
 def test_never_suggested(shop, name, source):
     venv = shop.environment()
     shop.library(f"{venv.site.relative_to(shop.root)}/{name}", source)
+    shutil.rmtree("src")  # or its source would count as the project's
     diagnose(shop.library("ext.so", calling("help")), "unresolved-symbol", python=venv.python)

@@ -91,7 +91,7 @@ def several(shop):
     return "out"
 
 
-def test_the_report_does_not_depend_on_the_jobs(several):
+def test_the_report_does_not_depend_on_the_jobs(several, forking):
     reports = [symcheck.check(several, jobs=jobs) for jobs in (1, 2, 5)]
     assert len(reports[0].findings) > 1
     assert reports[0] == reports[1] == reports[2]
@@ -107,7 +107,7 @@ def test_the_report_does_not_depend_on_the_jobs(several):
         (lambda: 1 / 0, 1, "ZeroDivisionError"),
     ],
 )
-def test_a_mishap_costs_one_result(several, monkeypatch, mishap, jobs, reason):
+def test_a_mishap_costs_one_result(several, forking, monkeypatch, mishap, jobs, reason):
     expected, attempt, parent = verdicts(symcheck.check(several)), batch.first_attempt, os.getpid()
 
     def unlucky(context, path, after):

@@ -116,7 +116,7 @@ def test_the_hash_of_a_long_name():
 def test_other_formats_are_named(shop, content, kind):
     path, reader = str(shop.write("a.so", content)), Reader()
     assert reader.header(path).format is kind
-    with pytest.raises(DamagedError, match="not an ELF file"):
+    with pytest.raises(DamagedError, match="no ELF, PE or Mach-O binary"):
         reader.read(path)
 
 

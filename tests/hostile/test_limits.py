@@ -193,7 +193,7 @@ def test_a_long_chain_within_the_limit_is_followed_to_its_end(cli, here):
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_in_a_folder_a_limit_costs_one_result(cli, here, jobs):
+def test_in_a_folder_a_limit_costs_one_result(cli, here, forking, jobs):
     sharing_one_name(here)
     one_bucket(NUMBERED).write(here / "chain.so")
     Forge(uses=["malloc"]).write(here / "good.so")

@@ -154,7 +154,15 @@ MESSAGES = [
     ("OSError: [WinError 127] The specified procedure could not be found",
      Kind.WINDOWS_PROCEDURE_NOT_FOUND, {}),
     ("ImportError: DLL load failed: A dynamic link library (DLL) initialization routine failed.",
+     Kind.WINDOWS_START_FAILED, {}),
+    ("ImportError: DLL load failed while importing _C: Unbekannter Fehler.",
      Kind.WINDOWS_LOAD_FAILED, {}),
+    ("ImportError: dlopen(/v/a.so, 2): no suitable image found.  Did find:\n"
+     "\t/v/a.so: cannot load 'a.so' (load command 0x80000034 is unknown)",
+     Kind.NEWER_FORMAT, {"path": "/v/a.so"}),
+    ("ImportError: dlopen(/v/a.so, 0x0002): tried: '/v/a.so' (code signature in <1F2E> '/v/a.so' "
+     "not valid for use in process: Trying to load an unsigned library)",
+     Kind.BAD_SIGNATURE, {"path": "/v/a.so"}),
     ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB",
      Kind.GPU_OUT_OF_MEMORY, {}),
     ("ModuleNotFoundError: No module named 'audio'", Kind.OTHER_FATAL, {}),

@@ -90,7 +90,7 @@ def test_names_stay_text_in_the_table(shop, capsys):
     assert "dist/a\\x1b[2J/demo" in out and "dist/b\\n::error::/demo" in out
 
 
-def test_the_report_does_not_depend_on_the_workers(shop, capsys, scratch):
+def test_the_report_does_not_depend_on_the_workers(shop, forking, capsys, scratch):
     for platform in PLATFORMS:
         wheel(shop, {"demo/ext.so": module(shop, "ext.so", uses=["lost"])}, platform=platform)
     shop.write("dist/broken-1-py3-none-any.whl", "text")

@@ -88,7 +88,7 @@ def test_an_add_on_with_no_release_says_so(shop, env):
 
 
 def test_flash_attn_is_installed_as_it_always_is(shop, env):
-    (command,) = first(add_on(shop, env, "flash-attn", "2.7.3", "2.6.0"), env).fix.commands
+    _, command = first(add_on(shop, env, "flash-attn", "2.7.3", "2.6.0"), env).fix.commands
     assert {"--no-deps", "--no-build-isolation", "flash-attn>=2.7.3"} <= set(shlex.split(command))
 
 
@@ -355,7 +355,7 @@ def test_no_fix_for_a_wheel_names_the_environment(shop, env):
     }
     findings = symcheck.check(pack(shop, members, tags=LINUX), env.python).findings
     assert {"module-init", "library-unreachable"} <= {finding.cause for finding in findings}
-    (patch,) = commands_of(*findings)
+    (patch,) = commands_of(*(finding for finding in findings if finding.severity == "error"))
     assert patch.endswith(f"mv -f ./demo/b{SUFFIX}.new ./demo/b{SUFFIX}")
 
 

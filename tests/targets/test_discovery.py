@@ -111,6 +111,7 @@ def test_editable_installs(shop):
     shop.write("project/lib/pkg/__init__.py", "")
     hook = f"MAPPING: dict[str, str] = {{'pkg': '{extension.parent}'}}\n"
     (venv.site / "__editable___pkg_1_0_finder.py").write_text(hook)
+    (venv.site / "__editable__.pkg-1.0.pth").write_text("import __editable___pkg_1_0_finder\n")
     shop.write("develop/Old_Style.egg-info/PKG-INFO", "Name: Old-Style\nVersion: 2.0\n")
     (venv.site / "easy-install.pth").write_text(f"{shop.root}/develop\n")
     environment = find(venv.root)

@@ -82,8 +82,7 @@ def test_a_symbol_that_only_some_builds_of_a_library_export(shop):
         ("py3-none-any", ["ext.so"], [BROKEN]),
         (f"{OURS}-manylinux_2_17_aarch64", ["ext.so"], [BROKEN]),
         (f"{OURS}-musllinux_1_2_x86_64", ["ext.so"], [BROKEN]),
-        (f"{OURS}-macosx_11_0_arm64", ["ext.so"], [BROKEN, SKIPPED]),
-        (f"{OURS}-macosx_11_0_arm64", [], [SKIPPED]),
+        (f"{OURS}-freebsd_14_0_amd64", [], [SKIPPED]),
         (f"pp310-pypy310_pp73-{PLATFORM}", ["ext.pypy310-pp73-x86_64-linux-gnu.so"], [SKIPPED]),
     ],
 )
@@ -212,3 +211,8 @@ def test_which_wheels_suit_the_target_is_as_an_installer_has_it():
 )
 def test_a_tag_that_the_policy_does_not_list(tag, version, is_allowed):
     assert policy_for(PlatformTag.parse(tag)).has_version(version) == is_allowed
+
+
+def test_a_linux_module_in_a_wheel_for_macos(shop):
+    report = check(shop, f"{OURS}-macosx_11_0_arm64", {"demo/ext.so": module(shop, "ext.so")})
+    assert [(f.severity, f.cause) for f in report.findings] == [("error", "wrong-architecture")]

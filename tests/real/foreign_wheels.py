@@ -1,4 +1,4 @@
-"""Released wheels for Windows and macOS. `python -m tests.real.other_systems` downloads them."""
+"""Released wheels for Windows and macOS. `python -m tests.real.foreign_wheels` downloads them."""
 
 from tests.real import releases
 from tests.real.installs import download_wheel

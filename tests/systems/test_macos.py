@@ -1,0 +1,130 @@
+"""Causes and fixes for macOS' files and wheels, each beside a sound look-alike."""
+
+import pytest
+
+import symcheck
+from tests.cli.running import run
+from tests.systems.apple import ARM, bundle, dylib, fat
+from tests.wheels.building import found, pack
+
+EXT = "demo/_ext.cpython-311-darwin.so"
+VENDORED = "demo/.dylibs/liba.dylib"
+TO_VENDORED = ("-rpath", "@loader_path/.dylibs")
+
+
+def wheel(shop, *files, platform=ARM, source="from . import _ext", **options):
+    members = {str(file.relative_to(shop.root)): file for file in files}
+    return pack(
+        shop, {"demo/__init__.py": source, **members}, tags=f"cp311-cp311-{platform}", **options
+    )
+
+
+def vendoring(shop, *flags):
+    library = dylib(shop, VENDORED)
+    return bundle(shop, EXT, library, *flags, uses=["helper", "PyList_New"]), library
+
+
+def test_a_sound_wheel_loads_and_says_what_is_assumed(shop):
+    report = symcheck.check(wheel(shop, *vendoring(shop, *TO_VENDORED)))
+    assert (found(report), {result.verdict for result in report.results}) == ([], {"loads"})
+    assert "libSystem" in " ".join(line for result in report.results for line in result.assumes)
+
+
+def test_a_library_that_no_run_path_reaches(shop):
+    report = symcheck.check(wheel(shop, *vendoring(shop)))
+    assert found(report) == [("error", "library-unreachable")]
+    assert "install_name_tool" in str(report) and "patchelf" not in str(report)
+    mended = bundle(
+        shop, EXT, VENDORED, *report.findings[0].fix.link_flags[0].split(",")[1:], uses=["helper"]
+    )
+    assert symcheck.check(wheel(shop, mended, shop.root / VENDORED)).ok
+
+
+def test_a_library_of_homebrews(shop):
+    module = bundle(shop, EXT, dylib(shop, "build/libomp.dylib"), uses=["helper"])
+    report = symcheck.check(wheel(shop, module))
+    assert found(report) == [("error", "library-not-found")]
+    assert "brew install libomp" in str(report)
+
+
+def test_a_symbol_that_the_vendored_library_lacks(shop):
+    module, _ = vendoring(shop, *TO_VENDORED)
+    (finding,) = symcheck.check(wheel(shop, module, dylib(shop, VENDORED, defines=[]))).findings
+    assert (finding.severity, [symbol.name for symbol in finding.symbols]) == ("error", ["helper"])
+
+
+@pytest.mark.parametrize(
+    ("name", "is_ok"), [("my_kernel", False), ("strlen", True), ("objc_msgSend", True)]
+)
+def test_a_flat_import(shop, name, is_ok):
+    assert symcheck.check(wheel(shop, bundle(shop, EXT, uses=[name]))).ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("tag", "minimum", "is_error"),
+    [
+        ("11_0", "11.3", False),
+        ("11_0", "12.0", True),
+        ("10_13", "10.13", False),
+        ("10_13", "10.14", True),
+    ],
+)
+def test_a_minimum_above_the_tag(shop, tag, minimum, is_error):
+    module = bundle(shop, EXT, arch="x86_64", minimum=minimum)
+    report = symcheck.check(wheel(shop, module, platform=f"macosx_{tag}_x86_64"))
+    assert (("error", "os-version") in found(report), report.ok) == (is_error, not is_error)
+
+
+@pytest.mark.parametrize(("release", "expected"), [("11", [("error", "os-version")]), ("13", [])])
+def test_a_function_that_is_newer_than_the_tag(shop, release, expected):
+    module = bundle(shop, EXT, uses=["mkfifoat"], system=["mkfifoat"])
+    assert (
+        found(symcheck.check(wheel(shop, module, platform=f"macosx_{release}_0_arm64"))) == expected
+    )
+
+
+def test_a_file_that_was_edited_after_it_was_signed(shop):
+    module = bundle(shop, EXT, "-rpath", "/build")
+    module.write_bytes(module.read_bytes().replace(b"/build", b"/other"))
+    report = symcheck.check(wheel(shop, module))
+    assert ("error", "code-signature") in found(report) and "codesign" in str(report)
+
+
+def test_both_halves_of_a_universal_wheel_are_loaded(shop):
+    def report(**intel):
+        slices = bundle(shop, "a/_ext.so"), bundle(shop, "b/_ext.so", arch="x86_64", **intel)
+        return symcheck.check(
+            wheel(shop, fat(shop, EXT, *slices), platform="macosx_11_0_universal2")
+        )
+
+    assert report().ok and not report(uses=["my_kernel"]).ok
+
+
+def test_a_script_loads_in_its_own_order(shop):
+    bundle(shop, "late.so", dylib(shop, "away/liba.dylib"), uses=["helper"])
+    bundle(shop, "away/early.so", "away/liba.dylib", "-rpath", "@loader_path")
+    for source, is_ok in (("import away.early, late", True), ("import late, away.early", False)):
+        assert symcheck.check(shop.write("main.py", source), platform=ARM).ok == is_ok
+
+
+def test_a_bare_file_points_to_the_platform(shop):
+    done = run(bundle(shop, "ext.so"))
+    assert (
+        done.returncode == 1 and "wrong-architecture" in done.stdout and "--platform" in done.stdout
+    )
+    assert run("ext.so", "--platform", ARM).returncode == 0
+
+
+def test_show_graph_and_since(shop):
+    module, library = vendoring(shop, *TO_VENDORED)
+    old = wheel(shop, module, library, bundle(shop, "demo/_more.so"))
+    assert "liba.dylib" in run("show", old).stdout
+    assert str(library.name) in run("graph", module, "--platform", ARM).stdout
+    new = wheel(shop, module, library, version="2.0")
+    assert found(symcheck.check(new, since=old)) == [("warning", "regression")]
+
+
+def test_repair_refuses_what_it_cannot_patch(shop):
+    done = run("repair", wheel(shop, *vendoring(shop)), "-o", "out/")
+    assert done.returncode == 1 and "install_name_tool" in done.stdout + done.stderr
+    assert not (shop.root / "out").exists()

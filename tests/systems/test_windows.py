@@ -1,0 +1,162 @@
+"""Causes and fixes for Windows' files and wheels, each beside a sound look-alike."""
+
+import pytest
+
+import symcheck
+from tests.cli.running import run
+from tests.systems.pe_writer import X86, Dll, module
+from tests.wheels.building import found, pack
+
+PLATFORM = "win_amd64"
+EXT = "demo/_ext.cp311-win_amd64.pyd"
+PYTHON = {"python311.dll": ["PyList_New"], "KERNEL32.dll": ["GetLastError"]}
+USER = module("_ext", PYTHON | {"Helper.dll": ["help"]})
+HELPER = Dll(exports=["help"])
+ADDING = """import os
+if hasattr(os, "add_dll_directory"):
+    os.add_dll_directory(os.path.join(os.path.dirname(__file__), os.pardir, "demo.libs"))
+"""
+
+
+def wheel(shop, files, source="", tags=f"cp311-cp311-{PLATFORM}", **options):
+    members = {name: dll.encode() for name, dll in files.items()}
+    return pack(
+        shop, {"demo/__init__.py": f"{source}\nfrom . import _ext", **members}, tags=tags, **options
+    )
+
+
+def check(shop, *arguments, **options):
+    return symcheck.check(wheel(shop, *arguments, **options))
+
+
+def test_a_sound_wheel_loads_and_says_what_is_assumed(shop):
+    report = check(shop, {EXT: USER, "demo/HELPER.DLL": HELPER})
+    assert (found(report), {result.verdict for result in report.results}) == ([], {"loads"})
+    assert "kernel32.dll" in " ".join(line for result in report.results for line in result.assumes)
+
+
+def test_a_library_that_is_not_shipped(shop):
+    report = check(shop, {EXT: USER})
+    assert found(report) == [("error", "library-not-found")]
+    assert "The specified module could not be found" in report.results[0].loader_error
+
+
+def test_a_folder_is_searched_only_once_it_is_added(shop):
+    files = {EXT: USER, "demo.libs/helper.dll": HELPER}
+    report = check(shop, files)
+    assert found(report) == [("error", "library-unreachable")] and "add_dll_directory" in str(
+        report
+    )
+    assert found(check(shop, files, ADDING)) == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_ok"), [("help", True), ("Help", False), (1, True), (2, False)]
+)
+def test_an_import_by_name_or_ordinal(shop, wanted, is_ok):
+    user = module("_ext", {"helper.dll": [wanted]})
+    assert check(shop, {EXT: user, "demo/helper.dll": HELPER}).ok == is_ok
+
+
+@pytest.mark.parametrize(("wanted", "is_ok"), [("help", True), ("gone", False), ("own_one", True)])
+def test_a_forwarder_counts_only_if_it_is_imported(shop, wanted, is_ok):
+    front = Dll(exports=["help=back.help", "gone=absent.gone", "own_one"])
+    user = module("_ext", {"front.dll": [wanted]})
+    assert check(shop, {EXT: user, "demo/front.dll": front, "demo/back.dll": HELPER}).ok == is_ok
+
+
+def test_a_delayed_library_and_an_api_set_stop_nothing(shop):
+    user = module(
+        "_ext", {"api-ms-win-crt-heap-l1-1-0.dll": ["malloc"]}, delayed={"late.dll": ["help"]}
+    )
+    assert check(shop, {EXT: user}).ok
+
+
+def test_a_visual_cxx_name_is_demangled(shop):
+    user = module("_ext", {"helper.dll": ["?open@Reader@audio@@QEAAXH_N@Z"]})
+    report = check(
+        shop, {EXT: user, "demo/helper.dll": Dll(exports=["?open@Reader@audio@@QEAAXH@Z"])}
+    )
+    assert found(report) == [("error", "signature-mismatch")]
+    assert "audio::Reader::open(int, bool)" in str(report)
+
+
+def test_a_library_for_another_processor(shop):
+    report = check(shop, {EXT: USER, "demo/helper.dll": Dll(exports=["help"], machine=X86)})
+    assert ("error", "wrong-architecture") in found(report)
+
+
+@pytest.mark.parametrize(
+    ("core", "expected"), [("python3.dll", []), ("python39.dll", [("error", "abi3-violation")])]
+)
+def test_the_stable_abi_has_a_library_of_its_own(shop, core, expected):
+    files = {"demo/_ext.pyd": module("_ext", {core: ["PyList_New"]})}
+    assert found(check(shop, files, tags=f"cp39-abi3-{PLATFORM}")) == expected
+
+
+def test_the_library_of_another_python(shop):
+    report = check(shop, {EXT: module("_ext", {"python310.dll": ["PyList_New"]})})
+    assert found(report) == [("error", "python-abi")]
+
+
+def test_a_module_without_its_entry(shop):
+    assert ("error", "module-init") in found(check(shop, {EXT: module("other", PYTHON)}))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("vcruntime140.dll", []),
+        ("MSVCP140.dll", [("note", "msvc-runtime")]),
+        ("msvcp140d.dll", [("error", "library-not-found")]),
+    ],
+)
+def test_the_visual_cxx_runtime(shop, name, expected):
+    assert found(check(shop, {EXT: module("_ext", {name: ["memcpy"]})})) == expected
+
+
+def test_a_loaded_name_wins(shop):
+    module("old", {"helper.dll": ["older"]}).write(shop.root / "a/old.pyd")
+    Dll(exports=["older"]).write(shop.root / "a/helper.dll")
+    module("new", {"helper.dll": ["newer"]}).write(shop.root / "b/new.pyd")
+    Dll(exports=["older", "newer"]).write(shop.root / "b/helper.dll")
+    assert symcheck.check(shop.write("main.py", "import b.new, a.old"), platform=PLATFORM).ok
+    report = symcheck.check(shop.write("main.py", "import a.old, b.new"), platform=PLATFORM)
+    assert found(report) == [("error", "library-shadowed")]
+
+
+def test_another_wheel_supplies_the_library(shop):
+    adding = "import os\nos.add_dll_directory(os.path.dirname(__file__))"
+    members = {"helper/__init__.py": adding, "helper/helper.dll": HELPER.encode()}
+    other = pack(shop, members, name="helper", tags=f"py3-none-{PLATFORM}")
+    for source, is_ok in (("import helper", True), ("", False)):
+        ours = wheel(shop, {EXT: USER}, source, requires=["helper"])
+        assert symcheck.check(ours, with_wheels=other).ok == is_ok
+
+
+def test_a_bare_file_points_to_the_platform(shop):
+    done = run(module("ext", PYTHON).write(shop.root / "ext.pyd"))
+    assert (
+        done.returncode == 1 and "wrong-architecture" in done.stdout and "--platform" in done.stdout
+    )
+    assert run("ext.pyd", "--platform", PLATFORM).returncode == 0
+
+
+def test_show_graph_and_since(shop):
+    files = {EXT: USER, "demo/helper.dll": HELPER}
+    old = wheel(shop, files | {"demo/_more.pyd": module("_more")})
+    assert "helper.dll" in run("show", old).stdout
+    assert found(symcheck.check(wheel(shop, files, version="2.0"), since=old)) == [
+        ("warning", "regression")
+    ]
+    HELPER.write(shop.root / "helper.dll")
+    assert (
+        "helper.dll"
+        in run("graph", USER.write(shop.root / "_ext.pyd"), "--platform", PLATFORM).stdout
+    )
+
+
+def test_repair_refuses_what_it_cannot_patch(shop):
+    done = run("repair", wheel(shop, {EXT: USER, "demo.libs/helper.dll": HELPER}), "-o", "out/")
+    assert done.returncode == 1 and "add_dll_directory" in done.stdout + done.stderr
+    assert not (shop.root / "out").exists()

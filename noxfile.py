@@ -30,6 +30,13 @@ def wheels(session):
 
 
 @nox.session
+def releases(session):
+    """Whole releases of popular projects. See docs/wheels.md and docs/systems.md."""
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-m", "real", "tests/real/test_releases.py", *session.posargs)
+
+
+@nox.session
 def pasting(session):
     """Pastes the first fix in broken real environments, and imports. See docs/installing.md."""
     session.install("pip", "-e", ".[test]")
@@ -41,6 +48,29 @@ def agreement(session):
     """The simulated loader against the real one, on random graphs. See docs/loader.md."""
     session.install("-e", ".[test]")
     session.run("python", "-m", "tests.loader.agreement", *(session.posargs or ["10000"]))
+
+
+@nox.session
+def windows(session):
+    """The simulated loader against Wine's, and symcheck itself under Wine. See docs/systems.md."""
+    session.install("pip", "-e", ".[test]")
+    session.run("python", "-m", "tests.systems.wine_agreement", *(session.posargs or ["1000"]))
+    session.run("pytest", "-m", "real", "tests/systems/test_under_wine.py")
+
+
+@nox.session
+def macos(session):
+    """Missing symbols against Apple's linker, on random graphs. See docs/systems.md."""
+    session.install("-e", ".[test]")
+    session.run("python", "-m", "tests.systems.ld64_agreement", *(session.posargs or ["300"]))
+
+
+@nox.session
+def oldest(session):
+    """The tests, with each dependency at its lower bound."""
+    session.install("--resolution=lowest-direct", "-e", ".")
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-n", "auto", *session.posargs)
 
 
 @nox.session

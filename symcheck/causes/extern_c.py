@@ -15,7 +15,7 @@ from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
 from symcheck.simulation.changes import Recompile
-from symcheck.symbols import parse_name
+from symcheck.symbols import is_cxx, parse_name
 from symcheck.wording import listing
 
 CAUSE = Cause(
@@ -109,7 +109,7 @@ def _wording(miss: Miss) -> tuple[str, Fix]:
     if miss.difference.kind == "underscore":
         fix = Fix(f"call it as `{miss.provided}`, or declare it `bind(C)` in the Fortran source")
         return "spells a name otherwise than {} does, as between C and Fortran", fix
-    return _linkage_wording(needs_cxx=miss.needed.startswith("_Z"))
+    return _linkage_wording(needs_cxx=is_cxx(miss.needed))
 
 
 def _linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:

@@ -18,7 +18,7 @@ from symcheck.remedies.remedy import remedy, with_changes
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import Recompile
-from symcheck.symbols import string_abi
+from symcheck.symbols import is_cxx, string_abi
 
 CAUSE = Cause(
     "signature-mismatch",
@@ -56,7 +56,7 @@ def _standard_fix(platform: Platform, change: Recompile, commands: Sequence[str]
 
 @CAUSE.on(Stage.NEAR_MISS)
 def explain(case: Case) -> Iterator[Explanation]:
-    for consumer, failures in case.unresolved(lambda name: name.startswith("_Z")).items():
+    for consumer, failures in case.unresolved(is_cxx).items():
         libraries = candidates(case, consumer, failures, dropped=True)
         scope = [library for library in libraries if not case.is_runtime(library)]
         found = case.session.near_misses.find(failures, scope, _DIFFERENCES)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.host.deadline import Deadline
 from symcheck.loading.failures import Unresolved
 from symcheck.loading.objects import Loaded
@@ -91,6 +92,8 @@ class NearMisses:
             if fragment in (base, *fortran_spellings(base)):
                 # A short word is in thousands of names, so its C spellings are looked up instead.
                 found += filter(image.exports.defines, (fragment + "_" * n for n in range(3)))
+                if image.header.format is Format.PE:  # as Visual C++ spells it
+                    found += image.exports.search(f"?{base}@")
                 fragment = f"{len(base)}{base}"
             key = fragment, image.header.identity
             if key not in self._holding:

@@ -9,7 +9,7 @@ from symcheck.evidence.providers import family_of, kinship
 from symcheck.frameworks.base import Framework
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.loading.objects import Loaded
-from symcheck.symbols import Difference, parse_name, string_abi
+from symcheck.symbols import Difference, is_cxx, parse_name, string_abi
 
 # Near misses are slow to find in a large library, and a few make the point.
 _EXAMINED, _ENOUGH = 12, 2
@@ -45,9 +45,7 @@ def find_skew(
     telling: list[str] = []
     nearest: dict[str, Difference | None] = {}
     for name in sorted(lacking, key=rank)[:_EXAMINED]:
-        nearest[name] = difference = (
-            _nearest(case, framework, name) if name.startswith(("_Z", "?")) else None
-        )
+        nearest[name] = difference = _nearest(case, framework, name) if is_cxx(name) else None
         if difference and difference.kind == "inline-namespace":  # its own copy of abseil
             theirs.add(name)
         if name in bound or (

@@ -138,7 +138,7 @@ class Image(ABC):
 
     def write_to(self, output: str, sandbox: "Sandbox") -> None:
         """Its file, with the needs, search path and stack flag that it has been given."""
-        raise DamagedError("files of its format cannot be written")
+        raise DamagedError("only ELF files can be")
 
     # What only some formats record.
 

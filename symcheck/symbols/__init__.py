@@ -1,7 +1,7 @@
 """Symbol names: their text, their structure, and how two of them differ."""
 
 from symcheck.symbols.abi import abi_neutral, portable_neutral, string_abi
-from symcheck.symbols.demangling import demangle
+from symcheck.symbols.demangling import demangle, is_cxx
 from symcheck.symbols.difference import Difference, DifferenceKind, compare
 from symcheck.symbols.fragments import search_fragments
 from symcheck.symbols.shortening import readable
@@ -15,6 +15,7 @@ __all__ = [
     "abi_neutral",
     "compare",
     "demangle",
+    "is_cxx",
     "parse_name",
     "portable_neutral",
     "readable",

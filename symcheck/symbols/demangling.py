@@ -16,6 +16,11 @@ from symcheck.symbols.bounds import is_safe
 _RESPELLINGS = (("IEE", "JEE"), ("II", "IJ"), ("SaI", "St9allocatorI"))
 
 
+def is_cxx(name: str) -> bool:
+    """Whether it starts as GCC's and clang's mangled names do, or as Visual C++'s."""
+    return name.startswith(("_Z", "?"))
+
+
 def demangle(name: str) -> str:
     """The name as C++ text, or unchanged if it is not C++, is invalid, or would be huge."""
     if name.startswith("?"):

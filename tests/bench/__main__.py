@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.bench.builds import builds
 from tests.bench.releases import releases
+from tests.bench.systems import systems
 from tests.bench.timing import Command, side_by_side
 from tests.real.installs import download_wheel, install
 
@@ -178,7 +179,7 @@ def logs(work):
 def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    jobs = (programs, builds, environments, wheels, releases)
+    jobs = (programs, builds, environments, wheels, releases, systems)
     for rows in (small, tensorflow, torch, *jobs, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue

@@ -11,7 +11,7 @@ from pathlib import Path
 import atheris
 
 _UNFUZZED = ("symcheck.__main__", "symcheck.integrations", "symcheck.releases.builder")
-_LIMITS = ("-timeout=10", "-rss_limit_mb=1024", "-max_len=8192", "-verbosity=0")
+_LIMITS = ("-timeout=10", "-rss_limit_mb=1024", "-verbosity=0")
 
 
 def main():
@@ -61,6 +61,7 @@ def fuzz(name, arguments):
         (corpus / str(number)).write_bytes(seed)
     Path(arguments.crashes).mkdir(parents=True, exist_ok=True)
     options = [f"-max_total_time={arguments.seconds}", "-print_final_stats=1"]
+    options.append(f"-max_len={max(8192, *(seed.stat().st_size for seed in corpus.iterdir()))}")
     options.append(f"-artifact_prefix={arguments.crashes}/{name}-")
     atheris.Setup([sys.argv[0], str(corpus), *_LIMITS, *options], target.run)
     atheris.Fuzz()

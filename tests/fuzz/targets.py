@@ -1,12 +1,14 @@
 """Every target, by name. One is made from a scratch folder, and has `seeds()` and `run(data)`."""
 
-from tests.fuzz import files, texts
+from tests.fuzz import files, systems, texts
 
 TARGETS = {
     "elf": files.Elf,
     "check": files.Check,
     "check-lief": files.CheckWithLief,
     "names": files.Names,
+    "pe": systems.Pe,
+    "macho": systems.MachO,
     "fatbin": files.Fatbin,
     "ar": files.Archive,
     "ld-cache": files.LoaderCache,

@@ -154,14 +154,14 @@ def test_a_module_for_one_kind_of_processor_is_not_expected_of_others(shop, hold
         ("", ["--require-verdict"], 1),
         ("require-verdict = true", [], 1),
         ("require-verdict = true", ["--no-require-verdict"], 0),
-        ("require-verdict = true\nignore = [{path = '*-win_*'}]", [], 0),
+        ("require-verdict = true\nignore = [{path = '*-freebsd_*'}]", [], 0),
         ("require-verdict = true\nignore = ['wheel-tag']", [], 1),
     ],
 )
 def test_requiring_a_verdict(shop, capsys, settings, flags, status):
     shop.write("pyproject.toml", f"[tool.symcheck]\n{settings}")
     wheel(shop, {"demo/ext.so": module(shop, "ext.so")})
-    unknown = wheel(shop, {"demo/ext.pyd": "MZ" * 99}, platform="win_amd64")
+    unknown = wheel(shop, {"demo/ext.so": module(shop, "ext.so")}, platform="freebsd_14_0_amd64")
     found, _, err = command(capsys, *flags, "check", "dist")
     assert (found, str(unknown) in err) == (status, bool(status))
 

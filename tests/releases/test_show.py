@@ -83,7 +83,7 @@ def test_a_folder_named_show_is_still_checked(shop, capsys):
     ("target", "words"),
     [
         ("absent.so", "no such file"),
-        ("text.so", "not an ELF file"),
+        ("text.so", "no ELF, PE or Mach-O binary"),
         ("a-1-py3-none-any.whl", "not a zip file"),
         ("empty", "no shared objects or wheels"),
         ([], "no target"),

@@ -118,7 +118,7 @@ def test_a_bare_file_points_to_the_platform(shop):
 def test_show_graph_and_since(shop):
     module, library = vendoring(shop, *TO_VENDORED)
     old = wheel(shop, module, library, bundle(shop, "demo/_more.so"))
-    assert "liba.dylib" in run("show", old).stdout
+    assert "liba.dylib" in run("show", old, python=None).stdout
     assert str(library.name) in run("graph", module, "--platform", ARM).stdout
     new = wheel(shop, module, library, version="2.0")
     assert found(symcheck.check(new, since=old)) == [("warning", "regression")]
@@ -126,5 +126,5 @@ def test_show_graph_and_since(shop):
 
 def test_repair_refuses_what_it_cannot_patch(shop):
     done = run("repair", wheel(shop, *vendoring(shop)), "-o", "out/")
-    assert done.returncode == 1 and "install_name_tool" in done.stdout + done.stderr
+    assert done.returncode == 2 and "only ELF files" in done.stderr
     assert not (shop.root / "out").exists()

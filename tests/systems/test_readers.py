@@ -28,7 +28,7 @@ def all_are_large(monkeypatch):
 
 
 def written(shop, machine=X64):
-    imports = {"One.dll": ["first", 7], "two": ["?name@@YAXXZ"]}
+    imports = {"One.dll": ["first", 7], "second": ["?name@@YAXXZ"]}
     exports = ["PyInit_x", "front=back.inner", "counted=back.#2"]
     return Dll(imports, exports, {"late.dll": ["later", 3]}, machine).write(shop.root / "x.pyd")
 

@@ -120,8 +120,10 @@ def test_a_loaded_name_wins(shop):
     Dll(exports=["older"]).write(shop.root / "a/helper.dll")
     module("new", {"helper.dll": ["newer"]}).write(shop.root / "b/new.pyd")
     Dll(exports=["older", "newer"]).write(shop.root / "b/helper.dll")
-    assert symcheck.check(shop.write("main.py", "import b.new, a.old"), platform=PLATFORM).ok
-    report = symcheck.check(shop.write("main.py", "import a.old, b.new"), platform=PLATFORM)
+    shop.write("a/__init__.py", "from . import old")
+    shop.write("b/__init__.py", "from . import new")
+    assert symcheck.check(shop.write("main.py", "import b, a"), platform=PLATFORM).ok
+    report = symcheck.check(shop.write("main.py", "import a, b"), platform=PLATFORM)
     assert found(report) == [("error", "library-shadowed")]
 
 
@@ -145,7 +147,7 @@ def test_a_bare_file_points_to_the_platform(shop):
 def test_show_graph_and_since(shop):
     files = {EXT: USER, "demo/helper.dll": HELPER}
     old = wheel(shop, files | {"demo/_more.pyd": module("_more")})
-    assert "helper.dll" in run("show", old).stdout
+    assert "helper.dll" in run("show", old, python=None).stdout
     assert found(symcheck.check(wheel(shop, files, version="2.0"), since=old)) == [
         ("warning", "regression")
     ]
@@ -160,3 +162,8 @@ def test_repair_refuses_what_it_cannot_patch(shop):
     done = run("repair", wheel(shop, {EXT: USER, "demo.libs/helper.dll": HELPER}), "-o", "out/")
     assert done.returncode == 1 and "add_dll_directory" in done.stdout + done.stderr
     assert not (shop.root / "out").exists()
+
+
+def test_a_function_that_is_exported_with_a_cxx_name(shop):
+    report = check(shop, {EXT: USER, "demo/helper.dll": Dll(exports=["?help@@YAXXZ"])})
+    assert found(report) == [("error", "extern-c")]

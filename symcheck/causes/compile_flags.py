@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 CAUSE = Cause(
     "compile-flags",
-    "the compile itself fails: a missing or stale `-I`, an old `-std`, a dropped GPU architecture",
+    "the compile itself fails: a missing or stale `-I`, an old `-std`, no `-fPIC`, a dropped GPU",
     """\
 A build script keeps the flags of the machine that it was written on: the folders of another
 environment, `-std=c++11` for headers that now need C++17, or a GPU that nvcc has dropped.
@@ -76,6 +76,7 @@ def inspect_command(
     faults = [
         *compile_fixes.header_faults(session, missing),
         *(fault for one in frameworks for fault in compile_fixes.framework_faults(one, command)),
+        *compile_fixes.python_faults(session, command),
         *compile_fixes.runtime_faults(target, command),
     ]
     if command.driver == "nvcc":
@@ -91,9 +92,11 @@ def inspect_command(
 def inspect_working_command(
     session: Session, path: str, command: "CompilerCommand"
 ) -> Iterator[Explanation]:
-    """It has found every header, but perhaps those of another environment's framework."""
-    from symcheck.remedies.compile_fixes import framework_faults, other_copies
+    """It has found every header, but perhaps those of another Python or framework."""
+    from symcheck.remedies.compile_fixes import framework_faults, other_copies, python_faults
 
+    if faults := list(python_faults(session, command)):
+        yield _explanation(session.target.platform, path, _unsuited([]), faults)
     for framework in session.simulator.frameworks.values():
         if other_copies(framework, command):
             faults = list(framework_faults(framework, command))
@@ -197,6 +200,13 @@ def read_old_standard(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     number = case.error.version or "17"
     fix = remedy(case.platform, "compile with", Recompile(case.file, (f"-std=c++{number}",)))
     yield Explanation(f"a header needs C++{number} or later", Basis.LIKELY, fix=fix)
+
+
+@CAUSE.on(ErrorKind.FIXED_POSITION)
+def read_fixed_position(case: LogCase, lead: Lead) -> Iterator[Explanation]:
+    summary = "delete the old objects and static libraries, then compile every source with"
+    fix = remedy(case.platform, summary, Recompile(case.file, ("-fPIC",)))
+    yield Explanation("it links code that is not position-independent", Basis.LIKELY, fix=fix)
 
 
 @CAUSE.on(ErrorKind.UNSUPPORTED_GPU)

@@ -101,7 +101,8 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
         fitting = [
             v for v in having[names[0]] if all(v in having[name] for name in names if having[name])
         ]
-        built = built or (f"Python {history.span(fitting)}" if fitting else None)
+        sides = {history.numbers(version) < case.target.interpreter.version for version in fitting}
+        built = built or (f"Python {history.span(fitting)}" if len(sides) == 1 else None)
         notes = [history.lifetime(catalogue, "cpython", "Python", name) for name in names[:2]]
         if (
             _tagged_for(consumer.path)
@@ -134,6 +135,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
     if built and not _has_our_suffix(case, root.path) and entry_points(root.image):
         note = _suffix_note(case.target, root.path)
         error = f"No module named {name!r}"
+        if built == _tagged_for(interpreter.suffixes[0]):  # then the rest of the suffix differs
+            built = "this Python on another platform"
     elif built := _other_major(case, root, name):
         entry = expected_entries(name, interpreter.version)[0]
         note, error = (

@@ -117,6 +117,10 @@ def _metadata(case: WheelCase) -> Iterator[Explanation]:
         message = f"it is tagged `{_python_tag(case)}`, but requires Python {wheel.requires_python}"
         fix = Fix("correct `requires-python`, or build no wheel for that Python")
         yield Explanation(message, Basis.SEEN, notes=["so no installer will take it"], fix=fix)
+    for line in case.dependencies.malformed[:1]:
+        notes, fix = ["so pip will not install it"], Fix("correct it in `dependencies`")
+        message = f"its requirement `{line}` is malformed"
+        yield Explanation(message, Basis.SEEN, "warning", notes=notes, fix=fix)
     if tags.machines and not case.promise and case.architecture not in _INDEXED_AS_LINUX:
         fix = Fix(
             "give it a manylinux tag", commands=(f"auditwheel repair {shell_path(wheel.path)}",)

@@ -9,7 +9,7 @@ from symcheck.host.files import FileTree
 
 # Sdists, conda packages, and the signatures, attestations and metadata of any upload.
 _COMPANIONS = (
-    *(".tar.gz", ".tar.bz2", ".conda", ".attestation", ".asc", ".metadata"),
+    *(".tar.gz", ".tar.bz2", ".zip", ".conda", ".attestation", ".asc", ".metadata"),
     *(".sigstore", ".sigstore.json", ".intoto.jsonl"),
 )
 

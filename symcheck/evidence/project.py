@@ -13,6 +13,7 @@ _KEPT_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".o", ".a", "/compile_comm
 _TOP_MARKERS = (".git", "pyproject.toml", "setup.py")
 _BUILD_MARKERS = ("CMakeLists.txt", "meson.build", "Makefile")
 _SIBLINGS = ("lib", "lib64", "libs", "vendor", "third_party", "deps")
+_OF_TESTS = {"test", "tests", "mock", "mocks"}
 _MAX_LEVELS_UP, _MAX_FOLDERS = 5, 3000
 
 
@@ -59,7 +60,13 @@ def project_files(target: Target, folder: str) -> list[str]:
     kept = (
         p for p in paths if p.endswith(_KEPT_SUFFIXES) or is_library_name(posixpath.basename(p))
     )
-    return list(dict.fromkeys(kept))
+    return [path for path in dict.fromkeys(kept) if not _is_for_tests(path, folder)]
+
+
+def _is_for_tests(path: str, folder: str) -> bool:
+    """A source there may define a mock of the very function that is missing."""
+    is_source = path.endswith(SOURCE_SUFFIXES)
+    return is_source and not _OF_TESTS.isdisjoint(posixpath.relpath(path, folder).split("/"))
 
 
 def _walk(target: Target, top: str) -> Iterator[str]:

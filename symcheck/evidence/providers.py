@@ -3,8 +3,9 @@
 import re
 
 from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import known_library
+from symcheck.evidence.known_libraries import KNOWN_LIBRARIES, known_library
 from symcheck.formats.image import Image
+from symcheck.formats.names import stem_of
 from symcheck.loading.failures import Failure, MissingVersion, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.symbols import parse_name
@@ -45,7 +46,16 @@ def idle_library(case: Case, consumer: Loaded) -> Loaded | None:
         if library.name in consumer.image.needed and not case.is_runtime(library)
         if not case.framework_of(library) and not library.image.satisfies(consumer.image.imports)
     ]
-    return idle[0] if len(idle) == 1 else None
+    return idle[0] if len(idle) == 1 and _may_have_supplied(idle[0], consumer) else None
+
+
+def _may_have_supplied(library: Loaded, consumer: Loaded) -> bool:
+    """A well-known library has only names of its own kind; the linker may keep it regardless."""
+    stem = stem_of(library.name)
+    if all(row.stem != stem for row in KNOWN_LIBRARIES):
+        return True
+    homes = (known_library(wanted.name) for wanted in consumer.image.required_imports())
+    return any(home and home.stem == stem for home in homes)
 
 
 def family_of(name: str) -> str | tuple[str, ...]:

@@ -8,7 +8,13 @@ from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.kinds import BINARY_FORMATS, Format, identify
 from symcheck.formats.names import MODULE_ENDINGS, name_asked_for
 from symcheck.packages.entry_points import expected_entries, has_entry_point, module_name
-from symcheck.packages.suffixes import cpython_suffix, import_suffix, python_tag_of, suffix_of
+from symcheck.packages.suffixes import (
+    cpython_suffix,
+    import_suffix,
+    is_for_other_implementation,
+    python_tag_of,
+    suffix_of,
+)
 from symcheck.packages.tags import Build
 from symcheck.targets.c_api import is_some_pythons, python_exports
 
@@ -48,15 +54,21 @@ def tied_to_one_python(case: WheelCase, modules: list[list[str]]) -> list[str]:
 
 def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[str]:
     """A cross build may name its modules for the machine that it ran on."""
-    # Older Pythons on musl use glibc's triplet, so only the reverse is wrong.
-    is_manylinux = any(tag.family == "manylinux" for tag in case.tags.machines)
+    families = {tag.family for tag in case.tags.machines}
+
+    def libcs_for(member: str) -> tuple[str, ...]:
+        """Before 3.11, a Python on musl may go by glibc's triplet."""
+        is_old = (suffix := cpython_suffix(member)) and suffix.version < (3, 11)
+        if "musllinux" in families and not is_old and not is_for_other_implementation(member):
+            return ("musl",)
+        return ("gnu",) if "manylinux" in families else ("gnu", "musl")
 
     def is_wrong(member: str) -> bool:
         if windows := re.search(r"-(win\w+)\.pyd$", member):
             return windows[1] != case.tags.machines[0].triplet
         named = re.search(r"-(\w+)-linux-(gnu|musl)\w*\.so$", python_tag_of(member))
         machine = case.tags.machines[0].triplet.partition("-")[0]
-        return bool(named and (named[1] != machine or (is_manylinux and named[2] != "gnu")))
+        return bool(named and (named[1] != machine or named[2] not in libcs_for(member)))
 
     return [builds[0] for builds in modules if case.tags.machines and all(map(is_wrong, builds))]
 

@@ -51,13 +51,17 @@ class WheelSources:
         pending = [
             module for module, plain in self._plain.items() if any(map(self._is_lost, plain))
         ]
+        importers: dict[str, list[str]] = {}
+        for module, plain in self._plain.items():
+            for name in plain:
+                importers.setdefault(name, []).append(module)
+        seen = set(pending)
         for module in pending:  # it grows as we go
-            pending += [
-                m for m, plain in self._plain.items() if module in plain and m not in pending
-            ]
+            pending += [m for m in importers.get(module, ()) if m not in seen]
+            seen.update(importers.get(module, ()))
         entries = [m for m in pending if _is_for_users(m) and m not in self.outermost]
-        chosen = [module for module in entries if self._is_chosen(module)]
-        return [m for m in entries if not any(m == c or m.startswith(f"{c}.") for c in chosen)]
+        chosen = set(filter(self._is_chosen, entries))
+        return [m for m in entries if chosen.isdisjoint((m, *_parents(m)))]
 
     def lost_on_import(self) -> list[str]:
         """Compiled modules that are not there, and that plain imports reach from the outermost."""
@@ -99,15 +103,22 @@ class WheelSources:
         return not re.search(rf"\b{name} *[=:(]|\bas {name}\b", self._texts.get(package, ""))
 
     def _is_chosen(self, module: str) -> bool:
-        last = re.escape(module.rpartition(".")[2])
-        quoted = re.compile(rf"""['".]{last}['"]""")
-        is_named = any(
-            quoted.search(text) for other, text in self._texts.items() if other != module
-        )
-        conditional = (
-            name for item in self._texts.items() for name in self._imports(*item, plain=False)
-        )
-        return is_named or any(f"{name}.".startswith(f"{module}.") for name in conditional)
+        namers = self._quoted.get(module.rpartition(".")[2], set())
+        return bool(namers - {module}) or module in self._conditional
+
+    @cached_property
+    def _quoted(self) -> dict[str, set[str]]:
+        """For each name that a string ends with, the modules that have such a string."""
+        found: dict[str, set[str]] = {}
+        for module, text in self._texts.items():
+            for name in re.findall(r"""['".](\w++)(?=['"])""", text):
+                found.setdefault(name, set()).add(module)
+        return found
+
+    @cached_property
+    def _conditional(self) -> set[str]:
+        named = {m for item in self._texts.items() for m in self._imports(*item, plain=False)}
+        return named.union(*map(_parents, named))
 
     @cached_property
     def _texts(self) -> dict[str, str]:

@@ -31,6 +31,11 @@ COMPILER_PHRASES = (
         r"|C\+\+(?=\d\d or (?:later|newer|higher)))(?P<version>1[147]|2[036])\b<rest>",
     ),
     Phrase(
+        Kind.FIXED_POSITION,
+        "recompile with -fPIC",
+        r"relocation R_\w++ [^\n]{0,2000}?; recompile with -fPIC",
+    ),
+    Phrase(
         Kind.UNSUPPORTED_GPU,
         "Unsupported gpu architecture",
         r"Unsupported gpu architecture <q>(?:compute|sm)_(?P<found>\d{2,3}+)[af]?<q>",

@@ -34,6 +34,8 @@ class ErrorKind(StrEnum):
     """At compile time: a header asks for the C++ standard `version` (`17`)."""
     UNSUPPORTED_GPU = "unsupported-gpu"
     """At compile time: nvcc does not know the architecture `found` (`37`)."""
+    FIXED_POSITION = "fixed-position"
+    """At link time: an object for a shared library was compiled without `-fPIC`."""
     REMOVED_NAME = "removed-name"
     """At compile time: the source uses `library`, which is one of a framework's `removed_names`."""
     LIBRARY_NOT_FOUND = "library-not-found"
@@ -112,6 +114,7 @@ class ErrorKind(StrEnum):
         return self in (
             ErrorKind.HEADER_NOT_FOUND,
             ErrorKind.OLD_STANDARD,
+            ErrorKind.FIXED_POSITION,
             ErrorKind.UNSUPPORTED_GPU,
             ErrorKind.REMOVED_NAME,
         )

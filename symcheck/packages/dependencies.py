@@ -57,6 +57,10 @@ class Dependencies:
     def absent_optional(self) -> "list[Requirement]":
         return [found for found in self.optional if not self._find(canonical_name(found.name))]
 
+    @property
+    def malformed(self) -> list[str]:
+        return [line for line in self._root.requirements if not _is_requirement(line)]
+
     def _closure(self, start: "list[Requirement]") -> "dict[str, Requirement]":
         found: dict[str, Requirement] = {}
         pending, seen = list(start), set()
@@ -85,3 +89,12 @@ class Dependencies:
                 continue
             if applies:
                 yield requirement
+
+
+def _is_requirement(line: str) -> bool:
+    from packaging.requirements import Requirement
+
+    try:
+        return bool(Requirement(line))
+    except (ValueError, RecursionError):
+        return False

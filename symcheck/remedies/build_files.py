@@ -12,7 +12,7 @@ from symcheck.host import disk
 from symcheck.host.files import FileTree
 from symcheck.remedies.compiler.arguments import Argument
 from symcheck.remedies.compiler.command import CompilerCommand
-from symcheck.remedies.compiler.templates import likeness
+from symcheck.remedies.compiler.templates import likeness, without_tail
 
 _NAMES = (
     "*.sh",
@@ -62,7 +62,7 @@ class _Statement:
             text = re.sub(pattern if new else rf"[ ]?{pattern}", new.replace("\\", r"\\"), text)
         indent = text[: len(text) - len(text.lstrip(" \t"))]
         commands = "".join(f"{indent}{self._escaped(line)}\n" for line in self.before)
-        body = text.rstrip() if self.appended else text
+        body = without_tail(text) if self.appended else text
         return commands + " ".join((body, *map(self._escaped, self.appended))) + text[len(body) :]
 
     def _escaped(self, text: str) -> str:

@@ -19,6 +19,7 @@ from symcheck.targets.target import Target
 from symcheck.wording import listing
 
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+_PYTHON_HEADERS = re.compile(r"/include/python(\d\.\d+)[a-z]*/*$")
 _ARCHITECTURE = re.compile(r"(?:compute|sm)_(\d{2,3})")
 
 
@@ -115,6 +116,21 @@ def _link_faults(framework: Framework, command: CompilerCommand) -> Iterator[Fau
         )
     elif flags and command.is_shared and not _libraries_of(framework, command):
         yield Fault(f"it links no library of {framework}", (), flags, stops_command=False)
+
+
+def python_faults(session: Session, command: CompilerCommand) -> Iterator[Fault]:
+    """An `-I` to the headers of another version of Python."""
+    series = session.target.interpreter.series
+    others = [
+        flag
+        for flag in command.flags
+        if flag.name in ("-I", "-isystem")
+        if (named := _PYTHON_HEADERS.search(flag.value or "")) and named[1] != series
+    ]
+    if others and command.compiles and (folders := folders_for(session, "Python.h")):
+        note = f"{listing(flag.value or '' for flag in others)} is not for Python {series}"
+        flags = [f"-I{folder}" for folder in folders]
+        yield Fault(note, flags, (), _words(others), stops_command=False)
 
 
 def runtime_faults(target: Target, command: CompilerCommand) -> Iterator[Fault]:

@@ -245,6 +245,8 @@ MESSAGES = [
      Kind.HEADER_NOT_FOUND, {"library": "cuda.h"}),
     ("all.h:5:2: error: #error C++17 or later compatible compiler is required to use PyTorch.",
      Kind.OLD_STANDARD, {"version": "17"}),
+    ("ld: h.o: relocation R_X86_64_PC32 against symbol `total' can not be used when making a "
+     "shared object; recompile with -fPIC", Kind.FIXED_POSITION, {}),
     ("nvcc fatal   : Unsupported gpu architecture 'compute_37'",
      Kind.UNSUPPORTED_GPU, {"found": "37"}),
     ("nvcc fatal   : Value 'sm_30' is not defined for option 'gpu-architecture'",

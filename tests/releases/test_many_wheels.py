@@ -35,7 +35,7 @@ def test_wheels_are_found_in_the_folders_of_artifacts(shop):
 
 def test_what_goes_with_wheels_is_skipped_and_counted(shop, capsys):
     path = wheel(shop, {"demo/ext.so": module(shop, "ext.so")})
-    for name in ("demo-1.0.tar.gz", f"{path.name}.publish.attestation", "c.conda", "s/d.tar.gz"):
+    for name in ("demo-1.0.tar.gz", "s/e-1.zip", f"{path.name}.publish.attestation", "c.conda"):
         shop.write(f"dist/{name}", "text")
     for targets in (["dist"], sorted((shop.root / "dist").iterdir())):
         status, out, _ = command(capsys, *targets)

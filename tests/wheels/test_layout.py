@@ -177,3 +177,10 @@ def test_verify_really_loads_a_wheel_beside_its_dependencies(shop, env, scratch)
 def test_a_pure_wheel_and_a_folder_of_wheels(shop, env):
     wheel = pack(shop, {"demo/__init__.py": ""}, tags="py3-none-any")
     assert verdicts(symcheck.check("dist", env.python)) == {wheel.name: "loads"}
+
+
+def test_a_package_of_many_modules_that_lead_to_a_lost_one(shop):
+    sources = {f"demo/m{n}.py": f"from . import m{n + 1}\n" for n in range(3000)}
+    sources |= {"demo/__init__.py": "", "demo/m3000.py": "from . import _lost\n"}
+    report = symcheck.check(pack(shop, {**sources, "demo/ext.so": module(shop, "ext.so")}))
+    assert found(report) == [("error", "module-not-found")]

@@ -216,3 +216,37 @@ def test_a_tag_that_the_policy_does_not_list(tag, version, is_allowed):
 def test_a_linux_module_in_a_wheel_for_macos(shop):
     report = check(shop, f"{OURS}-macosx_11_0_arm64", {"demo/ext.so": module(shop, "ext.so")})
     assert [(f.severity, f.cause) for f in report.findings] == [("error", "wrong-architecture")]
+
+
+@pytest.mark.parametrize(
+    ("python", "libc", "is_ok"),
+    [("312", "musl", True), ("312", "gnu", False), ("310", "gnu", True)],
+)
+def test_the_suffix_on_musl(shop, python, libc, is_ok):
+    members = {
+        f"demo/ext.cpython-{python}-x86_64-linux-{libc}.so": module(
+            shop, "ext.so", compiler="musl-gcc"
+        )
+    }
+    assert check(shop, f"cp{python}-cp{python}-musllinux_1_2_x86_64", members).ok == is_ok
+
+
+@pytest.mark.parametrize(("name", "is_ok"), [("inflateInit2_", True), ("inflate_block", False)])
+def test_a_name_that_only_starts_as_zlibs_do(shop, name, is_ok):
+    built = module(
+        shop, "ext.so", library(shop, "libz.so.1", defines="inflate"), uses=["inflate", name]
+    )
+    assert check(shop, f"cp38-cp38-{PLATFORM}", {"demo/ext.so": built}).ok == is_ok
+
+
+def test_a_well_known_library_is_not_blamed_for_a_name_that_is_not_its_own(shop):
+    idle = "-Wl,--no-as-needed", library(shop, "libz.so.1", defines="inflate")
+    built = module(shop, "ext.so", *idle, uses=["my_kernel"])
+    report = check(shop, f"cp38-cp38-{PLATFORM}", {"demo/ext.so": built})
+    assert [finding.cause for finding in report.findings] == ["unresolved-symbol"]
+
+
+@pytest.mark.parametrize(("line", "expected"), [("numpy>=2", []), ("===", ["warning"])])
+def test_a_malformed_requirement(shop, line, expected):
+    wheel = pack(shop, {"demo/ext.so": module(shop, "ext.so")}, requires=[line])
+    assert [finding.severity for finding in symcheck.check(wheel).findings] == expected

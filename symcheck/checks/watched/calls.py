@@ -118,10 +118,11 @@ class Calls:
             if outcome.status:
                 step.result = failure_of(session, step.command, step.product, outcome.errors)
                 kept = (f for f in step.result.findings if f.cause not in self._options.ignore)
-                step.apply(
-                    session.target, [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
-                )
-                return False
+                flags = [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
+                step.apply(session.target, flags)
+                # Of the flags that a failed call lacks, only this one is its objects' too.
+                of_objects = [f for f in flags if f.fix and "-fPIC" in f.fix.compile_flags]
+                return bool(of_objects) and self._correct_objects(session, objects, of_objects)
             findings = self._check_link(session, step)
             step.apply(session.target, findings)
             return has_errors(step.result) and self._correct_objects(session, objects, findings)

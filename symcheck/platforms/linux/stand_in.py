@@ -37,7 +37,8 @@ _LOADERS = (
 )
 # How the names start in the promised libraries that have no symbol versions, or only some.
 _UNVERSIONED = {
-    "libz": r"(in|de)flate|gz|z[Eclm]|crc32|adler32|(un)?compress|get_crc_table",
+    "libz": r"((in|de)flate([A-Z]\w*)?|gz[a-z]+(64|_[rw]?)?|zError|zlib[A-Z]\w+|get_crc_table"
+    r"|(crc|adler)32(_z|_combine\w*)?|(un)?compress(2|Bound)?(_z)?)$",
     "libexpat": "XML_",
     "libGL": "gl",
     "libICE": "_?Ice",

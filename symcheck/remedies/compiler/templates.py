@@ -10,11 +10,17 @@ from symcheck.remedies.compiler.command import CompilerCommand
 
 _MAX_LINE = 20_000
 _VARIABLE = re.compile(r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|`[^`]*+`|\$\w++|\$[@<^+*?]")
+_TAIL = re.compile(r"""(?<=[ \t])(?:#[^\n]*+|(?:\d?>|\|)[^\n()'"`;]*+)$""")
 _ANYTHING = "\0"
 _START = re.compile(r"\s*+@?(?:cd \S++ ?(?:&&|;) ?)?(\S++)\s")
 # The usual names of the variables that hold each compiler.
 _VARIABLES = {"nvcc": "NVCC|CUDA", "c++": r"CXX|CPP|GXX|GPP|G\+\+", "c": r"(?<!NV)CC"}
 _ANY_COMPILER = "CC|CXX|CPP|GXX|GPP|COMPILER|LINK|LD"
+
+
+def without_tail(line: str) -> str:
+    """Up to a comment, a redirection or a pipe that ends it."""
+    return _TAIL.sub("", line[:_MAX_LINE]).rstrip()
 
 
 def likeness(line: str, command: CompilerCommand) -> int | None:
@@ -26,7 +32,8 @@ def likeness(line: str, command: CompilerCommand) -> int | None:
     fit = _compiler_fit(start[1], command) if start and len(line) < _MAX_LINE else None
     if start is None or fit is None:
         return None
-    text = _VARIABLE.sub(_ANYTHING, line[start.end() :].replace("\\\n", " ").replace("$$", "$"))
+    words = without_tail(line)[start.end() :]
+    text = _VARIABLE.sub(_ANYTHING, words.replace("\\\n", " ").replace("$$", "$"))
     if re.search(r"[;&|<>#]", text):
         return None
     try:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from symcheck.programs.history import Context, Event, Fate, History
 from symcheck.programs.outline import Piece
-from symcheck.programs.steps import FindModule, Gap, Site
+from symcheck.programs.steps import FindLibrary, FindModule, Gap, Site
 from symcheck.programs.values import (
     CONTAINERS,
     SCALARS,
@@ -168,11 +168,14 @@ class Control:
         else:
             last = tuple(filter(self._is_ours, self.history.events))[-1:]
         statements = {event.context.statement for event in last}
+        # Beside a load that has failed, a library that was only looked for is not the reason.
+        has_opened = any(event.load and event.load.root for event in last)
         return tuple(
             event
             for event in self.history.events
             if event in last
             or (event.fate is Fate.CAUGHT and event.context.statement in statements)
+            if event in last or not (has_opened and isinstance(event.step, FindLibrary))
         )
 
     def _is_ours(self, event: Event) -> bool:

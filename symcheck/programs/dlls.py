@@ -41,6 +41,8 @@ class Dlls:
     def _load(self, name: Value, file: Value, flags: Value) -> Value:
         """It raises nothing, and gives None for a failure."""
         is_old = isinstance(flags, int) and not flags & _SEARCH_FLAGS
+        # A PATH that cannot be worked out is taken to have the folders that the program has added.
+        is_old &= self._files.variables.get("PATH") is not UNKNOWN
         try:
             with self._control.catching(frozenset(["OSError"])):
                 library = self._libraries.by_ctypes(name, winmode=0 if is_old else None)

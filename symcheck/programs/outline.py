@@ -24,7 +24,7 @@ _STATEMENT = re.compile(
     r"(?:(?P<definer>def|class|async def) ++(?P<defined>\w++)"
     r"|(?P<importer>import|from)\b"
     r"|(?P<compound>if|try|with|for|while|match)\b"
-    r"|(?P<assigned>\w++) *+(?::[^=\n]++)?=(?!=))?"
+    r"|(?P<assigned>\w++) *+(?::(?:[^=\n]++|\n(?=[ \t\])]))++)?=(?!=))?"
     rf"{_REST})",
     re.DOTALL,
 )

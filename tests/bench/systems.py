@@ -1,5 +1,7 @@
 """Rows for torchvision on an installed torch for Windows and macOS, beside its Linux twin."""
 
+import os
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -10,15 +12,29 @@ from tests.real.installs import install
 
 BIN = Path(sys.executable).parent
 
+SYSTEMS = {
+    WINDOWS: ("win-64", "python.exe", "Lib/site-packages", "_C.pyd"),
+    MACOS: ("osx-arm64", "bin/python3.11", "lib/python3.11/site-packages", "_C.so"),
+}
+
 
 def systems(work):
     python = install("torch-2.7")
     module = next(python.parents[1].glob("lib/*/site-packages/torchvision/_C.so"))
     twin = Command([BIN / "symcheck", module, "--python", python])
-    for platform, name in ((WINDOWS, "_C.pyd"), (MACOS, "_C.so")):
-        site = work / platform
+    for platform, (subdirectory, program, packages, name) in SYSTEMS.items():
+        home = work / platform
+        create = ["micromamba", "create", "-qy", "-p", home, f"--platform={subdirectory}"]
+        variables = os.environ | {"CONDA_OVERRIDE_OSX": "14.0"}
+        subprocess.run(
+            [*create, "-c", "conda-forge", "python=3.11"],
+            env=variables,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         for requirement in ("torch==2.7.0", "torchvision==0.22.0"):
             with zipfile.ZipFile(wheel(requirement, platform)) as archive:
-                archive.extractall(site)
-        ours = Command([BIN / "symcheck", site / "torchvision" / name, "--platform", platform])
+                archive.extractall(home / packages)
+        module = home / packages / "torchvision" / name
+        ours = Command([BIN / "symcheck", module, "--python", home / program])
         yield f"torchvision 0.22 on torch 2.7, {platform}", ours, {"the same for Linux": twin}, 5

@@ -210,3 +210,11 @@ def test_no_comfort_where_the_track_is_lost(project, source):
     (result,) = project.check().results
     assert (result.verdict, result.findings) == ("unknown", ())
     assert result.not_followed
+
+
+def test_a_name_whose_annotation_takes_several_lines(shop):
+    venv = shop.environment()
+    shop.write(venv.site / "pkg/__init__.py", "from pkg.inner import table\n")
+    shop.write(venv.site / "pkg/inner/__init__.py", "table: dict[\n    str, int\n] = {}\n")
+    shop.run(venv.python, shop.write("main.py", "import pkg"))
+    assert symcheck.check("main.py", venv.python).findings == ()

@@ -51,13 +51,10 @@ def test_an_add_on_for_an_older_torch(add_on, platform):
     assert "framework-version" in faults(on_torch(add_on, platform))
 
 
-@pytest.mark.parametrize(
-    ("platform", "expected"), [(WINDOWS, {"library-not-found"}), (MACOS, set())]
-)
-def test_the_add_on_that_fits_has_no_fault_of_its_own(platform, expected):
+@pytest.mark.parametrize("platform", [WINDOWS, MACOS])
+def test_the_add_on_that_fits_has_no_fault_of_its_own(platform):
     report = on_torch("torchvision==0.19.0", platform)
-    assert faults(report) == expected
-    assert ("libomp140" in str(report)) == bool(expected)
+    assert (faults(report), "libomp140" in str(report)) == (set(), platform == WINDOWS)
 
 
 def test_torch_for_macos_is_sound():

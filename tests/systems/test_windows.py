@@ -167,3 +167,19 @@ def test_repair_refuses_what_it_cannot_patch(shop):
 def test_a_function_that_is_exported_with_a_cxx_name(shop):
     report = check(shop, {EXT: USER, "demo/helper.dll": Dll(exports=["?help@@YAXXZ"])})
     assert found(report) == [("error", "extern-c")]
+
+
+def test_a_package_that_opens_its_libraries_through_kernel32(shop):
+    source = """import ctypes, os
+if os.name == "nt":
+    here = os.path.dirname(__file__)
+    has_extra = os.path.exists(os.path.join(here, "extra.dll"))
+    kernel32, path = ctypes.WinDLL("kernel32.dll"), os.path.join(here, "core.dll")
+    if kernel32.LoadLibraryExW(path, None, 0x1100) is None:
+        os.environ["PATH"] = input()
+        if kernel32.LoadLibraryW(path) is None:
+            raise OSError("no core")
+"""
+    core = Dll({"helper.dll": ["help"], "absent.dll": ["help"]})
+    report = check(shop, {EXT: USER, "demo/core.dll": core, "demo/helper.dll": HELPER}, source)
+    assert found(report) == [("error", "library-not-found")] and "absent.dll" in str(report)

@@ -1,6 +1,7 @@
 """A needed library is nowhere to be found."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -96,6 +97,8 @@ def explain(case: Case) -> Iterator[Explanation]:
 
 
 def _ship_fix(case: Case, names: list[str]) -> Fix:
+    if any(re.search(r"(ucrtbase|140(_\d)?)d\.dll$", name) for name in names):
+        return Fix("build it for release, with `/MD`: only Visual Studio has the debug runtime")
     if not case.platform.spelling.HAS_SEARCH_PATHS:
         return Fix("ship it beside the file, or in a folder that the package adds")
     ship = Fix("ship it with the file, and set a search path to it")

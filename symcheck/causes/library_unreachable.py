@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
@@ -9,6 +10,7 @@ from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.packaged import lost_file
 from symcheck.evidence.trails import dangling_links, search_trail
+from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import NotFound, names_of
 from symcheck.loading.objects import Loaded
@@ -51,7 +53,7 @@ def _headline(libraries: str, *, by_import: bool) -> str:
 
 @CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain(case: Case) -> Iterator[Explanation]:
-    missing = [failure for failure in case.failures(NotFound) if failure.consumer]
+    missing = [f for f in case.failures(NotFound) if f.consumer and not _is_fixed_name(case, f)]
     copies = {f: found for f in missing if (found := case.copies_of(f.name))}
     if not copies:
         return
@@ -97,6 +99,32 @@ def _repair(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> F
     if lost and lost[0] is case.distribution_of(consumer):
         return reinstall_fix(case.target, lost[0])
     return link_fix(case, group[0], copy) if len(group) == 1 else None
+
+
+def _is_fixed_name(case: Case, failure: NotFound) -> bool:
+    """Apple's linker records a library's own install name, and only `@rpath/` is searched for."""
+    return case.platform.format is Format.MACH_O and not failure.name.startswith("@rpath/")
+
+
+@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
+def explain_install_name(case: Case) -> Iterator[Explanation]:
+    for failure in case.failures(NotFound):
+        consumer, name = failure.consumer, posixpath.basename(failure.name)
+        if consumer and _is_fixed_name(case, failure) and (copies := case.copies_of(name)):
+            new = f"{search_entry(case, consumer, posixpath.dirname(copies[0]))}/{name}"
+            file = shell_path(case.tidy(consumer.path))
+            command = case.platform.spelling.add_library(new, failure.name, file)
+            change = LinkLibrary(consumer.path, new, (), instead_of=failure.name)
+            fix = remedy(case.platform, "change that name in the file", change, commands=(command,))
+            rename = Fix(f"link the library with `-install_name {new}`, and then this file again")
+            yield Explanation(
+                case.about(consumer, f"needs `{failure.name}`, a name that leads nowhere here"),
+                Basis.TESTABLE,
+                notes=[f"it is at {case.describe(copies[0])}"],
+                fix=any_of(replace(fix, remove_flags=(), build_systems={}), rename),
+                subject=consumer.path,
+                covers=[failure],
+            )
 
 
 @CAUSE.on(Stage.LIBRARY_ELSEWHERE)
@@ -202,7 +230,8 @@ def _fixes(case: Case, consumer: Loaded, copies: dict[NotFound, list[str]]) -> I
         paths = (found[min(choice, len(found) - 1)] for found in copies.values())
         folders = list(dict.fromkeys(map(posixpath.dirname, paths)))
         yield search_path_fix(case, consumer, folders)
-        yield variable_fix(case.platform, folders)
+        if case.platform.spelling.HAS_SEARCH_PATHS:
+            yield variable_fix(case.platform, folders)
 
 
 def _import_first_fix(platform: Platform, module: str, scenario: Scenario) -> Fix:

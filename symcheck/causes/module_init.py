@@ -72,7 +72,9 @@ def inspect(case: Case) -> Iterator[Explanation]:
 
 def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
     declare = Fix(f"declare it with `PyMODINIT_FUNC {entry}(void)`")
-    if root.image.exports.defines(f"_Z{len(entry)}{entry}v"):
+    if root.image.exports.defines(f"_Z{len(entry)}{entry}v") or any(
+        root.image.exports.search(f"?{entry}@@")
+    ):
         return f'`{entry}` has C++ linkage, and Python looks for an `extern "C"` one', declare
     found = entry_points(root.image)
     modules = [

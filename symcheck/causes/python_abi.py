@@ -66,7 +66,9 @@ def explain_library(case: Case) -> Iterator[Explanation]:
             yield Explanation(
                 case.about(
                     consumer,
-                    _headline(f"Python {''.join(named)}", interpreter.release),
+                    _headline(
+                        f"Python {''.join(named)}", interpreter.release + "t" * ("t" in flags)
+                    ),
                 ),
                 Basis.LIKELY,
                 symbols=names_of(symbols),

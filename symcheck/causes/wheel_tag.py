@@ -155,7 +155,7 @@ def _pythons(case: WheelCase) -> Iterator[Explanation]:
         message = (
             f"it is tagged `{_python_tag(case)}`, but holds modules that only one Python imports"
         )
-        stable = Fix("build for the stable ABI, and name the modules `.abi3.so`")
+        stable = Fix(f"build for the stable ABI, and name the modules `{_stable_suffix(case)}`")
         yield _breach(message, any_of(Fix("tag the wheel for that Python"), stable), members=tied)
     if misnamed := named_for_other_platform(case, modules):
         message = (
@@ -177,7 +177,7 @@ def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator
         message = f"{start} holds modules for another Python"
         fix = Fix(f"delete the old build, then build the wheel with {build} alone")
         if is_stable:
-            suffix = ".abi3t.so" if "abi3t" in case.tags.abis else ".abi3.so"
+            suffix = _stable_suffix(case)
             message = f"{start} holds modules that Python {build.release} does not import"
             fix = Fix(f"build them for that Python's stable ABI, and name them `{suffix}`")
         yield _breach(message, fix, members=unseen)._replace(import_error=_unseen(unseen[0]))
@@ -191,6 +191,12 @@ def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator
     if not (is_stable or is_here) and (absent := absent_from(case, build)):
         message = f"{start} uses functions that Python {build.release} does not have"
         yield _breach(message, Fix(f"build it with Python {build.release}"), symbols=absent)
+
+
+def _stable_suffix(case: WheelCase) -> str:
+    if case.tags.format is Format.PE:
+        return ".pyd"
+    return ".abi3t.so" if "abi3t" in case.tags.abis else ".abi3.so"
 
 
 def _breach(
@@ -231,8 +237,12 @@ def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Explanation]:
 
 def _other_machines(case: WheelCase) -> Iterator[Explanation]:
     """Some projects ship a helper for each machine. That is harmless if this one has its own."""
-    for processor in dict.fromkeys(tag.processor for tag in case.tags.machines):
+    processors = dict.fromkeys(tag.processor for tag in case.tags.machines)
+    is_fat = case.tags.format is Format.MACH_O and len(processors) > 1
+    slices = " ".join(f"-arch {one.architecture}" for one in processors)
+    for processor in processors:
         machine = processor.architecture
+        how = f"with `{slices}`" if is_fat else f"with a compiler for {machine}"
         headers = {name: header.slice_for(processor) for name, header in case.headers.items()}
         others = {
             n: architecture_of(h) for n, h in headers.items() if architecture_of(h) != machine
@@ -247,7 +257,7 @@ def _other_machines(case: WheelCase) -> Iterator[Explanation]:
                 Basis.SEEN,
                 severity="error" if is_fault else "note",
                 notes=[f"they are {listing(shown)}"],
-                fix=Fix(f"build them with a compiler for {machine}") if is_fault else None,
+                fix=Fix(f"build them {how}") if is_fault else None,
             )
 
 

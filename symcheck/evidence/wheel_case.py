@@ -22,6 +22,7 @@ from symcheck.packages.distributions import Distribution, canonical_name
 from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
 from symcheck.platforms.platform import WheelPolicy
+from symcheck.platforms.registry import platform_named
 from symcheck.targets.c_api import is_catalogued
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import build_of, suits_machine, suits_python, usual_policy
@@ -44,6 +45,8 @@ class WheelCase:
         self.session, self.wheel, self.tags = session, wheel, wheel.tags
         self.target, self._excluded = session.target, excluded
         self.platform = self.target.platform
+        if self.tags.machines and self.tags.format is not self.platform.format:  # no stand-in
+            self.platform = platform_named(self.tags.machines[0].family)
         self.site = self.target.import_path.site_packages[0]
         prefix = self.target.tree.real_path(self.target.prefix)
         binaries = (name for name in wheel.binaries if not wheel.is_cargo(name))

@@ -59,13 +59,15 @@ def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[
     def libcs_for(member: str) -> tuple[str, ...]:
         """Before 3.11, a Python on musl may go by glibc's triplet."""
         is_old = (suffix := cpython_suffix(member)) and suffix.version < (3, 11)
-        if "musllinux" in families and not is_old and not is_for_other_implementation(member):
+        if "musllinux" in families and not is_old:
             return ("musl",)
         return ("gnu",) if "manylinux" in families else ("gnu", "musl")
 
     def is_wrong(member: str) -> bool:
         if windows := re.search(r"-(win\w+)\.pyd$", member):
             return windows[1] != case.tags.machines[0].triplet
+        if is_for_other_implementation(member):  # PyPy has its own names for processors
+            return False
         named = re.search(r"-(\w+)-linux-(gnu|musl)\w*\.so$", python_tag_of(member))
         machine = case.tags.machines[0].triplet.partition("-")[0]
         return bool(named and (named[1] != machine or named[2] not in libcs_for(member)))

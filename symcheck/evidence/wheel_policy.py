@@ -1,11 +1,13 @@
 """What a wheel's binaries need beyond the promises of a platform tag."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from symcheck.evidence.libraries import LibraryFinder
 from symcheck.evidence.wheel_case import WheelCase
 from symcheck.formats.image import Image
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_searched_for, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
@@ -43,12 +45,20 @@ def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
     names = unpromised_libraries(case, policy)
     if not names or not case.dependencies.absent:
         return names
+    if case.tags.format is Format.PE:  # a DLL has no search path that would point to its supplier
+        first = case.wheel.name.partition("-")[0]
+        kin = (one for one in case.dependencies.absent if one.name.lower().startswith(first))
+        return [] if any(kin) else names
     here = set(map(posixpath.basename, LibraryFinder(case.given).system))
     packaged = case.platform.libraries.packages
+    is_runtime = re.compile(case.platform.libraries.runtime).match
     return [
         name
         for name in names
-        if name in here or not is_searched_for(name) or stem_of(name) in packaged
+        if name in here
+        or not is_searched_for(name)
+        or stem_of(name) in packaged
+        or is_runtime(posixpath.basename(name))
     ]
 
 

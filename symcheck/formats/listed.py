@@ -68,8 +68,8 @@ def text_of(name: str | bytes) -> str:
 
 
 class ListedExports:
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = names
+    def __init__(self, names: Collection[str], imports: Sequence[Reference]) -> None:
+        self._names, self._imports = names, imports
 
     def defines(self, name: str) -> bool:
         return name in self._names
@@ -81,7 +81,7 @@ class ListedExports:
         return (name for name in self._names if fragment in name)
 
     def count_names(self, fragment: str) -> int:
-        return len(self.search(fragment))
+        return len(self.search(fragment)) + sum(fragment in one.name for one in self._imports)
 
 
 @dataclass(eq=False, repr=False)
@@ -100,7 +100,7 @@ class ListedImage(Image):
 
     @cached_property
     def exports(self) -> ListedExports:
-        return ListedExports(self.tables.exports)
+        return ListedExports(self.tables.exports, self.imports)
 
     def satisfies(self, imports: Iterable[Import]) -> list[Import]:
         return [one for one in imports if one.name in self.tables.exports]

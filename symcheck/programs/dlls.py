@@ -36,7 +36,8 @@ class Dlls:
             return UNKNOWN
         folder = self._files.real(path)
         self._control.history.add_folder(folder)
-        return Instance(None, close=Bound(Unknown("AddedFolder.close"), folder))
+        close = Bound(Unknown("AddedFolder.close"), folder)
+        return Instance(None, close=close, __exit__=close)
 
     def _load(self, name: Value, file: Value, flags: Value) -> Value:
         """It raises nothing, and gives None for a failure."""

@@ -394,6 +394,8 @@ class Objects(Statements):
                 self.call(self.attribute(manager, "__exit__"), UNKNOWN, UNKNOWN, UNKNOWN)
         else:
             body(manager if isinstance(manager, Instance | PurePosixPath) else UNKNOWN)
+            if isinstance(manager, Instance) and "__exit__" in manager.names:
+                self.call(manager.names["__exit__"])
 
     def _enter_generator(self, frame: Frame, body: Callable[[Value], None]) -> None:
         """The body runs at the generator's `yield`, in its own frame."""

@@ -122,7 +122,9 @@ def _class_matters(text: str, scope: Scope) -> bool:
 
 
 def _is_library(value: Value) -> bool:
-    """Or an object that stands for one."""
+    """Or an object that stands for one, or for a folder in which they are looked for."""
+    if isinstance(value, Instance) and "__exit__" in value.names:
+        return True
     kind = value.kind if isinstance(value, Instance) else None
     return isinstance(value, Library) or bool(kind and kind.matters and "DLL" in kind.text)
 

@@ -1,5 +1,6 @@
 """Changes become a fix: its flags, its commands and its lines for build systems."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -103,5 +104,15 @@ def _command(spelling: Spelling, change: Change) -> str | None:
     if isinstance(change, SetVariable):
         return spelling.set_variable(change.name, change.value, is_prefix=change.is_prefix)
     if isinstance(change, AddFolders):
-        return "; ".join(f"os.add_dll_directory({to_windows(f)!r})" for f in change.folders)
+        calls = (f"os.add_dll_directory({_absolute(f, change.package)})" for f in change.folders)
+        return "; ".join(("import os", *calls))
     return change.command if isinstance(change, Install) else None
+
+
+def _absolute(folder: str, package: str) -> str:
+    """An expression for it, since Windows adds no relative folder."""
+    if package:
+        steps = ", ".join(map(repr, posixpath.relpath(folder, package).split("/")))
+        return f"os.path.join(os.path.dirname(__file__), {steps})"
+    text = repr(to_windows(folder))
+    return text if folder.startswith("/") else f"os.path.abspath({text})"

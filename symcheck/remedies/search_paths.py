@@ -40,7 +40,7 @@ def search_path_fix(
     """`displaced` is the copy that the file finds today, and must stop finding."""
     spelling, real, image = case.platform.spelling, case.target.tree.real_path, consumer.image
     if not spelling.HAS_SEARCH_PATHS:
-        return variable_fix(case.platform, folders)
+        return _added_folders_fix(case, consumer, folders)
     entries, kept = [search_entry(case, consumer, f) for f in folders], image.search_path
     value = shell_path(spelling.SEPARATOR.join([*entries, *kept]))
     patch = spelling.set_search_path(image, value, shell_path(case.tidy(consumer.path)))
@@ -64,10 +64,21 @@ def search_path_fix(
     )
 
 
+def _added_folders_fix(case: Case, consumer: Loaded, folders: Sequence[str]) -> Fix:
+    *_, module = consumer.lineage()
+    tree, entries = case.target.tree, (search_entry(case, module, f) for f in folders)
+    is_near = all(map(case.platform.spelling.is_relative, entries))
+    if not (is_near and tree.is_file(f"{module.origin}/__init__.py")):
+        return variable_fix(case.platform, folders)
+    change = AddFolders(tuple(map(tree.real_path, folders)), tree.real_path(module.origin))
+    start = f"{posixpath.basename(module.origin)}/__init__.py"
+    return remedy(case.platform, f"add its folder at the top of `{start}`", change)
+
+
 def variable_fix(platform: Platform, folders: Sequence[str]) -> Fix:
     spelling = platform.spelling
     if not spelling.HAS_SEARCH_PATHS:
-        summary = "add its folder before the import, in the program or the package's `__init__.py`"
+        summary = "add its folder in the program, before the import"
         return remedy(platform, summary, AddFolders(tuple(folders)))
     change = SetVariable(spelling.LIBRARY_VARIABLE, spelling.SEPARATOR.join(folders), True)
     return remedy(platform, "put it first on the search path before Python starts", change)

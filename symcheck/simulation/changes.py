@@ -55,6 +55,7 @@ class AddFolders(NamedTuple):
     """The program adds them to the loader's search, before it imports anything."""
 
     folders: tuple[str, ...]
+    package: str = ""  # the folder whose `__init__.py` adds them, if they move with it
 
 
 class OrderImports(NamedTuple):

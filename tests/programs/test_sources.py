@@ -217,4 +217,4 @@ def test_a_name_whose_annotation_takes_several_lines(shop):
     shop.write(venv.site / "pkg/__init__.py", "from pkg.inner import table\n")
     shop.write(venv.site / "pkg/inner/__init__.py", "table: dict[\n    str, int\n] = {}\n")
     shop.run(venv.python, shop.write("main.py", "import pkg"))
-    assert symcheck.check("main.py", venv.python).findings == ()
+    assert symcheck.check("main.py", venv.python).findings == []

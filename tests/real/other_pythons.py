@@ -11,6 +11,8 @@ from tests.real.roots import root_of
 from tests.toolchain import require
 from tools.catalogue.sources import TIMEOUT
 
+_STATIC_ZLIB = "/usr/lib/x86_64-linux-gnu/libz.a"
+
 
 def aarch64_python():
     """conda-forge's, with the C library of Debian's cross compiler, under qemu-user."""
@@ -40,14 +42,17 @@ def musl_python():
         _build_zlib(source)
         (folder / "done").touch()
     loader = root_of("trixie") / "usr/lib/x86_64-linux-musl/libc.so"
-    return [loader, next(folder.glob("*/python"))]
+    if not (zlib := folder / "libz.so.1").exists():  # musllinux promises it
+        whole = f"-Wl,-Bsymbolic,--whole-archive,{_STATIC_ZLIB},--no-whole-archive"
+        subprocess.run(["musl-gcc", "-shared", whole, "-o", zlib], check=True)
+    return [loader, "--library-path", folder, next(folder.glob("*/python"))]
 
 
 def _build_zlib(source):
     """lxml imports it. Debian has no zlib for musl, but its static one needs nothing of glibc's."""
     (modules,) = source.glob("build/lib.*")
     headers = ["-I.", "-IInclude", "-IInclude/internal", "-idirafter", "/usr/include"]
-    archive = ["-Wl,--exclude-libs,ALL", "/usr/lib/x86_64-linux-gnu/libz.a"]
+    archive = ["-Wl,--exclude-libs,ALL", _STATIC_ZLIB]
     build = ["musl-gcc", "-shared", "-fPIC", *headers, "Modules/zlibmodule.c", *archive]
     subprocess.run([*build, "-o", modules / "zlib.so"], cwd=source, check=True)
 

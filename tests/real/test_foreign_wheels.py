@@ -57,8 +57,10 @@ def test_the_add_on_that_fits_has_no_fault_of_its_own(platform):
     assert (faults(report), "libomp140" in str(report)) == (set(), platform == WINDOWS)
 
 
-def test_torch_for_macos_is_sound():
-    assert symcheck.check(wheel("torch==2.4.0", MACOS)).ok
+def test_torch_for_macos_loads_though_it_was_renamed():
+    report = symcheck.check(wheel("torch==2.4.0", MACOS))
+    (error,) = (finding for finding in report.findings if finding.severity == "error")
+    assert report.results[-1].verdict == "loads" and "its WHEEL file says" in error.message
 
 
 @pytest.mark.parametrize("requirement", ["lightgbm==4.5.0", "kiwisolver==1.4.7"])
@@ -84,7 +86,7 @@ def test_an_old_cxx_runtime_that_another_package_has_loaded(shop):
     [
         ("lightgbm==4.5.0", MACOS, "library-not-found", "brew install libomp"),
         ("xgboost==2.1.1", MACOS, "library-not-found", "brew install libomp"),
-        ("proxsuite==0.7.2", MACOS, "library-unreachable", "libc++.1.dylib"),
+        ("proxsuite==0.7.2", MACOS, "library-not-found", "libc++.1.dylib"),
         ("cramjam==2.6.2", INTEL_MACOS, "os-version", "chkstk_darwin"),
         ("python-mecab-ko==1.3.5", INTEL_MACOS, "os-version", "libmecab"),
         ("arcticdb==6.18.5", MACOS, "os-version", "__hash_memory"),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import symcheck
+from tests.real import foreign_wheels
 from tests.real.other_pythons import aarch64_python, musl_python
 from tests.real.releases import PROJECTS, release_of
 
@@ -17,15 +18,15 @@ pytestmark = pytest.mark.real
 # These import no other package.
 IMPORTS = {
     "bcrypt": "bcrypt",
+    "bitarray": "bitarray",
     "cffi": "_cffi_backend",
     "charset-normalizer": "charset_normalizer.md",
-    "coverage": "coverage.tracer",
     "greenlet": "greenlet",
+    "hiredis": "hiredis",
     "kiwisolver": "kiwisolver",
     "lxml": "lxml.etree",
     "markupsafe": "markupsafe._speedups",
     "msgspec": "msgspec",
-    "numpy": "numpy",
     "orjson": "orjson",
     "pillow": "PIL.Image",
     "psutil": "psutil",
@@ -37,7 +38,11 @@ IMPORTS = {
     "tokenizers": "tokenizers",
     "zstandard": "zstandard",
 }
-DAMAGED = ("greenlet", "kiwisolver", "msgspec", "numpy", "orjson", "pillow", "psycopg2-binary")
+DAMAGED = ("greenlet", "kiwisolver", "msgspec", "orjson", "pillow", "psycopg2-binary")
+KNOWN_FAULTS = {
+    ("macosx", "lightgbm"): {"library-not-found"},
+    ("macosx", "protobuf"): {"os-version"},
+}
 SYSTEMS = {
     "aarch64": ("manylinux*aarch64", aarch64_python),
     "musl": ("musllinux*x86_64", musl_python),
@@ -50,6 +55,17 @@ def test_every_cpython_wheel_of_a_release_loads(shop, project):
     wheels = {Path(r.path).name: r.verdict for r in report.results if r.path.endswith(".whl")}
     assert {verdict for name, verdict in wheels.items() if "-cp" in name} == {"loads"}
     assert [finding for finding in report.findings if finding.severity != "note"] == []
+
+
+@pytest.mark.parametrize("project", foreign_wheels.PROJECTS)
+@pytest.mark.parametrize("system", foreign_wheels.SYSTEMS)
+def test_the_wheels_for_windows_and_macos_get_verdicts(system, project):
+    report = symcheck.check(release_of(project, system))
+    wheels = {Path(r.path).name: r.verdict for r in report.results if r.path.endswith(".whl")}
+    unjudged = [name for name, verdict in wheels.items() if verdict == "unknown"]
+    assert [name for name in unjudged if not re.search("-(pp|graalpy|cp27)", name)] == []
+    faults = {finding.cause for finding in report.findings if finding.severity != "note"}
+    assert faults == KNOWN_FAULTS.get((system, project), set())
 
 
 def wheel_for_3_11(project, platform):

@@ -128,3 +128,29 @@ def test_repair_refuses_what_it_cannot_patch(shop):
     done = run("repair", wheel(shop, *vendoring(shop)), "-o", "out/")
     assert done.returncode == 2 and "only ELF files" in done.stderr
     assert not (shop.root / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["/build/liba.dylib", "liba.dylib"])
+def test_an_install_name_that_leads_nowhere(shop, name):
+    def report(name):
+        library = dylib(shop, "demo/liba.dylib", name=name)
+        return symcheck.check(wheel(shop, bundle(shop, EXT, library, uses=["helper"]), library))
+
+    (finding,) = report(name).findings
+    assert f"-change {name} @loader_path/liba.dylib " in finding.fix.commands[0]
+    assert report("@loader_path/liba.dylib").findings == []
+
+
+@pytest.mark.parametrize(
+    ("name", "is_ok"),
+    [
+        ("dgemm_", True),
+        ("solve", False),
+        ("_ZNSt3__14coutE", True),
+        ("_ZNSt7__cxx114listIiE4sortEv", False),
+    ],
+)
+def test_a_flat_import_beside_a_library_of_the_systems(shop, name, is_ok):
+    path = "/System/Library/Frameworks/Accelerate.framework/Versions/A/Accelerate"
+    module = bundle(shop, EXT, dylib(shop, "build/Accelerate", name=path), uses=[name])
+    assert symcheck.check(wheel(shop, module)).ok == is_ok

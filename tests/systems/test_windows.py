@@ -183,3 +183,49 @@ if os.name == "nt":
     core = Dll({"helper.dll": ["help"], "absent.dll": ["help"]})
     report = check(shop, {EXT: USER, "demo/core.dll": core, "demo/helper.dll": HELPER}, source)
     assert found(report) == [("error", "library-not-found")] and "absent.dll" in str(report)
+
+
+LIB = "import os\nlib = os.path.join(os.path.dirname(__file__), 'Lib')\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "is_ok"),
+    [
+        ("os.add_dll_directory(lib)", True),
+        ("added = os.add_dll_directory(lib)\nadded.close()", False),
+        ("with os.add_dll_directory(lib):\n    pass", False),
+        ("with os.add_dll_directory(lib):\n    from . import _ext", True),
+    ],
+)
+def test_a_folder_is_searched_until_it_is_closed_whatever_its_case(shop, source, is_ok):
+    assert check(shop, {EXT: USER, "demo/lib/helper.dll": HELPER}, LIB + source).ok == is_ok
+
+
+@pytest.mark.parametrize("folder", ["demo/lib", "demo.libs"])
+def test_the_fix_for_a_folder_works_when_pasted(shop, folder):
+    files = {EXT: USER, f"{folder}/helper.dll": HELPER}
+    (line,) = check(shop, files).findings[0].fix.commands
+    assert "__file__" in line and found(check(shop, files, line)) == []
+
+
+@pytest.mark.parametrize("exports", [[], ["?PyInit__ext@@YAPEAU_object@@XZ"]])
+def test_an_entry_that_is_not_exported_or_has_cxx_linkage(shop, exports):
+    built = Dll({"python311.dll": ["PyModuleDef_Init"]}, exports)
+    assert ("error", "module-init") in found(check(shop, {EXT: built}))
+
+
+@pytest.mark.parametrize(
+    ("requirement", "is_ok"), [("sympy", False), ("demo-qt", True), ("helper", True)]
+)
+def test_which_absent_requirement_may_bring_a_library(shop, requirement, is_ok):
+    assert check(shop, {EXT: USER}, requires=[requirement]).ok == is_ok
+
+
+def test_a_wheel_for_pypy_is_not_judged(shop):
+    files = {
+        "demo/_ext.pypy311-pp73-win_amd64.pyd": module(
+            "_ext", {"libpypy3.11-c.dll": ["PyPyList_New"]}
+        )
+    }
+    report = check(shop, files, tags=f"pp311-pypy311_pp73-{PLATFORM}")
+    assert (report.results[-1].verdict, found(report)) == ("unknown", [("note", "wheel-tag")])

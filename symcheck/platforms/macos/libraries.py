@@ -30,8 +30,8 @@ _IN_USR_LIB = (
 _OF_FRAMEWORKS = r"OBJC_|k[A-Z]|[A-Z]{2,}[a-z]|_?NS|gl[A-Z]|cl[A-Z]|(Audio|Sec|Core|Metal)[A-Z]"
 # How the names start that a flat lookup might find in a library of the system's.
 _FLAT_NAMES = {
-    "libc++": r"_Z(T\w|GV)?N?K?(S[a-z]|10__cxxabiv1)|_Z(n[wa]|d[la])|_ZT[IS]P?K?[a-zD]\w?$"
-    r"|__cxa_|__gxx_|__dynamic_cast",
+    "libc++": r"(?!.*__cxx11)_Z(T\w|GV)?N?K?(S[a-z]|10__cxxabiv1)|_Z(n[wa]|d[la])"
+    r"|_ZT[IS]P?K?[a-zD]\w?$|__cxa_|__gxx_|__dynamic_cast",
     "libobjc": r"_*objc_|OBJC_|(sel|class|object|method|ivar|protocol|imp|property)_",
     "libz": r"(in|de)flate|gz|z[Eclm]|crc32|adler32|(un)?compress|get_crc_table",
     "libbz2": "BZ2_",
@@ -42,7 +42,7 @@ _FLAT_NAMES = {
     "libffi": "ffi_",
     "libresolv": "res_9_",
     "CoreFoundation": r"_*k?CF|OBJC_(META)?CLASS_\$_NS|NS",
-    "Accelerate": r"cblas_|[sdczi]\w{2,9}_?(\$NEWLAPACK.*)?$"
+    "Accelerate": r"cblas_|[sdczi](\w{2,9}(_$|\$NEWLAPACK)|(ge|gb|sy|he|tr|po|or|un|la)\w{2,3}$)"
     r"|v(DSP|Image|v)|BNNS|_?Sparse|lsame|xerbla",
 }
 # The release that brought each, by the SDK's headers and libc++'s availability.h. The first and

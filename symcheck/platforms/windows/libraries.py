@@ -11,6 +11,7 @@ from symcheck.platforms.platform import SystemLibraries
 if TYPE_CHECKING:
     from symcheck.packages.tags import PlatformTag
 
+_OTHER_PYTHONS = r"libpypy[\d.]*-c\.dll|python-native\.dll"  # the second is GraalPy's
 _API_SET = r"(api|ext)-ms-"
 # The usual KnownDLLs of the registry. These come from the system, whatever lies beside a module.
 _KNOWN = (
@@ -57,7 +58,7 @@ class Policy(NamedTuple):
 
     def has_library(self, name: str) -> bool:
         is_runtime = re.fullmatch(LIBRARIES.redistributable, name) or LIBRARIES.is_python(name)
-        return bool(is_runtime) or is_the_systems(name)
+        return bool(is_runtime or re.match(_OTHER_PYTHONS, name)) or is_the_systems(name)
 
     def has_version(self, version: str) -> bool:
         return True

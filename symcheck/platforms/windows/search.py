@@ -27,7 +27,10 @@ class Searcher:
         self._names = cache(lambda folder: {name.lower(): name for name in tree.names(folder)})
 
     def file_in(self, folder: str, name: str) -> str | None:
-        """Whatever the case of its name."""
+        """Whatever the case of its name, and of its folder's."""
+        parent, last = posixpath.split(folder)
+        if parent and last and not self._names(folder):
+            folder = self.file_in(parent, last) or folder
         found = self._names(folder).get(name.lower())
         return posixpath.join(folder, found) if found else None
 

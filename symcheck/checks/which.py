@@ -44,9 +44,7 @@ def which(text: str, options: Options) -> Whereabouts:
         raise InputError("no symbol was given")
     with open_session(options) as session:
         finder, catalogue = session.libraries, session.catalogue
-        started = [
-            loaded.path for loaded in session.simulator.prepare(Scenario()).process.global_scope
-        ]
+        started = [loaded.path for loaded in session.simulator.prepare(Scenario()).process.objects]
         libraries = finder.usable(finder.all(posixpath.join(session.target.tree.cwd, "_")))
         for path in started:
             image = session.target.library(path)

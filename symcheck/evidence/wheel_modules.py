@@ -64,10 +64,10 @@ def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[
         return ("gnu",) if "manylinux" in families else ("gnu", "musl")
 
     def is_wrong(member: str) -> bool:
+        if is_for_other_implementation(member):  # each has its own names for platforms
+            return False
         if windows := re.search(r"-(win\w+)\.pyd$", member):
             return windows[1] != case.tags.machines[0].triplet
-        if is_for_other_implementation(member):  # PyPy has its own names for processors
-            return False
         named = re.search(r"-(\w+)-linux-(gnu|musl)\w*\.so$", python_tag_of(member))
         machine = case.tags.machines[0].triplet.partition("-")[0]
         return bool(named and (named[1] != machine or named[2] not in libcs_for(member)))

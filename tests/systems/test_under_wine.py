@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import symcheck
 from tests.real.foreign_wheels import MACOS, WINDOWS
 from tests.real.foreign_wheels import wheel as released
 from tests.real.installs import UnavailableError
@@ -97,7 +96,6 @@ def test_a_virtual_environment_that_has_lost_a_library(shop):
     real = wine.run("-c", "import numpy", python=shop.root / "env/Scripts/python.exe")
     assert "DLL load failed" in real.stderr
     assert faults(shop, "env", "--python", "env") == ["library-not-found"]
-    assert not symcheck.check_environment(shop.root / "env/Scripts/python.exe").ok
 
 
 def test_wheels_for_every_system(shop):

@@ -250,3 +250,12 @@ def test_a_well_known_library_is_not_blamed_for_a_name_that_is_not_its_own(shop)
 def test_a_malformed_requirement(shop, line, expected):
     wheel = pack(shop, {"demo/ext.so": module(shop, "ext.so")}, requires=[line])
     assert [finding.severity for finding in symcheck.check(wheel).findings] == expected
+
+
+def test_pypy_has_its_own_names_for_processors(shop):
+    members = {
+        "demo/ext.pypy311-pp73-x86-linux-gnu.so": module(
+            shop, "ext.so", compiler="i686-linux-gnu-gcc"
+        )
+    }
+    assert check(shop, "pp311-pypy311_pp73-manylinux_2_34_i686", members).ok

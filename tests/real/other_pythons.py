@@ -44,7 +44,11 @@ def musl_python():
     loader = root_of("trixie") / "usr/lib/x86_64-linux-musl/libc.so"
     if not (zlib := folder / "libz.so.1").exists():  # musllinux promises it
         whole = f"-Wl,-Bsymbolic,--whole-archive,{_STATIC_ZLIB},--no-whole-archive"
-        subprocess.run(["musl-gcc", "-shared", whole, "-o", zlib], check=True)
+        unused = (
+            b"void __snprintf_chk(void) {} void __vsnprintf_chk(void) {}"  # no import calls them
+        )
+        build = ["musl-gcc", "-shared", "-fPIC", "-w", whole, "-o", zlib, "-xc", "-"]
+        subprocess.run(build, input=unused, check=True)
     return [loader, "--library-path", folder, next(folder.glob("*/python"))]
 
 

@@ -211,7 +211,8 @@ def test_a_folder_of_that_name_is_still_checked(shop):
 @pytest.mark.parametrize("during", ["os.fsync", "symcheck.checks.patched_copies.FileCopy.check"])
 def test_an_interruption_leaves_nothing(shop, unreachable, ending, during):
     script = f"""
-import os, sys, symcheck.cli, symcheck.checks.patched_copies
+import os, signal, sys, symcheck.cli, symcheck.checks.patched_copies
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 calls, real = [], {during}
 def interrupt(*arguments):
     calls.append(1)

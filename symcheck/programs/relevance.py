@@ -34,6 +34,7 @@ _IN_ANY = (*_LOADING, *_IMPORTING)
 _IN_STATEMENTS = (*_IN_ANY, "exec(", "exit(")
 _IN_LOOPS = ("import ", "path", "Path", "exists", ".so", "open(", "suppress", "raise ")
 _IN_FUNCTIONS = re.compile(r"\n[ \t]++(?:import \w|from \S++ import |global )")
+_RUNS_A_FILE = re.compile(r"compile\(\w++\.read\(\)")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\(")
 _TARGET = re.compile(r"([^\W\d]\w*+)[\w.]*+( *+[-+|,])?")
 _CHAINED = re.compile(r"\w++ *+= *+\w++ *+=(?!=)")
@@ -89,7 +90,7 @@ def matters(definition: Definition, depth: int = _DEPTH) -> bool:
         else:
             definition.matters = (
                 _has_any(text, _IN_ANY)
-                or bool(_IN_FUNCTIONS.search(text))
+                or bool(_IN_FUNCTIONS.search(text) or _RUNS_A_FILE.search(text))
                 or (depth > 0 and _calls_what_matters(text, definition.scope, depth - 1))
             )
     return definition.matters

@@ -218,3 +218,23 @@ def test_a_name_whose_annotation_takes_several_lines(shop):
     shop.write(venv.site / "pkg/inner/__init__.py", "table: dict[\n    str, int\n] = {}\n")
     shop.run(venv.python, shop.write("main.py", "import pkg"))
     assert symcheck.check("main.py", venv.python).findings == []
+
+
+def test_a_package_that_takes_its_path_from_a_file_that_it_executes(shop):
+    venv = shop.environment()
+    start = """import os, sys
+def run_file(path, names):
+    with open(path) as file:
+        exec(compile(file.read(), path, "exec"), names)
+def start():
+    names = {"here": os.path.dirname(__file__)}
+    run_file(os.path.join(names["here"], "settings.py"), names)
+    sys.path.insert(0, names["folder"])
+    import native
+start()
+"""
+    shop.write(venv.site / "pkg/__init__.py", start)
+    shop.write(venv.site / "pkg/settings.py", "folder = here + '/lib'")
+    shop.write(venv.site / "pkg/lib/native.so", "not a library")
+    report = symcheck.check(shop.write("main.py", "import pkg"), venv.python)
+    assert [finding.cause for finding in report.findings] == ["corrupt-file"]

@@ -23,7 +23,7 @@ PLACES = {
     ),
     r"[\"']LD_[A-Z]": (*LINUX, "logs/", "host/"),
     # In quotes, such a name is a row in what the evaluator knows of another process.
-    r"(?<!\")(os\.uname|sys\.platform\b|\bplatform\.machine\()": OUR_OWN_PROCESS,
+    r"(?<!\")(os\.uname|sys\.platform|platform\.machine\()": OUR_OWN_PROCESS,
     # These two make a target from what the user typed.
     r"(?<![\"`])os\.(getcwd|environ|getenv)": (
         *OUR_OWN_PROCESS,

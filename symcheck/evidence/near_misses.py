@@ -93,15 +93,18 @@ class NearMisses:
                 # A short word is in thousands of names, so its C spellings are looked up instead.
                 found += filter(image.exports.defines, (fragment + "_" * n for n in range(3)))
                 if image.header.format is Format.PE:  # as Visual C++ spells it
-                    found += image.exports.search(f"?{base}@")
+                    found += self._names_with(f"?{base}@", image)
                 fragment = f"{len(base)}{base}"
-            key = fragment, image.header.identity
-            if key not in self._holding:
-                self._holding[key] = image.exports.search(fragment)
-            found += self._holding[key]
+            found += self._names_with(fragment, image)
         if len(found) > _MAX_CANDIDATES:  # those that start like it are the likeliest
             found.sort(key=lambda other: -_common_length(name, other))
         return list(dict.fromkeys(found[:_MAX_CANDIDATES]))
+
+    def _names_with(self, fragment: str, image: Image) -> list[str]:
+        key = fragment, image.header.identity
+        if key not in self._holding:
+            self._holding[key] = image.exports.search(fragment)
+        return self._holding[key]
 
 
 def _common_length(first: str, second: str) -> int:

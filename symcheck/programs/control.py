@@ -170,13 +170,12 @@ class Control:
         statements = {event.context.statement for event in last}
         # Beside a load that has failed, a library that was only looked for is not the reason.
         has_opened = any(event.load and event.load.root for event in last)
-        return tuple(
-            event
-            for event in self.history.events
-            if event in last
-            or (event.fate is Fate.CAUGHT and event.context.statement in statements)
-            if event in last or not (has_opened and isinstance(event.step, FindLibrary))
-        )
+
+        def is_variant(event: Event) -> bool:
+            is_alike = event.fate is Fate.CAUGHT and event.context.statement in statements
+            return is_alike and not (has_opened and isinstance(event.step, FindLibrary))
+
+        return tuple(event for event in self.history.events if event in last or is_variant(event))
 
     def _is_ours(self, event: Event) -> bool:
         """Whether this package, or the user's code, has caught it."""

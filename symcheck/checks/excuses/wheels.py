@@ -36,8 +36,10 @@ def result_without_dependencies(case: WheelCase, path: str, attempt: Attempt) ->
 
 
 def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bool:
-    if case.is_expected(name) or case.is_standard(name):
-        return case.is_expected(name)
+    if case.is_expected(name):
+        return True
+    if case.is_standard(name):
+        return False
     if case.platform.libraries.is_python(name):  # `wheel-tag` objects to it anyway
         return case.target.system.lacks_python
     if case.is_of_dependency(name):

@@ -19,12 +19,17 @@ CAUSE = Cause(
     "no device code for the GPU in question",
     """\
 A CUDA binary holds machine code for some GPU architectures, and perhaps PTX that the driver can
-compile for later ones. Machine code runs only within its major version. With neither, the file
-loads, and its first kernel launch fails with `no kernel image is available`; so this is a warning.
+compile for later ones. Machine code runs only within its major version, and a Jetson needs its own.
+With neither, the file loads, and its first kernel launch fails with `no kernel image is available`;
+so this is a warning.
 
 symcheck checks against `--gpu sm_90`, or the local GPU. Compile with the `-gencode` that it gives;
 for a torch extension, set `TORCH_CUDA_ARCH_LIST`.""",
 )
+
+# From CUDA 13.2 on, Orin also runs the machine code that this desktop GPU does, says PyTorch's
+# torch/cuda/__init__.py. The file does not tell which CUDA the device has.
+_DESKTOP_KIN = {"sm_87": "sm_86"}
 
 
 def _headline(gpu: str) -> str:
@@ -57,13 +62,16 @@ def inspect(case: Case) -> Iterator[Explanation]:
         # One unit is enough: libraries keep one for each architecture, and pick at run time.
         if not code.runs_on(str(gpu)):
             held = [*map(str, code.cubins), *(f"PTX for compute_{ptx.number}" for ptx in code.ptx)]
+            kin = _DESKTOP_KIN.get(str(gpu))
+            may_run = kin is not None and code.runs_on(kin)
             yield Explanation(
                 _headline(str(gpu)),
-                Basis.SEEN,
+                Basis.LIKELY if may_run else Basis.SEEN,
                 severity="warning",
                 notes=[
                     f"it has {', '.join(held)}",
                     "it loads, and fails at its first kernel launch",
+                    "a Jetson with CUDA 13.2 or newer does run it" if may_run else None,
                 ],
                 fix=_gencode_fix(case.platform, root.path, gpu.number),
                 subject=root.path,

@@ -22,6 +22,9 @@ _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 1 << 20, 1 << 21
 _MAX_READS, _MAX_PADDING, _MAX_EMPTY_CUBIN = 500_000, 4096, 4096
 _MIN_CUBIN_WITH_CODE = 2048  # all that we can tell a compressed one by
 _GPU = re.compile(r"(?:sm_?|compute_)?([1-9]\d?)\.?(\d)([af]?)")
+_THOR = {(10, 1), (11, 0)}  # one GPU, which CUDA 13 renumbered
+# CUDA's programming guide, "Binary Compatibility": a Tegra shares machine code with no other GPU.
+_TEGRA = {(3, 2), (5, 3), (6, 2), (7, 2), (8, 7), *_THOR}
 
 
 class Architecture(NamedTuple):
@@ -45,13 +48,14 @@ class Architecture(NamedTuple):
         return f"sm_{self.number}"
 
     def serves(self, gpu: "Architecture", *, as_ptx: bool) -> bool:
-        if self[:2] == gpu[:2]:
+        both = {self[:2], gpu[:2]}
+        if len(both) == 1 or both == _THOR:
             return True
         if self.suffix == "a" or self[:2] > gpu[:2]:
             return False
-        if self.suffix == "f" and (10, 1) in (self[:2], gpu[:2]):  # Thor is a family of its own
-            return False
-        return self.major == gpu.major or (as_ptx and not self.suffix)
+        if as_ptx and not self.suffix:
+            return True
+        return self.major == gpu.major and both.isdisjoint(_TEGRA)
 
 
 @dataclass(frozen=True)

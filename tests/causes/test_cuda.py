@@ -111,7 +111,10 @@ def test_device_code(shop):
     path = shop.root / "ext.so"
     assert_loads(path, gpu="sm_86")
     finding = diagnose(path, "cuda-arch", gpu="sm_90")
-    assert finding.severity == "warning"
+    assert (finding.severity, finding.confidence) == ("warning", "proven")
+    on_orin = diagnose(path, "cuda-arch", gpu="sm_87")
+    assert on_orin.confidence == "likely"
+    assert "CUDA 13.2" in text_of(on_orin)
     shop.run(*build, *finding.fix.compile_flags)
     assert_loads(path, gpu="9.0")
 

@@ -118,6 +118,17 @@ def test_errors_in_each_compilers_words(shop, compiler):
 
 
 @pytest.mark.parametrize(
+    ("release", "listed"),
+    [
+        ((12, 8), "50 52 53 60 61 62 70 72 75 80 86 87 89 90 100 101 120"),
+        ((13, 0), "75 80 86 87 88 89 90 100 103 110 120 121"),
+    ],
+)
+def test_the_architectures_that_each_nvcc_lists(release, listed):
+    assert cuda.architectures_of(release) == list(map(int, listed.split()))
+
+
+@pytest.mark.parametrize(
     "flags",
     [
         "-arch=sm_37",

@@ -89,6 +89,23 @@ def test_the_limit_is_right_to_the_byte_or_unknown(rig, preloaded):
     assert verdicts >= {"loads", "fails"}
 
 
+@pytest.mark.parametrize(
+    ("tunables", "fits"),
+    [
+        ("glibc.rtld.nns=1", 800),
+        ("glibc.rtld.nns=16", 5120),
+        ("glibc.rtld.nns=010", 2816),
+        ("glibc.rtld.nns=0", 1664),
+        ("glibc.rtld.nns=17", 1664),
+        ("glibc.rtld.nns=2:glibc.rtld.optional_static_tls=0:glibc.rtld.nns=0x8", 2304),
+    ],
+)
+def test_each_namespace_adds_room(rig, tunables, fits):
+    rig.lay_out({"a.so": own(fits - 100), "b.so": own(fits + 200)})
+    answers = [rig.agree(file, GLIBC_TUNABLES=tunables) for file in ("./a.so", "./b.so")]
+    assert [answer.verdict for answer in answers] == ["loads", "fails"]
+
+
 def test_a_block_that_may_have_been_used_is_unknown(rig):
     rig.lay_out({"m.so": USER, "a.so": Library(defines=[VARIABLE], tls=8)})
     _, simulated = rig.answers(["./a.so", "./m.so"], (), {})

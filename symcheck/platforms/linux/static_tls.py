@@ -1,6 +1,7 @@
 """The reserve from which libraries built for initial-exec TLS take their blocks.
 
-glibc: elf/dl-tls.c, _dl_determine_tlsoffset; elf/dl-reloc.c, _dl_try_allocate_static_tls.
+glibc: elf/dl-tls.c, _dl_tls_static_surplus_init and _dl_determine_tlsoffset; elf/dl-reloc.c,
+_dl_try_allocate_static_tls.
 """
 
 import re
@@ -13,8 +14,9 @@ from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.process import TlsReserve, elf_of
 from symcheck.platforms.linux.system import LinuxSystem
 
-# glibc keeps 1,152 bytes, and 512 more that a tunable can change.
-_FIXED, _OPTIONAL = 1152, 512
+# glibc keeps 288 bytes for each namespace, and 512 more. A tunable changes either amount.
+_PER_NAMESPACE, _NAMESPACES, _OPTIONAL = 288, 4, 512
+_MAX_NAMESPACES = 16
 _ALIGNMENT = 64
 
 
@@ -23,11 +25,12 @@ def initial_reserve(
 ) -> TlsReserve:
     is_tunable = system.has(Feature.OPTIONAL_STATIC_TLS)
     tunables = variables.get("GLIBC_TUNABLES", "") if is_tunable else ""
-    tuned = re.findall(r"glibc\.rtld\.optional_static_tls=(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", tunables)
-    optional = int(tuned[-1], 0) if tuned else _OPTIONAL
+    optional = [_OPTIONAL, *_settings(tunables, "optional_static_tls")][-1]
+    counts = (n for n in _settings(tunables, "nns") if 1 <= n <= _MAX_NAMESPACES)
+    namespaces = [_NAMESPACES, *counts][-1]
     blocks = [(b.memory_size, b.alignment or 1) for loaded in objects if (b := elf_of(loaded).tls)]
     alignment = max([_ALIGNMENT, *(step for _, step in blocks)])
-    free = _FIXED + optional
+    free = namespaces * _PER_NAMESPACE + optional
     # Other machines lay the blocks out otherwise, and newer releases add data of their own.
     if system.executable.machine == elf.EM_X86_64 and not system.is_glibc_from(2, 40):
         free, doubtful, margin = free + -(_extent(blocks) + free) % alignment, 0, 0
@@ -38,6 +41,13 @@ def initial_reserve(
     is_x86 = system.executable.machine in (elf.EM_X86_64, elf.EM_386)
     sure = alignment if is_x86 else max([16, *(step for _, step in blocks)])
     return TlsReserve(free, alignment, frozenset(objects), optional, doubtful, margin, sure)
+
+
+def _settings(tunables: str, name: str) -> list[int]:
+    """Each value that is given to `glibc.rtld.NAME`, read as C reads a number."""
+    pattern = rf"(?:^|:)glibc\.rtld\.{name}=(?:(0[xX][0-9a-fA-F]+|[1-9][0-9]{{0,19}})|(0[0-7]*))"
+    found = re.findall(pattern, tunables)
+    return [int(octal, 8) if octal else int(other, 0) for other, octal in found]
 
 
 def place(

@@ -131,6 +131,13 @@ def test_kernel_notes_packed_relocations_and_the_stack_tunable(shop, programs, n
     assert [answer.verdict for answer in answers] == verdicts.split()
 
 
+@pytest.mark.parametrize(("name", "verdict"), [("conda-2.34", "fails"), ("conda-2.39", "loads")])
+def test_a_file_among_the_folders_to_search(shop, programs, name, verdict):
+    rig = Rig(programs, platform_of(name, shop.root / "root"))
+    rig.lay_out({"m.so": Library(["liba.so"], rpath="m.so:a"), "a/liba.so": Library()})
+    assert rig.agree().verdict == verdict
+
+
 def test_an_executable_stack_depends_on_the_root(shop):
     shop.write("m.so", Library(stack=7).encode())
     assert loaded_in(root_of("bullseye"), "m.so", "m.so").verdict == "loads"

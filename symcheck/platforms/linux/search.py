@@ -87,7 +87,9 @@ class _Search:
     def in_folders(self, folders: tuple[str, ...], route: Route) -> Found | None:
         is_musl = self._searcher.system.is_musl
         passed = _MUSL_PASSES if is_musl else _PASSES
-        if self._searcher.system.is_glibc_from(2, 41):
+        if self._searcher.system.is_glibc_from(
+            2, 39
+        ):  # before, a relative entry had to be a folder
             passed += (errno.ENOTDIR,)
         self._searcher.effort += sum(map(len, folders)) // 256
         for folder in folders:

@@ -28,16 +28,22 @@ program. Rebuild on the old system or in a manylinux image, take a release with 
 tag, or run in a newer container.""",
 )
 
+# Marks of mended bugs, which glibc also put on the branches of older releases, such as 2.39.
+_BACKPORTED = re.compile(r"GLIBC_ABI_(DT_X86_64_PLT|GNU2?_TLS)")
+
 
 def _headline(needed: str, found: str | None, system: str = "this system") -> str:
     return f"needs glibc {needed}, but {system} has {found or 'an older one'}"
 
 
-def _ways_out(needed: str, rebuild: Fix) -> Fix:
-    older = Fix("install a build of it that has an older manylinux tag")
-    return any_of(
-        rebuild, older, Fix(f"run it on a system or in a container with glibc {needed} or newer")
-    )
+def _ways_out(needed: str, rebuild: Fix, versions: list[str]) -> Fix:
+    others = [
+        Fix("install a build of it that has an older manylinux tag"),
+        Fix(f"run it on a system or in a container with glibc {needed} or newer"),
+    ]
+    if all(map(_BACKPORTED.fullmatch, versions)):
+        others.insert(0, Fix("update the system's glibc: some older releases have gained this"))
+    return any_of(rebuild, *others)
 
 
 @CAUSE.on(Stage.RUNTIME)
@@ -62,7 +68,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             else Basis.LIKELY,
             symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
-            fix=fitting_build_fix(case.target, consumer.path, _ways_out(needed, rebuild)),
+            fix=fitting_build_fix(case.target, consumer.path, _ways_out(needed, rebuild, versions)),
             subject=consumer.path,
             covers=failures,
         )
@@ -77,7 +83,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
             _headline(needed, case.clues.glibc_version),
             f"shows a version before {needed}",
         )
-        fix = _ways_out(needed, fix)
+        fix = _ways_out(needed, fix, [lead.version or ""])
     else:
         message = "was built for another glibc than this system's"
         sign = "differs from the build machine's"

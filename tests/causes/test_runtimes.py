@@ -60,6 +60,14 @@ def test_glibc_from_the_future(shop):
     assert [symbol.name for symbol in finding.symbols] == ["future"]
 
 
+@pytest.mark.parametrize("mark", ["DT_X86_64_PLT", "GNU2_TLS", "GNU_TLS"])
+def test_a_mark_that_updates_of_older_releases_have(mark):
+    log = f"ImportError: /lib64/libc.so.6: version `GLIBC_ABI_{mark}' not found (required by e.so)"
+    finding = symcheck.explain(log).findings[0]
+    assert "needs glibc 2.43" in finding.message
+    assert any("update the system's glibc" in fix.summary for fix in finding.fix.alternatives)
+
+
 def test_built_for_musl(shop):
     diagnose(shop.library("ext.so", calling("getpid"), compiler="musl-gcc"), "libc-mismatch")
 

@@ -259,3 +259,9 @@ def test_pypy_has_its_own_names_for_processors(shop):
         )
     }
     assert check(shop, "pp311-pypy311_pp73-manylinux_2_34_i686", members).ok
+
+
+@pytest.mark.parametrize("mark", ["DT_X86_64_PLT", "GNU2_TLS"])
+def test_a_mark_is_promised_from_the_first_release_that_always_has_it(mark):
+    tags = [PlatformTag.parse(f"manylinux_2_{minor}_x86_64") for minor in (42, 43)]
+    assert [policy_for(tag).has_version(f"GLIBC_ABI_{mark}") for tag in tags] == [False, True]

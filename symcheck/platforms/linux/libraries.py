@@ -12,8 +12,10 @@ GLIBC = Libc(
     version_prefix="GLIBC_",
     feature_releases={
         "GLIBC_ABI_DT_RELR": "2.36",
-        "GLIBC_ABI_GNU2_TLS": "2.42",
-        "GLIBC_ABI_GNU_TLS": "2.42",
+        # These came just after 2.42, so only its updates have them, as do some older ones'.
+        "GLIBC_ABI_DT_X86_64_PLT": "2.43",
+        "GLIBC_ABI_GNU2_TLS": "2.43",
+        "GLIBC_ABI_GNU_TLS": "2.43",
     },
 )
 MUSL = Libc(

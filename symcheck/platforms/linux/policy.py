@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.platforms.linux.libraries import GLIBC
 
 if TYPE_CHECKING:
     from symcheck.packages.tags import PlatformTag
@@ -28,7 +29,7 @@ class Policy(NamedTuple):
         if family not in self.versions or number in self.versions[family]:
             return True
         # A tag may name any glibc, and the data has only those of well-known distributions.
-        found = re.fullmatch(r"GLIBC_(\d{1,4})\.(\d{1,4})", version)
+        found = re.fullmatch(r"(\d{1,4})\.(\d{1,4})", GLIBC.release_of(version))
         return bool(found and (int(found[1]), int(found[2])) <= self.libc)
 
     def banned_with(self, libraries: Iterable[str]) -> set[str]:

@@ -356,7 +356,7 @@ def test_packed_relocations_under_a_tag_that_is_new_enough(shop):
     flags = ("-Wl,-z,pack-relative-relocs",)
     new = HERE._replace(platform="manylinux_2_99_x86_64")
     assert outcome(new.check(shop, *flags, uses=["puts"])) == ("loads", [])
-    assert not X86.check(shop, *flags, uses=["puts"]).ok
+    assert outcome(X86.check(shop, *flags, uses=["puts"])) == ("fails", [("error", "wheel-tag")])
 
 
 @pytest.mark.parametrize("kind", [X86, ARM, MUSL], ids=str)

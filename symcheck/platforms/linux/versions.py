@@ -67,8 +67,12 @@ def check_cpu_level(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
 
 def check_constructors(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
     """An older loader passes over packed relocations, then calls addresses that needed them."""
-    values = elf_of(consumer).values
-    if elf.DT_RELR in values and values.get(elf.DT_INIT_ARRAYSZ):
+    image = elf_of(consumer)
+    # That version exists to have an older glibc refuse the file before it comes to this.
+    is_guarded = not system.is_musl and any(
+        version.name == _RELR_VERSION and not version.weak for version in image.required_versions
+    )
+    if elf.DT_RELR in image.values and image.values.get(elf.DT_INIT_ARRAYSZ) and not is_guarded:
         is_new_musl = system.is_musl and not () < system.version < (1, 2, 4)
         if not is_new_musl and not system.has(Feature.CHECKS_RELR_VERSION):
             detail = f"{system} does not apply its packed relocations (DT_RELR)"

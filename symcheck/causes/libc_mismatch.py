@@ -37,14 +37,16 @@ def explain(case: Case) -> Iterator[Explanation]:
         system = "that platform" if case.target.stands_in_for else "this system"
         message, is_theirs = _headline(theirs, ours, system), any(map(theirs.has_file, needed))
         fix = fitting_build_fix(case.target, consumer.path, _ways_out(ours, rebuild))
+        notes = [f"it is linked against {', '.join(needed)}" if needed else None]
         if not is_theirs and any(map(ours.has_file, needed)):  # the link itself was right
             message = f"uses functions that {theirs.name} has and {ours.name} lacks"
             fix = Fix(f"do without them, and compile every object and archive against {ours.name}")
+            notes.append(f"{system} has {case.target.system}")  # a later release may have them
         yield Explanation(
             case.about(consumer, message),
             Basis.SEEN if is_theirs else Basis.LIKELY,
             symbols=names_of(own),
-            notes=[f"it is linked against {', '.join(needed)}" if needed else None],
+            notes=notes,
             fix=fix,
             subject=consumer.path,
             covers=own,

@@ -217,6 +217,16 @@ def test_a_function_that_only_glibc_has(shop):
     assert "musllinux` wheel" not in str(report)
 
 
+@pytest.mark.parametrize("function", ["gettid", "qsort_r", "statx"])
+def test_a_function_that_came_in_musl_1_2(shop, function):
+    old = MUSL._replace(platform="musllinux_1_1_x86_64")
+    assert outcome(MUSL.check(shop, uses=[function])) == ("loads", [])
+    assert outcome(old.check(shop, uses=["copy_file_range"])) == ("loads", [])
+    report = old.check(shop, uses=[function])
+    assert outcome(report) == ("fails", [("error", "libc-mismatch")])
+    assert "that platform has musl 1.1.24" in report.findings[0].evidence
+
+
 def test_our_list_has_all_that_the_real_musl_exports(shop):
     require("musl-gcc")
     listed = shop.run("nm", "-Dj", "--defined-only", "/lib/ld-musl-x86_64.so.1").split()

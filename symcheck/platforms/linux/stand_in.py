@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 # A musllinux tag names a series, and the images that build for it have that one's last release.
 _LAST_MUSL: dict[tuple[int, ...], tuple[int, ...]] = {(1, 1): (1, 1, 24), (1, 2): (1, 2, 5)}
+# From musl's WHATSNEW. The names with `time64` are those of 32-bit machines.
+_NEW_IN_MUSL_1_2 = (
+    r"__\w*time64\w*|_Fork|gettid|reallocarray|tc[gs]etwinsize|qsort_r|pthread_getname_np"
+    r"|statx|p(read|write)v2|posix_getdents|renameat2"
+)
 _UNTAGGED_GLIBC = (2, 40)  # the last that grants an executable stack
 _FIRST_WITH_RELR = (2, 36)
 _LINKED_BY_PYTHON = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "libutil.so.1")
@@ -92,7 +97,7 @@ def _libraries(system: LinuxSystem, policy: Policy | None) -> Iterator[tuple[str
 
     promised = sorted(policy.libraries - {"libc.so"}) if policy else []
     if system.is_musl:
-        yield system.loader_path, lambda reference: reference.name in _musl_exports()
+        yield system.loader_path, lambda reference: reference.name in _musl_exports(system.version)
     else:
         promised += [*_LINKED_BY_PYTHON, *_LOADERS, system.loader_path]
     catalogue = Catalogue()
@@ -122,5 +127,8 @@ def _library_has(
 
 
 @cache
-def _musl_exports() -> frozenset[str]:
-    return frozenset(files(__package__).joinpath("musl_exports.txt").read_text().split())
+def _musl_exports(version: tuple[int, ...]) -> frozenset[str]:
+    names = files(__package__).joinpath("musl_exports.txt").read_text().split()
+    if () < version < (1, 2):
+        return frozenset(name for name in names if not re.fullmatch(_NEW_IN_MUSL_1_2, name))
+    return frozenset(names)

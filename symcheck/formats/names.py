@@ -1,14 +1,20 @@
 """What a library's file name tells."""
 
 import re
+from itertools import product
 
 from symcheck.formats.kinds import Format
 
+
+def _in_any_case(ending: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map("".join, product(*zip(ending, ending.upper(), strict=True)))))
+
+
 _SO = re.compile(r"\.so(\.[\w.-]*)?$")
-_OF_WINDOWS = (".dll", ".pyd", ".DLL", ".PYD")
+_OF_WINDOWS = (*_in_any_case(".dll"), *_in_any_case(".pyd"))
 _ENDINGS = {Format.ELF: (), Format.PE: _OF_WINDOWS, Format.MACH_O: (".dylib",)}
 _ANY_ENDING = (*_OF_WINDOWS, ".dylib")
-MODULE_ENDINGS = (".so", ".pyd")
+MODULE_ENDINGS = (".so", *_in_any_case(".pyd"))
 # What auditwheel and delvewheel put in the name of a copy: libcudart-80664282.so.10.2.
 _VENDOR_HASH = r"[-.][0-9a-f]{8}(?:[0-9a-f]{24})?(?=[-.])"
 
@@ -24,13 +30,19 @@ def is_library_name(name: str, kind: Format | None = None) -> bool:
 
 def may_name_library(line: str) -> bool:
     """A quick first test, for lists of many thousand files."""
-    return ".so" in line or ".d" in line or ".pyd" in line or ".DLL" in line
+    return ".so" in line or ".d" in line or ".pyd" in line or ".D" in line or ".P" in line
 
 
 def name_asked_for(path: str) -> str:
     """The file's name as a list of needs has it: Windows ignores case."""
     name = path.rpartition("/")[2]
     return name.lower() if name.endswith(_OF_WINDOWS) else name
+
+
+def with_lower_suffix(name: str) -> str:
+    """As an import sees it on Windows. CPython: importlib, FileFinder._fill_cache."""
+    stem, dot, suffix = name.partition(".")
+    return stem + dot + suffix.lower()
 
 
 def is_searched_for(name: str) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from symcheck.formats.names import MODULE_ENDINGS, with_lower_suffix
 from symcheck.host.files import FileTree
 from symcheck.targets.import_path import ImportPath
 from symcheck.targets.interpreter import Interpreter
 
 _MAX_LENGTH, _MAX_PARTS = 1000, 50
-_COMPILED = (".so", ".pyd", ".dylib")
+_COMPILED = (*MODULE_ENDINGS, ".dylib")
 
 
 class Place(NamedTuple):
@@ -29,10 +30,13 @@ class ModuleFinder:
         self.folders = tuple(folders)
         self._tree, self._editable, self._redirects = tree, paths.editable, paths.redirects
         self._suffixes = (*interpreter.suffixes, ".py", ".pyc")
-        self._names = cache(lambda folder: frozenset(tree.names(folder)))
+        seen_as = with_lower_suffix if interpreter.is_for_windows else str
+        self._names = cache(lambda folder: {seen_as(name): name for name in tree.names(folder)})
         self._places = cache(self._locate)
         self._copies = cache(self._list_copies)
-        self._compiled = cache(lambda f: sorted(n for n in self._names(f) if n.endswith(_COMPILED)))
+        self._compiled = cache(
+            lambda f: sorted(n for n in self._names(f).values() if n.endswith(_COMPILED))
+        )
 
     def find(self, dotted: str) -> str | None:
         """A package's folder, an extension module or a .py file."""
@@ -119,8 +123,7 @@ class ModuleFinder:
     def _file(self, folder: str, stem: str) -> str | None:
         names = self._names(folder)
         for suffix in self._suffixes:
-            if stem + suffix in names and self._tree.is_file(
-                path := posixpath.join(folder, stem + suffix)
-            ):
+            name = names.get(stem + suffix)
+            if name and self._tree.is_file(path := posixpath.join(folder, name)):
                 return path
         return None

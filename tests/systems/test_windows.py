@@ -229,3 +229,18 @@ def test_a_wheel_for_pypy_is_not_judged(shop):
     }
     report = check(shop, files, tags=f"pp311-pypy311_pp73-{PLATFORM}")
     assert (report.results[-1].verdict, found(report)) == ("unknown", [("note", "wheel-tag")])
+
+
+@pytest.mark.parametrize("suffix", [".PYD", ".Pyd", ".CP311-WIN_AMD64.PYD"])
+def test_the_case_of_a_suffix_does_not_count(shop, suffix):
+    assert found(check(shop, {f"demo/_ext{suffix}": module("_ext", PYTHON)})) == []
+    assert found(check(shop, {f"demo/_ext{suffix}": module("other", PYTHON)})) == [
+        ("error", "module-init")
+    ]
+    module("ext", PYTHON).write(shop.root / f"ext{suffix}")
+    assert symcheck.check(shop.write("main.py", "import ext"), platform=PLATFORM).ok
+
+
+@pytest.mark.parametrize("name", ["_EXT.pyd", "_ext.CP310-win_amd64.PYD"])
+def test_the_case_of_a_modules_name_counts_and_so_does_its_version(shop, name):
+    assert not check(shop, {f"demo/{name}": module("_ext", PYTHON)}).ok

@@ -154,3 +154,11 @@ def test_a_flat_import_beside_a_library_of_the_systems(shop, name, is_ok):
     path = "/System/Library/Frameworks/Accelerate.framework/Versions/A/Accelerate"
     module = bundle(shop, EXT, dylib(shop, "build/Accelerate", name=path), uses=[name])
     assert symcheck.check(wheel(shop, module)).ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("name", "is_ok"),
+    [("compress2", True), ("zlibVersion", True), ("compress_block", False), ("zmq_send", False)],
+)
+def test_a_flat_import_that_only_starts_as_zlibs_do(shop, name, is_ok):
+    assert symcheck.check(wheel(shop, bundle(shop, EXT, uses=[name]))).ok == is_ok

@@ -13,6 +13,7 @@ from symcheck.formats.elf.symbols import Reference
 from symcheck.host.files import FileTree
 from symcheck.host.machine import Machine
 from symcheck.loading.objects import BY_PATH, Loaded
+from symcheck.platforms.common_names import ZLIB
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.libraries import GLIBC
 from symcheck.platforms.linux.policy import Policy, policy_for, usual_policy
@@ -42,8 +43,7 @@ _LOADERS = (
 )
 # How the names start in the promised libraries that have no symbol versions, or only some.
 _UNVERSIONED = {
-    "libz": r"((in|de)flate([A-Z]\w*)?|gz[a-z]+(64|_[rw]?)?|zError|zlib[A-Z]\w+|get_crc_table"
-    r"|(crc|adler)32(_z|_combine\w*)?|(un)?compress(2|Bound)?(_z)?)$",
+    "libz": ZLIB,
     "libexpat": "XML_",
     "libGL": "gl",
     "libICE": "_?Ice",

@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.formats.image import Import
+from symcheck.platforms.common_names import ZLIB
 from symcheck.platforms.platform import SystemLibraries
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _FLAT_NAMES = {
     "libc++": r"(?!.*__cxx11)_Z(T\w|GV)?N?K?(S[a-z]|10__cxxabiv1)|_Z(n[wa]|d[la])"
     r"|_ZT[IS]P?K?[a-zD]\w?$|__cxa_|__gxx_|__dynamic_cast",
     "libobjc": r"_*objc_|OBJC_|(sel|class|object|method|ivar|protocol|imp|property)_",
-    "libz": r"(in|de)flate|gz|z[Eclm]|crc32|adler32|(un)?compress|get_crc_table",
+    "libz": ZLIB,
     "libbz2": "BZ2_",
     "libiconv": "(lib)?iconv",
     "libxml2": "_*xml|html",

@@ -1,7 +1,7 @@
 """Checks a wheel as it would be once installed, and holds it to its tags and metadata."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -68,16 +68,33 @@ def open_case(given: Target, wheel: Wheel, options: Options) -> WheelCase:
 
 def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[DetailedResult]:
     """A wheel of fat files is checked on each of its processors, and the worst counts."""
-    worst = {result.path: result for result in _check_on_one(case, options, errors)}
     fat = case.tags.machines if case.tags.format is Format.MACH_O else []
-    for tag in {
-        t.architecture: t for t in fat[::-1] if t.architecture != case.architecture
-    }.values():
-        for result in _check_on_one(
-            _case_for(case.given, case.wheel, options, tag), options, errors
-        ):
-            worst[result.path] = max(worst.get(result.path, result), result, key=_gravity)
-    return sorted(worst.values(), key=lambda result: result.path == case.wheel.path)
+    others = {t.architecture: t for t in fat[::-1] if t.architecture != case.architecture}
+    by_path: dict[str | None, dict[str, DetailedResult]] = {}
+    for tag in (None, *others.values()):
+        one = _case_for(case.given, case.wheel, options, tag) if tag else case
+        for result in _check_on_one(one, options, errors):
+            by_path.setdefault(result.path, {})[one.architecture] = result
+    return sorted(map(_worst, by_path.values()), key=lambda result: result.path == case.wheel.path)
+
+
+def _worst(by_processor: dict[str, DetailedResult]) -> DetailedResult:
+    """A finding that not every processor has names its own. No processor's errors are lost."""
+    worst = max(by_processor.values(), key=_gravity)
+    if len(by_processor) == 1:
+        return worst
+    places: dict[Hashable, list[tuple[str, DetailedFinding]]] = {}
+    for processor, result in by_processor.items():
+        for finding in result.findings:
+            key = finding.cause, finding.message, finding.symbols
+            places.setdefault(key, []).append((processor, finding))
+    findings = []
+    for (processor, finding), *alike in places.values():
+        if any(other != processor for other, _ in alike):
+            findings.append(finding)
+        elif finding.severity == "error" or by_processor[processor] is worst:
+            findings.append(replace(finding, message=f"{finding.message} (on {processor})"))
+    return replace(worst, findings=ranked(findings))
 
 
 def _gravity(result: DetailedResult) -> tuple[int, ...]:

@@ -162,3 +162,19 @@ def test_a_flat_import_beside_a_library_of_the_systems(shop, name, is_ok):
 )
 def test_a_flat_import_that_only_starts_as_zlibs_do(shop, name, is_ok):
     assert symcheck.check(wheel(shop, bundle(shop, EXT, uses=[name]))).ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("on_arm", "on_intel", "expected"),
+    [
+        ([], ["lost"], [" (on x86_64)"]),
+        (["lost"], [], [" (on arm64)"]),
+        (["lost"], ["gone"], [" (on arm64)", " (on x86_64)"]),
+        (["lost"], ["lost"], [""]),
+    ],
+)
+def test_a_fault_in_one_slice_names_it(shop, on_arm, on_intel, expected):
+    arm = bundle(shop, "a/_ext.so", uses=on_arm)
+    both = fat(shop, EXT, arm, bundle(shop, "b/_ext.so", arch="x86_64", uses=on_intel))
+    report = symcheck.check(wheel(shop, both, platform="macosx_11_0_universal2"))
+    assert sorted("".join(f.message.partition(" (on ")[1:]) for f in report.findings) == expected

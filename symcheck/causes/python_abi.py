@@ -18,6 +18,7 @@ from symcheck.packages.entry_points import (
     missing_entry_error,
     module_name,
 )
+from symcheck.packages.stable_abi import stable_since
 from symcheck.packages.suffixes import (
     cpython_suffix,
     import_suffix,
@@ -78,6 +79,27 @@ def explain_library(case: Case) -> Iterator[Explanation]:
                 fix=_ways_out(case, consumer, f"Python {named[0]}"),
                 subject=consumer.path if consumer else None,
                 covers=[failure, *symbols],
+            )
+
+
+@CAUSE.on(Stage.PYTHON_BUILD)
+def explain_unstable(case: Case) -> Iterator[Explanation]:
+    interpreter = case.target.interpreter
+    for consumer, failures in case.unresolved().items():
+        stable = (f for f in failures if f.symbol.library in ("python3.dll", "python3t.dll"))
+        if own := [f for f in stable if f.name not in stable_since()]:
+            library = "python{}{}{}.lib".format(
+                *interpreter.version[:2], interpreter.abi_flags.replace("m", "")
+            )
+            yield Explanation(
+                case.about(
+                    consumer, f"asks `{own[0].symbol.library}` for more than the stable ABI"
+                ),
+                Basis.SEEN,
+                symbols=names_of(own),
+                fix=Fix("keep to the stable ABI, or link this instead", link_flags=(library,)),
+                subject=consumer.path,
+                covers=own,
             )
 
 

@@ -244,3 +244,22 @@ def test_the_case_of_a_suffix_does_not_count(shop, suffix):
 @pytest.mark.parametrize("name", ["_EXT.pyd", "_ext.CP310-win_amd64.PYD"])
 def test_the_case_of_a_modules_name_counts_and_so_does_its_version(shop, name):
     assert not check(shop, {f"demo/{name}": module("_ext", PYTHON)}).ok
+
+
+@pytest.mark.parametrize(
+    ("core", "name", "abi", "expected"),
+    [
+        ("python3.dll", "PyErr_SetFromWindowsErr", "cp311", []),
+        ("python311.dll", "PyFrame_GetBack", "cp311", []),
+        ("python3.dll", "PyFrame_GetBack", "cp311", [("error", "python-abi")]),
+        ("python3.dll", "PyFrame_GetBack", "abi3", [("error", "abi3-violation")]),
+    ],
+)
+def test_python3_dll_has_only_the_stable_abi(shop, core, name, abi, expected):
+    files = {"demo/_ext.pyd": module("_ext", {core: [name]})}
+    report = check(shop, files, tags=f"cp311-{abi}-{PLATFORM}")
+    assert (found(report), report.results[0].verdict) == (
+        expected,
+        "fails" if expected else "loads",
+    )
+    assert ("stable ABI" in str(report)) == bool(expected)

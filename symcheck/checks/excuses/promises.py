@@ -7,8 +7,9 @@ from symcheck.evidence.wheel_case import WheelCase
 from symcheck.evidence.wheel_modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheel_policy import libraries_to_ship, unpromised_versions
 from symcheck.formats.kinds import Format
+from symcheck.packages.stable_abi import stable_since
 from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.targets.c_api import is_catalogued
+from symcheck.targets.c_api import is_catalogued, is_some_pythons
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import build_of
 
@@ -36,6 +37,10 @@ def as_far_as_known(stand_in: Target, result: DetailedResult) -> DetailedResult:
 def _is_told_by_tag(case: WheelCase, finding: DetailedFinding) -> bool:
     if finding.cause == "python-abi" and not finding.symbols:
         return bool(unseen_by(case, modules_in(case), build_of(case.target.interpreter)))
+    if finding.cause == "python-abi" and case.tags.stable_from and case.tags.format is Format.PE:
+        return all(
+            is_some_pythons(s.name) and s.name not in stable_since() for s in finding.symbols
+        )
     if finding.cause == "python-abi" and case.tags.builds:
         absent = absent_from(case, build_of(case.target.interpreter))
         return bool(finding.symbols) and all(symbol.name in absent for symbol in finding.symbols)

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
+from symcheck.packages.stable_abi import stable_since
 from symcheck.platforms.platform import SystemLibraries
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ _KNOWN = (
     r"|kernelbase|msctf|msvcrt|normaliz|nsi|ntdll|ole32|oleaut32|psapi|rpcrt4|sechost|setupapi"
     r"|shcore|shell32|shlwapi|ucrtbase|user32|wldap32|ws2_32)\.dll"
 )
+_FIRST_GENERATED = (3, 10)  # before it, python3.dll had a list that was kept by hand
 LIBRARIES = SystemLibraries(
     runtime=r"(?i)api-ms-|ucrtbase|vcruntime|msvc[pr]|python\d",
     cxx_runtime="(?!)",
@@ -49,6 +51,13 @@ def runtimes_of_python(version: tuple[int, ...], bits: int) -> tuple[str, ...]:
         return ("msvcr90.dll",) if version < (3, 3) else ("msvcr100.dll",)
     has_both = version >= (3, 9) and bits == 64
     return ("vcruntime140.dll", "vcruntime140_1.dll") if has_both else ("vcruntime140.dll",)
+
+
+def is_forwarded(name: str, version: tuple[int, ...]) -> bool:
+    """Whether python3.dll may have it. CPython: PC/python3dll.c, made from the stable ABI."""
+    if name.startswith("#") or name in stable_since():
+        return True
+    return not _FIRST_GENERATED <= version <= max(stable_since().values())
 
 
 class Policy(NamedTuple):

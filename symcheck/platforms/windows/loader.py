@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import starmap
 
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.assumed import AssumedImage
@@ -16,7 +17,7 @@ from symcheck.loading.loader import Edits
 from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.loading.process import Load, Process
 from symcheck.platforms.platform import ImaginedPython
-from symcheck.platforms.windows.libraries import runtimes_of_python
+from symcheck.platforms.windows.libraries import is_forwarded, runtimes_of_python
 from symcheck.platforms.windows.mapping import NO_MODULE, Mapper
 from symcheck.platforms.windows.search import Searcher, SearchList, searches_variable
 from symcheck.platforms.windows.system import WindowsSystem
@@ -106,11 +107,14 @@ class WindowsLoader:
         def has(wanted: Import) -> bool:
             return python.has(wanted.name) is not False
 
+        def forwards(wanted: Import) -> bool:
+            return has(wanted) and is_forwarded(wanted.name, python.build.version)
+
         version, mark = python.build.version, "t" if "t" in python.build.flags else ""
-        cores = [f"python{version[0]}{version[1]}{mark}.dll", f"python3{mark}.dll"]
-        cores += ["python3t.dll"] if version >= (3, 15) else []
+        cores = {f"python{version[0]}{version[1]}{mark}.dll": has, f"python3{mark}.dll": forwards}
+        cores |= {"python3t.dll": forwards} if version >= (3, 15) else {}
         brought = runtimes_of_python(version, self._system.processor.bits)
-        images = [AssumedImage.named("python.exe"), *(AssumedImage.named(n, has) for n in cores)]
+        images = [AssumedImage.named("python.exe"), *starmap(AssumedImage.named, cores.items())]
         images += map(AssumedImage.named, brought)
         names = {one.name: Loaded(one.name, one.name, one, BY_PATH, None, "/") for one in images}
         objects = tuple(names.values())

@@ -58,6 +58,9 @@ def explain(case: Case) -> Iterator[Explanation]:
     if not missing:
         return
     first = missing[0]
+    if first.consumer is None and first.name.endswith("/"):
+        yield _added_by_program(case, first)
+        return
     if first.consumer is None and case.attempt.step:
         yield _opened_by_program(case, first)
         return
@@ -105,6 +108,16 @@ def _ship_fix(case: Case, names: list[str]) -> Fix:
     # Many wheels for macOS count on Homebrew, and their users can make up for it.
     by_user = system_fix(case, names, "its users can install it with Homebrew")
     return any_of(ship, by_user) if by_user and case.platform.name == "macOS" else ship
+
+
+def _added_by_program(case: Case, failure: NotFound) -> Explanation:
+    folder = failure.name.removesuffix("/")
+    fault, fix = "is not an absolute path", "make it absolute, starting from `__file__`"
+    if folder.startswith("/"):
+        folder, fault = case.tidy(folder), "does not exist"
+        fix = "correct the path, or add it only if `os.path.isdir` finds it"
+    message = f"the program adds `{folder}` as a folder for DLLs, which {fault}"
+    return Explanation(message, Basis.SEEN, fix=Fix(fix), covers=[failure])
 
 
 def _opened_by_program(case: Case, failure: NotFound) -> Explanation:

@@ -1,19 +1,36 @@
 """What a program on Windows calls to find and open DLLs."""
 
+import posixpath
 from functools import partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from symcheck.programs.control import Control
 from symcheck.programs.files import Files, Model
 from symcheck.programs.libraries import Libraries
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value
+from symcheck.targets.target import Target
 
 _SEARCH_FLAGS = 0x1F00  # LOAD_LIBRARY_SEARCH_*; with none of them, PATH is searched
 _NO_MODULE, _NO_PROCEDURE = 126, 127
 
 
+class _Error(NamedTuple):
+    number: int
+    kind: str  # what Python raises for it
+    text: str
+
+
+# AddDllDirectory takes only an absolute path that exists.
+_INVALID = _Error(87, "OSError", "The parameter is incorrect")
+_NO_FILE = _Error(2, "FileNotFoundError", "The system cannot find the file specified")
+
+
 class Dlls:
-    def __init__(self, control: Control, files: Files, libraries: Libraries) -> None:
+    def __init__(
+        self, target: Target, control: Control, files: Files, libraries: Libraries
+    ) -> None:
+        self._target = target
         self._control, self._files, self._libraries = control, files, libraries
         self._last_error: Value = UNKNOWN
         by_ctypes = ("WinDLL", "OleDLL", "windll.LoadLibrary", "oledll.LoadLibrary")
@@ -25,19 +42,51 @@ class Dlls:
         }
         for owner in ("kernel32", "ctypes.windll.kernel32"):
             self.models |= {
-                f"{owner}.AddDllDirectory": self._add_folder,
+                f"{owner}.AddDllDirectory": partial(self._add_folder, raises=False),
                 f"{owner}.LoadLibraryExW": self._load,
                 f"{owner}.LoadLibraryW": partial(self._load, file=None, flags=0),
             }
 
-    def _add_folder(self, path: Value) -> Value:
+    def _add_folder(self, path: Value, *, raises: bool = True) -> Value:
         if not isinstance(path, str | PurePosixPath):
             self._control.lose_track("which folder is added for DLLs here", is_rare=True)
             return UNKNOWN
+        name = self._files.with_slashes(str(path))
+        if not name.startswith("/"):
+            return self._refuse(name, _INVALID, raises)
         folder = self._files.real(path)
+        if self._is_absent(folder):
+            return self._refuse(folder, _NO_FILE, raises)
         self._control.history.add_folder(folder)
         close = Bound(Unknown("AddedFolder.close"), folder)
         return Instance(None, close=close, __exit__=close)
+
+    def _refuse(self, folder: str, error: _Error, raises: bool) -> None:
+        self._last_error = error.number
+        if raises:
+            control, message = self._control, f"[WinError {error.number}] {error.text}: '{folder}'"
+            control.history.miss_library(f"{folder or '.'}/", message, control.context)
+            control.fail(error.kind, control.history.events[-1])
+
+    def _is_absent(self, folder: str) -> bool:
+        """From another system, only the folders below the program's own source can be seen."""
+        tree = self._target.tree
+        own = posixpath.dirname(tree.real_path(self._control.frame.piece.path))
+        is_seen = self._target.system.default_folders or folder.startswith(f"{own}/")
+        return bool(is_seen) and not self._control.may_make_files and not self._exists(folder)
+
+    def _exists(self, path: str) -> bool:
+        """Whatever the case of its parts."""
+        tree, found = self._target.tree, "/"
+        if tree.exists(path):
+            return True
+        for part in filter(None, path.split("/")):
+            if not tree.exists(posixpath.join(found, part)):
+                part = next((n for n in tree.names(found) if n.lower() == part.lower()), "")
+            if not part:
+                return False
+            found = posixpath.join(found, part)
+        return True
 
     def _load(self, name: Value, file: Value, flags: Value) -> Value:
         """It raises nothing, and gives None for a failure."""

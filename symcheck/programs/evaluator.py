@@ -59,7 +59,7 @@ class Evaluator(Objects):
         self._facts["sys.modules"] = self.imports.modules
         self._files = Files(target, self.control, self._facts)
         self._libraries = Libraries(sources, self.control, self.imports, self._files)
-        dlls = Dlls(self.control, self._files, self._libraries)
+        dlls = Dlls(target, self.control, self._files, self._libraries)
         pointer = target.system.processor.bits // 8
         self._models: dict[str, Model] = {
             **self._files.models,

@@ -45,7 +45,7 @@ class FindModule(NamedTuple):
 class FindLibrary(NamedTuple):
     """The program's own search for a library, which finds nothing."""
 
-    name: str  # a path, a pattern or a file's name
+    name: str  # a path, a pattern or a file's name; a folder for DLLs ends in a slash
 
 
 Step = OpenLibrary | LookUp | FindModule | FindLibrary

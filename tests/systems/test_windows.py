@@ -263,3 +263,28 @@ def test_python3_dll_has_only_the_stable_abi(shop, core, name, abi, expected):
         "fails" if expected else "loads",
     )
     assert ("stable ABI" in str(report)) == bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("source", "error"),
+    [
+        ("os.add_dll_directory('lib')", "[WinError 87]"),
+        ("os.add_dll_directory(lib + 'rary')", "[WinError 2]"),
+        ("os.add_dll_directory(lib)", None),
+        ("os.add_dll_directory(r'C:\\CUDA\\bin')", None),  # that machine cannot be seen from here
+        ("try:\n    os.add_dll_directory(lib + 'rary')\nexcept FileNotFoundError:\n    pass", None),
+        ("import ctypes\nctypes.windll.kernel32.AddDllDirectory('lib')", None),
+    ],
+)
+def test_an_added_folder_has_to_be_absolute_and_to_exist(shop, source, error):
+    HELPER.write(shop.root / "lib/helper.dll")
+    report = symcheck.check(shop.write("main.py", LIB + source), platform=PLATFORM)
+    assert found(report) == ([("error", "library-not-found")] if error else [])
+    assert not error or report.results[0].loader_error.startswith(error)
+    files = {EXT: module("_ext", PYTHON), "demo/lib/helper.dll": HELPER}
+    assert len(found(check(shop, files, LIB + source))) == bool(error)
+
+
+def test_a_requirement_may_bring_the_added_folder(shop):
+    source = LIB + "os.add_dll_directory(lib)"
+    assert check(shop, {EXT: module("_ext", PYTHON)}, source, requires=["demo-qt"]).ok

@@ -9,7 +9,7 @@ from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.optional_modules import OPTIONAL_MODULES
 from symcheck.evidence.project import is_installed, project_files, project_root
-from symcheck.programs.steps import FindModule, LookUp
+from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
@@ -135,12 +135,16 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         sites = [
             f"{site.path.removeprefix(f'{case.site}/')}:{site.line}" for site in event.context.chain
         ]
+        message, fix = f"its code needs `{name}`, which is not in it", _INCLUDE
+        if isinstance(event.step, FindLibrary) and event.step.is_relative_folder:
+            message = f"its code adds `{name}` as a folder for DLLs, which is not an absolute path"
+            fix = Fix("make it absolute, starting from `__file__`")
         if name not in held:
             yield Explanation(
-                f"its code needs `{name}`, which is not in it",
+                message,
                 Basis.LIKELY,
                 notes=[f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}"],
-                fix=_INCLUDE,
+                fix=fix,
                 import_error=(event.error or "").replace(f"{case.site}/", ""),
             )
 

@@ -71,6 +71,8 @@ class PackageImports:
             return step.name if self._should_hold(step.name) else None
         if not isinstance(step, OpenLibrary | FindLibrary) or (event.load and event.load.root):
             return None
+        if isinstance(step, FindLibrary) and step.is_relative_folder:
+            return step.name
         path = posixpath.normpath(step.name)
         folders = (f"{self._site}/{name.replace('.', '/')}/" for name in self.sources.outermost)
         is_own = path.startswith(tuple(folders)) and not self._session.target.tree.exists(path)

@@ -47,6 +47,10 @@ class FindLibrary(NamedTuple):
 
     name: str  # a path, a pattern or a file's name; a folder for DLLs ends in a slash
 
+    @property
+    def is_relative_folder(self) -> bool:
+        return self.name.endswith("/") and not self.name.startswith("/")
+
 
 Step = OpenLibrary | LookUp | FindModule | FindLibrary
 

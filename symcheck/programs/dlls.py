@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symcheck.programs.control import Control
 from symcheck.programs.files import Files, Model
-from symcheck.programs.libraries import Libraries
+from symcheck.programs.libraries import ALTERED_SEARCH, Libraries
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value
 from symcheck.targets.target import Target
 
@@ -93,9 +93,10 @@ class Dlls:
         is_old = isinstance(flags, int) and not flags & _SEARCH_FLAGS
         # A PATH that cannot be worked out is taken to have the folders that the program has added.
         is_old &= self._files.variables.get("PATH") is not UNKNOWN
+        mode = flags & ALTERED_SEARCH if isinstance(flags, int) and is_old else None
         try:
             with self._control.catching(frozenset(["OSError"])):
-                library = self._libraries.by_ctypes(name, winmode=0 if is_old else None)
+                library = self._libraries.by_ctypes(name, winmode=mode)
         except Raised as raised:
             self._control.caught(raised)
             is_absent = "Could not find" in (raised.events[0].error or "")

@@ -17,6 +17,7 @@ from symcheck.programs.sources import Sources
 from symcheck.programs.steps import RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, OpenLibrary, OperatorCalls
 from symcheck.programs.values import UNKNOWN, Library, Raised, Value
 
+ALTERED_SEARCH = 0x8  # LOAD_WITH_ALTERED_SEARCH_PATH: the file's own folder, and later PATH
 _MAX_GUESSES = 100
 _NOT_IN_PATHS = r"[\0\ud800-\udc7f\udd00-\udfff]"
 _OF_CTYPES = ("_name", "_handle", "_FuncPtr", "_func_flags_", "_func_restype_")
@@ -128,11 +129,12 @@ class Libraries:
 
     def by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
         """ctypes adds RTLD_NOW (Modules/_ctypes/callproc.c), but RTLD_LAZY wins over that."""
-        is_old = named.get("winmode") == 0
+        is_old = named.get("winmode") in (0, ALTERED_SEARCH)
+        caller = None if named.get("winmode") == ALTERED_SEARCH else "_ctypes"
         event = (
             None
             if named.get("handle")
-            else self._open(name, mode, "OSError", "_ctypes", by_variable=is_old)
+            else self._open(name, mode, "OSError", caller, by_variable=is_old)
         )
         return Library(event) if event else UNKNOWN
 

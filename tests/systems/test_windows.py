@@ -3,6 +3,9 @@
 import pytest
 
 import symcheck
+from symcheck.checks.options import Options
+from symcheck.checks.sessions import open_session
+from symcheck.platforms.windows.system import WindowsSystem
 from tests.cli.running import run
 from tests.systems.pe_writer import X86, Dll, module
 from tests.wheels.building import found, pack
@@ -288,3 +291,35 @@ def test_an_added_folder_has_to_be_absolute_and_to_exist(shop, source, error):
 def test_a_requirement_may_bring_the_added_folder(shop):
     source = LIB + "os.add_dll_directory(lib)"
     assert check(shop, {EXT: module("_ext", PYTHON)}, source, requires=["demo-qt"]).ok
+
+
+@pytest.mark.parametrize(("flags", "is_ok"), [(0, False), (8, True)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ctypes.CDLL(path, winmode={})",
+        "if not ctypes.windll.kernel32.LoadLibraryExW(path, None, {}):\n    raise OSError",
+    ],
+)
+def test_the_altered_search_has_the_files_folder_and_the_variable(shop, call, flags, is_ok):
+    Dll({"helper.dll": ["help"], "far.dll": ["help"]}).write(shop.root / "lib/core.dll")
+    HELPER.write(shop.root / "lib/helper.dll")
+    HELPER.write(shop.root / "away/far.dll")
+    start = f"os.environ['PATH'] = '{shop.root}/away'\npath = '{shop.root}/lib/core.dll'\n"
+    script = shop.write("main.py", f"import ctypes, os\n{start}{call.format(flags)}")
+    assert symcheck.check(script, platform=PLATFORM).ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("core", "verdict"), [("python37.dll", "fails"), ("python38.dll", "loads")]
+)
+def test_an_import_looks_beside_python_only_from_3_8(shop, core, verdict):
+    program = Dll({core: ["Py_Main"]}).write(shop.root / "home/python.exe")
+    Dll(exports=["Py_Main"]).write(shop.root / "home" / core)
+    HELPER.write(shop.root / "home/helper.dll")
+    user = module("ext", {"helper.dll": ["help"]}).write(shop.root / "pkg/ext.pyd")
+    with open_session(Options(platform=PLATFORM)) as session:
+        target = session.target
+        system = WindowsSystem(target.system.processor)
+        loader = target.platform.loader(target.tree, target.reader, system)
+        assert loader.open(loader.start(str(program), {}), str(user)).verdict == verdict

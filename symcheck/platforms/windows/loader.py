@@ -74,7 +74,8 @@ class WindowsLoader:
         if has_tie:
             other, _ = attempt(replace(process, added_folders=process.added_folders[::-1]))
             load = _either(load, other._replace(before=process))
-        failures = (_in_words(failure, name, by_import=not caller) for failure in load.failures)
+        by_import = not caller and not by_variable
+        failures = (_in_words(failure, name, by_import=by_import) for failure in load.failures)
         return load._replace(failures=tuple(failures))
 
     def after_failure(self, load: Load) -> Process:

@@ -41,7 +41,8 @@ class Searcher:
         if module:
             own = (module.origin, *module.image.search_folders(module.origin))
             yield Route("folder", Source.FILE, module.path), own
-        if not self.system.python:
+        is_altered = module and by_variable  # then the module's folder replaces the program's
+        if not self.system.python and not is_altered:
             yield _BESIDE_PYTHON, (process.executable.origin,)
         if not by_variable:
             yield ADDED, process.added_folders[::-1]

@@ -61,13 +61,18 @@ def fat(shop, path, *slices):
     return shop.write(path, start.ljust(page, b"\0") + body)
 
 
-def opened(*paths, platform=ARM, variables=None):
-    """The simulated load of the last, in a Python that has imported the others."""
+def opened(*paths, platform=ARM, variables=None, caller=None):
+    """The simulated load of the last, in a Python that has imported the others.
+
+    With a `caller`, that file is imported first, and opens them."""
     with open_session(Options(platform=platform)) as session:
         target = session.target
         loader = target.platform.loader(target.tree, target.reader, target.system)
         process = loader.start(target.interpreter.path, variables or {})
+        if caller:
+            first = loader.open(process, str(caller))
+            process, caller = first.after, first.root
         for path in paths:
-            load = loader.open(process, str(path))
+            load = loader.open(process, str(path), caller=caller)
             process = loader.after_failure(load)
         return load

@@ -62,9 +62,10 @@ def test_the_variable_comes_before_an_absolute_name_and_the_fallback_after(shop)
     assert mapped(opened(module, variables=after)) == [str(other)]
 
 
-def test_a_framework_has_its_own_variable(shop):
-    """forEachPathVariant"""
-    inner = "Kit.framework/Versions/A/Kit"
+@pytest.mark.parametrize("kit", ["Kit", "my-kit"])
+def test_a_framework_has_its_own_variable(shop, kit):
+    """forEachPathVariant, getFrameworkPartialPath"""
+    inner = f"{kit}.framework/Versions/A/{kit}"
     library = dylib(shop, f"kits/{inner}", name=f"/gone/{inner}")
     module, folder = user_of(shop, library), str(shop.root / "kits")
     assert opened(module, variables={"DYLD_FRAMEWORK_PATH": folder}).verdict == "loads"
@@ -216,3 +217,28 @@ def test_a_weak_import_may_be_absent(shop):
     module = bundle(shop, "pkg/ext.so", dylib(shop, "pkg/liba.dylib"), *HERE, weak=["helper"])
     dylib(shop, "pkg/liba.dylib", defines=[])
     assert opened(module).verdict == "loads"
+
+
+def test_an_opened_relative_path_is_tried_on_the_run_paths(shop):
+    """forEachPath"""
+    dylib(shop, "pkg/lib/liba.dylib")
+    assert opened("lib/liba.dylib", caller=bundle(shop, "pkg/ext.so", *HERE)).verdict == "loads"
+
+
+def test_only_an_opened_bare_name_or_framework_has_a_fallback(shop):
+    """forEachPath"""
+    inner, caller = "Kit.framework/Kit", bundle(shop, "ext.so")
+    dylib(shop, "away/liba.dylib")
+    dylib(shop, f"away/{inner}")
+    away = {f"DYLD_FALLBACK_{k}_PATH": f"{shop.root}/away" for k in ("LIBRARY", "FRAMEWORK")}
+    names = ("liba.dylib", f"/gone/{inner}", "/gone/liba.dylib")
+    verdicts = [opened(name, caller=caller, variables=away).verdict for name in names]
+    assert verdicts == ["loads", "loads", "fails"]
+
+
+def test_an_opened_name_may_be_a_loaded_install_name(shop):
+    """getLoader"""
+    library, caller = dylib(shop, "away/liba.dylib"), bundle(shop, "ext.so")
+    for name in ("liba.dylib", "@rpath/liba.dylib"):
+        assert opened(name, caller=caller).verdict == "fails"
+        assert opened(library, name, caller=caller).root.path == str(library)

@@ -15,7 +15,7 @@ from symcheck.host.files import FileTree
 from symcheck.loading.failures import MissingFunction
 from symcheck.loading.growth import Growth
 from symcheck.loading.loader import Edits
-from symcheck.loading.objects import BY_PATH, Edge, Loaded, Route
+from symcheck.loading.objects import ALREADY_LOADED, BY_PATH, Edge, Loaded, Route
 from symcheck.loading.process import Load, Process
 from symcheck.platforms.macos.binding import first_definers, unresolved_in
 from symcheck.platforms.macos.judging import objection_to
@@ -60,7 +60,10 @@ class MacLoader:
         growth = Growth(process)
         mapper = self._mapper(growth, edits or {})
         places = opened_candidates(name, caller, process) if caller else [(BY_PATH, name)]
-        found = mapper.find(name, None, places)
+        # A loaded install name needs no search, and a bare name stands for `@rpath/` and it.
+        install_name = name if "/" in name else f"@rpath/{name}"
+        known = process.names.get(install_name) if caller else None
+        found = Edge(name, known, ALREADY_LOADED) if known else mapper.find(name, None, places)
         root = found.provider if isinstance(found, Edge) else None
         growth.failures += [] if isinstance(found, Edge) else [found]
         if root and root in growth.new:

@@ -12,36 +12,54 @@ from symcheck.platforms.macos.spelling import split_folders
 
 _FALLBACK = Route("fallback folders", Source.SYSTEM)
 _LAST_SDK_WITH_FALLBACK = (14,)
-_IN_FRAMEWORK = r"(?:^|/)((\w+)\.framework/(?:Versions/[^/]+/)?\2)$"
+_IN_FRAMEWORK = r"(?:^|/)(([^/]+)\.framework/(?:.*/)?\2)$"  # [getFrameworkPartialPath]
 
 
 def candidates(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
     """[forEachPathVariant]"""
+    yield from _overrides(name, process)
+    yield from _as_named(name, asker, process)
+    yield from _fallbacks(name, asker, process)
+
+
+def opened_candidates(name: str, caller: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
+    """A relative path is tried as `@rpath/` too. [forEachPath]"""
+    yield from _overrides(name, process)
+    yield from _as_named(name, caller, process)
+    if not name.startswith(("/", "@")):
+        yield from _as_named(f"@rpath/{name}", caller, process)
+        yield _FALLBACK, f"/usr/lib/{name}"
+    if "/" not in name or re.search(_IN_FRAMEWORK, name):
+        yield from _fallbacks(name, caller, process)
+
+
+def _kind_and_tail(name: str) -> tuple[str, str]:
     framework = re.search(_IN_FRAMEWORK, name)
-    kind, tail = ("FRAMEWORK", framework[1]) if framework else ("LIBRARY", posixpath.basename(name))
-    yield from _on_variable(process, f"DYLD_{kind}_PATH", tail)
+    return ("FRAMEWORK", framework[1]) if framework else ("LIBRARY", posixpath.basename(name))
+
+
+def _overrides(name: str, process: Process) -> Iterator[tuple[Route, str]]:
+    kind, tail = _kind_and_tail(name)
+    return _on_variable(process, f"DYLD_{kind}_PATH", tail)
+
+
+def _as_named(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
     if name.startswith("@rpath/"):
         for route, folders in run_paths(asker, process):
             yield from ((route, f"{folder}/{name.removeprefix('@rpath/')}") for folder in folders)
     else:
         route = Route("path", Source.FILE, asker.path) if name.startswith("@") else BY_PATH
         yield route, _expanded(name, asker, process)
+
+
+def _fallbacks(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
+    """[forEachDylibFallback] Not /System/Library/Frameworks, which is taken to have any name."""
+    kind, tail = _kind_and_tail(name)
     if (variable := f"DYLD_FALLBACK_{kind}_PATH") in process.variables:
         yield from _on_variable(process, variable, tail)
-    elif _sdk_of(asker) < _LAST_SDK_WITH_FALLBACK:  # [forEachDylibFallback]
-        usual = ["/Library/Frameworks"] if framework else ["/usr/local/lib", "/usr/lib"]
+    elif _sdk_of(asker) < _LAST_SDK_WITH_FALLBACK:
+        usual = ["/Library/Frameworks"] if kind == "FRAMEWORK" else ["/usr/local/lib", "/usr/lib"]
         yield from ((_FALLBACK, f"{folder}/{tail}") for folder in usual)
-
-
-def opened_candidates(name: str, caller: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
-    """A path that is opened gets no fallback. A bare name is tried as `@rpath/` too."""
-    if "/" in name:
-        yield from (c for c in candidates(name, caller, process) if c[0] is not _FALLBACK)
-        return
-    yield from _on_variable(process, "DYLD_LIBRARY_PATH", name)
-    yield BY_PATH, name
-    yield from candidates(f"@rpath/{name}", caller, process)
-    yield _FALLBACK, f"/usr/lib/{name}"
 
 
 def run_paths(asker: Loaded, process: Process) -> Iterator[tuple[Route, tuple[str, ...]]]:

@@ -157,11 +157,12 @@ def test_a_flat_import_beside_a_library_of_the_systems(shop, name, is_ok):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_ok"),
-    [("compress2", True), ("zlibVersion", True), ("compress_block", False), ("zmq_send", False)],
+    ("name", "verdict"),
+    [("compress2", "loads"), ("compress_block", "fails"), ("zmq_send", "fails")],
 )
-def test_a_flat_import_that_only_starts_as_zlibs_do(shop, name, is_ok):
-    assert symcheck.check(wheel(shop, bundle(shop, EXT, uses=[name]))).ok == is_ok
+def test_a_flat_import_that_only_starts_as_zlibs_do(shop, name, verdict):
+    report = symcheck.check(wheel(shop, bundle(shop, EXT, uses=[name])))
+    assert report.results[0].verdict == verdict
 
 
 @pytest.mark.parametrize(

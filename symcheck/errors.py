@@ -24,3 +24,13 @@ class LimitError(DamagedError, InputError):
 
     def refusing(self, target: str) -> "LimitError":
         return LimitError(f"{target}: too much to check: {self}")
+
+
+class ChangedError(LimitError):
+    """A file was changed between two reads of it, so what was read is of no one file."""
+
+    def of(self, path: str) -> "LimitError":
+        return self
+
+    def refusing(self, target: str) -> "LimitError":
+        return ChangedError(f"{target}: cannot be checked: {self}")

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from symcheck.errors import LimitError
+from symcheck.errors import ChangedError, LimitError
 from symcheck.formats.header import Header
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
@@ -96,6 +96,9 @@ def shared_objects(
             continue
         except OSError as error:
             errors.append(f"{path}: {(error.strerror or 'cannot be read').lower()}")
+            continue
+        except ChangedError as error:
+            errors.append(str(error.refusing(path)))
             continue
         if header.processor or not _is_something_else(path, header):
             found.append(

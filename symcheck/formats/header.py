@@ -2,10 +2,11 @@
 
 import os
 import stat
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from symcheck.formats.kinds import BINARY_FORMATS, Format, identify
+from symcheck.formats.open_file import OpenFile
 
 START_SIZE = 256  # a binary's first header, or enough of another kind of file to name it
 Identity = tuple[int, int]  # device and inode
@@ -32,6 +33,7 @@ class Header:
     mode: int
     size: int
     start: bytes = b""
+    modified: int = field(default=0, kw_only=True)  # in nanoseconds
 
     @property
     def format(self) -> Format:
@@ -72,15 +74,15 @@ class Header:
 
     def read(self, offset: int, size: int) -> bytes:
         """Some of the file's bytes; fewer where it ends first."""
-        if offset >= self.size:
-            return b""
-        with open(self.path, "rb", buffering=0) as file:
-            file.seek(offset)
-            return file.read(min(size, self.size - offset))
+        return self.open().read(offset, size) if offset < self.size else b""
+
+    def open(self) -> OpenFile:
+        return OpenFile(self.path, (self.identity[1], self.size, self.modified))
 
 
 def read_start(path: str, status: os.stat_result) -> Header:
-    header = Header(path, (status.st_dev, status.st_ino), status.st_mode, status.st_size)
+    identity = status.st_dev, status.st_ino
+    header = Header(path, identity, status.st_mode, status.st_size, modified=status.st_mtime_ns)
     if not stat.S_ISREG(status.st_mode):  # opening a FIFO would block
         return header
     return replace(header, start=header.read(0, START_SIZE))

@@ -1,13 +1,11 @@
 """The one way in to every format. Each file is parsed once."""
 
-import mmap
 import os
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from symcheck.errors import DamagedError
 from symcheck.formats.elf.header import ElfHeader, read_elf_header
-from symcheck.formats.elf.mapped_file import MappedFile, map_file
 from symcheck.formats.elf.parsing import read_elf
 from symcheck.formats.header import Header, Identity, Processor, read_start
 from symcheck.formats.image import Image
@@ -16,11 +14,7 @@ from symcheck.formats.kinds import Format
 if TYPE_CHECKING:
     from symcheck.host.sandbox import Sandbox
 
-_OPEN_MAPS = 200  # well under the usual limit of 1,024 descriptors
-
-
-def _map_for(mapped: MappedFile) -> mmap.mmap:
-    return map_file(mapped.path)
+_OPEN_FILES = 8  # a host may run many checks at once, with few descriptors to spare
 
 
 def _read_header(path: str, status: os.stat_result) -> Header:
@@ -43,7 +37,7 @@ class Reader:
         self.always_lief = always_lief
         self._headers: dict[Identity, tuple[object, Header]] = {}
         self._images: dict[Identity, dict[Processor | None, Image | DamagedError]] = {}
-        self._mapper = lru_cache(_OPEN_MAPS)(_map_for)
+        self._opener = lru_cache(_OPEN_FILES)(Header.open)
 
     @cached_property
     def sandbox(self) -> "Sandbox":
@@ -80,10 +74,10 @@ class Reader:
         """Lets go of every file, and keeps the sandbox for the next ones."""
         self._headers.clear()
         self._images.clear()
-        self._mapper.cache_clear()
+        self._opener.cache_clear()
 
     def close(self) -> None:
-        self._mapper.cache_clear()
+        self._opener.cache_clear()
         if "sandbox" in self.__dict__:
             self.sandbox.close()
 
@@ -92,7 +86,7 @@ class Reader:
             return self.sandbox
 
         if isinstance(header, ElfHeader):
-            return read_elf(header, self._mapper, sandbox, always_lief=self.always_lief)
+            return read_elf(header, self._opener, sandbox, always_lief=self.always_lief)
         from symcheck.formats.macho.header import MachHeader
         from symcheck.formats.macho.image import read_mach
         from symcheck.formats.pe.header import PeHeader

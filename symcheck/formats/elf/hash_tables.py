@@ -1,12 +1,12 @@
 """The two kinds of hash table, walked as the loader walks them."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from symcheck.errors import DamagedError, LimitError
+from symcheck.formats.elf.addressed_file import AddressedFile
 from symcheck.formats.elf.hashes import sysv_hash
-from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.elf.symbols import Reference, encode
 from symcheck.formats.limits import MAX_HASH_WORDS
 
@@ -18,24 +18,21 @@ _WITHOUT_END_MARK = bytes(byte & ~1 for byte in range(256))
 
 _GNU_HEADER = struct.Struct("<IIII")
 _SYSV_HEADER = struct.Struct("<II")
-_word = struct.Struct("<I").unpack_from
+
+
+def _words(file: AddressedFile, offset: int, count: int) -> memoryview:
+    return memoryview(file.opened.read(offset, 4 * count)).cast("I")
 
 
 class GnuHashTable:
-    def __init__(self, mapped: MappedFile, address: int) -> None:
-        start, self._end = mapped.span(address, "hash table")
-        self._mapped = mapped
-        self._size, self._first, words, self._shift = mapped.unpack(
-            _GNU_HEADER, start, "hash table"
-        )
+    def __init__(self, file: AddressedFile, address: int) -> None:
+        start, self._end = file.span(address, "hash table")
+        self._file = file
+        self._size, self._first, words, self._shift = file.unpack(_GNU_HEADER, start, "hash table")
         self._bloom_start = start + _GNU_HEADER.size
-        self._buckets = self._bloom_start + 8 * words
-        self._chains = self._buckets + 4 * (self._size - self._first)
-        if (
-            (self._size and not words)
-            or words & (words - 1)
-            or self._buckets + 4 * self._size > self._end
-        ):
+        self._buckets_start = self._bloom_start + 8 * words
+        self._chains_start = self._buckets_start + 4 * self._size
+        if (self._size and not words) or words & (words - 1) or self._chains_start > self._end:
             raise DamagedError("its hash table has impossible sizes")
         if words + self._size > MAX_HASH_WORDS:
             raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
@@ -44,12 +41,31 @@ class GnuHashTable:
 
     @cached_property
     def _bloom(self) -> memoryview:
-        return memoryview(self._mapped.data[self._bloom_start : self._buckets]).cast("Q")
+        return memoryview(self._file.opened.read(self._bloom_start, 8 * self._mask + 8)).cast("Q")
 
-    def probe(self, references: Iterable[Reference]) -> Iterator[tuple[Reference, list[int]]]:
-        """For each name that passes the Bloom filter, the entries that have its hash."""
+    @cached_property
+    def _buckets(self) -> memoryview:
+        return _words(self._file, self._buckets_start, self._size)
+
+    @cached_property
+    def _chains(self) -> memoryview:
+        """From the first hashed entry to the end of the last chain."""
+        room, starts = (self._end - self._chains_start) // 4, self._buckets
+        if (last := max(starts, default=0)) >= self._first + room:  # which leads nowhere
+            last = max((start for start in starts if start < self._first + room), default=0)
+        if not last or last < self._first:
+            return memoryview(b"").cast("I")
+        last -= self._first
+        if last > MAX_HASH_WORDS:
+            raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
+        tail = _words(self._file, self._chains_start + 4 * last, min(MAX_CHAIN, room - last))
+        length = next((place + 1 for place, link in enumerate(tail) if link & 1), len(tail))
+        return _words(self._file, self._chains_start, last + length)
+
+    def probe(self, references: Iterable[Reference]) -> list[tuple[Reference, int]]:
+        """Each reference with each entry that has its hash."""
         if not self._size:
-            return
+            return []
         bloom, mask, shift = self._bloom, self._mask, self._shift
         passed = [
             reference
@@ -57,37 +73,31 @@ class GnuHashTable:
             if (word := bloom[(value := reference[1]) >> 6 & mask]) >> (value & 63) & 1
             and word >> (value >> shift & 63) & 1
         ]
-        data, buckets, chains, size = self._mapped.data, self._buckets, self._chains, self._size
-        steps = 0
+        if not passed:
+            return []
+        buckets, chains, size, first = self._buckets, self._chains, self._size, self._first
+        found, steps = [], 0
         for reference in passed:
-            value, found = reference[1], []
-            index = first = _word(data, buckets + 4 * (value % size))[0]
-            for index in self._run(first):
-                (link,) = _word(data, chains + 4 * index)
+            value = reference[1]
+            index = start = buckets[value % size]
+            if not start or start < first:
+                continue
+            for link in chains[start - first : start - first + MAX_CHAIN]:
                 if link ^ value < 2:
-                    found.append(index)
+                    found.append((reference, index))
+                index += 1
                 if link & 1:
                     break
-            if index - first > _USUAL_CHAIN:
-                steps = _spend(steps, index - first + 1)
-            yield reference, found
+            if index - start > _USUAL_CHAIN:
+                steps = _spend(steps, index - start)
+        return found
 
     def reachable(self) -> range:
-        data = self._mapped.data
-        buckets = memoryview(data[self._buckets : self._buckets + 4 * self._size]).cast("I")
-        last = -1
-        for last in self._run(max(buckets, default=0)):
-            if _word(data, self._chains + 4 * last)[0] & 1:
-                break
-        return range(self._first, last + 1)
+        return range(self._first, self._first + len(self._chains))
 
     def chain_hashes(self) -> memoryview:
         """Of each reachable entry, without the lowest bit, which is used to end a chain."""
-        entries = self.reachable()
-        if len(entries) > MAX_HASH_WORDS:
-            raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
-        start = self._chains + 4 * entries.start
-        words = bytearray(self._mapped.data[start : start + 4 * len(entries)])
+        words = bytearray(self._chains)
         words[::4] = words[::4].translate(_WITHOUT_END_MARK)
         return memoryview(words).cast("I")
 
@@ -101,43 +111,41 @@ class GnuHashTable:
             and word >> (value >> shift & 62) & 3
             for lowest in (0, 1)
         )
-        return frozenset(one.hash & ~1 for one, found in self.probe(passed) if found)
-
-    def _run(self, first: int) -> range:
-        if not first or first < self._first:
-            return range(0)
-        return range(first, min(first + MAX_CHAIN, (self._end - self._chains) // 4))
+        return frozenset(one.hash & ~1 for one, _ in self.probe(passed))
 
 
 class SysvHashTable:
-    def __init__(self, mapped: MappedFile, address: int) -> None:
-        start, end = mapped.span(address, "hash table")
-        self._mapped = mapped
-        self._size, self._count = mapped.unpack(_SYSV_HEADER, start, "hash table")
-        self._buckets = start + _SYSV_HEADER.size
-        self._chains = self._buckets + 4 * self._size
-        if self._chains + 4 * self._count > end:
+    def __init__(self, file: AddressedFile, address: int) -> None:
+        start, end = file.span(address, "hash table")
+        self._file = file
+        self._size, self._count = file.unpack(_SYSV_HEADER, start, "hash table")
+        self._start = start + _SYSV_HEADER.size
+        if self._start + 4 * (self._size + self._count) > end:
             raise DamagedError("its hash table has impossible sizes")
-        if self._count > MAX_HASH_WORDS:
+        if max(self._size, self._count) > MAX_HASH_WORDS:
             raise LimitError.past(MAX_HASH_WORDS, "entries in its hash table")
 
-    def probe(self, references: Iterable[Reference]) -> Iterator[tuple[Reference, list[int]]]:
+    @cached_property
+    def _links(self) -> memoryview:
+        """The buckets, and then the chains."""
+        return _words(self._file, self._start, self._size + self._count)
+
+    def probe(self, references: Iterable[Reference]) -> list[tuple[Reference, int]]:
+        found: list[tuple[Reference, int]] = []
         steps = 0
-        for reference in references:
+        for reference in references if self._size else ():
             chain = self._chain(encode(reference.name))
             if len(chain) > _USUAL_CHAIN:
                 steps = _spend(steps, len(chain))
-            yield reference, chain
+            found += ((reference, index) for index in chain)
+        return found
 
     def _chain(self, name: bytes) -> list[int]:
-        if not self._size:
-            return []
-        data = self._mapped.data
-        (index,) = _word(data, self._buckets + 4 * (sysv_hash(name) % self._size))
+        index = self._links[sysv_hash(name) % self._size]
         found: dict[int, None] = {}
         while 0 < index < self._count and index not in found and len(found) < MAX_CHAIN:
             found[index] = None
-            (index,) = _word(data, self._chains + 4 * index)
+            index = self._links[self._size + index]
         return list(found)
 
     def reachable(self) -> range:

@@ -1,6 +1,5 @@
 """What the linker left in a file and the loader never reads: `.symtab` and `.comment`."""
 
-import mmap
 import struct
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +7,6 @@ from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.lief_parser import LinkerTables, parse_linker_tables
-from symcheck.formats.elf.mapped_file import map_file
 from symcheck.formats.elf.sections import Section, read_sections
 from symcheck.formats.elf.symbols import Symbol, decode, encode
 from symcheck.formats.limits import MAX_SEARCHED
@@ -37,9 +35,8 @@ def unexported_definitions(sandbox: Sandbox, header: ElfHeader, names: Iterable[
     sections, wanted = read_sections(header), set(names)
     if not wanted or ".symtab" not in sections or ".strtab" not in sections:
         return set()
-    with map_file(header.path) as data:
-        mapped = _mapped_symbols(header, data, sections[".symtab"], sections[".strtab"], wanted)
-        found = _only_local(mapped, wanted)
+    named = _symbols_named(header, sections[".symtab"], sections[".strtab"], wanted)
+    found = _only_local(named, wanted)
     if found and (tables := linker_tables(sandbox, header)):
         return _only_local(tables.symbols, found)
     return found
@@ -55,27 +52,30 @@ def _only_local(symbols: Iterable[Symbol], wanted: set[str]) -> set[str]:
     return local - exported
 
 
-def _mapped_symbols(
-    header: ElfHeader, data: mmap.mmap, table: Section, strings: Section, wanted: set[str]
+def _symbols_named(
+    header: ElfHeader, table: Section, strings: Section, wanted: set[str]
 ) -> Iterator[Symbol]:
     """The defined entries that bear one of the names."""
     names = {encode(name) for name in wanted}
     end = strings.offset + strings.size
-    if max(end, table.offset + table.size) > len(data):
+    if max(end, table.offset + table.size) > header.size:
         return
     if strings.size > MAX_SEARCHED or table.size > _MAX_SYMBOL_TABLE:
         return
+    file = header.open()
     if len(names) <= _MAX_SEARCHES:
-        names = {name for name in names if data.find(name, strings.offset, end) >= 0}
+        names = {name for name in names if any(file.places_of(name, strings.offset, end))}
     if not names:
         return
     longest = max(map(len, names)) + 1
     order = "<" if header.little_endian else ">"
     layout = struct.Struct(order + ("IBBH16x" if header.bits == 64 else "I8xBBH"))
-    for position in range(table.offset, table.offset + table.size - layout.size + 1, layout.size):
-        offset, info, other, section = layout.unpack_from(data, position)
-        if section != elf.SHN_UNDEF:
-            start = strings.offset + offset
-            name = data[start : min(start + longest, end)].partition(b"\0")[0].partition(b"@")[0]
-            if name in names:
+    whole = table.size - table.size % layout.size
+    for piece in file.stretch(table.offset, table.offset + whole, layout.size):
+        rows = [
+            r for r in layout.iter_unpack(piece) if r[3] != elf.SHN_UNDEF and r[0] < strings.size
+        ]
+        texts = file.pieces([strings.offset + row[0] for row in rows], longest)
+        for (_, info, other, section), text in zip(rows, texts, strict=True):
+            if (name := text.partition(b"\0")[0].partition(b"@")[0]) in names:
                 yield Symbol(decode(name), info >> 4, info & 15, other & 3, section, 0, 1)

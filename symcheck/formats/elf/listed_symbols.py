@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.addressed_file import AddressedFile
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.elf.lief_parser import DynamicTables, parse_dynamic
-from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.elf.symbols import Reference, Relocations, Symbol, SymbolTable
 from symcheck.host.sandbox import Sandbox
 
@@ -19,11 +19,11 @@ _TABLES = {
 }
 
 
-def read_with_lief(header: ElfHeader, mapped: MappedFile, sandbox: Sandbox) -> ElfImage:
+def read_with_lief(header: ElfHeader, file: AddressedFile, sandbox: Sandbox) -> ElfImage:
     tables = sandbox.call(parse_dynamic, header.path)
     for tag, table in _TABLES.items():  # LIEF takes one that it cannot find for an empty one
         if tag in tables.values:
-            mapped.span(tables.values[tag], table)
+            file.span(tables.values[tag], table)
     return ElfImage(header, tables.strings, tables.values, tables.versions, ListedSymbols(tables))
 
 

@@ -1,16 +1,16 @@
 """Chooses between the two ELF readers."""
 
-import mmap
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
+from symcheck.formats.elf.addressed_file import AddressedFile
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.image import ElfImage
 from symcheck.formats.elf.index import read_indexed
-from symcheck.formats.elf.mapped_file import MappedFile
 from symcheck.formats.limits import MAX_LIBRARY_NAME, MAX_SEGMENTS
+from symcheck.formats.open_file import OpenFile
 
 if TYPE_CHECKING:
     from symcheck.host.sandbox import Sandbox
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def read_elf(
     header: ElfHeader,
-    mapper: Callable[[MappedFile], mmap.mmap],
+    opener: Callable[[ElfHeader], OpenFile],
     sandbox: Callable[[], "Sandbox"],
     *,
     always_lief: bool,
@@ -28,14 +28,14 @@ def read_elf(
         raise DamagedError("it has no dynamic section")
     if len(header.segments or ()) > MAX_SEGMENTS:
         raise LimitError.past(MAX_SEGMENTS, "segments")
-    mapped = MappedFile(header, mapper)
+    file = AddressedFile(header, opener)
     if header.bits == 64 and header.little_endian and not always_lief:
-        return _with_short_names(read_indexed(header, mapped))
+        return _with_short_names(read_indexed(header, file))
     from symcheck.formats.elf.listed_symbols import read_with_lief
 
     # LIEF goes by the segment's offset and the loader by its address, so that is checked here.
-    mapped.span(dynamic[-1].address, "dynamic section")
-    return _with_short_names(read_with_lief(header, mapped, sandbox()))
+    file.span(dynamic[-1].address, "dynamic section")
+    return _with_short_names(read_with_lief(header, file, sandbox()))
 
 
 def _with_short_names(image: ElfImage) -> ElfImage:

@@ -87,9 +87,8 @@ class _Search:
     def in_folders(self, folders: tuple[str, ...], route: Route) -> Found | None:
         is_musl = self._searcher.system.is_musl
         passed = _MUSL_PASSES if is_musl else _PASSES
-        if self._searcher.system.is_glibc_from(
-            2, 39
-        ):  # before, a relative entry had to be a folder
+        # Before this release, a relative entry had to be a folder.
+        if self._searcher.system.is_glibc_from(2, 39):
             passed += (errno.ENOTDIR,)
         self._searcher.effort += sum(map(len, folders)) // 256
         for folder in folders:

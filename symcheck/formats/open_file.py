@@ -1,0 +1,100 @@
+"""Reads parts of a file. Nothing is mapped: a map of a file that is cut short kills the process."""
+
+import os
+import struct
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from symcheck.errors import ChangedError
+
+Mark = tuple[int, int, int]  # inode, size and time of the last write
+
+_PRICE_OF_A_READ = 4096  # in bytes that could be copied meanwhile
+_MAX_AT_ONCE = 16 << 20
+_PIECE = 1 << 18  # stays in the processor's cache
+
+if sys.platform == "win32":
+    _FLAGS = os.O_RDONLY | os.O_BINARY
+
+    def _read_at(descriptor: int, size: int, offset: int, /) -> bytes:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
+
+else:
+    _FLAGS = os.O_RDONLY | os.O_NONBLOCK  # it may have become a FIFO
+    _read_at = os.pread
+
+
+class OpenFile:
+    """Raises ChangedError once the file no longer has that mark. It is closed when let go of."""
+
+    _descriptor = -1
+
+    def __init__(self, path: str, mark: Mark) -> None:
+        self._path, self._mark, self.size = path, mark, mark[1]
+        try:
+            self._descriptor = os.open(path, _FLAGS)
+        except FileNotFoundError:
+            raise self._changed() from None
+
+    def __del__(self, close: Any = os.close) -> None:
+        if self._descriptor >= 0:
+            close(self._descriptor)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Fewer bytes where the file ends first."""
+        size = min(size, self.size - offset)
+        data = _read_at(self._descriptor, size, offset) if size > 0 else b""
+        status = os.fstat(self._descriptor)
+        if (status.st_ino, status.st_size, status.st_mtime_ns) != self._mark:
+            raise self._changed()
+        return data
+
+    def stretch(self, start: int, end: int, unit: int) -> Iterator[bytes]:
+        """In pieces of whole units."""
+        step = _PIECE - _PIECE % unit
+        for offset in range(start, end, step):
+            yield self.read(offset, min(step, end - offset))
+
+    def places_of(self, text: bytes, start: int, end: int) -> Iterator[int]:
+        """Each offset in that stretch at which the text stands."""
+        for offset in range(start, end, _PIECE):
+            piece, place = self.read(offset, min(_PIECE + len(text), end - offset)), -1
+            while 0 <= (place := piece.find(text, place + 1)) < _PIECE:
+                yield offset + place
+
+    def pieces(self, offsets: Sequence[int], size: int) -> Iterator[bytes]:
+        """That many bytes from each offset."""
+        first, data = self._spanning(offsets, size)
+        if data is not None:
+            return (data[offset - first : offset - first + size] for offset in offsets)
+        return self._one_by_one(offsets, size)
+
+    def records(
+        self, layout: struct.Struct, start: int, indexes: Sequence[int]
+    ) -> list[tuple[Any, ...]]:
+        """Some rows of a table. They have to lie within the file."""
+        size, unpack = layout.size, layout.unpack_from
+        offsets = [start + size * index for index in indexes]
+        first, data = self._spanning(offsets, size)
+        if data is not None:
+            return [unpack(data, offset - first) for offset in offsets]
+        return list(map(unpack, self._one_by_one(offsets, size)))
+
+    def _spanning(self, offsets: Sequence[int], size: int) -> tuple[int, bytes | None]:
+        """The first offset, and all from there to the last piece, if one read is cheaper."""
+        first = min(offsets, default=0)
+        length = max(offsets, default=-size) + size - first
+        is_close = length <= min(len(offsets) * _PRICE_OF_A_READ, _MAX_AT_ONCE)
+        return first, self.read(first, length) if is_close else None
+
+    def _one_by_one(self, offsets: Sequence[int], size: int) -> Iterator[bytes]:
+        descriptor, end = self._descriptor, self.size
+        for offset in offsets:
+            data = _read_at(descriptor, size, offset) if offset < end else b""
+            yield data if len(data) == size else self.read(offset, size)
+
+    def _changed(self) -> ChangedError:
+        name = os.path.basename(self._path)
+        return ChangedError(f"`{name}` was changed while it was being read; try again")

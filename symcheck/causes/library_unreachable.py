@@ -190,10 +190,7 @@ def explain_global_symbols(case: Case) -> Iterator[Explanation]:
     finder = case.session.libraries
     for consumer, failures in case.unresolved(only_complete=True).items():
         references = [failure.symbol for failure in failures]
-        installed = (path for path in finder.all(case.path) if _package_of(case, path))
-        holders = [
-            p for p, image in finder.usable(installed).items() if image.satisfies(references)
-        ]
+        holders = [p for p in finder.holders(references, case.path) if _package_of(case, p)]
         for module in _packages_holding(case, holders):
             fix = _import_first_fix(case.platform, module, case.scenario)
             cured = case.cured_in(case.retry(*changes_of(fix)), failures)

@@ -10,6 +10,7 @@ from symcheck.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, kno
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.linking import is_found, is_system_library, may_link, name_of, own_functions
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.near_misses import has_twin_form
 from symcheck.evidence.project_objects import left_out_objects
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
@@ -109,13 +110,18 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
     finder = case.session.libraries
     for consumer, failures in case.unresolved(only_complete=True).items():
         references = [f.symbol for f in failures if not f.is_bound]
-        system = set(finder.system)
-        candidates = {
+        found = dict(finder.holders(references, case.path))
+        # Twins are slow to find, and the system's libraries have the compiler's default ABI.
+        own_builds = finder.linkable(finder.outside_system(case.path) if references else ())
+        found |= {
             path: image
-            for path, image in finder.usable(finder.all(case.path) if references else ()).items()
-            # Twins are slow to find, and the system's libraries have the compiler's default ABI.
-            if image.satisfies(references) or (path not in system and _is_small(image))
-            if may_link(case, consumer, path, image)
+            for path, image in own_builds.items()
+            if _is_small(image) and any(has_twin_form(one.name, image) for one in references)
+        }
+        candidates = {
+            path: found[path]
+            for path in (finder.all(case.path) if found else ())
+            if path in found and may_link(case, consumer, path, found[path])
         }
         providers = _cover(case, consumer, failures, candidates)
         if any(is_system_library(case, provider.path) for provider in providers):
@@ -265,7 +271,7 @@ def _frameworks_of(case: Case, consumer: Loaded) -> list[Framework]:
     return [f for f in frameworks if f.module in case.attempt.modules or f.claims(consumer.image)]
 
 
-def _toolchain(case: Case, consumer: Loaded) -> dict[str, Image]:
+def _toolchain(case: Case, consumer: Loaded) -> Mapping[str, Image]:
     """The copies that the loader would find for this file."""
     loader, process = case.session.simulator.loader, case.attempt.load_of(consumer).after
     found = (loader.find(process, name, consumer) for name in case.platform.libraries.toolchain)

@@ -1,6 +1,5 @@
 """The objects of one link disagree with each other."""
 
-import os
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.near_misses import contrasts, renames
 from symcheck.evidence.session import Session
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
+from symcheck.host import disk
 from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import stale_build_commands, switch_abi_fix
@@ -153,7 +153,7 @@ def inspect_inputs(
         if (
             one not in stale
             and one.source
-            and os.path.getmtime(one.source) > os.path.getmtime(one.path)
+            and disk.stamp(one.source).modified > disk.stamp(one.path).modified
         ):
             message, fix = (
                 _outdated_headline(one.object.label, one.source),

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from symcheck.checks.excuses.ignored import Ignore, without_ignored
@@ -15,6 +16,7 @@ from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.names import MODULE_ENDINGS
 from symcheck.host import disk
+from symcheck.host.journal import recording
 from symcheck.host.paths import ours
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
@@ -39,7 +41,7 @@ def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
             return _report_of(session, _results(session, named, options, errors))
         return _check_with_wheels(session, named, options, errors)
 
-    return _report(check_each, options, subjects)
+    return _report(check_each, options, ("check", subjects), subjects)
 
 
 def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
@@ -49,17 +51,33 @@ def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
     def check_all(session: Session, errors: list[str]) -> DetailedReport:
         return _report_of(session, check_installed(session, names, options, errors))
 
-    return _report(check_all, options)
+    return _report(check_all, options, ("env", names))
 
 
 def _report(
     work: Callable[[Session, list[str]], DetailedReport],
     options: Options,
+    request: object,
     subjects: Sequence[str] = (),
+) -> DetailedReport:
+    """`request` tells this work from any other with the same options."""
+    with (
+        recording(is_wanted=options.uses_cache) as journal,
+        open_session(options, subjects) as session,
+    ):
+        make = partial(_made_report, work, session, options)
+        if journal is None:
+            return make()
+        from symcheck.checks.recalling import recalled
+
+        return recalled(make, journal, session.target, request, options)
+
+
+def _made_report(
+    work: Callable[[Session, list[str]], DetailedReport], session: Session, options: Options
 ) -> DetailedReport:
     errors: list[str] = []
     with ExitStack() as stack:
-        session = stack.enter_context(open_session(options, subjects))
         if options.wheels:
             from symcheck.checks.wheel import supplied_with
 

@@ -45,7 +45,7 @@ def which(text: str, options: Options) -> Whereabouts:
     with open_session(options) as session:
         finder, catalogue = session.libraries, session.catalogue
         started = [loaded.path for loaded in session.simulator.prepare(Scenario()).process.objects]
-        libraries = finder.usable(finder.all(posixpath.join(session.target.tree.cwd, "_")))
+        libraries = dict(finder.usable(finder.all(posixpath.join(session.target.tree.cwd, "_"))))
         for path in started:
             image = session.target.library(path)
             if image and image not in libraries.values():

@@ -48,6 +48,7 @@ _SWITCHES = (
     "--require-verdict",
     "--no-require-verdict",
     "--verify",
+    "--no-cache",
     "--verbose",
     "--quiet",
     "--text-only",

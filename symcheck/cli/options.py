@@ -57,6 +57,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
         help="a wheel may expect this library from outside; repeatable, with globs",
     )
     add("--jobs", metavar="N", type=int, help="workers for many files (default: the cores)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache of reports")
     add("--verify", action="store_true", help="also really load each file, in a child process")
 
 
@@ -81,6 +82,8 @@ def options_from(arguments: argparse.Namespace) -> Options:
         wheels=tuple(given.get("wheels", ())),
         exclude=(*given.get("exclude", ()), *settings.exclude),
         since=given.get("since"),
+        # Windows keeps no time of a file's last change that a program cannot set back.
+        uses_cache=not given.get("no_cache", True) and os.name != "nt",
         jobs=given.get("jobs"),
         verify=given.get("verify", False),
         ignore=(*given.get("ignore", ()), *settings.ignored_causes),

@@ -40,6 +40,7 @@ class Case:
         self.target, self.scenario = session.target, attempt.scenario
         self.platform, self.root = session.target.platform, attempt.load.root
         self._retries: dict[tuple[Change, ...], Attempt] = {}
+        self._scopes: dict[Loaded, tuple[Loaded, ...]] = {}
         self.pending = [one for key, one in attempt.own_failures.items() if key not in settled]
 
     @property
@@ -78,9 +79,11 @@ class Case:
     def scope_of(self, consumer: Loaded) -> tuple[Loaded, ...]:
         """Where the consumer's symbols are looked up; the libraries that it names come first."""
         self.session.deadline.check()  # every search comes by here, often
-        load = self.attempt.load_of(consumer)
-        direct = (edge.provider for edge in load.after.edges[consumer] if edge.provider)
-        return tuple(dict.fromkeys((*direct, *load.lookup_scope)))
+        if consumer not in self._scopes:
+            load = self.attempt.load_of(consumer)
+            direct = (edge.provider for edge in load.after.edges[consumer] if edge.provider)
+            self._scopes[consumer] = tuple(dict.fromkeys((*direct, *load.lookup_scope)))
+        return self._scopes[consumer]
 
     def retry(self, *changes: Change) -> Attempt:
         """The load with those changes too."""

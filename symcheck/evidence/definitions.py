@@ -1,6 +1,5 @@
 """Where in a project a missing symbol is defined."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -64,7 +63,7 @@ def _within_budget(target: Target, paths: Sequence[str], each: int) -> Iterator[
     room = _MAX_BYTES
     for path in paths[:_MAX_FILES]:
         with suppress(OSError):
-            room -= min(os.path.getsize(target.tree.locate(path)), each)
+            room -= min(target.tree.stamp(path).size, each)
         if room < 0:
             return
         yield path
@@ -74,12 +73,12 @@ def outdated_object(target: Target, files: Sequence[str], source: str, image: Im
     """The object that went into the binary from that source, if the source has changed since."""
     from symcheck.formats.objects import read_objects
 
-    name, locate = posixpath.basename(source), target.tree.locate
+    name, tree = posixpath.basename(source), target.tree
     endings = (f"/{name}.o", f"/{name.rpartition('.')[0]}.o")
     for path in (path for path in files if path.endswith(endings)):
         with suppress(OSError):
-            if os.path.getmtime(locate(path)) < os.path.getmtime(locate(source)):
-                members = read_objects(target.reader, locate(path))
+            if tree.stamp(path).modified < tree.stamp(source).modified:
+                members = read_objects(target.reader, tree.locate(path))
                 if any(image.exports.defines(one) for m in members for one in m.defined):
                     return path
     return None

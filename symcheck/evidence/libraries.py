@@ -1,22 +1,29 @@
 """Looks further than the loader does: in the file's project, the environment and the system."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import filterfalse, islice
 
 from symcheck.evidence.project import project_files
 from symcheck.evidence.qt_plugins import without_other_bindings
-from symcheck.formats.image import Image
+from symcheck.formats.image import Image, Import
 from symcheck.formats.names import is_library_name, name_asked_for, stem_of
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import Unresolved
+from symcheck.packages.entry_points import entry_points
 from symcheck.targets.target import Target
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
 _BESIDE = ("lib", "lib64", "Library/bin", "DLLs")  # under a prefix
-_MAX_ENTRIES = 100
+_MAX_ENTRIES, _KEPT_SEARCHES = 100, 32
 _MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
+
+
+def _is_for_linking(path: str, image: Image) -> bool:
+    """Whether it is a library, rather than an extension module or a plugin."""
+    is_named_so = posixpath.basename(path).startswith("lib") or image.name
+    return bool(is_named_so) and not entry_points(image)
 
 
 class LibraryFinder:
@@ -25,19 +32,36 @@ class LibraryFinder:
         self.link_folders: list[str] = []  # those of a build command, where there is one
         self.nearby = cache(self._find_nearby)
         self.project_files = cache(lambda folder: project_files(target, folder))
+        # Many files may fail alike, and there are thousands of libraries to ask for each.
+        self.is_for_linking = cache(_is_for_linking)
+        self._library = cache(target.library)
+        self._in_project = cache(self._find_in_project)
+        self._usable = lru_cache(_KEPT_SEARCHES)(self._find_usable)
+        self._linkable = lru_cache(_KEPT_SEARCHES)(self._find_linkable)
+        self._holders: Callable[..., dict[str, Image]] = lru_cache(_KEPT_SEARCHES)(
+            self._find_holders
+        )
 
     def all(self, near: str) -> list[str]:
         """Every library that might be meant for that file, the closest to it first."""
         paths = dict.fromkeys((*self.nearby(near), *self._installed, *self.system))
         return without_other_bindings(near, paths)
 
+    def outside_system(self, near: str) -> list[str]:
+        paths = dict.fromkeys((*self.nearby(near), *self._installed))
+        return without_other_bindings(near, filterfalse(set(self.system).__contains__, paths))
+
     def _find_nearby(self, path: str) -> list[str]:
         """Those on the file's own search path, in its link's folders, and in its project."""
         image, origin = self._target.library(path), posixpath.dirname(self._tree.absolute(path))
         folders = image.search_folders(origin)[:_MAX_ENTRIES] if image else []
         searched = [posixpath.normpath(folder) for folder in folders if folder.startswith("/")]
-        own = (file for file in self.files_near(path) if is_library_name(posixpath.basename(file)))
+        own = self._in_project(origin)
         return list(dict.fromkeys((*self._directly_in([*searched, *self.link_folders]), *own)))
+
+    def _find_in_project(self, folder: str) -> list[str]:
+        files = self.project_files(folder)
+        return [file for file in files if is_library_name(posixpath.basename(file))]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -69,16 +93,34 @@ class LibraryFinder:
         """For each symbol that any shared object at all defines, the first such file."""
         pending = {failure.symbol: failure for failure in failures}
         found = {}
-        for path, image in self.usable(self.all(near) if pending else ()).items():
+        for path, image in self.holders(pending, near).items():
             for symbol in image.satisfies(pending):
                 found[pending.pop(symbol)] = path
         return found
 
-    def usable(self, paths: Iterable[str]) -> dict[str, Image]:
+    def holders(self, imports: Iterable[Import], near: str) -> Mapping[str, Image]:
+        """Those of `all` that have any of the imports."""
+        wanted = tuple(imports)
+        return self._holders(wanted, tuple(self.all(near))) if wanted else {}
+
+    def usable(self, paths: Iterable[str]) -> Mapping[str, Image]:
         """Those that are libraries for this machine, without second names for one file."""
+        return self._usable(tuple(paths))
+
+    def linkable(self, paths: Iterable[str]) -> Mapping[str, Image]:
+        """The same, without extension modules and plugins."""
+        return self._linkable(tuple(paths))
+
+    def _find_linkable(self, paths: Sequence[str]) -> dict[str, Image]:
+        return {p: one for p, one in self.usable(paths).items() if self.is_for_linking(p, one)}
+
+    def _find_holders(self, wanted: Sequence[Import], paths: Sequence[str]) -> dict[str, Image]:
+        return {p: image for p, image in self.usable(paths).items() if image.satisfies(wanted)}
+
+    def _find_usable(self, paths: Sequence[str]) -> dict[str, Image]:
         found: dict[Image, str] = {}
         for path in paths:
-            image = self._target.library(path)
+            image = self._library(path)
             if image and image.is_library:
                 found.setdefault(image, path)
         return {path: image for image, path in found.items()}

@@ -11,7 +11,6 @@ from symcheck.formats.image import Image
 from symcheck.formats.names import has_vendor_hash, stem_of
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.loading.objects import NOT_FOUND, Loaded
-from symcheck.packages.entry_points import entry_points
 from symcheck.symbols import parse_name
 
 _KNOWN_STEMS = {known.stem for known in KNOWN_LIBRARIES}
@@ -23,16 +22,12 @@ def name_of(path: str, image: Image) -> str:
     return image.name or posixpath.basename(path)
 
 
-def is_for_linking(path: str, image: Image) -> bool:
-    """Whether it is a library, rather than an extension module or a plugin."""
-    is_named_so = posixpath.basename(path).startswith("lib") or image.name
-    return bool(is_named_so) and not entry_points(image)
-
-
 def may_link(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
     """Never an extension module, nor a library that another wheel keeps for itself."""
+    if not case.session.libraries.is_for_linking(path, image):
+        return False
     name = posixpath.basename(path)
-    if re.match(case.platform.libraries.interposers, name) or not is_for_linking(path, image):
+    if re.match(case.platform.libraries.interposers, name):
         return False
     loaded = {stem_of(lib.image.name or lib.name) for lib in case.scope_of(consumer)}
     if stem_of(name_of(path, image)) in loaded:  # another version of it is no missing link
@@ -75,8 +70,8 @@ def candidates(
     paths = [*finder.nearby(consumer.path), *_c_libraries(case, failures)]
     unlinked = [
         Loaded(path, name_of(path, image), image, NOT_FOUND, consumer, posixpath.dirname(path))
-        for path, image in finder.usable(paths).items()
-        if not case.platform.libraries.is_runtime(path) and may_link(case, consumer, path, image)
+        for path, image in finder.linkable(paths).items()
+        if may_link(case, consumer, path, image) and not case.platform.libraries.is_runtime(path)
     ]
     return scope + unlinked[:_MAX_DROPPED]
 

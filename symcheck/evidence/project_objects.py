@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from symcheck.evidence.case import Case
-from symcheck.evidence.linking import is_for_linking, is_system_library
+from symcheck.evidence.linking import is_system_library
 from symcheck.evidence.providers import by_provider
 from symcheck.loading.failures import Failure, Unresolved, names_of
 from symcheck.loading.objects import Loaded
@@ -48,4 +48,5 @@ def unclaimed(case: Case, failures: list[Unresolved]) -> list[Unresolved]:
 def _claims(case: Case, path: str) -> bool:
     """A module that has the symbol, as an earlier build of this one does, has its own copy."""
     image = case.target.library(path)
-    return image is not None and is_for_linking(path, image) and not is_system_library(case, path)
+    is_library = image is not None and case.session.libraries.is_for_linking(path, image)
+    return is_library and not is_system_library(case, path)

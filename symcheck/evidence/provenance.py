@@ -36,7 +36,7 @@ def is_altered(target: Target, owner: Distribution, path: str) -> bool:
     if row is None or not tree.is_file(path):
         return False
     try:
-        with open(tree.locate(path), "rb") as file:
+        with disk.opened(tree.locate(path)) as file:
             digest = hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return False

@@ -19,7 +19,7 @@ _IN_CONDA = {"lib/qt6/plugins": "6", "plugins": "5"}
 def without_other_bindings(user: str, paths: Iterable[str]) -> list[str]:
     """A binding uses Qt's private interface, so it fits only the Qt that it comes with."""
     own = _binding_of(user)
-    return [path for path in paths if not own or _binding_of(path) in (None, own)]
+    return [path for path in paths if _binding_of(path) in (None, own)] if own else list(paths)
 
 
 def _binding_of(path: str) -> str | None:

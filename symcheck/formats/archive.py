@@ -1,6 +1,5 @@
 """The members of a static library. The format, with its GNU and BSD dialects, is in ar(5)."""
 
-import os
 import posixpath
 import struct
 from collections.abc import Iterator
@@ -9,6 +8,8 @@ from typing import NamedTuple
 from symcheck.errors import DamagedError
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.header import Header
+from symcheck.host import disk
+from symcheck.host.paths import ours
 
 _REGULAR, _THIN = b"!<arch>\n", b"!<thin>\n"
 _ENTRY = struct.Struct("16s32x10s2s")
@@ -39,7 +40,7 @@ def read_members(header: Header) -> Iterator[Member]:
         is_table = field == _LONG_NAMES or field in _INDEXES
         if header.start.startswith(_THIN) and not is_table:
             name = _gnu_name(header, field, long_names)
-            folder = posixpath.dirname(os.path.realpath(header.path))
+            folder = posixpath.dirname(disk.realpath(ours(header.path)))
             yield Member(name, posixpath.join(folder, name), 0, None)
             position = start
             continue

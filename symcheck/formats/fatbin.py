@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.header import Header
+from symcheck.host import disk
 
 _MAGIC, _CUBIN_MAGIC = 0xBA55ED50, b"\x7fELF"
 _FATBIN = struct.Struct("<I2xHQ")  # magic, header size, size of the entries
@@ -104,7 +105,7 @@ def read_device_code(header: Header, offset: int, size: int) -> DeviceCode:
     """From the part of the file that holds its fatbins."""
     fatbins: list[Fatbin] = []
     try:
-        with open(header.path, "rb", buffering=0) as file:
+        with disk.opened(header.path) as file:
             for fatbin in _Walk(file, header.size).fatbins(offset, offset + size):
                 fatbins.append(fatbin)
     except (DamagedError, OSError, struct.error):

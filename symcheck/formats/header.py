@@ -1,12 +1,12 @@
 """The start of any file: all that a loader sees before it decides to map it."""
 
-import os
 import stat
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from symcheck.formats.kinds import BINARY_FORMATS, Format, identify
 from symcheck.formats.open_file import OpenFile
+from symcheck.host.disk import Stamp
 
 START_SIZE = 256  # a binary's first header, or enough of another kind of file to name it
 Identity = tuple[int, int]  # device and inode
@@ -80,9 +80,8 @@ class Header:
         return OpenFile(self.path, (self.identity[1], self.size, self.modified))
 
 
-def read_start(path: str, status: os.stat_result) -> Header:
-    identity = status.st_dev, status.st_ino
-    header = Header(path, identity, status.st_mode, status.st_size, modified=status.st_mtime_ns)
-    if not stat.S_ISREG(status.st_mode):  # opening a FIFO would block
+def read_start(path: str, stamp: Stamp) -> Header:
+    header = Header(path, stamp[:2], stamp.mode, stamp.size, modified=stamp.modified)
+    if not stat.S_ISREG(stamp.mode):  # opening a FIFO would block
         return header
     return replace(header, start=header.read(0, START_SIZE))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from symcheck.errors import ChangedError
+from symcheck.host.journal import spoil
 
 Mark = tuple[int, int, int]  # inode, size and time of the last write
 
@@ -37,6 +38,9 @@ class OpenFile:
             self._descriptor = os.open(path, _FLAGS)
         except FileNotFoundError:
             raise self._changed() from None
+        except OSError:
+            spoil()  # the reason may be a passing one
+            raise
 
     def __del__(self, close: Any = os.close) -> None:
         if self._descriptor >= 0:
@@ -64,12 +68,18 @@ class OpenFile:
             while 0 <= (place := piece.find(text, place + 1)) < _PIECE:
                 yield offset + place
 
-    def pieces(self, offsets: Sequence[int], size: int) -> Iterator[bytes]:
-        """That many bytes from each offset."""
-        first, data = self._spanning(offsets, size)
-        if data is not None:
-            return (data[offset - first : offset - first + size] for offset in offsets)
-        return self._one_by_one(offsets, size)
+    def texts(self, offsets: Sequence[int], most: int) -> list[bytes]:
+        """From each offset up to a NUL. One that has none within `most` bytes is given as a NUL."""
+        first, data = self._spanning(offsets, most)
+        if data is None:
+            parts = (piece.partition(b"\0") for piece in self._one_by_one(offsets, most))
+            return [text if end else b"\0" for text, end, _ in parts]
+        find = data.find
+        return [
+            data[start:end] if (end := find(0, start, start + most)) >= 0 else b"\0"
+            for offset in offsets
+            for start in (offset - first,)
+        ]
 
     def records(
         self, layout: struct.Struct, start: int, indexes: Sequence[int]
@@ -78,9 +88,9 @@ class OpenFile:
         size, unpack = layout.size, layout.unpack_from
         offsets = [start + size * index for index in indexes]
         first, data = self._spanning(offsets, size)
-        if data is not None:
-            return [unpack(data, offset - first) for offset in offsets]
-        return list(map(unpack, self._one_by_one(offsets, size)))
+        if data is None:
+            return list(map(unpack, self._one_by_one(offsets, size)))
+        return [unpack(data, offset - first) for offset in offsets]
 
     def _spanning(self, offsets: Sequence[int], size: int) -> tuple[int, bytes | None]:
         """The first offset, and all from there to the last piece, if one read is cheaper."""
@@ -96,5 +106,6 @@ class OpenFile:
             yield data if len(data) == size else self.read(offset, size)
 
     def _changed(self) -> ChangedError:
+        spoil()
         name = os.path.basename(self._path)
         return ChangedError(f"`{name}` was changed while it was being read; try again")

@@ -1,6 +1,5 @@
 """The one way in to every format. Each file is parsed once."""
 
-import os
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from symcheck.formats.elf.parsing import read_elf
 from symcheck.formats.header import Header, Identity, Processor, read_start
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
+from symcheck.host import disk
 
 if TYPE_CHECKING:
     from symcheck.host.sandbox import Sandbox
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _OPEN_FILES = 8  # a host may run many checks at once, with few descriptors to spare
 
 
-def _read_header(path: str, status: os.stat_result) -> Header:
-    header = read_start(path, status)
+def _read_header(path: str, stamp: disk.Stamp) -> Header:
+    header = read_start(path, stamp)
     if header.format is Format.PE:
         from symcheck.formats.pe.header import read_pe_header
 
@@ -35,7 +35,7 @@ class Reader:
 
     def __init__(self, *, always_lief: bool = False) -> None:
         self.always_lief = always_lief
-        self._headers: dict[Identity, tuple[object, Header]] = {}
+        self._headers: dict[Identity, tuple[disk.Stamp, Header]] = {}
         self._images: dict[Identity, dict[Processor | None, Image | DamagedError]] = {}
         self._opener = lru_cache(_OPEN_FILES)(Header.open)
 
@@ -46,11 +46,11 @@ class Reader:
         return Sandbox()
 
     def header(self, path: str) -> Header:
-        status = os.stat(path)
-        identity = status.st_dev, status.st_ino
-        stamp = status.st_ctime_ns, status.st_size  # a deleted file's inode is soon used again
+        stamp = disk.stamp(path)
+        identity = stamp.device, stamp.inode
+        # A deleted file's inode is soon used again.
         if identity not in self._headers or self._headers[identity][0] != stamp:
-            self._headers[identity] = stamp, _read_header(path, status)
+            self._headers[identity] = stamp, _read_header(path, stamp)
             self._images.pop(identity, None)
         return self._headers[identity][1]
 

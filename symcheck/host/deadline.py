@@ -3,6 +3,7 @@
 import time
 
 from symcheck.errors import LimitError
+from symcheck.host.journal import spoil
 
 
 class Deadline:
@@ -20,4 +21,5 @@ class Deadline:
 
     def check(self) -> None:
         if time.thread_time() > self._end:
+            spoil()
             raise LimitError(f"it takes more than {self._seconds:g} seconds")

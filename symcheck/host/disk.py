@@ -1,10 +1,106 @@
-"""The functions of `os.path` that ask this machine, for paths as `paths.py` spells them."""
+"""Every question about this machine's files. Each is noted, for the cache's sake.
+
+Those named as in `os.path` take paths as `paths.py` spells them, and the rest as this machine does.
+"""
 
 import os
 import posixpath
+import stat
+import sys
+import time
 from collections.abc import Iterable
+from io import BufferedReader
+from typing import NamedTuple
 
+from symcheck.host.journal import noted, spoil
 from symcheck.host.paths import native, ours
+
+_SECOND = 10**9
+_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND  # of the clocks of file systems
+
+
+class Stamp(NamedTuple):
+    """What changes when a file does. The times are in nanoseconds."""
+
+    device: int
+    inode: int
+    mode: int
+    size: int
+    modified: int
+    changed: int  # which no program can set back
+
+
+class Listing(NamedTuple):
+    folders: tuple[str, ...]
+    others: tuple[str, ...]
+    links: tuple[str, ...]  # those of the folders that are links
+
+
+@noted
+def stamp(path: str) -> Stamp:
+    status = os.stat(path)
+    changed = status.st_ctime_ns
+    if time.time_ns() - changed < (_TICK if changed % _SECOND else _COARSE_TICK):
+        spoil()  # a second change within the same tick would not show
+    return Stamp(
+        status.st_dev, status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, changed
+    )
+
+
+@noted
+def kind(path: str) -> int:
+    """The bits of its mode that tell a file from a folder. 0 if there is nothing to be seen."""
+    try:
+        return stat.S_IFMT(os.stat(path).st_mode)
+    except (OSError, ValueError):
+        return 0
+
+
+@noted
+def own_kind(path: str) -> int:
+    """The same, of a link itself."""
+    try:
+        return stat.S_IFMT(os.lstat(path).st_mode)
+    except (OSError, ValueError):
+        return 0
+
+
+@noted
+def link_target(path: str) -> str:
+    return os.readlink(path)
+
+
+@noted
+def names_in(path: str) -> tuple[str, ...]:
+    return tuple(sorted(os.listdir(path)))
+
+
+@noted
+def listing(path: str) -> Listing:
+    folders, others, links = [], [], []
+    with os.scandir(path) as entries:
+        for entry in entries:
+            is_link = entry.is_symlink()
+            if os.path.isdir(entry.path) if is_link else entry.is_dir():
+                folders.append(entry.name)
+                links += [entry.name] if is_link else []
+            else:
+                others.append(entry.name)
+    return Listing(tuple(sorted(folders)), tuple(sorted(others)), tuple(sorted(links)))
+
+
+@noted
+def is_mounted_noexec(path: str) -> bool:
+    return sys.platform == "linux" and bool(os.statvfs(path).f_flag & os.ST_NOEXEC)
+
+
+def opened(path: str) -> BufferedReader:
+    stamp(path)
+    try:
+        return open(path, "rb")
+    except OSError:
+        spoil()  # the reason may be a passing one
+        raise
 
 
 def getcwd() -> str:
@@ -15,6 +111,7 @@ def abspath(path: str) -> str:
     return ours(os.path.abspath(native(path)))
 
 
+@noted
 def realpath(path: str) -> str:
     return path if path == "/" else ours(os.path.realpath(native(path)))
 
@@ -29,25 +126,26 @@ def expanduser(path: str) -> str:
 
 
 def exists(path: str) -> bool:
-    return os.path.exists(native(path))
+    return kind(native(path)) != 0
 
 
 def lexists(path: str) -> bool:
-    return os.path.lexists(native(path))
+    return own_kind(native(path)) != 0
 
 
 def isfile(path: str) -> bool:
-    return os.path.isfile(native(path))
+    return kind(native(path)) == stat.S_IFREG
 
 
 def isdir(path: str) -> bool:
-    return os.path.isdir(native(path))
+    return kind(native(path)) == stat.S_IFDIR
 
 
 def islink(path: str) -> bool:
-    return os.path.islink(native(path))
+    return own_kind(native(path)) == stat.S_IFLNK
 
 
+@noted
 def is_readable(path: str) -> bool:
     return os.access(native(path), os.R_OK)
 

@@ -3,10 +3,8 @@
 import os
 import posixpath
 import stat
-import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import filterfalse, islice
 
 from symcheck.host import disk
 from symcheck.host.paths import native
@@ -38,7 +36,7 @@ class FileTree:
 
     def names(self, directory: str) -> list[str]:
         try:
-            return sorted(os.listdir(self.locate(directory)))
+            return list(disk.names_in(self.locate(directory)))
         except (OSError, ValueError):
             return []
 
@@ -55,12 +53,14 @@ class FileTree:
     def is_file(self, path: str) -> bool:
         return stat.S_ISREG(self._mode(path))
 
+    def stamp(self, path: str) -> disk.Stamp:
+        """Raises OSError."""
+        return disk.stamp(self.locate(path))
+
     def forbids_execution(self, path: str) -> bool:
         """Whether the file lies on a file system that is mounted `noexec`."""
-        if sys.platform != "linux":
-            return False
         try:
-            return bool(os.statvfs(self.locate(path)).f_flag & os.ST_NOEXEC)
+            return disk.is_mounted_noexec(self.locate(path))
         except (OSError, ValueError):
             return False
 
@@ -69,7 +69,7 @@ class FileTree:
         if not self.is_file(path):
             return b""
         try:
-            with open(self.locate(path), "rb") as file:
+            with disk.opened(self.locate(path)) as file:
                 return file.read(min(limit, os.fstat(file.fileno()).st_size or limit))
         except OSError:
             return b""
@@ -95,16 +95,20 @@ class FileTree:
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
         """As os.walk, sorted. Links to folders are not followed."""
         pending = [posixpath.join(self.start, directory)]
-        while pending:  # before Python 3.12, os.walk itself recurses
+        while pending:
             parent = pending.pop()
-            for _, folders, files in islice(os.walk(native(parent)), 1):
-                folders.sort()
-                yield parent, folders, sorted(files)
-                inner = (posixpath.join(parent, name) for name in reversed(folders))
-                pending += filterfalse(disk.islink, inner)
+            try:
+                found = disk.listing(native(parent))
+            except (OSError, ValueError):
+                continue
+            folders = list(found.folders)
+            yield parent, folders, list(found.others)
+            pending += (
+                posixpath.join(parent, f) for f in reversed(folders) if f not in found.links
+            )
 
     def _mode(self, path: str) -> int:
         try:
-            return os.stat(self.locate(path)).st_mode
+            return disk.kind(self.locate(path))
         except (OSError, ValueError):
             return 0

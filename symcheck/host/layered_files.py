@@ -63,7 +63,7 @@ class LayeredTree(FileTree):
             files: list[str] = []
             for name in self.names(parent):
                 host = self._hosts(posixpath.join(real, name))[0]
-                (folders if stat.S_ISDIR(os.lstat(native(host)).st_mode) else files).append(name)
+                (folders if stat.S_ISDIR(disk.own_kind(native(host))) else files).append(name)
             yield parent, folders, files
             pending += [posixpath.join(parent, name) for name in reversed(folders)]
 
@@ -100,11 +100,11 @@ class LayeredTree(FileTree):
             hosts = self._hosts(posixpath.join(real, part))
             if not hosts:
                 raise _error(errno.ENOENT, path)
-            mode = os.lstat(native(hosts[0])).st_mode
+            mode = disk.own_kind(native(hosts[0]))
             if stat.S_ISLNK(mode):
                 if (links := links + 1) > _MAX_LINKS:
                     raise _error(errno.ELOOP, path)
-                target = os.readlink(native(hosts[0]))
+                target = disk.link_target(native(hosts[0]))
                 real = "/" if target.startswith("/") else real
                 pending += target.split("/")[::-1]
             elif pending and not stat.S_ISDIR(mode):

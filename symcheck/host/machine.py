@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from symcheck.errors import InputError
 from symcheck.host import disk
+from symcheck.host.journal import noted
 from symcheck.host.paths import ours
 
 
@@ -27,7 +28,10 @@ def this_machine() -> Machine:
         return Machine(name.machine, macos=_macos_release())
     try:
         with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
-            features = frozenset(file.read(8192).partition("\n\n")[0].split())
+            # Not the numbers: the clock's speed varies.
+            features = frozenset(
+                re.findall(r"\S*[A-Za-z]\S*", file.read(8192).partition("\n\n")[0])
+            )
     except OSError:
         features = frozenset()
     kernel = tuple(map(int, re.findall(r"\d+", name.release)[:3]))
@@ -51,16 +55,21 @@ def shared_folders() -> tuple[str, ...]:
     return (*own, "/", "/tmp", "/var/tmp", "/home", "/opt", "/usr", "/usr/local")
 
 
-def local_gpus() -> list[str]:
+def local_gpus() -> tuple[str, ...]:
     """The architectures of this machine's GPUs, asked of the driver's management library."""
-    if not os.path.exists("/dev/nvidiactl"):
-        return []
+    return _gpus_behind("/dev/nvidiactl")
+
+
+@noted
+def _gpus_behind(device_file: str) -> tuple[str, ...]:
+    if not os.path.exists(device_file):
+        return ()
     import ctypes
 
     try:
         nvml = ctypes.CDLL("libnvidia-ml.so.1")
         if nvml.nvmlInit_v2():
-            return []
+            return ()
         count, major, minor, found = ctypes.c_uint(), ctypes.c_int(), ctypes.c_int(), set()
         nvml.nvmlDeviceGetCount_v2(ctypes.byref(count))
         for index in range(count.value):
@@ -71,8 +80,8 @@ def local_gpus() -> list[str]:
                 found.add(f"sm_{major.value}{minor.value}")
         nvml.nvmlShutdown()
     except (OSError, AttributeError):
-        return []
-    return sorted(found)
+        return ()
+    return tuple(sorted(found))
 
 
 def require_linux(feature: str) -> None:

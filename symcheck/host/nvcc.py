@@ -4,12 +4,19 @@ import re
 import subprocess
 from functools import cache
 
+from symcheck.host.journal import spoil
+
 _SECONDS = 10
 
 
-@cache
 def architectures(program: str) -> tuple[int, ...]:
     """The numbers that may follow `sm_`. Empty if it is absent, or too old to have the option."""
+    spoil()
+    return _asked(program)
+
+
+@cache
+def _asked(program: str) -> tuple[int, ...]:
     try:
         done = subprocess.run(
             [program, "--list-gpu-arch"],

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from symcheck.errors import DamagedError, LimitError
+from symcheck.host.journal import spoil
 from symcheck.host.variables import for_child
 
 T = TypeVar("T")
@@ -51,6 +52,7 @@ class Sandbox:
             worker.stdin.flush()
             succeeded, result = pickle.load(worker.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
+            spoil()
             with suppress(subprocess.TimeoutExpired):  # on Windows, a kill would hide its status
                 worker.wait(1)
             self.close()

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from symcheck.errors import InputError
+from symcheck.host.journal import spoil
 
 _ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 
@@ -18,6 +19,7 @@ _ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, si
 @contextmanager
 def scratch_folder() -> Iterator[str]:
     """In this machine's spelling."""
+    spoil()
     with unwinding_on_signals():
         try:
             folder = tempfile.TemporaryDirectory(prefix="symcheck-", ignore_cleanup_errors=True)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple, NoReturn, TypeVar
 
 from symcheck.errors import InputError
-from symcheck.host.files import FileTree
+from symcheck.host import journal
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -44,7 +44,14 @@ def lock_against_workers(file: IO[bytes]) -> None:
 
 def can_fork() -> bool:
     """Only Linux forks safely, and only while no other thread, of any language, may hold a lock."""
-    return sys.platform == "linux" and len(FileTree("/").names("/proc/self/task")) == 1
+    return sys.platform == "linux" and _thread_count() == 1
+
+
+def _thread_count() -> int:
+    try:
+        return len(os.listdir("/proc/self/task"))
+    except OSError:
+        return 0
 
 
 def worker_count(jobs: int | None, items: int) -> int:
@@ -90,11 +97,12 @@ def _forked(
             for worker in _with_replies(pool):
                 index = worker.index
                 try:
-                    answer = pickle.load(worker.replies)
+                    answer, noted = pickle.load(worker.replies)
                 except (EOFError, pickle.UnpicklingError):
                     pool.remove(worker)
                     yield index, Lost(f"the worker that was checking it died ({worker.stop()})")
                     continue
+                journal.absorb(noted)
                 if pending:
                     worker.give(_next_after(index, pending))
                 else:
@@ -164,7 +172,8 @@ def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoRet
         gc.set_threshold(_RARE_COLLECTIONS)
         with os.fdopen(replies, "wb") as stream:
             while task := os.read(tasks, _INDEX_SIZE):
-                pickle.dump(function(int.from_bytes(task)), stream)
+                with journal.recording(is_wanted=journal.is_recording()) as noted:
+                    pickle.dump((function(int.from_bytes(task)), noted), stream)
                 stream.flush()
     except Exception:
         if os.environ.get("SYMCHECK_TRACEBACK"):

@@ -1,5 +1,6 @@
 """symcheck beside its peers: python -m tests.bench [ROW...]. Prints a Markdown table."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,12 @@ LDD_EACH = 'find "$0" -type f \\( -name "*.so" -o -name "*.so.*" \\) -exec ldd -
 
 
 def symcheck(*arguments, python=sys.executable, status=0):
-    return Command([BIN / "symcheck", *arguments, "--python", python], status)
+    return Command([BIN / "symcheck", *arguments, "--python", python, "--no-cache"], status)
+
+
+def again(command):
+    """With the cache, which the run that warms the disk fills."""
+    return command._replace(argv=[word for word in command.argv if word != "--no-cache"])
 
 
 def library(path, source):
@@ -42,19 +48,41 @@ def library(path, source):
     return path
 
 
-def small(work):
+def bare_python(work):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", work / "env"], check=True)
-    python = work / "env/bin/python"
-    path = library(
-        work / "ext.so",
-        "void *PyModule_Create2(); void *PyInit_ext() { return PyModule_Create2(); }",
-    )
-    yield (
-        "a small extension",
-        symcheck(path, python=python),
-        {"`python -c pass`": Command([python, "-c", "pass"])},
-        30,
-    )
+    return work / "env/bin/python"
+
+
+def small_check(work):
+    source = "void *PyModule_Create2(); void *PyInit_ext() { return PyModule_Create2(); }"
+    return symcheck(library(work / "small/ext.so", source), python=bare_python(work))
+
+
+def small(work):
+    check = small_check(work)
+    peers = {"`python -c pass`": Command([bare_python(work), "-c", "pass"])}
+    yield "a small extension", check, peers, 30
+    yield "the same, again", again(check), peers, 30
+
+
+def faults(work):
+    """The environment has some hundred libraries, and the system has more."""
+
+    def folder(name, function):
+        for n in range(100):
+            source = f"int {function}(); int PyInit_m{n}() {{ return {function}(); }}"
+            library(work / name / f"m{n}.so", source)
+        return work / name
+
+    good, bad = folder("good", "getpid"), folder("bad", "frobnicate_all")
+    for name, python in (("bare", bare_python(work)), ("healthy", install("healthy"))):
+        peers = {"100 good ones": symcheck(good, python=python)}
+        yield (
+            f"100 files that lack one function: {name}",
+            symcheck(bad, python=python, status=1),
+            peers,
+            5,
+        )
 
 
 def tensorflow(work):
@@ -66,12 +94,9 @@ def tensorflow(work):
         load = Command(
             [python, "-c", f"import tensorflow as tf; tf.load_op_library('{path}')"], status
         )
-        yield (
-            f"op on TensorFlow 2.22: {way}",
-            symcheck(path, python=python, status=status),
-            {"import and load": load},
-            5,
-        )
+        ours = symcheck(path, python=python, status=status)
+        yield f"op on TensorFlow 2.22: {way}", ours, {"import and load": load}, 5
+    yield "the last, again", again(ours), {"a small extension": small_check(work)}, 15
 
 
 def torch(work):
@@ -84,6 +109,7 @@ def torch(work):
             wheel.extractall(work / version)
         ours = symcheck(work / version / "torchvision/_C.so", python=python, status=status)
         yield f"torchvision {version} on CUDA torch 2.7", ours, peers, 5
+    yield "the last, again", again(ours), {"a small extension": small_check(work)}, 15
 
 
 def programs(work):
@@ -97,7 +123,8 @@ def programs(work):
         python, script = install(name), work / "main.py"
         script.write_text(f"{line}\n")
         peers = {"running it": Command([python, script])}
-        yield f"`{line}` in {name}", symcheck(script, python=python), peers, 5
+        yield f"`{line}` in {name}", symcheck(script, python=python), peers, 3
+        yield "the same, again", again(symcheck(script, python=python)), peers, 3
     script.write_text(f"{science}\nsum(n * n for n in range(40_000_000))\n")
     traced = Command([BIN / "symcheck", "run", "--", python, script])
     yield "`run` on that and a loop", traced, peers, 9
@@ -108,6 +135,7 @@ def environments(work):
         python = install(name)
         peers = {"`ldd -r` on each file": Command(["sh", "-c", LDD_EACH, python.parents[1]], None)}
         yield f"environment: {name}", symcheck("env", python=python), peers, 3
+        yield "the same, again", again(symcheck("env", python=python)), peers, 3
 
 
 def wheels(work):
@@ -170,7 +198,7 @@ def logs(work):
     peers = {"`grep -ciE`": Command(["grep", "-ciE", "undefined symbol|cannot open shared", path])}
     yield (
         f"a log of {path.stat().st_size / 1e6:.0f} MB",
-        symcheck("explain", path, status=1),
+        Command([BIN / "symcheck", "explain", path], 1),
         peers,
         3,
     )
@@ -180,10 +208,11 @@ def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
     jobs = (programs, builds, environments, wheels, releases, systems)
-    for rows in (small, tensorflow, torch, *jobs, scaling, logs):
+    for rows in (small, tensorflow, torch, faults, *jobs, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue
-        with tempfile.TemporaryDirectory() as work:
+        with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as cache:
+            os.environ["XDG_CACHE_HOME"] = cache
             for title, command, peers, runs in rows(Path(work)):
                 ours, *theirs = side_by_side([command, *peers.values()], runs)
                 for name, peer in zip(peers, theirs, strict=True):

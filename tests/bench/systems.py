@@ -21,7 +21,7 @@ SYSTEMS = {
 def systems(work):
     python = install("torch-2.7")
     module = next(python.parents[1].glob("lib/*/site-packages/torchvision/_C.so"))
-    twin = Command([BIN / "symcheck", module, "--python", python])
+    twin = Command([BIN / "symcheck", "--no-cache", module, "--python", python])
     for platform, (subdirectory, program, packages, name) in SYSTEMS.items():
         home = work / platform
         create = ["micromamba", "create", "-qy", "-p", home, f"--platform={subdirectory}"]
@@ -36,5 +36,5 @@ def systems(work):
             with zipfile.ZipFile(wheel(requirement, platform)) as archive:
                 archive.extractall(home / packages)
         module = home / packages / "torchvision" / name
-        ours = Command([BIN / "symcheck", module, "--python", home / program])
+        ours = Command([BIN / "symcheck", "--no-cache", module, "--python", home / program])
         yield f"torchvision 0.22 on torch 2.7, {platform}", ours, {"the same for Linux": twin}, 5

@@ -1,23 +1,25 @@
 """A file, addressed as the loader addresses it."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.symbols import decode
+from symcheck.formats.limits import MAX_IMPORT_TEXT
 from symcheck.formats.open_file import OpenFile
 
 MAX_NAME = 1 << 16
-_USUAL_NAME, _BLOCK = 400, 4096
+_USUAL_NAME, _BLOCK = 1024, 4096
 
 
 class AddressedFile:
     def __init__(self, header: ElfHeader, opener: Callable[[ElfHeader], OpenFile]) -> None:
         self._header, self._opener = header, opener
         self._loads = header.of_type(elf.PT_LOAD)
-        self._block_start, self._block = 0, b""
+        self._blocks: dict[int, bytes] = {}
 
     @property
     def opened(self) -> OpenFile:
@@ -47,11 +49,16 @@ class AddressedFile:
         text, end, _ = self._near(offset, _USUAL_NAME).partition(b"\0")
         return text if end else self._long_string(offset)
 
-    def strings(self, offsets: Sequence[int], *, forgiving: bool = False) -> Iterator[bytes]:
-        """`forgiving` gives a NUL, which equals no name, for one that cannot be read."""
-        for offset, piece in zip(offsets, self.opened.pieces(offsets, _USUAL_NAME), strict=True):
-            text, end, _ = piece.partition(b"\0")
-            yield text if end else self._long_string(offset, forgiving=forgiving)
+    def names(self, offsets: Sequence[int], *, forgiving: bool = False) -> list[str]:
+        """`forgiving` gives an empty one for any that cannot be read."""
+        texts, place, room = self.opened.texts(offsets, _USUAL_NAME), 0, MAX_IMPORT_TEXT
+        for _ in range(texts.count(b"\0")):
+            place = texts.index(b"\0", place)
+            texts[place] = self._long_string(offsets[place], forgiving=forgiving)
+            # Entries can share their text, so that the names add up to far more than the file.
+            if (room := room - len(texts[place])) < 0:
+                raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")
+        return decode(b"\0".join(texts)).split("\0") if texts else []
 
     def _long_string(self, offset: int, *, forgiving: bool = False) -> bytes:
         for size in (_BLOCK, MAX_NAME):
@@ -59,13 +66,17 @@ class AddressedFile:
             if end:
                 return text
         if forgiving:
-            return b"\0"
+            return b""
         if len(text) == MAX_NAME:
             raise LimitError.past(MAX_NAME - 1, "bytes in one name")
         raise DamagedError("a name lies outside its string table, or has no end")
 
     def _near(self, offset: int, size: int) -> bytes:
-        """Small tables are read an entry at a time, so what follows an entry is kept."""
-        if not 0 <= offset - self._block_start <= len(self._block) - size:
-            self._block_start, self._block = offset, self.opened.read(offset, _BLOCK)
-        return self._block[offset - self._block_start : offset - self._block_start + size]
+        """Small tables are read an entry at a time, so what lies around an entry is kept."""
+        number, start = divmod(offset, _BLOCK)
+        if number not in self._blocks:
+            self._blocks[number] = self.opened.read(number * _BLOCK, _BLOCK + _USUAL_NAME)
+        return self._blocks[number][start : start + size]
+
+    def forget_blocks(self) -> None:
+        self._blocks.clear()

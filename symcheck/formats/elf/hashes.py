@@ -1,5 +1,6 @@
 """The two hash functions of ELF symbol tables."""
 
+from functools import lru_cache
 from itertools import accumulate
 
 _DIGITS = b"0123456789abcdefghijklmnopqrstuv"
@@ -21,6 +22,11 @@ def gnu_hash(name: bytes) -> int:
         value = (int(part.translate(_HIGH), 33) << 5) + int(part.translate(_LOW), 33)
         result = (result * _POWERS[len(part)] + value) & 0xFFFFFFFF
     return result
+
+
+@lru_cache(1 << 14)  # the modules of an environment import much the same names
+def hash_of(name: str) -> int:
+    return gnu_hash(name.encode("utf-8", "surrogateescape"))
 
 
 def sysv_hash(name: bytes) -> int:

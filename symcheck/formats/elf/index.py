@@ -41,7 +41,9 @@ def read_indexed(header: ElfHeader, file: AddressedFile) -> ElfImage:
             raise LimitError.past(MAX_VERSIONS, "symbol versions")
         versions[index & elf.VERSION_INDEX] = version
     named = tuple((tag, text(value)) for tag, value in entries if tag in elf.STRING_TAGS)
-    return ElfImage(header, named, values, versions, IndexedSymbols(file, values))
+    symbols = IndexedSymbols(file, values)
+    file.forget_blocks()
+    return ElfImage(header, named, values, versions, symbols)
 
 
 def _dynamic_entries(header: ElfHeader, file: AddressedFile) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice, repeat, takewhile
+from itertools import chain, islice, repeat, takewhile
 from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
@@ -21,6 +21,8 @@ _RELOCATION_SIZE = 24
 _BATCH = 8192
 _FEW, _MAX_HITS = 10_000, 500_000
 _IS_ZERO = b"\1" + bytes(255)
+_BINDING = bytes(info >> 4 for info in range(256))
+_TYPE, _VISIBILITY = bytes(range(16)) * 16, bytes(range(4)) * 64
 _PAST_THE_END = "a relocation names a symbol past the end of its table"
 # Twice as fast as Symbol(...), whose constructor is written in Python.
 _symbol = cast("Callable[[tuple[object, ...]], Symbol]", partial(tuple.__new__, Symbol))
@@ -117,36 +119,23 @@ class IndexedSymbols(SymbolTable):
 
     def entries(self, indexes: Iterable[int]) -> Iterator[Symbol]:
         pending = iter(indexes)
-        while batch := list(islice(pending, _BATCH)):
-            if max(batch) >= self._capacity:
-                raise DamagedError(_PAST_THE_END)
-            yield from self._read(batch)
+        batches = iter(lambda: list(islice(pending, _BATCH)), [])
+        return chain.from_iterable(map(self._read, batches))
 
     def _read(self, indexes: list[int], *, forgiving: bool = False) -> Iterator[Symbol]:
-        """The hottest loop there is."""
+        """The hottest code there is, so it works a column at a time, without a loop of Python."""
+        if max(indexes) >= self._capacity:
+            raise DamagedError(_PAST_THE_END)
         opened, strings = self._file.opened, self._strings
         rows = opened.records(_SYMBOL, self._symbols, indexes)
-        versions = (
-            opened.records(_HALF, self._versions, indexes) if self._versions else repeat((1,))
-        )
-        names = self._file.strings([strings + row[0] for row in rows], forgiving=forgiving)
-        return (
-            _symbol(
-                (
-                    raw.decode("utf-8", "surrogateescape"),
-                    info >> 4,
-                    info & 15,
-                    other & 3,
-                    section,
-                    value,
-                    version,
-                    size,
-                )
-            )
-            for raw, (_, info, other, section, value, size), (version,) in zip(
-                names, rows, versions, strict=False
-            )
-        )
+        starts, infos, others, sections, values, sizes = zip(*rows, strict=True)
+        versions: Iterable[int] = repeat(1)
+        if self._versions:
+            versions = chain.from_iterable(opened.records(_HALF, self._versions, indexes))
+        names = self._file.names([strings + start for start in starts], forgiving=forgiving)
+        bindings, types = bytes(infos).translate(_BINDING), bytes(infos).translate(_TYPE)
+        columns = (names, bindings, types, bytes(others).translate(_VISIBILITY), sections, values)
+        return map(_symbol, zip(*columns, versions, sizes, strict=False))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
         mask = bytearray(self._undefined) if also else self._undefined

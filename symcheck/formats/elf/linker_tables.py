@@ -14,6 +14,7 @@ from symcheck.host.sandbox import Sandbox
 
 _MAX_LIEF_SIZE = 100 << 20
 _MAX_SYMBOL_TABLE = 96 << 20
+_MAX_VERSION = 256  # characters after a name
 _MAX_SEARCHES = 32  # with more names, one walk over the entries is quicker than a search for each
 
 
@@ -67,7 +68,7 @@ def _symbols_named(
         names = {name for name in names if any(file.places_of(name, strings.offset, end))}
     if not names:
         return
-    longest = max(map(len, names)) + 1
+    longest = max(map(len, names)) + _MAX_VERSION
     order = "<" if header.little_endian else ">"
     layout = struct.Struct(order + ("IBBH16x" if header.bits == 64 else "I8xBBH"))
     whole = table.size - table.size % layout.size
@@ -75,7 +76,7 @@ def _symbols_named(
         rows = [
             r for r in layout.iter_unpack(piece) if r[3] != elf.SHN_UNDEF and r[0] < strings.size
         ]
-        texts = file.pieces([strings.offset + row[0] for row in rows], longest)
+        texts = file.texts([strings.offset + row[0] for row in rows], longest)
         for (_, info, other, section), text in zip(rows, texts, strict=True):
-            if (name := text.partition(b"\0")[0].partition(b"@")[0]) in names:
+            if (name := text.partition(b"@")[0]) in names:
                 yield Symbol(decode(name), info >> 4, info & 15, other & 3, section, 0, 1)

@@ -1,12 +1,13 @@
 """Relocations become the list of look-ups that the loader will make."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import partial
 from itertools import compress, count
+from typing import cast
 
 from symcheck.errors import LimitError
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.hashes import gnu_hash
+from symcheck.formats.elf.hashes import hash_of
 from symcheck.formats.elf.symbols import (
     Lookups,
     Reference,
@@ -20,6 +21,8 @@ from symcheck.formats.limits import MAX_IMPORT_TEXT, MAX_IMPORTS
 
 _MAX_UNKNOWN_TYPES = 16  # each costs a pass over the tables, and any one of them is fatal
 _MANY_ROWS = 2048
+# Twice as fast as Reference(...), whose constructor is written in Python.
+_reference = cast("Callable[[tuple[object, ...]], Reference]", partial(tuple.__new__, Reference))
 
 
 def read_lookups(
@@ -58,15 +61,17 @@ def read_lookups(
             raise LimitError.past(MAX_IMPORT_TEXT, "bytes of symbol names")
         if (visibility or not binding) and _binds_in_place(symbol, musl=musl):
             continue
-        references[index] = Reference(
-            name,
-            _hash_of(name),
-            asked.get(version & elf.VERSION_INDEX),
-            binding == elf.STB_WEAK and not (musl and section),
-            index in calls,
-            index in initial_exec,
-            index in descriptors,
-            musl and index not in not_slots,
+        references[index] = _reference(
+            (
+                name,
+                hash_of(name),
+                asked.get(version & elf.VERSION_INDEX),
+                binding == elf.STB_WEAK and not (musl and section),
+                index in calls,
+                index in initial_exec,
+                index in descriptors,
+                musl and index not in not_slots,
+            )
         )
 
     unknown = set(sorted(types - (machine.supported or types))[:_MAX_UNKNOWN_TYPES])
@@ -105,11 +110,6 @@ class _SpecialFinder:
         last = next(filter(None, map(head.symbols.__getitem__, range(row, -1, -1))), 0)
         name = self._symbols.entry(last).name if last else ""
         return Special(sum(index in earlier for index in self._looked_up), table.types[row], name)
-
-
-@lru_cache(1 << 14)  # the modules of an environment import much the same names
-def _hash_of(name: str) -> int:
-    return gnu_hash(name.encode("utf-8", "surrogateescape"))
 
 
 def _binds_in_place(symbol: Symbol, *, musl: bool) -> bool:

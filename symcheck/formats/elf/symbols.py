@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.hashes import gnu_hash
+from symcheck.formats.elf.hashes import gnu_hash, hash_of
 from symcheck.formats.image import Version
 
 _LONGEST_HASHED = 512  # entries can share one huge name, and only templates have longer ones
@@ -57,7 +57,7 @@ class Reference(NamedTuple):
 
     @classmethod
     def to(cls, name: str) -> "Reference":
-        return cls(name, gnu_hash(encode(name)))
+        return cls(name, hash_of(name))
 
     @property
     def library(self) -> str | None:

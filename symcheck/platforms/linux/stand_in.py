@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from symcheck.formats.elf.header import ElfHeader
@@ -128,6 +127,8 @@ def _library_has(
 
 @cache
 def _musl_exports(version: tuple[int, ...]) -> frozenset[str]:
+    from importlib.resources import files
+
     names = files(__package__).joinpath("musl_exports.txt").read_text().split()
     if () < version < (1, 2):
         return frozenset(name for name in names if not re.fullmatch(_NEW_IN_MUSL_1_2, name))

@@ -46,7 +46,7 @@ def initial_reserve(
 def _settings(tunables: str, name: str) -> list[int]:
     """Each value that is given to `glibc.rtld.NAME`, read as C reads a number."""
     pattern = rf"(?:^|:)glibc\.rtld\.{name}=(?:(0[xX][0-9a-fA-F]+|[1-9][0-9]{{0,19}})|(0[0-7]*))"
-    found = re.findall(pattern, tunables)
+    found = re.findall(pattern, tunables) if tunables else []
     return [int(octal, 8) if octal else int(other, 0) for other, octal in found]
 
 

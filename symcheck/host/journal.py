@@ -1,0 +1,83 @@
+"""Notes each question that a check asks of this machine, so that they can all be asked again."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
+Question = tuple[str, str]  # a function's name, and the path that it was given
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.answers: dict[Question, object] = {}
+        self.is_whole = True  # whether the same answers are sure to lead to the same report
+
+    def note(self, question: Question, answer: object) -> None:
+        if self.answers.setdefault(question, answer) != answer:
+            self.is_whole = False
+
+
+_functions: dict[str, Callable[[str], object]] = {}
+_current = ContextVar[Journal | None]("journal", default=None)
+
+
+def noted(function: Callable[[str], Answer]) -> Callable[[str], Answer]:
+    """For one that changes nothing, and whose answer is plain, unchangeable data or an OSError."""
+    name = function.__name__
+    _functions[name] = function
+
+    @wraps(function)
+    def ask(path: str) -> Answer:
+        if (journal := _current.get()) is None:
+            return function(path)
+        try:
+            answer = function(path)
+        except OSError as error:
+            journal.note((name, path), _refusal(error))
+            raise
+        journal.note((name, path), answer)
+        return answer
+
+    return ask
+
+
+def ask_again(name: str, path: str) -> object:
+    """The answer as it would be noted. Raises KeyError for a function that there is not."""
+    try:
+        return _functions[name](path)
+    except OSError as error:
+        return _refusal(error)
+
+
+def spoil() -> None:
+    """For whatever bears on the report, and cannot be asked again."""
+    if journal := _current.get():
+        journal.is_whole = False
+
+
+@contextmanager
+def recording(*, is_wanted: bool = True) -> Iterator[Journal | None]:
+    token = _current.set(Journal() if is_wanted else None)
+    try:
+        yield _current.get()
+    finally:
+        _current.reset(token)
+
+
+def is_recording() -> bool:
+    return _current.get() is not None
+
+
+def absorb(other: Journal | None) -> None:
+    """Adds what a worker has noted."""
+    if (journal := _current.get()) and other:
+        journal.is_whole &= other.is_whole
+        for question, answer in other.answers.items():
+            journal.note(question, answer)
+
+
+def _refusal(error: OSError) -> str:
+    return f"\0error {error.errno}"

@@ -44,6 +44,7 @@ def __getattr__(name: str) -> object:
         return getattr(import_module(f"{__name__}.integrations._ipython"), name)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import_module(f"{__name__}.host.own_libraries").secure_zlib()
     return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report')}"), name)
 
 

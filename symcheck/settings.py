@@ -75,7 +75,7 @@ def read_settings(start: str = ".") -> Settings:
 def nearest_project(start: str = ".") -> str | None:
     try:
         folder = disk.abspath(start)
-    except FileNotFoundError:  # the working directory has been deleted
+    except InputError:  # the working directory has been deleted
         return None
     while not disk.isfile(path := posixpath.join(folder, "pyproject.toml")):
         if folder == posixpath.dirname(folder):

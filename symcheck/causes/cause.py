@@ -52,6 +52,7 @@ class Stage(Enum):
     WHEEL = auto()  # (WheelCase, its members' results, its verdict)
     RELEASE = auto()  # (ReleaseCase, each of its wheels), for several wheels or `--since`
     SHARED_FILE = auto()  # (Target, path), for an installed file that has several owners
+    LOST_FILE = auto()  # (Target, Distribution, path), for a listed one that no import needs
     ENVIRONMENT = auto()  # (Target, the Image of each installed library by its path)
     COMMAND = auto()  # (Session, output, CompilerCommand, whether the output is there to check)
     WORKING_COMMAND = auto()  # (Session, output, CompilerCommand), whose output does not load

@@ -11,6 +11,7 @@ from symcheck.evidence.cudnn import is_cudnn
 from symcheck.evidence.known_libraries import known_library
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.owners import absence_of
 from symcheck.evidence.packaged import lost_file
 from symcheck.evidence.qt_plugins import X11_LIBRARIES
 from symcheck.evidence.requirements import requirements_on
@@ -21,6 +22,7 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
+from symcheck.packages.distributions import Distribution
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
@@ -29,6 +31,7 @@ from symcheck.remedies.supplying import kind_of, supply_fix, system_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import Install
+from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
 
 CAUSE = Cause(
@@ -108,6 +111,17 @@ def _ship_fix(case: Case, names: list[str]) -> Fix:
     # Many wheels for macOS count on Homebrew, and their users can make up for it.
     by_user = system_fix(case, names, "its users can install it with Homebrew")
     return any_of(ship, by_user) if by_user and case.platform.name == "macOS" else ship
+
+
+@CAUSE.on(Stage.LOST_FILE)
+def explain_lost(target: Target, owner: Distribution, path: str) -> Iterator[Explanation]:
+    yield Explanation(
+        f"{owner} lists it, but {absence_of(target, path)}",
+        Basis.SEEN,
+        severity="warning",
+        notes=["no import was seen to need it, but its package may open it later"],
+        fix=reinstall_fix(target, owner),
+    )
 
 
 def _added_by_program(case: Case, failure: NotFound) -> Explanation:

@@ -8,6 +8,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.optional_modules import OPTIONAL_MODULES
+from symcheck.evidence.owners import absence_of
 from symcheck.evidence.project import is_installed, project_files, project_root
 from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
@@ -50,7 +51,11 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     sources = (f"{folder}/{name}{suffix}" for folder in step.folders for suffix in _SOURCES)
     note, fix = None, Fix("install it, or name the environment that has it with `--python PATH`")
     if lost := target.lost_module(name, step.folders):
-        note, fix = f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(target, lost[0])
+        owner, path = lost
+        note, fix = (
+            f"{owner} lists {path}, but {absence_of(target, path)}",
+            reinstall_fix(target, owner),
+        )
     elif step.name in OPTIONAL_MODULES:
         note, fix = "this Python was built without it", _headers_fix(step.name)
     elif built := _built_elsewhere(target, step):

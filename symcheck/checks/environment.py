@@ -9,17 +9,16 @@ from symcheck.causes.cause import Stage
 from symcheck.checks.batch import Batch
 from symcheck.checks.excuses.plugins import with_plugins_excused
 from symcheck.checks.excuses.spares import spare_in_environment
+from symcheck.checks.lost_files import lost_files
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.package import PackageImport
 from symcheck.checks.roots import libraries_under, shared_objects
 from symcheck.diagnosis.engine import findings_at
-from symcheck.diagnosis.modules import diagnose_missing
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
 from symcheck.packages.distributions import CondaPackage, Distribution
-from symcheck.programs.steps import FindModule
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.target import Target
 from symcheck.wording import did_you_mean
@@ -36,7 +35,8 @@ def check_installed(
             paths += _named(target, name)
         except InputError as error:
             errors.append(str(error))
-    return [*_check(session, paths, options, errors), *_lost_modules(session, paths)]
+    results = _check(session, paths, options, errors)
+    return [*results, *lost_files(session, paths, results)]
 
 
 def check_package(
@@ -69,21 +69,6 @@ def _check(
         replace(r, findings=(*r.findings, *(n for n in notes if n.subject == r.path)))
         for r in results
     ]
-
-
-def _lost_modules(session: Session, paths: Iterable[str]) -> Iterator[DetailedResult]:
-    """Only notes: an image is often slimmed by deleting modules that its program does without."""
-    target = session.target
-    tagged = tuple(suffix for suffix in target.interpreter.suffixes if suffix.count(".") > 1)
-    for path in dict.fromkeys(paths):
-        if (
-            path.endswith(tagged)
-            and not target.tree.exists(path)
-            and (owner := target.installed.owner(path))
-        ):
-            step = FindModule(target.module_at(path), (posixpath.dirname(path),), ())
-            notes = tuple(replace(f, severity="note") for f in diagnose_missing(session, step))
-            yield DetailedResult(path, "fails", findings=notes, distribution=str(owner))
 
 
 def _everything(target: Target) -> Iterator[str]:

@@ -17,7 +17,7 @@ from symcheck.diagnosis.engine import with_plan
 from symcheck.diagnosis.modules import diagnose_missing
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
-from symcheck.host import live
+from symcheck.host.own_libraries import can_see_own_process
 from symcheck.programs.steps import FindModule, LookUp, OpenLibrary, Program
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
@@ -30,7 +30,9 @@ _BLAMED = r"(/[^\s:]+\.so[\w.]*): "
 
 def explain_exception(error: BaseException, options: Options, *, text_only: bool) -> DetailedReport:
     """Where the process shows no fault, the traceback is read as any log is."""
-    if not text_only and options.python is None and live.IS_SUPPORTED:
+    if not text_only and options.python is None and can_see_own_process():
+        from symcheck.host import live
+
         with open_session(options._replace(variables=live.first_variables())) as session:
             # A fallback that is not installed is not what matters beside a failed load.
             for is_missing in (False, True):
@@ -112,6 +114,8 @@ def _missing_module(target: Target, error: BaseException) -> FindModule | None:
 
 
 def _loaded(target: Target) -> Iterator[OpenLibrary]:
+    from symcheck.host import live
+
     for path in live.loaded_libraries():
         if image := target.library(path):
             samples = islice(

@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import io
 import os
 import re
 import sys
@@ -14,9 +13,11 @@ from importlib import import_module
 from typing import NoReturn
 
 from symcheck import __version__
+from symcheck.cli.streams import guarded_streams
 from symcheck.errors import InputError
 from symcheck.formats.names import is_library_name
 from symcheck.host.machine import require_linux
+from symcheck.host.own_libraries import secure_zlib
 from symcheck.host.paths import with_native_paths
 from symcheck.wording import printable
 
@@ -73,7 +74,7 @@ def run_process() -> NoReturn:
     def leave_at_once() -> None:
         """To free every object would take a tenth of a small check's time."""
         if status is not None:
-            with suppress(OSError):
+            with suppress(OSError, AttributeError):  # it is None if it was closed
                 sys.stdout.flush()
             os._exit(status)
 
@@ -82,11 +83,14 @@ def run_process() -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    secure_zlib()
+    with guarded_streams():
+        return _status_of(list(sys.argv[1:] if argv is None else argv))
+
+
+def _status_of(words: list[str]) -> int:
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(words)
         sys.stdout.flush()
     except InputError as error:
         complain(str(error))
@@ -105,7 +109,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def complain(message: str) -> None:
-    print(f"symcheck: error: {printable(with_native_paths(message))}", file=sys.stderr)
+    with suppress(OSError):  # the status still tells
+        print(f"symcheck: error: {printable(with_native_paths(message))}", file=sys.stderr)
 
 
 def _dispatch(words: list[str]) -> int:

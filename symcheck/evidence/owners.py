@@ -1,5 +1,7 @@
 """Which package a library belongs to."""
 
+import posixpath
+
 from symcheck.targets.target import Target
 
 
@@ -12,3 +14,9 @@ def package_with(target: Target, path: str) -> str | None:
     root = max(roots, key=len, default=None)
     top, slash, _ = path[len(root) + 1 :].partition("/") if root else ("", "", "")
     return top.removesuffix(".libs") if slash else None
+
+
+def absence_of(target: Target, path: str) -> str:
+    """What has become of a listed file that cannot be opened."""
+    folder, name = posixpath.split(path)
+    return "it is a link that leads nowhere" if name in target.tree.names(folder) else "it is gone"

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from io import BufferedReader
 from typing import NamedTuple
 
+from symcheck.errors import InputError
 from symcheck.host.journal import noted, spoil
 from symcheck.host.paths import native, ours
 
@@ -104,10 +105,17 @@ def opened(path: str) -> BufferedReader:
 
 
 def getcwd() -> str:
-    return ours(os.getcwd())
+    try:
+        return ours(os.getcwd())
+    except FileNotFoundError:
+        raise InputError(
+            "the working directory has been deleted; `cd` to one that exists"
+        ) from None
 
 
 def abspath(path: str) -> str:
+    if not os.path.isabs(native(path)):
+        getcwd()
     return ours(os.path.abspath(native(path)))
 
 

@@ -2,10 +2,8 @@
 
 import ctypes
 import os
-import sys
 from collections.abc import Iterator
 
-IS_SUPPORTED = sys.platform == "linux"
 _LINK_MAP = 2  # RTLD_DI_LINKMAP
 
 

@@ -64,9 +64,9 @@ def local_gpus() -> tuple[str, ...]:
 def _gpus_behind(device_file: str) -> tuple[str, ...]:
     if not os.path.exists(device_file):
         return ()
-    import ctypes
-
     try:
+        import ctypes
+
         nvml = ctypes.CDLL("libnvidia-ml.so.1")
         if nvml.nvmlInit_v2():
             return ()
@@ -79,7 +79,7 @@ def _gpus_behind(device_file: str) -> tuple[str, ...]:
             if not failed and not nvml.nvmlDeviceGetCudaComputeCapability(device, *capability):
                 found.add(f"sm_{major.value}{minor.value}")
         nvml.nvmlShutdown()
-    except (OSError, AttributeError):
+    except (ImportError, OSError, AttributeError):
         return ()
     return tuple(sorted(found))
 

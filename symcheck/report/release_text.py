@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.inventory import Inventory
-from symcheck.report.text import Line, Span, layout
+from symcheck.report.layout import SCREEN, layout
+from symcheck.report.text import Line, Span, is_faulty
 from symcheck.wording import count, listing, printable, size_in_words
 
 _HEADINGS = ("verdict", "lowest tag", "bundles", "faults")
@@ -29,7 +30,7 @@ _OF_ONE_BUILD = re.compile(
 def release_layout(
     results: Sequence[DetailedResult], inventories: Sequence[Inventory], verbosity: int
 ) -> list[Line]:
-    """At verbosity -1 there is no table. At 1, each wheel's faults are told in full."""
+    """At verbosity -1 there is no table. At 0 it has only faulty wheels, if it would be long."""
     wheels = {inventory.path: list[DetailedResult]() for inventory in inventories}
     others: list[DetailedResult] = []
     for result in results:
@@ -37,15 +38,29 @@ def release_layout(
     labels = _labels(inventories)
     inside = [result for own in wheels.values() for result in own]
     told = inside if verbosity > 0 else _told_once(wheels, labels)
-    blocks = [layout(others, None, verbosity) if others else [], layout(told, (), verbosity)]
-    if verbosity >= 0:
-        for title in dict.fromkeys(map(_title, inventories)):
-            rows = (
-                _row(labels[i.path], i, wheels[i.path]) for i in inventories if _title(i) == title
+
+    def lines(listed: Sequence[Inventory], room: int) -> list[Line]:
+        blocks = [
+            layout(others, None, verbosity, room) if others else [],
+            layout(told, (), verbosity, room),
+        ]
+        if verbosity >= 0:
+            for title in dict.fromkeys(map(_title, listed)):
+                rows = (
+                    _row(labels[i.path], i, wheels[i.path]) for i in listed if _title(i) == title
+                )
+                blocks.append(_table([[[(text, "strong")] for text in (title, *_HEADINGS)], *rows]))
+            left = len(inventories) - len(listed)
+            rest = (
+                [[(f"-v lists the {count(left, 'wheel')} without a fault", "dim")]] if left else []
             )
-            blocks.append(_table([[[(text, "strong")] for text in (title, *_HEADINGS)], *rows]))
-        blocks.append([_summary(wheels)])
-    return [line for block in blocks if block for line in ([], *block)][1:]
+            blocks.append([*rest, _summary(wheels)])
+        return [line for block in blocks if block for line in ([], *block)][1:]
+
+    whole = lines(inventories, SCREEN)
+    if verbosity or len(whole) < SCREEN:
+        return whole
+    return lines([i for i in inventories if any(map(is_faulty, wheels[i.path]))], 0)
 
 
 def wheel_of(result: DetailedResult, wheels: Mapping[str, object]) -> str:

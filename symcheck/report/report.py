@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from symcheck.report.details import DetailedResult, detailed_result, recast
-from symcheck.report.text import Line, layout, plain_text
+from symcheck.report.layout import SCREEN, layout
+from symcheck.report.text import Line, plain_text
 from symcheck.report.types import EnvironmentSummary, Finding, Result
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class DetailedReport(Report):
         elif self.summary is not None:
             return layout(self.results, (self.summary, *self.caveats), verbosity)
         else:
-            lines = layout(self.results, None, verbosity)
+            lines = layout(self.results, None, verbosity, SCREEN - len(self.caveats))
         return lines + [[(caveat, "dim")] for caveat in self.caveats if verbosity >= 0]
 
 

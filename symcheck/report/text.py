@@ -1,13 +1,12 @@
-"""Results as lines of styled spans. The styles are names; a terminal gives them colours."""
+"""One result as lines of styled spans. The styles are names; a terminal gives them colours."""
 
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from symcheck.report.details import Contrast, DetailedFinding, DetailedResult
 from symcheck.report.types import Fix
-from symcheck.wording import count, printable
+from symcheck.wording import count
 
 Span = tuple[str, str]  # text, style
 Line = list[Span]
@@ -18,49 +17,40 @@ _VERDICTS = {
     "crashes": ("will crash the loader", "error"),
     "unknown": ("cannot tell", "warning"),
 }
+_SEVERITIES = ("error", "warning", "note")
 _SYMBOLS_SHOWN = 3
 _WIDEST_SYMBOL = 160
-_RESULTS_LISTED = 12  # beyond this, files that load are only counted
 
 
 def plain_text(lines: Iterable[Line]) -> str:
     return "\n".join("".join(text for text, _ in line) for line in lines)
 
 
-def layout(
-    results: Sequence[DetailedResult], closing: Sequence[str] | None, verbosity: int
-) -> list[Line]:
-    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail.
-
-    `closing` stands in place of the count of files.
-    """
-    many = len(results) > _RESULTS_LISTED
+def spaced(blocks: Iterable[list[Line]], ending: Iterable[Line] = ()) -> list[Line]:
+    """With an empty line around each block of several lines."""
     lines: list[Line] = []
-    told: set[object] = set()
-    for result in results:
-        findings = [f for f in result.findings if verbosity >= 0 or f.severity == "error"]
-        routine = result.verdict == "loads" or not result.loader_error or result.is_echo
-        disagrees = result.verified and not result.verified.agrees
-        is_listed = verbosity == 0 and (result.is_program or not (many and routine))
-        if findings or disagrees or verbosity > 0 or is_listed:
-            block = list(
-                _logged(result, findings, told if len(results) > 3 else set(), verbosity > 0)
-                if result.logged
-                else _result(result, findings, verbosity > 0)
-            )
-            if len(block) > 1 and lines and lines[-1]:
-                lines.append([])
-            lines += block + ([[]] if len(block) > 1 else [])
-    if closing is not None and verbosity >= 0:
-        lines += [[(text, "strong")] for text in closing if text]
-    elif len(results) != 1 and verbosity >= 0:
-        lines += _summary(results)
+    for block in blocks:
+        if len(block) > 1 and lines and lines[-1]:
+            lines.append([])
+        lines += block + ([[]] if len(block) > 1 else [])
+    lines += ending
     while lines and not lines[-1]:
         lines.pop()
-    return [[(printable(text), style) for text, style in line] for line in lines]
+    return lines
 
 
-def _result(
+def gravity(result: DetailedResult) -> int:
+    """The lower, the worse."""
+    ranks = [_SEVERITIES.index(finding.severity) for finding in result.findings]
+    disagrees = result.verified and not result.verified.agrees
+    return 0 if disagrees else min(ranks, default=len(_SEVERITIES))
+
+
+def is_faulty(result: DetailedResult) -> bool:
+    return gravity(result) < _SEVERITIES.index("note")
+
+
+def result_lines(
     result: DetailedResult, findings: list[DetailedFinding], verbose: bool
 ) -> Iterator[Line]:
     remarks = [(f"  ({result.remark})", "dim")] if result.remark else []
@@ -106,7 +96,7 @@ def _unfollowed(result: DetailedResult, verbose: bool, *, apart: bool) -> Iterat
     yield from ([("not followed", "note"), (f": {gap}", "")] for gap in rest if verbose)
 
 
-def _logged(
+def logged_lines(
     result: DetailedResult, findings: list[DetailedFinding], told: set[object], verbose: bool
 ) -> Iterator[Line]:
     """A result from a log's text. A link can fail on many symbols, so causes are told once."""
@@ -136,10 +126,13 @@ def _finding(
         yield [("  note", "note"), (f": {first}", "")]
         yield from ([(f"    {line}", "")] for line in rest)
     if finding.fix:
-        systems = finding.fix.build_systems if verbose else built_with
-        yield from _fix(finding.fix, "help", systems)
-        for alternative in finding.fix.alternatives:
-            yield from _fix(alternative, "or", systems)
+        yield from fix_lines(finding.fix, finding.fix.build_systems if verbose else built_with)
+
+
+def fix_lines(fix: Fix, systems: Iterable[str]) -> Iterator[Line]:
+    yield from _fix(fix, "help", systems)
+    for alternative in fix.alternatives:
+        yield from _fix(alternative, "or", systems)
 
 
 def _symbols(finding: DetailedFinding, verbose: bool) -> Iterator[Line]:
@@ -191,37 +184,3 @@ def _fix(fix: Fix, label: str, systems: Iterable[str]) -> Iterator[Line]:
     for system in filter(fix.build_systems.__contains__, systems):
         yield [(f"    in {system}:", "dim")]
         yield from ([(f"      {line}", "code")] for line in fix.build_systems[system])
-
-
-def _summary(results: Sequence[DetailedResult]) -> Iterator[Line]:
-    groups: dict[str, list[DetailedResult]] = {}
-    for result in results:
-        if result.distribution:
-            groups.setdefault(result.distribution, []).append(result)
-    if len(groups) > 1:
-        width = max(map(len, groups))
-        for name, group in groups.items():
-            yield [(name.ljust(width + 2), "strong"), (_tally(group), "")]
-        yield []
-    severities = Counter(finding.severity for result in results for finding in result.findings)
-    found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
-    style = "error" if severities["error"] else "good"
-    yield [
-        (f"{_tally(results)}; " if results else "", ""),
-        (found or "no faults", style),
-    ]
-
-
-def _tally(results: Sequence[DetailedResult]) -> str:
-    results = [result for result in results if not result.is_program] or results
-    wheels = [result for result in results if (result.path or "").endswith(".whl")]
-    verdicts = Counter(result.verdict for result in results)
-    verdicts.subtract(wheel.verdict for wheel in wheels)
-    parts = (
-        (verdicts["loads"], "loads" if verdicts["loads"] == 1 else "load"),
-        (verdicts["fails"] + verdicts["crashes"], "will not load"),
-        (verdicts["unknown"], "not checked"),
-    )
-    files = count(len(results) - len(wheels), "file")
-    files += f" in {count(len(wheels), 'wheel')}" if wheels else ""
-    return ": ".join(filter(None, (files, ", ".join(f"{n:,} {text}" for n, text in parts if n))))

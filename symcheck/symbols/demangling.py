@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable
 from contextlib import suppress
 
-from symcheck.host.cxx_runtime import cxx_runtime
+from symcheck.host.own_libraries import cxx_runtime, import_compiled
 from symcheck.symbols.bounds import is_safe
 
 # What LLVM refuses, and a spelling of the same that it takes: GCC 4's argument packs, empty
@@ -46,9 +46,8 @@ def _can_demangle(name: str) -> bool:
 @functools.cache
 def _llvm_demangler() -> Callable[[str], str | None]:
     cxx_runtime()  # loaded first, so that pycxxfilt does not search for one
-    import pycxxfilt
-
-    return pycxxfilt.itanium_demangle
+    demangler: Callable[[str], str | None] = import_compiled("pycxxfilt").itanium_demangle
+    return demangler
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 import re
 
+from symcheck.host.own_libraries import import_compiled
+
 _MAX_NAME, _MAX_GROWTH = 4096, 1 << 24  # the compiler hashes any name that is longer
 _NOISE = re.compile(
     r"^(?:\[thunk\]: ?)?(?:public|protected|private): "
@@ -13,10 +15,10 @@ _RETURN_TYPE = re.compile(r"^(?!const )(?:[^ (<]+ )+[*&]*(?=[\w:~]+\()")
 
 def demangle_visual(name: str) -> str:
     """Unchanged if it is invalid, or could be huge."""
-    import pycxxfilt
-
     try:
-        text = pycxxfilt.msvc_demangle(name) if _is_safe(name) else None
+        text: str | None = (
+            import_compiled("pycxxfilt").msvc_demangle(name) if _is_safe(name) else None
+        )
     except ValueError:
         return name
     if not text:

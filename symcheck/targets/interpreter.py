@@ -65,9 +65,23 @@ class Interpreter(NamedTuple):
 def active_python(variables: Mapping[str, str]) -> str:
     """The active virtual or conda environment, else the `python` on PATH."""
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        if variables.get(name) and _inside(ours(variables[name])):
+        folder = ours(variables.get(name, ""))
+        if folder and _inside(folder):
             return variables[name]
+        # A conda environment need not have a Python at all.
+        if folder and (name == "VIRTUAL_ENV" or disk.islink(f"{folder}/bin/python")):
+            raise InputError(
+                f"{name} names {folder}, but {_what_is_gone(folder)}; make that environment "
+                "again, deactivate it, or name another with --python"
+            )
     return _on_path("python", variables) or _on_path("python3", variables) or sys.executable
+
+
+def _what_is_gone(folder: str) -> str:
+    python = f"{folder}/bin/python"
+    if disk.islink(python):
+        return f"its bin/python is a link to {disk.realpath(python)}, which is gone"
+    return "it has no bin/python" if disk.isdir(folder) else "there is no such folder"
 
 
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
@@ -108,7 +122,7 @@ def _executable(python: str, variables: Mapping[str, str]) -> str:
     if disk.isdir(python) and ("/" in python or _inside(python)):
         found = _inside(python)
         if not found:
-            raise InputError(f"no Python interpreter in {python}: it has no bin/python")
+            raise InputError(f"no Python interpreter in {python}: {_what_is_gone(python)}")
     else:
         found = python if "/" in python else _on_path(python, variables) or python
         if disk.isdir(found):

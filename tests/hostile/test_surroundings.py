@@ -111,7 +111,13 @@ def test_odd_bytes_in_paths_and_names_stay_printable(cli, here, words):
 
 @pytest.mark.parametrize(
     ("unreadable", "target", "status"),
-    [("x.so", "x.so", 2), ("lib/liba.so", "x.so", 1), ("lib", "x.so", 1), ("lib", "lib", 2)],
+    [
+        ("x.so", "x.so", 2),
+        ("lib/liba.so", "x.so", 1),
+        ("lib", "x.so", 1),
+        ("lib", "lib", 2),
+        ("lib/liba.so", "lib", 2),
+    ],
 )
 def test_an_unreadable_file_is_never_said_to_load(here, prefix, unreadable, target, status):
     Forge(["liba.so"], uses=["f"], rpath="$ORIGIN/lib").write(here / "x.so")
@@ -125,3 +131,5 @@ def test_an_unreadable_file_is_never_said_to_load(here, prefix, unreadable, targ
     (here / unreadable).chmod(0o700)
     assert done.returncode == status
     assert "permission denied" in done.stdout + done.stderr
+    if status == 2:
+        assert done.stderr == f"symcheck: error: {unreadable}: permission denied\n"

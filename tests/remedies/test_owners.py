@@ -373,7 +373,7 @@ def test_a_deleted_module_is_installed_again(shop, env):
     (asked,) = symcheck.check("mesh._m", env.python).findings
     (noticed,) = symcheck.check_environment(env.python).findings
     assert (asked.cause, asked.severity, asked.fix.commands) == ("module-not-found", "error", again)
-    assert (noticed.severity, noticed.fix.commands) == ("note", again)
+    assert (noticed.severity, noticed.fix.commands) == ("error", again)
 
 
 def test_a_module_whose_library_was_deleted_is_no_optional_plugin(shop, env):

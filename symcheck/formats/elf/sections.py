@@ -5,7 +5,6 @@ The loader never reads sections, so a file without them is no fault: it has no e
 
 import re
 import struct
-import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -90,6 +89,8 @@ def _inflated(header: ElfHeader, section: Section) -> bytes | None:
     """For `-gz`: text never starts with ELFCOMPRESS_ZLIB. None if it is not compressed."""
     if header.read(section.offset, 4) != b"\1\0\0\0":
         return None
+    import zlib
+
     stream, skip = zlib.decompressobj(), 24 if header.bits == 64 else 12
     try:
         text = stream.decompress(header.read(section.offset, section.size)[skip:], _MAX_DEBUG_TEXT)

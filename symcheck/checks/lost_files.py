@@ -1,0 +1,79 @@
+"""Compiled files that a distribution lists, and that are not there."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from symcheck.causes.cause import Stage
+from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.modules import diagnose_missing
+from symcheck.evidence.session import Session
+from symcheck.formats.names import is_library_name
+from symcheck.packages.distributions import CondaPackage, Distribution
+from symcheck.packages.suffixes import python_tag_of, suffix_of
+from symcheck.programs.steps import FindModule
+from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.targets.target import Target
+from symcheck.wording import count, listing
+
+
+def lost_files(
+    session: Session, paths: Iterable[str], checked: Sequence[DetailedResult]
+) -> Iterator[DetailedResult]:
+    """One finding for each distribution. A library that a checked file misses has its own."""
+    target = session.target
+    missed = {name for result in checked for f in result.findings for name in f.libraries}
+    lost: dict[Distribution, list[str]] = {}
+    for path in dict.fromkeys(paths):
+        is_told = posixpath.basename(path) in missed
+        if not (is_told or target.tree.exists(path)) and (owner := _owner_to_blame(target, path)):
+            lost.setdefault(owner, []).append(path)
+    for owner, own in lost.items():
+        first, *others = sorted(own, key=lambda path: not _stops_an_import(target, path))
+        findings = _findings(session, owner, first)
+        if others:
+            names = listing("/".join(path.split("/")[-2:]) for path in others)
+            note = f"the same goes for {count(len(others), 'other file')}: {names}"
+            findings = [replace(one, evidence=(*one.evidence, note)) for one in findings]
+        result = DetailedResult(first, "fails", findings=tuple(findings), distribution=str(owner))
+        yield result
+        yield from (replace(result, path=path, findings=(), is_echo=True) for path in others)
+
+
+def _owner_to_blame(target: Target, path: str) -> Distribution | None:
+    """Only where the list is a true one, and the file is of use to this Python."""
+    is_for_another = python_tag_of(path) not in ("", *target.interpreter.suffixes)
+    if is_for_another or not is_library_name(path, target.platform.format):
+        return None
+    for owner in target.installed.owners(path):
+        peers = [one for one in target.installed.all if one.name == owner.name]
+        if isinstance(owner, CondaPackage):
+            # Some come with such a link. One that conda has made leads to its cache.
+            real, prefix = target.tree.real_path, target.prefix
+            is_link = real(path) != posixpath.join(
+                real(posixpath.dirname(path)), posixpath.basename(path)
+            )
+            return None if is_link and real(path).startswith(f"{real(prefix)}/") else owner
+        site = posixpath.dirname(owner.record)
+        # Packagers move files after pip has listed them, and a broken upgrade leaves an old list.
+        is_pips = owner.origin.kind not in ("conda", "system") and path.startswith(f"{site}/")
+        is_alone = sum(posixpath.dirname(one.record) == site for one in peers) == 1
+        if is_pips and is_alone and owner is peers[0]:
+            return owner
+    return None
+
+
+def _stops_an_import(target: Target, path: str) -> bool:
+    name, module = posixpath.basename(path), target.module_at(path)
+    is_named_so = python_tag_of(name) or not name.startswith("lib")
+    is_module = suffix_of(name) in target.interpreter.suffixes and is_named_so
+    is_importable = all(part.isidentifier() for part in module.split(".")[:-1])
+    return bool(is_module) and is_importable and not target.find_module(module)
+
+
+def _findings(session: Session, owner: Distribution, path: str) -> Sequence[DetailedFinding]:
+    target = session.target
+    if not _stops_an_import(target, path):
+        return findings_at(Stage.LOST_FILE, target, owner, path)
+    step = FindModule(target.module_at(path), (posixpath.dirname(path),), ())
+    return diagnose_missing(session, step)

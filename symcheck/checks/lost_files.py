@@ -45,22 +45,24 @@ def _owner_to_blame(target: Target, path: str) -> Distribution | None:
     is_for_another = python_tag_of(path) not in ("", *target.interpreter.suffixes)
     if is_for_another or not is_library_name(path, target.platform.format):
         return None
-    for owner in target.installed.owners(path):
-        peers = [one for one in target.installed.all if one.name == owner.name]
-        if isinstance(owner, CondaPackage):
-            # Some come with such a link. One that conda has made leads to its cache.
-            real, prefix = target.tree.real_path, target.prefix
-            is_link = real(path) != posixpath.join(
-                real(posixpath.dirname(path)), posixpath.basename(path)
-            )
-            return None if is_link and real(path).startswith(f"{real(prefix)}/") else owner
+    installed = target.installed
+    if any(isinstance(one, CondaPackage) and path in one.libraries for one in installed.all):
+        return None if _is_link_within(target, path) else installed.owner(path)
+    for owner in installed.owners(path):
         site = posixpath.dirname(owner.record)
+        peers = [one for one in installed.all if one.name == owner.name]
         # Packagers move files after pip has listed them, and a broken upgrade leaves an old list.
         is_pips = owner.origin.kind not in ("conda", "system") and path.startswith(f"{site}/")
         is_alone = sum(posixpath.dirname(one.record) == site for one in peers) == 1
         if is_pips and is_alone and owner is peers[0]:
             return owner
     return None
+
+
+def _is_link_within(target: Target, path: str) -> bool:
+    """Some conda packages come with a dangling link. One that conda has made leads to its cache."""
+    real, (folder, name) = target.tree.real_path, posixpath.split(path)
+    return name in target.tree.names(folder) and real(path).startswith(f"{real(target.prefix)}/")
 
 
 def _stops_an_import(target: Target, path: str) -> bool:

@@ -26,8 +26,7 @@ def for_each_wheel(
     job: Callable[[WheelCase, Options], Answer],
 ) -> dict[str, Answer]:
     """By path, in their order. Those that give no answer are added to `errors`."""
-    # What `--verify` starts must not outlive a worker that is stopped.
-    workers = 1 if options.verify else worker_count(options.jobs or cores(), len(paths))
+    workers = worker_count(options.jobs or cores(), len(paths))
     own = options._replace(progress=None, jobs=1 if workers > 1 else options.jobs)
     # One reader for each worker: to start its sandbox takes longer than to check a small wheel.
     reader = Reader(always_lief=options.reader == "lief")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import IO
 
 from symcheck.host.paths import native
-from symcheck.host.scratch import unwinding_on_signals
+from symcheck.host.signals import unwinding_on_signals
 
 
 def run_confined(

@@ -2,18 +2,13 @@
 
 import os
 import shutil
-import signal
-import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 from symcheck.errors import InputError
 from symcheck.host.journal import spoil
-
-_ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+from symcheck.host.signals import unwinding_on_signals
 
 
 @contextmanager
@@ -39,21 +34,3 @@ def copy_into_place(source: str, destination: str, *, like: str) -> None:
             os.fsync(new.fileno())
         shutil.copymode(like, new.name)
         os.replace(new.name, destination)
-
-
-@contextmanager
-def unwinding_on_signals() -> Iterator[None]:
-    """By default these end the process on the spot. A caller's own handlers are left alone."""
-    is_main = threading.current_thread() is threading.main_thread()
-    taken = [n for n in _ENDINGS if is_main and signal.getsignal(n) is signal.SIG_DFL]
-    for number in taken:
-        signal.signal(number, _leave)
-    try:
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _leave(number: int, _frame: object) -> NoReturn:
-    raise SystemExit(128 + number)

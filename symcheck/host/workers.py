@@ -7,12 +7,13 @@ import select
 import signal
 import sys
 from bisect import bisect
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
 from typing import IO, NamedTuple, NoReturn, TypeVar
 
 from symcheck.errors import InputError
 from symcheck.host import journal
+from symcheck.host.signals import unwinding_on_signals
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -76,16 +77,15 @@ def answers(
             return Lost(f"the check could not be made: {error!r}")
 
     if workers > 1:
-        yield from (
-            (items[index], answer) for index, answer in _forked(guarded, len(items), workers)
-        )
+        with unwinding_on_signals(), closing(_forked(guarded, len(items), workers)) as found:
+            yield from ((items[index], answer) for index, answer in found)
     else:
         yield from ((item, guarded(index)) for index, item in enumerate(items))
 
 
 def _forked(
     function: Callable[[int], Answer], total: int, workers: int
-) -> Iterator[tuple[int, Answer | Lost]]:
+) -> Generator[tuple[int, Answer | Lost], None, None]:
     # Neighbours need the same libraries, so each worker keeps to a stretch of its own.
     pending = list(range(total))
     pool: list[_Worker] = []
@@ -158,7 +158,7 @@ class _Worker:
         os.close(self._tasks)
         self.replies.close()
         with suppress(ProcessLookupError, ChildProcessError):
-            os.kill(self._pid, signal.SIGKILL)
+            os.kill(self._pid, signal.SIGTERM)  # so that it can end what it has started
             status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
             return (signal.strsignal(-status) or "").lower() if status < 0 else f"status {status}"
         return "cause unknown"
@@ -168,6 +168,7 @@ def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoRet
     """Never returns, so that none of the parent's clean-up runs here."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.freeze()  # or the collector would copy every page that is shared with the parent
         gc.set_threshold(_RARE_COLLECTIONS)
         with os.fdopen(replies, "wb") as stream:

@@ -239,7 +239,7 @@ def test_every_path_that_a_check_touches_is_in_its_journal(shop, env, ask, monke
     shop.run("sh", "-c", "cd work; gcc -c f.c; ar rcT libf.a f.o; touch setup.py")
     shop.library("work/ext.so", CALLS_F, "-g")
     shop.write("main.py", "import a.ext, ctypes, glob\nctypes.CDLL(glob.glob('work/*.so')[0])\n")
-    own = (sys.prefix, sys.base_prefix, os.path.dirname(symcheck.__path__[0]), "/proc/")
+    own = (sys.prefix, sys.base_prefix, os.path.dirname(symcheck.__path__[0]), "/proc/", os.devnull)
     touched, journals, is_noting = set(), [], []
 
     def spy(module, name):

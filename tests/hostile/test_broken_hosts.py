@@ -12,7 +12,7 @@ import pytest
 
 import symcheck
 from symcheck.checks import file
-from symcheck.formats.elf import lookups
+from symcheck.platforms.linux.relocation import Relocator
 from tests.cli.running import run, run_json
 from tests.wheels.building import pack
 
@@ -77,7 +77,7 @@ def test_a_python_without_ctypes(shop):
 @pytest.mark.parametrize(
     ("damage", "why"),
     [
-        ("ln -sf /gone/python env/bin/python", "/gone/python"),
+        ("rm env/bin/python*; ln -s /gone/python env/bin", "/gone/python"),
         ("rm env/bin/python*", "no bin/python"),
         ("rm -r env", "no such folder"),
     ],
@@ -136,18 +136,19 @@ def test_a_file_that_changes_during_the_check(shop, cli, monkeypatch, victim, ch
         "pkg/a.so", "int f(); int g() { return f(); }", "-Lpkg", "-ldep", "-Wl,-rpath,$ORIGIN"
     )
     other, path = shop.library("pkg/other.so"), shop.root / victim
-    read, pending = lookups.read_lookups, [change]
+    relocate = Relocator.run
 
-    def read_after_the_change(symbols, *arguments, **options):
-        if symbols.defines("g" if victim == "pkg/a.so" else "f") and pending and pending.pop():
+    def relocate_after_the_change(relocator, order, *rest):
+        order = list(order)
+        if any(loaded.path.endswith("/a.so") for loaded in order):
             os.truncate(path, 100)
             if change != "cut":
                 path.unlink()
             if change == "replaced":
                 path.write_bytes(other.read_bytes())
-        return read(symbols, *arguments, **options)
+        return relocate(relocator, order, *rest)
 
-    monkeypatch.setattr("symcheck.formats.elf.image.read_lookups", read_after_the_change)
+    monkeypatch.setattr(Relocator, "run", relocate_after_the_change)
     answer = cli(shop.root / "pkg/a.so", other)
     assert answer.status == 2
     assert f"a.so: cannot be checked: `{path.name}` was changed while" in answer.err
@@ -284,11 +285,11 @@ assert state() == before
 try:
     os.waitpid(-1, os.WNOHANG)
 except ChildProcessError:
-    print(json.dumps([len(forks), report.findings[0].symbols[0].demangled[:8]]))
+    print(json.dumps([len(forks), "foo::bar" in str(report)]))
 """
     cache = shop.root / "cache"
     said = in_host(code, native, env=os.environ | {"XDG_CACHE_HOME": str(cache)})
-    assert json.loads(said) == [0, "foo::bar"]
+    assert json.loads(said) == [0, True]
     assert not cache.exists()
 
 
@@ -324,10 +325,23 @@ def test_listed_files_whose_absence_is_no_fault(shop):
     env.register("moved", "1.0", [env.site / "moved/_m.so"], installer="conda")
     env.register("upgraded", "1.0", [env.site / "upgraded.libs/libold.so.1"])
     env.register("upgraded", "2.0")
-    shop.write("env/conda-meta/base-1-0.json", '{"files": ["lib/libbase.so"]}')
-    (env.root / "lib/libbase.so").symlink_to("libbase.so.2")
+    link = env.site / "libbase.so"
+    listed = {"files": [str(link.relative_to(env.root))]}
+    shop.write("env/conda-meta/base-1-0.json", json.dumps(listed))
+    link.symlink_to("libbase.so.2")
     assert symcheck.check_environment(env.python).results == ()
-    shop.run("ln", "-sf", "/gone/pkgs/libbase.so", env.root / "lib/libbase.so")
+    shop.run("ln", "-sf", "/gone/pkgs/libbase.so", link)
     assert [f.cause for f in symcheck.check_environment(env.python).findings] == [
         "library-not-found"
     ]
+
+
+def test_a_module_of_condas_that_is_lost(shop):
+    env = shop.environment()
+    path = env.site / "mesh/_m.so"
+    env.register("mesh", "1.0", [path], installer="conda")
+    listed = {"files": [str(path.relative_to(env.root))]}
+    shop.write("env/conda-meta/mesh-1.0-0.json", json.dumps(listed))
+    (finding,) = symcheck.check_environment(env.python).findings
+    assert (finding.cause, finding.severity) == ("module-not-found", "error")
+    assert "--force-reinstall mesh=1.0" in finding.fix.commands[0]

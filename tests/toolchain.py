@@ -1,10 +1,12 @@
 """Compiles miniatures, and asks the real loader about them."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +35,11 @@ except ImportError as error:
 """
 
 
+_COMPILER = r"^([\w-]+-)?(gcc|g\+\+|clang|clang\+\+)$"
+_OPTIONAL_PART = r"-stdlib=|-fopenmp|-fuse-ld=|-m32$"
+_PATH = os.environ["PATH"]
+
+
 class Outcome(NamedTuple):
     verdict: str
     error: str | None
@@ -49,6 +56,25 @@ def require(*tools):
     for tool in tools:
         if not shutil.which(tool):
             unavailable(f"{tool} is not installed")
+        if re.search(_COMPILER, str(tool)):
+            require_parts(tool)
+
+
+def require_parts(compiler, *flags):
+    """A compiler may be installed without its C library, libc++ or OpenMP."""
+    parts = tuple(flag for flag in map(str, flags) if re.match(_OPTIONAL_PART, flag))
+    if complaint := _complaint_of(str(compiler), parts):
+        unavailable(f"`{shlex.join((str(compiler), *parts))}` is incomplete: {complaint}")
+
+
+@cache
+def _complaint_of(compiler, flags):
+    header, language = ("string", "c++") if compiler.endswith("++") else ("stdio.h", "c")
+    command = [compiler, *flags, "-x", language, "-", "-o", os.devnull]
+    source = f"#include <{header}>\nint main() {{}}"
+    variables = {"PATH": _PATH}  # a test may have set others for a purpose of its own
+    done = subprocess.run(command, input=source, capture_output=True, text=True, env=variables)
+    return done.stderr.strip().partition("\n")[0] if done.returncode else ""
 
 
 def other_python(version):
@@ -89,6 +115,8 @@ class Workshop:
     def run(self, *command):
         require(command[0])
         done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
+        if done.returncode and re.search(_COMPILER, str(command[0])):
+            require_parts(*command)
         assert done.returncode == 0, f"{shlex.join(map(str, command))}\n{done.stderr}"
         return done.stdout
 

@@ -30,6 +30,12 @@ PLACES = {
         "targets/discovery.py",
         "targets/sysroot.py",
     ),
+    # The cache has to know of each question that a check asks of the disk. The rest are not kept.
+    r"(?<![\"`])os\.(l?stat|listdir|scandir|walk|readlink|path\.(get\w+|l?exists|is[dfl]\w+))\(": (
+        *OUR_OWN_PROCESS,
+        *("packages/archive.py", "packages/repacking.py", "checks/patched_copies.py"),
+        *("formats/elf/lief_parser.py", "formats/elf/dwarf_parser.py"),  # they have a header's file
+    ),
     r"(?<![=!]= )\"proven\"": ("diagnosis/engine.py", "report/types.py"),
 }
 

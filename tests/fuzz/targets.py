@@ -1,6 +1,6 @@
 """Every target, by name. One is made from a scratch folder, and has `seeds()` and `run(data)`."""
 
-from tests.fuzz import files, systems, texts
+from tests.fuzz import files, metadata, systems, texts
 
 TARGETS = {
     "elf": files.Elf,
@@ -17,4 +17,7 @@ TARGETS = {
     "command": texts.Command,
     "symbol": texts.SymbolName,
     "python-source": texts.PythonSource,
+    "installed": metadata.Installed,
+    "wheel": metadata.Wheel,
+    "documents": metadata.Documents,
 }

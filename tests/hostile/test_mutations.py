@@ -7,6 +7,7 @@ import pytest
 from tests.fuzz.targets import TARGETS
 
 _RUNS = {"check": 150, "check-lief": 25, "names": 150, "elf": 150, "catalogue": 100, "log": 200}
+_RUNS |= {"installed": 100, "wheel": 60}
 _NOISE = (b"\0", b"\xff", b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f", "²".encode(), b"$(", b"\n")
 
 
@@ -24,7 +25,7 @@ def mutated(seeds, chance, *, in_place):
 def test_no_input_breaks_a_target(tmp_path, name):
     target, chance = TARGETS[name](tmp_path), random.Random(name)
     seeds = target.seeds()
-    in_place = b"\0" in seeds[0]  # in a binary format, a shift would spoil every offset
+    in_place = b"\0" in seeds[0][1:]  # in a binary format, a shift would spoil every offset
     changed = [mutated(seeds, chance, in_place=in_place) for _ in range(_RUNS.get(name, 400))]
     for data in (*seeds, *changed):
         target.run(data)

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from symcheck.symbols import abi_neutral, compare, demangle, readable, search_fragments, string_abi
+from tests.toolchain import require, require_parts
 
 # Each entity gets a section of its own, whose name pairs it across builds.
 SOURCE = """
@@ -83,6 +84,8 @@ def build(run_tool, tmp_path_factory):
     def entities(name):
         if name not in built:
             output = tmp_path_factory.mktemp("symbols") / "entities.o"
+            require(BUILDS[name][0])
+            require_parts(*BUILDS[name])
             run_tool(*BUILDS[name], "-c", "-xc++", "-", "-o", output, stdin=SOURCE)
             rows = (line.split("|") for line in run_tool("nm", "-gfsysv", output).splitlines())
             built[name] = {row[-1]: row[0].strip() for row in rows if row[-1][:7] == ".entity"}

@@ -1,7 +1,6 @@
 """A build's units, from https://clang.llvm.org/docs/JSONCompilationDatabase.html."""
 
 import json
-import os
 import posixpath
 import re
 from collections import Counter
@@ -108,7 +107,7 @@ def _load(path: str) -> list[object]:
     if not disk.isfile(path):
         raise InputError(f"{name}: no such file")
     try:
-        if os.path.getsize(path) > _MAX_SIZE:
+        if disk.stamp(path).size > _MAX_SIZE:
             raise InputError(f"{name}: too large to read")
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             entries = json.load(file, object_hook=_fields)

@@ -2,7 +2,9 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+SAME_FOR = "the same goes for"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -15,6 +17,14 @@ def listing(items: Iterable[str], limit: int = 4, last: str = "and") -> str:
     if len(words) > limit:
         words[limit - 1 :] = [f"{len(words) - limit + 1} more"]
     return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def short_path(path: str | None) -> str:
+    return "/".join((path or "").split("/")[-2:])
+
+
+def same_for(others: Sequence[str], noun: str = "file", limit: int = 4) -> str:
+    return f"{SAME_FOR} {count(len(others), f'other {noun}')}: {listing(others, limit)}"
 
 
 def size_in_words(size: int) -> str:

@@ -28,9 +28,6 @@ program. Rebuild on the old system or in a manylinux image, take a release with 
 tag, or run in a newer container.""",
 )
 
-# Marks of mended bugs, which glibc also put on the branches of older releases, such as 2.39.
-_BACKPORTED = re.compile(r"GLIBC_ABI_(DT_X86_64_PLT|GNU2?_TLS)")
-
 
 def _headline(needed: str, found: str | None, system: str = "this system") -> str:
     return f"needs glibc {needed}, but {system} has {found or 'an older one'}"
@@ -41,7 +38,7 @@ def _ways_out(needed: str, rebuild: Fix, versions: list[str]) -> Fix:
         Fix("install a build of it that has an older manylinux tag"),
         Fix(f"run it on a system or in a container with glibc {needed} or newer"),
     ]
-    if all(map(_BACKPORTED.fullmatch, versions)):
+    if all(re.match(platform_named("glibc").libc.backported, one) for one in versions):
         others.insert(0, Fix("update the system's glibc: some older releases have gained this"))
     return any_of(rebuild, *others)
 

@@ -47,7 +47,8 @@ Install the package that has the library. The number after `.so` has to match: a
 another library, and a link to it does not make it the right one. `libcuda.so.1` comes with the GPU
 driver, not with CUDA; the stub in the toolkit is for linking only.
 
-A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.""",
+A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.
+So does a library that an installed distribution lists and has lost, if no import needs it.""",
 )
 
 
@@ -116,7 +117,7 @@ def _ship_fix(case: Case, names: list[str]) -> Fix:
 @CAUSE.on(Stage.LOST_FILE)
 def explain_lost(target: Target, owner: Distribution, path: str) -> Iterator[Explanation]:
     yield Explanation(
-        f"{owner} lists it, but {absence_of(target, path)}",
+        f"{owner} lists `{posixpath.basename(path)}`, but {absence_of(target, path)}",
         Basis.SEEN,
         severity="warning",
         notes=["no import was seen to need it, but its package may open it later"],

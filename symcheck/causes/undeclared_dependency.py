@@ -248,7 +248,14 @@ def _borrowed_symbols(case: WheelCase, attempt: Attempt) -> Iterator[Explanation
                 fix=remedy(
                     case.platform,
                     "link it",
-                    *(LinkLibrary(user.path, name, (f"-l:{name}",)) for name in names),
+                    *(
+                        LinkLibrary(
+                            user.path,
+                            name,
+                            (case.platform.spelling.library_flag(case.target.tree, name),),
+                        )
+                        for name in names
+                    ),
                 ),
                 subject=user.path,
             )

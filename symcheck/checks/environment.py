@@ -9,7 +9,7 @@ from symcheck.causes.cause import Stage
 from symcheck.checks.batch import Batch
 from symcheck.checks.excuses.plugins import with_plugins_excused
 from symcheck.checks.excuses.spares import spare_in_environment
-from symcheck.checks.lost_files import lost_files
+from symcheck.checks.lost_files import listed_under, lost_files
 from symcheck.checks.merging import merged
 from symcheck.checks.options import Options
 from symcheck.checks.package import PackageImport
@@ -36,6 +36,7 @@ def check_installed(
         except InputError as error:
             errors.append(str(error))
     results = _check(session, paths, options, errors)
+    paths += [] if names else listed_under(target, target.import_path.site_packages)
     return [*results, *lost_files(session, paths, results)]
 
 
@@ -44,7 +45,9 @@ def check_package(
 ) -> list[DetailedResult]:
     package = PackageImport(session, name, options)
     paths = _of_package(session.target, name)
-    return package.results(_check(session, paths, options, errors, package))
+    results = package.results(_check(session, paths, options, errors, package))
+    listed = listed_under(session.target, filter(None, [session.target.find_module(name)]))
+    return [*results, *lost_files(session, listed, results)]
 
 
 def _check(

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from symcheck.host.files import FileTree
 from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.wording import count, listing
 
 
 def merged(tree: FileTree, results: Iterable[DetailedResult]) -> list[DetailedResult]:
@@ -52,9 +51,8 @@ def _summed(
     if len(group) == 1:
         return finding
     symbols = dict.fromkeys(symbol for _, one in group for symbol in one.symbols)
-    names = listing("/".join((result.path or "").split("/")[-2:]) for result, _ in group[1:])
-    note = f"the same goes for {count(len(group) - 1, 'other file')}: {names}"
-    return replace(finding, symbols=tuple(symbols), evidence=(*finding.evidence, note))
+    others = [result.path or "" for result, _ in group[1:]]
+    return replace(finding, symbols=tuple(symbols)).shared_with(others)
 
 
 def _with(

@@ -69,7 +69,8 @@ def add_stand_in_options(parser: argparse.ArgumentParser) -> None:
 
 def options_from(arguments: argparse.Namespace) -> Options:
     given = vars(arguments)
-    python = arguments.python or (None if arguments.sysroot else active_python(os.environ))
+    is_named = arguments.sysroot or (given.get("platform") and given.get("python_version"))
+    python = arguments.python or (None if is_named else active_python(os.environ))
     settings = read_settings() if "after" in given else Settings()  # only checks have settings
     return Options(
         python=python,

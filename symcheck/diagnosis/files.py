@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symcheck.causes.cause import FAILURE_STAGES, Basis, Explanation, Stage
 from symcheck.diagnosis import registry
 from symcheck.diagnosis.engine import ask, finding_of, offer, ranked
-from symcheck.errors import DamagedError, InputError
+from symcheck.errors import ChangedError, DamagedError, InputError
 from symcheck.evidence.case import Case
 from symcheck.evidence.session import Session
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, failure_key, names_of
@@ -82,6 +82,8 @@ def _next_step(case: Case, taken: int) -> _Step | None:
         others = Case(case.session, case.path, case.attempt, case.settled.union(symbols))
         step = _first_explained(others) if others.pending else None
         return step or _give_up(case, "the symbols are too many, or too long")
+    except ChangedError as error:
+        raise error.refusing(case.path) from None
     except DamagedError as error:  # a limit, or damage in a file that was searched for evidence
         return _give_up(case, str(error))
 
@@ -110,7 +112,8 @@ def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
         try:
             yield from search
         except DamagedError as error:
-            if not case.attempt.failures:  # or it would be said to load, without having been read
+            # Or it would be said to load, without having been read.
+            if isinstance(error, ChangedError) or not case.attempt.failures:
                 raise InputError(f"{case.path}: cannot be checked: {error}") from None
 
 

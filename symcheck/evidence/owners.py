@@ -19,4 +19,6 @@ def package_with(target: Target, path: str) -> str | None:
 def absence_of(target: Target, path: str) -> str:
     """What has become of a listed file that cannot be opened."""
     folder, name = posixpath.split(path)
+    if not target.tree.is_gone(path):
+        return "permission is denied"
     return "it is a link that leads nowhere" if name in target.tree.names(folder) else "it is gone"

@@ -25,9 +25,7 @@ def folders_searched(image: Image, origin: str, site: str) -> set[str]:
 def lost_file(case: Case, name: str) -> tuple[Distribution, str] | None:
     """A distribution that lists a library of that name which is gone, and the path."""
     listed = case.target.installed.libraries_named(name)
-    return next(
-        ((owner, path) for owner, path in listed if not case.target.tree.exists(path)), None
-    )
+    return next(((owner, path) for owner, path in listed if case.target.tree.is_gone(path)), None)
 
 
 def packages_searched(consumer: Loaded, owner: Distribution) -> list[str]:

@@ -2,29 +2,20 @@
 
 import os
 import struct
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from symcheck.errors import ChangedError
+from symcheck.host import disk
 from symcheck.host.journal import spoil
 
 Mark = tuple[int, int, int]  # inode, size and time of the last write
 
+ENDLESS = b"\0"  # which no text can be
+
 _PRICE_OF_A_READ = 4096  # in bytes that could be copied meanwhile
 _MAX_AT_ONCE = 16 << 20
 _PIECE = 1 << 18  # stays in the processor's cache
-
-if sys.platform == "win32":
-    _FLAGS = os.O_RDONLY | os.O_BINARY
-
-    def _read_at(descriptor: int, size: int, offset: int, /) -> bytes:
-        os.lseek(descriptor, offset, os.SEEK_SET)
-        return os.read(descriptor, size)
-
-else:
-    _FLAGS = os.O_RDONLY | os.O_NONBLOCK  # it may have become a FIFO
-    _read_at = os.pread
 
 
 class OpenFile:
@@ -35,12 +26,9 @@ class OpenFile:
     def __init__(self, path: str, mark: Mark) -> None:
         self._path, self._mark, self.size = path, mark, mark[1]
         try:
-            self._descriptor = os.open(path, _FLAGS)
+            self._descriptor = disk.descriptor_of(path)
         except FileNotFoundError:
             raise self._changed() from None
-        except OSError:
-            spoil()  # the reason may be a passing one
-            raise
 
     def __del__(self, close: Any = os.close) -> None:
         if self._descriptor >= 0:
@@ -49,7 +37,7 @@ class OpenFile:
     def read(self, offset: int, size: int) -> bytes:
         """Fewer bytes where the file ends first."""
         size = min(size, self.size - offset)
-        data = _read_at(self._descriptor, size, offset) if size > 0 else b""
+        data = disk.read_at(self._descriptor, size, offset) if size > 0 else b""
         status = os.fstat(self._descriptor)
         if (status.st_ino, status.st_size, status.st_mtime_ns) != self._mark:
             raise self._changed()
@@ -69,14 +57,14 @@ class OpenFile:
                 yield offset + place
 
     def texts(self, offsets: Sequence[int], most: int) -> list[bytes]:
-        """From each offset up to a NUL. One that has none within `most` bytes is given as a NUL."""
+        """From each offset up to a NUL. ENDLESS for one that has none within `most` bytes."""
         first, data = self._spanning(offsets, most)
         if data is None:
             parts = (piece.partition(b"\0") for piece in self._one_by_one(offsets, most))
-            return [text if end else b"\0" for text, end, _ in parts]
+            return [text if end else ENDLESS for text, end, _ in parts]
         find = data.find
         return [
-            data[start:end] if (end := find(0, start, start + most)) >= 0 else b"\0"
+            data[start:end] if (end := find(0, start, start + most)) >= 0 else ENDLESS
             for offset in offsets
             for start in (offset - first,)
         ]
@@ -102,7 +90,7 @@ class OpenFile:
     def _one_by_one(self, offsets: Sequence[int], size: int) -> Iterator[bytes]:
         descriptor, end = self._descriptor, self.size
         for offset in offsets:
-            data = _read_at(descriptor, size, offset) if offset < end else b""
+            data = disk.read_at(descriptor, size, offset) if offset < end else b""
             yield data if len(data) == size else self.read(offset, size)
 
     def _changed(self) -> ChangedError:

@@ -80,7 +80,7 @@ def _digest(value: object) -> str:
 
 def _who_asks() -> object:
     assert sys.platform != "win32"
-    return os.geteuid(), os.getgroups(), os.uname(), dict(os.environ)
+    return os.geteuid(), os.getegid(), os.getgroups(), os.uname(), dict(os.environ)
 
 
 def _own_code() -> list[object]:

@@ -19,6 +19,17 @@ from symcheck.host.paths import native, ours
 _SECOND = 10**9
 _TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND  # of the clocks of file systems
 
+if sys.platform == "win32":
+    _FLAGS = os.O_RDONLY | os.O_BINARY
+
+    def read_at(descriptor: int, size: int, offset: int, /) -> bytes:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
+
+else:
+    _FLAGS = os.O_RDONLY | os.O_NONBLOCK  # it may have become a FIFO
+    read_at = os.pread
+
 
 class Stamp(NamedTuple):
     """What changes when a file does. The times are in nanoseconds."""
@@ -97,8 +108,13 @@ def is_mounted_noexec(path: str) -> bool:
 
 def opened(path: str) -> BufferedReader:
     stamp(path)
+    return open(path, "rb", opener=lambda *_: descriptor_of(path))
+
+
+def descriptor_of(path: str) -> int:
+    """For a file whose stamp has been asked for."""
     try:
-        return open(path, "rb")
+        return os.open(path, _FLAGS)
     except OSError:
         spoil()  # the reason may be a passing one
         raise

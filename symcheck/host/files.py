@@ -57,6 +57,13 @@ class FileTree:
         """Raises OSError."""
         return disk.stamp(self.locate(path))
 
+    def is_gone(self, path: str) -> bool:
+        """Not so if it only lies behind a folder that is closed to us."""
+        try:
+            return not (self.exists(path) or self.stamp(path))
+        except (OSError, ValueError) as error:
+            return not isinstance(error, PermissionError)
+
     def forbids_execution(self, path: str) -> bool:
         """Whether the file lies on a file system that is mounted `noexec`."""
         try:

@@ -65,6 +65,7 @@ class Libc(NamedTuple):
     version_prefix: str = ""  # of those versions; empty if it has none
     # Versions that are named for a feature, with the release that brought each.
     feature_releases: Mapping[str, str] = {}
+    backported: str = "(?!)"  # those of them that updates of older releases have gained
 
     def has_file(self, name: str) -> bool:
         return bool(re.match(f"{self.names}|{self.loaders}", name))

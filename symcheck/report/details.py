@@ -1,10 +1,11 @@
 """Results as symcheck itself holds them: the public fields, and what only its own code reads."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from symcheck.report.types import Finding, Result, Symbol
+from symcheck.wording import SAME_FOR, same_for, short_path
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -31,6 +32,16 @@ class DetailedFinding(Finding):
     symbols_are: str = "unresolved"  # completes "3 symbols are ..."
     subject: str | None = None  # the file at fault, as opened
     libraries: tuple[str, ...] = ()  # those that it finds missing, by name, or unfit, by path
+    also_in: tuple[str, ...] = ()  # the other files that it is told for
+
+    def shared_with(self, paths: Sequence[str]) -> "DetailedFinding":
+        """As it is told for those files too."""
+        if not paths:
+            return self
+        others = tuple(dict.fromkeys((*self.also_in, *paths)))
+        notes = (note for note in self.evidence if not note.startswith(SAME_FOR))
+        note = same_for([*map(short_path, others)])
+        return replace(self, evidence=(*notes, note), also_in=others)
 
     def to_dict(self) -> dict[str, Any]:
         contrasts = [f"needs {c.needs}, but is provided {c.provided}" for c in self.contrasts]

@@ -68,7 +68,12 @@ def _summary(results: Sequence[DetailedResult], *, verbose: bool) -> Iterator[Li
     for result in results:
         if result.distribution:
             groups.setdefault(result.distribution, []).append(result)
-    listed = sorted(name for name, group in groups.items() if verbose or any(map(is_faulty, group)))
+    sharing = {path for r in results if is_faulty(r) for f in r.findings for path in f.also_in}
+    listed = sorted(
+        name
+        for name, group in groups.items()
+        if verbose or any(is_faulty(result) or result.path in sharing for result in group)
+    )
     if len(groups) > 1 and listed:
         width = max(map(len, listed))
         for name in listed:

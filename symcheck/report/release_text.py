@@ -10,7 +10,7 @@ from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.inventory import Inventory
 from symcheck.report.layout import SCREEN, layout
 from symcheck.report.text import Line, Span, is_faulty
-from symcheck.wording import count, listing, printable, size_in_words
+from symcheck.wording import count, printable, same_for, size_in_words
 
 _HEADINGS = ("verdict", "lowest tag", "bundles", "faults")
 _VERDICTS = {
@@ -19,6 +19,7 @@ _VERDICTS = {
     "crashes": ("will crash", "error"),
     "unknown": ("cannot tell", "warning"),
 }
+_DOUBTS_LISTED = 5
 _BROKEN_PROMISE = ("breaks a promise", "error")
 # What differs between the tellings of one fault: tags, modules' suffixes and vendored hashes.
 _OF_ONE_BUILD = re.compile(
@@ -30,7 +31,7 @@ _OF_ONE_BUILD = re.compile(
 def release_layout(
     results: Sequence[DetailedResult], inventories: Sequence[Inventory], verbosity: int
 ) -> list[Line]:
-    """At verbosity -1 there is no table. At 0 it has only faulty wheels, if it would be long."""
+    """At verbosity -1 there is no table. At 0, a long one leaves out the wheels that load."""
     wheels = {inventory.path: list[DetailedResult]() for inventory in inventories}
     others: list[DetailedResult] = []
     for result in results:
@@ -39,10 +40,10 @@ def release_layout(
     inside = [result for own in wheels.values() for result in own]
     told = inside if verbosity > 0 else _told_once(wheels, labels)
 
-    def lines(listed: Sequence[Inventory], room: int) -> list[Line]:
+    def lines(told: Sequence[DetailedResult], listed: Sequence[Inventory], room: int) -> list[Line]:
         blocks = [
             layout(others, None, verbosity, room) if others else [],
-            layout(told, (), verbosity, room),
+            layout(told, (), verbosity),
         ]
         if verbosity >= 0:
             for title in dict.fromkeys(map(_title, listed)):
@@ -50,17 +51,18 @@ def release_layout(
                     _row(labels[i.path], i, wheels[i.path]) for i in listed if _title(i) == title
                 )
                 blocks.append(_table([[[(text, "strong")] for text in (title, *_HEADINGS)], *rows]))
-            left = len(inventories) - len(listed)
-            rest = (
-                [[(f"-v lists the {count(left, 'wheel')} without a fault", "dim")]] if left else []
-            )
-            blocks.append([*rest, _summary(wheels)])
+            left = count(len(inventories) - len(listed), "more wheel")
+            blocks.append([] if room else [[(f"-v lists {left}, and gives any notes", "dim")]])
+            blocks[-1].append(_summary(wheels))
         return [line for block in blocks if block for line in ([], *block)][1:]
 
-    whole = lines(inventories, SCREEN)
+    whole = lines(told, inventories, SCREEN)
     if verbosity or len(whole) < SCREEN:
         return whole
-    return lines([i for i in inventories if any(map(is_faulty, wheels[i.path]))], 0)
+    faulty = {path for path, own in wheels.items() if any(map(is_faulty, own))}
+    doubtful = [p for p, own in wheels.items() if p not in faulty and _verdict(p, own)[1] != "good"]
+    shown = faulty.union(doubtful[:_DOUBTS_LISTED])
+    return lines([*filter(is_faulty, told)], [i for i in inventories if i.path in shown], 0)
 
 
 def wheel_of(result: DetailedResult, wheels: Mapping[str, object]) -> str:
@@ -100,8 +102,7 @@ def _told_once(
         for finding in result.findings:
             first, *rest = sharing[_key(wheel, result, finding)]
             if wheel == first and rest:
-                names = listing((labels[other] for other in rest), 3)
-                note = f"the same goes for {count(len(rest), 'other wheel')}: {names}"
+                note = same_for([labels[other] for other in rest], "wheel", 3)
                 yield replace(finding, evidence=(*finding.evidence, note))
             elif wheel == first:
                 yield finding

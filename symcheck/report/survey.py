@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.report.text import Line, fix_lines, is_faulty, result_lines, spaced
-from symcheck.report.types import Fix
-from symcheck.wording import count, listing
+from symcheck.report.text import Line, fix_lines, is_faulty, plain_text, result_lines, spaced
+from symcheck.report.types import Fix, choices_of
+from symcheck.wording import count, listing, short_path
 
 _PROGRAMS_LISTED, _NOTES_LISTED = 4, 6
 _ABOVE_SITE = r"/.*/(?=(?:site|dist)-packages/)"
@@ -23,7 +24,8 @@ def survey(results: Sequence[DetailedResult], ending: list[Line]) -> list[Line]:
     programs = [r for r in results if r.is_program or len(results) == 1]
     headed = programs if len(programs) <= _PROGRAMS_LISTED else []
     blocks = list(_blocks(results, headed, faults))
-    counts = [*_notes(results), *_unfollowed(r for r in results if r not in headed)]
+    rest = [result for result in results if result not in headed]
+    counts = [*_notes(results), *_excused(rest), *_unfollowed(rest)]
     lines = _shortened(spaced([*blocks, counts]), results)
     return spaced([], [*lines, *([[]] if len(lines) > 1 else []), *ending, *_plan(faults)])
 
@@ -37,20 +39,19 @@ def _blocks(
         alike.setdefault((result.distribution, *key), []).append((result, finding))
     told: dict[DetailedResult, list[DetailedFinding]] = {}
     for (result, finding), *others in alike.values():
-        names = [_short(other) for other, _ in others if other is not result]
-        more = (
-            [f"the same goes for {count(len(names), 'other file')}: {listing(names)}"]
-            if names
-            else []
-        )
-        fresh = replace(finding, evidence=(*finding.evidence, *more), fix=None)
-        told.setdefault(result, []).append(fresh)
+        paths = [path for fault in others if fault[0] is not result for path in _paths(*fault)]
+        told.setdefault(result, []).append(replace(finding.shared_with(paths), fix=None))
     for result in results:
-        disagrees = result.verified and not result.verified.agrees
-        is_unexplained = faults and result.loader_error and not (result.is_echo or result.findings)
-        if result in told or result in headed or disagrees or is_unexplained:
+        if result in told or result in headed or (result.verified and not result.verified.agrees):
             plain = replace(result, conclusion="")
             yield list(result_lines(plain, told.get(result, []), verbose=False))
+
+
+def _excused(results: Iterable[DetailedResult]) -> Iterator[Line]:
+    """Those that fail with nothing to show for it, as when their findings are ignored."""
+    failing = (r for r in results if r.verdict in ("fails", "crashes") and not r.is_echo)
+    if names := [short_path(result.path) for result in failing if not result.findings]:
+        yield [("ignored or excused", "note"), (f": {listing(names, 3)} will not load", "")]
 
 
 def _notes(results: Sequence[DetailedResult]) -> Iterator[Line]:
@@ -59,39 +60,49 @@ def _notes(results: Sequence[DetailedResult]) -> Iterator[Line]:
     for result in results:
         for finding in result.findings:
             if finding.severity == "note":
-                noted.setdefault(finding.cause, []).append(_short(result))
-    for cause, names in list(noted.items())[:_NOTES_LISTED]:
+                noted.setdefault(finding.cause, []).extend(map(short_path, _paths(result, finding)))
+    for cause, names in islice(noted.items(), _NOTES_LISTED):
         files = f"{count(len(set(names)), 'file')}: {listing(names, 3)}"
         yield [(f"note[{cause}]", "note"), (f" on {files}", "")]
+    if others := list(noted)[_NOTES_LISTED:]:
+        yield [(f"and notes of {listing(others)}", "note")]
     if noted:
         yield [("a note, as on an optional plugin, is no fault; -v gives each in full", "dim")]
 
 
 def _unfollowed(results: Iterable[DetailedResult]) -> Iterator[Line]:
-    if names := [_short(r) for r in results if r.not_followed and not is_faulty(r)]:
+    if names := [short_path(r.path) for r in results if r.not_followed and not is_faulty(r)]:
         yield [("not followed", "note"), (f": parts of {listing(names, 3)}, which -v lists", "")]
 
 
 def _plan(faults: Sequence[Fault]) -> Iterator[Line]:
     """One step serves all the faults that have the same first fix."""
-    steps: dict[Hashable, list[tuple[DetailedResult, DetailedFinding, Fix]]] = {}
+    steps: dict[str, list[tuple[DetailedResult, DetailedFinding, Fix]]] = {}
     for result, finding in faults:
         if fix := finding.fix:
-            key = fix.commands or (fix.summary, fix.compile_flags, fix.link_flags, fix.remove_flags)
-            steps.setdefault(key, []).append((result, finding, fix))
+            steps.setdefault(_texts(fix)[0], []).append((result, finding, fix))
     yield from ([], [("The plan:", "strong")]) if steps else ()
     for number, served in enumerate(steps.values(), 1):
-        files = listing((_short(result) for result, *_ in served), 3)
+        paths = (path for result, finding, _ in served for path in _paths(result, finding))
         causes = ", ".join(dict.fromkeys(finding.cause for _, finding, _ in served))
+        files = listing(map(short_path, paths), 3)
         yield [(f"{number}. for {files}", "strong"), (f"  ({causes})", "dim")]
-        yield from fix_lines(served[0][2], served[0][0].built_with)
-    (only, *others) = {result: None for result, _ in faults} or [None]
-    if only and only.conclusion and not others:
-        yield from ([], [(only.conclusion, "strong")])
+        first, _, fix = served[0]
+        common = set.intersection(*(set(_texts(one)) for *_, one in served))
+        others = tuple(one for one in fix.alternatives if _texts(one)[0] in common)
+        yield from fix_lines(replace(fix, alternatives=others), first.built_with)
+    faulty = list({result: None for result, _ in faults})
+    if len(faulty) == 1 and faulty[0].conclusion:
+        yield from ([], [(faulty[0].conclusion, "strong")])
 
 
-def _short(result: DetailedResult) -> str:
-    return "/".join((result.path or "log").split("/")[-2:])
+def _texts(fix: Fix) -> list[str]:
+    """Of the fix by itself, and then of each alternative."""
+    return [plain_text(fix_lines(one, ())) for one in choices_of(fix)]
+
+
+def _paths(result: DetailedResult, finding: DetailedFinding) -> tuple[str, ...]:
+    return result.path or "", *finding.also_in
 
 
 def _shortened(lines: list[Line], results: Sequence[DetailedResult]) -> list[Line]:

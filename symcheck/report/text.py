@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from symcheck.report.details import Contrast, DetailedFinding, DetailedResult
 from symcheck.report.types import Fix
-from symcheck.wording import count
+from symcheck.wording import SAME_FOR, count
 
 Span = tuple[str, str]  # text, style
 Line = list[Span]
@@ -73,7 +73,7 @@ def result_lines(
         yield []
         fresh = tuple(note for note in finding.evidence if note not in said)
         yield from _finding(replace(finding, evidence=fresh), verbose, result.built_with)
-        said.update(fresh)
+        said.update(note for note in fresh if not note.startswith(SAME_FOR))
     if findings and result.conclusion:
         yield from ([], [(result.conclusion, "strong")])
     yield from _unfollowed(result, verbose, apart=bool(findings))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from symcheck import Finding, Fix, Report, Result
+from symcheck.report import EnvironmentSummary
 from tests.cli.running import run
 from tests.wheels.building import pack
 
@@ -85,6 +87,54 @@ def test_a_release_of_many_wheels(shop):
     for number in range(40):
         pack(shop, {f"p{number}.py": ""}, name=f"p{number}", tags="py3-none-any")
     assert run("dist").stdout.splitlines() == [
-        "-v lists the 40 wheels without a fault",
+        "-v lists 40 more wheels, and gives any notes",
         "40 wheels (loads: 40); no faults",
     ]
+
+
+def test_the_plan_keeps_fixes_apart_that_only_share_a_command():
+    def result(name, flag, other):
+        fix = Fix(
+            "rebuild", (flag,), commands=("rm -r build",), alternatives=(Fix(other), Fix("go"))
+        )
+        return Result(
+            f"p/{name}.so",
+            "fails",
+            findings=(Finding("cxx11-abi", "error", "likely", name, fix=fix),),
+            distribution="p 1",
+        )
+
+    results = result("a", "-DA", "this"), result("b", "-DB", "that"), result("c", "-DB", "other")
+    assert str(Report(EnvironmentSummary(), results)).partition("The plan:\n")[2].splitlines() == [
+        *(
+            "1. for `p/a.so`  (cxx11-abi)",
+            "  help: rebuild",
+            "    -DA",
+            "    rm -r build",
+            "  or: this",
+            "  or: go",
+        ),
+        *(
+            "2. for `p/b.so` and `p/c.so`  (cxx11-abi)",
+            "  help: rebuild",
+            "    -DB",
+            "    rm -r build",
+            "  or: go",
+        ),
+    ]
+
+
+def test_files_that_share_faults_are_all_named(shop):
+    env = shop.environment()
+    shop.library("libabsent.so")
+    for name in "ab":
+        path = env.site / f"{name}/_m.so"
+        shop.library(str(path.relative_to(shop.root)), "void PyInit__m() {}", *NEEDS_ABSENT)
+        env.register(name, "1.0", [path])
+    shop.run("rm", "libabsent.so")
+    text = run("env", python=env.python).stdout
+    assert text.count("error[") == 1
+    assert "\nb 1.0  1 file: 1 will not load" in text
+    assert "1. for `a/_m.so` and `b/_m.so`" in text
+    ignoring = run("env", "--ignore", "library-not-found", python=env.python).stdout
+    assert ignoring.startswith("ignored or excused: `a/_m.so`")

@@ -33,7 +33,12 @@ PLACES = {
     # The cache has to know of each question that a check asks of the disk. The rest are not kept.
     r"(?<![\"`])os\.(l?stat|listdir|scandir|walk|readlink|path\.(get\w+|l?exists|is[dfl]\w+))\(": (
         *OUR_OWN_PROCESS,
-        *("packages/archive.py", "packages/repacking.py", "checks/patched_copies.py"),
+        *(
+            "packages/archive.py",
+            "packages/repacking.py",
+            "checks/patched_copies.py",
+            "checks/watched/",
+        ),
         *("formats/elf/lief_parser.py", "formats/elf/dwarf_parser.py"),  # they have a header's file
     ),
     r"(?<![=!]= )\"proven\"": ("diagnosis/engine.py", "report/types.py"),

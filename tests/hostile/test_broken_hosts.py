@@ -14,6 +14,7 @@ import symcheck
 from symcheck.checks import file
 from symcheck.platforms.linux.relocation import Relocator
 from tests.cli.running import run, run_json
+from tests.toolchain import require
 from tests.wheels.building import pack
 
 CALLS_BAR = """
@@ -320,7 +321,13 @@ def test_a_listed_file_that_is_lost(shop, damage, name, severity, status):
 def test_listed_files_whose_absence_is_no_fault(shop):
     env = shop.environment()
     env.register(
-        "fat", "1.0", [env.site / "fat/_m.cpython-27mu-x86_64-linux-gnu.so", env.site / "fat/m.dll"]
+        "fat",
+        "1.0",
+        [
+            env.site / "fat/_m.cpython-27mu-x86_64-linux-gnu.so",
+            env.site / "fat/m.dll",
+            env.site / "fat/libm.so.txt",
+        ],
     )
     env.register("moved", "1.0", [env.site / "moved/_m.so"], installer="conda")
     env.register("upgraded", "1.0", [env.site / "upgraded.libs/libold.so.1"])
@@ -345,3 +352,49 @@ def test_a_module_of_condas_that_is_lost(shop):
     (finding,) = symcheck.check_environment(env.python).findings
     assert (finding.cause, finding.severity) == ("module-not-found", "error")
     assert "--force-reinstall mesh=1.0" in finding.fix.commands[0]
+
+
+def test_lost_files_wherever_they_are_listed(shop):
+    env = shop.environment()
+    env.register("beside", "1.0", [env.root / "lib/libbeside.so.2"])
+    shop.write(env.site / "mesh/__init__.py", "")
+    env.register("mesh", "1.0", [env.site / "mesh/_m.so"])
+    listed = {"files": [str(env.site.relative_to(env.root) / "bare/_b.so")]}
+    shop.write("env/conda-meta/bare-1.0-0.json", json.dumps(listed))
+    lost = symcheck.check_environment(env.python).results
+    assert sorted(result.distribution for result in lost) == ["bare 1.0", "beside 1.0", "mesh 1.0"]
+    for source in ("", "from . import _m"):
+        shop.write(env.site / "mesh/__init__.py", source)
+        assert [f.cause for f in symcheck.check("mesh", env.python).findings] == [
+            "module-not-found"
+        ]
+
+
+def test_a_closed_folder_has_not_lost_its_files(shop):
+    env = shop.environment()
+    path = shop.library(f"{env.site.relative_to(shop.root)}/mesh/_m.so")
+    env.register("mesh", "1.0", [path])
+    command = [sys.executable, "-m", "symcheck", "env", "--python", env.python]
+    if os.geteuid() == 0:
+        require("setpriv")
+        command[:0] = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    path.parent.chmod(0)
+    done = subprocess.run(command, capture_output=True, text=True)
+    path.parent.chmod(0o700)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.endswith("_m.so: permission denied\n")
+
+
+def test_a_file_that_is_cut_during_the_search_for_a_cause(shop, monkeypatch):
+    path = shop.cxx_library("ext.so", CALLS_BAR)
+    diagnose = file.diagnose
+    monkeypatch.setattr(file, "diagnose", lambda *all_: os.truncate(path, 99) or diagnose(*all_))
+    with pytest.raises(symcheck.InputError, match="was changed while it was being read"):
+        symcheck.check(path)
+
+
+def test_a_target_that_is_fully_named_needs_no_active_python(shop):
+    wheel = pack(shop, {"a.py": ""}, tags="py3-none-any")
+    words = ("--platform", "manylinux_2_28_x86_64", "--python-version", "3.12")
+    done = run(wheel, *words, python=None, env=os.environ | {"VIRTUAL_ENV": "/gone"})
+    assert done.returncode == 0

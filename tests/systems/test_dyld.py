@@ -2,6 +2,8 @@
 
 import pytest
 
+from symcheck.host.files import FileTree
+from symcheck.platforms.macos.spelling import library_flag
 from tests.systems.apple import bundle, dylib, fat, opened
 
 HERE = ("-rpath", "@loader_path")
@@ -242,3 +244,7 @@ def test_an_opened_name_may_be_a_loaded_install_name(shop):
     for name in ("liba.dylib", "@rpath/liba.dylib"):
         assert opened(name, caller=caller).verdict == "fails"
         assert opened(library, name, caller=caller).root.path == str(library)
+
+
+def test_a_library_that_is_known_by_name_alone_is_linked_with_l():
+    assert library_flag(FileTree(), "libz.1.dylib") == "-lz"

@@ -9,7 +9,7 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.limits import MAX_IMPORT_TEXT
-from symcheck.formats.open_file import OpenFile
+from symcheck.formats.open_file import ENDLESS, OpenFile
 
 MAX_NAME = 1 << 16
 _USUAL_NAME, _BLOCK = 1024, 4096
@@ -52,8 +52,8 @@ class AddressedFile:
     def names(self, offsets: Sequence[int], *, forgiving: bool = False) -> list[str]:
         """`forgiving` gives an empty one for any that cannot be read."""
         texts, place, room = self.opened.texts(offsets, _USUAL_NAME), 0, MAX_IMPORT_TEXT
-        for _ in range(texts.count(b"\0")):
-            place = texts.index(b"\0", place)
+        for _ in range(texts.count(ENDLESS)):
+            place = texts.index(ENDLESS, place)
             texts[place] = self._long_string(offsets[place], forgiving=forgiving)
             # Entries can share their text, so that the names add up to far more than the file.
             if (room := room - len(texts[place])) < 0:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, islice, repeat, takewhile
+from itertools import chain, islice, repeat
 from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
@@ -55,7 +55,8 @@ class IndexedSymbols(SymbolTable):
         self, references: Iterable[Reference]
     ) -> Iterator[tuple[Reference, Sequence[Symbol]]]:
         probed = self._table.probe(references) if self._table else ()
-        hits = [hit for hit in probed if hit[1] < self._capacity]
+        # A reference may be asked for twice.
+        hits = [hit for hit in dict.fromkeys(probed) if hit[1] < self._capacity]
         if not hits:
             return iter(())
         found: dict[Reference, list[Symbol]] = {}
@@ -66,13 +67,14 @@ class IndexedSymbols(SymbolTable):
         return iter(found.items())
 
     def exports(self) -> Iterator[Symbol]:
-        with suppress(DamagedError):  # the rest of a damaged table is out of anyone's reach
-            indexes = takewhile(self._capacity.__gt__, self.hashed)
-            yield from (symbol for symbol in self.entries(indexes) if symbol.is_export)
+        indexes = range(self.hashed.start, min(self.hashed.stop, self._capacity))
+        for start in range(0, len(indexes), _BATCH):
+            batch = self._read(list(indexes[start : start + _BATCH]), forgiving=True)
+            yield from (symbol for symbol in batch if symbol.name and symbol.is_export)
 
     @cached_property
-    def hashed(self) -> Sequence[int]:
-        return self._table.reachable() if self._table else ()
+    def hashed(self) -> range:
+        return self._table.reachable() if self._table else range(0)
 
     def _read_hashes(self) -> Sequence[int]:
         if isinstance(self._table, GnuHashTable):
@@ -153,9 +155,7 @@ class IndexedSymbols(SymbolTable):
     @cached_property
     def _undefined(self) -> bytearray:
         """A byte for each entry, made without a loop: both bytes of its section number are zero."""
-        count = min(
-            self._table.reachable().stop if self._table else 0, self._capacity, MAX_HASH_WORDS
-        )
+        count = min(self.hashed.stop, self._capacity, MAX_HASH_WORDS)
         mask, end = bytearray(), self._symbols + _SYMBOL.size * count
         for rows in self._file.opened.stretch(self._symbols, end, _SYMBOL.size):
             low, high = (int.from_bytes(rows[offset :: _SYMBOL.size]) for offset in (6, 7))

@@ -17,6 +17,7 @@ GLIBC = Libc(
         "GLIBC_ABI_GNU2_TLS": "2.43",
         "GLIBC_ABI_GNU_TLS": "2.43",
     },
+    backported=r"GLIBC_ABI_(DT_X86_64_PLT|GNU2?_TLS)$",
 )
 MUSL = Libc(
     "musl", "musllinux", names=r"libc\.so$|libc\.musl-", loaders="ld-musl-", title="musl's libc"

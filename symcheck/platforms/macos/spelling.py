@@ -37,7 +37,8 @@ def library_flag(tree: FileTree, path: str) -> str:
         return f"-Wl,-framework,{found[2]}"
     stem = stem_of(path)
     plain = posixpath.join(posixpath.dirname(path), f"{stem}.dylib")
-    is_found = stem.startswith("lib") and tree.real_path(plain) == tree.real_path(path)
+    is_same = "/" not in path or tree.real_path(plain) == tree.real_path(path)
+    is_found = stem.startswith("lib") and is_same
     return f"-l{stem[3:]}" if is_found else path
 
 

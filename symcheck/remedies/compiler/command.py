@@ -276,7 +276,7 @@ def _read_response(path: str) -> list[Word] | None:
     if not disk.isfile(path):
         return None
     try:
-        with disk.opened(path) as file:
+        with open(path, "rb") as file:
             data = file.read(_MAX_RESPONSE_SIZE + 1)
     except OSError:
         return None

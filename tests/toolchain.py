@@ -36,7 +36,7 @@ except ImportError as error:
 
 
 _COMPILER = r"^([\w-]+-)?(gcc|g\+\+|clang|clang\+\+)$"
-_OPTIONAL_PART = r"-stdlib=|-fopenmp|-fuse-ld=|-m32$"
+_OPTIONAL_PART = r"-stdlib=|-fopenmp|-fuse-ld=|-m32$|-llzma$"
 _PATH = os.environ["PATH"]
 
 
@@ -61,7 +61,7 @@ def require(*tools):
 
 
 def require_parts(compiler, *flags):
-    """A compiler may be installed without its C library, libc++ or OpenMP."""
+    """A compiler may be installed without its C library, libc++, OpenMP or liblzma."""
     parts = tuple(flag for flag in map(str, flags) if re.match(_OPTIONAL_PART, flag))
     if complaint := _complaint_of(str(compiler), parts):
         unavailable(f"`{shlex.join((str(compiler), *parts))}` is incomplete: {complaint}")

@@ -86,6 +86,7 @@ def test_json_has_the_corrected_commands(shop, old_script):
 
 
 def test_a_parallel_makefile_for_1x_on_the_newest(shop):
+    require("make")
     venv = tensorflow(shop, "2.22.0")
     shop.write("op.cc", OP + "std::string part(); auto p = part();")
     shop.write("part.cc", "#include <string>\nstd::string part() { return {}; }")
@@ -101,6 +102,7 @@ def test_a_parallel_makefile_for_1x_on_the_newest(shop):
 
 
 def test_headers_of_another_environment(shop):
+    require("make")
     other, venv = tensorflow(shop, "1.8.0", "other"), tensorflow(shop, "2.22.0")
     shop.write("op.cc", OP)
     shop.write("part.cc", "")

@@ -90,7 +90,8 @@ def test_an_editable_install_is_checked_where_it_lies(shop, env, site):
 def test_an_optional_plugin_is_a_note(shop, env, site, lacks, source, requires, expected):
     shop.write(f"{site}/pkg/__init__.py", source)
     files = [module(shop, f"{site}/pkg/core.so"), needing(shop, f"{site}/pkg/plugin.so", lacks)]
-    env.register("pkg", "1.0", [*files, env.site / "pkg/libdeleted.so"], requires)
+    files += [env.site / "pkg/libdeleted.so"] if lacks == "libdeleted.so" else []
+    env.register("pkg", "1.0", files, requires)
     report = symcheck.check_environment(env.python)
     assert found(report) == [expected]
     assert verdicts(report) == {"core.so": "loads", "plugin.so": "fails"}

@@ -14,7 +14,7 @@ import pytest
 import symcheck
 from tests.causes.support import calling, defining
 from tests.cli.running import run
-from tests.toolchain import really_load
+from tests.toolchain import really_load, require_parts
 from tests.wheels import building
 
 EXECUTABLE_STACK = "-Wl,-z,execstack"
@@ -48,6 +48,7 @@ def test_a_library_that_was_not_linked(shop):
 
 
 def test_new_libraries_come_after_the_old(shop):
+    require_parts("gcc", "-llzma")
     path = shop.library("ext.so", calling("omp_get_max_threads", "lzma_version_number"), "-llzma")
     repair(path, "--in-place")
     needs = shop.run("readelf", "-d", path)

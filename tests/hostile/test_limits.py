@@ -11,7 +11,7 @@ import pytest
 from symcheck.errors import InputError, LimitError
 from symcheck.evidence import session
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf import mapped_symbols
+from symcheck.formats.elf import indexed_symbols
 from symcheck.formats.elf.linker_tables import unexported_definitions
 from symcheck.formats.reader import Reader
 from symcheck.platforms.linux import mapping
@@ -275,7 +275,7 @@ def test_huge_sections_are_searched_in_part_or_not_at_all(here):
 
 
 def test_a_search_of_names_ends(here, monkeypatch):
-    monkeypatch.setattr(mapped_symbols, "_MAX_HITS", 100)
+    monkeypatch.setattr(indexed_symbols, "_MAX_HITS", 100)
     symbols = Reader().read(str(Forge(defines=NUMBERED[:200]).write(here / "x.so"))).symbols
     assert symbols.count_names("f") == 100
     with pytest.raises(LimitError):

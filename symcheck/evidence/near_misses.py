@@ -78,7 +78,7 @@ class NearMisses:
                 for provider in providers
                 if (nearest := self.nearest(failure.name, provider.image))
             )
-            best = min(found, key=lambda miss: miss.difference.distance, default=None)
+            best = _closest(found)
             if best and best.difference.kind in kinds:
                 misses.append(best)
         return misses
@@ -105,6 +105,17 @@ class NearMisses:
         if key not in self._holding:
             self._holding[key] = image.exports.search(fragment)
         return self._holding[key]
+
+
+def _closest(misses: Iterable[Miss]) -> Miss | None:
+    """Each costs a search through a library, so this stops at one that none could beat."""
+    best = None
+    for miss in misses:
+        if best is None or miss.difference.distance < best.difference.distance:
+            best = miss
+        if not best.difference.distance:
+            break
+    return best
 
 
 def _common_length(first: str, second: str) -> int:

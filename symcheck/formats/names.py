@@ -1,6 +1,7 @@
 """What a library's file name tells."""
 
 import re
+from collections.abc import Iterator
 from itertools import product
 
 from symcheck.formats.kinds import Format
@@ -28,9 +29,10 @@ def is_library_name(name: str, kind: Format | None = None) -> bool:
     return bool(_SO.search(name)) and not name.endswith((".py", ".pyc", ".hmac", ".debug"))
 
 
-def may_name_library(line: str) -> bool:
-    """A quick first test, for lists of many thousand files."""
-    return ".so" in line or ".d" in line or ".pyd" in line or ".D" in line or ".P" in line
+def lines_of_libraries(text: str) -> Iterator[str]:
+    """Those that may name one. It is a quick first test, for lists of many thousand files."""
+    for found in re.finditer(r"\.(?:so|[dD][lLy]|[pP][yY][dD])[^\r\n]*", text):
+        yield text[text.rfind("\n", 0, found.start()) + 1 : found.end()].rpartition("\r")[2]
 
 
 def name_asked_for(path: str) -> str:

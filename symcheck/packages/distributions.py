@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
-from symcheck.formats.names import is_library_name, may_name_library, name_asked_for
+from symcheck.formats.names import is_library_name, lines_of_libraries, name_asked_for
 from symcheck.host.files import FileTree
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Distribution:
         """The shared objects among its files."""
         if text := self.tree.read_text(f"{self.record}/RECORD"):
             base = posixpath.dirname(self.record)
-            lines = filter(may_name_library, text.splitlines())
+            lines = lines_of_libraries(text)
             names = [line.rsplit(",", 2)[0].strip('"') for line in lines]
         else:
             base = self.record

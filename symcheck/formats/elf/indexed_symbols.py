@@ -3,9 +3,8 @@
 import struct
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, islice, repeat
+from itertools import chain, compress, count, islice, repeat
 from typing import cast
 
 from symcheck.errors import DamagedError, LimitError
@@ -140,27 +139,27 @@ class IndexedSymbols(SymbolTable):
         return map(_symbol, zip(*columns, versions, sizes, strict=False))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
-        mask = bytearray(self._undefined) if also else self._undefined
-        with suppress(IndexError):  # a relocation knows of more symbols than the hash table
-            for index in also:
-                mask[index] = 1
-            return list(filter(mask.__getitem__, indexes))
-        distinct = list(set(indexes))
-        if max(distinct, default=0) >= self._capacity:
+        undefined, last = self._undefined, max(indexes, default=-1)
+        if last >= self._capacity:
             raise DamagedError(_PAST_THE_END)
-        rows = self._file.opened.records(_SYMBOL, self._symbols, distinct)
-        kept = {index for index, row in zip(distinct, rows, strict=True) if not row[3]}
-        return list(filter(kept.union(also).__contains__, indexes))
+        if last >= self._known_count:  # a relocation knows of more symbols than the hash table
+            later = [index for index in set(indexes) if index >= self._known_count]
+            rows = self._file.opened.records(_SYMBOL, self._symbols, later)
+            undefined |= {index for index, row in zip(later, rows, strict=True) if not row[3]}
+        return list(filter((undefined.union(also) if also else undefined).__contains__, indexes))
 
     @cached_property
-    def _undefined(self) -> bytearray:
-        """A byte for each entry, made without a loop: both bytes of its section number are zero."""
-        count = min(self.hashed.stop, self._capacity, MAX_HASH_WORDS)
-        mask, end = bytearray(), self._symbols + _SYMBOL.size * count
+    def _known_count(self) -> int:
+        return min(self.hashed.stop, self._capacity, MAX_HASH_WORDS)
+
+    @cached_property
+    def _undefined(self) -> frozenset[int]:
+        """Found without a loop over all entries: both bytes of the section's number are zero."""
+        sections, end = bytearray(), self._symbols + _SYMBOL.size * self._known_count
         for rows in self._file.opened.stretch(self._symbols, end, _SYMBOL.size):
             low, high = (int.from_bytes(rows[offset :: _SYMBOL.size]) for offset in (6, 7))
-            mask += (low | high).to_bytes(len(rows) // _SYMBOL.size).translate(_IS_ZERO)
-        return mask
+            sections += (low | high).to_bytes(len(rows) // _SYMBOL.size)
+        return frozenset(compress(count(), sections.translate(_IS_ZERO).rstrip(b"\0")))
 
     def relocations(self) -> tuple[Relocations, Relocations]:
         values = self._values

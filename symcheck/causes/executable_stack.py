@@ -35,8 +35,10 @@ def _fix(platform: Platform, path: str) -> Fix:
     patch = Patch(
         "clear the mark in the file as it is, with patchelf 0.18 or newer", commands=(command,)
     )
-    change = ClearStackFlag(path)
-    return remedy(platform, "link it with", change, alternatives=[patch])
+    own = Patch(
+        "the same, without patchelf", commands=(f"symcheck repair {shell_path(path)} --in-place",)
+    )
+    return remedy(platform, "link it with", ClearStackFlag(path), alternatives=[patch, own])
 
 
 @CAUSE.on(Stage.REFUSAL)

@@ -88,7 +88,7 @@ def cause(code: str) -> Cause:
 def causes_for(topic: Topic, system: str = "") -> Iterator[Cause]:
     """At least those that have a rule for the topic."""
     for entry in CAUSES.values():
-        if topic is Stage.FILE:
+        if topic in (Stage.FILE, Stage.ENVIRONMENT):
             is_due = entry.sees_every_file and entry.system in ("", system)
         elif topic in WHEEL_STAGES:
             is_due = entry.sees_every_wheel

@@ -231,3 +231,11 @@ sys.exit(symcheck.cli.main(["repair", "pkg/ext.so", "--in-place", "--python", sy
     assert (os.listdir("pkg"), os.listdir("scratch")) == (["ext.so"], [])
     with pytest.raises(ProcessLookupError):
         os.killpg(child.pid, 0)
+
+
+def test_the_fix_for_an_executable_stack_needs_no_patchelf(shop):
+    path = shop.library("ext.so", "", EXECUTABLE_STACK)
+    (finding,) = symcheck.check(path).findings
+    (command,) = finding.fix.alternatives[-1].commands
+    shop.run("sh", "-c", f"{sys.executable} -m {command} --python {sys.executable}")
+    assert symcheck.check(path).findings == []

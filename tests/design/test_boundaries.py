@@ -61,6 +61,7 @@ def test_the_registry_says_when_a_cause_is_due(code):
     cause, entry = registry.cause(code), registry.CAUSES[code]
     assert cause.code == code
     assert entry.sees_every_file == (Stage.FILE in cause.rules)
+    assert Stage.ENVIRONMENT not in cause.rules or (entry.sees_every_file and not entry.system)
     assert entry.sees_every_wheel == any(stage in cause.rules for stage in WHEEL_STAGES)
     assert entry.sees_failures == bool(cause.rules.keys() - {Stage.FILE, *WHEEL_STAGES})
 

@@ -139,14 +139,17 @@ class IndexedSymbols(SymbolTable):
         return map(_symbol, zip(*columns, versions, sizes, strict=False))
 
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
-        undefined, last = self._undefined, max(indexes, default=-1)
-        if last >= self._capacity:
-            raise DamagedError(_PAST_THE_END)
-        if last >= self._known_count:  # a relocation knows of more symbols than the hash table
-            later = [index for index in set(indexes) if index >= self._known_count]
+        kept, known = self._undefined.union(also), self._known_count
+        # Linkers put the undefined ones first, so this rules out most of a million at little cost.
+        last = max(kept, default=-1)
+        distinct = dict.fromkeys([index for index in indexes if index <= last or index >= known])
+        # A relocation may know of more symbols than the hash table.
+        if later := [index for index in distinct if index >= known]:
+            if max(later) >= self._capacity:
+                raise DamagedError(_PAST_THE_END)
             rows = self._file.opened.records(_SYMBOL, self._symbols, later)
-            undefined |= {index for index, row in zip(later, rows, strict=True) if not row[3]}
-        return list(filter((undefined.union(also) if also else undefined).__contains__, indexes))
+            kept |= {index for index, row in zip(later, rows, strict=True) if not row[3]}
+        return list(filter(kept.__contains__, distinct))
 
     @cached_property
     def _known_count(self) -> int:

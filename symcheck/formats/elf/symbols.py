@@ -110,7 +110,7 @@ class SymbolTable(ABC):
 
     @abstractmethod
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
-        """In the same order, with repeats. Those in `also` are kept even if they are defined."""
+        """In the order of their first use. Those in `also` are kept even if they are defined."""
 
     @abstractmethod
     def relocations(self) -> tuple[Relocations, Relocations]:

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.real
 # Each example's status, and something that it says.
 EXPECTED = {
     "symcheck train.py": (1, "error[missing-link]"),
-    "symcheck roi_pooling.so": (1, "-ltensorflow_framework"),
+    "symcheck roi_pooling.so": (1, "-l:libtensorflow_framework.so.2"),
     "symcheck op.so --python ~/envs/tf": (1, "error[missing-link]"),
     "symcheck run -- python train.py": (1, "error[missing-link]"),
     "python train.py 2>&1 | symcheck explain": (1, "error[missing-link]"),

@@ -77,7 +77,7 @@ class Header:
         return self.open().read(offset, size) if offset < self.size else b""
 
     def open(self) -> OpenFile:
-        return OpenFile(self.path, (self.identity[1], self.size, self.modified))
+        return OpenFile(self.path, (self.size, self.modified))
 
 
 def read_start(path: str, stamp: Stamp) -> Header:

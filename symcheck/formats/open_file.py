@@ -9,7 +9,8 @@ from symcheck.errors import ChangedError
 from symcheck.host import disk
 from symcheck.host.journal import spoil
 
-Mark = tuple[int, int, int]  # inode, size and time of the last write
+# The size, and the time of the last write. Some network file systems make up their inodes.
+Mark = tuple[int, int]
 
 ENDLESS = b"\0"  # which no text can be
 
@@ -24,7 +25,7 @@ class OpenFile:
     _descriptor = -1
 
     def __init__(self, path: str, mark: Mark) -> None:
-        self._path, self._mark, self.size = path, mark, mark[1]
+        self._path, self._mark, self.size = path, mark, mark[0]
         try:
             self._descriptor = disk.descriptor_of(path)
         except FileNotFoundError:
@@ -39,7 +40,7 @@ class OpenFile:
         size = min(size, self.size - offset)
         data = disk.read_at(self._descriptor, size, offset) if size > 0 else b""
         status = os.fstat(self._descriptor)
-        if (status.st_ino, status.st_size, status.st_mtime_ns) != self._mark:
+        if (status.st_size, status.st_mtime_ns) != self._mark:
             raise self._changed()
         return data
 

@@ -11,7 +11,7 @@ from symcheck.report.text import Line, fix_lines, is_faulty, plain_text, result_
 from symcheck.report.types import Fix, choices_of
 from symcheck.wording import count, listing, short_path
 
-_PROGRAMS_LISTED, _NOTES_LISTED = 4, 6
+_WHOLES_LISTED, _NOTES_LISTED = 4, 6
 _ABOVE_SITE = r"/.*/(?=(?:site|dist)-packages/)"
 
 Fault = tuple[DetailedResult, DetailedFinding]
@@ -21,8 +21,8 @@ def survey(results: Sequence[DetailedResult], ending: list[Line]) -> list[Line]:
     """The results come with the worst first."""
     faults = [(r, f) for r in results for f in r.findings if f.severity != "note"]
     faults.sort(key=lambda fault: fault[1].severity != "error")
-    programs = [r for r in results if r.is_program or len(results) == 1]
-    headed = programs if len(programs) <= _PROGRAMS_LISTED else []
+    wholes = [r for r in results if r.is_program or str(r.path).endswith(".whl")]
+    headed = results if len(results) == 1 else wholes if len(wholes) <= _WHOLES_LISTED else []
     blocks = list(_blocks(results, headed, faults))
     rest = [result for result in results if result not in headed]
     counts = [*_notes(results), *_excused(rest), *_unfollowed(rest)]

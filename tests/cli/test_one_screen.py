@@ -5,7 +5,7 @@ import pytest
 from symcheck import Finding, Fix, Report, Result
 from symcheck.report import EnvironmentSummary
 from tests.cli.running import run
-from tests.wheels.building import pack
+from tests.wheels.building import module, pack
 
 NEEDS_ABSENT = ("-L.", "-Wl,--no-as-needed", "-labsent")
 
@@ -15,11 +15,11 @@ def env(shop):
     """Forty healthy distributions, of which ten have an optional plugin that cannot load."""
     env = shop.environment()
     shop.library("libabsent.so")
-    module = shop.library("one.so", "void PyInit__m() {}").read_bytes()
+    healthy = shop.library("one.so", "void PyInit__m() {}").read_bytes()
     plugin = shop.library("two.so", "", *NEEDS_ABSENT).read_bytes()
     shop.run("rm", "libabsent.so", "one.so", "two.so")
     for number in range(40):
-        files = [shop.write(env.site / f"p{number}/_m.so", module)]
+        files = [shop.write(env.site / f"p{number}/_m.so", healthy)]
         if number < 10:
             files.append(
                 shop.write(
@@ -138,3 +138,13 @@ def test_files_that_share_faults_are_all_named(shop):
     assert "1. for `a/_m.so` and `b/_m.so`" in text
     ignoring = run("env", "--ignore", "library-not-found", python=env.python).stdout
     assert ignoring.startswith("ignored or excused: `a/_m.so`")
+
+
+def test_a_wheel_of_many_files_keeps_its_own_verdict(shop):
+    plain = shop.library("one.so")
+    members = {f"demo/lib{number}.so": plain for number in range(15)}
+    members["demo/bad.so"] = module(shop, "bad.so", uses=["frobnicate_all"])
+    wheel = pack(shop, members)
+    text = run(wheel).stdout
+    assert f"{wheel}: will not load" in text
+    assert "excused" not in text

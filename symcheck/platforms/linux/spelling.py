@@ -38,7 +38,9 @@ def library_flag(tree: FileTree, path: str) -> str:
     folder, name = posixpath.split(path)
     stem = stem_of(name)
     plain = posixpath.join(folder, f"{stem}.so")
-    if stem.startswith("lib") and stem[3:] and tree.real_path(plain) == tree.real_path(path):
+    # Of a name alone nobody knows what lies beside it.
+    is_same = folder and tree.real_path(plain) == tree.real_path(path)
+    if stem.startswith("lib") and stem[3:] and is_same:
         return f"-l{stem[3:]}"
     return f"-l:{name}"
 

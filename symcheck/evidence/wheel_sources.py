@@ -8,10 +8,10 @@ from functools import cached_property
 
 from symcheck.packages.wheel import Wheel
 
+# A newline is searched for twice as fast as `^`.
 _IMPORT = re.compile(
-    r"^(?P<indent>[ \t]*+)(?:from ++(?P<dots>\.*+)(?P<base>[\w.]*+) ++)?"
-    r"import ++(?P<names>\([^)]{0,2000}+|[^\n#]{0,2000}+)",
-    re.MULTILINE,
+    r"\n(?P<indent>[ \t]*+)(?:from ++(?P<dots>\.*+)(?P<base>[\w.]*+) ++)?"
+    r"import ++(?P<names>\([^)]{0,2000}+|[^\n#]{0,2000}+)"
 )
 _NOT_FOR_USERS = r"_(?!_init__$)|tests?$|test_|testing$|conftest$|setup$|examples?$|docs?$|bench"
 _NOT_PYTHON = (".pyi", ".pyx", ".pxd", ".c", ".cpp")  # beside where a compiled module would be
@@ -137,7 +137,7 @@ class WheelSources:
         """What its unindented imports may name, or else its indented ones."""
         is_package = self._files[module].endswith("__init__.py")
         parts = module.split(".") if is_package else module.split(".")[:-1]
-        for found in _IMPORT.finditer(text):
+        for found in _IMPORT.finditer(f"\n{text}"):
             if plain is bool(found["indent"]):
                 continue
             start = parts[: len(parts) - len(found["dots"]) + 1] if found["dots"] else []

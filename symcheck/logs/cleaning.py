@@ -46,7 +46,7 @@ _PREFIXES = (
     r"E(?=  )",  # pytest
     r"remote:|##\[error\]|\[stderr\]",
 )
-_PREFIX = re.compile(rf"^(?: *+(?:{'|'.join(_PREFIXES)}))*+ *+", re.MULTILINE)
+_PREFIX = re.compile(rf"^(?> *+(?:{'|'.join(_PREFIXES)}))*+ *+", re.MULTILINE)
 
 
 def clean(text: str) -> str:

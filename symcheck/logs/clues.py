@@ -31,7 +31,7 @@ CLUE_KEYWORDS = frozenset(
     ]
 )
 
-_GAP = r"(?:[^\S\n]|[:=*`'\"(]){0,20}+"
+_GAP = r"(?>[^\S\n]|[:=*`'\"(]){0,20}+"
 _MINOR = r"([23]\.\d{1,2}+(?:\.\d{1,2}+)?)"
 # What is found, a keyword, and a pattern whose groups, joined by dots, are the value.
 _FACTS = (
@@ -57,13 +57,13 @@ _FACTS = (
         "gcc",
         "g",
         rf"(?<![\w\[/-])(?i:gcc|g\+\+)(?:/Compiler)?(?:[^\S\n](?i:version))?"
-        rf"(?::?[^\S\n]\([^()\n]{{1,80}}+\))?{_GAP}-?(\d{{1,2}}+(?:\.\d++){{0,2}}+)(?![\w-])",
+        rf"(?::?[^\S\n]\([^()\n]{{1,80}}+\))?{_GAP}-?(\d{{1,2}}+(?>\.\d++){{0,2}}+)(?![\w-])",
     ),
     (
         "clang",
         "clang",
         rf"(?<![\w\[/-])(?i:clang(?:\+\+)?(?:[^\S\n]version)?){_GAP}-?(\d{{1,2}}+"
-        rf"(?:\.\d++){{0,2}}+)(?![\w])",
+        rf"(?>\.\d++){{0,2}}+)(?![\w])",
     ),
     ("nvcc", "Cuda compilation tools", r"Cuda compilation tools, release (\d++\.\d++)"),
     ("cuda", "Cuda compilation tools", r"Cuda compilation tools, release (\d++\.\d++)"),
@@ -78,7 +78,7 @@ _FACTS = (
     (
         "cudnn",
         "cudnn",
-        rf"(?i:(?<![a-z/])cudnn(?:[^\S\n]version)?){_GAP}v?(\d{{1,5}}+(?:\.\d++){{0,3}}+)(?![\w-])",
+        rf"(?i:(?<![a-z/])cudnn(?:[^\S\n]version)?){_GAP}v?(\d{{1,5}}+(?>\.\d++){{0,3}}+)(?![\w-])",
     ),
     (
         "gpu",

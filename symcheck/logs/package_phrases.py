@@ -3,7 +3,7 @@
 from symcheck.logs.kinds import ErrorKind as Kind
 from symcheck.logs.phrases import Phrase
 
-_LIBRARY = r"<q>(?P<library>[\w./\\+-]{1,400}?\.(?:so|dll|dylib)(?:\.\d++)*+)(?!\w)<q>"
+_LIBRARY = r"<q>(?P<library>[\w./\\+-]{1,400}?\.(?:so|dll|dylib)(?>\.\d++)*+)(?!\w)<q>"
 _BECAUSE = r"[.;,]?(?: (?:dlerror|[Ee]rror|with error): ?)?"
 
 _DLOPEN = (
@@ -154,8 +154,8 @@ _CUDA = (
         Kind.CUDNN_VERSION_MISMATCH,
         "cuDNN version",
         r"cuDNN version (?:incompatibility|mismatch): PyTorch was compiled against"
-        r" \(?(?P<version>\d++(?:(?:, |\.)\d++)*+)\)? but (?:found runtime version|linked against)"
-        r" \(?(?P<found>\d++(?:(?:, |\.)\d++)*+)\)?",
+        r" \(?(?P<version>\d++(?>(?:, |\.)\d++)*+)\)? but (?:found runtime version|linked against)"
+        r" \(?(?P<found>\d++(?>(?:, |\.)\d++)*+)\)?",
         library="cuDNN",
     ),
     Phrase(

@@ -17,8 +17,8 @@ _SPECIAL_NAME = re.compile(
     r"|(?:non-)?virtual thunk to |(?=operator[ (<>=+*\[])"
 )
 _OPERATOR = re.compile(r"operator(?:\(\)|[-+*/%^&|~!=<>,]{1,3} ?(?=[(<])| [\w: *&]{1,80}+)")
-_QUALIFIERS = re.compile(r"(?: const| volatile| &&?(?= *+(?:\n|\Z)))*+")
-_RETURN_TYPE = re.compile(r"(?:(?:unsigned|const|void|bool|int|long|float|double|char)[*&]?+ )++")
+_QUALIFIERS = re.compile(r"(?> const| volatile| &&?(?= *+(?:\n|\Z)))*+")
+_RETURN_TYPE = re.compile(r"(?>(?:unsigned|const|void|bool|int|long|float|double|char)[*&]?+ )++")
 _TEMPLATE_FUNCTION = re.compile(r"[*&]*+(?: const[*&]*+)? (?=[\w:]++<)")
 _NEXT_WORD = re.compile(r"[A-Z][a-z]{2,}\w*|[A-Z]{5,}|I|I[fnst]|My|We|Hi|Do|No|[a-z]{2,}")
 # Most lower-case letters are also parameter types, so these can make a longer valid name.

@@ -60,7 +60,7 @@ _GLIBC = (
     Phrase(
         Kind.LIBRARY_NOT_FOUND,
         "cannot open shared",
-        r"cannot open shared obj(?:ect(?: file)?)?+"
+        r"cannot open shared obj(?>ect(?: file)?)?+"
         r"(?!: (?:Permission|Too many|Operation not)|\): ignored)"
         r"(?:: No such file or directory)?",
         Dialect.GLIBC,

@@ -11,7 +11,7 @@ _PATH = r"[^\n\"]{1,1000}+"
 _FRAME = rf'^File "({_PATH})", line \d'
 _SCRIPTS = (
     rf'Traceback \(most recent call last\): File "({_PATH})(?<=\.py)(?<!runpy\.py)"',
-    r"(?<![\w.-])python[\d.]{0,5}+(?:[^\S\n](?:-[XW][^\S\n]?\S{1,80}+|-[bBdEiIOPqsSuv]{1,9}+)){0,9}+"
+    r"(?<![\w.-])python[\d.]{0,5}+(?>[^\S\n](?:-[XW][^\S\n]?\S{1,80}+|-[bBdEiIOPqsSuv]{1,9}+)){0,9}+"
     r"[^\S\n]{1,9}+<q>((?!-)[^\s`'\";&|<>]{1,1000}?\.py)(?![\w.])",
 )
 # A line of source stands under its frame, or behind IPython's arrow.

@@ -7,7 +7,7 @@ from symcheck.logs.model import Package
 from symcheck.logs.phrases import compile_phrase
 
 _NAME = r"(?P<name>[A-Za-z][\w.-]{0,80}+)"
-_VERSION = r"(?P<version>\d++(?:\.\d++)++(?:\.?(?:a|b|rc|post|dev)\d++)*+(?:\+\w++(?:\.\w++)*+)?)"
+_VERSION = r"(?P<version>\d++(?>\.\d++)++(?>\.?(?:a|b|rc|post|dev)\d++)*+(?:\+\w++(?>\.\w++)*+)?)"
 _FILE_NAME = r"(?<![\w.-])(?P<name>[A-Za-z][\w.]{0,80}+)-"
 # Prose has too many words before numbers to take any of them for a package.
 _WELL_KNOWN = (
@@ -22,13 +22,13 @@ _BLANKS = r"[^\S\n]"
 # Each is a pattern, and whether it shows what is installed.
 _PATTERNS = (
     (  # pip list, conda list
-        rf"^(?:\[conda\]{_BLANKS})?{_NAME}{_BLANKS}++{_VERSION}(?:{_BLANKS}++"
-        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:{_BLANKS}++[\w/.:<>-]++)?"
-        rf"|/\S++))?{_BLANKS}*+$",
+        rf"^(?:\[conda\]{_BLANKS})?{_NAME}[^\S\n]++{_VERSION}(?:[^\S\n]++"
+        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:[^\S\n]++[\w/.:<>-]++)?"
+        rf"|/\S++))?[^\S\n]*+$",
         True,
     ),
     (rf"^{_NAME}{_BLANKS}\({_VERSION}\)$", True),  # pip list, before pip 10
-    (rf"^(?:\[pip3?\]{_BLANKS}|\+{_BLANKS})?{_NAME}=={_VERSION}{_BLANKS}*+$", True),  # pip freeze
+    (rf"^(?:\[pip3?\]{_BLANKS}|\+{_BLANKS})?{_NAME}=={_VERSION}[^\S\n]*+$", True),  # pip freeze
     (rf"^Name: {_NAME} Version: {_VERSION}", True),  # pip show
     (
         rf"(?<![\w.])(?P<name>\w++)\.(?:__version__|version\.VERSION)\W{{1,12}}"
@@ -44,7 +44,7 @@ _PATTERNS = (
     (
         rf"(?<![\w./-])(?P<name>{_WELL_KNOWN})(?:{_BLANKS}(?i:version)"
         rf"(?:{_BLANKS}\([^()\n]{{0,40}}+\))?)?"
-        rf"(?:{_BLANKS}is)?(?:{_BLANKS}|[:=*`'\"(-]){{0,6}}+[vr]?{_VERSION}(?!\.x|\.\d)",
+        rf"(?:{_BLANKS}is)?(?>{_BLANKS}|[:=*`'\"(-]){{0,6}}+[vr]?{_VERSION}(?!\.x|\.\d)",
         False,
     ),
 )

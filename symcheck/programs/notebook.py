@@ -9,7 +9,7 @@ from symcheck.programs.syntax import parse
 # The cell magics whose body IPython runs as Python, in the notebook's own process.
 _RUNS_BODY = ("time", "timeit", "capture", "prun")
 _MAGIC = re.compile(
-    r"^([ \t]*+)(?:([\w, ]++)=[ \t]*+)?(?:!(?!=)|%(?=[a-zA-Z]))((?:.*\\\n)*+.*)$", re.MULTILINE
+    r"^([ \t]*+)(?:([\w, ]++)=[ \t]*+)?(?:!(?!=)|%(?=[a-zA-Z]))((?>.*\\\n)*+.*)$", re.MULTILINE
 )
 _HELP = re.compile(r"^[ \t]*+(?:\?.*|[\w.]++\?\??)$", re.MULTILINE)
 _MAKES_FILES = (

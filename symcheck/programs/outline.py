@@ -10,21 +10,21 @@ from functools import partial
 
 # Each closing quote is optional, so that no text is scanned twice.
 _STRING = (
-    r'"""(?:[^"]*+(?:(?<=\\)(?<!\\\\)"|"(?!"")))*+[^"]*+(?:""")?'
-    r"|'''(?:[^']*+(?:(?<=\\)(?<!\\\\)'|'(?!'')))*+[^']*+(?:''')?"
-    r'|"(?:[^"\\\n]++|\\.)*+"?'
-    r"|'(?:[^'\\\n]++|\\.)*+'?"
+    r'"""(?>[^"]*+(?:(?<=\\)(?<!\\\\)"|"(?!"")))*+[^"]*+(?:""")?'
+    r"|'''(?>[^']*+(?:(?<=\\)(?<!\\\\)'|'(?!'')))*+[^']*+(?:''')?"
+    r'|"(?>[^"\\\n]++|\\.)*+"?'
+    r"|'(?>[^'\\\n]++|\\.)*+'?"
 )
 _GOES_ON = r"\n(?=[\s#)\]}]|(?:else|elif|except|finally)\b)"
 _REST = (
-    rf"""(?:[^"'#\n\\]++|{_GOES_ON}|{_STRING}|#[^\n]*+{_GOES_ON}|\\.?|(?<=[,(\[{{])\n)*+[^\n]*+"""
+    rf"""(?>[^"'#\n\\]++|{_GOES_ON}|{_STRING}|#[^\n]*+{_GOES_ON}|\\.?|(?<=[,(\[{{])\n)*+[^\n]*+"""
 )
 _STATEMENT = re.compile(
-    rf"(?:\s++|#[^\n]*+)*+(?P<text>(?:@{_REST}\n)*+"
+    rf"(?>\s++|#[^\n]*+)*+(?P<text>(?>@{_REST}\n)*+"
     r"(?:(?P<definer>def|class|async def) ++(?P<defined>\w++)"
     r"|(?P<importer>import|from)\b"
     r"|(?P<compound>if|try|with|for|while|match)\b"
-    r"|(?P<assigned>\w++) *+(?::(?:[^=\n]++|\n(?=[ \t\])]))++)?=(?!=))?"
+    r"|(?P<assigned>\w++) *+(?::(?>[^=\n]++|\n(?=[ \t\])]))++)?=(?!=))?"
     rf"{_REST})",
     re.DOTALL,
 )

@@ -118,7 +118,7 @@ def _lines(text: str) -> list[str]:
 
 def _statements(path: str, text: str) -> Iterator[_Statement]:
     heading = ""
-    for statement in re.findall(r"(?:\\\n|[^\n])*+\n|(?:\\\n|[^\n])++", text):
+    for statement in re.findall(r"(?>\\\n|[^\n])*+\n|(?>\\\n|[^\n])++", text):
         if _is_makefile(path) and re.match(r"[^\t#=][^=]*:(?!=)", statement):
             heading = statement
         yield _Statement(path, statement, heading)

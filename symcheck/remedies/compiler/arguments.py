@@ -46,8 +46,8 @@ _LONG_NAMES = {
     "--gpu-code": "-code",
     "--rpath": "-rpath",
 }
-_LIST_ITEM = re.compile(r'(?:\\.|"[^"]*+"|[^,])++')
-_HOST_WORD = re.compile(r"""(?:\\.|"[^"]*+"|'[^']*+'|[^,\s])++""")
+_LIST_ITEM = re.compile(r'(?>\\.|"[^"]*+"|[^,])++')
+_HOST_WORD = re.compile(r"""(?>\\.|"[^"]*+"|'[^']*+'|[^,\s])++""")
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,8 +30,8 @@ _NVCC_STOPS_EARLY = re.compile(
 )
 _MAX_RESPONSE_SIZE, _MAX_RESPONSE_FILES = 1 << 20, 16
 _MAX_FOLDERS = 200
-_RESPONSE_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*+"|'[^']*+'|\S)++""", re.DOTALL)
-_RESPONSE_QUOTE = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*+)"|'([^']*+)'""", re.DOTALL)
+_RESPONSE_WORD = re.compile(r"""(?>\\.|"(?>\\.|[^"\\])*+"|'[^']*+'|\S)++""", re.DOTALL)
+_RESPONSE_QUOTE = re.compile(r"""\\(.)|"((?>\\.|[^"\\])*+)"|'([^']*+)'""", re.DOTALL)
 
 
 class ResponseFile(NamedTuple):

@@ -12,18 +12,18 @@ from typing import NamedTuple
 from symcheck.errors import InputError
 
 _MAX_LINE, _MAX_TOKENS = 4 << 20, 100_000  # blanks count as tokens
-_SUBSTITUTION = r"""\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`"""
+_SUBSTITUTION = r"""\$\((?>[^()]|\((?>[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`"""
 _TOKEN = re.compile(
     # A paste often loses the newline of a continuation, and leaves the backslash between spaces.
     r"(?P<gap>[ \t\r\xa0]++|\\[ \t\r]*+\n|\\(?:[ \t]|\Z)|#[^\n]*+)"
     r"|(?P<redirection>(?:\d?|&)[<>]++&?)"
     r"|(?P<separator>[;&|\n]++)"
-    rf"""|(?P<word>(?:'[^']*+'|"(?:\\.|{_SUBSTITUTION}|[^"\\])*+"|\\\r?\n|\\.|{_SUBSTITUTION}"""
+    rf"""|(?P<word>(?>'[^']*+'|"(?>\\.|{_SUBSTITUTION}|[^"\\])*+"|\\\r?\n|\\.|{_SUBSTITUTION}"""
     r"""|[^ \t\r\n\xa0;&|<>'"\\`$]|\$(?!\()|\\\Z)++)""",
     re.DOTALL,
 )
 _QUOTED = re.compile(
-    rf"""'([^']*+)'|"((?:\\.|{_SUBSTITUTION}|[^"\\])*+)"|\\\r?\n|\\(.)|({_SUBSTITUTION})""",
+    rf"""'([^']*+)'|"((?>\\.|{_SUBSTITUTION}|[^"\\])*+)"|\\\r?\n|\\(.)|({_SUBSTITUTION})""",
     re.DOTALL,
 )
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
@@ -31,7 +31,7 @@ _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 # `$IFS` would split one word into several.
 _VARIABLE = r"\$(?!\{?(?:ORIGIN|IFS)\b)(?:[A-Za-z_]\w*+|\{[A-Za-z_]\w*+(?:\[[@*]\])?\})"
 _INERT = re.compile(
-    rf"""(?:[\w@%+=:,./*?~-]|\\.|'[^']*+'|{_VARIABLE}|"(?:[^"\\$`!]|\\.|{_VARIABLE})*+")++"""
+    rf"""(?>[\w@%+=:,./*?~-]|\\.|'[^']*+'|{_VARIABLE}|"(?>[^"\\$`!]|\\.|{_VARIABLE})*+")++"""
 )
 _LIVE_VARIABLE = re.compile(rf"\\.|'[^']*+'|({_VARIABLE})")
 _ACTIVE = re.compile(r"""\\.|'[^']*+'|([$`])""")

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from symcheck.remedies.compiler.command import CompilerCommand
 
 _MAX_LINE = 20_000
-_VARIABLE = re.compile(r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|`[^`]*+`|\$\w++|\$[@<^+*?]")
+_VARIABLE = re.compile(r"\$\((?>[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|`[^`]*+`|\$\w++|\$[@<^+*?]")
 _TAIL = re.compile(r"""(?<=[ \t])(?:#[^\n]*+|(?:\d?>|\|)[^\n()'"`;]*+)$""")
 _ANYTHING = "\0"
 _START = re.compile(r"\s*+@?(?:cd \S++ ?(?:&&|;) ?)?(\S++)\s")

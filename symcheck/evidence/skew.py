@@ -88,7 +88,7 @@ def _is_telling(
     closeness = max(kinship(image, family) for image in framework.images.values())
     if kinship(consumer.image, family) > closeness:
         return False
-    is_member = closeness == len(family) and family[-1][:1].isupper()
+    is_member = 0 < closeness == len(family) and family[-1][:1].isupper()
     return is_member or not framework.shares_namespace
 
 

@@ -87,6 +87,18 @@ def test_the_ops_own_gpu_functor_is_not_the_frameworks(shop, venv):
     )
 
 
+def test_a_name_of_the_framework_that_does_not_demangle(shop, venv):
+    source, name = TF_HEADER + TF_LIBRARY, "_ZTIN10tensorflow8OpKe__rnelE"
+    library = install(
+        shop, venv, "tensorflow", "libtensorflow_framework.so", source, version="1.8.0"
+    )
+    garbled = f'extern "C" void {name}(); void go() {{ {name}(); }}'
+    report = symcheck.check(
+        shop.cxx_library("op.so", TF_HEADER + TF_OP + garbled, library), venv.python
+    )
+    assert report.results[0].verdict == "fails" and name in str(report)
+
+
 def test_linked_to_another_majors_library(shop, venv):
     old = shop.cxx_library(
         "old.so", TF_HEADER + TF_LIBRARY, "-Wl,-soname,libtensorflow_framework.so.1"

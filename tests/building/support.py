@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.causes.support import NEW_ABI, OLD_ABI
 from tests.causes.test_frameworks import TF_HEADER, TF_LIBRARY, TF_OP, install
 from tests.cli.running import run
+from tests.toolchain import require
 
 OP_H = "tensorflow/core/framework/op.h"
 OP = f'#include "{OP_H}"\n{TF_OP}'
@@ -59,6 +60,7 @@ def snapshot(*names):
 
 
 def apply_diff(report):
+    require("patch")
     subprocess.run(["patch", "-p0"], input=report, text=True, check=True, capture_output=True)
 
 

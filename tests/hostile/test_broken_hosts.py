@@ -57,7 +57,7 @@ def test_a_wrong_library_on_the_path_does_not_stop_the_diagnosis(shop, names):
     for name in names.split():
         shop.library(f"wrong/{name}", "int nothing;")
     variables = os.environ | {"LD_LIBRARY_PATH": str(shop.root / "wrong")}
-    if subprocess.run([sys.executable, "-c", ""], env=variables).returncode:
+    if subprocess.run([sys.executable, "-c", ""], env=variables | {"LD_BIND_NOW": "1"}).returncode:
         pytest.skip("this Python is itself linked to that library")
     assert "foo::bar(int)" in run(path, env=variables).stdout
     assert "OpKernel::~OpKernel()" in run("explain", input=LOG, env=variables).stdout

@@ -4,19 +4,23 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
 from symcheck.host.paths import native
-from symcheck.host.signals import unwinding_on_signals
+from symcheck.host.signals import holding_signals
+
+_POLL_SECONDS = 0.05
 
 
 def run_confined(
     command: Sequence[str], variables: Mapping[str, str], cwd: str, errors: IO[bytes], seconds: int
 ) -> int | None:
     """Its status, or None if it took too long. What it has started ends with it, but on Windows."""
-    with unwinding_on_signals():
+    end = time.monotonic() + seconds
+    with holding_signals() as received:
         child = subprocess.Popen(
             command,
             env=variables,
@@ -27,8 +31,9 @@ def run_confined(
             start_new_session=True,
         )
         try:
-            return child.wait(seconds)
-        except subprocess.TimeoutExpired:
+            while not received and time.monotonic() < end:
+                with suppress(subprocess.TimeoutExpired):
+                    return child.wait(_POLL_SECONDS)
             return None
         finally:
             if sys.platform != "win32":

@@ -208,6 +208,26 @@ __attribute__((constructor)) void hang() {
     wait_until(lambda: not any(map(is_running, pids.read_text().split())))
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_nor_one_that_was_just_being_started(ending):
+    code = f"""
+import signal, subprocess, sys
+from symcheck.host.children import run_confined
+class Interrupted(subprocess.Popen):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        print(self.pid, flush=True)
+        signal.raise_signal({ending})
+signal.signal(signal.SIGINT, signal.default_int_handler)
+subprocess.Popen = Interrupted
+command = [sys.executable, "-c", "import time; time.sleep(20)"]
+run_confined(command, {{}}, "/", subprocess.DEVNULL, 30)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode in (128 + ending, -ending)
+    assert not is_running(int(done.stdout))
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -19,8 +19,8 @@ def without_imports(graph: Graph) -> Graph:
 def parents(graph: Graph) -> dict[str, str]:
     """A spanning tree: the shortest way from the file, through an import only if need be."""
     root = graph.graph["root"]
-    found = dict(networkx.bfs_predecessors(without_imports(graph), root))
-    for node, parent in networkx.bfs_predecessors(graph, root):
+    found = {node: parent for parent, node in networkx.bfs_edges(without_imports(graph), root)}
+    for parent, node in networkx.bfs_edges(graph, root):
         found.setdefault(node, parent)
     return found
 

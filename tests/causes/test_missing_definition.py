@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from tests.causes.support import HERE, assert_loads, calling, defining, diagnose, text_of
@@ -92,6 +95,8 @@ def test_no_evidence_gives_no_cause(shop, source):
 
 @pytest.mark.parametrize(("name", "compiler"), [("lzma_version_number", "gcc"), ("select", "g++")])
 def test_own_function_with_the_name_of_a_system_one(shop, name, compiler):
+    if "lzma" in name and os.path.exists(f"{sys.base_prefix}/lib/liblzma.so.5"):
+        pytest.skip("this Python has a liblzma of its own")
     shop.write("own.c", defining(name))
     diagnose(shop.library("ext.so", calling(name), compiler=compiler), "missing-definition")
 

@@ -1,5 +1,7 @@
 """extern-c, signature-mismatch, not-exported and dependency-version, which look alike."""
 
+import re
+
 import pytest
 
 from tests.causes.support import HERE, assert_loads, calling, defining, diagnose, text_of
@@ -35,7 +37,7 @@ def test_library_that_the_linker_dropped_for_want_of_a_match(shop, library, comp
 
 def test_system_c_library_declared_for_cxx(shop):
     path = shop.cxx_library("ext.so", calling("lzma_version_number"))
-    assert "lzma" in diagnose(path, "extern-c").fix.link_flags[-1]
+    assert any(re.match("-l.*lzma", flag) for flag in diagnose(path, "extern-c").fix.link_flags)
 
 
 def test_fortran_underscore(shop):

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shlex
+import sys
 from dataclasses import replace
 
 import pytest
@@ -22,6 +23,10 @@ from tests.causes.support import assert_loads, calling, defining, paste, text_of
 from tests.causes.test_frameworks import torch_extension
 from tests.toolchain import require
 from tests.wheels.building import LINUX, SUFFIX, library, module, pack
+
+needs_torch_2_3 = pytest.mark.skipif(
+    sys.version_info >= (3, 13), reason="torch 2.3 has no build for this Python"
+)
 
 
 @pytest.fixture
@@ -81,6 +86,7 @@ def test_the_add_on_moves_and_the_framework_is_pinned(shop, env, name, version, 
     assert fix.commands == (f"{env.python} -m pip install {wanted} torch==2.6.0",)
 
 
+@needs_torch_2_3
 def test_an_add_on_with_no_release_says_so(shop, env):
     finding = first(add_on(shop, env, "torchtext", "0.18.0", "2.6.0"), env)
     assert "there is no release of torchtext for torch 2.6.0" in text_of(finding)
@@ -92,6 +98,7 @@ def test_flash_attn_is_installed_as_it_always_is(shop, env):
     assert {"--no-deps", "--no-build-isolation", "flash-attn>=2.7.3"} <= set(shlex.split(command))
 
 
+@needs_torch_2_3
 def test_add_ons_share_one_command_and_no_pins_contradict(shop, env):
     add_on(shop, env, "torchvision", "0.24.0", "2.6.0")
     add_on(shop, env, "torchaudio", "2.9.1", "2.6.0")
@@ -103,6 +110,7 @@ def test_add_ons_share_one_command_and_no_pins_contradict(shop, env):
     assert "an environment of its own, with `torch==2.3.1`" in findings[1].fix.summary
 
 
+@needs_torch_2_3
 def test_a_framework_that_has_to_move_takes_its_add_ons_along(shop, env):
     add_on(shop, env, "torchtext", "0.18.0", "2.6.0")
     add_on(shop, env, "torchvision", "0.18.1", "2.6.0")

@@ -1,5 +1,7 @@
 """Causes and fixes for Windows' files and wheels, each beside a sound look-alike."""
 
+import sys
+
 import pytest
 
 import symcheck
@@ -13,6 +15,7 @@ from tests.wheels.building import found, pack
 PLATFORM = "win_amd64"
 EXT = "demo/_ext.cp311-win_amd64.pyd"
 PYTHON = {"python311.dll": ["PyList_New"], "KERNEL32.dll": ["GetLastError"]}
+THIS_PYTHON = {f"python3{sys.version_info.minor}.dll": ["PyList_New"]}  # where no tag names one
 USER = module("_ext", PYTHON | {"Helper.dll": ["help"]})
 HELPER = Dll(exports=["help"])
 ADDING = """import os
@@ -140,7 +143,7 @@ def test_another_wheel_supplies_the_library(shop):
 
 
 def test_a_bare_file_points_to_the_platform(shop):
-    done = run(module("ext", PYTHON).write(shop.root / "ext.pyd"))
+    done = run(module("ext", THIS_PYTHON).write(shop.root / "ext.pyd"))
     assert (
         done.returncode == 1 and "wrong-architecture" in done.stdout and "--platform" in done.stdout
     )
@@ -240,7 +243,8 @@ def test_the_case_of_a_suffix_does_not_count(shop, suffix):
     assert found(check(shop, {f"demo/_ext{suffix}": module("other", PYTHON)})) == [
         ("error", "module-init")
     ]
-    module("ext", PYTHON).write(shop.root / f"ext{suffix}")
+    suffix = suffix.replace("311", f"3{sys.version_info.minor}")
+    module("ext", THIS_PYTHON).write(shop.root / f"ext{suffix}")
     assert symcheck.check(shop.write("main.py", "import ext"), platform=PLATFORM).ok
 
 

@@ -13,7 +13,7 @@ _ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, si
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """By default these end the process on the spot. A caller's own handlers are left alone."""
-    with _handling(_ENDINGS, _leave, instead_of=(signal.SIG_DFL,)):
+    with handling(_handled_by(_ENDINGS, signal.SIG_DFL), _leave):
         yield
 
 
@@ -24,10 +24,10 @@ def holding_signals() -> Iterator[list[int]]:
     An exception could strike between the start of a child and the `try` that ends it.
     """
     received: list[int] = []
-    numbers, usual = (*_ENDINGS, signal.SIGINT), (_leave, signal.default_int_handler)
     with unwinding_on_signals():
+        held = _handled_by((*_ENDINGS, signal.SIGINT), _leave, signal.default_int_handler)
         try:
-            with _handling(numbers, lambda number, _: received.append(number), instead_of=usual):
+            with handling(held, lambda number, _: received.append(number)):
                 yield received
         finally:
             if received:
@@ -35,17 +35,19 @@ def holding_signals() -> Iterator[list[int]]:
 
 
 @contextmanager
-def _handling(
-    numbers: Sequence[int], handler: Callable[[int, object], None], instead_of: Sequence[object]
-) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    taken = [n for n in numbers if is_main and signal.getsignal(n) in instead_of]
-    earlier = {number: signal.signal(number, handler) for number in taken}
+def handling(numbers: Sequence[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    earlier = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
     finally:
         for number, former in earlier.items():
             signal.signal(number, former)
+
+
+def _handled_by(numbers: Sequence[int], *handlers: object) -> list[int]:
+    """None outside the main thread, which alone may set a handler."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return [number for number in numbers if is_main and signal.getsignal(number) in handlers]
 
 
 def _leave(number: int, _frame: object) -> NoReturn:

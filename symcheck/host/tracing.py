@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from symcheck.errors import InputError
+from symcheck.host.signals import handling
 
 _MAX_TRACE = 1 << 26
 # glibc: elf/dl-load.c, dl-reloc.c, dl-init.c, dl-open.c, dl-catch.c and csu/libc-start.c
@@ -83,15 +84,12 @@ def _run(command: Sequence[str], variables: dict[str, str]) -> int:
             children[0].send_signal(number)
 
     heeded = [n for n in (*_PASSED_ON, *_FROM_TERMINAL) if signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, pass_on) for number in heeded}
     try:
-        children.append(subprocess.Popen(command, env=variables, close_fds=False))
-        return children[0].wait()
+        with handling(heeded, pass_on):
+            children.append(subprocess.Popen(command, env=variables, close_fds=False))
+            return children[0].wait()
     except OSError as error:
         raise InputError(f"cannot run {command[0]}: {(error.strerror or '').lower()}") from None
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _is_in_foreground() -> bool:

@@ -18,17 +18,18 @@ _WELL_KNOWN = (
 _LONGEST_VERSION = 80
 _ALIASES = {"pytorch": "torch", "tf": "tensorflow", "np": "numpy"}
 _BLANKS = r"[^\S\n]"
+_GAP, _LINE_END = r"[^\S\n]++", r"[^\S\n]*+$"
 
 # Each is a pattern, and whether it shows what is installed.
 _PATTERNS = (
     (  # pip list, conda list
-        rf"^(?:\[conda\]{_BLANKS})?{_NAME}[^\S\n]++{_VERSION}(?:[^\S\n]++"
-        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:[^\S\n]++[\w/.:<>-]++)?"
-        rf"|/\S++))?[^\S\n]*+$",
+        rf"^(?:\[conda\]{_BLANKS})?{_NAME}{_GAP}{_VERSION}(?:{_GAP}"
+        rf"(?:(?P<build>(?=[\w.]{{0,60}}[_\d])[\w.]++)(?:{_GAP}[\w/.:<>-]++)?"
+        rf"|/\S++))?{_LINE_END}",
         True,
     ),
     (rf"^{_NAME}{_BLANKS}\({_VERSION}\)$", True),  # pip list, before pip 10
-    (rf"^(?:\[pip3?\]{_BLANKS}|\+{_BLANKS})?{_NAME}=={_VERSION}[^\S\n]*+$", True),  # pip freeze
+    (rf"^(?:\[pip3?\]{_BLANKS}|\+{_BLANKS})?{_NAME}=={_VERSION}{_LINE_END}", True),  # pip freeze
     (rf"^Name: {_NAME} Version: {_VERSION}", True),  # pip show
     (
         rf"(?<![\w.])(?P<name>\w++)\.(?:__version__|version\.VERSION)\W{{1,12}}"

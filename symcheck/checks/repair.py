@@ -13,7 +13,8 @@ from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.host import disk
-from symcheck.host.scratch import copy_into_place, scratch_folder
+from symcheck.host.replacing import copy_into_place
+from symcheck.host.scratch import scratch_folder
 from symcheck.remedies.patching import Patch, describe, patches_for
 from symcheck.report.report import DetailedReport
 

@@ -1,36 +1,43 @@
-"""Temporary files and folders that are removed however the run ends."""
+"""Temporary folders that are removed however the run ends."""
 
-import os
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from symcheck.errors import InputError
 from symcheck.host.journal import spoil
-from symcheck.host.signals import unwinding_on_signals
+from symcheck.host.signals import holding_signals, unwinding_on_signals
 
 
 @contextmanager
 def scratch_folder() -> Iterator[str]:
-    """In this machine's spelling."""
+    """Yield a private folder under TMPDIR, as a native path."""
     spoil()
-    with unwinding_on_signals():
+    with ExitStack() as stack:
         try:
-            folder = tempfile.TemporaryDirectory(prefix="symcheck-", ignore_cleanup_errors=True)
+            folder = stack.enter_context(temporary_folder("symcheck-"))
         except OSError as error:
             raise InputError(f"cannot make a temporary folder: {error.strerror}") from None
-        with folder as path:
-            yield path
+        yield folder
 
 
-def copy_into_place(source: str, destination: str, *, like: str) -> None:
-    """All at once, and as a new file: hard links to the old one keep its bytes."""
-    beside = os.path.dirname(destination) or "."
-    with unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".", dir=beside) as folder:
-        with open(source, "rb") as old, open(f"{folder}/new", "wb") as new:
-            shutil.copyfileobj(old, new)
-            new.flush()
-            os.fsync(new.fileno())
-        shutil.copymode(like, new.name)
-        os.replace(new.name, destination)
+@contextmanager
+def temporary_folder(prefix: str, parent: str | None = None) -> Iterator[str]:
+    """Yield a new private folder. Signals wait while it is being made or removed.
+
+    `tempfile` is not safe against an exception from a signal handler: it could leave the file
+    with which it tests TMPDIR, or half of the folder.
+    """
+    folder = None
+    with unwinding_on_signals():
+        try:
+            with holding_signals():
+                folder = tempfile.TemporaryDirectory(
+                    prefix=prefix, dir=parent, ignore_cleanup_errors=True
+                )
+            yield folder.name
+        finally:
+            # If a signal comes before the hold begins, the folder's finalizer removes it at exit.
+            with holding_signals():
+                if folder:
+                    folder.cleanup()

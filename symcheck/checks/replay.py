@@ -19,7 +19,7 @@ from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.host import disk
-from symcheck.host.tracing import Opened, Trace
+from symcheck.host.tracing.reading import Opened, Trace
 from symcheck.loading.failures import Refused
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.steps import LookUp, OpenLibrary, Program
@@ -35,26 +35,62 @@ class Ending(NamedTuple):
     command: Sequence[str]
     status: int
     crash: int  # the signal, if it is one that a bad library brings
+    is_lookup_error: bool  # the status is the loader's for a lazily bound call that fails
 
     @property
     def may_be_for_a_load(self) -> bool:
         return self.status > 0 or bool(self.crash)
 
 
-def replayed(name: str, trace: Trace, ending: Ending, options: Options) -> DetailedReport:
+def replayed(name: str, trace: Trace | None, ending: Ending, options: Options) -> DetailedReport:
+    """Diagnose one process. Without a trace, its source is all that there is to read."""
     variables = {**(options.variables or {}), **_set_by_env(ending.command)}
     options = options._replace(variables=variables)
-    python = options.python or _interpreter(trace, options)
+    python = options.python or _interpreter(trace.program if trace else ending.command[0], options)
     with open_session(options._replace(python=python)) as session:
-        read = _from_source(session, ending)
-        last = _last_of_its_own(session.target, trace) if ending.may_be_for_a_load else None
-        if last and read and not ending.crash and _gets_over(read, last):
-            last = None
-        result = _of_trace(session, name, trace, last, options)
-        if ending.status and not any(finding.severity == "error" for finding in result.findings):
-            result = _unexplained(session, result, trace, ending, read, options)
+        if trace:
+            result = _traced(session, name, trace, ending, options)
+        else:
+            result = _untraced(session, name, ending, options)
         report = DetailedReport(session.target.summary(), with_plan(session.target, [result]))
     return without_ignored(report, [*map(Ignore, options.ignore)])
+
+
+def _traced(
+    session: Session, name: str, trace: Trace, ending: Ending, options: Options
+) -> DetailedResult:
+    # The trace does not show what a failed program catches, or which modules it does not find.
+    read = _from_source(session, ending) if ending.status > 0 and not ending.crash else None
+    last = _last_of_its_own(session.target, trace) if ending.may_be_for_a_load else None
+    if last and read and _gets_over(read, last):
+        last = None
+    if ending.is_lookup_error and not (last and last.lacked):
+        trace, last = _bound_at_once(trace, last)
+    result = _of_trace(session, name, trace, last, options)
+    if ending.status and not any(finding.severity == "error" for finding in result.findings):
+        return _unexplained(session, result, trace, ending, read, options)
+    return result
+
+
+def _untraced(session: Session, name: str, ending: Ending, options: Options) -> DetailedResult:
+    """Return what the source shows, as far as the real status bears it out."""
+    read = _from_source(session, ending)
+    result = DetailedResult(name, "unknown", is_program=True)
+    if read:
+        result = program_result(session, name, read, read.loads, options)
+    if ending.status:
+        return _unexplained(session, _as_notes(result), Trace(""), ending, read, options)
+    remark = "it ended with status 0" + ("; read from its source" if read else "")
+    return replace(_as_notes(result), verdict="unknown", loader_error=None, remark=remark)
+
+
+def _bound_at_once(trace: Trace, last: Opened | None) -> tuple[Trace, Opened | None]:
+    """Make the last lazy load an eager one that fails, so that its missing symbols show."""
+    lazy = next((one for one in reversed(trace.opened) if one.lazy and one.has_loaded), None)
+    if lazy is None:
+        return trace, last
+    eager = replace(lazy, lazy=False, lacked=(lazy.name, ""))
+    return replace(trace, opened=[eager if one is lazy else one for one in trace.opened]), eager
 
 
 def _set_by_env(command: Sequence[str]) -> dict[str, str]:
@@ -63,8 +99,7 @@ def _set_by_env(command: Sequence[str]) -> dict[str, str]:
 
 
 def _from_source(session: Session, ending: Ending) -> Followed | None:
-    """The trace does not tell what a program that has failed catches, or does not find."""
-    if ending.status > 0 and not ending.crash and (program := _program_in(ending.command)):
+    if program := _program_in(ending.command):
         with suppress(InputError):
             return follow(session, program, None)
     return None
@@ -77,11 +112,11 @@ def _gets_over(read: Followed, opened: Opened) -> bool:
     return bool(events) and all(is_caught)
 
 
-def _interpreter(trace: Trace, options: Options) -> str:
+def _interpreter(program: str, options: Options) -> str:
     variables = options.variables or {}
-    if posixpath.basename(trace.program).startswith("python"):
+    if posixpath.basename(program).startswith("python"):
         with suppress(InputError):
-            return find_interpreter(trace.program, variables).path
+            return find_interpreter(program, variables).path
     return active_python(variables)
 
 
@@ -150,22 +185,18 @@ def _steps(
     target: Target, opened: list[Opened], last: Opened | None
 ) -> Iterator[OpenLibrary | LookUp]:
     blamed, symbol = last.lacked if last and last.has_loaded and last.lacked else ("", "")
-    image = target.library(blamed) if blamed else None
-    is_lazy_call = bool(image and image.imports_any(symbol))
     by_ctypes = None
     for one in opened:
         caller = posixpath.basename(one.caller or "")
         is_import = re.match("(?:lib)?python", caller) and "/" in one.name
         module = target.module_at(one.name) if is_import else ""
-        # A call that fails late would have failed the load, had that not been lazy.
-        lazy = one.lazy and not (is_lazy_call and one is last)
-        step = OpenLibrary(one.name, one.is_global, lazy, one.caller, module)
+        step = OpenLibrary(one.name, one.is_global, one.lazy, one.caller, module)
         if re.match("_ctypes|_cffi", caller) and posixpath.basename(one.name) == posixpath.basename(
             blamed
         ):
             by_ctypes = step
         yield step
-    if by_ctypes and not is_lazy_call:
+    if by_ctypes and symbol:
         yield LookUp(by_ctypes, symbol)
 
 
@@ -199,7 +230,8 @@ def _unexplained(
         if told.verdict == "fails":
             return replace(told, remark=f"{told.remark}; read from its source", not_followed=())
     how = f"status {ending.status}" if ending.status > 0 else f"signal {-ending.status}"
-    failed = "no load failed" if not result.findings else "no failed load seems to be why"
+    failed = "no failed load seems to be why"
+    failed = failed if result.findings or not trace.program else "no load failed"
     advice = "`symcheck explain` reads its output" if trace.opened else ""
     remark = "; ".join(filter(None, (f"it ended with {how}, and {failed}", advice)))
     return replace(result, verdict="unknown", loader_error=None, remark=remark)

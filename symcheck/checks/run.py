@@ -1,12 +1,15 @@
 """`run`: what a program has really loaded becomes a report."""
 
+import os
 import posixpath
 import shlex
 import signal
 from collections.abc import Sequence
+from dataclasses import replace
 
 from symcheck.checks.options import Options
-from symcheck.host.tracing import Trace
+from symcheck.host.tracing.reading import Trace
+from symcheck.host.tracing.running import Run
 from symcheck.report import EnvironmentSummary
 from symcheck.report.details import DetailedResult
 from symcheck.report.report import DetailedReport
@@ -14,27 +17,53 @@ from symcheck.wording import count, listing
 
 _MAX_REPLAYED = 3  # processes; a pool's workers all fail alike
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGABRT, signal.SIGFPE)
-_NO_TRACE = "the loader wrote no trace: it is not glibc's, or the program is static or set-uid"
+_LOOKUP_ERROR = 127  # the loader's status when a lazily bound call has no definition
 
 
-def check_run(
-    command: Sequence[str], status: int, traces: list[Trace], options: Options
-) -> DetailedReport:
+def check_run(command: Sequence[str], run: Run, options: Options) -> DetailedReport:
+    """Diagnose the loads that failed. An incomplete trace never gives the verdict `loads`."""
+    report = _report(command, run, options)
+    gaps = list(run.gaps)
+    if run.untraced:
+        gaps.append(f"it started {listing(run.untraced)} with other variables, or as another user")
+    missed = tuple(f"not every load was traced: {gap}" for gap in gaps)
+    results = (
+        replace(
+            result,
+            verdict="unknown" if missed and result.verdict == "loads" else result.verdict,
+            not_followed=(*missed, *result.not_followed),
+        )
+        for result in report.results
+    )
+    return replace(report, results=tuple(results))
+
+
+def _report(command: Sequence[str], run: Run, options: Options) -> DetailedReport:
     """A healthy run is not simulated at all, and so costs next to nothing."""
-    name = shlex.join(command)
-    name = name if len(name) < 80 and name.isprintable() else f"{command[0]} ..."
-    pythons = [trace for trace in traces if _is_python(trace)]
+    name, status = _name(command), run.status
+    pythons = [trace for trace in run.traces if _is_python(trace)]
     faulty = {faults: trace for trace in pythons if (faults := _faults(trace))}
-    if not faulty and not status:
-        return DetailedReport(EnvironmentSummary(), (_healthy(name, traces),))
+    if run.traces and not faulty and not status:
+        return DetailedReport(EnvironmentSummary(), (_healthy(name, run.traces),))
     from symcheck.checks.replay import Ending, replayed
 
     crash = -status if -status in _CRASHES else status - 128 if status - 128 in _CRASHES else 0
+    ending = Ending(command, status, crash, status == _LOOKUP_ERROR)
     busiest = sorted(pythons, key=lambda trace: len(trace.opened))[-1:]
     chosen = [*faulty.values()][:_MAX_REPLAYED] or busiest or [Trace("")]
-    reports = [replayed(name, trace, Ending(command, status, crash), options) for trace in chosen]
+    reports = [replayed(name, one if run.traces else None, ending, options) for one in chosen]
     results = dict.fromkeys(result for report in reports for result in report.results)
     return DetailedReport(reports[0].environment, tuple(results))
+
+
+def _name(command: Sequence[str]) -> str:
+    """Return the command without the program's own arguments, which may hold a password."""
+    shown = list(command[:1])
+    if len(command) > 2 and command[1] == "-m" and "python" in posixpath.basename(command[0]):
+        shown += command[1:3]
+    else:
+        shown += [word for word in command[1:] if os.path.isfile(word)][:1]
+    return shlex.join(shown) + (" ..." if len(shown) < len(command) else "")
 
 
 def _is_python(trace: Trace) -> bool:
@@ -50,8 +79,6 @@ def _faults(trace: Trace) -> tuple[str, ...]:
 
 
 def _healthy(name: str, traces: list[Trace]) -> DetailedResult:
-    if not traces:
-        return DetailedResult(name, "unknown", remark=_NO_TRACE, is_program=True)
     every = [opened for trace in traces for opened in trace.opened if opened.caller is not None]
     loaded = {opened.name for opened in every if opened.has_loaded}
     absent = [posixpath.basename(opened.name) for opened in every if opened.name not in loaded]

@@ -5,15 +5,15 @@ import io
 import os
 import signal
 import sys
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
-from typing import TextIO
+from contextlib import redirect_stdout
+from pathlib import Path
 
 from symcheck.checks.options import Options
 from symcheck.checks.run import check_run
 from symcheck.cli import complain
 from symcheck.cli.output import FORMATS, print_report
 from symcheck.errors import InputError
-from symcheck.host.tracing import run_traced
+from symcheck.host.tracing.running import run_traced
 from symcheck.settings import read_settings
 
 
@@ -47,31 +47,36 @@ def run(arguments: argparse.Namespace) -> int:
     options = Options(
         python=arguments.python, ignore=tuple(arguments.ignore), variables=dict(os.environ)
     )
-    status = None
+    if arguments.output is not None:
+        _require_writable(arguments.output, arguments.rest)
+    ran = run_traced(arguments.rest)
     try:
-        with _open(arguments.output, arguments.rest) as stream:
-            status, traces = run_traced(arguments.rest)
-            report = settings.apply(check_run(arguments.rest, status, traces, options))
-            with redirect_stdout(stream):
-                print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+        report = settings.apply(check_run(arguments.rest, ran, options))
+        text = io.StringIO()
+        # Standard error is None if it has been closed.
+        with redirect_stdout(sys.stderr if sys.stderr and arguments.output is None else text):
+            print_report(report, arguments.format, arguments.verbose - arguments.quiet)
+        if arguments.output is not None:
+            Path(arguments.output).write_text(text.getvalue(), "utf-8", "backslashreplace")
     except (InputError, OSError) as error:
-        if status is None:
-            raise
         complain(f"no report could be made: {error}")  # the program's status still counts
+    status = ran.status
     if status == -signal.SIGINT:  # a shell's loop stops only if its command dies of it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
     return status if status >= 0 else 128 - status
 
 
-def _open(path: str | None, command: list[str]) -> AbstractContextManager[TextIO]:
-    if path is None:
-        return nullcontext(sys.stderr or io.StringIO())  # it is None if it has been closed
+def _require_writable(path: str, command: list[str]) -> None:
+    """Refuse a report path before the program runs, without creating or emptying the file."""
+    folder = os.path.dirname(path) or "."
     if os.path.isfile(path) and any(
         os.path.exists(w) and os.path.samefile(w, path) for w in command
     ):
         raise InputError(f"{path} is a part of the command, and the report would overwrite it")
-    try:
-        return open(path, "w", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"{path}: {(error.strerror or 'cannot be written').lower()}") from None
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a directory")
+    if not path or not os.path.isdir(folder):
+        raise InputError(f"{path}: no such file or directory")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise InputError(f"{path}: permission denied")

@@ -42,7 +42,7 @@ class Entry:
         """None unless it is there, and still holds."""
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             with open(os.open(self._path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                if not _is_ours(os.fstat(file.fileno())):
+                if not is_ours(os.fstat(file.fileno())):
                     return None
                 entry = json.loads(file.read(_MAX_ENTRY) or b"")
             answers = [ask_again(name, path) for name, path in entry["questions"]]
@@ -59,7 +59,7 @@ class Entry:
             return
         partial = f"{self._path}.{os.urandom(6).hex()}"
         with suppress(OSError):
-            _make_private_folder(self._folder)
+            make_private_folder(self._folder)
             try:
                 with open(
                     os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w"
@@ -95,13 +95,13 @@ def _own_code() -> list[object]:
     return [sys.version, *((path, ask_again("stamp", path)) for path in (*own, *sites))]
 
 
-def _is_ours(status: os.stat_result) -> bool:
+def is_ours(status: os.stat_result) -> bool:
     """Whoever can write an entry can seal it too."""
     assert sys.platform != "win32"
     return status.st_uid == os.geteuid() and not status.st_mode & _WRITABLE_BY_OTHERS
 
 
-def _make_private_folder(folder: str) -> None:
+def make_private_folder(folder: str) -> None:
     """Under `sudo` the home may be another user's, who would be left with folders of root's."""
     nearest = folder
     while not os.path.lexists(nearest) and nearest != os.path.dirname(nearest):

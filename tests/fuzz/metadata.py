@@ -19,7 +19,7 @@ from symcheck.diagnosis.engine import with_plan
 from symcheck.evidence.session import Session
 from symcheck.formats.reader import Reader
 from symcheck.host.cache import Entry
-from symcheck.host.tracing import read_trace
+from symcheck.host.tracing.reading import read_trace
 from symcheck.programs.notebook import code_cells
 from symcheck.remedies.compiler.compile_commands import disagreeing_units, read_units
 from symcheck.settings import read_settings
@@ -131,7 +131,7 @@ class Documents:
             "saved.json": read_saved,
             "compile_commands.json": lambda path: disagreeing_units(read_units(path), 1),
             "pyproject.toml": lambda path: read_settings(str(scratch)),
-            "trace": lambda path: read_trace(os.fsdecode(Path(path).read_bytes())),
+            "trace": lambda path: read_trace(Path(path).read_bytes()),
             os.path.basename(self.entry._path): self.read_entry,
         }
 
@@ -148,8 +148,7 @@ class Documents:
                 json.dumps([unit, other]).encode(),
                 b'[tool.symcheck]\nstrict = true\nafter = ["a"]\nexclude = "lib*"\n'
                 b'ignore = ["cuda-arch", { cause = "missing-link", path = "a/*", symbol = "f" }]\n',
-                b"1:\tinitialize program: python\n1:\tfile=a [0];  dynamically loaded by b [0]\n"
-                b"1:\ta: error: symbol lookup error: undefined symbol: f\n1:\tcalling init: a\n",
+                bytes(8) + b"P 0 0 6 python\0O 8 2 1 ba\0F 23 0 22 a: undefined symbol: f\0",
                 b'{"seal": "0", "data": ["a", 1], "questions": [["kind", "/a"], ["stamp", ""]]}',
             ]
         )

@@ -3,7 +3,6 @@
 import marshal
 import os
 import selectors
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host.preloading import preloading
 from symcheck.host.scratch import scratch_folder
 from symcheck.host.watching.ending import end_session
 
@@ -48,35 +48,11 @@ def watcher() -> Iterator[Runner]:
 
 
 def _variables(folder: str) -> dict[str, str]:
-    if " " in folder or ":" in folder:
-        raise InputError(f"LD_PRELOAD cannot name a file in {folder}; set TMPDIR")
-    if os.statvfs(folder).f_flag & os.ST_NOEXEC:
-        raise InputError(f"{os.path.dirname(folder)} is mounted noexec; set TMPDIR")
-
-    def extended(name: str, value: str) -> str:
-        return ":".join(filter(None, (os.environ.get(name), value)))
-
-    return os.environ | {
-        "LD_PRELOAD": extended("LD_PRELOAD", _compiled_hook(folder)),
-        # A program with AddressSanitizer refuses to start behind any preloaded library.
-        "ASAN_OPTIONS": extended("ASAN_OPTIONS", "verify_asan_link_order=0"),
+    return preloading(f"{_HERE}/hook.c", folder) | {
         "SYMCHECK_WATCH_PYTHON": sys.executable,
         "SYMCHECK_WATCH_SCRIPT": f"{_HERE}/stand_in.py",
         "SYMCHECK_WATCH_FOLDER": folder,
     }
-
-
-def _compiled_hook(folder: str) -> str:
-    compiler = next(filter(shutil.which, ("cc", "gcc", "clang", os.environ.get("CC", ""))), None)
-    if compiler is None:
-        raise InputError("`build` needs a C compiler: cc, gcc or clang on PATH, or CC")
-    hook = f"{folder}/hook.so"
-    command = [compiler, "-shared", "-fPIC", "-w", f"{_HERE}/hook.c", "-o", hook]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        complaint = os.fsdecode(done.stderr).strip().partition("\n")[0]
-        raise InputError(f"{compiler} cannot compile the library that watches a build: {complaint}")
-    return hook
 
 
 def _run(

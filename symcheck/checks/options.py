@@ -23,6 +23,7 @@ class Options(NamedTuple):
     exclude: tuple[str, ...] = ()  # patterns for libraries that a wheel may expect from outside
     since: str | None = None  # the last release: a wheel, a folder, or a saved inventory
     variables: Mapping[str, str] | None = None  # that Python starts with; None for our own
+    substitute: tuple[str, str] | None = None  # a path, and the scratch file to read in its place
     uses_cache: bool = False
     jobs: int | None = None  # None suits the work to the cores
     progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many

@@ -9,6 +9,7 @@ from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.reader import Reader
+from symcheck.host.substituting import SubstitutingTree
 from symcheck.targets.discovery import discover
 
 
@@ -25,6 +26,8 @@ def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Ses
 
             visible = [path for subject in subjects for path in with_neighbours(reader, subject)]
             target = discover_in(options.sysroot, options.python, reader, visible)
+        if options.substitute:
+            target = replace(target, tree=SubstitutingTree(*options.substitute))
         if options.wants_stand_in:
             from symcheck.targets.stand_in import requested_stand_in
 

@@ -4,10 +4,11 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-from symcheck.checks.watched.runs import Watched, watch_build, with_commands
+from symcheck.checks.watched.runs import watch_build, with_commands
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, exit_status, print_lines, print_report
 from symcheck.errors import InputError
+from symcheck.remedies.build_files import Diff
 from symcheck.report.text import Line
 from symcheck.settings import read_settings
 from symcheck.wording import count, printable
@@ -35,12 +36,9 @@ def run(arguments: argparse.Namespace) -> int:
     for warning in watched.warnings:
         _say(warning)
     if arguments.format == "text":
-        print_lines(
-            [
-                *(report.lines(verbosity) if report.results else ()),
-                *_corrections(watched, verbosity),
-            ]
-        )
+        print_lines(report.lines(verbosity) if report.results else ())
+        print_lines(_corrected_commands(watched.commands, verbosity))
+        _print_diff(watched.diff)
     else:
         print_report(with_commands(report, watched.commands), arguments.format, verbosity)
     is_unsure = arguments.fix and any(result.verdict == "unknown" for result in report.results)
@@ -51,8 +49,7 @@ def _say(text: str) -> None:
     print(f"symcheck: {printable(text)}", file=sys.stderr, flush=True)
 
 
-def _corrections(watched: Watched, verbosity: int) -> Iterator[Line]:
-    commands, (lines, lacking) = watched.commands, watched.diff
+def _corrected_commands(commands: list[str], verbosity: int) -> Iterator[Line]:
     if commands:
         shown = commands if verbosity > 0 else commands[-_COMMANDS_SHOWN:]
         part = (
@@ -62,10 +59,20 @@ def _corrections(watched: Watched, verbosity: int) -> Iterator[Line]:
         )
         yield from ([], [(f"The corrected commands{part}:", "strong")])
         yield from ([(f"    {printable(command)}", "code")] for command in shown)
-    if lines:
-        part = (
-            f", except for {count(lacking, 'command')} whose line was not found" if lacking else ""
-        )
-        yield from ([], [(f"The same as a diff, for `patch -p0`{part}:", "strong")])
-        # A Makefile needs its tabs.
-        yield from ([("\t".join(map(printable, line.split("\t"))), "")] for line in lines)
+
+
+def _print_diff(diff: Diff) -> None:
+    """Print the files' own bytes for `patch`, or on a terminal escapes for all but tabs."""
+    if not diff.lines:
+        return
+    tool = "patch -p0 -d /" if diff.is_from_root else "patch -p0"
+    part = f", except for {count(diff.lacking, 'command')} whose line was not found"
+    print_lines(
+        [[], [(f"The same as a diff, for `{tool}`{part if diff.lacking else ''}:", "strong")]]
+    )
+    lines = diff.lines
+    if sys.stdout.isatty():
+        lines = ["\t".join(map(printable, line.removesuffix("\r").split("\t"))) for line in lines]
+    elif reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8", errors="surrogateescape")
+    print_lines([(line, "")] for line in lines)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -28,11 +29,11 @@ def original_variables() -> dict[str, str]:
     return variables
 
 
-def preloading(source: str, scratch: str) -> dict[str, str]:
-    """Return the variables for a program that has the library made from `source` preloaded."""
+def preloading(sources: Sequence[str], scratch: str) -> dict[str, str]:
+    """Return the variables for a program that has a library from each source preloaded."""
     variables = original_variables()
     added = {
-        "LD_PRELOAD": _library(source, scratch),
+        "LD_PRELOAD": ":".join(_library(source, scratch) for source in sources),
         # A program with AddressSanitizer refuses to start behind any preloaded library.
         "ASAN_OPTIONS": "verify_asan_link_order=0",
     }

@@ -1,6 +1,7 @@
 """Corrected compiler calls, as a diff for the script or the build file that they came from."""
 
 import difflib
+import os
 import posixpath
 import re
 import shlex
@@ -25,6 +26,8 @@ _NAMES = (
     "meson.build",
 )
 _MAX_SIZE = 1 << 20
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+_TESTS_OUTCOME = re.compile(r"^\s*(?:(?:if|test)\s|[\[})])|\$\?")
 _COMPILER_PATH = re.compile(
     r"\s*(?:\w+ ?[:?]?= ?)?(/[\w./-]*/(?:nvcc|gcc|g\+\+|clang|clang\+\+))\s"
 )
@@ -39,6 +42,7 @@ class Correction(NamedTuple):
 class Diff(NamedTuple):
     lines: list[str]
     lacking: int  # how many of the corrections are not in it
+    is_from_root: bool = False  # `patch` refuses a path that leaves the folder where it runs
 
 
 @dataclass(eq=False)
@@ -61,7 +65,8 @@ class _Statement:
         for pattern, new in self.replaced.items():
             text = re.sub(pattern if new else rf"[ ]?{pattern}", new.replace("\\", r"\\"), text)
         indent = text[: len(text) - len(text.lstrip(" \t"))]
-        commands = "".join(f"{indent}{self._escaped(line)}\n" for line in self.before)
+        ending = "\r\n" if text.endswith("\r\n") else "\n"
+        commands = "".join(f"{indent}{self._escaped(line)}{ending}" for line in self.before)
         body = without_tail(text) if self.appended else text
         return commands + " ".join((body, *map(self._escaped, self.appended))) + text[len(body) :]
 
@@ -70,18 +75,54 @@ class _Statement:
 
 
 def diff_for(tree: FileTree, build: Sequence[str], corrections: Sequence[Correction]) -> Diff:
-    paths = _build_files(tree, build, corrections) if corrections else ()
-    files = {path: list(_statements(path, tree.read_text(path, _MAX_SIZE))) for path in paths}
+    paths = _build_files(tree, build, [one.old for one in corrections]) if corrections else ()
+    files = {path: _read_statements(tree, path) for path in paths}
     statements = [one for own in files.values() for one in own if not one.is_comment]
     lacking = sum(not _edit(statements, correction) for correction in corrections)
+    texts = {
+        tree.real_path(path): (old, new)
+        for path, own in files.items()
+        if (old := "".join(s.text for s in own)) != (new := "".join(s.edited() for s in own))
+    }
+    here = f"{tree.real_path(tree.cwd)}/"
+    is_from_root = not all(path.startswith(here) for path in texts)
     lines = []
-    for path, own in files.items():
-        old, new = "".join(one.text for one in own), "".join(one.edited() for one in own)
-        name = tree.relative(path)
-        for line in difflib.unified_diff(_lines(old), _lines(new), name, name):
-            is_last = not line.endswith("\n")
-            lines += [line, r"\ No newline at end of file"] if is_last else [line[:-1]]
-    return Diff(lines, lacking)
+    for path, (old, new) in texts.items():
+        lines += _unified(path.removeprefix("/" if is_from_root else here), old, new)
+    return Diff(lines, lacking, is_from_root)
+
+
+def _unified(name: str, old: str, new: str) -> list[str]:
+    """Return one file's diff, with as much context as holds no control character."""
+    if not re.fullmatch(r"[\w./+-]+", name, re.ASCII):  # `patch` reads a name as a C string
+        plain = (
+            chr(b) if 32 <= b < 127 and chr(b) not in '"\\' else f"\\{b:03o}"
+            for b in os.fsencode(name)
+        )
+        name = f'"{"".join(plain)}"'
+    for context in (3, 2, 1, 0):
+        found = list(difflib.unified_diff(_lines(old), _lines(new), name, name, n=context))
+        if not any(map(_CONTROL.search, found)):
+            break
+    ending = r"\ No newline at end of file"
+    return [
+        part for line in found for part in ([line[:-1]] if line[-1] == "\n" else [line, ending])
+    ]
+
+
+def is_untested(tree: FileTree, build: Sequence[str], command: CompilerCommand) -> bool:
+    """Whether the build's files make the call as a plain command, and do not test its outcome."""
+    files = [_read_statements(tree, path) for path in _build_files(tree, build, [command])]
+    files += [[*_statements("", word.replace(";", "\n"))] for word in build if " " in word]
+    statements = [one for own in files for one in own if not one.is_comment and one.text.strip()]
+    own = _statement_of(statements, command)
+    if own is None or re.search(r"&&|\|\||/dev/null", re.sub(r"^\W*cd \S+ ?&&", "", own.text)):
+        return False
+    following = [s for s in statements[statements.index(own) + 1 :][:1] if s.path == own.path]
+    if following:
+        return not _TESTS_OUTCOME.search(following[0].text)
+    # The status of a script's last command is the script's, which another one may test.
+    return not own.path.endswith(".sh") or own.path in map(tree.absolute, build)
 
 
 def absent_compilers(tree: FileTree, build: Sequence[str]) -> Iterator[str]:
@@ -95,11 +136,11 @@ def absent_compilers(tree: FileTree, build: Sequence[str]) -> Iterator[str]:
 
 
 def _build_files(
-    tree: FileTree, build: Sequence[str], corrections: Sequence[Correction]
+    tree: FileTree, build: Sequence[str], calls: Sequence[CompilerCommand]
 ) -> list[str]:
     """The files that the command names, and the usual ones from each call's folder up to ours."""
     folders = {tree.cwd: None}
-    for folder in (correction.old.directory for correction in corrections):
+    for folder in (call.directory for call in calls):
         while folder.startswith(f"{tree.cwd}/"):
             folders[folder], folder = None, posixpath.dirname(folder)
     named = [tree.absolute(word) for word in build if word]
@@ -116,9 +157,15 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def _read_statements(tree: FileTree, path: str) -> list[_Statement]:
+    """Keep every byte of the file, a byte order mark too, since the diff has to match it."""
+    text = tree.read_bytes(path, _MAX_SIZE).decode("utf-8", "surrogateescape")
+    return list(_statements(path, text))
+
+
 def _statements(path: str, text: str) -> Iterator[_Statement]:
     heading = ""
-    for statement in re.findall(r"(?>\\\n|[^\n])*+\n|(?>\\\n|[^\n])++", text):
+    for statement in re.findall(r"(?>\\\r?\n|[^\n])*+\n|(?>\\\r?\n|[^\n])++", text):
         if _is_makefile(path) and re.match(r"[^\t#=][^=]*:(?!=)", statement):
             heading = statement
         yield _Statement(path, statement, heading)
@@ -152,6 +199,9 @@ def _edit(statements: list[_Statement], correction: Correction) -> bool:
     if texts and (
         own is None or "$'" in "".join(texts) or (correction.compiles and "cd " in own.text)
     ):
+        return False
+    edited = [one.text for one in (own, *(one for one, _, _ in replacements)) if one]
+    if any(map(_CONTROL.search, edited)):  # it cannot be shown as it is
         return False
     for statement, pattern, new in replacements:
         statement.replaced[pattern] = new

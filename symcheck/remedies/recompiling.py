@@ -1,5 +1,6 @@
 """The commands that compile one input of a link again, or one that the link leaves out."""
 
+import itertools
 import posixpath
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -59,7 +60,14 @@ def with_sources(
     flags = [*(f"-I{path}" for path in model.include_folders), *_settings(model)]
     compiles, added = [], []
     for source in sources:
-        output = _operand(posixpath.join(folder, f"{posixpath.basename(source)}.o"))
+        # A file of that name may be another build's, which pasting must not overwrite.
+        stem = posixpath.join(folder, posixpath.basename(source))
+        names = (_operand(f"{stem}{number or ''}.o") for number in itertools.count())
+        output = next(
+            name
+            for name in names
+            if name not in added and not disk.lexists(posixpath.join(link.directory, name))
+        )
         named = disk.relpath(source, link.directory or ".")
         start = [*_compiler_for(target, source, model), "-c", _operand(named), "-o", output]
         plain = parse_command(start, link.directory)

@@ -5,7 +5,9 @@ afterwards. Only new flags for an object that is compiled already take another r
 """
 
 import os
-from collections.abc import Callable, Generator, Iterator
+import tempfile
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,36 +15,47 @@ from symcheck.causes.cause import Stage
 from symcheck.checks.command import examine
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
-from symcheck.checks.watched.backdating import Backdated
 from symcheck.checks.watched.failures import failure_of
+from symcheck.checks.watched.feature_tests import FailedCalls
 from symcheck.checks.watched.outputs import check_output, has_errors, is_plain_library
 from symcheck.checks.watched.probes import is_probe
 from symcheck.checks.watched.steps import Step
 from symcheck.diagnosis.engine import findings_at
-from symcheck.errors import InputError
+from symcheck.errors import ChangedError, InputError
 from symcheck.evidence.link_inputs import link_inputs
 from symcheck.evidence.session import Session
+from symcheck.host.watching.outdated import Marks
 from symcheck.host.watching.server import Call, Handling, Outcome
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.flag import Flag
 from symcheck.remedies.compiler.rewrite import rewrite
 from symcheck.remedies.mending import has_flags
-from symcheck.report.details import DetailedFinding
+from symcheck.report.details import DetailedFinding, DetailedResult
 
 _MAX_ATTEMPTS = 6  # of one call; each uncovers the faults behind the last one's
+_MAX_READS, _PAUSE_SECONDS = 50, 0.1  # while parallel jobs write the files that a search reads
 _STOPPED = b"symcheck: this link is stopped, since its objects have to be compiled again\n"
 
 
 class Calls:
     def __init__(
-        self, options: Options, *, fix: bool, started: float, announce: Callable[[str], None]
+        self,
+        build: Sequence[str],
+        options: Options,
+        scratch: str,
+        *,
+        fix: bool,
+        started: float,
+        announce: Callable[[str], None],
     ) -> None:
         self.steps: dict[str, Step] = {}  # by what each makes
-        self.backdated = Backdated()
-        self.needs_another_run = False
-        self._options, self._fix, self._started, self._announce = options, fix, started, announce
-        self._planned: dict[str, list[DetailedFinding]] = {}  # for the next compile of each object
+        self.failed = FailedCalls(build)
         self._probe_products: set[str] = set()
+        self.needs_another_run = False
+        self._options, self._scratch, self._fix = options, scratch, fix
+        self._started, self._announce = started, announce
+        self._planned: dict[str, list[DetailedFinding]] = {}  # for the next compile of each object
+        self._last: list[Step] = []
 
     def start_run(self) -> None:
         """What was in a temporary folder will be made again, under another name."""
@@ -60,6 +73,8 @@ class Calls:
             return None
         if command is None:
             return None
+        while self._last:
+            self._last.pop().is_last = False
         objects = set(map(os.path.normpath, command.objects))
         links_a_probe = objects and not command.sources and objects <= self._probe_products
         if links_a_probe or is_probe(command, self._started):
@@ -70,79 +85,121 @@ class Calls:
         return self._attempts(step)
 
     def _attempts(self, step: Step) -> Handling:
+        """Run the call, and under `--fix` correct it and run it again until nothing changes."""
         if planned := self._plan_for(step):
             with open_session(self._options) as session:
                 self._correct_compile(session, step, planned)
-        tried = set()
+        tried, working = set(), None
         while True:
             tried.add(tuple(step.argv))
-            outcome = yield from _run(step)
-            step.has_failed, step.result = outcome.status != 0, None
+            before, attempt = _time_of(step.product), replace(step)
+            outcome = yield from self._run(step)
+            step.has_failed, step.result, step.is_last = outcome.status != 0, None, True
+            self._last.append(step)
             if not step.has_failed and not step.command.is_shared:
                 return outcome
-            if step.has_failed and (lenient := _allowing_undefined(step.command)):
-                has_stale_objects = yield from self._diagnose_strict_link(step, lenient, outcome)
-            else:
-                has_stale_objects = self._diagnose(step, outcome)
-            if self._fix and has_stale_objects:
+            working = working if step.has_failed else attempt
+            fix = self._fix and (bool(working) or self.failed.is_needed(step))
+            has_stale_objects = yield from self._diagnose_call(step, outcome, fix=fix)
+            if fix and has_stale_objects:
                 # The build stops here, and so installs nothing that is broken.
                 self.needs_another_run = step.has_failed = True
-                _remove(step.product)
+                if _time_of(step.product) != before:
+                    _remove(step.product)
                 return Outcome(1, outcome.errors + _STOPPED)
-            if not self._fix or tuple(step.argv) in tried or len(tried) == _MAX_ATTEMPTS:
-                return outcome
+            if not fix or tuple(step.argv) in tried or len(tried) == _MAX_ATTEMPTS:
+                # A correction must not cost the build a file that it could link without it.
+                return (yield from self._run(working)) if working and outcome.status else outcome
             causes = ", ".join(dict.fromkeys(finding.cause for finding in step.corrections))
             self._announce(
                 f"building {os.path.basename(step.product)} again, corrected for {causes}"
             )
 
-    def _diagnose_strict_link(
-        self, step: Step, lenient: list[str], outcome: Outcome
-    ) -> Generator[list[str], Outcome, bool]:
-        """`--no-undefined` stops the link. A file that is linked without it shows the causes."""
+    def _run(self, step: Step, output: str | None = None) -> Generator[list[str], Outcome, Outcome]:
+        """Run the call, after compiling the sources that it left out into the scratch folder."""
+        folder = tempfile.mkdtemp(dir=self._scratch) if step.compiles else ""
+        moved = {
+            word: f"{folder}/{os.path.basename(word)}"
+            for command in step.compiles
+            for flag in command.flags
+            if flag.name == "-o" and (word := flag.value)
+        }
+        before = {} if output else {path: _time_of(path) for path in step.command.products}
         try:
-            linked = yield from _run(replace(step, argv=lenient))
-            has_stale_objects = self._diagnose(step, outcome if linked.status else linked)
-        finally:
-            _remove(step.product)
-        # The file may well load, as one with Python's symbols does, but the build forbids those.
-        return has_stale_objects if has_errors(step.result) else self._diagnose(step, outcome)
+            for command in step.compiles:
+                outcome = yield [moved.get(word.value, word.value) for word in command.words]
+                if outcome.status:
+                    return outcome
+            argv = [moved.get(word, word) for word in step.argv]
+            return (yield [*argv, "-o", output] if output else argv)
+        except GeneratorExit:  # it was interrupted, perhaps while it wrote
+            for path, earlier in before.items():
+                if _time_of(path) != earlier:
+                    _remove(path)
+            raise
 
-    def _diagnose(self, step: Step, outcome: Outcome) -> bool:
-        """Sets its result, and corrects it. Returns whether any of its objects need other flags."""
-        # Each session is new, since the build has changed the files that the last one read.
-        with open_session(self._options) as session:
-            session.libraries.link_folders += step.command.library_folders
-            objects = list(self._objects_of(session, step))
-            step.inputs = [self.steps[one] for one in objects if self._is_compiled(one)]
-            if outcome.status:
-                step.result = failure_of(session, step.command, step.product, outcome.errors)
-                kept = (f for f in step.result.findings if f.cause not in self._options.ignore)
-                flags = [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
-                step.apply(session.target, flags)
-                # Of the flags that a failed call lacks, only this one is its objects' too.
-                of_objects = [f for f in flags if f.fix and "-fPIC" in f.fix.compile_flags]
-                return bool(of_objects) and self._correct_objects(session, objects, of_objects)
-            findings = self._check_link(session, step)
-            step.apply(session.target, findings)
-            return has_errors(step.result) and self._correct_objects(session, objects, findings)
+    def _diagnose_call(
+        self, step: Step, outcome: Outcome, *, fix: bool
+    ) -> Generator[list[str], Outcome, bool]:
+        """Set the step's result, and correct it. Return whether its objects need other flags."""
+        if outcome.status and (lenient := _allowing_undefined(step.command)):
+            # `--no-undefined` stops the link. A file that is linked without it shows the causes.
+            output = f"{tempfile.mkdtemp(dir=self._scratch)}/{os.path.basename(step.product)}"
+            linked = yield from self._run(replace(step, argv=lenient), output)
+            if not linked.status:
+                options = self._options._replace(substitute=(step.product, output))
+                has_stale_objects = self._diagnose(step, linked, options, fix=fix)
+                # It may well load, as one with Python's symbols does, but the build forbids those.
+                if has_errors(step.result):
+                    return has_stale_objects
+        return self._diagnose(step, outcome, self._options, fix=fix)
 
-    def _check_link(self, session: Session, step: Step) -> list[DetailedFinding]:
-        """Sets its result, and returns the findings that flags would mend."""
+    def _diagnose(self, step: Step, outcome: Outcome, options: Options, *, fix: bool) -> bool:
+        """Diagnose in a new session, and start again if another job changes a file meanwhile."""
+        for _ in range(_MAX_READS):
+            with suppress(ChangedError), open_session(options) as session:
+                objects, findings = self._findings(session, step, outcome, options)
+                return bool(objects) and self._correct_objects(session, objects, findings, fix=fix)
+            time.sleep(_PAUSE_SECONDS)
+        remark = "skipped: the build kept changing the files around it"
+        step.result = DetailedResult(step.product, "unknown", remark=remark)
+        return False
+
+    def _findings(
+        self, session: Session, step: Step, outcome: Outcome, options: Options
+    ) -> tuple[list[str], list[DetailedFinding]]:
+        """Set the step's result, and correct it. Return the objects to correct too, and how."""
+        session.libraries.link_folders += step.command.library_folders
+        objects = list(self._objects_of(session, step))
+        step.inputs = [self.steps[one] for one in objects if self._is_compiled(one)]
+        if outcome.status:
+            step.result = failure_of(session, step.command, step.product, outcome.errors)
+            kept = (f for f in step.result.findings if f.cause not in options.ignore)
+            flags = [f for f in kept if f.cause == "compile-flags" and has_flags(f)]
+            step.apply(session.target, flags)
+            # Of the flags that a failed call lacks, only this one is its objects' too.
+            of_objects = [f for f in flags if f.fix and "-fPIC" in f.fix.compile_flags]
+            return objects if of_objects else [], of_objects
+        findings = self._check_link(session, step, options)
+        step.apply(session.target, findings)
+        return objects if has_errors(step.result) else [], findings
+
+    def _check_link(self, session: Session, step: Step, options: Options) -> list[DetailedFinding]:
+        """Set the step's result, and return the findings that flags would fix."""
         command, path = step.command, step.product
-        step.result = check_output(session, path, self._options)
+        step.result = check_output(session, path, options)
         if not has_errors(step.result):
             return []
         faults = findings_at(Stage.WORKING_COMMAND, session, path, command)
         result = replace(step.result, findings=(*faults, *step.result.findings))
-        step.result, applied, *_ = examine(session, command, path, result, self._options)
+        step.result, applied, *_ = examine(session, command, path, result, options)
         if is_plain_library(session, result):
             # It may leave a function to the file that needs it, which is linked later.
             applied = [finding for finding in applied if finding.cause != "missing-definition"]
         return [finding for finding in applied if finding.severity == "error"]
 
     def _correct_objects(
-        self, session: Session, objects: list[str], findings: list[DetailedFinding]
+        self, session: Session, objects: list[str], findings: list[DetailedFinding], *, fix: bool
     ) -> bool:
         findings = [f for f in findings if f.fix and (f.fix.compile_flags or f.fix.remove_flags)]
         stale = []
@@ -154,9 +211,9 @@ class Calls:
                 is_stale = is_new and path not in self._planned
             if is_stale:
                 stale.append(path)
-        for path in stale if self._fix else ():
+        for path in stale if fix else ():
             self._planned.setdefault(path, []).extend(findings)
-            self.backdated.add(path)
+            Marks(self._scratch).outdate(path)
         return bool(stale)
 
     def _correct_compile(
@@ -195,29 +252,13 @@ class Calls:
 
 
 def _allowing_undefined(command: CompilerCommand) -> list[str] | None:
-    """None unless it links a shared object, and forbids that any undefined symbol."""
+    """Return a strict shared link without its `--no-undefined` and its `-o`, or else None."""
     is_strict = Flag("--no-undefined") in command.flags or Flag("-z", "defs") in command.flags
     if not (command.is_shared and is_strict):
         return None
-    return list(rewrite(command, remove_flags=["-Wl,--no-undefined", "-Wl,-z,defs"]).argv)
-
-
-def _run(step: Step) -> Generator[list[str], Outcome, Outcome]:
-    """The objects of the sources that it left out are ours, and do not stay."""
-    added = [path for one in step.compiles for path in one.products if not os.path.exists(path)]
-    before = {path: _time_of(path) for path in step.command.products}
-    try:
-        for command in step.compiles:
-            outcome = yield [word.value for word in command.words]
-            if outcome.status:
-                return outcome
-        return (yield list(step.argv))
-    except GeneratorExit:  # it was interrupted, perhaps while it wrote
-        added += [path for path, time in before.items() if _time_of(path) != time]
-        raise
-    finally:
-        for path in added:
-            _remove(path)
+    outputs = (word for flag in command.flags if flag.name == "-o" for word in ("-o", flag.value))
+    unwanted = ["-Wl,--no-undefined", "-Wl,-z,defs", *filter(None, outputs)]
+    return list(rewrite(command, remove_flags=unwanted).argv)
 
 
 def _time_of(path: str) -> int | None:

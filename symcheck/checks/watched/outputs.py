@@ -2,8 +2,11 @@
 
 import os
 import re
+import stat
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from symcheck.checks.assumptions import first_attempt
 from symcheck.checks.build import BuildLayout, check_build
@@ -19,6 +22,7 @@ from symcheck.targets.target import Target
 
 # setuptools links into such a folder, and then copies or installs what is in it.
 _STAGING = re.compile(r".*(?:/build/lib\.[^/]+|\.build-lib)(?=/)")
+_MAX_FOLDERS = 50_000
 _MARKERS = ("Makefile", "build.ninja", "setup.py", "pyproject.toml")
 
 
@@ -69,17 +73,36 @@ def _anchored(target: Target, finding: DetailedFinding, root: str) -> DetailedFi
 
 def libraries_in(session: Session, command: Sequence[str]) -> list[str]:
     """Those under the working directory, and under any build folder that the command names."""
-    tree = session.target.tree
-    named = (
-        tree.absolute(w) for w in command[1:] if any(tree.exists(f"{w}/{m}") for m in _MARKERS)
-    )
     paths = (
         path
-        for folder in dict.fromkeys((tree.cwd, *named))
+        for folder in _folders(command)
         for path in session.libraries.project_files(folder)
         if path.startswith(f"{folder}/") and is_library_name(os.path.basename(path))
     )
     return [p for p in dict.fromkeys(paths) if not os.path.islink(p) and session.target.library(p)]
+
+
+def library_stamps(command: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Return the inode and time of each library file that a build could make or replace."""
+    stamps = {}
+    for top in _folders(command):
+        for parent, folders, names in islice(os.walk(top), _MAX_FOLDERS):
+            # What pip or conda installs there on the way is not the build's own.
+            is_installed = any(name.endswith((".dist-info", "conda-meta")) for name in folders)
+            if parent != top and (is_installed or "pyvenv.cfg" in names):
+                folders.clear()
+                continue
+            folders[:] = sorted(set(folders) - {".git", "node_modules"})
+            for path in (f"{parent}/{name}" for name in sorted(names) if is_library_name(name)):
+                with suppress(OSError):
+                    if stat.S_ISREG((status := os.lstat(path)).st_mode):
+                        stamps[path] = status.st_ino, status.st_mtime_ns
+    return stamps
+
+
+def _folders(command: Sequence[str]) -> list[str]:
+    named = (w for w in command[1:] if any(os.path.exists(f"{w}/{m}") for m in _MARKERS))
+    return [*dict.fromkeys(map(os.path.abspath, (".", *named)))]
 
 
 def copies_of(session: Session, path: str, among: Iterable[str], started: float) -> list[str]:

@@ -15,7 +15,9 @@ _KNOWN = re.compile(
     r"|/ShowIncludes/|/cmTC_\w+|/meson-private/|/conftest\d*(\.\w+)?$|/\.sconf_temp/"
 )
 # A setup.py or a script writes a few lines to a file with some such name.
-_IMPROVISED = re.compile(r"(?i)/tmp\w{6,}(/[^/]+|\.\w+)$|(test|check|probe|flag|has_|try)[^/]*$")
+_IMPROVISED = re.compile(
+    r"(?i)/tmp\w{6,}(/[^/]+|\.\w+)$|(?<![a-z])(test|check|probe|flag|has_|try)[^/]*$"
+)
 _MAX_IMPROVISED = 2048
 _NOT_BUILDING = ("-E", "-M", "-MM", "-fsyntax-only", "-###", "--dryrun", "-dryrun", "--version")
 
@@ -31,9 +33,13 @@ def is_probe(command: CompilerCommand, started: float) -> bool:
         if not flag.passed_to
     ):
         return True
-    if any(path.startswith("/dev/") or _KNOWN.search(path) for path in paths):
+    if any(path.startswith("/dev/") or is_in_probe_folder(path) for path in paths):
         return True
     return bool(command.sources) and all(_is_improvised(path, started) for path in command.sources)
+
+
+def is_in_probe_folder(path: str) -> bool:
+    return bool(_KNOWN.search(path))
 
 
 def _is_improvised(source: str, started: float) -> bool:

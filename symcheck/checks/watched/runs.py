@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from symcheck.checks.assumptions import first_attempt
@@ -17,13 +18,16 @@ from symcheck.checks.watched.outputs import (
     has_errors,
     is_staged,
     libraries_in,
+    library_stamps,
     roots_among,
 )
+from symcheck.checks.watched.probes import is_in_probe_folder
 from symcheck.checks.watched.steps import Step
 from symcheck.errors import InputError
 from symcheck.evidence.project import build_systems
 from symcheck.evidence.session import Session
-from symcheck.host.watching.server import watcher
+from symcheck.host.watching.outdated import Marks
+from symcheck.host.watching.server import Watcher, watcher
 from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
 from symcheck.remedies.compiler.shell_words import quote
 from symcheck.report import Fix
@@ -50,36 +54,87 @@ def watch_build(
     command: Sequence[str], options: Options, *, fix: bool, announce: Callable[[str], None]
 ) -> Watched:
     started, plain = time.time() - _CLOCK_LAG, options._replace(verify=False)
-    calls = Calls(plain, fix=fix, started=started, announce=announce)
-    with watcher() as run:
-        try:
-            # To the build tool, a file that an earlier build left broken is up to date.
-            broken = _broken_libraries(command, plain)
-            for path in broken:
-                calls.backdated.add(path)
-            status, runs = run(command, calls.handle), 1
-            while calls.needs_another_run and runs < _MAX_RUNS:
-                announce("running the build again, with corrected flags for its objects")
-                calls.start_run()
-                status, runs = run(command, calls.handle), runs + 1
-        finally:
-            calls.backdated.restore()
+    before, broken = library_stamps(command), _broken_libraries(command, plain)
+    with watcher(outdates=fix) as watching:
+        calls = Calls(command, plain, watching.folder, fix=fix, started=started, announce=announce)
+        status = _run_until_settled(watching, command, calls, broken if fix else None, announce)
+    every = list(dict.fromkeys(calls.steps.values()))
+    failed = [step for step in every if step.has_failed]
+    survived = [step for step in failed if not calls.failed.is_needed(step)]
+    if status and survived == failed:  # any of them may be why the build failed
+        survived = []
+    steps = [step for step in every if step not in survived and (status or not _was_probe(step))]
+    after = library_stamps(command)
+    new = [path for path, stamp in after.items() if before.get(path) != stamp]
     with open_session(options) as session:
-        steps = [s for s in dict.fromkeys(calls.steps.values()) if status or not _was_probe(s)]
-        libraries = libraries_in(session, command)
-        results = _results(session, steps, libraries, options, started)
+        tree, libraries = session.target.tree, libraries_in(session, command)
+        results = _results(session, steps, libraries, new, options, started)
         warnings = [f"the build ended with status {status}"] if status else []
+        if tested := [tree.relative(step.product) for step in survived if not _was_probe(step)]:
+            warnings.append(f"taken for a feature test, since the build went on: {listing(tested)}")
         if not results and not status:
             results = _unlinked(session, libraries, options)
             warnings.append("the build linked nothing, so the files that were there are checked")
-        elif left := [p for p in broken if _is_older(p, started) and not status]:
-            names = listing(map(session.target.tree.relative, left))
-            warnings.append(f"not checked, since this build does not link it: {names}")
+        elif left := [tree.relative(p) for p in broken if _is_older(p, started) and not status]:
+            warnings.append(f"does not load, and this build did not link it: {listing(left)}")
         has_failed = bool(status) or any(step.has_failed for step in steps)
-        warnings += absent_compilers(session.target.tree, command) if has_failed else ()
+        warnings += absent_compilers(tree, command) if has_failed else ()
         watched = _watched(session, command, steps, results, fix=fix)
         report = without_ignored(watched.report, [Ignore(code) for code in options.ignore])
         return watched._replace(report=report, warnings=warnings, has_failed=has_failed)
+
+
+def _run_until_settled(
+    watching: Watcher,
+    command: Sequence[str],
+    calls: Calls,
+    broken: list[str] | None,
+    announce: Callable[[str], None],
+) -> int:
+    """Run the build once, or if there are `broken` files to fix, as often as its corrections take.
+
+    To the build tool, a file that an earlier build left broken is up to date. The first run sees
+    the real times all the same, since such a file may be an input that nothing can make.
+    """
+    marks, waiting = Marks(watching.folder), list(broken or ())
+    for path in waiting:
+        marks.watch(path)
+    if waiting:
+        command = _forcing_setuptools(watching, command, waiting)
+    for _ in range(_MAX_RUNS):
+        calls.start_run()
+        status = watching.run(command, calls.handle)
+        steps = list(dict.fromkeys(calls.steps.values()))
+        unsure = [s for s in steps if s.has_failed and not calls.failed.is_needed(s)]
+        calls.failed.learn(steps, status)
+        if broken is None:
+            break
+        outdated = [path for path in waiting if marks.is_seen(path)]
+        for path in outdated:
+            waiting.remove(path)
+            marks.outdate(path)
+        if calls.needs_another_run:
+            announce("running the build again, with corrected flags for its objects")
+        elif any(step.corrections and calls.failed.is_needed(step) for step in unsure):
+            announce("running the build again, to correct the calls that it cannot do without")
+        elif outdated:
+            announce("running the build again, to link the files that an earlier one left broken")
+        else:
+            break
+    return status
+
+
+def _forcing_setuptools(
+    watching: Watcher, command: Sequence[str], broken: list[str]
+) -> Sequence[str]:
+    """Ask setuptools to build its modules again, and return the command to run."""
+    if "build_ext" in command:
+        place = command.index("build_ext") + 1
+        return [*command[:place], "--force", *command[place:]]
+    if any(map(is_staged, broken)):
+        Path(settings := f"{watching.folder}/force.cfg").write_text("[build_ext]\nforce = 1\n")
+        watching.variables.setdefault("DIST_EXTRA_CONFIG", settings)
+    return command
 
 
 def _broken_libraries(command: Sequence[str], options: Options) -> list[str]:
@@ -100,11 +155,16 @@ def _was_probe(step: Step) -> bool:
 
 
 def _results(
-    session: Session, steps: list[Step], libraries: list[str], options: Options, started: float
+    session: Session,
+    steps: list[Step],
+    libraries: list[str],
+    new: list[str],
+    options: Options,
+    started: float,
 ) -> list[_Checked]:
-    """For each call that failed, and for each linked file wherever the build has left it."""
+    """Return a result for each failed call, and for each shared object that the build has left."""
     products = {step.product for step in steps}
-    places: dict[str, Step] = {}
+    places: dict[str, Step | None] = {}
     results: list[_Checked] = []
     for step in (step for step in steps if step.result):
         assert step.result
@@ -115,12 +175,16 @@ def _results(
             found.insert(0, path)
         places |= dict.fromkeys(found, step)
         results += [] if found else [(step.result, step)]
+    for path in new:  # `ld` may have linked it, or a call that was not seen or taken for a probe
+        is_known = path in places or path in products or is_in_probe_folder(path)
+        if not is_known and session.target.library(path):
+            places[path] = None
     for path in roots_among(session, places, options):
         # A later step of the build, such as patchelf or an install, may have changed the verdict.
-        result, step = check_output(session, path, options), places[path]
-        if step.result and has_errors(step.result) and has_errors(result):
-            result = replace(step.result, path=path, verified=result.verified)
-        results.append((result, step))
+        result, maker = check_output(session, path, options), places[path]
+        if maker and maker.result and has_errors(maker.result) and has_errors(result):
+            result = replace(maker.result, path=path, verified=result.verified)
+        results.append((result, maker))
     return results
 
 

@@ -19,6 +19,7 @@ class Step:
     corrections: list[DetailedFinding] = field(default_factory=list)  # what has changed it
     result: DetailedResult | None = None  # of its failure, or of the file that it linked
     has_failed: bool = False
+    is_last: bool = False  # the build has made no call since this one ended
     inputs: list["Step"] = field(default_factory=list)  # the compiles of its objects
 
     @property

@@ -37,7 +37,7 @@ def run_traced(command: Sequence[str]) -> Run:
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(scratch_folder())
-            variables = preloading(_SOURCE, folder)
+            variables = preloading([_SOURCE], folder)
             file = stack.enter_context(_new_trace(f"{folder}/trace"))
         except InputError as error:
             return Run(_run(command, original_variables()), [], [str(error)], [])

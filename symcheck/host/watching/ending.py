@@ -1,4 +1,4 @@
-"""Ends every process of a build."""
+"""Ends every process of a build that has been interrupted."""
 
 import os
 import signal
@@ -6,25 +6,33 @@ import subprocess
 import time
 from contextlib import suppress
 
-_GRACE_SECONDS = 3
+# How long each signal gets. The first lets a script's `trap`, make and the compilers clean up.
+_GRACE_SECONDS = (5, 2, 2)
 _INTERRUPTIONS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def end_session(leader: subprocess.Popen[bytes]) -> None:
-    """Politely at first: make and the compilers then delete what they were writing."""
+def end_session(leader: subprocess.Popen[bytes], interruption: int) -> None:
+    """Send the signal that interrupted symcheck, then SIGTERM, then SIGKILL."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTIONS)
     try:
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            deadline, told = time.monotonic() + _GRACE_SECONDS, set[int]()
-            while (members := _members(leader.pid)) and time.monotonic() < deadline:
-                for process in members - told:
-                    with suppress(OSError):
-                        os.kill(process, number)
-                told |= members
+        numbers = (interruption, signal.SIGTERM, signal.SIGKILL)
+        for number, grace in zip(numbers, _GRACE_SECONDS, strict=True):
+            deadline = time.monotonic() + grace
+            _signal_all(leader.pid, number)
+            while _members(leader.pid) and time.monotonic() < deadline:
                 time.sleep(0.01)
+                if number == signal.SIGKILL:  # a gentler one would hit the commands of a `trap`
+                    _signal_all(leader.pid, number)
         leader.poll()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _signal_all(session: int, number: int) -> None:
+    # Parents first, so that a shell does not go on to its next command when its child dies.
+    for process in sorted(_members(session), key=lambda one: (one != session, one)):
+        with suppress(OSError):
+            os.kill(process, number)
 
 
 def _members(session: int) -> set[int]:

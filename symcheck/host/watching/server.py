@@ -3,16 +3,18 @@
 import marshal
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
 from symcheck.errors import InputError
 from symcheck.host.preloading import preloading
 from symcheck.host.scratch import scratch_folder
+from symcheck.host.signals import holding_signals
 from symcheck.host.watching.ending import end_session
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -32,71 +34,109 @@ class Outcome(NamedTuple):
 # It yields each command to run in the call's place, and returns what the build is to see.
 Handling = Generator[list[str], Outcome, Outcome]
 Handler = Callable[[Call], Handling | None]  # None leaves the call alone
-Runner = Callable[[Sequence[str], Handler], int]
 
 
-@contextmanager
-def watcher() -> Iterator[Runner]:
-    """A function that runs a build, with its output on standard error, and gives its status."""
-    with scratch_folder() as folder, socket.socket(socket.AF_UNIX) as listener:
-        variables = _variables(folder)
-        descriptor = os.open(folder, os.O_PATH)
-        listener.bind(f"/proc/self/fd/{descriptor}/socket")  # its own path may be too long
-        os.close(descriptor)
-        listener.listen(socket.SOMAXCONN)
-        yield lambda command, handler: _run(command, variables, listener, handler)
+class Watcher(NamedTuple):
+    folder: str  # for scratch files, until the last run has ended
+    variables: dict[str, str]
+    listener: socket.socket
 
+    def run(self, command: Sequence[str], handler: Handler) -> int:
+        """Run the build with its output on standard error, and return its status.
 
-def _variables(folder: str) -> dict[str, str]:
-    return preloading(f"{_HERE}/hook.c", folder) | {
-        "SYMCHECK_WATCH_PYTHON": sys.executable,
-        "SYMCHECK_WATCH_SCRIPT": f"{_HERE}/stand_in.py",
-        "SYMCHECK_WATCH_FOLDER": folder,
-    }
+        An error in the handler is raised only once the build has ended by itself.
+        """
+        build, errors = None, list[Exception]()
+        with ExitStack() as conversations:
+            try:
+                with holding_signals():
+                    build = _start(command, self.variables)
+                self._serve(build, lambda one: _converse(one, handler, errors), conversations)
+            except BaseException as error:
+                if build:  # first, so that no compiler writes behind a handler's clean-up
+                    end_session(build, _signal_behind(error))
+                raise
+        if errors:
+            raise errors[0]
+        return build.returncode if build.returncode >= 0 else 128 - build.returncode
 
-
-def _run(
-    command: Sequence[str], variables: dict[str, str], listener: socket.socket, handler: Handler
-) -> int:
-    with selectors.DefaultSelector() as selector, ExitStack() as conversations:
-        selector.register(listener, selectors.EVENT_READ)
-        try:
-            # A session holds all of it, though ninja gives each call a process group of its own.
-            build = subprocess.Popen(command, env=variables, stdout=2, start_new_session=True)
-        except OSError as error:
-            raise InputError(f"cannot run {command[0]}: {(error.strerror or '').lower()}") from None
-        try:
+    def _serve(
+        self,
+        build: subprocess.Popen[bytes],
+        converse: Callable[[socket.socket], Generator[bool, None, None]],
+        conversations: ExitStack,
+    ) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.listener, selectors.EVENT_READ)
             while build.poll() is None or len(selector.get_map()) > 1:
                 for key, _ in selector.select(_POLL_SECONDS):
-                    if key.fileobj is listener:
-                        connection = listener.accept()[0]
-                        conversation = _converse(connection, handler)
-                        conversations.callback(conversation.close)
+                    if key.fileobj is self.listener:
+                        connection = conversations.enter_context(self.listener.accept()[0])
+                        conversation = conversations.enter_context(closing(converse(connection)))
                         selector.register(
                             connection, selectors.EVENT_READ, (conversation, connection)
                         )
                     elif not next(key.data[0], False):
                         selector.unregister(key.fileobj)
                         key.data[1].close()
-        finally:
-            end_session(build)  # first, so that no compiler writes behind a handler's clean-up
-    return build.returncode if build.returncode >= 0 else 128 - build.returncode
 
 
-def _converse(connection: socket.socket, handler: Handler) -> Generator[bool, None, None]:
-    """Yields whenever it has to wait for the stand-in, which a build may kill at any time."""
+@contextmanager
+def watcher(*, outdates: bool) -> Iterator[Watcher]:
+    """Prepare to run a build. With `outdates`, make and ninja heed the marks of outdated.py."""
+    sources = [f"{_HERE}/hook.c", *([f"{_HERE}/outdated.c"] if outdates else [])]
+    with scratch_folder() as folder, socket.socket(socket.AF_UNIX) as listener:
+        variables = preloading(sources, folder) | {
+            "SYMCHECK_WATCH_PYTHON": sys.executable,
+            "SYMCHECK_WATCH_SCRIPT": f"{_HERE}/stand_in.py",
+            "SYMCHECK_WATCH_FOLDER": folder,
+        }
+        descriptor = os.open(folder, os.O_PATH)
+        listener.bind(f"/proc/self/fd/{descriptor}/socket")  # its own path may be too long
+        os.close(descriptor)
+        listener.listen(socket.SOMAXCONN)
+        yield Watcher(folder, variables, listener)
+
+
+def _start(command: Sequence[str], variables: dict[str, str]) -> subprocess.Popen[bytes]:
+    try:
+        # A session holds all of it, though ninja gives each call a process group of its own.
+        # It keeps the descriptors that we were given, such as those of an outer make's job server.
+        return subprocess.Popen(
+            command, env=variables, stdout=2, start_new_session=True, close_fds=False
+        )
+    except OSError as error:
+        raise InputError(f"cannot run {command[0]}: {(error.strerror or '').lower()}") from None
+
+
+def _signal_behind(error: BaseException) -> int:
+    if isinstance(error, SystemExit) and error.code == 128 + signal.SIGHUP:
+        return signal.SIGHUP
+    return signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGTERM
+
+
+def _converse(
+    connection: socket.socket, handler: Handler, errors: list[Exception]
+) -> Generator[bool, None, None]:
+    """Answer one call. Yield to wait for the stand-in, which a build may kill at any time."""
     with connection.makefile("rb") as stream, suppress(EOFError, ConnectionError):
-        handling = handler(Call(*marshal.load(stream)))
-        if handling is None:
-            connection.sendall(marshal.dumps(None))
-            return
+        call, handling, outcome = Call(*marshal.load(stream)), None, None
         try:
-            order = next(handling)
-            while True:
+            handling = handler(call)
+            order = next(handling) if handling else None
+            while handling:
                 connection.sendall(marshal.dumps(order))
                 yield True
-                order = handling.send(Outcome(*marshal.load(stream)))
+                outcome = Outcome(*marshal.load(stream))
+                order = handling.send(outcome)
         except StopIteration as end:
-            connection.sendall(marshal.dumps(tuple(end.value)))
+            outcome = end.value
+        except (EOFError, ConnectionError):
+            raise
+        except Exception as error:
+            errors.append(error)
+            outcome = None  # the stand-in then runs the call as it was given
         finally:
-            handling.close()
+            if handling:
+                handling.close()
+        connection.sendall(marshal.dumps(outcome and tuple(outcome)))

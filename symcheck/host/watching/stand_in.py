@@ -42,9 +42,12 @@ def _run(program: str, argv: list[str]) -> tuple[int, bytes]:
     return status if status >= 0 else 128 - status, text
 
 
-def main(executable: str, *argv: str) -> int:
+def _ask(executable: str, argv: tuple[str, ...]) -> tuple[int, bytes] | None:
+    """Run what the server orders. Return the call's outcome, or None to leave the call alone."""
     connection = socket.socket(socket.AF_UNIX)
     folder = os.open(os.environ["SYMCHECK_WATCH_FOLDER"], os.O_PATH)
+    if os.fstat(folder).st_uid != os.geteuid():  # it is gone, and another user has taken its name
+        return None
     connection.connect(f"/proc/self/fd/{folder}/socket")  # its own path may be too long
     stream = os.fdopen(connection.fileno(), "rb", closefd=False)
     connection.sendall(marshal.dumps((argv, os.getcwd())))
@@ -52,17 +55,24 @@ def main(executable: str, *argv: str) -> int:
         connection.sendall(
             marshal.dumps(_run(executable if order[0] == argv[0] else order[0], order))
         )
-    if order is None:
+    return None if order is None else (int(order[0]), bytes(order[1]))
+
+
+def main(executable: str, *argv: str) -> int:
+    try:
+        outcome = _ask(executable, argv)
+    except (OSError, EOFError, KeyError):  # a background job has outlived symcheck
+        outcome = None
+    if outcome is None:
         for number in _IGNORED_BY_PYTHON:
             signal.signal(number, signal.SIG_DFL)
         os.execve(executable, argv, _variables())
-    sys.stderr.buffer.write(order[1])
-    return int(order[0])
+    if sys.stderr:
+        sys.stderr.buffer.write(outcome[1])
+    return outcome[0]
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        sys.exit(main(*sys.argv[1:]))
-    except (OSError, EOFError, KeyError) as error:
-        sys.exit(f"symcheck no longer watches this build: {error}")
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a background job
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(main(*sys.argv[1:]))

@@ -12,7 +12,7 @@ JOINED = ("-D", "-U", "-I", "-L", "-l")
 _PREFIXES = (*JOINED, "-isystem", "-o", "-x")
 _VALUED = re.compile(
     r"-(?:[DUILloxBTuze]|isystem|include|imacros|iquote|idirafter|isysroot|i(?:with)?prefix|M[FTQ]"
-    r"|X[\w-]+|-param|-sysroot|target|arch|mllvm|aux-info|dump(?:base|dir)|wrapper|J)"
+    r"|X[\w-]+|-param|-sysroot|target|arch|mllvm|aux-info|dump(?:base|dir)|wrapper|J|rpath|specs)"
 )
 _NVCC_VALUED = re.compile(
     r"-(?:std|gencode|code|ccbin|optf|odir|rdc|cudart|cudadevrt|maxrregcount|t|Werror|ftz|fmad"
@@ -20,8 +20,12 @@ _NVCC_VALUED = re.compile(
     r"|-(?:threads|cudart|maxrregcount|default-stream|diag-\w+|keep-dir|Werror|dependency-output"
     r"|(?:ptxas|nvlink|archive)-options|output-directory|relocatable-device-code|optimize))"
 )
+# The options of GNU ld that take a value, from `ld --help`.
 _LINKER_VALUED = re.compile(
-    r"-[LlzhRTuemy]|--?(?:rpath(?:-link)?|soname|version-script|exclude-libs|wrap|Map|defsym)"
+    r"-[LlzhRTuemyfFIPY]|--?(?:rpath(?:-link)?|soname|(?:version-|default-)?script|exclude-libs"
+    r"|wrap|Map|defsym|auxiliary|filter|(?:dep)?audit|dynamic-(?:linker|list)|entry|init|fini"
+    r"|export-dynamic-symbol(?:-list)?|just-symbols|out-implib|plugin(?:-opt)?|dependency-file"
+    r"|require-defined|undefined|retain-symbols-file|trace-symbol|ignore-unresolved-symbol)"
 )
 _LONG_NAMES = {
     "--std": "-std",
@@ -68,6 +72,9 @@ def parse_arguments(words: Iterable[Word], *, nvcc: bool) -> list[Argument]:
             taken.append(rest.popleft())
             value = taken[1].value
         tokens = _linker_tokens(name, value, nvcc)
+        # The driver hands the linker every plain word that is no source, in its place.
+        if not (name or nvcc) and arguments and _awaits_value(arguments[-1]):
+            tokens = None if Flag("", value).is_source else [taken[0].value]
         if tokens is None:
             arguments.append(Argument(tuple(taken), _flags(name, value, nvcc)))
             continue

@@ -33,7 +33,7 @@ def likeness(line: str, command: CompilerCommand) -> int | None:
     if start is None or fit is None:
         return None
     words = without_tail(line)[start.end() :]
-    text = _VARIABLE.sub(_ANYTHING, words.replace("\\\n", " ").replace("$$", "$"))
+    text = _VARIABLE.sub(_ANYTHING, re.sub(r"\\\r?\n", " ", words).replace("$$", "$"))
     if re.search(r"[;&|<>#]", text):
         return None
     try:

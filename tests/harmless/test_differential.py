@@ -64,6 +64,9 @@ print(hasattr(ctypes.CDLL("libm.so.6"), "absent"))""",
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); open("out", "w").close(); ctypes.string_at(0)""",
     "SIGTERM handled": f"""import signal, sys
 signal.signal(signal.SIGTERM, lambda *_: (open("saved", "w").close(), sys.exit(5)))\n{WAITS}""",
+    "SIGTERM counted": """import signal, time
+signal.signal(signal.SIGTERM, lambda *_: print("once", flush=True))
+open("ready", "w").close(); time.sleep(2)""",
     "SIGINT": WAITS,
     "SIGHUP": WAITS,
 }
@@ -92,13 +95,13 @@ BUILDS = {
     "make -k": "make -k typo.so ok.so",
     "up to date": "make -o last.o last.so",
     "ninja": "ninja -j3; rm .ninja_log",
-    "prebuilt": f"{LINK} ok.c -o ok.so; cp -p vendor/plugin.so kept; stat -c %Y kept last.so >times",
+    "prebuilt": f"{LINK} ok.c -o ok.so; cp -p vendor/*.so kept; stat -c %Y kept last.so >times",
     "cp -u": f"{LINK} ok.c -o ok.so; cp -u vendor/plugin.so older",
-    "feature test": f"if gcc -c feature.c; then echo yes; else echo no; fi >has; {LINK} ok.c -o ok.so",
+    "feature test": f"if gcc -c feature.c; then echo yes; fi >has; {LINK} ok.c -o ok.so",
     "piped log": f"exec > >(sleep 1; cat >log) 2>&1; {LINK} ok.c -o ok.so && echo built",
     "late compile": f"{LINK} a.c -o a.so; (sleep 4; {LINK} ok.c -o ok.so) >log 2>&1 &",
     "descriptors": f"exec 3>list 4<ok.c; {LINK} -x c /dev/fd/4 -o ok.so; echo done >&3",
-    "standard input": f"umask 27; {LINK} -x c - -o ok.so; {LINK} -MD -Wl,-Map=map a.c -o a.so",
+    "standard input": f"umask 27; {LINK} -x c - -o ok.so; {LINK} -MD a.c -o a.so",
     "SIGTERM": f"trap 'echo term >ended; exit' TERM; {LINK} ok.c -o ok.so; touch ready; sleep 60",
     "SIGINT": f"trap 'echo int >ended; exit' INT; {LINK} ok.c -o ok.so; touch ready; sleep 60",
 }

@@ -52,7 +52,8 @@ def _proves_needed(step: Step, steps: Sequence[Step], status: int) -> bool:
     if status and step.is_last:
         return True
     if step.original.is_shared:
-        return not any(other.original.is_shared and not other.has_failed for other in steps)
+        links = [other for other in steps if other.original.is_shared]
+        return not status and step is links[-1] and all(other.has_failed for other in links)
     # A test program that is linked from the object does not make it an output.
     users = [one for one in steps if one.original.is_shared or (status and one.is_last)]
     inputs = {os.path.normpath(path) for one in users for path in one.original.objects}

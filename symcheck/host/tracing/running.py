@@ -3,9 +3,7 @@
 import fcntl
 import os
 import shutil
-import signal
 import stat
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -15,14 +13,12 @@ from typing import BinaryIO, NamedTuple
 from symcheck.errors import InputError
 from symcheck.host.preloading import original_variables, preloading
 from symcheck.host.scratch import scratch_folder
-from symcheck.host.signals import handling
 from symcheck.host.tracing.reading import HEADER_SIZE, Trace, read_trace
+from symcheck.host.tracing.relaying import run_relaying
 
 MAX_TRACE = 32 << 20
 _SOURCE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hook.c")
 _GRACE_SECONDS = 1  # helpers such as multiprocessing's resource tracker end just after the program
-_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
-_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)  # which sends them to the program too
 
 
 class Run(NamedTuple):
@@ -40,8 +36,8 @@ def run_traced(command: Sequence[str]) -> Run:
             variables = preloading([_SOURCE], folder)
             file = stack.enter_context(_new_trace(f"{folder}/trace"))
         except InputError as error:
-            return Run(_run(command, original_variables()), [], [str(error)], [])
-        status = _run(command, variables | {"SYMCHECK_TRACE": f"{folder}/trace"})
+            return Run(run_relaying(command, original_variables()), [], [str(error)], [])
+        status = run_relaying(command, variables | {"SYMCHECK_TRACE": f"{folder}/trace"})
         gaps = [] if _all_have_ended(file) else ["a process that it started is still running"]
         used = int.from_bytes(os.pread(file.fileno(), HEADER_SIZE, 0), sys.byteorder)
         traces, started = read_trace(os.pread(file.fileno(), min(used, MAX_TRACE), 0))
@@ -94,33 +90,4 @@ def _is_static(path: str) -> bool:
 
     with suppress(OSError, ELFError), open(path, "rb") as file:
         return not any(True for _ in ELFFile(file).iter_segments("PT_INTERP"))
-    return False
-
-
-def _run(command: Sequence[str], variables: dict[str, str]) -> int:
-    """Run the command on our streams, pass signals on to it, and return its status."""
-    child: subprocess.Popen[bytes] | None = None
-    early: list[int] = []
-
-    def pass_on(number: int, _: object) -> None:
-        if child is None:
-            early.append(number)
-        elif number in _PASSED_ON or not _is_in_foreground():
-            child.send_signal(number)
-
-    heeded = [n for n in (*_PASSED_ON, *_FROM_TERMINAL) if signal.getsignal(n) != signal.SIG_IGN]
-    try:
-        with handling(heeded, pass_on):
-            child = subprocess.Popen(command, env=variables, close_fds=False)
-            for number in early:
-                child.send_signal(number)
-            return child.wait()
-    except OSError as error:
-        raise InputError(f"cannot run {command[0]}: {(error.strerror or '').lower()}") from None
-
-
-def _is_in_foreground() -> bool:
-    for stream in range(3):
-        with suppress(OSError):
-            return os.tcgetpgrp(stream) == os.getpgrp()
     return False

@@ -53,9 +53,8 @@ class PatchedCopy(ABC):
     def _write_patched(self, patches: Patches) -> None: ...
 
     def _patch_file(self, name: str, source: str, patches: Sequence[Patch], output: str) -> None:
-        reader = self.target.reader
         try:
-            reduce(rebuilt, patches, reader.read(source)).write_to(output, reader.sandbox)
+            reduce(rebuilt, patches, self.target.reader.read(source)).write_to(output)
         except DamagedError as error:
             raise InputError(f"{name}: it cannot be patched: {error}") from None
 

@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.host.replacing import copy_into_place
 from symcheck.host.scratch import scratch_folder
-from symcheck.remedies.patching import Patch, describe, patches_for
+from symcheck.remedies.patching import Patch, describe, file_to_patch, patches_for
 from symcheck.report.report import DetailedReport
 
 _MAX_ROUNDS = 8  # a library that is found at last may lack one of its own
@@ -31,30 +32,31 @@ class Repair(NamedTuple):
 
 
 def repair(path: str, output: str | None, options: Options, excuse: Excuse) -> Repair:
-    """With no `output`, in place."""
+    """Patch a file or a wheel and write it to `output`, or in place if that is None."""
     with open_session(options) as session, scratch_folder() as scratch:
         require_readable(session, path)
         if not disk.isfile(path):
             raise InputError(f"{path}: only a shared object or a wheel can be repaired")
-        path = _behind_own_links(path)
-        output = _destination(path, output)
+        if not path.endswith(".whl"):  # a wheel's name holds its tags
+            path = file_to_patch(session.target.tree, path)
+        output, modified = _destination(path, output), disk.stamp(path).modified
         kind = WheelCopy if path.endswith(".whl") else FileCopy
         subject = kind(session.target, path, options, scratch)
         patches: dict[str, list[Patch]] = {}
-        try:
+        with _writing(f"the temporary folder {posixpath.dirname(scratch)}"):
             # What surrounds the original tells most of where its libraries are.
             report, others = _patch(subject, patches, path, excuse)
             if report.ok and output != path:
                 patches = {n: [subject.moved(p, output) for p in own] for n, own in patches.items()}
                 report, others = _patch(subject, patches, output, excuse)
-            is_written = report.ok and bool(patches or output != path)
-            if is_written:
+        is_written = report.ok and bool(patches or output != path)
+        if is_written:
+            with _writing(output):
+                if disk.stamp(path).modified != modified:  # a build has written a newer one
+                    raise InputError(f"{path} was changed while it was being repaired; try again")
                 os.makedirs(posixpath.dirname(output) or ".", exist_ok=True)
                 copy_into_place(subject.copy, output, like=path)
-        except OSError as error:
-            reason = (error.strerror or "cannot be written").lower()
-            raise InputError(f"{output}: {reason}") from None
-        if not report.ok:  # what remains is for the file's owner to mend
+        if not report.ok:  # what remains is for the file's owner to fix
             report = replace(report, results=with_plan(session.target, report.results))
     changes = (f"{name} {describe(patch)}" for name, own in patches.items() for patch in own)
     return Repair(report, tuple(changes), others, is_written)
@@ -79,11 +81,13 @@ def _patch(
     return report, tuple(dict.fromkeys(others))
 
 
-def _behind_own_links(path: str) -> str:
-    """`libx.so` stands for `libx.so.1` beside it. A link that leads away may be into a cache."""
-    folder, (real_folder, name) = posixpath.dirname(path), posixpath.split(disk.realpath(path))
-    is_beside = real_folder == disk.realpath(folder) and not path.endswith(".whl")
-    return posixpath.join(folder, name) if is_beside else path
+@contextmanager
+def _writing(place: str) -> Iterator[None]:
+    """Turn an OSError into an InputError that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{place}: {(error.strerror or 'cannot be written').lower()}") from None
 
 
 def _destination(path: str, output: str | None) -> str:
@@ -93,13 +97,12 @@ def _destination(path: str, output: str | None) -> str:
     is_new_folder = output.endswith("/") and not disk.lexists(output.rstrip("/") or "/")
     if is_new_folder or disk.isdir(output):
         output = posixpath.join(output, posixpath.basename(path))
-    folder, name = posixpath.split(output)
+    folder = posixpath.dirname(output)
     if not (is_new_folder or disk.isdir(folder or ".")):
         raise InputError(f"{folder}: no such folder")
     if disk.exists(output) and not disk.isfile(output):
         raise InputError(f"{output}: not a regular file")
-    place = posixpath.join(disk.realpath(folder), name)
-    if place in (disk.realpath(path), disk.abspath(path)):
+    if disk.realpath(output) == disk.realpath(path):
         raise InputError(f"{output} is the target itself: say --in-place to replace it")
     if output.endswith(".whl") != path.endswith(".whl"):
         raise InputError(f"{output}: give a folder, or a name of the same kind as the target's")

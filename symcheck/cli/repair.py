@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             ("help", f"first run `symcheck repair --in-place {shell_path(file)}`")
             for file in done.other_files
         ]
-        remarks.append(("error", "nothing was written: patching does not mend all of this"))
+        remarks.append(("error", "nothing was written: patching does not fix all of this"))
     elif arguments.quiet:
         remarks = []
     else:

@@ -136,11 +136,16 @@ class Image(ABC):
     def without_executable_stack(self) -> "Image":
         return self
 
-    def write_to(self, output: str, sandbox: "Sandbox") -> None:
-        """Its file, with the needs, search path and stack flag that it has been given."""
+    def write_to(self, output: str) -> None:
+        """Write a copy of the file with this image's needs, search path and stack flag."""
         raise DamagedError("only ELF files can be")
 
     # What only some formats record.
+
+    @property
+    def misplaced_sections(self) -> Sequence[str]:
+        """The names of the sections whose headers contradict the segments."""
+        return ()
 
     @property
     def required_versions(self) -> Sequence[Version]:

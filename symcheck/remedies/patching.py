@@ -1,8 +1,10 @@
 """The changes that can be made to a finished file, with no compiler."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
+from symcheck.host.files import FileTree
 from symcheck.remedies.remedy import changes_of
 from symcheck.report import Finding
 from symcheck.simulation.changes import Change, ClearStackFlag, EditSearchPath, LinkLibrary
@@ -17,6 +19,15 @@ def patches_for(findings: Iterable[Finding]) -> Iterator[Patch]:
             ways = map(changes_of, (finding.fix, *finding.fix.alternatives))
             whole = next((way for way in ways if way and all(map(_is_patch, way))), ())
             yield from filter(_is_patch, whole)
+
+
+def file_to_patch(tree: FileTree, path: str) -> str:
+    """Follow a link such as `libx.so` to a file in the same folder, so that it stays a link.
+
+    A link to another folder may lead into an installer's cache, so that link is replaced itself.
+    """
+    folder, (real_folder, name) = posixpath.dirname(path), posixpath.split(tree.real_path(path))
+    return posixpath.join(folder, name) if real_folder == tree.real_path(folder) else path
 
 
 def describe(patch: Patch) -> str:

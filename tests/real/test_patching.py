@@ -1,4 +1,4 @@
-"""LIEF moves a file's contents to make room. Real modules have to survive that."""
+"""Real modules work after they are patched, and after they are then stripped."""
 
 import shutil
 import subprocess
@@ -26,7 +26,8 @@ WORK = {
 
 
 @pytest.mark.parametrize("package", WORK)
-def test_a_package_works_with_every_library_patched(shop, package):
+@pytest.mark.parametrize("strip", ["strip", "llvm-strip"])
+def test_a_package_works_with_every_library_patched(shop, package, strip):
     python = python_of("healthy")
     site = site_of(python)
     shutil.copytree(site / package, package)
@@ -38,6 +39,8 @@ def test_a_package_works_with_every_library_patched(shop, package):
         for path in paths:
             image = reader.read(str(site / path.relative_to(shop.root))).with_needed("libz.so.1")
             image = image.with_search_path([*image.search_path, "/far" * 99])
-            image.write_to(str(path), reader.sandbox)
+            image.write_to(str(path))
     code = f"{WORK[package]}; import {package} as p; assert p.__file__.startswith('{shop.root}')"
+    subprocess.run([python, "-c", code], check=True)
+    shop.run(strip, *paths)
     subprocess.run([python, "-c", code], check=True)

@@ -9,4 +9,4 @@ def device_code(header: ElfHeader) -> DeviceCode:
     sections = read_sections(header)
     # Relocatable device code lies apart until the device link, which leaves it behind unused.
     section = sections.get(".nv_fatbin") or sections.get("__nv_relfatbin")
-    return read_device_code(header, *section) if section else DeviceCode()
+    return read_device_code(header, section.offset, section.size) if section else DeviceCode()

@@ -12,7 +12,13 @@ from symcheck.formats.elf.lookups import read_lookups
 from symcheck.formats.elf.matching import answers
 from symcheck.formats.elf.namesakes import Definer, namesakes
 from symcheck.formats.elf.notes import isa_level_needed
-from symcheck.formats.elf.sections import compilers, producers, read_only_strings
+from symcheck.formats.elf.sections import (
+    compilers,
+    lost_variable_bytes,
+    misplaced_sections,
+    producers,
+    read_only_strings,
+)
 from symcheck.formats.elf.symbols import Lookups, Reference, SymbolTable
 from symcheck.formats.image import Image, Import, Namesake, Version
 
@@ -108,6 +114,14 @@ class ElfImage(Image):
     def cpu_level(self) -> int:
         return isa_level_needed(self.header)
 
+    @cached_property
+    def misplaced_sections(self) -> tuple[str, ...]:
+        return tuple(misplaced_sections(self.header))
+
+    @cached_property
+    def lost_variable_bytes(self) -> int:
+        return lost_variable_bytes(self.header) if self.misplaced_sections else 0
+
     @property
     def binds_now(self) -> bool:
         by_flags = self.values.get(elf.DT_FLAGS, 0) & elf.DF_BIND_NOW or self.has_flag(elf.DF_1_NOW)
@@ -175,10 +189,13 @@ class ElfImage(Image):
     def without_executable_stack(self) -> "ElfImage":
         return replace(self._copy(self.strings), is_stack_cleared=True)
 
-    def write_to(self, output: str, sandbox: "Sandbox") -> None:
-        from symcheck.formats.elf.lief_writer import write_copy
+    def write_to(self, output: str) -> None:
+        from symcheck.formats.elf.writer import write_copy
 
-        sandbox.call(write_copy, self.header.path, output, self.strings, self.is_stack_cleared)
+        on_disk = self
+        while on_disk.original:
+            on_disk = on_disk.original
+        write_copy(self.header.path, output, on_disk.strings, self.strings, self.is_stack_cleared)
 
     def namesakes_in(self, other: Image) -> Sequence[Namesake]:
         if not isinstance(other, ElfImage):

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from symcheck.formats.elf import constants as elf
-from symcheck.formats.elf.header import ElfHeader
+from symcheck.formats.elf.header import ElfHeader, Segment
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.limits import MAX_SEARCHED
 
@@ -29,6 +29,9 @@ _PRODUCERS = (
 class Section(NamedTuple):
     offset: int
     size: int
+    address: int = 0
+    type: int = 0
+    flags: int = 0
 
 
 @lru_cache(4)  # several causes ask in a row
@@ -36,18 +39,62 @@ def read_sections(header: ElfHeader) -> dict[str, Section]:
     if len(header.start) < 64 or not header.bits:
         return {}
     order = "<" if header.little_endian else ">"
-    where, row = ("40xQ12xHH", "I20xQQ24x") if header.bits == 64 else ("32xI12xHH", "I12xII16x")
+    where, row = ("40xQ12xHH", "IIQQQQ24x") if header.bits == 64 else ("32xI12xHH", "IIIIII16x")
     offset, count, names_index = struct.unpack_from(order + where, header.start)
     layout = struct.Struct(order + row)
     table = header.read(offset, count * layout.size)
     if len(table) != count * layout.size or names_index >= count:
         return {}
     rows = list(layout.iter_unpack(table))
-    names = header.read(rows[names_index][1], min(rows[names_index][2], _MAX_NAMES))
+    names = header.read(rows[names_index][4], min(rows[names_index][5], _MAX_NAMES))
     return {
-        decode(names[name : name + 64].partition(b"\0")[0]): Section(start, size)
-        for name, start, size in rows
+        decode(names[name : name + 64].partition(b"\0")[0]): Section(at, size, address, kind, flags)
+        for name, kind, flags, address, at, size in rows
     }
+
+
+def misplaced_sections(header: ElfHeader) -> dict[str, Section]:
+    """Return the sections that are meant to be in memory, but that no segment holds.
+
+    `strip` and `objcopy` lay the segments out again from the sections, and leave these out.
+    """
+    loads = header.of_type(elf.PT_LOAD)
+    return {
+        name: section
+        for name, section in _in_memory(header).items()
+        if not any(_holds(load, section) for load in loads)
+    }
+
+
+def lost_variable_bytes(header: ElfHeader) -> int:
+    """Return how much of `.bss` and its like the writable segments have no room for.
+
+    A misplaced section's address is wrong, so only its size is compared with the room that is left
+    behind the other sections.
+    """
+    misplaced = misplaced_sections(header).values()
+    needed = sum(section.size for section in misplaced if section.type == elf.SHT_NOBITS)
+    if not needed:
+        return 0
+    sections, room = _in_memory(header).values(), 0
+    for load in header.of_type(elf.PT_LOAD):
+        if load.flags & elf.PF_W:
+            ends = (one.address + one.size for one in sections if _holds(load, one))
+            room += load.address + load.memory_size - max(ends, default=load.address)
+    return max(0, needed - room)
+
+
+def _in_memory(header: ElfHeader) -> dict[str, Section]:
+    """Thread-local sections are left out, because `.tbss` takes no room in a segment."""
+    return {
+        name: section
+        for name, section in read_sections(header).items()
+        if section.size and section.flags & (elf.SHF_ALLOC | elf.SHF_TLS) == elf.SHF_ALLOC
+    }
+
+
+def _holds(load: Segment, section: Section) -> bool:
+    return 0 <= section.address - load.address <= load.memory_size - section.size
 
 
 def _scan(header: ElfHeader, section: Section, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
@@ -108,7 +155,7 @@ def read_only_strings(header: ElfHeader, pattern: bytes) -> set[str]:
         places = [Section(load.offset, load.file_size) for load in loads]
     compiled, room = re.compile(pattern), MAX_SEARCHED
     found: set[bytes] = set()
-    for offset, size in places:
+    for offset, size, *_ in places:
         found.update(
             islice(_scan(header, Section(offset, min(size, room)), compiled), _MAX_MATCHES)
         )

@@ -26,6 +26,11 @@ error rather than an exception. It may be a Git LFS pointer, a linker script, or
 archive turned into text. `strip` after `patchelf` can break its segments, and `patchelf
 --remove-needed` leaves version requirements behind that crash the loader.
 
+A tool that edits a library may leave a wrong address in the header of `.bss`. The file loads, and
+gets a warning, but `strip` or `objcopy` then cuts its variables out of their segment. From then on
+it crashes or corrupts memory when its code uses one. That may be during the import or only later,
+so the verdict is `unknown`.
+
 The first file of the right name is final: a good copy later in the search does not help. Install or
 build the file again.""",
 )
@@ -43,6 +48,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             f"the file {predicate}" if own else f"`{posixpath.basename(failure.path)}` {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
+            severity="warning" if failure.verdict == "unknown" else "error",
             notes=notes,
             fix=_fresh_copy(case, failure.path, advice),
             subject=failure.path,
@@ -61,6 +67,24 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 ),
                 Basis.SEEN,
                 severity="warning",
+                fix=_fresh_copy(case, loaded.path),
+                subject=loaded.path,
+            )
+
+
+@CAUSE.on(Stage.FILE)
+def inspect_sections(case: Case) -> Iterator[Explanation]:
+    """Warn of wrong section headers. The loader ignores them, but `strip` relies on them."""
+    load = case.attempt.load
+    reported = {failure.path for failure in load.failures if isinstance(failure, Refused)}
+    for loaded in load.new:
+        if (names := loaded.image.misplaced_sections) and loaded.path not in reported:
+            message = f"has a wrong address for {listing(names)}, so `strip` may break it"
+            yield Explanation(
+                case.about(loaded, message),
+                Basis.SEEN,
+                severity="warning",
+                notes=["a tool that edited the file left section headers outside the segments"],
                 fix=_fresh_copy(case, loaded.path),
                 subject=loaded.path,
             )

@@ -38,6 +38,7 @@ class Refusal(enum.Enum):
     UNSIGNED = enum.auto()
     BAD_SIGNATURE = enum.auto()
     REPEATED = enum.auto()  # it has a search path or a library twice
+    LOST_VARIABLES = enum.auto()  # its segments have no room for them
     STRAY_VERSION = enum.auto()  # it requires versions of a file that is not loaded
 
 

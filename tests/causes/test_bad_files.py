@@ -1,11 +1,15 @@
 """corrupt-file and wrong-architecture."""
 
 import os
+import struct
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import symcheck
+from symcheck.host.patchelf import patchelf
 from tests.causes.support import HERE, calling, defining, diagnose
+from tests.toolchain import really_load
 
 PADDING = b"\0" * 200
 NOT_LIBRARIES = {
@@ -42,6 +46,53 @@ def test_cut_off(shop, size):
 def test_cut_after_its_segments_is_harmless(shop):
     path = shop.library("ext.so", defining("f"))
     os.truncate(path, path.stat().st_size - 100)
+    diagnose(path)
+
+
+VARIABLES = "static volatile char buffer[1 << 16]; int f(void) { return buffer[32768]++; }"
+AT_LOAD = "__attribute__((constructor)) static void start(void) { f(); }"
+
+
+def misplace_variables(path):
+    """Move the address in the header of `.bss` past its segment, as a faulty editor does."""
+    with open(path, "r+b") as stream:
+        file = ELFFile(stream)
+        index = file.get_section_index(".bss")
+        address = file.get_section(index)["sh_addr"]
+        stream.seek(file["e_shoff"] + index * file["e_shentsize"] + 16)
+        stream.write(struct.pack("<Q", address + 0x1000))
+
+
+def test_a_wrong_section_header_is_a_warning(shop):
+    path = shop.library("ext.so", VARIABLES + AT_LOAD)
+    misplace_variables(path)
+    finding = diagnose(path, "corrupt-file")
+    assert (finding.severity, really_load(path).verdict) == ("warning", "loads")
+    assert "wrong address for `.bss`" in finding.message
+
+
+@pytest.mark.parametrize(("use", "outcome"), [(AT_LOAD, "crashes"), ("", "loads")])
+@pytest.mark.parametrize("checked", ["libdep.so", "ext.so", "."])
+def test_variables_that_strip_has_cut_off(shop, use, outcome, checked):
+    library = shop.library("libdep.so", VARIABLES + use)
+    user = shop.library("ext.so", calling("f"), *HERE, "-ldep")
+    # This adds a segment behind the variables. Without one they would fall into another mapping.
+    patchelf(str(library), "--set-rpath", "/far")
+    misplace_variables(library)
+    shop.run("strip", library)
+    assert really_load(user).verdict == outcome
+    report = symcheck.check(checked)
+    assert {result.verdict for result in report.results} == {"unknown"}
+    assert {(f.cause, f.severity) for f in report.findings} == {("corrupt-file", "warning")}
+    assert all("lost the memory for its variables" in f.message for f in report.findings)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_sound_sections_are_no_damage(shop, linker):
+    local = "__thread char large[1 << 20]; char *g(void) { return large; }"
+    path = shop.library("ext.so", VARIABLES + AT_LOAD + local, f"-fuse-ld={linker}")
+    diagnose(path)
+    shop.run("strip", path)
     diagnose(path)
 
 

@@ -27,6 +27,7 @@ from symcheck.platforms.linux.search import Found, Searcher
 from symcheck.platforms.linux.search_paths import SearchList, search_lists
 from symcheck.platforms.linux.static_tls import initial_reserve
 from symcheck.platforms.linux.system import LinuxSystem
+from symcheck.platforms.linux.variables import check_variables
 from symcheck.platforms.linux.versions import check_constructors, check_cpu_level, check_versions
 
 _LINKED_BY_PYTHON = ("libpthread.so.0", "libdl.so.2", "libutil.so.1", "libm.so.6")
@@ -101,6 +102,7 @@ class LinuxLoader:
         lazy = lazy and (self._system.is_musl or not process.variables.get("LD_BIND_NOW"))
         load = Relocator(load, self._system, self._satisfied, lazy=lazy).run(order, mapper.deadline)
         failures = [f for consumer in order for f in check_constructors(consumer, self._system)]
+        failures += [f for consumer in order for f in check_variables(consumer)]
         load = load._replace(failures=(*load.failures, *failures))
         if is_global:
             return load._replace(after=replace(load.after, global_scope=load.lookup_scope))

@@ -26,6 +26,7 @@ _REFUSALS = {
         "strip it before running patchelf, never after",
     ),
     Refusal.DAMAGED: ("is damaged", None),
+    Refusal.LOST_VARIABLES: ("has lost the memory for its variables", None),
     Refusal.NO_DLOPEN: ("was linked with `-z nodlopen`", "link it again without `-z nodlopen`"),
     Refusal.RELOCATION: ("has relocations that this loader cannot apply", _REBUILD),
     Refusal.STRAY_VERSION: (

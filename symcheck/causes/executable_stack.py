@@ -11,6 +11,7 @@ from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
+from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report import Fix, Severity
 from symcheck.simulation.changes import ClearStackFlag
@@ -36,7 +37,7 @@ def _fix(platform: Platform, path: str) -> Fix:
         "clear the mark in the file as it is, with patchelf 0.18 or newer", commands=(command,)
     )
     own = Patch(
-        "the same, without patchelf", commands=(f"symcheck repair {shell_path(path)} --in-place",)
+        "the same, with symcheck", commands=(f"symcheck repair {shell_path(path)} --in-place",)
     )
     return remedy(platform, "link it with", ClearStackFlag(path), alternatives=[patch, own])
 
@@ -61,7 +62,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
 def _explanation(case: Case, path: str, ending: str, severity: Severity) -> Explanation:
     subject = "" if path == case.path else f"`{posixpath.basename(path)}` "
     message = f"{subject}asks for an executable stack, {ending}"
-    fix = _fix(case.platform, case.tidy(path))
+    fix = _fix(case.platform, file_to_patch(case.target.tree, case.tidy(path)))
     return Explanation(message, Basis.SEEN, severity=severity, fix=fix, subject=path)
 
 

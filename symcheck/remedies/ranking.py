@@ -6,6 +6,7 @@ from dataclasses import replace
 from symcheck.evidence.provenance import is_altered, origin_of_file
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.install import other_release_fix, reinstall_fix
+from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.rebuilding import source_fix
 from symcheck.remedies.remedy import Patch, changes_of
 from symcheck.report import Fix
@@ -87,7 +88,8 @@ def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix
     searches = [change for change in changes if isinstance(change, EditSearchPath)]
     if finding.confidence != "proven" or not links or len(changes) > len(links) + len(searches):
         return
-    path, image = shell_path(links[0].file), target.library(links[0].file)
+    path = shell_path(file_to_patch(target.tree, links[0].file))
+    image = target.library(links[0].file)
     commands = [spelling.add_library(link.name, link.instead_of, path) for link in links]
     if searches and image:
         entries = spelling.SEPARATOR.join([*searches[0].add, *image.search_path])

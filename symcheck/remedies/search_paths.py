@@ -8,6 +8,7 @@ from symcheck.evidence.project import is_installed, project_root
 from symcheck.host import disk
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
+from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import AddFolders, EditSearchPath, SetVariable
@@ -43,7 +44,8 @@ def search_path_fix(
         return _added_folders_fix(case, consumer, folders)
     entries, kept = [search_entry(case, consumer, f) for f in folders], image.search_path
     value = shell_path(spelling.SEPARATOR.join([*entries, *kept]))
-    patch = spelling.set_search_path(image, value, shell_path(case.tidy(consumer.path)))
+    file = file_to_patch(case.target.tree, case.tidy(consumer.path))
+    patch = spelling.set_search_path(image, value, shell_path(file))
     wrong = real(posixpath.dirname(displaced.path)) if displaced else None
     dropped = [
         entry for entry in kept if entry and real(image.expand(entry, consumer.origin)) == wrong

@@ -58,7 +58,7 @@ def test_unreachable_can_be_mended_without_a_rebuild(shop, monkeypatch, way):
     )
     fixes = diagnose(path, "library-unreachable").fix.alternatives
     shop.run("patchelf", "--version")
-    paste(next(fix.commands for fix in fixes if fix.commands[0].startswith(way)), monkeypatch)
+    paste(next(fix.commands for fix in fixes if way in fix.commands[0]), monkeypatch)
     assert_loads(path)
 
 

@@ -2,19 +2,27 @@
 
 import base64
 import csv
+import errno
 import hashlib
 import os
+import resource
 import signal
+import struct
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 
 import pytest
 
 import symcheck
+from symcheck.errors import InputError
+from symcheck.formats.reader import Reader
+from symcheck.host import patchelf
+from symcheck.host.replacing import copy_into_place
 from tests.causes.support import calling, defining
 from tests.cli.running import run
-from tests.toolchain import really_load, require_parts
+from tests.toolchain import really_load, require, require_parts
 from tests.wheels import building
 
 EXECUTABLE_STACK = "-Wl,-z,execstack"
@@ -233,9 +241,222 @@ sys.exit(symcheck.cli.main(["repair", "pkg/ext.so", "--in-place", "--python", sy
         os.killpg(child.pid, 0)
 
 
-def test_the_fix_for_an_executable_stack_needs_no_patchelf(shop):
+def test_the_fix_for_an_executable_stack_can_be_a_repair(shop):
     path = shop.library("ext.so", "", EXECUTABLE_STACK)
     (finding,) = symcheck.check(path).findings
     (command,) = finding.fix.alternatives[-1].commands
     shop.run("sh", "-c", f"{sys.executable} -m {command} --python {sys.executable}")
     assert symcheck.check(path).findings == []
+
+
+# The constructor crashes if the variables are not mapped, or do not start with their values.
+STATE = """
+static volatile char buffer[1 << 16]; __thread int local = 3;
+__attribute__((constructor)) void start(void) {
+    if (buffer[0] || buffer[65535]++ || local != 3) __builtin_trap();
+}
+"""
+PATCHES = {
+    "library": (calling("omp_get_max_threads"), []),
+    "search path": (calling("core"), ["-Llib", "-lcore"]),
+    "path": (calling("moved"), ["build/libmoved.so"]),
+    "stack": ("", [EXECUTABLE_STACK]),
+    "all": (
+        calling("omp_get_max_threads", "core", "moved"),
+        ["-Llib", "-lcore", "build/libmoved.so", EXECUTABLE_STACK],
+    ),
+}
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("kind", PATCHES)
+def test_the_result_survives_strip_and_keeps_its_lines(shop, unreachable, kind, linker):
+    require("strip", "objcopy", "llvm-strip", "addr2line")
+    source, flags = PATCHES[kind]
+    moved = shop.library("build/libmoved.so", defining("moved"))
+    path = shop.library("pkg/ext.so", STATE + source, "-g", f"-fuse-ld={linker}", *flags)
+    moved.rename("lib/libmoved.so")
+    assert "change:" in repair(path, "--in-place")
+    address = next(row for row in shop.run("nm", path).splitlines() if row.endswith(" start"))
+    assert shop.run("addr2line", "-e", path, address.split()[0]).endswith("ext.so.c:3\n")
+    for tool in (["objcopy", path], ["strip", path, "-o"], ["llvm-strip", path, "-o"]):
+        shop.run(*tool, "pkg/after.so")
+        assert really_load("pkg/after.so").verdict == "loads"
+        assert symcheck.check("pkg/after.so").findings == []
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"])
+@pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
+def test_the_written_file_is_the_simulated_one(shop, compiler, tags):
+    # The linker stores the name `core` as the end of the search path.
+    flags = (f"-Wl,{tags},-rpath,/opt/core", "-Wl,--no-as-needed", "-lm")
+    path = shop.library("a.so", defining("core"), *flags, compiler=compiler)
+    with closing(Reader()) as reader:
+        image = reader.read(str(path)).with_needed("libz.so").with_needed("liba.so")
+        image = image.with_needed("libn.so", "libm.so.6").with_search_path(["/x"])
+        image.write_to("b.so")
+        written = reader.read("b.so")
+        assert written.needed == image.needed
+        assert (written.rpath, written.runpath) == (image.rpath, image.runpath)
+        assert written.exports.defines("core")
+
+
+def test_a_file_that_patchelf_refuses(shop):
+    path = shop.library("ext.so", calling("omp_get_max_threads"))
+    shop.run("llvm-objcopy", "--strip-sections", path)
+    before = files(shop)
+    assert "cannot be patched: patchelf: no section headers" in repair(path, "--in-place", status=2)
+    assert files(shop) == before
+
+
+def test_an_old_patchelf_is_not_used(shop, monkeypatch):
+    old = shop.write("patchelf", "#!/bin/sh\necho patchelf 0.14.3\n")
+    old.chmod(0o755)
+    monkeypatch.setattr(patchelf, "_candidates", lambda: [str(old), "absent"])
+    patchelf._program.cache_clear()
+    with pytest.raises(InputError, match=r"needs patchelf 0\.19 or newer"):
+        patchelf.patchelf(str(shop.library("ext.so")), "--clear-execstack")
+
+
+def acl(user):
+    """Return an access list that lets one more user read, in the kernel's encoding."""
+    entries = [(1, 6, -1), (2, 4, user), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def set_attribute(path, name, value):
+    try:
+        os.setxattr(path, name, value)
+    except OSError as error:
+        pytest.skip(f"this file system does not take {name}: {error}")
+
+
+def decorate(path):
+    if os.getuid() == 0:
+        os.chown(path, 1234, 4321)
+    set_attribute(path, "user.origin", b"ci")
+    path.chmod(0o2750)
+
+
+def metadata(path):
+    status = os.stat(path)
+    attributes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    return status.st_uid, status.st_gid, status.st_mode, attributes
+
+
+@pytest.mark.parametrize("output", ["ext.so", "new.so", "old.so"])
+def test_owner_mode_and_attributes_are_kept(shop, unreachable, output):
+    decorate(unreachable)
+    old = shop.write("pkg/old.so", "")
+    old.chmod(0o600)
+    expected = metadata(old if output == "old.so" else unreachable)
+    repair(unreachable, *(["--in-place"] if output == "ext.so" else ["-o", f"pkg/{output}"]))
+    assert really_load(f"pkg/{output}").verdict == "loads"
+    assert metadata(f"pkg/{output}") == expected
+
+
+@pytest.mark.parametrize("has_own", [False, True])
+def test_the_folders_default_access_list_is_not_taken(shop, unreachable, has_own):
+    set_attribute("pkg", "system.posix_acl_default", acl(1111))
+    if has_own:
+        set_attribute(unreachable, "system.posix_acl_access", acl(2222))
+    before = metadata(unreachable)
+    repair(unreachable, "--in-place")
+    assert metadata(unreachable) == before
+
+
+def test_a_file_whose_metadata_cannot_be_kept_stays(shop, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    old, new = shop.write("pkg/old", "old"), shop.write("new", "new")
+    decorate(old)
+    monkeypatch.setattr(os, "chown", refuse)
+    monkeypatch.setattr(os, "setxattr", refuse)
+    with pytest.raises(InputError, match="cannot be kept"):
+        copy_into_place(str(new), str(old), like=str(old))
+    assert (old.read_text(), os.listdir("pkg")) == ("old", ["old"])
+    copy_into_place(str(new), "copy", like=str(old))
+    assert (shop.root / "copy").read_text() == "new"
+
+
+def test_a_write_that_fails_loses_nothing(shop, unreachable):
+    def limit():  # the original fits, and the larger patched copy does not
+        resource.setrlimit(resource.RLIMIT_FSIZE, (unreachable.stat().st_size,) * 2)
+
+    before = files(shop)
+    command = [sys.executable, "-B", "-m", "symcheck", "repair", unreachable, "--in-place"]
+    done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "cannot be patched" in done.stderr
+    assert files(shop) == before
+
+
+def test_a_file_that_is_rebuilt_meanwhile_is_not_replaced(shop, unreachable):
+    from symcheck.checks.options import Options
+    from symcheck.checks.repair import repair as repair_file
+
+    def rebuild(report):
+        if report.ok:
+            unreachable.write_bytes(b"newer")
+        return report
+
+    with pytest.raises(InputError, match="was changed while"):
+        repair_file(str(unreachable), None, Options(), rebuild)
+    assert unreachable.read_bytes() == b"newer"
+
+
+def test_an_output_that_links_to_the_target(shop, unreachable):
+    os.symlink(unreachable, "alias.so")
+    assert "is the target itself" in repair(unreachable, "-o", "alias.so", status=2)
+    assert os.path.islink("alias.so")
+
+
+def stack_wheel(shop):
+    name = f"demo/_core{building.SUFFIX}"
+    return building.pack(shop, {name: building.module(shop, name, EXECUTABLE_STACK)})
+
+
+def test_a_wheel_keeps_its_entries_as_they_are(shop):
+    def entries():
+        with zipfile.ZipFile(wheel) as archive:
+            listed = [(e.filename, e.external_attr, e.date_time) for e in archive.infolist()]
+            return archive.comment, listed
+
+    wheel = stack_wheel(shop)
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.comment = b"built by CI"
+        archive.mkdir("demo/empty")
+        for name, mode in (("demo/tool", 0o100755), ("demo/plain", 0)):
+            archive.writestr(name, "")
+            archive.getinfo(name).external_attr = mode << 16
+    before = entries()
+    assert "change:" in repair(wheel, "--in-place")
+    assert entries() == before
+
+
+def test_a_signed_wheel_is_refused(shop):
+    wheel = stack_wheel(shop)
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("demo-1.0.dist-info/RECORD.jws", "{}")
+    before = files(shop)
+    assert "it is signed" in repair(wheel, "--in-place", status=2)
+    assert files(shop) == before
+
+
+def test_a_pasted_patchelf_command_loses_nothing(shop, unreachable):
+    require("patchelf")
+    real = unreachable.rename("pkg/ext.so.1")
+    os.symlink("ext.so.1", unreachable)
+    os.link(real, "cached.bin")
+    shop.write("pkg/ext.so.1.new", "the user's")
+    decorate(real)
+    real.chmod(0o750)
+    content, before, names = real.read_bytes(), metadata(real), set(os.listdir("pkg"))
+    (finding,) = symcheck.check(unreachable).findings
+    commands = (command for fix in finding.fix.alternatives for command in fix.commands)
+    shop.run("sh", "-c", next(command for command in commands if "patchelf" in command))
+    assert really_load(unreachable).verdict == "loads"
+    assert (unreachable.is_symlink(), metadata(real)) == (True, before)
+    assert set(os.listdir("pkg")) == names
+    assert (shop.root / "cached.bin").read_bytes() == content

@@ -15,6 +15,7 @@ from tests.hostile.forge import Forge
 from tests.toolchain import require
 
 _STUBS = "apt-file apt-get ar auditwheel conda dnf g++ gcc mv patchelf pip python rm symcheck uv"
+_STUBS += " chmod cp"
 NAMES = ["$(evil)`evil`;evil ", "'\"\nevil\n'$(evil)'", "--evil"]
 
 

@@ -364,7 +364,7 @@ def test_no_fix_for_a_wheel_names_the_environment(shop, env):
     findings = symcheck.check(pack(shop, members, tags=LINUX), env.python).findings
     assert {"module-init", "library-unreachable"} <= {finding.cause for finding in findings}
     (patch,) = commands_of(*(finding for finding in findings if finding.severity == "error"))
-    assert patch.endswith(f"mv -f ./demo/b{SUFFIX}.new ./demo/b{SUFFIX}")
+    assert patch.endswith(f"mv -f ./demo/b{SUFFIX}.symcheck ./demo/b{SUFFIX}")
 
 
 def test_an_add_on_is_replaced_before_its_other_faults_are_seen_to(shop, env):
@@ -438,7 +438,7 @@ def test_a_wheel_from_find_links_gets_a_patch_before_flags(shop, env):
     path = package(shop, env, "mesh", "int omp_get_max_threads();", "omp_get_max_threads()")
     record(env, "mesh", "WHEEL", "Tag: cp311-cp311-linux_x86_64\n")
     fix = first(path, env).fix
-    assert fix.commands[0].startswith("patchelf ")
+    assert " && patchelf " in fix.commands[0]
     assert fix.alternatives[0].link_flags == ("-fopenmp",)
 
 

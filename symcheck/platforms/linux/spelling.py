@@ -79,6 +79,11 @@ def clear_executable_stack(quoted_path: str) -> str:
 
 
 def _patch(options: str, quoted_path: str) -> str:
-    """By way of a new file: uv and conda link an installed one to their caches."""
-    new = f"{quoted_path}.new"
-    return f"patchelf {options} --output {new} {quoted_path} && mv -f {new} {quoted_path}"
+    """Return a command that patches a copy and moves it into place.
+
+    uv and conda link installed files to their caches, so the file itself must not be written.
+    `cp -a` keeps the owner, mode and attributes, which patchelf's `--output` would lose.
+    """
+    new = f"{quoted_path}.symcheck"
+    copy = f"cp -afL {quoted_path} {new} && chmod u+w {new}"
+    return f"{copy} && patchelf {options} {new} && mv -f {new} {quoted_path}"

@@ -285,6 +285,20 @@ def test_the_result_survives_strip_and_keeps_its_lines(shop, unreachable, kind, 
         assert symcheck.check("pkg/after.so").findings == []
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_file_that_was_patched_before_survives_strip(shop, linker):
+    """Like the libraries that auditwheel has copied, it has segments that a new edit empties."""
+    path = shop.library("0.so", STATE, f"-fuse-ld={linker}")
+    patchelf.patchelf(str(path), "--set-soname", "lib0-a1b2c3d4.so")
+    with closing(Reader()) as reader:
+        for number, name in enumerate(["libm.so.6", "libgomp.so.1", "libgcc_s.so.1"]):
+            image = reader.read(f"{number}.so").with_needed(name)
+            image.with_search_path([*image.search_path, "/far" * 99]).write_to(f"{number + 1}.so")
+            for tool in ("strip", "llvm-strip"):
+                shop.run(tool, f"{number + 1}.so", "-o", "after.so")
+                assert really_load("after.so").verdict == "loads"
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"])
 @pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
 def test_the_written_file_is_the_simulated_one(shop, compiler, tags):

@@ -34,6 +34,7 @@ class ElfHeader(Header):
     entry_size: int = 0
     # None if the program headers are cut off, or are not of the size that the class demands.
     segments: tuple[Segment, ...] | None = None
+    table_offset: int = 0  # of the program headers
 
     @property
     def format(self) -> Format:
@@ -93,6 +94,7 @@ def read_elf_header(file: Header) -> ElfHeader:
         machine=machine,
         version=version,
         flags=flags,
+        table_offset=offset,
         entry_size=entry_size,
         segments=_read_segments(header, order, offset, entry_size, count),
     )

@@ -34,23 +34,28 @@ class Section(NamedTuple):
     flags: int = 0
 
 
-@lru_cache(4)  # several causes ask in a row
 def read_sections(header: ElfHeader) -> dict[str, Section]:
+    """Return the sections by name. Of several with one name, that is the last."""
+    return dict(_named_sections(header))
+
+
+@lru_cache(4)  # several causes ask in a row
+def _named_sections(header: ElfHeader) -> list[tuple[str, Section]]:
     if len(header.start) < 64 or not header.bits:
-        return {}
+        return []
     order = "<" if header.little_endian else ">"
     where, row = ("40xQ12xHH", "IIQQQQ24x") if header.bits == 64 else ("32xI12xHH", "IIIIII16x")
     offset, count, names_index = struct.unpack_from(order + where, header.start)
     layout = struct.Struct(order + row)
     table = header.read(offset, count * layout.size)
     if len(table) != count * layout.size or names_index >= count:
-        return {}
+        return []
     rows = list(layout.iter_unpack(table))
     names = header.read(rows[names_index][4], min(rows[names_index][5], _MAX_NAMES))
-    return {
-        decode(names[name : name + 64].partition(b"\0")[0]): Section(at, size, address, kind, flags)
-        for name, kind, flags, address, at, size in rows
-    }
+    return [
+        (decode(names[name : name + 64].partition(b"\0")[0]), Section(at, size, place, kind, flags))
+        for name, kind, flags, place, at, size in rows
+    ]
 
 
 def misplaced_sections(header: ElfHeader) -> dict[str, Section]:
@@ -61,7 +66,7 @@ def misplaced_sections(header: ElfHeader) -> dict[str, Section]:
     loads = header.of_type(elf.PT_LOAD)
     return {
         name: section
-        for name, section in _in_memory(header).items()
+        for name, section in _in_memory(header)
         if not any(_holds(load, section) for load in loads)
     }
 
@@ -76,7 +81,7 @@ def lost_variable_bytes(header: ElfHeader) -> int:
     needed = sum(section.size for section in misplaced if section.type == elf.SHT_NOBITS)
     if not needed:
         return 0
-    sections, room = _in_memory(header).values(), 0
+    sections, room = [section for _, section in _in_memory(header)], 0
     for load in header.of_type(elf.PT_LOAD):
         if load.flags & elf.PF_W:
             ends = (one.address + one.size for one in sections if _holds(load, one))
@@ -84,13 +89,25 @@ def lost_variable_bytes(header: ElfHeader) -> int:
     return max(0, needed - room)
 
 
-def _in_memory(header: ElfHeader) -> dict[str, Section]:
+def sectionless_segments(header: ElfHeader) -> list[Segment]:
+    """Return the loaded segments that no section overlaps, if the sections can be trusted."""
+    sections = [one for _, one in _named_sections(header) if one.flags & elf.SHF_ALLOC]
+    if not sections or misplaced_sections(header):
+        return []
+    return [
+        load
+        for load in header.of_type(elf.PT_LOAD)
+        if not any(-one.size < one.address - load.address < load.memory_size for one in sections)
+    ]
+
+
+def _in_memory(header: ElfHeader) -> list[tuple[str, Section]]:
     """Thread-local sections are left out, because `.tbss` takes no room in a segment."""
-    return {
-        name: section
-        for name, section in read_sections(header).items()
+    return [
+        (name, section)
+        for name, section in _named_sections(header)
         if section.size and section.flags & (elf.SHF_ALLOC | elf.SHF_TLS) == elf.SHF_ALLOC
-    }
+    ]
 
 
 def _holds(load: Segment, section: Section) -> bool:

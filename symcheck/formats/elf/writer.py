@@ -8,12 +8,15 @@ from symcheck.errors import DamagedError
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.addressed_file import AddressedFile
 from symcheck.formats.elf.header import ElfHeader, read_elf_header
+from symcheck.formats.elf.sections import sectionless_segments
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.header import read_start
 from symcheck.host import disk
 from symcheck.host.patchelf import patchelf
 
 Strings = Sequence[tuple[int, str]]  # the dynamic entries that hold a string
+
+_SEGMENT_ORDER = {elf.PT_PHDR: 0, elf.PT_INTERP: 1, elf.PT_LOAD: 2}  # the others follow
 
 
 def write_copy(path: str, output: str, old: Strings, new: Strings, clears_stack: bool) -> None:
@@ -25,6 +28,7 @@ def write_copy(path: str, output: str, old: Strings, new: Strings, clears_stack:
         _set_search_path(output, *_search_path(new))
     if _needed(new) != _needed(old):
         _set_needed(output, _needed(old), _needed(new))
+    _tidy_segments(output)
 
 
 def _needed(strings: Strings) -> list[str]:
@@ -65,7 +69,7 @@ def _order_needed(path: str, names: list[str]) -> None:
 
     patchelf puts an added library first, where its symbols would hide those of the others.
     """
-    header = read_elf_header(read_start(path, disk.stamp(path)))
+    header = _header_of(path)
     file, dynamic = AddressedFile(header, ElfHeader.open), header.of_type(elf.PT_DYNAMIC)[-1]
     order = "<" if header.little_endian else ">"
     layout = struct.Struct(order + ("qQ" if header.bits == 64 else "iI"))
@@ -85,3 +89,31 @@ def _order_needed(path: str, names: list[str]) -> None:
         for offset, value in zip(slots, ordered, strict=True):
             copy.seek(offset)
             copy.write(layout.pack(elf.DT_NEEDED, value))
+
+
+def _tidy_segments(path: str) -> None:
+    """Rewrite the program headers so that `strip` and `llvm-strip` can lay the file out again.
+
+    patchelf moves the tables to a new segment at each edit, auditwheel's included, and leaves the
+    last one empty. It may also list a note before the segment that holds it. After either, those
+    tools write a misaligned segment, which the loader refuses.
+    """
+    header = _header_of(path)
+    segments, start, size = header.segments or (), header.table_offset, header.entry_size
+    unused = {
+        load
+        for load in sectionless_segments(header)
+        if load.flags & (elf.PF_W | elf.PF_X) == elf.PF_W
+        and load.file_size == load.memory_size
+        and not 0 <= start - load.offset < load.file_size
+    }
+    kept = [number for number, segment in enumerate(segments) if segment not in unused]
+    kept.sort(key=lambda number: _SEGMENT_ORDER.get(segments[number].type, len(_SEGMENT_ORDER)))
+    table = b"".join(header.read(start + number * size, size) for number in kept)
+    with open(path, "r+b") as copy:
+        copy.seek(start)
+        copy.write(table.ljust(len(segments) * size, b"\0"))  # PT_NULL entries fill the rest
+
+
+def _header_of(path: str) -> ElfHeader:
+    return read_elf_header(read_start(path, disk.stamp(path)))

@@ -87,6 +87,16 @@ def test_variables_that_strip_has_cut_off(shop, use, outcome, checked):
     assert all("lost the memory for its variables" in f.message for f in report.findings)
 
 
+def test_variables_that_lie_in_a_read_only_segment(shop):
+    path = shop.library("ext.so", "static volatile int n; int f(void) { return n++; }")
+    with open(path, "r+b") as stream:
+        file = ELFFile(stream)
+        section = file["e_shoff"] + file.get_section_index(".bss") * file["e_shentsize"]
+        stream.seek(section + 16)
+        stream.write(struct.pack("<Q", 64))
+    assert "wrong address for `.bss`" in diagnose(path, "corrupt-file").message
+
+
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_sound_sections_are_no_damage(shop, linker):
     local = "__thread char large[1 << 20]; char *g(void) { return large; }"

@@ -111,6 +111,9 @@ def _in_memory(header: ElfHeader) -> list[tuple[str, Section]]:
 
 
 def _holds(load: Segment, section: Section) -> bool:
+    is_variables = section.type == elf.SHT_NOBITS and section.flags & elf.SHF_WRITE
+    if is_variables and not load.flags & elf.PF_W:  # `strip` adds them to any segment nearby
+        return False
     return 0 <= section.address - load.address <= load.memory_size - section.size
 
 

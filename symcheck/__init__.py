@@ -3,9 +3,8 @@
 The names in `__all__`, and `symcheck.integrations`, are public. Every other module is private.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+# Nothing is imported here: this runs before the command takes PYTHONPATH off `sys.path`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from symcheck.api import check, check_environment, explain, flags, inventory, load_graph
     from symcheck.errors import InputError
@@ -39,7 +38,9 @@ _MODULES = {  # the rest are in `report`
 
 
 def __getattr__(name: str) -> object:
-    """Imported at first use, so that a plugin that is never called costs nothing."""
+    """Import a public name at first use, so that a plugin that is never called costs nothing."""
+    from importlib import import_module
+
     if name in _FOR_IPYTHON:
         return getattr(import_module(f"{__name__}.integrations._ipython"), name)
     if name not in __all__:

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from symcheck.host.own_path import own_import_path
+
 
 def main() -> None:
     # `python -m` puts the working directory first, where a file under check could pose as a module.
@@ -11,6 +13,7 @@ def main() -> None:
             del sys.path[0]
     except FileNotFoundError:  # it has been deleted
         pass
+    sys.path[:] = own_import_path()
 
     from symcheck.cli import run_process
 

@@ -13,6 +13,7 @@ from typing import TypeVar, cast
 
 from symcheck.errors import DamagedError, LimitError
 from symcheck.host.journal import spoil
+from symcheck.host.own_path import own_import_path
 from symcheck.host.variables import for_child
 
 T = TypeVar("T")
@@ -70,7 +71,7 @@ class Sandbox:
     def _start(self) -> "subprocess.Popen[bytes]":
         # The working directory may hold untrusted modules, so it stays off the child's path.
         home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-        paths = [path for path in sys.path if os.path.isabs(path) and path != os.getcwd()]
+        paths = [path for path in own_import_path() if os.path.isabs(path) and path != os.getcwd()]
         self._worker = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _SERVE.format(__name__), *paths, home],
             stdin=subprocess.PIPE,
@@ -104,6 +105,8 @@ def serve() -> None:
             reply = (True, function(*arguments))
         except MemoryError:
             reply = (False, LimitError(f"it has tables that take over {memory >> 20} MB to parse"))
+        except ImportError as error:  # a fault of this machine, and not of the file
+            reply = (False, LimitError(f"it needs a parser that cannot be loaded: {error}"))
         except Exception as error:  # a parser's own errors are of no one type
             kind = LimitError if isinstance(error, LimitError) else DamagedError
             reply = (False, kind(str(error) or type(error).__name__))

@@ -5,11 +5,11 @@ The magic line is followed by a directory, and then the blocks.
 
 import mmap
 import struct
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from symcheck.errors import InputError
+from symcheck.host.own_libraries import own_zlib
 
 _MAGIC = b"symcheck catalogue 1\n"
 _ENTRY = struct.Struct("<III")  # offset, length, checksum
@@ -57,4 +57,4 @@ def join_blocks(blocks: Sequence[bytes]) -> bytes:
 
 def _checksum(index: int, block: bytes) -> int:
     # Seeded, so that a zeroed or misplaced directory entry cannot pass as a valid block.
-    return zlib.crc32(block, index + 1)
+    return int(own_zlib().crc32(block, index + 1))

@@ -7,7 +7,6 @@ number of its row, and then the pages of rows. Names that came and went together
 import hashlib
 import json
 import struct
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from symcheck.catalogue.blocks import BlockFile, CatalogueError, join_blocks
 from symcheck.catalogue.release import Release
+from symcheck.host.own_libraries import llvm_demangler, own_zlib
 from symcheck.symbols import portable_neutral
 
 KEY_BITS = 44
@@ -79,7 +79,8 @@ class Table:
         return bool(self._header["probes"] == [key_of(name) for name in _PROBES])
 
     def _bucket(self, index: int) -> bytes:
-        if not self._keys_agree:
+        # Without a demangler, the names of C functions are still found.
+        if llvm_demangler() and not self._keys_agree:
             raise CatalogueError.about(self._blocks.path, "it was made with another demangler")
         return self._blocks[1 + index]
 
@@ -117,11 +118,11 @@ def pack_table(releases: Sequence[Release], rows: Mapping[int, Row]) -> bytes:
 
 
 def _encode(value: object) -> bytes:
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 9)
+    return bytes(own_zlib().compress(json.dumps(value, separators=(",", ":")).encode(), 9))
 
 
 def _decode(block: bytes) -> Any:
-    return json.loads(zlib.decompress(block))
+    return json.loads(own_zlib().decompress(block))
 
 
 def _frozen(value: Any) -> Any:

@@ -2,13 +2,14 @@
 
 GNU's is what `nm -C` prints, but it comes from this machine's libstdc++, by way of ctypes.
 LLVM's ships in pycxxfilt, and serves people too where either of those is lacking.
+Both need a C++ runtime. On a machine without one, names stay mangled.
 """
 
 import functools
 from collections.abc import Callable
 from contextlib import suppress
 
-from symcheck.host.own_libraries import cxx_runtime, import_compiled
+from symcheck.host.own_libraries import cxx_runtime, llvm_demangler
 from symcheck.symbols.bounds import is_safe
 
 # What LLVM refuses, and a spelling of the same that it takes: GCC 4's argument packs, empty
@@ -31,23 +32,16 @@ def demangle(name: str) -> str:
 
 
 def demangle_portably(name: str) -> str:
-    """The same, in a spelling that does not depend on the machine."""
-    if _can_demangle(name):
+    """Demangle in a spelling that does not depend on the machine."""
+    if _can_demangle(name) and (llvm := llvm_demangler()):
         for spelling in (name, *(name.replace(*pair) for pair in _RESPELLINGS)):
             with suppress(ValueError):
-                return _llvm_demangler()(spelling) or name
+                return llvm.itanium_demangle(spelling) or name
     return name
 
 
 def _can_demangle(name: str) -> bool:
     return name.startswith("_Z") and "\0" not in name and is_safe(name)
-
-
-@functools.cache
-def _llvm_demangler() -> Callable[[str], str | None]:
-    cxx_runtime()  # loaded first, so that pycxxfilt does not search for one
-    demangler: Callable[[str], str | None] = import_compiled("pycxxfilt").itanium_demangle
-    return demangler
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import re
 
-from symcheck.host.own_libraries import import_compiled
+from symcheck.host.own_libraries import llvm_demangler
 
 _MAX_NAME, _MAX_GROWTH = 4096, 1 << 24  # the compiler hashes any name that is longer
 _NOISE = re.compile(
@@ -14,11 +14,10 @@ _RETURN_TYPE = re.compile(r"^(?!const )(?:[^ (<]+ )+[*&]*(?=[\w:~]+\()")
 
 
 def demangle_visual(name: str) -> str:
-    """Unchanged if it is invalid, or could be huge."""
+    """Return the name as C++ text, or unchanged if it is invalid or could be huge."""
+    llvm = llvm_demangler()
     try:
-        text: str | None = (
-            import_compiled("pycxxfilt").msvc_demangle(name) if _is_safe(name) else None
-        )
+        text: str | None = llvm.msvc_demangle(name) if llvm and _is_safe(name) else None
     except ValueError:
         return name
     if not text:

@@ -14,6 +14,7 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.symbols import decode
 from symcheck.formats.limits import MAX_SEARCHED
+from symcheck.host.own_libraries import own_zlib
 
 _MAX_NAMES, _MAX_COMMENT = 1 << 22, 1 << 16
 _MAX_MATCHES, _MAX_LENGTH = 1000, 255
@@ -89,11 +90,12 @@ def _inflated(header: ElfHeader, section: Section) -> bytes | None:
     """For `-gz`: text never starts with ELFCOMPRESS_ZLIB. None if it is not compressed."""
     if header.read(section.offset, 4) != b"\1\0\0\0":
         return None
-    import zlib
-
+    zlib = own_zlib()
     stream, skip = zlib.decompressobj(), 24 if header.bits == 64 else 12
     try:
-        text = stream.decompress(header.read(section.offset, section.size)[skip:], _MAX_DEBUG_TEXT)
+        text: bytes = stream.decompress(
+            header.read(section.offset, section.size)[skip:], _MAX_DEBUG_TEXT
+        )
     except zlib.error:
         return b""
     return text if stream.eof else b""

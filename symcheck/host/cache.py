@@ -2,23 +2,29 @@
 
 An entry holds a journal's questions but not its answers. These go only into its seal, along with
 the key and the data, so one comparison finds out a stale, a damaged and a misplaced entry alike.
+
+A path that does not exist may be any text that a program has tested, such as a password. It is
+stored as its nearest existing folder and a salted digest of the name that this folder lacks.
 """
 
 import json
 import os
+import re
+import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Container
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 from platformdirs import user_cache_dir
 
-from symcheck.host.journal import Journal, ask_again
+from symcheck.host.journal import Journal, Question, ask_again
 
 MAX_BYTES, MAX_ENTRIES = 64 << 20, 500
 _MAX_ENTRY = MAX_BYTES // 4
 _WRITABLE_BY_OTHERS = 0o022
+_ENTRY_NAME, _ENTRY_START = r"[0-9a-f]{40}\.json(\.[0-9a-f]{12})?", b'{"seal": "'
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
@@ -34,27 +40,36 @@ class Entry:
     """A fault of the cache is never an error: the check is then made as if there were none."""
 
     def __init__(self, folder: str, key: object) -> None:
-        self._name = _digest((key, _who_asks(), _own_code()))
+        self._salt = _digest((key, _who_asks(), _own_code()))  # never stored
+        self._name = _digest(self._salt)
         self._folder = folder
         self._path = os.path.join(self._folder, f"{self._name}.json")
 
     def read(self) -> Any:
-        """None unless it is there, and still holds."""
+        """Return the stored data, or None if the entry is absent, damaged or out of date."""
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             with open(os.open(self._path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                 if not _is_ours(os.fstat(file.fileno())):
                     return None
                 entry = json.loads(file.read(_MAX_ENTRY) or b"")
             answers = [ask_again(name, path) for name, path in entry["questions"]]
-            if entry["seal"] == self._seal(answers, entry["data"]):
+            if entry["seal"] == self._seal(answers, entry["absent"], entry["data"]):
                 with suppress(OSError):
                     os.utime(self._path)  # so that it is the last to go
                 return entry["data"]
         return None
 
     def write(self, journal: Journal, data: object) -> None:
-        seal = self._seal(journal.answers.values(), data)
-        text = json.dumps({"seal": seal, "data": data, "questions": list(journal.answers)})
+        try:
+            answers, absent = self._split(journal)
+            seal = self._seal(list(answers.values()), absent, data)
+        except (OSError, ValueError):
+            return
+        # Asked after the seal is made, so that it cannot cover a file that came during the check.
+        hidden = journal.answers.keys() - answers.keys()
+        if any(ask_again(*question) != journal.answers[question] for question in hidden):
+            return
+        text = json.dumps({"seal": seal, "data": data, "questions": [*answers], "absent": absent})
         if len(text) > _MAX_ENTRY:
             return
         partial = f"{self._path}.{os.urandom(6).hex()}"
@@ -70,8 +85,53 @@ class Entry:
                 os.unlink(partial)
             _trim(self._folder)
 
-    def _seal(self, answers: Iterable[object], data: object) -> str:
-        return _digest((self._name, list(answers), data))
+    def _split(self, journal: Journal) -> tuple[dict[Question, object], dict[str, list[str]]]:
+        """Return the answers about existing paths, and the hashed names that each folder lacks.
+
+        Raises ValueError if the absence of a name does not account for an answer.
+        """
+        answers: dict[Question, object] = {}
+        absent: dict[str, set[str]] = {}
+        for (question, path), answer in journal.answers.items():
+            folder, missing = _existing_part(path)
+            if not missing:
+                answers[question, path] = answer
+            elif question == "realpath" and os.pardir in missing:
+                raise ValueError("the path leads out of the missing folder again")
+            else:
+                absent.setdefault(folder, set()).add(self._hashed(missing[0]))
+        return answers, {folder: sorted(names) for folder, names in absent.items()}
+
+    def _hashed(self, name: str) -> str:
+        # Some file systems ignore case.
+        text = (self._salt + name.casefold()).encode("utf-8", "surrogatepass")
+        return blake2b(text, digest_size=8).hexdigest()
+
+    def _state(self, folder: str, absent: Container[str]) -> object:
+        """Return all that decides the answers about the names that a folder lacks.
+
+        Raises OSError for a folder that can be entered but not listed.
+        """
+        is_open = os.path.isdir(folder) and os.access(folder, os.X_OK)
+        names = os.listdir(folder) if is_open else []
+        found = sorted(name for name in names if self._hashed(name) in absent)
+        return ask_again("kind", folder), os.path.realpath(folder), is_open, found
+
+    def _seal(self, answers: list[object], absent: dict[str, list[str]], data: object) -> str:
+        states = [self._state(folder, set(absent[folder])) for folder in absent]
+        return _digest((self._name, answers, absent, states, data))
+
+
+def _existing_part(path: str) -> tuple[str, list[str]]:
+    """Split a path into its longest prefix that exists, and the names that follow."""
+    if not path or os.path.lexists(path):
+        return path, []
+    folder, names = "/" if path.startswith("/") else "", path.split("/")
+    for index, name in enumerate(names):
+        if name and not os.path.lexists(folder + name):
+            return folder or os.curdir, names[index:]
+        folder += name and f"{name}/"
+    return path, []
 
 
 def _digest(value: object) -> str:
@@ -114,12 +174,20 @@ def _make_private_folder(folder: str) -> None:
 
 
 def _trim(folder: str) -> None:
-    """Those that were used last stay."""
+    """Delete the least recently used entries. The folder may be a link to one with other files."""
     with os.scandir(folder) as found:
-        entries = [(entry.stat(follow_symlinks=False), entry.path) for entry in found]
+        named = (entry for entry in found if re.fullmatch(_ENTRY_NAME, entry.name))
+        entries = [(entry.stat(follow_symlinks=False), entry.path) for entry in named]
     entries.sort(key=lambda entry: -entry[0].st_mtime_ns)
     room = MAX_BYTES
     for number, (status, path) in enumerate(entries):
         room -= status.st_size
-        if room < 0 or number >= MAX_ENTRIES:
+        if (room < 0 or number >= MAX_ENTRIES) and _is_entry(path, status):
             os.unlink(path)
+
+
+def _is_entry(path: str, status: os.stat_result) -> bool:
+    if not (stat.S_ISREG(status.st_mode) and _is_ours(status)):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(_ENTRY_START)) == _ENTRY_START

@@ -14,8 +14,11 @@ class Journal:
     def __init__(self) -> None:
         self.answers: dict[Question, object] = {}
         self.is_whole = True  # whether the same answers are sure to lead to the same report
+        self._distinct: dict[object, object] = {}
 
     def note(self, question: Question, answer: object) -> None:
+        if isinstance(answer, tuple):  # a program can list one folder under any number of names
+            answer = self._distinct.setdefault(answer, answer)
         if self.answers.setdefault(question, answer) != answer:
             self.is_whole = False
 

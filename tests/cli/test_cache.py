@@ -231,6 +231,60 @@ def test_the_oldest_entries_make_room(shop, ask, folder, monkeypatch):
     assert [ask(path)[1] for path in (a, c, b)] == [True, True, False]
 
 
+SECRET = "made-up-7f3a9c"
+TESTS_A_VALUE = """import glob, os, pathlib, sys
+value = os.environ["SETTING"]
+os.path.isfile(value), os.path.isdir("/" + value[1:]), os.path.realpath(value.upper())
+pathlib.Path("main.py", value).exists(), glob.glob(value + "/*"), os.listdir("lost/" + value)
+os.path.exists(open("note.txt").read())
+sys.path.append(value)
+import json
+"""
+
+
+def test_text_that_is_tested_as_a_path_is_not_stored(shop, ask, folder, monkeypatch):
+    monkeypatch.setenv("SETTING", f"{SECRET}/{SECRET}")
+    shop.write("main.py", TESTS_A_VALUE), shop.write("note.txt", SECRET)
+    os.symlink("nowhere", "lost")
+    first, _ = ask("main.py")
+    assert ask("main.py") == (first, True)
+    (entry,) = folder.iterdir()
+    assert SECRET[1:] not in entry.read_text().lower() + first[1]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "change"),
+    [
+        ("flag", ":", "touch flag"),
+        ("a/b/flag", "mkdir a", "mkdir a/b; touch a/b/flag"),
+        ("a/flag", "touch a", "rm a; mkdir a; touch a/flag"),
+        ("a/flag", "mkdir b; ln -s b/c a", "mkdir b/c; touch b/c/flag"),
+        ("a/flag", "mkdir b c; touch c/flag; ln -s b a", "rm a; ln -s c a"),
+        ("a/../flag", "touch flag", "mkdir a"),
+    ],
+)
+def test_a_missing_path_that_appears_is_seen(shop, ask, path, before, change):
+    shop.write("main.py", f"import os\nif os.path.exists({path!r}): import absent\n")
+    shop.run("sh", "-c", before)
+    first, _ = ask("main.py")
+    shop.write("unrelated.txt", "")
+    assert (first[0], ask("main.py")) == (0, (first, True))
+    shop.run("sh", "-c", change)
+    assert ask("main.py")[0][0] == 1
+
+
+def test_trimming_spares_the_users_files(shop, ask, folder, monkeypatch):
+    names = ("thesis.tex", "a.json", f"{'a' * 40}.json", "sub/file")
+    mine = [shop.write(f"documents/{name}", "{}") for name in names]
+    folder.parent.mkdir()
+    folder.symlink_to(shop.root / "documents")
+    monkeypatch.setattr(cache, "MAX_ENTRIES", 1)
+    for name in "abc":
+        ask(shop.library(f"{name}.so"))
+    assert all(path.exists() for path in mine)
+    assert len(list(folder.iterdir())) == len(mine) + 1
+
+
 def test_every_path_that_a_check_touches_is_in_its_journal(shop, env, ask, monkeypatch):
     """Whatever asks the disk by another way would be a change that the cache cannot see."""
     site = env.site.relative_to(shop.root)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from symcheck.programs.budget import ITEM, NODE, RECORD, Budget, size_of
 from symcheck.programs.history import Context, Event, Fate, History
 from symcheck.programs.outline import Piece
 from symcheck.programs.steps import FindLibrary, FindModule, Gap, Site
 from symcheck.programs.values import (
     CONTAINERS,
     SCALARS,
+    SECRET,
     UNKNOWN,
     Function,
     Origin,
@@ -24,7 +26,8 @@ from symcheck.programs.values import (
 T = TypeVar("T")
 ANY_KIND = frozenset(["BaseException"])
 _VAGUE = frozenset(["Exception", "BaseException", "object"])
-_MAX_PARTS = 5000
+# Larger data is treated as unknown. Some of Python's functions take quadratic time on text.
+_MAX_PARTS, MAX_TEXT = 5000, 1 << 16
 
 
 def kinds_of(name: str) -> frozenset[str]:
@@ -83,7 +86,7 @@ class Catcher:
 
 class Control:
     def __init__(self, history: History) -> None:
-        self.history = history
+        self.history, self.budget = history, Budget()
         self.frames: list[Frame] = []
         self.importer = ""  # as in `Context`
         self.handling: list[Raised] = []
@@ -111,6 +114,7 @@ class Control:
 
     @property
     def context(self) -> Context:
+        self.budget.owe(RECORD + ITEM * len(self.frames))
         if not self.frames:
             return Context(importer=self.importer)
         chain = tuple(frame.site for frame in self.frames)
@@ -118,12 +122,14 @@ class Control:
         return Context(chain, self.importer, package, statement, self.is_certain, self.is_own)
 
     def note(self, reason: str, *, is_decisive: bool = False) -> None:
+        self.budget.owe(RECORD)
         site = self.frame.site if self.frames else None
         self.history.note(Gap(site, reason, is_decisive and self.is_certain))
 
     def lose_track(self, what: str, *, is_rare: bool = False) -> None:
         """A package's own branches that may never be taken are too many to tell of."""
         if self.is_own or self.is_certain or is_rare:
+            self.budget.owe(RECORD)
             site = self.frame.site if self.frames else None
             self.history.note(Gap(site, f"{what} cannot be worked out", self.is_own))
 
@@ -161,13 +167,14 @@ class Control:
 
     def blame(self) -> tuple[Event, ...]:
         """The failures that a `raise` or an exit at this point is about."""
+        self.budget.owe(NODE * len(self.history.events))
         if self.handling and self.handling[-1].events:
             last = self.handling[-1].events
         elif self.doubts or self.asides:
             return ()
         else:
             last = tuple(filter(self._is_ours, self.history.events))[-1:]
-        statements = {event.context.statement for event in last}
+        statements, blamed = {event.context.statement for event in last}, set(last)
         # Beside a load that has failed, a library that was only looked for is not the reason.
         has_opened = any(event.load and event.load.root for event in last)
 
@@ -175,7 +182,7 @@ class Control:
             is_alike = event.fate is Fate.CAUGHT and event.context.statement in statements
             return is_alike and not (has_opened and isinstance(event.step, FindLibrary))
 
-        return tuple(event for event in self.history.events if event in last or is_variant(event))
+        return tuple(event for event in self.history.events if event in blamed or is_variant(event))
 
     def _is_ours(self, event: Event) -> bool:
         """Whether this package, or the user's code, has caught it."""
@@ -231,19 +238,31 @@ class Control:
         return id(value) in self._unsure
 
     def is_known(self, *values: Value) -> bool:
-        """Whether they are plain data all through, and small enough to work with."""
-        parts = list(values)
-        for part in parts:  # it grows as we go
-            if isinstance(part, SCALARS):
-                continue
-            if not isinstance(part, CONTAINERS) or self.is_unsettled(part):
-                return False
-            parts += (*part, *part.values()) if isinstance(part, dict) else part
-            if len(parts) > _MAX_PARTS:
-                return False
-        return True
+        """Whether the values are plain data all through, and small enough to work with."""
+        return self.known_size(*values) is not None
+
+    def known_size(self, *values: Value) -> int | None:
+        """Return the bytes in the values, counting a shared part each time; None if not known."""
+        parts, size = list(values), 0
+        try:
+            for part in parts:  # it grows as we go
+                if isinstance(part, SCALARS):
+                    if (length := size_of(part)) > MAX_TEXT:
+                        return None
+                    size += ITEM + length
+                elif (
+                    not isinstance(part, CONTAINERS)
+                    or self.is_unsettled(part)
+                    or len(parts) + len(part) > _MAX_PARTS
+                ):
+                    return None
+                else:
+                    parts += (*part, *part.values()) if isinstance(part, dict) else part
+            return size
+        finally:
+            self.budget.owe(size // NODE + len(parts))
 
     def truth(self, value: Value) -> bool | None:
         if isinstance(value, Unknown) or self.is_unsettled(value):
-            return None
+            return value is SECRET or None
         return bool(value)

@@ -3,12 +3,13 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from symcheck.programs import facts, relevance
 from symcheck.programs.arguments import Arguments
+from symcheck.programs.budget import NODE, RECORD, STEP, OverBudgetError
 from symcheck.programs.control import Control, Frame
 from symcheck.programs.dlls import Dlls
 from symcheck.programs.files import Files, Model
@@ -22,6 +23,7 @@ from symcheck.programs.outline import Piece
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import Gap, Outside, Site, is_notebook
 from symcheck.programs.values import (
+    SCALARS,
     UNKNOWN,
     Bound,
     Class,
@@ -37,13 +39,8 @@ from symcheck.programs.values import (
     Value,
 )
 
-# In statements and calls: for a whole program, and for one piece without the modules it imports.
-_MAX_WORK, _WORK_PER_PIECE = 1_000_000, 100_000
 _MAX_NAME = 200
-
-
-class _TooMuchError(Exception):
-    pass
+_TOO_MUCH = (OverBudgetError, RecursionError, MemoryError)
 
 
 class Evaluator(Objects):
@@ -54,7 +51,6 @@ class Evaluator(Objects):
         self._sources, self._outside, target = sources, outside, sources.target
         self._facts = facts.constants(target, history.process.variables) | {"sys.path": path}
         self._answers, self._absent = facts.answers(target), facts.absent(target)
-        self._limit = _WORK_PER_PIECE
         self.imports = Imports(sources, self.control, self._facts, outside, self._execute)
         self._facts["sys.modules"] = self.imports.modules
         self._files = Files(target, self.control, self._facts)
@@ -85,7 +81,7 @@ class Evaluator(Objects):
         }
 
     def import_module(self, name: str) -> None:
-        with suppress(ExitError, RestartError):
+        with self._following():
             self.imports.module(name)
 
     def run_script(self, script: str) -> None:
@@ -98,22 +94,44 @@ class Evaluator(Objects):
         else:
             main.names |= {"__file__": path, "__package__": None}
         self._facts["sys.argv"] = self.control.unsettle([script])
-        with suppress(ExitError, RestartError):
+        with self._following():
             self._run_pieces(main, self._sources.script(path))
 
     def run_code(self, code: str) -> None:
         main = self.imports.modules["__main__"] = Module("__main__", origin=Origin.OWN)
-        with suppress(ExitError, RestartError):
+        with self._following():
             self._run_pieces(main, [Piece("<string>", code)])
 
     def note_uncalled(self) -> None:
-        for function in self.uncalled:
-            if relevance.has_loads(function.text):
-                site = Site(function.piece.path, function.piece.line + function.node.lineno - 1)
-                reason = (
-                    f"`{function.name}` imports or loads something, and is not seen to be called"
-                )
-                self.control.history.note(Gap(site._replace(cell=function.piece.cell), reason))
+        with self._following():
+            for function in {one.node: one for one in self.uncalled}.values():
+                if self.budget.is_exhausted:
+                    break
+                self.budget.spend(NODE)
+                if relevance.has_loads(function.text):
+                    piece = function.piece
+                    site = Site(piece.path, piece.line + function.node.lineno - 1, piece.cell)
+                    reason = "imports or loads something, and is not seen to be called"
+                    self.control.history.note(Gap(site, f"`{function.name}` {reason}"))
+
+    @contextmanager
+    def _following(self) -> Iterator[None]:
+        """Absorb the ways in which an evaluation can end early."""
+        self.budget.start_statement()
+        try:
+            yield
+        except (ExitError, RestartError):
+            pass
+        except _TOO_MUCH:
+            self._give_up(None)
+
+    def _give_up(self, site: Site | None) -> None:
+        self.budget.owe(RECORD)
+        subject, rest = "it" if site else "the program", "to its end"
+        if site and self.budget.is_exhausted:
+            subject, rest = "the program", "beyond this line"
+        reason = f"{subject} takes too much time or memory to be followed {rest}"
+        self.control.history.note(Gap(site, reason, is_decisive=True))
 
     # Modules.
 
@@ -128,44 +146,46 @@ class Evaluator(Objects):
         control, scope, names = self.control, Scope(module, module.names), module.names
         outer = control.doubts, control.guesses, control.handling, control.asides
         control.doubts, control.handling, control.asides = 0, [], 0
-        left = self._limit - self.work
         try:
-            for piece in pieces:
-                if piece.kind == "class":
-                    names[piece.name] = Class(piece.name, piece, scope)
-                elif piece.kind == "def":
-                    names[piece.name] = Function(piece.name, piece, scope)
-                elif relevance.must_run(piece, scope):
-                    self._run_piece(piece, scope)
-                elif piece.name:
-                    self.release(module, piece.name)
-                    names[piece.name] = deferred = Deferred(piece, scope)
-                    module.deferred.append(deferred)
-                elif piece.kind == "compound":
-                    names.update(dict.fromkeys(relevance.names_changed(piece, scope), UNKNOWN))
+            with self.budget.apart():
+                for piece in pieces:
+                    self.budget.owe(NODE)
+                    if piece.kind == "class":
+                        names[piece.name] = Class(piece.name, piece, scope)
+                    elif piece.kind == "def":
+                        names[piece.name] = Function(piece.name, piece, scope)
+                    elif not self._take_piece(piece, scope):
+                        break
         finally:
             module.is_done = True
             control.doubts, control.guesses, control.handling, control.asides = outer
-            self._limit = self.work + left
 
-    def _run_piece(self, piece: Piece, scope: Scope) -> None:
+    def _take_piece(self, piece: Piece, scope: Scope) -> bool:
+        """Run, defer or skip some statements. Return False once the whole budget is spent."""
+        if relevance.must_run(piece, scope):
+            return all(self._run_statement(node, piece, scope) for node in self.statements(piece))
+        if piece.name:
+            self.release(scope.module, piece.name)
+            scope.names[piece.name] = deferred = Deferred(piece, scope)
+            scope.module.deferred.append(deferred)
+        elif piece.kind == "compound":
+            scope.names.update(dict.fromkeys(relevance.names_changed(piece, scope), UNKNOWN))
+        return True
+
+    def _run_statement(self, node: ast.stmt, piece: Piece, scope: Scope) -> bool:
         frame = Frame(scope, piece)
-        for node in self.statements(piece):
-            self._limit = self.work + _WORK_PER_PIECE
-            try:
-                self.run(frame, [node])
-            except (_TooMuchError, RecursionError):
-                scope.module.is_open = True
-                reason = "it is too long, or nested too deeply, to be followed to its end"
-                self.control.history.note(Gap(frame.site, reason, is_decisive=True))
-                for name in (n.id for n in ast.walk(node) if isinstance(n, ast.Name)):
-                    if isinstance(scope.names.get(name), int | str | list | dict | None):
-                        scope.names[name] = UNKNOWN
-
-    def spend(self) -> None:
-        self.work += 1
-        if self.work > self._limit or self.work > _MAX_WORK:
-            raise _TooMuchError
+        self.budget.start_statement()
+        try:
+            self.run(frame, [node])
+        except _TOO_MUCH:
+            scope.module.is_open = True
+            self._give_up(frame.site)
+            for name in (n.id for n in ast.walk(node) if isinstance(n, ast.Name)):
+                if isinstance(scope.names.get(name), (*SCALARS, list, tuple, dict)):
+                    scope.names[name] = UNKNOWN
+            self.budget.start_statement()
+            return not self.budget.is_exhausted
+        return True
 
     def statements(self, piece: Piece) -> list[ast.stmt]:
         parsed = self._sources.parsed(piece.text)
@@ -231,6 +251,7 @@ class Evaluator(Objects):
                 and self.imports.find(f"{module.name}.{name}")
             ):
                 self.imports.module(f"{module.name}.{name}")
+        self.budget.spend(NODE * len(module.names))
         public = {name: value for name, value in module.names.items() if name[:1] != "_"}
         names = self.control.frame.scope.names
         if "__all__" in module.names:  # which may list private names too
@@ -302,6 +323,10 @@ class Evaluator(Objects):
             return self._answers[name]
         try:
             if model := self._models.get(name):
+                # Most models copy, split or search the text that they are given.
+                self.budget.spend_on(
+                    *(v for v in (*values, *named.values()) if isinstance(v, SCALARS))
+                )
                 return model(*values, **named)
             if name.endswith("inspect.getfile"):  # TensorFlow has a wrapper of its own
                 return self._models["inspect.getfile"](*values)
@@ -351,6 +376,7 @@ class Evaluator(Objects):
             scope.module.is_open = True
             self._unfollowed(UNKNOWN, (outer, inner))
             return
+        self.budget.spend(STEP * len(piece.text))  # for its syntax tree
         if outer is not None:
             scope = Scope(scope.module, outer)
         if inner is not None:

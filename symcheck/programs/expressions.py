@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from symcheck.programs import operations
+from symcheck.programs.budget import NODE
 from symcheck.programs.control import Control
 from symcheck.programs.operations import MAX_ITEMS
 from symcheck.programs.values import (
@@ -26,7 +27,7 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 class Expressions(ABC):
     def __init__(self, control: Control) -> None:
-        self.control = control
+        self.control, self.budget = control, control.budget
         self._expressions: dict[type[ast.expr], Callable[[Any], Value]] = {
             ast.Constant: lambda node: UNKNOWN if node.value is ... else node.value,
             ast.Name: lambda node: self.load(node.id),
@@ -65,13 +66,10 @@ class Expressions(ABC):
     @abstractmethod
     def call(self, callee: Value, /, *values: Value, **named: Value) -> Value: ...
 
-    @abstractmethod
-    def spend(self) -> None:
-        """Counts a unit of work, and gives up on the statement when there has been too much."""
-
     def value(self, node: ast.expr | None) -> Value:
         if node is None:
             return None
+        self.budget.spend(NODE)
         evaluate = self._expressions.get(type(node))
         return evaluate(node) if evaluate else UNKNOWN
 
@@ -80,6 +78,7 @@ class Expressions(ABC):
         if not isinstance(value, (*CONTAINERS, str)) or len(value) > MAX_ITEMS:
             return self.control.unsettle([])
         items = list(value)
+        self.budget.spend_on(items)
         return self.control.unsettle(items) if self.control.is_unsettled(value) else items
 
     def _perhaps(self, branch: Callable[[], Value]) -> Value:
@@ -90,7 +89,6 @@ class Expressions(ABC):
         return outcome
 
     def _call(self, node: ast.Call) -> Value:
-        self.spend()
         callee, values = self.value(node.func), self._sequence(node.args, list)
         named: dict[str, Value] = {}
         is_whole = not self.control.is_unsettled(values)
@@ -99,6 +97,7 @@ class Expressions(ABC):
             if keyword.arg:
                 named[keyword.arg] = value
             elif isinstance(value, dict) and all(isinstance(key, str) for key in value):
+                self.budget.spend_on(value)
                 named |= value
             else:
                 is_whole = False
@@ -176,11 +175,11 @@ class Expressions(ABC):
         for node in nodes:
             if isinstance(node, ast.Starred):
                 items = self.items(self.value(node.value))
-                values += items[: max(0, MAX_ITEMS - len(values))]
+                values += items
                 is_sure = is_sure and not self.control.is_unsettled(items)
             else:
                 values.append(self.value(node))
-        if is_sure and len(values) < MAX_ITEMS:
+        if is_sure:
             return kind(values)
         return self.control.unsettle(kind([*values, UNKNOWN]))
 
@@ -238,7 +237,7 @@ class Expressions(ABC):
         if self.control.is_unsettled(items):
             self.control.unsettle(found)
         for item in items:
-            self.spend()
+            self.budget.spend()
             self.assign(loops[0].target, item)
             truth = self.control.truth(self._boolean(loops[0].ifs, False)) if loops[0].ifs else True
             if truth is None or len(found) >= MAX_ITEMS:

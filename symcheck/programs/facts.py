@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from symcheck.programs.steps import RTLD_DEEPBIND, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, RTLD_NOW
 from symcheck.programs.values import UNKNOWN, Value
+from symcheck.programs.variables import without_secrets
 from symcheck.targets.target import Target
 
 _MODES = {
@@ -71,7 +72,7 @@ def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
         "sys.base_exec_prefix": interpreter.base_prefix,
         "sys.builtin_module_names": interpreter.built_in or UNKNOWN,
         "os.name": markers["os_name"],
-        "os.environ": dict(variables),
+        "os.environ": without_secrets(target.tree, variables),
         "os.linesep": "\n",
         **{f"{m}.{name}": text for m in ("os", "os.path") for name, text in spelling.items()},
         "importlib.machinery.EXTENSION_SUFFIXES": list(interpreter.suffixes),

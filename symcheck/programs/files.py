@@ -1,15 +1,16 @@
 """What `os.path`, `pathlib`, `glob` and `open` give, in the target's files."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePosixPath
 
 from symcheck.formats.names import is_library_name
 from symcheck.host.paths import from_windows
 from symcheck.programs import operations
+from symcheck.programs.budget import NODE, STEP, size_of
 from symcheck.programs.control import Control
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Unknown, Value
 from symcheck.targets.target import Target
@@ -18,6 +19,7 @@ Model = Callable[..., Value]
 _PURE = ["basename", "dirname", "isabs", "join", "normpath", "split", "splitext", "commonprefix"]
 _PARTS_OF_PATHS = ("parent", "name", "stem", "suffix", "suffixes", "parts")
 _MAX_READ, _MAX_FOLDERS = 1 << 15, 500
+_DISK_COST = 2 * STEP
 
 
 class Files:
@@ -34,8 +36,8 @@ class Files:
             "os.path.exists": partial(self._test, tree.exists),
             "os.path.isfile": partial(self._test, tree.is_file),
             "os.path.isdir": partial(self._test, tree.is_dir),
-            "os.listdir": lambda path=".": tree.names(self.absolute(path)),
-            "os.walk": lambda top: list(islice(tree.walk(self.absolute(top)), _MAX_FOLDERS)),
+            "os.listdir": lambda path=".": iter(self.names(path)),
+            "os.walk": lambda top: self._walk(self.absolute(top)),
             "os.getcwd": lambda: facts["cwd"],
             "os.fspath": posixpath.join,
             "os.fsdecode": posixpath.join,
@@ -72,21 +74,32 @@ class Files:
     def real(self, path: str | PurePosixPath) -> str:
         return self._tree.real_path(self.absolute(path))
 
+    def names(self, folder: str | PurePosixPath) -> list[str]:
+        names = self._tree.names(self.absolute(folder))
+        self._control.budget.spend(_DISK_COST + size_of(folder) + NODE * len(names))
+        return names
+
+    def _walk(self, top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+        for folder, folders, files in islice(self._tree.walk(top), _MAX_FOLDERS):
+            self._control.budget.spend(_DISK_COST + size_of(folder) + NODE * len(folders + files))
+            yield folder, folders, files
+
     def with_slashes(self, path: str) -> str:
         return from_windows(path) if self._is_windows else path
 
     def attribute(self, path: PurePosixPath, name: str) -> Value:
         if name in _PARTS_OF_PATHS:
-            return getattr(path, name)
+            return operations.apply(self._control, getattr, path, name)
         if name == "parents":
-            return list(path.parents)
+            return operations.apply(self._control, lambda it: iter(it.parents), path)
         return Bound(Unknown(f"Path.{name}"), path) if f"Path.{name}" in self.models else None
 
     def _path_methods(self) -> dict[str, Model]:
         tree = self._tree
 
-        def matching(path: PurePosixPath, pattern: str) -> list[PurePosixPath]:
-            return list(map(PurePosixPath, self._glob(path / pattern, recursive=True)))
+        def matching(path: PurePosixPath, pattern: str) -> Value:
+            found = self._glob(path / pattern, recursive=True)
+            return found if found is UNKNOWN else map(PurePosixPath, found)
 
         return {
             "Path.resolve": lambda path, **_: PurePosixPath(tree.real_path(self.absolute(path))),
@@ -95,7 +108,7 @@ class Files:
             "Path.exists": partial(self._test, tree.exists),
             "Path.is_file": partial(self._test, tree.is_file),
             "Path.is_dir": partial(self._test, tree.is_dir),
-            "Path.iterdir": lambda path: [path / name for name in tree.names(self.absolute(path))],
+            "Path.iterdir": lambda path: (path / name for name in self.names(path)),
             "Path.glob": matching,
             "Path.rglob": lambda path, pattern: matching(path, f"**/{pattern}"),
             "Path.read_text": lambda path, *_, **__: self._read(path),
@@ -126,15 +139,31 @@ class Files:
         before, stars, after = (
             text.lstrip("/").partition("**/") if recursive else (text.lstrip("/"), "", "")
         )
-        found = self._tree.glob(start, before)
+        found = self._matching(start, before)
         if stars:
-            folders = islice(
-                (at for top in found for at, _, _ in self._tree.walk(top)), _MAX_FOLDERS
-            )
-            found = [path for folder in folders for path in self._tree.glob(folder, after)]
-        if not found:
+            folders = islice((at for top in found for at, _, _ in self._walk(top)), _MAX_FOLDERS)
+            found = (path for folder in folders for path in self._matching(folder, after))
+        if (first := next(found, None)) is None:
             return self._not_found(text, [])
-        return found if start == "/" else [path.removeprefix(start) for path in found]
+        prefix = "" if start == "/" else start
+        return (path.removeprefix(prefix) for path in chain([first], found))
+
+    def _matching(self, start: str, pattern: str) -> Iterator[str]:
+        """Yield the paths that match. Only the last level is lazy, where a data set's files are."""
+        *parts, last = pattern.split("/")
+        folders = [start]
+        for part in parts:
+            folders = [path for folder in folders for path in self._matching_in(folder, part)]
+        paths = (path for folder in folders for path in self._matching_in(folder, last))
+        return filter(self._tree.exists, paths)
+
+    def _matching_in(self, folder: str, part: str) -> Iterator[str]:
+        is_pattern = any(wildcard in part for wildcard in "*?[")
+        for name in self.names(folder) if is_pattern else [part]:
+            if not is_pattern or fnmatchcase(name, part):
+                path = posixpath.join(folder, name)
+                self._control.budget.spend(STEP + size_of(path))
+                yield path
 
     def _change_folder(self, path: Value) -> None:
         if isinstance(path, str | PurePosixPath) and self._tree.is_dir(self.absolute(path)):
@@ -156,9 +185,12 @@ class Files:
 
     def _read(self, path: str | PurePosixPath) -> Value:
         if str(path) == "/proc/self/maps":  # torch looks there for what has been loaded
-            return "\n".join(loaded.path for loaded in self._control.history.process.objects)
+            maps = "\n".join(loaded.path for loaded in self._control.history.process.objects)
+            self._control.budget.spend_on(maps)
+            return maps
         place = self.absolute(path)
         if place.startswith(("/proc/", "/sys/", "/dev/")) or not self._tree.is_file(place):
             return UNKNOWN
         text = self._tree.read_text(place, _MAX_READ)
+        self._control.budget.spend_on(text)
         return text if len(text) < _MAX_READ // 2 else UNKNOWN

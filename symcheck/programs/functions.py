@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable
 from functools import partial
 from itertools import chain, product
-from math import prod
 from pathlib import PurePosixPath
 
 from symcheck.programs import operations
+from symcheck.programs.budget import ITEM
 from symcheck.programs.control import kinds_of
 from symcheck.programs.files import Model
 from symcheck.programs.objects import Objects
@@ -34,7 +34,7 @@ _TYPES = {
     **dict.fromkeys(("pathlib.Path", "pathlib.PurePath", "os.PathLike"), PurePosixPath),
 }
 _COMMANDS = ("call", "check_call", "check_output", "run", "Popen")
-_MAX_RANGE = 32
+_MAX_RANGE, _PATH_MAX = 32, 4096
 
 
 class Functions:
@@ -44,7 +44,7 @@ class Functions:
         builtins: dict[str, Model] = {
             "str": partial(operations.text_of, control),
             "bool": lambda value: UNKNOWN if control.truth(value) is None else bool(value),
-            "len": lambda value: UNKNOWN if control.is_unsettled(it := items(value)) else len(it),
+            "len": self._length,
             **dict.fromkeys(("list", "set", "frozenset", "iter"), lambda value=(): items(value)),
             "tuple": lambda value=(): self._from_items(tuple, value),
             "reversed": partial(self._from_items, lambda found: found[::-1]),
@@ -62,7 +62,7 @@ class Functions:
             "isinstance": self._is_instance,
             "super": lambda *_: objects.inherited(),
             "globals": lambda: control.unsettle(control.frame.scope.module.names),
-            "locals": lambda: control.unsettle(dict(control.frame.scope.names)),
+            "locals": self._locals,
             "compile": lambda text, path, *_, **__: self._code(text, path),
             "exit": self._exit,
             "quit": self._exit,
@@ -73,7 +73,7 @@ class Functions:
             **dict.fromkeys(("os.system", *(f"subprocess.{n}" for n in _COMMANDS)), self._command),
             **dict.fromkeys(("shutil.copy", "shutil.copyfile", "os.symlink"), self._command),
             **dict.fromkeys(("sys.exit", "os._exit"), self._exit),
-            "itertools.product": partial(self._from_items, _product),
+            "itertools.product": partial(self._from_items, product),
             "itertools.chain": partial(self._from_items, lambda *lists: list(chain(*lists))),
             "method": partial(operations.method, control),
             "json.load": self._load_json,
@@ -86,11 +86,21 @@ class Functions:
 
     def _from_items(self, make: Callable[..., Value], *values: Value) -> Value:
         lists = list(map(self._objects.items, values))
-        made = make(*lists)
+        self._control.budget.spend(ITEM * sum(map(len, lists)))
+        made = operations.collected(self._control, make(*lists))
         if not any(map(self._control.is_unsettled, lists)):
             return made
         is_container = isinstance(made, list) or (made and made is not UNKNOWN)
         return self._control.unsettle(made) if is_container else UNKNOWN
+
+    def _length(self, value: Value) -> Value:
+        is_known = isinstance(value, (*CONTAINERS, str)) and not self._control.is_unsettled(value)
+        return len(value) if is_known else UNKNOWN
+
+    def _locals(self) -> Value:
+        names = self._control.frame.scope.names
+        self._control.budget.spend_on(names)
+        return self._control.unsettle(dict(names))
 
     def _filter(self, test: Value, items: list[Value]) -> list[Value]:
         answers = items if test is None else [self._objects.call(test, item) for item in items]
@@ -131,6 +141,7 @@ class Functions:
 
     def _is_instance(self, value: Value, kinds: Value) -> Value:
         listed = kinds if isinstance(kinds, tuple) else (kinds,)
+        self._control.budget.spend_on(listed)
         types = [_TYPES.get(kind.name) if isinstance(kind, Unknown) else None for kind in listed]
         if not isinstance(value, (*SCALARS, *CONTAINERS)):
             return UNKNOWN
@@ -139,7 +150,7 @@ class Functions:
         )
 
     def _code(self, text: Value, path: Value) -> Value:
-        is_known = isinstance(text, str) and isinstance(path, str)
+        is_known = isinstance(text, str) and isinstance(path, str) and len(path) < _PATH_MAX
         return Instance(None, piece=Piece(path, text)) if is_known else UNKNOWN
 
     def _load_json(self, file: Value) -> Value:
@@ -157,10 +168,6 @@ class Functions:
             raise Raised(kinds_of("SystemExit"))
         elif self._control.is_certain and not self._control.has_failed:
             raise ExitError
-
-
-def _product(*lists: list[Value]) -> Value:
-    return list(product(*lists)) if prod(map(len, lists)) < operations.MAX_ITEMS else UNKNOWN
 
 
 class ExitError(Exception):

@@ -4,12 +4,13 @@ import posixpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from symcheck.programs.budget import ITEM, RECORD, STEP
 from symcheck.programs.control import Control
 from symcheck.programs.files import Files, Model
 from symcheck.programs.imports import Imports
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import FindModule, Gap
-from symcheck.programs.values import UNKNOWN, Bound, Instance, Module, Unknown, Value
+from symcheck.programs.values import SECRET, UNKNOWN, Bound, Instance, Module, Unknown, Value
 from symcheck.targets.modules import Place
 from symcheck.targets.site_folders import SiteFolders
 
@@ -53,7 +54,9 @@ class Importing:
             "runpy.run_module": self._run_module,
             "pkgutil.extend_path": self._extend_path,
             "site.addsitedir": self._add_site,
-            "sysconfig.get_config_var": lambda name: settings.get(str(name), UNKNOWN),
+            "sysconfig.get_config_var": lambda name: (
+                settings.get(name, UNKNOWN) if isinstance(name, str) else UNKNOWN
+            ),
             **dict.fromkeys((f"os.{name}" for name in _RESTARTS), self._restart),
         }
 
@@ -125,6 +128,9 @@ class Importing:
 
     def _execute(self, module: Value) -> Value:
         if isinstance(module, Module):
+            # Unlike an import, this can be repeated without end.
+            source = self._sources.text(module.path) if module.path.endswith(".py") else None
+            self._control.budget.spend(RECORD + ITEM * len(source or ""))
             self._imports.load(module)
         return module
 
@@ -150,8 +156,9 @@ class Importing:
         if not isinstance(path, list) or not self._control.is_known(path, prefix):
             return UNKNOWN
         folders = [self._files.absolute(folder) for folder in path]
-        files = (name for folder in folders for name in self._sources.target.tree.names(folder))
+        files = (name for folder in folders for name in self._files.names(folder))
         names = sorted({name.partition(".")[0] for name in files} - {"__init__", ""})
+        self._control.budget.spend(len(names) * (STEP + ITEM * len(folders)))
         places = ((name, self._sources.finder.place_in(name, folders)) for name in names)
         return [
             _ModuleInfo(UNKNOWN, prefix + name, bool(place.folders))
@@ -182,11 +189,13 @@ class Importing:
     def _extend_path(self, path: Value, name: Value) -> Value:
         if not isinstance(path, list) or not isinstance(name, str):
             return UNKNOWN
+        self._control.budget.spend(ITEM * len(path) + (STEP + len(name)) * len(self._imports.path))
         tops = (top for top in self._imports.path if isinstance(top, str))
         parts = (self._files.absolute(posixpath.join(top, *name.split("."))) for top in tops)
         return [*path, *filter(self._sources.target.tree.is_dir, parts)]
 
     def _add_site(self, folder: Value, *_: Value) -> None:
+        self._control.budget.spend(RECORD)
         sites = SiteFolders(self._sources.target.tree)
         if isinstance(folder, str):
             sites.add(self._files.absolute(folder))
@@ -196,10 +205,18 @@ class Importing:
         """A script that sets the loader's variables for itself has to start again."""
         control = self._control
         variables = rest[-1] if rest and isinstance(rest[-1], dict) else self._files.variables
+        first, is_known = control.history.start.variables, not control.is_unsettled(variables)
+        variables = {n: first.get(n, v) if v is SECRET else v for n, v in variables.items()}
         main = control.frames[0].piece.path
         scripts = (main, self._sources.target.tree.relative(main))
         is_itself = program in (self._sources.target.interpreter.path, *scripts)
-        if is_itself and control.is_certain and control.is_known(variables):
+        if (
+            is_itself
+            and control.is_certain
+            and is_known
+            and (size := control.known_size(variables))
+        ):
+            control.budget.allow(size)
             control.history.restarts_with = {
                 str(name): str(text) for name, text in variables.items()
             }

@@ -9,6 +9,7 @@ from functools import partial
 from symcheck.formats.image import Image
 from symcheck.formats.names import is_library_name
 from symcheck.programs.absence import Absence
+from symcheck.programs.budget import NODE, STEP, size_of
 from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.sources import Sources
@@ -97,6 +98,7 @@ class Imports:
         package = dotted.rpartition(".")[0]
         parent = self.module(package) if package in self.modules else None
         folders = self._folders_of(parent) if package else self._search_path()
+        self._control.budget.spend((STEP + len(dotted)) * (1 + len(folders)))
         return self._sources.finder.place_in(dotted, folders)
 
     def take(self, module: Module, name: str) -> Value:
@@ -314,6 +316,7 @@ class Imports:
 
     def _absolute(self, folders: list[Value]) -> tuple[str, ...]:
         cwd = self._facts["cwd"]
+        self._control.budget.spend(sum(NODE + size_of(folder) for folder in folders))
         return tuple(
             folder if folder.startswith("/") else posixpath.join(cwd, folder) if folder else cwd
             for folder in folders

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from symcheck.programs import operations, relevance
+from symcheck.programs.budget import NODE, STEP
 from symcheck.programs.control import Control, Frame, kinds_of
 from symcheck.programs.outline import Piece
 from symcheck.programs.statements import Flow, Statements
@@ -129,6 +130,7 @@ class Objects(Statements):
         names[name] = value
 
     def assign(self, target: ast.expr, value: Value) -> None:
+        self.budget.spend(NODE)
         if isinstance(target, ast.Name):
             self.bind(target.id, value)
         elif isinstance(target, ast.Attribute):
@@ -226,6 +228,7 @@ class Objects(Statements):
     # Definitions and calls.
 
     def define(self, node: ast.FunctionDef | ast.ClassDef) -> None:
+        self.budget.spend()
         frame = self.control.frame
         scope = frame.scope.outer if frame.scope.is_class and frame.scope.outer else frame.scope
         for decorator in node.decorator_list:
@@ -258,7 +261,9 @@ class Objects(Statements):
 
     def call(self, callee: Value, /, *values: Value, **named: Value) -> Value:
         if isinstance(callee, Bound):
+            self.budget.spend(NODE * (1 + len(values) + len(named) + len(callee.arguments)))
             return self.call(callee.callee, *callee.arguments, *values, **named)
+        self.budget.spend(STEP + NODE * (len(values) + len(named)))
         if isinstance(callee, Unknown | Function):
             prefix = f"{callee.scope.module.name}." if isinstance(callee, Function) else ""
             result = self.call_by_name(prefix + callee.name, *values, **named)
@@ -368,6 +373,7 @@ class Objects(Statements):
         self, wanted: ast.arguments, values: tuple[Value, ...], named: dict[str, Value]
     ) -> dict[str, Value]:
         positional = [one.arg for one in (*wanted.posonlyargs, *wanted.args)]
+        self.budget.spend(NODE * (len(positional) + len(wanted.kwonlyargs)))
         defaults: dict[str, ast.expr | None] = {
             **dict(zip(positional[::-1], wanted.defaults[::-1], strict=False)),
             **dict(zip((one.arg for one in wanted.kwonlyargs), wanted.kw_defaults, strict=True)),

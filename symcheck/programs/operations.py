@@ -1,21 +1,22 @@
-"""Operators and methods on plain data, within bounds: no source can make them large or slow."""
+"""Operators and methods on plain data, paid for from the budget."""
 
 import ast
 import operator
-import re
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from symcheck.programs.control import Control
-from symcheck.programs.values import CONTAINERS, SCALARS, UNKNOWN, Instance, Unknown, Value
+from symcheck.programs import formatting
+from symcheck.programs.budget import ITEM, STEP, OverBudgetError, size_of
+from symcheck.programs.control import MAX_TEXT, Control
+from symcheck.programs.values import CONTAINERS, SCALARS, SECRET, UNKNOWN, Instance, Unknown, Value
 
-MAX_ITEMS, _MAX_TEXT = 2000, 8192
+MAX_ITEMS = 2000  # a loop over more, such as the files of a data set, is taken as unknown
+_MAX_COLLECTED = 1 << 20
 _BINARY: dict[type[ast.AST], Callable[[Value, Value], Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
     ast.Mult: operator.mul,
     ast.BitOr: operator.or_,
     ast.BitAnd: operator.and_,
@@ -45,62 +46,73 @@ _CHANGES = frozenset(
         "update",
     ]
 )
-_WIDE_FIELD = re.compile(r"%[^a-zA-Z%]{0,20}?(?:\d{4}|\*)|\{[^{}]{0,40}:[^{}]{0,9}?(?:\d{4}|\{)")
 
 
 def apply(
     control: Control, function: Callable[..., Value], /, *values: Value, **named: Value
 ) -> Value:
-    """The result of one of Python's own functions, if every argument is known."""
-    if not control.is_known(*values, *named.values()):
+    """Return the result of one of Python's own functions, if every argument is known.
+
+    Its result may be only a few times as large as its arguments, unless it asks the budget itself
+    or returns an iterator.
+    """
+    if (size := control.known_size(*values, *named.values())) is None:
         return control.guess()
-    return _outcome(control, function, *values, **named)
+    control.budget.allow(size)
+    result = _outcome(control, lambda: collected(control, function(*values, **named)))
+    is_nested = isinstance(result, CONTAINERS)  # `split` and `json.loads` make new items too
+    control.budget.spend(size_of(result) + (size + ITEM * len(result) if is_nested else 0))
+    if isinstance(result, SCALARS) and size_of(result) > MAX_TEXT:
+        raise OverBudgetError
+    return result
+
+
+def collected(control: Control, result: Value) -> Value:
+    """Turn an iterator into a list, or into an unknown value if it is too long to loop over."""
+    if not isinstance(result, Iterator):
+        return result
+    items: list[Value] = []
+    total = 0
+    for item in result:
+        total += control.known_size(item) or ITEM * size_of(item)
+        if len(items) == MAX_ITEMS or total > _MAX_COLLECTED:
+            return UNKNOWN
+        items.append(item)
+    control.budget.spend(total)
+    return items
 
 
 def _outcome(
     control: Control, function: Callable[..., Value], /, *values: Value, **named: Value
 ) -> Value:
     try:
-        result = function(*values, **named)
+        return function(*values, **named)
     except (ArithmeticError, LookupError, ValueError) as error:
         return control.probe_fails(type(error).__name__)
     except (TypeError, AttributeError, OSError):
         return control.guess()
-    return UNKNOWN if _is_huge(result) else result
-
-
-def _is_huge(value: Value) -> bool:
-    if isinstance(value, int):
-        return value.bit_length() > 64
-    if isinstance(value, str | bytes | PurePosixPath):
-        return len(value if isinstance(value, bytes) else str(value)) > _MAX_TEXT
-    return isinstance(value, CONTAINERS) and len(value) > MAX_ITEMS
 
 
 def binary(control: Control, kind: ast.AST, left: Value, right: Value) -> Value:
-    function = _BINARY.get(type(kind))
     if isinstance(kind, ast.Add) and isinstance(left, list | tuple):
         return _joined(control, left, right)
-    is_small = any(one in (0, 1) for one in (left, right) if isinstance(one, int))
-    if isinstance(kind, ast.Mult) and not (is_small or type(left) is type(right) is int):
+    if isinstance(kind, ast.Mod):
+        return apply(control, partial(formatting.percent, control.budget), left, right)
+    # Like `**` and `<<`, repetition is not evaluated: sound programs make large buffers with it.
+    is_switch = any(one in (0, 1) for one in (left, right) if isinstance(one, int))
+    if isinstance(kind, ast.Mult) and not (is_switch or type(left) is type(right) is int):
         return UNKNOWN
-    if isinstance(kind, ast.Mod) and not _is_modest_format(left):
-        return UNKNOWN
+    function = _BINARY.get(type(kind))
     return apply(control, function, left, right) if function else UNKNOWN
 
 
 def _joined(control: Control, left: list[Value] | tuple[Value, ...], right: Value) -> Value:
     is_sequence = isinstance(right, list | tuple)
+    control.budget.spend_on(left, right)
     items = [*left, *(right if is_sequence else [UNKNOWN])]
-    if len(items) > MAX_ITEMS:
-        return UNKNOWN
     whole = items if isinstance(left, list) else tuple(items)
     is_sure = is_sequence and not control.is_unsettled(left) and not control.is_unsettled(right)
     return whole if is_sure else control.unsettle(whole)
-
-
-def _is_modest_format(template: Value) -> bool:
-    return not isinstance(template, str | bytes) or not _WIDE_FIELD.search(str(template))
 
 
 def compare(control: Control, kind: ast.cmpop, left: Value, right: Value) -> Value:
@@ -108,6 +120,8 @@ def compare(control: Control, kind: ast.cmpop, left: Value, right: Value) -> Val
         found = _contains(control, right, left)
         return UNKNOWN if found is None else found == isinstance(kind, ast.In)
     if isinstance(kind, ast.Is | ast.IsNot):
+        if SECRET in (left, right) and None in (left, right):
+            return isinstance(kind, ast.IsNot)
         if isinstance(left, Unknown) or isinstance(right, Unknown):
             return UNKNOWN
         return (left is right) == isinstance(kind, ast.Is)
@@ -119,18 +133,31 @@ def _contains(control: Control, container: Value, item: Value) -> bool | None:
         return control.truth(apply(control, operator.contains, container, item))
     if control.is_unsettled(container):
         return None
+    _spend_on_search(control, container, item)
     if control.truth(_outcome(control, operator.contains, container, item)):
         return True
-    return False if control.is_known(list(container)) else None
+    is_known = len(container) <= 2 * MAX_ITEMS and control.is_known(list(container))
+    return False if is_known else None
+
+
+def _spend_on_search(control: Control, container: Value, item: Value) -> None:
+    """Count the cost of comparing the item with each one in a sequence."""
+    if isinstance(container, list | tuple):
+        control.budget.spend(len(container) * (1 + (control.known_size(item) or 0) // STEP))
 
 
 def subscript(control: Control, container: Value, key: Value) -> Value:
     bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
     if not isinstance(container, (*SCALARS, *CONTAINERS)) or not control.is_known(*bounds):
         return control.guess()
-    if control.is_unsettled(container) and not (isinstance(container, dict) and key in container):
+    if control.is_unsettled(container) and not (
+        isinstance(container, dict) and _has_key(container, key)
+    ):
         return control.guess()
-    return _outcome(control, operator.getitem, container, key)
+    result = _outcome(control, operator.getitem, container, key)
+    if isinstance(key, slice):
+        control.budget.spend_on(result)
+    return result
 
 
 def store(control: Control, container: Value, key: Value, value: Value) -> None:
@@ -138,14 +165,14 @@ def store(control: Control, container: Value, key: Value, value: Value) -> None:
         bounds = (key.start, key.stop, key.step)
         key = key if control.is_known(*bounds) else slice(0, 0)
         value = value if isinstance(value, list | tuple) else [UNKNOWN]
+        control.budget.spend(size_of(value) + len(container))
     elif not isinstance(container, list | dict):
         return
     elif not control.is_known(key):
         control.unsettle(container)
         return
-    if len(container) <= MAX_ITEMS or isinstance(container, dict):
-        is_doubted = control.doubts and isinstance(container, dict)
-        _outcome(control, operator.setitem, container, key, UNKNOWN if is_doubted else value)
+    is_doubted = control.doubts and isinstance(container, dict)
+    _outcome(control, operator.setitem, container, key, UNKNOWN if is_doubted else value)
 
 
 def method(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
@@ -153,18 +180,25 @@ def method(control: Control, owner: Value, name: str, /, *values: Value, **named
         return _change(control, owner, name, *values, **named)
     if isinstance(owner, dict) and name == "get" and values and control.is_known(values[0]):
         found = _outcome(control, owner.get, *values)
-        return found if not control.is_unsettled(owner) or values[0] in list(owner) else UNKNOWN
+        return found if not control.is_unsettled(owner) or _has_key(owner, values[0]) else UNKNOWN
     if isinstance(owner, CONTAINERS) and name in ("items", "keys", "values", "copy"):
+        control.budget.spend(size_of(owner) * (3 if name == "items" else 1))
         view = _outcome(control, lambda: getattr(owner, name)())
         view = view if name == "copy" or view is UNKNOWN else list(view)
         return control.unsettle(view) if control.is_unsettled(owner) else view
-    if name in _PURE_METHODS and (name != "format" or _is_modest_format(owner)):
-        return apply(
-            control, lambda it, *a, **k: getattr(it, name)(*a, **k), owner, *values, **named
-        )
+    if name in _PURE_METHODS:
+        function = partial(formatting.call_method, control.budget, name)
+        return apply(control, function, owner, *values, **named)
     if isinstance(owner, list | dict | set):
         control.unsettle(owner)
     return control.guess()
+
+
+def _has_key(mapping: dict[Value, Value], key: Value) -> bool:
+    try:
+        return key in mapping
+    except TypeError:  # it cannot be hashed
+        return False
 
 
 def _change(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
@@ -176,11 +210,15 @@ def _change(control: Control, owner: Value, name: str, /, *values: Value, **name
     keys = values[:1] if takes_key else ()
     if name == "update" and values and isinstance(values[0], dict):
         keys = ()
-    if not control.is_known(*keys) or len(owner) > 10 * MAX_ITEMS:
+    if not control.is_known(*keys):
         control.unsettle(owner)
         return UNKNOWN
     if control.doubts or (name == "extend" and not control.is_known(*values)):
         control.unsettle(owner)
+    if name in ("extend", "update"):
+        control.budget.spend_on(*values, named)
+    elif keys:
+        _spend_on_search(control, owner, keys[0])
     return _outcome(control, lambda: getattr(owner, name)(*values, **named))
 
 

@@ -9,13 +9,15 @@ from itertools import islice
 from typing import Any
 
 from symcheck.programs import operations
+from symcheck.programs.budget import STEP
 from symcheck.programs.control import ANY_KIND, Control, kinds_of
 from symcheck.programs.expressions import Expressions
 from symcheck.programs.relevance import has_loads
 from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value, merged
 
 _MAX_ROUNDS = 16  # of a `while`
-_WORK_PER_LOOP = 5000
+# Past these, one unknown round stands for the rest, so that a long loop leaves the verdict alone.
+_COST_PER_LOOP, _COST_PER_ROUND = 5000 * STEP, 20 * STEP
 
 
 class Flow(Flag):
@@ -33,8 +35,6 @@ Loop = ast.For | ast.AsyncFor | ast.While
 
 
 class Statements(Expressions):
-    work = 0
-
     def __init__(self, control: Control) -> None:
         super().__init__(control)
         self._statements: dict[type[ast.stmt], Callable[[Any], Flow | None]] = {
@@ -80,8 +80,8 @@ class Statements(Expressions):
     def block(self, body: list[ast.stmt]) -> Flow:
         frame = self.control.frame
         for index, node in enumerate(body):
-            self.spend()
             frame.enter(node)
+            self.budget.spend()
             follow = self._statements.get(type(node))
             flow = follow(node) if follow else None
             if flow is not None and flow is not Flow.NEXT:
@@ -99,6 +99,7 @@ class Statements(Expressions):
         names = self.control.frame.scope.names
         before, ends, failures, flow = dict(names), [], [], _NO_WAY
         for branch in branches:
+            self.budget.spend(4 * len(names))  # they are copied and compared
             outcome = self.control.perhaps(branch)
             if isinstance(outcome, Raised):
                 failures.append(outcome)
@@ -190,9 +191,9 @@ class Statements(Expressions):
         items = self.items(self.value(node.iter))
 
         def rounds() -> Iterator[bool]:
-            limit = self.work + _WORK_PER_LOOP + 20 * len(items)
+            limit = self.budget.used + _COST_PER_LOOP + _COST_PER_ROUND * len(items)
             for item in items:
-                if self.work > limit:
+                if self.budget.used > limit:
                     self.control.unsettle(items)
                     break
                 self.assign(node.target, item)
@@ -205,12 +206,12 @@ class Statements(Expressions):
 
     def _while(self, node: ast.While) -> Flow:
         def rounds() -> Iterator[bool]:
-            limit = self.work + _WORK_PER_LOOP
+            limit = self.budget.used + _COST_PER_LOOP
             for number in range(_MAX_ROUNDS + 1):
                 truth = self.control.truth(self.value(node.test))
                 if truth is False:
                     return
-                yield bool(truth) and number < _MAX_ROUNDS and self.work < limit
+                yield bool(truth) and number < _MAX_ROUNDS and self.budget.used < limit
 
         return self._loop(node, rounds())
 
@@ -288,8 +289,9 @@ class Statements(Expressions):
         return success()
 
     def _caught_by(self, kind: Value) -> frozenset[str]:
+        self.budget.spend()
         if isinstance(kind, tuple):
-            return frozenset().union(*map(self._caught_by, kind[:20]))
+            return frozenset().union(*map(self._caught_by, kind))
         name = getattr(kind, "name", "").rpartition(".")[2]
         if name in ("IOError", "EnvironmentError"):
             return frozenset(["OSError"])

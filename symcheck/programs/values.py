@@ -23,6 +23,7 @@ class Unknown:
 
 
 UNKNOWN = Unknown()
+SECRET = Unknown()  # a credential, of which only this is known: it is text, and not empty
 
 
 class Origin(Enum):

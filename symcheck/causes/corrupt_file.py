@@ -28,8 +28,8 @@ archive turned into text. `strip` after `patchelf` can break its segments, and `
 
 A tool that edits a library may leave a wrong address in the header of `.bss`. The file loads, and
 gets a warning, but `strip` or `objcopy` then cuts its variables out of their segment. From then on
-it crashes or corrupts memory when its code uses one. That may be during the import or only later,
-so the verdict is `unknown`.
+it crashes or corrupts memory when its code uses one. That is an error, though the crash may come
+only after the import.
 
 The first file of the right name is final: a good copy later in the search does not help. Install or
 build the file again.""",
@@ -48,7 +48,6 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             f"the file {predicate}" if own else f"`{posixpath.basename(failure.path)}` {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
-            severity="warning" if failure.verdict == "unknown" else "error",
             notes=notes,
             fix=_fresh_copy(case, failure.path, advice),
             subject=failure.path,

@@ -187,7 +187,7 @@ def _trim(folder: str) -> None:
 
 
 def _is_entry(path: str, status: os.stat_result) -> bool:
-    if not (stat.S_ISREG(status.st_mode) and _is_ours(status)):
+    if not (stat.S_ISREG(status.st_mode) and is_ours(status)):
         return False
     with open(path, "rb") as file:
         return file.read(len(_ENTRY_START)) == _ENTRY_START

@@ -82,8 +82,8 @@ def test_variables_that_strip_has_cut_off(shop, use, outcome, checked):
     shop.run("strip", library)
     assert really_load(user).verdict == outcome
     report = symcheck.check(checked)
-    assert {result.verdict for result in report.results} == {"unknown"}
-    assert {(f.cause, f.severity) for f in report.findings} == {("corrupt-file", "warning")}
+    assert {result.verdict for result in report.results} == {"crashes"}
+    assert {(f.cause, f.severity) for f in report.findings} == {("corrupt-file", "error")}
     assert all("lost the memory for its variables" in f.message for f in report.findings)
 
 

@@ -10,10 +10,10 @@ from symcheck.wording import count
 
 
 def check_variables(loaded: Loaded) -> Iterator[Refused]:
-    """The loader maps such a file, so whether the load survives depends on the code that runs."""
+    """Report a crash. The loader maps such a file, but none of its code can safely run."""
     if lost := elf_of(loaded).lost_variable_bytes:
         detail = (
             f"{count(lost, 'byte')} of `.bss` lie outside its segments, as after `strip` on a "
             "badly patched file; code that uses them crashes or corrupts memory"
         )
-        yield refuse(loaded, None, Refusal.LOST_VARIABLES, detail)._replace(verdict="unknown")
+        yield refuse(loaded, None, Refusal.LOST_VARIABLES, detail)._replace(verdict="crashes")

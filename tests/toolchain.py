@@ -147,17 +147,22 @@ class Workshop:
         return Venv(self.root / name)
 
 
+# Metadata that marks a project as one of the public index's.
+OPEN_SOURCE = ("License-Expression: MIT", "Project-URL: Source, https://github.com/example/sample")
+
+
 class Venv:
     def __init__(self, root):
         self.root = root
         self.python = root / "bin" / "python"
         self.site = next(root.glob("lib/python*/site-packages"))
 
-    def register(self, name, version, files=(), requires=(), installer="pip"):
+    def register(self, name, version, files=(), requires=(), installer="pip", about=OPEN_SOURCE):
         """Writes the metadata that an installer would leave for those files."""
         folder = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
         folder.mkdir()
         lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {r}" for r in requires)]
+        lines += about
         (folder / "METADATA").write_text("Metadata-Version: 2.1\n" + "\n".join(lines) + "\n")
         (folder / "RECORD").write_text(
             "".join(f"{os.path.relpath(f, self.site)},,\n" for f in files)

@@ -25,10 +25,9 @@ from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import rebuild_fix
-from symcheck.remedies.remedy import remedy
+from symcheck.remedies.remedy import remedy, set_aside
 from symcheck.report import Fix, Severity
 from symcheck.report.types import any_of
-from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "cudnn-version",
@@ -146,6 +145,7 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
     consumer = next(
         (f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion)), library.parent
     )
+    link = _false_link(case, library) if failures else None  # without it, what loads now would not
     return Explanation(
         case.about(consumer, message),
         Basis.LIKELY,
@@ -153,7 +153,7 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
         symbols=names,
         notes=notes,
         fix=any_of(
-            _install_fix(case, needed, Installer.of(case.target), _false_link(case, library)),
+            _install_fix(case, needed, Installer.of(case.target), link),
             rebuild_fix(case, consumer, f"against {found}"),
         ),
         subject=library.path,
@@ -190,7 +190,7 @@ def _install_fix(
     else:
         installs = [installer.install(wheel) for wheel in wheels[-1:]]
     words = (
-        "remove the link, and" if false_link else "",
+        "move the link aside, and" if false_link else "",
         "install cuDNN",
         version,
         f"for CUDA {cuda}" if cuda else "",
@@ -200,7 +200,7 @@ def _install_fix(
         case.platform,
         f"{' '.join(filter(None, words))}; then check again, to see that it is found",
         *installs,
-        commands=[f"rm {shell_path(false_link)}"] if false_link else [],
+        commands=[set_aside(false_link)] if false_link else [],
     )
 
 

@@ -15,7 +15,7 @@ from symcheck.formats.image import Image
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
-from symcheck.remedies.install import Installer
+from symcheck.remedies.remedy import set_aside
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
@@ -99,15 +99,14 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
         # The loader knows a file by its inode, so both names then lead to one copy.
         first, second = map(target.tree.real_path, paths)
         if package_with(target, second):  # never one of the system's files
-            command = f"ln -sf {shell_path(first)} {shell_path(second)}"
+            command = f"{set_aside(second)} && ln -s {shell_path(first)} {shell_path(second)}"
             summary = (
                 f"make `{posixpath.basename(second)}` a link to the other copy, then check again"
             )
             fixes.insert(1, Fix(summary, commands=(command,)))
     for owner in filter(None, map(target.installed.owner, paths)):
         if runtime is QT and owner.name in HEADLESS and owner.origin.kind == "index":
-            installer = Installer.of(target)
-            fixes[0] = headless_fix(target.platform, installer, owner.name, owner.version)
+            fixes[0] = headless_fix(target, owner)
     return any_of(*fixes)
 
 
@@ -128,13 +127,13 @@ def read_openmp_abort(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 @CAUSE.on(Suspicion.SECOND_QT)
 def read_foreign_plugin(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    from symcheck.remedies.headless import headless_fix
+    from symcheck.remedies.headless import logged_headless_fix
 
     known = list(WITHOUT_QT.get(case.package or "", ()))
     installed = [name for name in known if case.clues.version_of(name)] or known
     fix = Fix(QT.advice)
     if installed:
-        fix = headless_fix(case.platform, Installer.in_log(case), installed[0])
+        fix = logged_headless_fix(case, installed[0])
     command = "python -m pip list | grep -iE 'qt|pyside'"
     yield Explanation(
         f"`{case.package or 'a package'}` has a Qt of its own, whose plugin another Qt cannot use",

@@ -112,7 +112,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
             case.platform.spelling.PRELOAD_VARIABLE,
             case.platform.libraries.cxx_runtime_name,
         )
-        command = f'export {variable}="$CONDA_PREFIX/lib/{name}"'
+        command = f'export {variable}="$CONDA_PREFIX/lib/{name}${{{variable}:+:${variable}}}"'
         fixes.insert(0, Fix("use the environment's copy, not the system's", commands=(command,)))
     yield Explanation(
         _headline(case.catalogue, version, None, "libstdc++") if version else CAUSE.summary,

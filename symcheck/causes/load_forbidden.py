@@ -71,7 +71,9 @@ def explain_unreadable(case: Case) -> Iterator[Explanation]:
 def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
     fix = Fix("let this user into the folders above it, or run it as one who may enter them")
     if case.target.tree.is_file(path):
-        fix = Fix("make it readable, as its owner", commands=(f"chmod a+r {shell_path(path)}",))
+        fix = Fix(
+            "as its owner, let every user read it", commands=(f"chmod a+r {shell_path(path)}",)
+        )
     name = posixpath.basename(path)
     return Explanation(
         case.about(failure.consumer, f"needs `{name}`, which this user may not read")

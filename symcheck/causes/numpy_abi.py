@@ -59,13 +59,21 @@ def _ways_out(case: Case, root: Loaded, numpy: Distribution) -> Fix:
     return any_of(rebuild, back) if can_build else any_of(back, rebuild)
 
 
+def _stated_version(numpy: Distribution) -> str:
+    """Return the version in NumPy's own source, for when the metadata does not settle it."""
+    source = numpy.tree.read_text(f"{numpy.record.rpartition('/')[0]}/numpy/version.py")
+    found = re.search(r"(?m)^version\b.*= *[\"']([\w.+]{1,40})", source)
+    return found[1] if found else ""
+
+
 @CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root, target = case.root, case.target
     if root is None or not case.is_readable or not root.image.imports_any("PyCapsule_GetPointer"):
         return
     numpy = target.installed.get("numpy")
-    major = numpy.version.partition(".")[0] if numpy else ""
+    version = (numpy.version or _stated_version(numpy)) if numpy else ""
+    major = version.partition(".")[0]
     if numpy is None or not major.isdecimal() or int(major) < 2:
         return
     modules = root.image.strings_matching(_MODULES)
@@ -79,7 +87,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
     if not at_import and not root.image.strings_matching(rb"_ARRAY_API\0"):
         return
     yield Explanation(
-        _headline(numpy.version),
+        _headline(version),
         Basis.LIKELY,
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" if not at_import else ""],

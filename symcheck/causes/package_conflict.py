@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
 from symcheck.evidence.case import Case
+from symcheck.evidence.history import numbers
 from symcheck.evidence.leads.lead import Lead, Suspicion
 from symcheck.evidence.log_case import LogCase
 from symcheck.evidence.providers import by_provider
-from symcheck.evidence.requirements import requirements_on
+from symcheck.evidence.requirements import dependents_of, requirements_on
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import names_of
-from symcheck.packages.distributions import Distribution
+from symcheck.packages.distributions import Ambiguous, CondaPackage, Distribution, project_in
 from symcheck.remedies import confirming
-from symcheck.remedies.install import Installer, reinstall_fix
-from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.remedies.install import Installer, listed_as, reinstall_fix
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.targets.target import Target
@@ -26,63 +28,114 @@ CAUSE = Cause(
     """\
 Installers let one package overwrite another's files. `nvidia-nccl-cu12` and `nvidia-nccl-cu13` both
 install `nvidia/nccl/lib/libnccl.so.2`, and the one that came last wins. Removing the extra package
-deletes the shared file too.
+deletes the shared file too. Two releases of one project can be mixed in the same way, as when conda
+installs over what pip has installed; there is then a metadata folder for each.
 
-Uninstall both, then install the one that you need.""",
+Install the one that you need again, so that its copy is the last. With conda, upgrade the other
+one first: removing a conda package also removes all that depends on it.""",
 )
 
 
-def _removal_fix(target: Target, owners: Sequence[Distribution], keep: Distribution) -> Fix:
-    again = reinstall_fix(target, keep, f"remove both, then install {keep.name} again")
-    if not changes_of(again):  # what cannot be fetched again must not be removed by a paste
-        return again
-    removal = Installer.of(target, keep).uninstall(*(owner.name for owner in owners))
-    return remedy(target.platform, again.summary, *changes_of(again), commands=[removal])
+def _restoring_fix(target: Target, owners: Sequence[Distribution], keep: Distribution) -> Fix:
+    """Write one owner's copy over the others', and remove nothing."""
+    rivals = [owner for owner in owners if owner.name != keep.name]
+    if all(owner.installer == "conda" for owner in owners):
+        # An upgrade deletes the old release's files, the shared one included, so it comes first.
+        installer, old = Installer.of(target, keep), [listed_as(target, one) for one in rivals]
+        upgrades = [Installer.of(target, one).upgrade(one.name) for one in old]
+        again = installer.reinstall(listed_as(target, keep).name)._replace(restores=keep.name)
+        summary = f"upgrade {listing(one.name for one in old)}, then install {keep.name} again"
+        fix = remedy(target.platform, summary, *upgrades, again)
+        # conda asks before each, and would read a second line as the answer.
+        chained = replace(fix, commands=(" && ".join(fix.commands),))
+        return any_of(chained, reinstall_fix(target, keep))
+    for rival in rivals:
+        user = next((user for user, _ in dependents_of(target, rival.name)), None)
+        if user and numbers(rival.version) > numbers(keep.version):
+            return Fix(f"give {keep.name} an environment of its own: {user} here needs {rival}")
+    return reinstall_fix(target, keep, f"install {keep.name} again, so that its copy is the last")
 
 
-def _conflict(target: Target, path: str, user: Distribution | None = None) -> Explanation:
+def _needs(target: Target, user: Distribution, owner: Distribution) -> bool:
+    listed = listed_as(target, user)
+    if isinstance(listed, CondaPackage):
+        return project_in(listed_as(target, owner).name) in map(project_in, listed.depends)
+    return bool(requirements_on(target, user, re.escape(owner.name)))
+
+
+def _ways_out(target: Target, path: str, user: Distribution | None) -> Fix:
     """`user` is the distribution that needs the library: the copy that it requires is kept."""
     owners = target.installed.owners(path)
     users = [user] if user else []
     users += [found for found in target.installed.all if found not in owners]
-    required = (o for u in users for o in owners if requirements_on(target, u, re.escape(o.name)))
-    keep = next(required, None)
-    fixes = [_removal_fix(target, owners, one) for one in ([keep] if keep else reversed(owners))]
+    keep = next((owner for one in users for owner in owners if _needs(target, one, owner)), None)
+    return any_of(*(_restoring_fix(target, owners, o) for o in ([keep] if keep else owners[::-1])))
+
+
+def _conflict(target: Target, path: str, fix: Fix) -> Explanation:
     return Explanation(
-        f"{listing(map(str, owners))} both own `{path.rpartition('/')[2]}`",
+        f"{listing(map(str, target.installed.owners(path)))} both own `{path.rpartition('/')[2]}`",
         Basis.LIKELY,
         notes=[f"whichever was installed last overwrote {path}"],
-        fix=any_of(*fixes),
+        fix=fix,
+        subject=path,
+    )
+
+
+def _mixed_releases(project: Ambiguous, path: str) -> Explanation:
+    versions = listing(one.version for one in project.candidates)
+    return Explanation(
+        f"{project.name} is recorded as installed in more than one release: {versions}",
+        Basis.LIKELY,
+        notes=[
+            f"its metadata is in {listing(one.record for one in project.candidates)}",
+            "its files may be a mix of those releases, so none of the records is trusted",
+        ],
+        # Nothing shows which release is wanted, so no command is safe to paste.
+        fix=Fix(f"uninstall {project.name} until no record is left, then install one release"),
         subject=path,
     )
 
 
 @CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case) -> Iterator[Explanation]:
+    target = case.target
     for library, failures in by_provider(case).items():
-        if len(case.target.installed.owners(library.path)) > 1:
-            found = _conflict(
-                case.target, case.tidy(library.path), case.distribution_of(library.parent)
-            )
+        path, owners = case.tidy(library.path), target.installed.owners(library.path)
+        if len(owners) > 1:
+            fix = _ways_out(target, path, case.distribution_of(library.parent))
+            yield _conflict(target, path, fix)._replace(symbols=names_of(failures), covers=failures)
+        elif owners and isinstance(owners[0], Ambiguous):
+            found = _mixed_releases(owners[0], path)
             yield found._replace(symbols=names_of(failures), covers=failures)
 
 
 @CAUSE.on(Stage.SHARED_FILE)
 def inspect(target: Target, path: str) -> Iterator[Explanation]:
-    yield _conflict(target, path)._replace(severity="warning")
+    owner = target.installed.owner(path)
+    # The copy that is there loads, and a command that swapped it might break that.
+    advice = Fix("keep only one of them when you next make this environment")
+    found = (
+        _mixed_releases(owner, path)
+        if isinstance(owner, Ambiguous)
+        else _conflict(target, path, advice)
+    )
+    yield found._replace(severity="warning")
 
 
 @CAUSE.on(Suspicion.OVERWRITTEN)
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     owners, library = case.rival_wheels(lead.library), lead.library
     word = case.word(nvidia.WHEELS.get(nvidia.family(library) or "", library[3:]), "NAME")
+    installer, fixes = Installer.in_log(case), []
+    for name in owners:
+        if version := case.clues.version_of(name):
+            summary = f"if you need {name}, install it again, so that its copy is the last"
+            fixes.append(remedy(case.platform, summary, installer.reinstall(f"{name}=={version}")))
     sign = "lists it twice, as with `-cu12` and `-cu13`"
     yield Explanation(
         f"{listing(owners) or 'two installed packages'} both own `{library}`",
         Basis.POSSIBLE,
         notes=[confirming.by_command(f"python -m pip list | grep -i {word}", sign)],
-        fix=Fix(
-            "remove both, then install the one that you need again",
-            commands=(Installer.in_log(case).uninstall(*owners),) if owners else (),
-        ),
+        fix=any_of(*fixes) if fixes else Fix("install the one that you need again"),
     )

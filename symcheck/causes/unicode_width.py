@@ -38,9 +38,11 @@ def _headline(built: int) -> str:
 def _width_fix(built: int, release: str, rebuild: Fix) -> Fix:
     tag = "cp27mu" if built == 2 else "cp27m"
     option = f"--enable-unicode=ucs{built}"
+    # A root of its own, or the new build would replace the Python of that release that is there.
+    root = f'PYENV_ROOT="$HOME/.pyenv-ucs{built}"'
     other_python = Fix(
         f"use a Python that was configured with `{option}`; with pyenv",
-        commands=(f"PYTHON_CONFIGURE_OPTS={option} pyenv install --force {release}",),
+        commands=(f"{root} PYTHON_CONFIGURE_OPTS={option} pyenv install {release}",),
     )
     summary = f"install the `{tag}` wheel, or {rebuild.summary}"
     return any_of(replace(rebuild, summary=summary), other_python)

@@ -18,7 +18,7 @@ from symcheck.diagnosis.engine import findings_at
 from symcheck.errors import InputError
 from symcheck.evidence.session import Session
 from symcheck.formats.names import is_library_name
-from symcheck.packages.distributions import CondaPackage, Distribution
+from symcheck.packages.distributions import Ambiguous, CondaPackage, Distribution
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.targets.target import Target
 from symcheck.wording import did_you_mean
@@ -142,7 +142,8 @@ def _with_conflicts(
 
     def conflicts(path: str) -> tuple[DetailedFinding, ...]:
         rivals = tuple(owners[path])
-        if len({owner.name for owner in rivals}) < 2 or rivals in seen:
+        is_mixed = any(isinstance(owner, Ambiguous) for owner in rivals)
+        if rivals in seen or not (is_mixed or len({owner.name for owner in rivals}) > 1):
             return ()
 
         seen.add(rivals)

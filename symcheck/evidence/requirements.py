@@ -1,9 +1,10 @@
 """What one distribution's metadata asks of another."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.packages.distributions import Distribution, canonical_name
+from symcheck.packages.distributions import Distribution, project_in
 from symcheck.targets.target import Target
 
 if TYPE_CHECKING:
@@ -12,11 +13,7 @@ if TYPE_CHECKING:
 
 def requirements_on(target: Target, distribution: Distribution, names: str) -> "list[Requirement]":
     """Those that apply to the target, on distributions whose names match the pattern."""
-    lines = [
-        line
-        for line in distribution.requirements
-        if re.fullmatch(names, canonical_name(re.split(r"[^\w.-]", line)[0]))
-    ]
+    lines = [line for line in distribution.requirements if re.fullmatch(names, project_in(line))]
     if not lines:
         return []
     from packaging.requirements import Requirement
@@ -31,6 +28,13 @@ def requirements_on(target: Target, distribution: Distribution, names: str) -> "
         except ValueError:  # metadata that no installer would read either
             continue
     return found
+
+
+def dependents_of(target: Target, name: str) -> "Iterator[tuple[Distribution, Requirement]]":
+    """Yield each other installed distribution that requires the project, with its requirement."""
+    for user in target.installed.all:
+        if user.name != name:
+            yield from ((user, one) for one in requirements_on(target, user, re.escape(name)))
 
 
 def unmet_requirement(

@@ -131,7 +131,7 @@ class Framework(ABC):
 
     @cached_property
     def version(self) -> str:
-        return self.distribution.version if self.distribution else self.stated_version()[:200]
+        return (self.distribution and self.distribution.version) or self.stated_version()[:200]
 
     @cached_property
     def string_abi(self) -> int | None:

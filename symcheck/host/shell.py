@@ -3,8 +3,18 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable
 
 from symcheck.host.paths import to_windows
+
+# These stay unquoted, so that every shell refuses the command until they are filled in. An
+# installer that was given one would go on to whatever other index it is set up for.
+INDEX_PLACEHOLDER, CHANNEL_PLACEHOLDER = _PLACEHOLDERS = "<your-index-url>", "<your-channel>"
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Join the words for a POSIX shell, and quote all but the placeholders."""
+    return " ".join(word if word in _PLACEHOLDERS else shlex.quote(word) for word in words)
 
 
 def for_this_shell(command: str) -> str:
@@ -17,14 +27,18 @@ def in_powershell(command: str) -> str:
         words = shlex.split(command)
     except ValueError:
         return command
-    if not words or shlex.join(words) != command:
+    first, chained, rest = command.partition(" && ")
+    if chained and "&&" in words and command_line(words[: words.index("&&")]) == first:
+        # Windows PowerShell 5 has no `&&`.
+        return f"{in_powershell(first)}; if ($?) {{ {in_powershell(rest)} }}"
+    if not words or command_line(words) != command:
         return command
     if words[0] in ("export", "unset"):
         name, _, value = words[-1].partition("=")
         return f"$env:{name} = {quoted(value)}"
     words = ["mv", *words[2:]] if words[:2] == ["mv", "-n"] else words  # which never overwrites
-    first, *rest = map(word_for_powershell, words)
-    return " ".join(["&", first, *rest] if first.startswith("'") else [first, *rest])
+    words = [word if word in _PLACEHOLDERS else word_for_powershell(word) for word in words]
+    return " ".join(["&", *words] if words[0].startswith("'") else words)
 
 
 def word_for_powershell(text: str) -> str:

@@ -3,6 +3,8 @@
 import html
 import re
 
+from symcheck.packages.urls import redact
+
 _CHARACTERS: dict[int, str | None] = {
     **dict.fromkeys([*range(9), *range(14, 32), *range(0x7F, 0xA0)]),
     **dict.fromkeys([0xAD, *range(0x200B, 0x2010), *range(0x202A, 0x202F), 0x2060, 0xFEFF]),
@@ -50,14 +52,14 @@ _PREFIX = re.compile(rf"^(?> *+(?:{'|'.join(_PREFIXES)}))*+ *+", re.MULTILINE)
 
 
 def clean(text: str) -> str:
-    """Return the text as the program wrote it, less indentation and control characters."""
+    """Return the text as the program wrote it, less indentation, control codes and credentials."""
     text = _NOT_UTF8.sub(_as_windows_1252, text.replace("\0", ""))
     text = _LINE_END.sub("\n", text)
     text = "\n".join(map(_unescape, text.split("\n")))
     text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     text = _TERMINAL_CODE.sub("", _LINE_END.sub("\n", text)).translate(_CHARACTERS)
-    return _PREFIX.sub("", _MARKDOWN.sub("", text))
+    return redact(_PREFIX.sub("", _MARKDOWN.sub("", text)))
 
 
 def _as_windows_1252(match: re.Match[str]) -> str:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import filterfalse
@@ -10,15 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from symcheck.formats.names import is_library_name, lines_of_libraries, name_asked_for
 from symcheck.host.files import FileTree
+from symcheck.packages.urls import redact
 
 if TYPE_CHECKING:
     from symcheck.packages.origins import Origin
 
 _NO_PATH = r"[\0\ud800-\udc7f\udd00-\udfff]"  # the system takes no path with these
+_METADATA = re.compile(r"(?:.*/)?site-packages/[^/]+\.(?:dist|egg)-info(?=/|$)")
 
 
 def canonical_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def project_in(requirement: str) -> str:
+    """Return the canonical name that a requirement starts with."""
+    return canonical_name(re.split(r"[^\w.-]", requirement)[0])
 
 
 @dataclass(eq=False, repr=False)
@@ -46,10 +54,14 @@ class Distribution:
         return origin_of(self.tree, self.record, self.name, self.version)
 
     @cached_property
+    def headers(self) -> str:
+        """Its metadata, without the description and without credentials."""
+        return redact(self.tree.read_text(f"{self.record}/METADATA").partition("\n\n")[0])
+
+    @cached_property
     def requirements(self) -> tuple[str, ...]:
         """As the metadata spells them, markers included."""
-        headers = self.tree.read_text(f"{self.record}/METADATA").partition("\n\n")[0]
-        return tuple(found.strip() for found in re.findall(r"(?m)^Requires-Dist:(.*)$", headers))
+        return tuple(line.strip() for line in re.findall(r"(?m)^Requires-Dist:(.*)$", self.headers))
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
@@ -64,6 +76,35 @@ class Distribution:
         return _library_paths(base, names)
 
 
+class Ambiguous(Distribution):
+    """A project with metadata folders for several versions. Its files may be a mix of them."""
+
+    def __init__(self, candidates: Sequence[Distribution]) -> None:
+        first = candidates[0]
+        super().__init__(first.name, "", first.record, first.tree)
+        self.candidates = candidates
+
+    @cached_property
+    def installer(self) -> str:
+        return ""
+
+    @cached_property
+    def origin(self) -> "Origin":
+        from symcheck.packages.origins import Origin
+
+        return Origin("unknown")
+
+    @cached_property
+    def requirements(self) -> tuple[str, ...]:
+        first, *others = (one.requirements for one in self.candidates)
+        return tuple(line for line in first if all(line in other for other in others))
+
+    @cached_property
+    def libraries(self) -> tuple[str, ...]:
+        listed = (path for one in self.candidates for path in one.libraries)
+        return tuple(filter(self.tree.exists, dict.fromkeys(listed)))
+
+
 class CondaPackage(Distribution):
     @cached_property
     def installer(self) -> str:
@@ -75,13 +116,12 @@ class CondaPackage(Distribution):
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
-        prefix = posixpath.dirname(posixpath.dirname(self.record))
-        return _library_paths(prefix, self._strings("files"))
+        return _library_paths(self._prefix, self._strings("files"))
 
     @property
     def channel(self) -> str:
         """A name or a URL; empty if it is not recorded."""
-        channel = next(iter(self._strings("channel")), "")
+        channel = redact(next(iter(self._strings("channel")), ""))
         is_usable = channel.isprintable() and not channel.startswith("<")  # as in `<unknown>`
         return re.sub(r"/(noarch|(linux|osx|win)-\w+)$", "", channel) if is_usable else ""
 
@@ -89,18 +129,54 @@ class CondaPackage(Distribution):
     def depends(self) -> list[str]:
         return self._strings("depends")
 
+    @cached_property
+    def metadata_folders(self) -> set[str]:
+        """The .dist-info and .egg-info that it has installed."""
+        names = (name for name in self._strings("files") if "-info" in name)
+        return {f"{self._prefix}/{found[0]}" for found in map(_METADATA.match, names) if found}
+
+    def has_written(self, distribution: Distribution) -> bool:
+        """Whether that Python metadata is this package's, and no installer has written it since."""
+        if distribution.record not in self.metadata_folders:
+            return False
+        path = f"{distribution.record}/INSTALLER"
+        content = self.tree.read_bytes(path)
+        if content.strip() in (b"", b"conda"):
+            return True
+        # Some packages keep the INSTALLER of the pip that built them.
+        with suppress(LookupError, TypeError):
+            rows = self._read()["paths_data"]["paths"]
+            sizes = (r["size_in_bytes"] for r in rows if f"{self._prefix}/{r['_path']}" == path)
+            return len(content) in sizes
+        return False
+
+    @property
+    def _prefix(self) -> str:
+        return posixpath.dirname(posixpath.dirname(self.record))
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:
+        """The parts of the record that are used often. The whole may take megabytes."""
+        record = self._read()
+        files = _as_strings(record.get("files"))
+        kept = [name for name in files if "-info" in name or is_library_name(name)]
+        return {"files": kept, "channel": record.get("channel"), "depends": record.get("depends")}
+
     def _strings(self, key: str) -> list[str]:
+        return _as_strings(self._fields[key])
+
+    def _read(self) -> dict[str, Any]:
         import json
 
         try:
-            value: Any = json.loads(self.tree.read_bytes(self.record))[key]
-            return [
-                one
-                for one in ([value] if isinstance(value, str) else value)
-                if isinstance(one, str)
-            ]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            return []
+            record = json.loads(self.tree.read_bytes(self.record))
+        except (ValueError, RecursionError):
+            return {}
+        return record if isinstance(record, dict) else {}
+
+
+def _as_strings(value: object) -> list[str]:
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
 
 
 def _library_paths(base: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -116,8 +192,30 @@ class Installed:
 
     @cached_property
     def all(self) -> tuple[Distribution, ...]:
-        """In the order of sys.path, then conda's."""
-        return (*self._python_distributions(), *self._conda_packages())
+        """In the order of sys.path, then conda's, without those that are superseded."""
+        return (*self._python, *(one for one in self.conda if one not in self.superseded))
+
+    @cached_property
+    def conda(self) -> tuple[CondaPackage, ...]:
+        """What conda believes to be installed."""
+        records = self._tree.glob(self._prefix, "conda-meta/*-*-*.json")
+        parts = ((record, posixpath.basename(record).rsplit("-", 2)) for record in records)
+        return tuple(CondaPackage(name, v, record, self._tree) for record, (name, v, _) in parts)
+
+    @cached_property
+    def superseded(self) -> tuple[CondaPackage, ...]:
+        """The conda packages that pip or uv has replaced, which leaves conda's record in place."""
+        foreign = {
+            (posixpath.dirname(one.record), one.name)
+            for one in (self._python if self.conda else ())
+            if one.installer != "conda"
+            if isinstance(one, Ambiguous) or not any(p.has_written(one) for p in self.conda)
+        }
+        return tuple(
+            package
+            for package in (self.conda if foreign else ())
+            if any(_place_of(folder) in foreign for folder in package.metadata_folders)
+        )
 
     def get(self, name: str) -> Distribution | None:
         return self._by_name.get(canonical_name(name))
@@ -143,7 +241,7 @@ class Installed:
 
     @cached_property
     def _by_name(self) -> dict[str, Distribution]:
-        return {found.name: found for found in reversed(self.all)}
+        return {found.name: found for found in reversed((*self._python, *self.conda))}
 
     @cached_property
     def _by_file_name(self) -> dict[str, dict[str, list[Distribution]]]:
@@ -159,15 +257,32 @@ class Installed:
                     owners.append(distribution)
         return index
 
-    def _python_distributions(self) -> Iterator[Distribution]:
-        for folder in self._folders:
+    @cached_property
+    def _python(self) -> tuple[Distribution, ...]:
+        projects: dict[tuple[str, str], list[Distribution]] = {}
+        for folder in dict.fromkeys(self._folders):
             for entry in self._tree.names(folder):
                 stem, _, kind = entry.rpartition(".")
                 if kind in ("dist-info", "egg-info"):
                     name, version, *_ = (*stem.split("-"), "")
                     record = f"{folder}/{entry}"
                     version = version or self._stated_version(record)
-                    yield Distribution(canonical_name(name), version, record, self._tree)
+                    found = Distribution(canonical_name(name), version, record, self._tree)
+                    projects.setdefault((folder, found.name), []).append(found)
+        return tuple(one for found in projects.values() for one in self._reconciled(found))
+
+    def _reconciled(self, found: list[Distribution]) -> list[Distribution]:
+        """Return one project's metadata folders as one `Ambiguous`, if their versions differ."""
+        if len(found) == 1:
+            return found
+        # An uninstall leaves the folder behind if it holds a file that RECORD does not list.
+        found = [one for one in found if one.headers or self._stated_version(one.record)] or found
+        # Packagers ship both kinds of folder, and do not always give both the right version.
+        is_packaged = all(one.origin.kind == "system" for one in found) or any(
+            all(map(package.has_written, found)) for package in self.conda
+        )
+        is_clear = is_packaged or len({one.version for one in found}) == 1
+        return found if is_clear else [Ambiguous(found)]
 
     def _stated_version(self, record: str) -> str:
         """`setup.py develop` and Debian leave the version out of the folder's name."""
@@ -177,7 +292,8 @@ class Installed:
         found = re.search(r"(?m)^Version: *(\S+)", text)
         return found[1] if found else ""
 
-    def _conda_packages(self) -> Iterator[Distribution]:
-        for record in self._tree.glob(self._prefix, "conda-meta/*-*-*.json"):
-            name, version, _build = posixpath.basename(record).rsplit("-", 2)
-            yield CondaPackage(name, version, record, self._tree)
+
+def _place_of(record: str) -> tuple[str, str]:
+    """Return the folder that holds a .dist-info or .egg-info, and its project's name."""
+    folder, entry = posixpath.split(record)
+    return folder, canonical_name(entry.rpartition(".")[0].partition("-")[0])

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from symcheck.host.files import FileTree
 from symcheck.packages.add_ons import is_public
+from symcheck.packages.urls import redact
 
 Kind = Literal[
     "index",
@@ -72,6 +73,7 @@ def _direct(recorded: Any, name: str) -> Origin:
     if not (parts.scheme and (url + path + inner).isprintable()):
         raise ValueError(url)
     kind: Kind = "wheel" if "archive_info" in recorded and path.endswith(".whl") else "source"
+    url = redact(url.replace(" ", "%20"))
     if "vcs_info" in recorded:
         url = recorded["vcs_info"]["vcs"] + "+" + url + "@" + recorded["vcs_info"]["commit_id"]
     elif parts.scheme == "file" and "dir_info" in recorded:

@@ -81,7 +81,7 @@ def _add_on_fix(
 ) -> Fix | None:
     """`built_for` is a release of the framework that the add-on's installed one is for."""
     name, is_known = add_on.name, add_on.name in ADD_ONS
-    if has_no_release(name, framework.version):
+    if not framework.version or has_no_release(name, framework.version):
         return None
     if framework.installer == "conda" and (is_known or add_on.installer == "conda"):
         return _by_conda(target, add_on, framework)
@@ -108,12 +108,15 @@ def _add_on_fix(
 
 
 def _by_conda(target: Target, add_on: Distribution, base: Distribution) -> Fix:
-    """conda's builds name the build that they need, and an index's wheels suit only the index's."""
+    """Install conda's build of the add-on. An index's wheels suit only the index's framework."""
     installer, name = Installer.of(target, base), listed_as(target, add_on).name
     install = installer.install(name, held=[pin_of(target, base)])
-    removal = [] if add_on.installer == "conda" else [Installer.of(target).uninstall(add_on.name)]
     summary = f"install conda's {name} that is made for {base}"
-    return remedy(target.platform, summary, install, commands=removal)
+    if add_on.installer == "conda":
+        return remedy(target.platform, summary, install)
+    if swap := Installer.of(target).replacing(target, add_on, install):
+        return remedy(target.platform, summary, swap)
+    return Fix(f"{summary}, after you have uninstalled the one from {add_on.installer}")
 
 
 def for_numpy_2_fix(target: Target, add_on: Distribution, numpy: Distribution) -> Fix | None:

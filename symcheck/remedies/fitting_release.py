@@ -7,11 +7,13 @@ from symcheck.evidence import history
 from symcheck.evidence.case import Case
 from symcheck.frameworks.base import Framework
 from symcheck.packages.add_ons import ADD_ONS, release_for
+from symcheck.packages.distributions import project_in
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.install import Installer, is_listed
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import Install
+from symcheck.targets.target import Target
 
 # What `uv pip install --torch-backend` takes, as of uv 0.13.
 _UV_BACKENDS = (
@@ -41,11 +43,31 @@ def fitting_release_fix(
     installer = Installer.of(case.target, framework.distribution)
     others = list(_add_ons_for(case, framework, installer, usable[-1])) if usable else []
     if needs_cuda:
-        install = installer.install(wanted, *others)._replace(moves=wanted)
-        summary = "install the CUDA build in its place"
-        return remedy(case.platform, summary, install, commands=[installer.uninstall(old)])
+        return _cuda_build_fix(case.target, framework, installer, wanted, others)
     summary = f"install the {framework.title} that it fits; {CAVEAT}"
     return variant_fix(case.platform, installer, summary, wanted, variant, along=others)
+
+
+def _cuda_build_fix(
+    target: Target, framework: Framework, installer: Installer, wanted: str, others: list[str]
+) -> Fix:
+    """Replace a CPU build. Only a build under another name has to be removed for that."""
+    summary, old = "install the CUDA build in its place", framework.distribution
+    if installer.tool == "conda":
+        install = installer.install(f"{wanted}[build=*cuda*]", *others)
+    elif old and old.name != project_in(wanted):
+        install = installer.install(wanted, *others)._replace(displaces=(old.name,))
+        install = installer.replacing(target, old, install) or install
+        # Written over another release, it would leave files of that one in use.
+        if not install.removal and not wanted.endswith(f"=={old.version}"):
+            return Fix(f"{summary}: uninstall {old.name}, then install `{wanted}`")
+    elif wanted.endswith(f"=={framework.version}"):  # its index has only the one that is here
+        return Fix(f"{summary}: `{wanted}`, from an index that has one")
+    else:
+        # `==2.7.0` alone is content with `2.7.0+cpu`.
+        other = f",!={framework.version}" if "+" in framework.version else ""
+        install = installer.install(wanted + other, *others)
+    return remedy(target.platform, summary, install._replace(moves=wanted))
 
 
 def _add_ons_for(

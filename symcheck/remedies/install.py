@@ -6,10 +6,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symcheck.evidence.case import Case
+from symcheck.evidence.history import numbers
 from symcheck.evidence.log_case import LogCase
+from symcheck.evidence.requirements import dependents_of
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.host.shell import CHANNEL_PLACEHOLDER, INDEX_PLACEHOLDER
 from symcheck.logs.kinds import Layout
-from symcheck.packages.distributions import CondaPackage, Distribution, canonical_name
+from symcheck.packages.distributions import (
+    Ambiguous,
+    CondaPackage,
+    Distribution,
+    Installed,
+    project_in,
+)
+from symcheck.packages.indexes import is_on_channel, is_on_public_index
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.simulation.changes import Install
@@ -17,13 +27,18 @@ from symcheck.targets.target import Target
 
 _CONDA_NAMES = {"torch": "pytorch"}
 _FROM_SOURCE = ("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation")
+_FIRST_PIP_WITH_DRY_RUN = (22, 2)
 
 
 class Installer(NamedTuple):
+    """Writes every command that installs, downloads or removes a Python or conda package."""
+
     tool: str = "pip"  # pip, uv or conda
     # The words before and after the verb. There is no program if nothing may install here.
     program: tuple[str, ...] = ("python", "-m", "pip")
     place: tuple[str, ...] = ()
+    channel: str = ""
+    installed: Installed | None = None  # a log does not tell
 
     @classmethod
     def of(cls, target: Target, distribution: Distribution | None = None) -> "Installer":
@@ -31,13 +46,15 @@ class Installer(NamedTuple):
         if distribution and distribution.installer == "conda":
             return cls._conda(target, distribution)
         python, settings = target.interpreter.path, target.import_path.settings
-        marker = f"{target.interpreter.standard_library}/EXTERNALLY-MANAGED"
-        if not settings and target.tree.is_file(marker):
-            return cls("pip", ())
+        pip, marker = cls(installed=target.installed), "EXTERNALLY-MANAGED"
+        if not settings and target.tree.is_file(f"{target.interpreter.standard_library}/{marker}"):
+            return pip._replace(program=())
         has_pip, installed = target.find_module("pip"), target.installed.all
         if "uv" in settings or (not has_pip and any(one.installer == "uv" for one in installed)):
-            return cls("uv", ("uv", "pip"), ("--python", python))
-        return cls("pip", (python, "-m", "pip") if has_pip else ("pip", "--python", python))
+            return cls("uv", ("uv", "pip"), ("--python", python), installed=target.installed)
+        return pip._replace(
+            program=(python, "-m", "pip") if has_pip else ("pip", "--python", python)
+        )
 
     @classmethod
     def in_log(cls, case: LogCase) -> "Installer":
@@ -59,14 +76,28 @@ class Installer(NamedTuple):
         package = listed_as(target, distribution) if distribution else None
         package = package if isinstance(package, CondaPackage) else target.installed.get("python")
         channel = package.channel if isinstance(package, CondaPackage) else ""
-        place = ("--prefix", target.prefix, *([f"--channel={channel}"] if channel else []))
-        return cls("conda", (maker[1] if maker else "conda",), place)
+        program = (maker[1] if maker else "conda",)
+        return cls("conda", program, ("--prefix", target.prefix), channel, target.installed)
 
     def install(
-        self, *requirements: str, held: Sequence[str] = (), options: Sequence[str] = ()
+        self,
+        *requirements: str,
+        held: Sequence[str] = (),
+        options: Sequence[str] = (),
+        verb: str = "install",
     ) -> Install:
         """Requirements are spelled as pip spells them. `held` pins what is to stay as it is."""
-        return Install(self._start("install", *options), self._own(requirements), self._own(held))
+        start = (*self.program, verb, *self.place, *self._index_options(requirements), *options)
+        install = Install(
+            self.tool, start if self.program else (), self._own(requirements), self._own(held)
+        )
+        if self.tool != "conda" or verb != "install" or "--force-reinstall" in options:
+            return install
+        # If conda moved a package that pip has replaced, conda's files would land on pip's.
+        named = set(map(project_in, (*install.requirements, *install.held)))
+        stale = self.installed.superseded if self.installed else ()
+        pins = (f"{one.name}=={one.version}" for one in stale if project_in(one.name) not in named)
+        return install._replace(bounds=tuple(pins))
 
     def reinstall(self, requirement: str) -> Install:
         # uv links files from its cache, so damage to one is damage to the other.
@@ -74,28 +105,49 @@ class Installer(NamedTuple):
         return self.install(requirement, options=["--force-reinstall", *extra])
 
     def editable(self, project: str) -> Install:
-        return self.install(project, options=["-e"])
+        """Build a project in place. Its requirements might be private, or move other packages."""
+        return self.install(project, options=["--no-deps", "-e"])
 
     def upgrade(self, name: str, held: Sequence[str] = ()) -> Install:
-        if self.tool == "conda":
-            return Install(self._start("update"), self._own([name]))
-        return self.install(name, held=held, options=["--upgrade"])
-
-    def uninstall(self, *names: str) -> str:
-        """It asks nothing, or the next line that is pasted would be taken for the answer."""
-        if not self.program:
-            return ""
-        verb = "remove" if self.tool == "conda" else "uninstall"
-        place = [word for word in self.place if not word.startswith("--channel")]
-        agreed = [] if self.tool == "uv" else ["--yes"]
-        return shlex.join([*self.program, verb, *place, *agreed, *self._own(names)])
+        if self.tool != "conda":
+            return self.install(name, held=held, options=["--upgrade"])
+        # `conda update` takes no pins, so it is only for a package whose release is not known.
+        present = self.installed.conda if self.installed else ()
+        if version := next((one.version for one in present if one.name == name), None):
+            return self.install(f"{name}>{version}", held=held)
+        return self.install(name, verb="update")
 
     def rebuild(self, requirement: str, *options: str) -> Install:
         """A cached wheel would be the same binary; an isolated build would fetch other headers."""
         return self.install(requirement, options=[*_FROM_SOURCE, *options])._replace(compiles=True)
 
-    def _start(self, verb: str, *options: str) -> tuple[str, ...]:
-        return (*self.program, verb, *self.place, *options) if self.program else ()
+    def replacing(self, target: Target, old: Distribution, install: Install) -> Install | None:
+        """Return the install with the removal of `old` before it, or None if that is not safe.
+
+        uv removes without asking, and conda takes along all that depends on the package.
+        """
+        pip = target.installed.get("pip")
+        is_old_pip = pip and numbers(pip.version) < _FIRST_PIP_WITH_DRY_RUN
+        if self.tool != "pip" or not self.program or is_old_pip or old.installer == "conda":
+            return None
+        if any(dependents_of(target, old.name)):
+            return None
+        return install._replace(removal=(*self.program, "uninstall", *self._own([old.name])))
+
+    def _index_options(self, requirements: Sequence[str]) -> list[str]:
+        """Return the options for where to look. A name not known there gets a placeholder."""
+        # A path or a URL is not looked up.
+        names = [project_in(one) for one in requirements if not re.match(r"[/.]|\S+ @ ", one)]
+        if self.tool != "conda":
+            installed = self.installed.all if self.installed else ()
+            is_known = all(is_on_public_index(name, installed) for name in names)
+            # uv ignores `--index-url` where a default index is set.
+            option = "--default-index" if self.tool == "uv" else "--index-url"
+            return [] if is_known else [option, INDEX_PLACEHOLDER]
+        packages = self.installed.conda if self.installed else ()
+        if not all(is_on_channel(name, self.channel, packages) for name in names):
+            return ["--channel", CHANNEL_PLACEHOLDER]
+        return [f"--channel={self.channel}"] if self.channel else []
 
     def _own(self, requirements: Sequence[str]) -> tuple[str, ...]:
         # A name comes from metadata, and must not be taken for an option.
@@ -104,32 +156,31 @@ class Installer(NamedTuple):
 
 
 def _conda_spec(requirement: str) -> str:
-    name = _name_of(requirement)
+    name = re.split(r"[^\w.-]", requirement)[0]
     version = requirement[len(name) :].replace("==", "=").partition("+")[0]
     return _CONDA_NAMES.get(name, name) + version
-
-
-def _name_of(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]
 
 
 def listed_as(target: Target, distribution: Distribution) -> Distribution:
     """The entry that its installer knows it by: conda has names and versions of its own."""
     if distribution.installer != "conda" or isinstance(distribution, CondaPackage):
         return distribution
-    packages = [one for one in target.installed.all if isinstance(one, CondaPackage)]
     files = set(distribution.libraries)
-    holders = (package for package in packages if not files.isdisjoint(package.libraries))
+    holders = (
+        package
+        for package in target.installed.conda
+        if distribution.record in package.metadata_folders or files.intersection(package.libraries)
+    )
     return next(holders, distribution)
 
 
 def pin_of(target: Target, distribution: Distribution) -> str:
     listed = listed_as(target, distribution)
-    return f"{listed.name}=={listed.version}"
+    return f"{listed.name}=={listed.version}" if listed.version else listed.name
 
 
 def is_listed(distribution: Distribution) -> bool:
-    """Whether its name may be given to an installer, which would look it up."""
+    """Whether it was installed by name, from an index or a channel, public or not."""
     return distribution.origin.kind in ("index", "conda")
 
 
@@ -140,13 +191,16 @@ def reinstall_fix(target: Target, distribution: Distribution, summary: str = "")
     if origin.kind == "system":
         return system_reinstall_fix(distribution.record, summary)
     if is_listed(distribution):
-        return remedy(target.platform, summary, installer.reinstall(pin_of(target, distribution)))
-    if not can_fetch(target, distribution):
+        install = installer.reinstall(pin_of(target, distribution))
+    elif not can_fetch(target, distribution):
         return Fix(f"{summary}, {whence(distribution)}")
-    if origin.is_editable:
-        options = ["--force-reinstall", "--no-deps", "-e"]
-        return remedy(target.platform, summary, installer.install(origin.location, options=options))
-    return remedy(target.platform, summary, installer.reinstall(origin.location))
+    elif origin.is_editable:
+        install = installer.install(
+            origin.location, options=["--force-reinstall", "--no-deps", "-e"]
+        )
+    else:
+        install = installer.reinstall(origin.location)
+    return remedy(target.platform, summary, install._replace(restores=distribution.name))
 
 
 def system_reinstall_fix(path: str, summary: str) -> Fix:
@@ -165,10 +219,16 @@ def other_release_fix(
     installer, name = Installer.of(target, distribution), listed_as(target, distribution).name
     if specifier:
         return remedy(target.platform, summary, installer.install(name + specifier))
-    # The newest release of an add-on would bring the newest framework along.
-    frameworks = (target.installed.get(kind.module) for kind in FRAMEWORKS)
-    required = {canonical_name(_name_of(line)) for line in distribution.requirements}
-    held = [pin_of(target, one) for one in frameworks if one and one.name in required]
+    # Its newest release would bring the newest framework or NumPy along.
+    bases = map(target.installed.get, (*(kind.module for kind in FRAMEWORKS), "numpy"))
+    required = set(map(project_in, distribution.requirements))
+    held = [
+        pin_of(target, base)
+        for base in bases
+        if base
+        and base.name in required
+        and (installer.tool != "conda" or base.installer == "conda")
+    ]
     return remedy(target.platform, summary, installer.upgrade(name, held))
 
 
@@ -185,6 +245,8 @@ def whence(distribution: Distribution) -> str:
         return "with the system's package manager"
     if origin.kind == "build":
         return "from its own project"
+    if isinstance(distribution, Ambiguous):
+        return "after you have uninstalled each release of it that is recorded"
     if origin.location:
         return f"from wherever you got {origin.location.rpartition(' @ ')[2]}"
     return "from wherever you got it: nothing shows that an index has it"

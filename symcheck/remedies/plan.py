@@ -1,12 +1,13 @@
 """Makes one plan of a report's fixes, so that none undoes another."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from symcheck.host.shell import for_this_shell
+from symcheck.packages.distributions import Distribution, project_in
+from symcheck.remedies.plan_conflicts import clash, limits, outcomes
 from symcheck.remedies.ranking import fix_for_owner
-from symcheck.remedies.remedy import changes_of
+from symcheck.remedies.remedy import Patch, Remedy, installs_of
 from symcheck.report import Fix
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.types import any_of, choices_of
@@ -16,6 +17,9 @@ from symcheck.wording import listing
 
 Choices = dict[DetailedFinding, list[Fix]]  # each finding's fixes, best first
 
+_SEVERITIES = ("error", "warning", "note")
+_APART = "give it an environment of its own"
+
 
 def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
     choices = {
@@ -24,11 +28,15 @@ def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[Detailed
         for finding in result.findings
         if (fix := finding.fix if _is_of_wheel(result) else fix_for_owner(target, finding))
     }
-    moves = (install.moves for fixes in choices.values() for install in _installs(*fixes))
+    here = [one for r in results if not _is_of_wheel(r) for one in r.findings if one in choices]
+    broken = {_owner(target, finding) for finding in here if finding.severity == "error"}
+    choices |= {one: [_harmless(target, fix, broken) for fix in choices[one]] for one in here}
+    moves = (install.moves for fixes in choices.values() for install in installs_of(*fixes))
     for package in dict.fromkeys(map(_name, filter(None, moves))):
         choices |= _agreed(choices, package)
     choices |= _superseded(target, choices)
-    firsts = [install for fixes in choices.values() for install in _installs(fixes[0])]
+    choices |= _consistent(target, {finding: choices[finding] for finding in here})
+    firsts = [install for fixes in choices.values() for install in installs_of(fixes[0])]
     fixes = {
         finding: any_of(*map(_pastable, map(_if_forbidden, [_joined(first, firsts), *others])))
         for finding, (first, *others) in choices.items()
@@ -41,21 +49,17 @@ def _is_of_wheel(result: DetailedResult) -> bool:
     return ".whl/" in f"{result.path}/"
 
 
-def _installs(*fixes: Fix) -> Iterator[Install]:
-    return (one for fix in fixes for one in changes_of(fix) if isinstance(one, Install))
-
-
 def _name(requirement: str) -> str:
-    name = re.split(r"[^\w.-]", requirement)[0]
+    name = project_in(requirement)
     return {"pytorch": "torch"}.get(name, name)  # conda's name for it
 
 
 def _move(fix: Fix, package: str) -> str | None:
-    return next((one.moves for one in _installs(fix) if _name(one.moves) == package), None)
+    return next((one.moves for one in installs_of(fix) if _name(one.moves) == package), None)
 
 
 def _holds(fix: Fix, package: str) -> bool:
-    return any(package in map(_name, one.held) for one in _installs(fix))
+    return any(package in map(_name, one.held) for one in installs_of(fix))
 
 
 def _agreed(choices: Choices, package: str) -> Choices:
@@ -83,42 +87,105 @@ def _moved(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]
 def _held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
     kept = [fix for fix in fixes if _move(fix, package) in (None, *agreed)]
     if wanted := _move(fixes[0], package):
-        apart = f"give it an environment of its own, with `{wanted}`: other packages here differ"
+        apart = f"{_APART}, with `{wanted}`: other packages here differ"
         return [Fix(apart), *kept]
     return kept
 
 
+def _owner(target: Target, finding: DetailedFinding) -> Distribution | None:
+    return target.installed.owner(finding.subject or "")
+
+
+def _harmless(target: Target, fix: Fix, broken: Collection[Distribution | None]) -> Fix:
+    """Keep each install within what working packages require, or else give advice in its place."""
+    for install in installs_of(fix):
+        found = list(limits(target, install, broken))
+        for user, asked, can_be_met in found:
+            if not can_be_met:
+                wanted = listing(install.requirements)
+                return Fix(f"{_APART}, with {wanted}: {user} here requires `{asked}`")
+        names = {_name(one): project_in(one) for one in install.requirements}  # the tool's own
+        bounds = (names[_name(asked.name)] + str(asked.specifier) for _, asked, _ in found)
+        bounded = install._replace(bounds=tuple(dict.fromkeys((*install.bounds, *bounds))))
+        fix = _rewritten(fix, install, bounded)
+    return fix
+
+
 def _superseded(target: Target, choices: Choices) -> Choices:
-    """What else is wrong with an add-on that is to be replaced may well go with it."""
-    owners = {finding: target.installed.owner(finding.subject or "") for finding in choices}
-    swaps = {
-        owners[finding]: first
-        for finding, (first, *_) in choices.items()
-        if owners[finding] and any(install.held for install in _installs(first))
-    }
+    """Put the install that replaces a package before the fixes for that package's old files."""
+    writers: dict[str, list[Fix]] = {}
+    for first, *_ in choices.values():
+        for name in {one.package for one in outcomes(target, first) if one.tool}:
+            writers.setdefault(name, []).append(first)
+    found: Choices = {}
+    for finding, fixes in choices.items():
+        owner = _owner(target, finding)
+        rivals = writers.get(_name(owner.name), []) if owner else []
+        if winner := next((rival for rival in rivals if _supersedes(rival, fixes[0])), None):
+            found[finding] = [winner, *fixes]
+    return found
+
+
+def _supersedes(writer: Fix, fix: Fix) -> bool:
+    """Whether an install of a package leaves no use for another fix of that package."""
+    installs, own = installs_of(writer), installs_of(fix)
+    if own:  # any other release brings fresh files too
+        return all(one.restores for one in own) and not any(one.restores for one in installs)
+    # Any install undoes a patch. An add-on's other faults may well go with its release.
+    return isinstance(fix, Patch) or any(install.held for install in installs)
+
+
+def _consistent(target: Target, choices: Choices) -> Choices:
+    """Drop the fixes that clash with another finding's step. Errors choose first."""
+    steps: dict[DetailedFinding, Fix] = {}
+    for finding in sorted(choices, key=lambda one: _SEVERITIES.index(one.severity)):
+        clashes = [_clash(target, fix, steps.values()) for fix in choices[finding]]
+        free = (fix for fix, name in zip(choices[finding], clashes, strict=True) if not name)
+        advice = (
+            f"take the other steps, then check again: its fix would undo one, in `{clashes[0]}`"
+        )
+        steps[finding] = next(free, Fix(advice))
+
+    def is_offered(finding: DetailedFinding, fix: Fix) -> bool:
+        # A move is left only if every finding offers it, so it stands in for the other steps too.
+        is_agreed = any(install.moves for install in installs_of(fix))
+        others = [step for other, step in steps.items() if other is not finding]
+        return fix is not steps[finding] and (is_agreed or not _clash(target, fix, others))
+
     return {
-        finding: [swap, *fixes]
+        finding: [steps[finding], *(fix for fix in fixes if is_offered(finding, fix))]
         for finding, fixes in choices.items()
-        if (swap := swaps.get(owners[finding])) and not any(_installs(fixes[0]))
     }
+
+
+def _clash(target: Target, fix: Fix, steps: Collection[Fix]) -> str | None:
+    distinct = {step.commands: step for step in steps if step.commands != fix.commands}
+    return next(filter(None, (clash(target, fix, step) for step in distinct.values())), None)
 
 
 def _joined(fix: Fix, firsts: list[Install]) -> Fix:
     """Add-ons of one framework are installed by one command, which a solver sees as a whole."""
-    for own in _installs(fix):
-        peers = [
-            one for one in firsts if own.held and (one.start, one.held) == (own.start, own.held)
-        ]
-        wanted = tuple(dict.fromkeys(name for one in peers for name in one.requirements))
-        if len(wanted) > len(own.requirements):
-            joint = own._replace(requirements=wanted).command
-            commands = tuple(joint if line == own.command else line for line in fix.commands)
-            fix = replace(fix, commands=commands)
+    for own in installs_of(fix):
+        key = own.start, own.held, own.removal
+        if peers := [
+            one for one in firsts if own.held and (one.start, one.held, one.removal) == key
+        ]:
+            wanted = tuple(dict.fromkeys(name for one in peers for name in one.requirements))
+            bounds = tuple(dict.fromkeys(bound for one in peers for bound in one.bounds))
+            fix = _rewritten(fix, own, own._replace(requirements=wanted, bounds=bounds))
     return fix
 
 
+def _rewritten(fix: Fix, old: Install, new: Install) -> Fix:
+    if not isinstance(fix, Remedy) or not old.command:
+        return fix
+    commands = tuple(line.replace(old.command, new.command) for line in fix.commands)
+    changes = tuple(new if change is old else change for change in fix.changes)
+    return replace(fix, commands=commands, changes=changes)
+
+
 def _if_forbidden(fix: Fix) -> Fix:
-    wanted = [name for one in _installs(fix) if not one.start for name in one.requirements]
+    wanted = [name for one in installs_of(fix) if not one.start for name in one.requirements]
     if not wanted:
         return fix
     how = f"this Python is externally managed, so put {listing(wanted)} in a virtual environment"
@@ -133,7 +200,7 @@ def _with(result: DetailedResult, fixes: dict[DetailedFinding, Fix]) -> Detailed
     findings = tuple(replace(one, fix=fixes.get(one)) for one in result.findings)
     # The conclusion is of the changes that were tried, and nobody can try an installation.
     is_untried = any(
-        new.fix and old.fix and new.fix.summary != old.fix.summary and any(_installs(new.fix))
+        new.fix and old.fix and new.fix.summary != old.fix.summary and any(installs_of(new.fix))
         for old, new in zip(result.findings, findings, strict=True)
     )
     return replace(result, findings=findings, conclusion="" if is_untried else result.conclusion)

@@ -34,6 +34,9 @@ _BACKENDS = {
     "scikit_build_core": "scikit-build-core",
     "setuptools": "setuptools",
 }
+_SETUPTOOLS_FOLDER = (
+    r"/(temp|lib)\.((linux|macosx|win)-|win32\b)[^/]*$"  # by sysconfig.get_platform
+)
 
 
 def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
@@ -132,7 +135,9 @@ def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]
         cache and folder.startswith(f"{cache.rstrip('/')}/")
     )
     if in_cache and target.tree.exists(f"{folder}/build.ninja"):
-        return (f"rm -r {shell_path(folder)}",)
+        # The folder may hold sources too. Without its objects, ninja builds everything again.
+        objects = target.tree.glob(folder, "*.o")
+        return (f"rm {' '.join(map(shell_path, objects))}",) if objects else ()
     return _temporary_folders(target, project_root(target, folder))
 
 
@@ -140,4 +145,5 @@ def _temporary_folders(target: Target, project: str) -> tuple[str, ...]:
     """Only what setuptools makes: any other folder might hold the user's own files."""
     # It compiles nothing while the module under `lib.*` is newer than the sources.
     found = (p for kind in ("temp", "lib") for p in target.tree.glob(project, f"build/{kind}.*"))
-    return tuple(f"rm -r {shell_path(path)}" for path in found)
+    folders = (path for path in found if re.search(_SETUPTOOLS_FOLDER, path))
+    return tuple(f"rm -r {shell_path(path)}" for path in folders if target.tree.is_dir(path))

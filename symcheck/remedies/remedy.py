@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from symcheck.frameworks.base import abi_flag
 from symcheck.host.paths import to_windows
+from symcheck.host.shell import CHANNEL_PLACEHOLDER, INDEX_PLACEHOLDER
+from symcheck.packages.urls import REDACTED
 from symcheck.platforms.platform import Platform, Spelling
 from symcheck.remedies.build_systems import build_system_lines
 from symcheck.report import Fix
@@ -22,6 +24,13 @@ from symcheck.simulation.changes import (
     SetVariable,
     SwitchAbi,
 )
+from symcheck.wording import shell_path
+
+_TO_FILL_IN = {
+    INDEX_PLACEHOLDER: "fill in your index, since nothing shows that the public one has it",
+    CHANNEL_PLACEHOLDER: "fill in your channel, since nothing shows which one has it",
+    REDACTED: f"put your credentials in place of `{REDACTED}`",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,19 +65,39 @@ def remedy(
 def with_changes(platform: Platform, fix: Fix, *added: Change) -> Fix:
     changes, spelling = (*changes_of(fix), *added), platform.spelling
     flags = flags_for(spelling, changes)
+    commands = tuple(filter(None, (_command(spelling, change) for change in added)))
     return Remedy(
-        fix.summary,
+        with_hints(fix.summary, commands),
         *flags,
-        (*fix.commands, *filter(None, (_command(spelling, change) for change in added))),
+        (*fix.commands, *commands),
         build_system_lines(spelling, flags.compile_flags, flags.link_flags),
         fix.alternatives,
         changes,
     )
 
 
+def with_hints(summary: str, commands: Sequence[str]) -> str:
+    """Return the summary, with what the user has to fill in before pasting the commands."""
+    needed = (hint for word, hint in _TO_FILL_IN.items() if any(word in one for one in commands))
+    return "; ".join([summary, *(hint for hint in needed if hint not in summary)])
+
+
+def set_aside(path: str) -> str:
+    """Return a command that renames a file out of the loader's way, and overwrites nothing."""
+    folder, name = posixpath.split(path)
+    backup = posixpath.join(
+        folder, f"{name.replace('.', '_')}.orig"
+    )  # no longer named as a library
+    return f"mv -n {shell_path(path)} {shell_path(backup)}"
+
+
 def changes_of(fix: Fix | None) -> tuple[Change, ...]:
     """Empty for a fix that is only advice."""
     return fix.changes if isinstance(fix, Remedy) else ()
+
+
+def installs_of(*fixes: Fix) -> list[Install]:
+    return [one for fix in fixes for one in changes_of(fix) if isinstance(one, Install)]
 
 
 def simulated_changes(fix: Fix | None) -> tuple[Change, ...]:

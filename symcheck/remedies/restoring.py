@@ -55,7 +55,7 @@ def _requirements(
     """What the package requires, evidently for those libraries, and is not installed."""
     target, listed = case.target, listed_as(case.target, owner)
     if isinstance(listed, CondaPackage):
-        present = {one.name for one in target.installed.all if isinstance(one, CondaPackage)}
+        present = {one.name for one in target.installed.conda}
         # A name that starts with two underscores stands for a fact about the machine.
         wanted = [one for one in listed.depends if one[:2] != "__"]
         wanted = [one for one in wanted if one.partition(" ")[0] not in present]
@@ -83,7 +83,7 @@ def without_windows_fix(case: Case, consumer: Loaded, names: list[str]) -> Fix |
         return None
     if not all(re.match(case.platform.libraries.desktop, name) for name in names):
         return None
-    return headless_fix(case.platform, Installer.of(case.target), owner.name, owner.version)
+    return headless_fix(case.target, owner)
 
 
 def link_fix(case: Case, failure: NotFound, library: str) -> Fix | None:

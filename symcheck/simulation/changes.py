@@ -3,8 +3,9 @@
 `file` is the path of the library or module that has to be built again.
 """
 
-import shlex
 from typing import NamedTuple
+
+from symcheck.host.shell import command_line
 
 Renames = tuple[tuple[str, str], ...]  # each import that changes, with the name that it gets
 
@@ -66,15 +67,24 @@ class OrderImports(NamedTuple):
 class Install(NamedTuple):
     """What it brings is not here to be loaded, so no run can prove it."""
 
+    tool: str  # pip, uv or conda
     start: tuple[str, ...]  # the command before the requirements; empty if nothing may install
     requirements: tuple[str, ...]
     held: tuple[str, ...] = ()  # pins of what is to stay as it is
+    bounds: tuple[str, ...] = ()  # other limits that the installer would not know of
     moves: str = ""  # the requirement, if it replaces something that other packages are built for
     compiles: bool = False
+    restores: str = ""  # the project, if it is installed again as it was
+    displaces: tuple[str, ...] = ()  # the other projects whose files it overwrites
+    removal: tuple[str, ...] = ()  # a command that has to run first, and that asks the user
 
     @property
     def command(self) -> str:
-        return shlex.join([*self.start, *self.requirements, *self.held]) if self.start else ""
+        words = [*self.start, *self.requirements, *self.held, *self.bounds] if self.start else []
+        # The trial keeps the old package if the new one cannot be had. On one line, the install
+        # is not read as the answer to the removal's question.
+        steps = [[*words, "--dry-run"], self.removal, words] if self.removal else [words]
+        return " && ".join(map(command_line, steps))
 
 
 FileChange = LinkLibrary | EditSearchPath | ClearStackFlag | SwitchAbi | Recompile

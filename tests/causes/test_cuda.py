@@ -50,7 +50,10 @@ def test_another_major_under_this_name(shop, major, has, words):
     five.symlink_to(cudnn(shop, major, has))
     finding = diagnose(path, "cudnn-version")
     assert all(word in text_of(finding) for word in words)
-    assert finding.fix.commands[0] == f"rm {five}"
+    aimed_at = five.readlink()
+    shop.run("bash", "-ec", finding.fix.commands[0])
+    assert not five.is_symlink()
+    assert five.with_name("libcudnn_so_5.orig").readlink() == aimed_at
 
 
 def test_a_header_gives_the_exact_version(shop):

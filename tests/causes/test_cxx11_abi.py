@@ -94,7 +94,12 @@ def test_names_the_stale_build_folder(shop, folder, marker, stale):
     source = HEADERS + "std::string f(); void run() { f(); }"
     path = shop.cxx_library(f"{folder}/op.so", source, "-L.", "-lf", f"-Wl,-rpath,{shop.root}")
     removals = tuple(f"rm -r {shop.root}/{one}" for one in (stale, folder) if one)
-    assert diagnose(path, "cxx11-abi").fix.commands == removals
+    mine = [shop.write(name, "") for name in ("build/lib.notes/a.txt", "build/temp.linux-x.log")]
+    mine += [] if stale else [shop.write(f"{folder}/op.cpp", "")]
+    commands = diagnose(path, "cxx11-abi").fix.commands
+    assert commands == (removals if stale else (f"rm {shop.root}/{folder}/op.o",))
+    shop.run("bash", "-ec", "\n".join(commands))
+    assert all(file.exists() for file in mine)
 
 
 def test_a_source_that_sets_the_macro_itself(shop):

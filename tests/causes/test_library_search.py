@@ -183,7 +183,6 @@ def test_two_distributions_own_one_library(shop, venv):
     venv.register("dep-cu12", "1.2", [library])
     finding = diagnose(path, "package-conflict", python=venv.python)
     assert finding.fix.commands == (
-        f"pip --python {venv.python} uninstall --yes dep-cu11 dep-cu12",
         f"pip --python {venv.python} install --force-reinstall --no-deps dep-cu12==1.2",
     )
 

@@ -34,13 +34,20 @@ def paste(fault, env):
     assert env.shell(use).returncode, f"{fault.name} is not broken"
     commands = first_fix(env, fault.subject)
     files, version = env.outside(), env.version_of(fault.stays)
-    done = env.shell("\n".join([*commands, use]))
+    imports = env.imports()
+    # The user agrees to whatever an installer asks.
+    done = env.shell("\n".join(["exec < <(yes)", *commands, use]))
     harm = [f"touched {path}" for path in dict(files.items() ^ env.outside().items())][:3]
+    harm += [f"broke `import {name}`" for name in sorted(imports - env.imports())]
     if fault.stays and env.version_of(fault.stays) != version:
         harm.append(f"changed {fault.stays}")
     lines = [f"$ {command}" for command in commands] or ["no command"]
     lines += done.stdout.splitlines()[-3:] if done.returncode else []
-    print("FAILS" if done.returncode else "works", f"{fault.name} ({env.tool})", *harm)
+    print(
+        "FAILS" if done.returncode else "works",
+        f"{fault.name} ({env.tool}; {len(imports)} imports before)",
+        *harm,
+    )
     print(*(f"      {line}".replace(f"{env.folder}/", "") for line in lines), sep="\n", flush=True)
     return done.returncode == 0, harm
 

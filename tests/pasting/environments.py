@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from tests.pasting.imports import importable
 from tests.real.installs import install
 
 PYTHON = Path(sys.base_prefix, "bin", "python3.11")
@@ -105,6 +106,12 @@ class Environment:
         self.run("uv", "build", "--wheel", "--python", PYTHON, "--out-dir", self.folder, top)
         shutil.rmtree(top)
         self.pip("install", next(self.folder.glob("*.whl")))
+
+    def imports(self):
+        """The installed packages that import, and the compiled modules of conda's own Python."""
+        return importable(
+            self.python, [self.site, self.site.parent / "lib-dynload"], self.variables
+        )
 
     def version_of(self, package):
         found = self.site.glob(f"{package}*-*.dist-info")

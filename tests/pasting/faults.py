@@ -127,6 +127,10 @@ def break_link(env):
     (env.root / "lib/libjpeg.so.8").resolve().unlink()
 
 
+def old_sqlite(env):
+    env.conda("install", "-c", "conda-forge", "--no-deps", "sqlite=3.33")
+
+
 def _numpy(requirement, module, tools):
     make, name = on_numpy_2(requirement), requirement.partition("=")[0]
     return Fault(f"{name}-on-numpy-2", tools, make, f"import {module}", stays="numpy")
@@ -199,5 +203,6 @@ FAULTS = [
     _nvidia("libcupti.so.11.7", "cuptiGetVersion", "uv"),
     Fault("conda-cut", "conda", by_conda("pyyaml", cut_yaml), "import yaml._yaml"),
     Fault("conda-removed", "conda", by_conda("pyzmq", remove_libsodium), "import zmq"),
+    Fault("conda-sqlite", "conda", old_sqlite, "import sqlite3", "sqlite3"),
     Fault("conda-link", "conda", by_conda("pillow", break_link), "import PIL.Image"),
 ]

@@ -144,9 +144,9 @@ def test_an_externally_managed_python_gets_no_install_line(shop, env):
     interpreter = target.interpreter._replace(standard_library=str(shop.root / "standard"))
     in_venv = replace(target, interpreter=interpreter)
     bare = replace(in_venv, import_path=target.import_path._replace(settings={}))
-    assert Installer.of(in_venv).install("a").command == f"{env.python} -m pip install a"
+    assert Installer.of(in_venv).install("numpy").command == f"{env.python} -m pip install numpy"
     installer = Installer.of(bare)
-    fix = remedy(bare.platform, "do", installer.install("a"), commands=[installer.uninstall("b")])
+    fix = remedy(bare.platform, "do", installer.install("a"))
     finding = DetailedFinding("numpy-abi", "error", "likely", "m", fix=fix)
     (result,) = with_plan(bare, [DetailedResult("x.so", "fails", findings=(finding,))])
     assert result.findings[0].fix.commands == ()
@@ -265,8 +265,9 @@ def test_opencv_without_a_desktop_goes_headless(shop, env):
     path = needing(shop, inside(shop, env, "cv2/cv2.so"), "libGL.so.99")
     env.register("opencv-python", "4.11.0.86", [path])
     fix = first(path, env).fix
-    assert fix.commands[0].endswith("uninstall --yes opencv-python")
-    assert fix.commands[1].endswith(" opencv-python-headless==4.11.0.86")
+    pip = f"{env.python} -m pip"
+    install = f"{pip} install --force-reinstall --no-deps opencv-python-headless==4.11.0.86"
+    assert fix.commands == (f"{install} --dry-run && {pip} uninstall opencv-python && {install}",)
     assert fix.alternatives[0].commands == ("apt-get install libgl1",)
 
 

@@ -7,6 +7,8 @@ import sys
 import sysconfig
 import zipfile
 
+from tests.toolchain import OPEN_SOURCE
+
 MACHINE = platform.machine()
 PYTHON = "cp{}{}".format(*sys.version_info)
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
@@ -35,10 +37,18 @@ def library(shop, name, *flags, defines="helper", uses=()):
 
 
 def pack(
-    shop, members, *, name="demo", version="1.0", tags=MANYLINUX, requires=(), requires_python=""
+    shop,
+    members,
+    *,
+    name="demo",
+    version="1.0",
+    tags=MANYLINUX,
+    requires=(),
+    requires_python="",
+    about=OPEN_SOURCE,
 ):
     """A member's content is a path, or text."""
-    lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *about]
     lines += [f"Requires-Dist: {requirement}" for requirement in requires]
     lines += [f"Requires-Python: {requires_python}"] if requires_python else []
     info = f"{name}-{version}.dist-info"

@@ -1,6 +1,5 @@
 """Says that a wheel's dependency is not here to check with, and how to supply it."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from symcheck.causes.cause import Basis, Explanation
@@ -8,7 +7,7 @@ from symcheck.diagnosis.engine import finding_of
 from symcheck.evidence.wheel_case import WheelCase, evidently_supplies, framework_required
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.remedies.install import Installer
-from symcheck.remedies.remedy import remedy
+from symcheck.remedies.remedy import remedy, with_hints
 from symcheck.report import Fix, Severity
 from symcheck.report.details import DetailedFinding
 from symcheck.symbols import readable
@@ -46,10 +45,11 @@ def _warnings(
         python = ["--only-binary=:all:", f"--python-version={case.target.interpreter.series}"]
         python += [f"--platform={tag.tag}" for tag in case.tags.machines if tag.libc]
         python = python if case.target.system.lacks_python else []
-        download = shlex.join(["python", "-m", "pip", "download", *python, "-d", folder, *wanted])
+        pip = Installer(installed=case.target.installed)
+        download = pip.install(*wanted, options=[*python, "-d", folder], verb="download").command
         options = f"$(printf ' --with=%s' {folder}/*.whl)"
         supply = Fix(
-            "pass each wheel with `--with`",
+            with_hints("pass each wheel with `--with`", [download]),
             commands=(download, f"symcheck {shell_path(case.wheel.path)} {options}"),
         )
         summary, installer = "install what it requires, and check again", Installer.of(case.target)

@@ -46,8 +46,9 @@ def _restoring_fix(target: Target, owners: Sequence[Distribution], keep: Distrib
         again = installer.reinstall(listed_as(target, keep).name)._replace(restores=keep.name)
         summary = f"upgrade {listing(one.name for one in old)}, then install {keep.name} again"
         fix = remedy(target.platform, summary, *upgrades, again)
-        # conda asks before each, and would read a second line as the answer.
-        chained = replace(fix, commands=(" && ".join(fix.commands),))
+        # The trial stops it early if the file could not be put back. conda asks before each
+        # step, and would read a second line as the answer.
+        chained = replace(fix, commands=(" && ".join([again.trial, *fix.commands]),))
         return any_of(chained, reinstall_fix(target, keep))
     for rival in rivals:
         user = next((user for user, _ in dependents_of(target, rival.name)), None)

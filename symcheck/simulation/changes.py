@@ -80,11 +80,20 @@ class Install(NamedTuple):
 
     @property
     def command(self) -> str:
-        words = [*self.start, *self.requirements, *self.held, *self.bounds] if self.start else []
+        if not self.removal:
+            return command_line(self._words)
         # The trial keeps the old package if the new one cannot be had. On one line, the install
         # is not read as the answer to the removal's question.
-        steps = [[*words, "--dry-run"], self.removal, words] if self.removal else [words]
-        return " && ".join(map(command_line, steps))
+        return " && ".join([self.trial, command_line(self.removal), command_line(self._words)])
+
+    @property
+    def trial(self) -> str:
+        """A command that changes nothing, and fails if the install would."""
+        return command_line([*self._words, "--dry-run"])
+
+    @property
+    def _words(self) -> list[str]:
+        return [*self.start, *self.requirements, *self.held, *self.bounds] if self.start else []
 
 
 FileChange = LinkLibrary | EditSearchPath | ClearStackFlag | SwitchAbi | Recompile

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 _ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+INTERRUPTIONS = (*_ENDINGS, signal.SIGINT)
 
 
 @contextmanager
@@ -25,13 +26,24 @@ def holding_signals() -> Iterator[list[int]]:
     """
     received: list[int] = []
     with unwinding_on_signals():
-        held = _handled_by((*_ENDINGS, signal.SIGINT), _leave, signal.default_int_handler)
+        held = _handled_by(INTERRUPTIONS, _leave, signal.default_int_handler)
         try:
             with handling(held, lambda number, _: received.append(number)):
                 yield received
         finally:
             if received:
                 signal.raise_signal(received[0])
+
+
+@contextmanager
+def blocking_signals(numbers: Sequence[int] = INTERRUPTIONS) -> Iterator[None]:
+    """Keep the signals pending during the block. A child that starts in it inherits that."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextmanager

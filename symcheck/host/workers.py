@@ -13,7 +13,7 @@ from typing import IO, NamedTuple, NoReturn, TypeVar
 
 from symcheck.errors import InputError
 from symcheck.host import journal
-from symcheck.host.signals import unwinding_on_signals
+from symcheck.host.signals import INTERRUPTIONS, blocking_signals, unwinding_on_signals
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -92,7 +92,10 @@ def _forked(
     try:
         while pending or pool:
             while pending and len(pool) < workers:
-                pool.append(_Worker(function, pool))
+                # An exception from a handler could leave a worker out of the pool, or have the
+                # new process run our clean-up.
+                with blocking_signals():
+                    pool.append(_Worker(function, pool))
                 pool[-1].give(pending.pop(len(pending) * (len(pool) - 1) // workers))
             for worker in _with_replies(pool):
                 index = worker.index
@@ -169,6 +172,7 @@ def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoRet
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTIONS)
         gc.freeze()  # or the collector would copy every page that is shared with the parent
         gc.set_threshold(_RARE_COLLECTIONS)
         with os.fdopen(replies, "wb") as stream:

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from symcheck.errors import InputError
-from symcheck.host.signals import handling
+from symcheck.host.signals import blocking_signals, handling
 
 _RELAYED = (
     *(signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT),
@@ -69,8 +69,7 @@ class _Witness:
         self._process.communicate()
 
     def _start(self) -> None:
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _RELAYED)  # which the child inherits
-        try:
+        with blocking_signals(_RELAYED):
             self._process = subprocess.Popen(
                 [sys.executable, "-ISc", "open(0).read()"],
                 stdin=subprocess.PIPE,
@@ -78,5 +77,3 @@ class _Witness:
                 stderr=subprocess.DEVNULL,
                 cwd=os.sep,
             )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

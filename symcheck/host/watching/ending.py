@@ -6,15 +6,15 @@ import subprocess
 import time
 from contextlib import suppress
 
+from symcheck.host.signals import blocking_signals
+
 # How long each signal gets. The first lets a script's `trap`, make and the compilers clean up.
 _GRACE_SECONDS = (5, 2, 2)
-_INTERRUPTIONS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def end_session(leader: subprocess.Popen[bytes], interruption: int) -> None:
     """Send the signal that interrupted symcheck, then SIGTERM, then SIGKILL."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTIONS)
-    try:
+    with blocking_signals():
         numbers = (interruption, signal.SIGTERM, signal.SIGKILL)
         for number, grace in zip(numbers, _GRACE_SECONDS, strict=True):
             deadline = time.monotonic() + grace
@@ -24,8 +24,6 @@ def end_session(leader: subprocess.Popen[bytes], interruption: int) -> None:
                 if number == signal.SIGKILL:  # a gentler one would hit the commands of a `trap`
                     _signal_all(leader.pid, number)
         leader.poll()
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _signal_all(session: int, number: int) -> None:

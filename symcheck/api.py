@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from symcheck.checks.compiling.flags import framework_flags
 from symcheck.checks.dispatch import check_packages, check_subjects
-from symcheck.checks.flags import framework_flags
 from symcheck.checks.options import Options, Path, imports_from, strings
 from symcheck.errors import InputError
 from symcheck.host import disk
+from symcheck.output.native_paths import for_this_machine
 from symcheck.report import Flags, Report
-from symcheck.report.publishing import for_this_machine, published
-from symcheck.report.report import DetailedReport
 from symcheck.settings import Settings, ignore_rule
 
 if TYPE_CHECKING:
@@ -102,17 +101,17 @@ def explain(
     interpreter. `text_only` looks at nothing but the text. Raises InputError for a binary file.
     An exception is diagnosed among the libraries that this process has loaded.
     """
-    from symcheck.checks.log import explain_log
+    from symcheck.checks.logs.explain import explain_log
 
     options = Options(python=_optional_path(python))
     if isinstance(text, BaseException):
-        from symcheck.checks.exception import explain_exception
+        from symcheck.checks.logs.exception import explain_exception
 
-        return published(explain_exception(text, options, text_only=text_only))
+        return for_this_machine(explain_exception(text, options, text_only=text_only))
     if not isinstance(text, str | bytes):
         kind = type(text).__name__
         raise InputError(f"`explain` takes the text of a log or an exception, not a {kind}")
-    return published(explain_log(text, options, text_only=text_only))
+    return for_this_machine(explain_log(text, options, text_only=text_only))
 
 
 def flags(framework: str | None = None, python: Path | None = None) -> Flags:
@@ -128,7 +127,7 @@ def inventory(targets: Path | Iterable[Path]) -> "list[Inventory]":
 
     Raises InputError if one cannot be read.
     """
-    from symcheck.checks.inventory import inventories_of
+    from symcheck.checks.wheels.inventory import inventories_of
 
     return list(map(for_this_machine, inventories_of(strings(targets), Options())))
 
@@ -152,10 +151,10 @@ def _settings(ignore: Ignored | Iterable[Ignored] | None, strict: bool) -> Setti
     return Settings(disk.abspath(os.curdir), tuple(rules), strict=strict)
 
 
-def _complete(report: DetailedReport, settings: Settings) -> Report:
+def _complete(report: Report, settings: Settings) -> Report:
     if report.input_errors:
         raise InputError("\n".join(report.input_errors))
-    return published(replace(settings.apply(report), is_strict=settings.strict))
+    return for_this_machine(replace(settings.apply(report), is_strict=settings.strict))
 
 
 def _optional_path(value: Path | None) -> str | None:

@@ -6,14 +6,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from symcheck.checks.excuses.ignored import Ignore, is_wholly_ignored, without_ignored
 from symcheck.checks.options import imports_from
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.host.paths import native
-from symcheck.report.details import DetailedResult
-from symcheck.report.report import DetailedReport
+from symcheck.judging.ignoring import Ignore, is_wholly_ignored, without_ignored
+from symcheck.report import Report, Result
 from symcheck.wording import did_you_mean, listing
 
 _KEYS = ("ignore", "after", "strict", "exclude", "require-verdict")
@@ -42,21 +41,20 @@ class Settings(NamedTuple):
         """Those that are ignored in every file, and for every symbol."""
         return [rule.cause for rule in self.ignore if rule.cause and rule == Ignore(rule.cause)]
 
-    def apply(self, report: DetailedReport) -> DetailedReport:
+    def apply(self, report: Report) -> Report:
         return without_ignored(report, self.ignore, self.folder)
 
-    def without_verdict(self, report: DetailedReport) -> list[DetailedResult]:
+    def without_verdict(self, report: Report) -> list[Result]:
         """The `unknown` results that count: no wheel's member, and none at an ignored path."""
-        wheels = tuple(f"{r.path}/" for r in report.results if str(r.path).endswith(".whl"))
         return [
             result
             for result in report.results
-            if result.verdict == "unknown" and not str(result.path).startswith(wheels)
+            if result.verdict == "unknown" and result.subject.kind != "member"
             if not is_wholly_ignored(result, self.ignore, self.folder)
         ]
 
 
-def is_failure(report: DetailedReport, *, strict: bool) -> bool:
+def is_failure(report: Report, *, strict: bool) -> bool:
     return not replace(report, is_strict=strict).ok
 
 

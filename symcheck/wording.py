@@ -4,8 +4,6 @@ import posixpath
 import shlex
 from collections.abc import Iterable, Sequence
 
-SAME_FOR = "the same goes for"
-
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
@@ -24,7 +22,7 @@ def short_path(path: str | None) -> str:
 
 
 def same_for(others: Sequence[str], noun: str = "file", limit: int = 4) -> str:
-    return f"{SAME_FOR} {count(len(others), f'other {noun}')}: {listing(others, limit)}"
+    return f"the same goes for {count(len(others), f'other {noun}')}: {listing(others, limit)}"
 
 
 def size_in_words(size: int) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.c_api import is_c_api
-from symcheck.evidence.wheel_case import WheelCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.symbols.c_api import is_c_api
 from symcheck.packages.stable_abi import stable_since
 from symcheck.report import Fix
 from symcheck.wording import shell_path
@@ -23,7 +23,6 @@ on a structure's layout leaves no trace.""",
 )
 
 
-@CAUSE.on(Stage.MEMBER)
 def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
     oldest, image = case.tags.stable_from, case.libraries.get(member)
     if oldest is None or image is None:
@@ -37,7 +36,7 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
             Basis.SEEN,
             notes=["only that one Python has it; every Python has `python3.dll`"],
             fix=Fix("define `Py_LIMITED_API`, and link this instead", link_flags=("python3.lib",)),
-            subject=case.paths[member],
+            file=case.paths[member],
         )
     used = [r.name for r in image.required_imports() if r.name.startswith(("Py", "_Py"))]
     if not used:
@@ -55,7 +54,7 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
             symbols=outside,
             symbols_are="not in the stable ABI",
             fix=limit,
-            subject=case.paths[member],
+            file=case.paths[member],
         )
     if newer := [name for name in used if since.get(name, oldest) > oldest]:
         newer.sort(key=since.__getitem__, reverse=True)
@@ -70,7 +69,7 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
             symbols=newer,
             symbols_are="newer than the tag",
             fix=Fix("raise the tag", commands=(command,), alternatives=(limit,)),
-            subject=case.paths[member],
+            file=case.paths[member],
         )
 
 

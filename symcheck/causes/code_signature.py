@@ -4,14 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
-from symcheck.remedies.remedy import Patch
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.wording import shell_path
@@ -35,10 +34,9 @@ _FAULTS = {
 
 def _sign_fix(quoted_path: str) -> Fix:
     command = f"codesign --force --sign - {quoted_path}"
-    return Patch("sign it, after every tool that edits it", commands=(command,))
+    return Fix("sign it, after every tool that edits it", is_patch=True, commands=(command,))
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason in _FAULTS:
@@ -47,7 +45,7 @@ def explain(case: Case) -> Iterator[Explanation]:
                 f"{'the file' if failure.path == case.path else name} {_FAULTS[failure.reason]}",
                 Basis.SEEN,
                 fix=_sign_fix(shell_path(case.tidy(failure.path))),
-                subject=failure.path,
+                file=failure.path,
                 covers=[failure],
             )
 

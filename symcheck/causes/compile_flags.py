@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.catalogue import history
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.log_case import LogCase
+from symcheck.context.session import Session
 from symcheck.errors import InputError
-from symcheck.evidence import history
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.session import Session
 from symcheck.formats.names import stem_of
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
@@ -25,7 +25,7 @@ from symcheck.simulation.changes import Recompile
 
 # Every diagnosis imports this file, so what reads commands and headers is imported late.
 if TYPE_CHECKING:
-    from symcheck.evidence.headers import HeaderOwner
+    from symcheck.evidence.builds.headers import HeaderOwner
     from symcheck.logs.model import LoggedError
     from symcheck.remedies.compile_fixes import Fault
     from symcheck.remedies.compiler.command import CompilerCommand
@@ -60,7 +60,6 @@ def _explanation(
     return Explanation(message, Basis.LIKELY, notes=[f.note for f in faults], fix=fix)
 
 
-@CAUSE.on(Stage.COMMAND)
 def inspect_command(
     session: Session, path: str, command: "CompilerCommand", is_built: bool
 ) -> Iterator[Explanation]:
@@ -88,7 +87,6 @@ def inspect_command(
         yield from _absent_header(session, header)
 
 
-@CAUSE.on(Stage.WORKING_COMMAND)
 def inspect_working_command(
     session: Session, path: str, command: "CompilerCommand"
 ) -> Iterator[Explanation]:
@@ -107,7 +105,6 @@ def _unsuited(frameworks: Sequence[Framework]) -> str:
     return f"its flags do not suit {' and '.join(map(str, frameworks)) or 'what is installed'}"
 
 
-@CAUSE.on(Stage.COMPILER_ERROR)
 def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
     """What this machine tells of a compiler's complaint."""
     from symcheck.remedies.compile_fixes import Fault, header_faults
@@ -139,7 +136,7 @@ def _no_header(name: str) -> str:
 
 def _absent_header(session: Session, header: str) -> Iterator[Explanation]:
     """For a well-known header that is nowhere on this machine."""
-    from symcheck.evidence.headers import folders_for, owner_of
+    from symcheck.evidence.builds.headers import folders_for, owner_of
 
     target, owner = session.target, owner_of(header)
     if owner is None or folders_for(session, header):
@@ -160,7 +157,7 @@ def _absent_header(session: Session, header: str) -> Iterator[Explanation]:
 def _install_fix(
     platform: Platform, installer: Installer, owner: "HeaderOwner", python: str | None
 ) -> Fix:
-    from symcheck.evidence.headers import PYTHON
+    from symcheck.evidence.builds.headers import PYTHON
 
     if owner.package:
         return remedy(platform, f"install {owner.title}", installer.install(owner.package))
@@ -177,7 +174,7 @@ def _install_fix(
 
 @CAUSE.on(ErrorKind.HEADER_NOT_FOUND)
 def read_missing_header(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    from symcheck.evidence.headers import owner_of
+    from symcheck.evidence.builds.headers import owner_of
 
     header = case.error.library or ""
     if owner := owner_of(header):

@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.formats.kinds import Format
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.refusals import refusal_in
 from symcheck.platforms.platform import Platform
@@ -36,7 +36,6 @@ build the file again.""",
 )
 
 
-@CAUSE.on(Stage.DAMAGE)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         predicate, advice = _fault(case.platform, failure)
@@ -50,12 +49,11 @@ def explain(case: Case) -> Iterator[Explanation]:
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
             fix=_fresh_copy(case, failure.path, advice),
-            subject=failure.path,
+            file=failure.path,
             covers=[failure],
         )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     """The loader does not notice a few bytes cut from the last page: they read as zeros."""
     for loaded in case.attempt.load.new:
@@ -67,11 +65,10 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 severity="warning",
                 fix=_fresh_copy(case, loaded.path),
-                subject=loaded.path,
+                file=loaded.path,
             )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect_sections(case: Case) -> Iterator[Explanation]:
     """Warn of wrong section headers. The loader ignores them, but `strip` relies on them."""
     load = case.attempt.load
@@ -85,11 +82,10 @@ def inspect_sections(case: Case) -> Iterator[Explanation]:
                 severity="warning",
                 notes=["a tool that edited the file left section headers outside the segments"],
                 fix=_fresh_copy(case, loaded.path),
-                subject=loaded.path,
+                file=loaded.path,
             )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect_run_paths(case: Case) -> Iterator[Explanation]:
     """dyld is lenient with a file from an older SDK, but one such file is reported failing."""
     for loaded in case.attempt.load.new:
@@ -100,7 +96,7 @@ def inspect_run_paths(case: Case) -> Iterator[Explanation]:
                 Basis.POSSIBLE,
                 severity="warning",
                 fix=_wording(case.platform, Refusal.REPEATED)[1],
-                subject=loaded.path,
+                file=loaded.path,
             )
 
 
@@ -135,7 +131,7 @@ def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
 
 def _fresh_copy(case: Case, path: str, advice: Fix | None = None) -> Fix:
     """`advice` is for whoever builds the file."""
-    from symcheck.evidence.provenance import origin_of_file
+    from symcheck.evidence.packages.provenance import origin_of_file
 
     target, kind = case.target, origin_of_file(case.target, path).kind
     if kind == "system":

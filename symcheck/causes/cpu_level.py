@@ -4,24 +4,24 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.instruction_sets import compiled_for, is_variant, level_of
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.libraries.instruction_sets import compiled_for, is_variant, level_of
 from symcheck.formats.image import Image
+from symcheck.leads.lead import Lead
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Result, Verdict
+from symcheck.report import Fix, Result
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import listing
 
 if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "cpu-level",
@@ -61,7 +61,6 @@ def _level_headline(case: Case, path: str, needed: str) -> str:
     return f"{subject} needs an {needed} processor, but this one is x86-64-v{level}"
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason is Refusal.CPU_LEVEL:
@@ -71,12 +70,11 @@ def explain(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 notes=[f"it is at {case.describe(path)}" if path != case.path else None],
                 fix=_fix(case, path, [f"-march={needed}", "-mneeded", f"-Wl,-z,{needed}"]),
-                subject=path,
+                file=path,
                 covers=[failure],
             )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     if not case.target.system.cpu_level:
         return
@@ -84,7 +82,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
     for loaded in case.attempt.load.new:
         found = None if loaded.path in refused else _too_new(case, loaded)
         if found and not is_variant(loaded.path):
-            yield found._replace(severity="warning", subject=loaded.path)
+            yield found._replace(severity="warning", file=loaded.path)
 
 
 def _too_new(case: Case, loaded: Loaded) -> Explanation | None:
@@ -105,8 +103,7 @@ def _names(features: frozenset[str]) -> str:
     return listing(sorted(features))
 
 
-@CAUSE.on(Stage.WHEEL)
-def audit(case: "WheelCase", members: Sequence[Result], verdict: Verdict) -> Iterator[Explanation]:
+def audit(case: "WheelCase", members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
     tag = next((tag for tag in case.tags.machines if tag.libc), None)
     if tag is None or tag.architecture != "x86_64":
         return

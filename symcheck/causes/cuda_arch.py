@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 from symcheck.simulation.changes import Recompile, SetVariable
 
 CAUSE = Cause(
@@ -25,6 +25,7 @@ so this is a warning.
 
 symcheck checks against `--gpu sm_90`, or the local GPU. Compile with the `-gencode` that it gives;
 for a torch extension, set `TORCH_CUDA_ARCH_LIST`.""",
+    Trait.NEEDS_COMPILER,
 )
 
 # From CUDA 13.2 on, Orin also runs the machine code that this desktop GPU does, says PyTorch's
@@ -50,7 +51,6 @@ def _gencode_fix(platform: Platform, path: str, number: str) -> Fix:
     )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root = case.root
     code = root.image.device_code() if root and case.target.gpus else None
@@ -74,7 +74,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
                     "a Jetson with CUDA 13.2 or newer does run it" if may_run else None,
                 ],
                 fix=_gencode_fix(case.platform, root.path, gpu.number),
-                subject=root.path,
+                file=root.path,
             )
 
 

@@ -3,9 +3,12 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.cudnn import (
+from symcheck.catalogue.history import lifetime, numbers, series
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.context.trails import search_trail
+from symcheck.evidence.libraries.cudnn import (
     CudnnCopy,
     arrival,
     cudnn_needed,
@@ -14,11 +17,8 @@ from symcheck.evidence.cudnn import (
     is_cudnn,
     unpacked_version,
 )
-from symcheck.evidence.history import lifetime, numbers, series
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.trails import search_trail
 from symcheck.formats.names import version_in
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
@@ -27,7 +27,7 @@ from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.remedies.remedy import remedy, set_aside
 from symcheck.report import Fix, Severity
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 
 CAUSE = Cause(
     "cudnn-version",
@@ -43,12 +43,12 @@ by side.
 
 Old TensorFlow opens cuDNN at run time and, when that fails, blames its own library:
 `undefined symbol: cudnnCreate` means that cuDNN was not found.""",
+    Trait.MAY_COME_WITH_INSTALL,
 )
 
 _NO_LINKS = "a link from another major version's file to this name will not work"
 
 
-@CAUSE.on(Stage.LIBRARY_ABSENT)
 def explain_absence(case: Case) -> Iterator[Explanation]:
     missing = [failure for failure in case.failures(NotFound) if is_cudnn(failure.name)]
     if missing:
@@ -77,11 +77,10 @@ def _absence(
         severity=severity,
         notes=[*map(_describe, copies[:3]), *notes, _NO_LINKS if copies else None],
         fix=_install_fix(case, needed, Installer.of(case.target)),
-        subject=consumer.path if consumer else None,
+        file=consumer.path if consumer else None,
     )
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     for library in _loaded_cudnn(case):
         failures = [failure for failure in case.pending if _is_about(case, failure, library)]
@@ -89,7 +88,6 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
             yield _mismatch(case, library, failures)
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     """Another major version under this name may load, and still compute nonsense."""
     for library in _loaded_cudnn(case):
@@ -99,7 +97,6 @@ def inspect(case: Case) -> Iterator[Explanation]:
             yield _mismatch(case, library, [])
 
 
-@CAUSE.on(Stage.OPENED_LATER)
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
     if is_cudnn(name) and not case.copies_of(name):
         yield _absence(case, case.root, name, "warning")
@@ -156,7 +153,7 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
             _install_fix(case, needed, Installer.of(case.target), link),
             rebuild_fix(case, consumer, f"against {found}"),
         ),
-        subject=library.path,
+        file=library.path,
         covers=failures,
     )
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.definitions import abi_overrides
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.linking import candidates
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import Miss, contrasts, has_twin_form, renames
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.linking import candidates
 from symcheck.formats.image import Image
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.add_ons import release_fixes
@@ -18,6 +16,8 @@ from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands, switch_abi_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.definitions import abi_overrides
+from symcheck.search.near_misses import Miss, contrasts, has_twin_form, renames
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.symbols import string_abi
 from symcheck.wording import listing
@@ -51,7 +51,6 @@ def _headline(wanted: int, provider: str) -> str:
     )
 
 
-@CAUSE.on(Stage.FRAMEWORK)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved().items():
         libraries = candidates(case, consumer, failures, dropped=dropped)
@@ -63,7 +62,6 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
             yield _explanation(case, consumer, [m for m in misses if _abi_of(m) == wanted], wanted)
 
 
-@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
@@ -99,7 +97,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) 
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[*notes, dropped_note(misses)],
         fix=any_of(with_dropped_linked(case, consumer, misses, fix), *others),
-        subject=consumer.path,
+        file=consumer.path,
         covers=failures,
         applies_fix=not tied,
     )

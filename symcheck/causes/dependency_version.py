@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence import history
-from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import dropped_with
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import Miss, contrasts
-from symcheck.evidence.providers import by_provider, idle_library
-from symcheck.evidence.requirements import unmet_requirement
+from symcheck.catalogue import history
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.packages.requirements import unmet_requirement
+from symcheck.evidence.symbols.known_libraries import dropped_with
+from symcheck.evidence.symbols.providers import by_provider, idle_library
 from symcheck.frameworks import nvidia
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
@@ -21,6 +20,7 @@ from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.near_misses import Miss, contrasts
 from symcheck.wording import count, listing
 
 CAUSE = Cause(
@@ -48,7 +48,6 @@ def _version_fix(version: str | None = None) -> Fix:
     return Fix(f"install {version or 'the version that it was built against'}")
 
 
-@CAUSE.on(Stage.NEAR_MISS)
 def explain_skew(case: Case) -> Iterator[Explanation]:
     """Changed signatures beside symbols that are simply gone are all one fault."""
     for library, failures in by_provider(case).items():
@@ -61,7 +60,6 @@ def explain_skew(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, library, failures, Basis.LIKELY, misses)
 
 
-@CAUSE.on(Stage.LIKELY_PROVIDER)
 def explain(case: Case) -> Iterator[Explanation]:
     for library, failures in by_provider(case).items():
         if not case.framework_of(library):
@@ -71,7 +69,6 @@ def explain(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, idle, symbols, Basis.POSSIBLE)
 
 
-@CAUSE.on(Stage.LIKELY_PROVIDER)
 def explain_function(case: Case) -> Iterator[Explanation]:
     failures = case.failures(MissingFunction)
     for library in dict.fromkeys(failure.consumer for failure in failures):
@@ -87,7 +84,7 @@ def explain_function(case: Case) -> Iterator[Explanation]:
             symbols_are="missing",
             notes=[f"the library that it gets is {case.describe(library.path)}"],
             fix=fix,
-            subject=library.path,
+            file=library.path,
             covers=failures,
         )
 
@@ -121,7 +118,7 @@ def _explanation(
         contrasts=contrasts(miss.difference for miss in misses),
         notes=notes,
         fix=any_of(*fixes),
-        subject=library.path,
+        file=library.path,
         covers=failures,
     )
 

@@ -4,20 +4,26 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.errors import DamagedError
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.owners import package_with
-from symcheck.evidence.sole_runtimes import OPENMP, QT, WITHOUT_QT, SoleRuntime, runtime_in
+from symcheck.evidence.libraries.sole_runtimes import (
+    OPENMP,
+    QT,
+    WITHOUT_QT,
+    SoleRuntime,
+    runtime_in,
+)
 from symcheck.formats.image import Image
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import set_aside
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.owners import package_with
 from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
 
@@ -40,7 +46,6 @@ In a whole environment, nothing says that both packages get imported, and this i
 _APART = Fix("import the two packages in separate processes")
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     load = case.attempt.load
     for second in load.new:
@@ -55,7 +60,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 severity="warning",
                 notes=[f"they are {' and '.join(map(case.describe, paths))}", runtime.outcome],
                 fix=_fix(case.target, runtime, paths),
-                subject=second.path,
+                file=second.path,
             )
 
 
@@ -69,7 +74,6 @@ def _bringers(case: Case, *copies: Loaded) -> list[str]:
     return next(distinct, [copy.path for copy in copies])
 
 
-@CAUSE.on(Stage.ENVIRONMENT)
 def inspect_installed(target: Target, images: Mapping[str, Image]) -> Iterator[Explanation]:
     copies: dict[SoleRuntime, dict[Image, str]] = {OPENMP: {}, QT: {}}
     for path, image in images.items():
@@ -86,7 +90,7 @@ def inspect_installed(target: Target, images: Mapping[str, Image]) -> Iterator[E
                 severity="note",
                 notes=[f"if one program loads two of them, {runtime.outcome}"],
                 fix=_fix(target, runtime, pair),
-                subject=pair[1],
+                file=pair[1],
             )
             return
 

@@ -3,16 +3,16 @@
 import posixpath
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.patching import file_to_patch
-from symcheck.remedies.remedy import Patch, remedy
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix, Severity
 from symcheck.simulation.changes import ClearStackFlag
 from symcheck.wording import shell_path
@@ -33,16 +33,19 @@ Link with `-Wl,-z,noexecstack`, or clear the mark with patchelf 0.18 or newer.""
 def _fix(platform: Platform, path: str) -> Fix:
     spelling = platform.spelling
     command = spelling.clear_executable_stack(shell_path(path))
-    patch = Patch(
-        "clear the mark in the file as it is, with patchelf 0.18 or newer", commands=(command,)
+    patch = Fix(
+        "clear the mark in the file as it is, with patchelf 0.18 or newer",
+        is_patch=True,
+        commands=(command,),
     )
-    own = Patch(
-        "the same, with symcheck", commands=(f"symcheck repair {shell_path(path)} --in-place",)
+    own = Fix(
+        "the same, with symcheck",
+        is_patch=True,
+        commands=(f"symcheck repair {shell_path(path)} --in-place",),
     )
     return remedy(platform, "link it with", ClearStackFlag(path), alternatives=[patch, own])
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason is Refusal.EXECUTABLE_STACK:
@@ -50,7 +53,6 @@ def explain(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, failure.path, ending, "error")._replace(covers=[failure])
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     if refusing := case.platform.refuses_executable_stack:
         for loaded in case.attempt.load.new:
@@ -63,7 +65,7 @@ def _explanation(case: Case, path: str, ending: str, severity: Severity) -> Expl
     subject = "" if path == case.path else f"`{posixpath.basename(path)}` "
     message = f"{subject}asks for an executable stack, {ending}"
     fix = _fix(case.platform, file_to_patch(case.target.tree, case.tidy(path)))
-    return Explanation(message, Basis.SEEN, severity=severity, fix=fix, subject=path)
+    return Explanation(message, Basis.SEEN, severity=severity, fix=fix, file=path)
 
 
 @CAUSE.on(ErrorKind.EXECUTABLE_STACK)

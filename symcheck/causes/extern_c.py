@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.linking import candidates, is_system_library, own_functions
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import Miss, contrasts, renames
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.linking import candidates, is_system_library, own_functions
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import MissingFunction, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
+from symcheck.report.types import Trait
+from symcheck.search.near_misses import Miss, contrasts, renames
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import is_cxx, parse_name
 from symcheck.wording import listing
@@ -28,10 +29,10 @@ a function is written in a `.cpp` or `.cu` file and called from C. Fortran compi
 underscore, to the same effect.
 
 Declare the function `extern "C"` where the C++ compiler sees it; in Fortran, use `bind(C)`.""",
+    Trait.NEEDS_COMPILER,
 )
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(only_complete=True).items():
         scope = candidates(case, consumer, failures, dropped=dropped)
@@ -45,12 +46,10 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
             yield _explanation(case, consumer, same)
 
 
-@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_function(case: Case) -> Iterator[Explanation]:
     """ctypes and cffi ask for the plain name."""
     twins = {
@@ -66,7 +65,7 @@ def explain_function(case: Case) -> Iterator[Explanation]:
             symbols_are="asked for",
             notes=[f"it has `{twins[first]}`, and the program asks for the plain name"],
             fix=Fix('declare each function `extern "C"`, and rebuild the library'),
-            subject=first.consumer.path,
+            file=first.consumer.path,
             covers=list(twins),
         )
 
@@ -99,7 +98,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[dropped_note(misses)],
         fix=with_dropped_linked(case, consumer, misses, fix),
-        subject=consumer.path,
+        file=consumer.path,
         covers=failures,
         applies_fix=True,
     )

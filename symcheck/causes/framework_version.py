@@ -3,17 +3,16 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence import history
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import contrasts
-from symcheck.evidence.requirements import unmet_requirement
-from symcheck.evidence.skew import find_skew
+from symcheck.catalogue import history
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.packages.requirements import unmet_requirement
+from symcheck.evidence.symbols.skew import find_skew
 from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
@@ -22,7 +21,8 @@ from symcheck.remedies.fitting_release import CAVEAT, variant_fix
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
+from symcheck.search.near_misses import contrasts
 from symcheck.symbols import Difference, parse_name
 from symcheck.wording import listing
 
@@ -41,6 +41,7 @@ this fault too, with the loader's error hidden.
 Install the release of the add-on that is made for your framework, and pin the framework so that it
 stays. Rebuild an extension of your own, without the cache and without build isolation. Moving the
 framework comes last, since every other extension then has to move with it.""",
+    Trait.MAY_COME_WITH_INSTALL,
 )
 
 
@@ -49,7 +50,6 @@ def _headline(title: str, fitting: Sequence[str], installed: str) -> str:
     return f"was built for {built}, but {installed} is installed"
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_libraries(case: Case) -> Iterator[Explanation]:
     """One of the framework's libraries is needed, and the installed build has none of that name."""
     for framework in case.session.simulator.frameworks.values():
@@ -68,7 +68,6 @@ def explain_libraries(case: Case) -> Iterator[Explanation]:
         )
 
 
-@CAUSE.on(Stage.FRAMEWORK)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved().items():
         for framework in case.session.simulator.frameworks.values():
@@ -151,7 +150,7 @@ def _explanation(
             history.unknown_release(catalogue, package, framework.title, framework.version),
         ],
         fix=any_of(*fixes),
-        subject=consumer.path,
+        file=consumer.path,
         covers=failures,
     )
 

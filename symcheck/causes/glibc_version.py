@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.runtimes import shortfalls
+from symcheck.catalogue.history import numbers
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.runtimes import shortfalls
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import MissingVersion, names_of
 from symcheck.platforms.registry import platform_named
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 
 CAUSE = Cause(
     "glibc-version",
@@ -26,6 +26,7 @@ on a newer distribution fails on an older one with ``version `GLIBC_2.34' not fo
 glibc cannot be upgraded apart from the system, and a second copy on LD_LIBRARY_PATH breaks every
 program. Rebuild on the old system or in a manylinux image, take a release with an older manylinux
 tag, or run in a newer container.""",
+    Trait.FIXED_BY_PLATFORM,
 )
 
 
@@ -43,7 +44,6 @@ def _ways_out(needed: str, rebuild: Fix, versions: list[str]) -> Fix:
     return any_of(rebuild, *others)
 
 
-@CAUSE.on(Stage.RUNTIME)
 def explain(case: Case) -> Iterator[Explanation]:
     system, libc = case.target.system, case.platform.libc
     for consumer, library, failures, versions in shortfalls(case, libc.name, libc.parts):
@@ -66,7 +66,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
             fix=fitting_build_fix(case.target, consumer.path, _ways_out(needed, rebuild, versions)),
-            subject=consumer.path,
+            file=consumer.path,
             covers=failures,
         )
 

@@ -3,10 +3,10 @@
 import posixpath
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, names_of
 from symcheck.platforms.platform import Libc
 from symcheck.platforms.registry import platform_named
@@ -27,7 +27,6 @@ Install the wheel with the right tag, rebuild on this system, or change the base
 )
 
 
-@CAUSE.on(Stage.LIBC)
 def explain(case: Case) -> Iterator[Explanation]:
     ours, theirs = case.platform.libc, case.platform.other_libc
     failures = [failure for failure in case.pending if _is_for_want_of(case, theirs, failure)]
@@ -48,7 +47,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             symbols=names_of(own),
             notes=notes,
             fix=fix,
-            subject=consumer.path,
+            file=consumer.path,
             covers=own,
         )
 

@@ -4,21 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence import history
-from symcheck.evidence.case import Case
-from symcheck.evidence.cudnn import is_cudnn
-from symcheck.evidence.known_libraries import known_library
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.owners import absence_of
-from symcheck.evidence.packaged import lost_file
-from symcheck.evidence.qt_plugins import X11_LIBRARIES
-from symcheck.evidence.requirements import requirements_on
-from symcheck.evidence.trails import dangling_links, dead_links, search_trail
+from symcheck.catalogue import history
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.context.packaged import lost_file
+from symcheck.context.trails import dangling_links, dead_links, search_trail
+from symcheck.evidence.libraries.cudnn import is_cudnn
+from symcheck.evidence.libraries.qt_plugins import X11_LIBRARIES
+from symcheck.evidence.packages.requirements import requirements_on
+from symcheck.evidence.symbols.known_libraries import known_library
 from symcheck.formats.image import Import
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import NotFound, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
@@ -29,7 +28,8 @@ from symcheck.remedies.remedy import remedy
 from symcheck.remedies.restoring import link_fix, restoring_fixes, without_windows_fix
 from symcheck.remedies.supplying import kind_of, supply_fix, system_fix
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
+from symcheck.search.owners import absence_of
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
@@ -49,6 +49,7 @@ driver, not with CUDA; the stub in the toolkit is for linking only.
 
 A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.
 So does a library that an installed distribution lists and has lost, if no import needs it.""",
+    Trait.ABOUT_LINKAGE | Trait.MAY_COME_WITH_INSTALL | Trait.ONE_FOR_EACH_LIBRARY,
 )
 
 
@@ -56,7 +57,6 @@ def _headline(names: list[str]) -> str:
     return f"needs {listing(names)}, which {'is' if len(names) == 1 else 'are'} not installed"
 
 
-@CAUSE.on(Stage.LIBRARY_ABSENT)
 def explain(case: Case) -> Iterator[Explanation]:
     missing = case.failures(NotFound)
     if not missing:
@@ -98,7 +98,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         symbols=names_of(symbols),
         notes=notes,
         fix=fix,
-        subject=subject,
+        file=subject,
         covers=[*group, *symbols],
     )
 
@@ -114,7 +114,6 @@ def _ship_fix(case: Case, names: list[str]) -> Fix:
     return any_of(ship, by_user) if by_user and case.platform.name == "macOS" else ship
 
 
-@CAUSE.on(Stage.LOST_FILE)
 def explain_lost(target: Target, owner: Distribution, path: str) -> Iterator[Explanation]:
     yield Explanation(
         f"{owner} lists `{posixpath.basename(path)}`, but {absence_of(target, path)}",
@@ -150,7 +149,6 @@ def _opened_by_program(case: Case, failure: NotFound) -> Explanation:
     return Explanation(message, Basis.LIKELY, notes=notes, fix=fix, covers=[failure])
 
 
-@CAUSE.on(Stage.OPENED_LATER)
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
     if not is_cudnn(name) and not case.copies_of(name):
         yield Explanation(
@@ -159,7 +157,7 @@ def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
             severity="warning",
             notes=_other_versions(case, name),
             fix=supply_fix(case, [name]),
-            subject=case.path,
+            file=case.path,
         )
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
@@ -13,7 +13,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.copies import Cure, cure_by_other_copy, cure_by_variables, why_it_won
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 from symcheck.simulation.changes import SetVariable
 from symcheck.wording import listing
 
@@ -28,6 +28,7 @@ the others.
 
 symcheck says why the wrong copy won, and gives the least drastic change that makes the right one
 win: taking a folder off LD_LIBRARY_PATH, another import order, or a search path in the file.""",
+    Trait.ABOUT_LINKAGE,
 )
 
 
@@ -35,7 +36,6 @@ def _headline(library: str) -> str:
     return f"the wrong copy of {library} is loaded"
 
 
-@CAUSE.on(Stage.VARIABLES)
 def explain_variables(case: Case) -> Iterator[Explanation]:
     """Copies that the loader's variables have put in the way, which need no search."""
     for library, failures in _suspects(case):
@@ -43,7 +43,6 @@ def explain_variables(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, library, cure)
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_copies(case: Case) -> Iterator[Explanation]:
     for library, failures in _suspects(case):
         if cure := cure_by_other_copy(case, library, failures):
@@ -77,7 +76,7 @@ def _explanation(case: Case, library: Loaded, cure: Cure) -> Explanation:
             f"the right one is {case.describe(cure.winner)}",
         ],
         fix=cure.fix,
-        subject=library.path,
+        file=library.path,
         covers=cure.cured,
     )
 

@@ -4,14 +4,14 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.packaged import lost_file
-from symcheck.evidence.trails import dangling_links, search_trail
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.context.packaged import lost_file
+from symcheck.context.trails import dangling_links, search_trail
 from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import NotFound, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
@@ -22,7 +22,7 @@ from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.remedies.restoring import link_fix
 from symcheck.remedies.search_paths import search_entry, search_path_fix, variable_fix
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 from symcheck.simulation.changes import EditSearchPath, LinkLibrary, OrderImports
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import listing, shell_path
@@ -41,6 +41,7 @@ come first.
 
 LD_LIBRARY_PATH works too, but must be set before Python starts, and affects every library in the
 process.""",
+    Trait.ABOUT_LINKAGE | Trait.MAY_COME_WITH_INSTALL,
 )
 
 _MAX_PACKAGES = 3
@@ -51,7 +52,6 @@ def _headline(libraries: str, *, by_import: bool) -> str:
     return f"needs {libraries}, which {how}"
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain(case: Case) -> Iterator[Explanation]:
     missing = [f for f in case.failures(NotFound) if f.consumer and not _is_fixed_name(case, f)]
     copies = {f: found for f in missing if (found := case.copies_of(f.name))}
@@ -88,7 +88,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             search_trail(case, group[0]),
         ],
         fix=any_of(*filter(None, [repair, fix, *others[:1]])),
-        subject=consumer.path,
+        file=consumer.path,
         covers=group,
     )
 
@@ -106,7 +106,6 @@ def _is_fixed_name(case: Case, failure: NotFound) -> bool:
     return case.platform.format is Format.MACH_O and not failure.name.startswith("@rpath/")
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_install_name(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(NotFound):
         consumer, name = failure.consumer, posixpath.basename(failure.name)
@@ -122,12 +121,11 @@ def explain_install_name(case: Case) -> Iterator[Explanation]:
                 Basis.TESTABLE,
                 notes=[f"it is at {case.describe(copies[0])}"],
                 fix=any_of(replace(fix, remove_flags=(), build_systems={}), rename),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=[failure],
             )
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_path(case: Case) -> Iterator[Explanation]:
     """A library with no name of its own was linked by its path, and that path leads nowhere now."""
     for failure in case.failures(NotFound):
@@ -151,12 +149,11 @@ def explain_path(case: Case) -> Iterator[Explanation]:
                     else "",
                 ],
                 fix=remedy(case.platform, "link it by name and not by path", link, search),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=[failure],
             )
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_opened(case: Case) -> Iterator[Explanation]:
     """The program itself opens a library, by a name or a path that does not lead to it."""
     for failure in case.failures(NotFound) if case.attempt.step and not case.root else ():
@@ -179,12 +176,11 @@ def explain_opened(case: Case) -> Iterator[Explanation]:
                     search_trail(case, failure),
                 ],
                 fix=any_of(by_variable, by_path) if is_searched else by_path,
-                subject=copy,
+                file=copy,
                 covers=[failure],
             )
 
 
-@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_global_symbols(case: Case) -> Iterator[Explanation]:
     """Symbols that some package's import puts in the global scope."""
     finder = case.session.libraries
@@ -201,12 +197,11 @@ def explain_global_symbols(case: Case) -> Iterator[Explanation]:
                     Basis.TESTABLE,
                     symbols=names_of(cured),
                     fix=fix,
-                    subject=consumer.path,
+                    file=consumer.path,
                     covers=cured,
                 )
 
 
-@CAUSE.on(Stage.OPENED_LATER)
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
     if case.root and (copies := case.copies_of(name)):
         folders = [posixpath.dirname(copies[0])]
@@ -216,7 +211,7 @@ def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
             severity="warning",
             notes=[f"it is at {case.describe(copies[0])}"],
             fix=search_path_fix(case, case.root, folders, [variable_fix(case.platform, folders)]),
-            subject=case.path,
+            file=case.path,
         )
 
 

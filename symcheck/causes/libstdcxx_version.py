@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from symcheck.catalogue.history import numbers
 from symcheck.catalogue.queries import Catalogue
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.runtimes import Shortfall, shortfalls
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.runtimes import Shortfall, shortfalls
 from symcheck.formats.names import stem_of
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
 from symcheck.remedies.copies import cure_by_other_copy, why_it_won
@@ -17,7 +17,7 @@ from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 
 CAUSE = Cause(
     "libstdcxx-version",
@@ -31,6 +31,7 @@ A process has one libstdc++, whichever is loaded first. In conda, that is often 
 environment, or the system's where a pip package asks for it first.
 
 Make a newer copy win, install one, or rebuild with an older compiler.""",
+    Trait.FIXED_BY_PLATFORM,
 )
 
 
@@ -53,7 +54,6 @@ def _install_fix(case: Case | LogCase, needed: str) -> Fix:
     )
 
 
-@CAUSE.on(Stage.RUNTIME)
 def explain(case: Case) -> Iterator[Explanation]:
     for shortfall in shortfalls(case, "libstdc++", case.platform.libraries.cxx_runtime):
         yield _explanation(case, shortfall)
@@ -85,7 +85,7 @@ def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
         symbols=names_of(failures),
         notes=notes,
         fix=any_of(*([cure.fix] if cure else []), *fixes),
-        subject=library.path,
+        file=library.path,
         covers=failures,
     )
 

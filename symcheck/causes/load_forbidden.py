@@ -6,12 +6,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.trails import search_trail
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.context.trails import search_trail
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.leads.lead import Lead
 from symcheck.loading.failures import NotFound, Refusal, Refused
 from symcheck.loading.objects import Source
 from symcheck.logs.kinds import ErrorKind
@@ -37,7 +37,6 @@ SELinux and AppArmor refuse files too, which symcheck sees only in a log.""",
 _MOVE = Fix("move it to a file system that is not mounted `noexec`")
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain_mount(case: Case) -> Iterator[Explanation]:
     group = [f for f in case.failures(Refused) if f.reason is Refusal.NO_EXECUTION]
     if not group:
@@ -51,12 +50,11 @@ def explain_mount(case: Case) -> Iterator[Explanation]:
         Basis.SEEN,
         notes=[f"no code can be loaded from {folder}"],
         fix=any_of(_MOVE, Fix("allow it there, as root", commands=(command,))),
-        subject=path,
+        file=path,
         covers=[f for f in group if f.header.identity[0] == group[0].header.identity[0]],
     )
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain_unreadable(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(NotFound):
         paths = [
@@ -82,12 +80,11 @@ def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
         Basis.SEEN,
         notes=[f"{path}: permission denied"],
         fix=fix,
-        subject=path,
+        file=path,
         covers=[failure],
     )
 
 
-@CAUSE.on(Stage.LIBRARY_ABSENT)
 def explain_closed_folder(case: Case) -> Iterator[Explanation]:
     """Nothing shows that the library is in there, so a copy anywhere else comes first."""
     for failure in case.failures(NotFound):
@@ -99,7 +96,7 @@ def explain_closed_folder(case: Case) -> Iterator[Explanation]:
                 Basis.LIKELY if closed[0].route.source is Source.FILE else Basis.POSSIBLE,
                 notes=[search_trail(case, failure)],
                 fix=Fix("let this user read that folder and the library, or run it as one who can"),
-                subject=failure.consumer.path if failure.consumer else None,
+                file=failure.consumer.path if failure.consumer else None,
                 covers=[failure],
             )
 

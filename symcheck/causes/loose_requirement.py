@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.history import numbers, series, span
-from symcheck.evidence.wheel_case import WheelCase
-from symcheck.evidence.wheel_releases import framework_imports, releases_fitting
+from symcheck.catalogue.history import numbers, series, span
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.wheels.framework_releases import framework_imports, releases_fitting
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.report import Fix, Verdict
-from symcheck.report.details import DetailedResult
+from symcheck.report import Fix, Result
 from symcheck.symbols import string_abi
 
 CAUSE = Cause(
@@ -26,14 +25,11 @@ know the release that you built against, require that one.""",
 )
 
 
-@CAUSE.on(Stage.WHEEL)
-def audit(
-    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
-) -> Iterator[Explanation]:
+def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
     kinds = {kind.module: kind for kind in FRAMEWORKS}
     for package, fits in releases_fitting(case, list(case.libraries)):
         if fits:  # if none does, it holds a build for each of several
-            yield from _compare(case, kinds[package], fits, verdict == "loads")
+            yield from _compare(case, kinds[package], fits, loads)
 
 
 def _compare(

@@ -4,20 +4,21 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.definitions import defining_sources, is_inline_only
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.project import SOURCE_SUFFIXES
-from symcheck.evidence.project_objects import left_out_objects, other_providers, unclaimed
-from symcheck.evidence.providers import family_of, idle_library, kinship
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.project_objects import left_out_objects, other_providers, unclaimed
+from symcheck.evidence.symbols.providers import family_of, idle_library, kinship
 from symcheck.frameworks import cuda
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.report.types import Trait
+from symcheck.search.definitions import defining_sources, is_inline_only
+from symcheck.search.project import SOURCE_SUFFIXES
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import parse_name
 
@@ -35,6 +36,7 @@ The symbol is declared and used, but no object in the link defines it. The usual
 - A C99 `inline` function has no `extern` definition: make it `static inline`.
 
 Build with `-g`, and symcheck names the source that refers to the symbol.""",
+    Trait.NEEDS_COMPILER,
 )
 
 _HEADLINE = "uses code of its own project that nothing in it defines"
@@ -61,7 +63,6 @@ def _advice(name: str) -> str:
     return "add the source file that defines it to the build, or define it"
 
 
-@CAUSE.on(Stage.PROJECT_OBJECT)
 def explain_objects(case: Case) -> Iterator[Explanation]:
     for consumer, failures, paths in (o for o in left_out_objects(case) if not o.is_archives):
         summary = f"add {'this object' if len(paths) == 1 else 'these objects'} to the link"
@@ -73,13 +74,12 @@ def explain_objects(case: Case) -> Iterator[Explanation]:
 
 def _runtime_for(case: Case, paths: list[str]) -> list[str]:
     """An object from nvcc needs CUDA's runtime."""
-    from symcheck.evidence.link_inputs import link_inputs
+    from symcheck.evidence.builds.link_inputs import link_inputs
 
     inputs = link_inputs(case.target, map(case.target.tree.locate, paths), ())
     return cuda.runtime_flags(case.target) if any(one.object.is_cuda for one in inputs) else []
 
 
-@CAUSE.on(Stage.NEAR_MISS)
 def explain(case: Case) -> Iterator[Explanation]:
     """Symbols whose sources are in the project, or whose closest kin are in the file itself."""
     providers = other_providers(case)
@@ -150,7 +150,6 @@ def _is_part_of_a_library(case: Case, source: str) -> bool:
     return not source.lower().endswith((".f", ".f90")) and not re.search(r"\bmain\s*\(", text)
 
 
-@CAUSE.on(Stage.NAME)
 def explain_by_shape(case: Case) -> Iterator[Explanation]:
     """What no library has claimed, and is of a kind that libraries seldom supply."""
     frameworks = case.session.simulator.frameworks.values()
@@ -210,7 +209,7 @@ def _explanation(
         symbols=names,
         notes=[*notes, *traced],
         fix=fix or Fix("; and ".join([first, *others[:2]])),
-        subject=consumer.path,
+        file=consumer.path,
         covers=failures,
     )
 

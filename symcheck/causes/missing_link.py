@@ -4,18 +4,23 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.linking import is_found, is_system_library, may_link, name_of, own_functions
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import has_twin_form
-from symcheck.evidence.project_objects import left_out_objects
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.known_libraries import KNOWN_LIBRARIES, KnownLibrary, known_library
+from symcheck.evidence.symbols.linking import (
+    is_found,
+    is_system_library,
+    may_link,
+    name_of,
+    own_functions,
+)
+from symcheck.evidence.symbols.project_objects import left_out_objects
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import stem_of
 from symcheck.frameworks.base import Framework
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
@@ -23,6 +28,8 @@ from symcheck.remedies import confirming
 from symcheck.remedies.linking import link_changes
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.report.types import Trait
+from symcheck.search.near_misses import has_twin_form
 from symcheck.simulation.changes import Change, LinkLibrary, Recompile
 from symcheck.wording import listing
 
@@ -39,6 +46,7 @@ A framework's import does not help. TensorFlow (from 1.4) and PyTorch load their
 privately, so an extension sees only those that it names.
 
 Add the flags that symcheck gives, after the object files.""",
+    Trait.ABOUT_LINKAGE,
 )
 
 
@@ -64,7 +72,6 @@ def _link_fix(platform: Platform, changes: Sequence[Change], library: str = "") 
     return remedy(platform, summary, *changes)
 
 
-@CAUSE.on(Stage.FRAMEWORK)
 def explain_known_providers(case: Case) -> Iterator[Explanation]:
     """The framework's libraries and the toolchain's, which need no search."""
     for consumer, failures in case.unresolved().items():
@@ -86,7 +93,6 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, consumer, failures, providers, notes, flags)
 
 
-@CAUSE.on(Stage.FRAMEWORK)
 def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
     """A stand-in has no C++ runtime to look into, so the catalogue answers for it."""
     if not case.target.stands_in_for or case.platform.format is not Format.ELF:
@@ -100,12 +106,11 @@ def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
                 symbols=names_of(own),
                 notes=["`g++` adds it to a link and `gcc` does not"],
                 fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", ("-lstdc++",))]),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=own,
             )
 
 
-@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_other_providers(case: Case) -> Iterator[Explanation]:
     finder = case.session.libraries
     for consumer, failures in case.unresolved(only_complete=True).items():
@@ -136,7 +141,6 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
             yield _explain_found(case, consumer, failures, providers, candidates)
 
 
-@CAUSE.on(Stage.NAME)
 def explain_absent_providers(case: Case) -> Iterator[Explanation]:
     """A well-known library that is neither linked nor on this machine."""
     for consumer, failures in case.unresolved(known_library, only_complete=True).items():
@@ -149,12 +153,11 @@ def explain_absent_providers(case: Case) -> Iterator[Explanation]:
             symbols=names_of(own),
             notes=[f"these are `{known.stem}`'s names; no copy that has them is installed here"],
             fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", (known.link_flag,))]),
-            subject=consumer.path,
+            file=consumer.path,
             covers=own,
         )
 
 
-@CAUSE.on(Stage.PROJECT_OBJECT)
 def explain_archives(case: Case) -> Iterator[Explanation]:
     for consumer, failures, paths in (o for o in left_out_objects(case) if o.is_archives):
         yield Explanation(
@@ -162,7 +165,7 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
             Basis.LIKELY,
             symbols=names_of(failures),
             fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", tuple(paths))]),
-            subject=consumer.path,
+            file=consumer.path,
             covers=failures,
         )
 
@@ -215,7 +218,7 @@ def _explanation(
         symbols=names_of(own),
         notes=notes,
         fix=_link_fix(case.platform, changes, "" if consumer is case.root else consumer.file_name),
-        subject=consumer.path,
+        file=consumer.path,
         covers=exact if helps else own,
         applies_fix=helps,
         counting_on=renaming,

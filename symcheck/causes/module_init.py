@@ -4,11 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.project import is_installed
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.packages.entry_points import (
@@ -21,7 +20,8 @@ from symcheck.packages.suffixes import suffix_of
 from symcheck.programs.steps import OpenLibrary
 from symcheck.remedies import confirming
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
+from symcheck.search.project import is_installed
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import shell_path
 
@@ -35,6 +35,7 @@ renamed, or CMake may have put `lib` before it.
 
 Give the file the module's name, or the module the file's. A file with no init function at all is a
 plain library, as TensorFlow and torch ops are, and is a fault only if something imports it.""",
+    Trait.NEEDS_COMPILER,
 )
 
 
@@ -42,7 +43,6 @@ def _rename_function_fix(entry: str, name: str) -> Fix:
     return Fix(f"name the init function `{entry}`; with pybind11, `PYBIND11_MODULE({name}, m)`")
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root, interpreter = case.root, case.target.interpreter
     if root is None or not case.is_readable:
@@ -65,7 +65,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
             message,
             Basis.SEEN,
             fix=fix,
-            subject=root.path,
+            file=root.path,
             import_error=missing_entry_error(expected[0]),
         )
 

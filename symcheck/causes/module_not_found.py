@@ -4,23 +4,23 @@ import posixpath
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.optional_modules import OPTIONAL_MODULES
-from symcheck.evidence.owners import absence_of
-from symcheck.evidence.project import is_installed, project_files, project_root
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.libraries.optional_modules import OPTIONAL_MODULES
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.owners import absence_of
+from symcheck.search.project import is_installed, project_files, project_root
 from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
 
 if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "module-not-found",
@@ -45,7 +45,6 @@ _SITES_SHOWN = 4
 _SOURCES = (".pyx", ".c", ".cc", ".cpp", ".cu", ".f90", ".i")
 
 
-@CAUSE.on(Stage.MODULE_ABSENT)
 def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     package, _, name = step.name.rpartition(".")
     sources = (f"{folder}/{name}{suffix}" for folder in step.folders for suffix in _SOURCES)
@@ -124,7 +123,6 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     )
 
 
-@CAUSE.on(Stage.WHEEL)
 def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """A module that is there under another system's or Python's name is `wheel-tag`'s to report."""
     if not case.can_be_loaded:
@@ -154,7 +152,6 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
             )
 
 
-@CAUSE.on(Stage.WHEEL)
 def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
     if case.can_be_loaded or not case.tags.machines or case.package_imports.absent_kin:
@@ -164,7 +161,6 @@ def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         yield Explanation(message, Basis.LIKELY, fix=_INCLUDE, import_error=error)
 
 
-@CAUSE.on(Stage.WHEEL)
 def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """A tag for CPython's ABI says that an extension was built, even if no import shows it."""
     is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)

@@ -3,16 +3,16 @@
 import posixpath
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.project import project_root
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.project import project_root
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path
 
@@ -30,7 +30,6 @@ modules there with `pip install -e .`.""",
 )
 
 
-@CAUSE.on(Stage.MODULE_HIDDEN)
 def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     found = target.module_finder(step.path).hidden_copy(step.name, step.path)
     if found is None:
@@ -62,7 +61,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         Basis.SEEN,
         notes=[f"Python takes {winner}, which comes first on `sys.path`", f"it hides {hidden}"],
         fix=fix,
-        subject=winner,
+        file=winner,
     )
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.formats.kinds import Format
 from symcheck.formats.names import without_vendor_hash
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import NotFound, Unresolved
 from symcheck.loading.objects import ASSUMED, Loaded
 from symcheck.remedies import confirming
@@ -52,7 +53,6 @@ def _is_redistributable(case: Case, name: str) -> bool:
     return bool(re.fullmatch(case.platform.libraries.redistributable, name))
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     missing = [f for f in case.failures(NotFound) if _is_redistributable(case, f.name)]
     if names := [failure.name for failure in missing]:
@@ -66,8 +66,9 @@ def explain(case: Case) -> Iterator[Explanation]:
         )
 
 
-@CAUSE.on(Stage.FILE)
 def note_assumed(case: Case) -> Iterator[Explanation]:
+    if case.platform.format is not Format.PE:
+        return
     assumed = (one.name for one in case.attempt.load.scope if one.route is ASSUMED)
     if names := sorted(name for name in assumed if _is_redistributable(case, name)):
         bundle = Fix("bundle them, with `delvewheel repair`")
@@ -80,10 +81,9 @@ def note_assumed(case: Case) -> Iterator[Explanation]:
         )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect_mutexes(case: Case) -> Iterator[Explanation]:
     load = case.attempt.load
-    for user in filter(_has_new_mutexes, load.new):
+    for user in filter(_has_new_mutexes, load.new if case.platform.format is Format.PE else ()):
         for library in filter(None, (edge.provider for edge in load.after.edges[user])):
             is_runtime = without_vendor_hash(library.file_name.lower()) == "msvcp140.dll"
             if is_runtime and () < (version := library.image.file_version) < _CONSTEXPR_MUTEX:
@@ -103,7 +103,7 @@ def inspect_mutexes(case: Case) -> Iterator[Explanation]:
                         "a `std::mutex` may crash in it",
                     ],
                     fix=any_of(*fixes),
-                    subject=library.path,
+                    file=library.path,
                 )
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.session import Session
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.log_case import LogCase
+from symcheck.context.session import Session
+from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
 from symcheck.report import Fix
 
@@ -59,7 +59,6 @@ def read_no_display(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     )
 
 
-@CAUSE.on(Stage.COMPILER_ERROR)
 def explain_failed_call(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
     if absent := _ABSENT_OBJECT.match(error.text):
         fix = Fix("mend the earlier step that should have compiled it")

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.linking import candidates
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.linking import candidates
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import MissingFunction, names_of
 from symcheck.remedies import confirming
 from symcheck.report import Fix
+from symcheck.report.types import Trait
 
 CAUSE = Cause(
     "not-exported",
@@ -21,6 +22,7 @@ trace of it, and then symcheck cannot tell this cause from a missing definition.
 
 If the library is yours, export the symbol and rebuild it. If it is not, the function is private,
 and the caller has to do without.""",
+    Trait.NEEDS_COMPILER,
 )
 
 
@@ -31,7 +33,6 @@ def _wording(library: str) -> tuple[str, Fix]:
     )
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     process = case.attempt.load.before
     for consumer, failures in case.unresolved(only_complete=True).items():
@@ -57,12 +58,11 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
                 symbols=names_of(own),
                 notes=[f"it is local or hidden in {case.describe(library.path)}"],
                 fix=fix,
-                subject=library.path,
+                file=library.path,
                 covers=own,
             )
 
 
-@CAUSE.on(Stage.UNLINKED_LIBRARY)
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
@@ -75,7 +75,6 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     yield Explanation(message, Basis.POSSIBLE, notes=[test], fix=fix)
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain_function(case: Case) -> Iterator[Explanation]:
     failures = case.failures(MissingFunction)
     for library in dict.fromkeys(failure.consumer for failure in failures):
@@ -87,6 +86,6 @@ def explain_function(case: Case) -> Iterator[Explanation]:
                 Basis.LIKELY,
                 symbols=names_of(own),
                 fix=fix,
-                subject=library.path,
+                file=library.path,
                 covers=own,
             )

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.packages.distributions import Distribution
@@ -66,7 +66,6 @@ def _stated_version(numpy: Distribution) -> str:
     return found[1] if found else ""
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     root, target = case.root, case.target
     if root is None or not case.is_readable or not root.image.imports_any("PyCapsule_GetPointer"):
@@ -92,7 +91,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" if not at_import else ""],
         fix=_ways_out(case, root, numpy),
-        subject=root.path,
+        file=root.path,
         import_error="numpy.core.multiarray failed to import" if at_import else None,
     )
 

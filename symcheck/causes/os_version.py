@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Refusal, Refused, names_of
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
@@ -15,7 +15,7 @@ from symcheck.report.types import any_of
 from symcheck.wording import dotted, listing, shell_path
 
 if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "os-version",
@@ -36,7 +36,6 @@ def _rebuild_fix(version: tuple[int, ...]) -> Fix:
     return Fix("build it, and all that it bundles, for that release", commands=(command,))
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain_format(case: Case) -> Iterator[Explanation]:
     system = case.target.system
     for failure in case.failures(Refused):
@@ -46,12 +45,11 @@ def explain_format(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 notes=[failure.detail],
                 fix=_rebuild_fix(system.version),
-                subject=failure.path,
+                file=failure.path,
                 covers=[failure],
             )
 
 
-@CAUSE.on(Stage.RUNTIME)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     system, release_with = case.target.system, case.platform.release_with
     for consumer, failures in case.unresolved(lambda n: release_with(n) > system.version).items():
@@ -64,12 +62,11 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
                 Basis.LIKELY,
                 symbols=names_of(own),
                 fix=any_of(_rebuild_fix(system.version), newer),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=own,
             )
 
 
-@CAUSE.on(Stage.WHEEL)
 def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     if not (tag := case.tag):
         return

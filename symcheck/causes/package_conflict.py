@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.providers import by_provider
-from symcheck.evidence.requirements import dependents_of, requirements_on
+from symcheck.catalogue.history import numbers
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.packages.requirements import dependents_of, requirements_on
+from symcheck.evidence.symbols.providers import by_provider
 from symcheck.frameworks import nvidia
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import names_of
 from symcheck.packages.distributions import Ambiguous, CondaPackage, Distribution, project_in
 from symcheck.remedies import confirming
@@ -79,7 +79,7 @@ def _conflict(target: Target, path: str, fix: Fix) -> Explanation:
         Basis.LIKELY,
         notes=[f"whichever was installed last overwrote {path}"],
         fix=fix,
-        subject=path,
+        file=path,
     )
 
 
@@ -94,11 +94,10 @@ def _mixed_releases(project: Ambiguous, path: str) -> Explanation:
         ],
         # Nothing shows which release is wanted, so no command is safe to paste.
         fix=Fix(f"uninstall {project.name} until no record is left, then install one release"),
-        subject=path,
+        file=path,
     )
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case) -> Iterator[Explanation]:
     target = case.target
     for library, failures in by_provider(case).items():
@@ -111,7 +110,6 @@ def explain(case: Case) -> Iterator[Explanation]:
             yield found._replace(symbols=names_of(failures), covers=failures)
 
 
-@CAUSE.on(Stage.SHARED_FILE)
 def inspect(target: Target, path: str) -> Iterator[Explanation]:
     owner = target.installed.owner(path)
     # The copy that is there loads, and a command that swapped it might break that.

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.remedies import confirming
 from symcheck.report import Fix
 from symcheck.report.types import any_of
 from symcheck.wording import listing
 
 if TYPE_CHECKING:
-    from symcheck.evidence.wheel_case import WheelCase
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "page-size",
@@ -33,7 +33,6 @@ _LINK = Fix("link it with", link_flags=("-Wl,-z,max-page-size=65536",))
 _LARGER_PAGES = {"aarch64": (16, 64), "ppc64le": (64,), "ppc64": (64,), "loongarch64": (16,)}
 
 
-@CAUSE.on(Stage.WHEEL)
 def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     sizes = _LARGER_PAGES.get(case.architecture, ())
     limits = {member: image.largest_page >> 10 for member, image in case.images.items()}

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence import history
-from symcheck.evidence.c_api import DEBUG_BUILD, is_c_api, special_build
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.catalogue import history
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.c_api import DEBUG_BUILD, is_c_api, special_build
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import NotFound, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
@@ -31,7 +31,7 @@ from symcheck.remedies.install import other_release_fix
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
 from symcheck.simulation.changes import Recompile
 from symcheck.targets.target import Target
 
@@ -45,6 +45,7 @@ ABI. Python does not even see a file that is tagged for another: the error is `N
 Rebuild it with the Python that will import it. If it was, the source uses a function that this
 version has removed, which usually means C files from an old Cython or SWIG: generate them again.
 An extension should not link libpython at all.""",
+    Trait.FIXED_BY_PLATFORM,
 )
 
 _NO_NEED = "; an extension needs no libpython"
@@ -54,7 +55,6 @@ def _headline(built: str | None, release: str) -> str:
     return f"was built for {built or 'another Python'}, but this is {release}"
 
 
-@CAUSE.on(Stage.LIBRARY_ELSEWHERE)
 def explain_library(case: Case) -> Iterator[Explanation]:
     """It is linked against the libpython of another version."""
     interpreter = case.target.interpreter
@@ -77,12 +77,11 @@ def explain_library(case: Case) -> Iterator[Explanation]:
                     f"it is linked against `{failure.name}`" + _NO_NEED * ("lib" in failure.name)
                 ],
                 fix=_ways_out(case, consumer, f"Python {named[0]}"),
-                subject=consumer.path if consumer else None,
+                file=consumer.path if consumer else None,
                 covers=[failure, *symbols],
             )
 
 
-@CAUSE.on(Stage.PYTHON_BUILD)
 def explain_unstable(case: Case) -> Iterator[Explanation]:
     interpreter = case.target.interpreter
     for consumer, failures in case.unresolved().items():
@@ -98,12 +97,11 @@ def explain_unstable(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 symbols=names_of(own),
                 fix=Fix("keep to the stable ABI, or link this instead", link_flags=(library,)),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=own,
             )
 
 
-@CAUSE.on(Stage.PYTHON_VERSION)
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     catalogue, release = case.catalogue, case.target.interpreter.release
     for consumer, failures in case.unresolved(is_c_api).items():
@@ -143,12 +141,11 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
             symbols=names,
             notes=notes,
             fix=_ways_out(case, consumer, built),
-            subject=consumer.path,
+            file=consumer.path,
             covers=own,
         )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     """A module that dlopen takes, but that this Python would never import."""
     root, interpreter = case.root, case.target.interpreter
@@ -174,11 +171,10 @@ def inspect(case: Case) -> Iterator[Explanation]:
     message = case.about(root, _headline(built, interpreter.release))
     fix = _ways_out(case, root, built)
     yield Explanation(
-        message, Basis.SEEN, notes=[note], fix=fix, subject=root.path, import_error=error
+        message, Basis.SEEN, notes=[note], fix=fix, file=root.path, import_error=error
     )
 
 
-@CAUSE.on(Stage.MODULE_ELSEWHERE)
 def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
     files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
     for path in files:
@@ -193,7 +189,7 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
                 fix=any_of(
                     rebuild, Fix(f"run it with {built}", commands=_get_python(target, built))
                 ),
-                subject=path,
+                file=path,
             )
 
 

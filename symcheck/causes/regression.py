@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.history import numbers, span
-from symcheck.evidence.release import Offer, ReleaseCase
+from symcheck.catalogue.history import numbers, span
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.evidence.wheels.release import Offer, ReleaseCase
 from symcheck.formats.fatbin import Architecture
 from symcheck.formats.names import without_vendor_hash
 from symcheck.frameworks.registry import FRAMEWORKS
@@ -31,7 +31,6 @@ Undo the change. If it is meant, announce it, and pass `--ignore regression` for
 _SEE_LOG = Fix("unless that is meant, look in its build's log for what was skipped or not found")
 
 
-@CAUSE.on(Stage.RELEASE)
 def compare_release(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
     """What the release as a whole has lost is told on its first wheel."""
     if not case.old or wheel is not case.wheels[0]:
@@ -60,7 +59,6 @@ def compare_release(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
             yield _warning(message, fix, names)._replace(severity=severity)
 
 
-@CAUSE.on(Stage.RELEASE)
 def compare_wheel(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
     old = case.predecessor(wheel)
     lost: dict[str, str] = {}

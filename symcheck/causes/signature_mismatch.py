@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.linking import candidates
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import Miss, contrasts, renames
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.linking import candidates
 from symcheck.frameworks.base import abi_flag
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
@@ -16,7 +15,8 @@ from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix, stale_build_commands
 from symcheck.remedies.remedy import remedy, with_changes
 from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Trait, any_of
+from symcheck.search.near_misses import Miss, contrasts, renames
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import is_cxx, string_abi
 
@@ -31,6 +31,7 @@ have a slip in it, or the headers may be another version's.
 Flags can do it too. Under C++17, abseil and others turn their `string_view` and `optional` into the
 standard ones, and clang's libc++ has its own `std::__1`. Build with the library's `-std` and
 `-stdlib`.""",
+    Trait.NEEDS_COMPILER,
 )
 
 _LIBCXX = ("-stdlib=libc++",)
@@ -54,7 +55,6 @@ def _standard_fix(platform: Platform, change: Recompile, commands: Sequence[str]
     return remedy(platform, summary, change, commands=commands)
 
 
-@CAUSE.on(Stage.NEAR_MISS)
 def explain(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(is_cxx).items():
         libraries = candidates(case, consumer, failures, dropped=True)
@@ -92,7 +92,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
             dropped_note(misses),
         ],
         fix=with_dropped_linked(case, consumer, misses, fix),
-        subject=consumer.path,
+        file=consumer.path,
         covers=failures,
     )
 

@@ -4,26 +4,26 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.definitions import archived_twins, defining_sources, outdated_object
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.near_misses import contrasts, renames
-from symcheck.evidence.session import Session
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.context.session import Session
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.host import disk
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import stale_build_commands, switch_abi_fix
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.definitions import archived_twins, defining_sources, outdated_object
+from symcheck.search.near_misses import contrasts, renames
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.symbols import compare, string_abi
 from symcheck.wording import listing, shell_path
 
 if TYPE_CHECKING:
-    from symcheck.evidence.link_inputs import LinkInput
+    from symcheck.evidence.builds.link_inputs import LinkInput
     from symcheck.remedies.compiler.command import CompilerCommand
 
 CAUSE = Cause(
@@ -45,7 +45,6 @@ def _outdated_headline(label: str, source: str) -> str:
     return f"`{label}` is older than its source, {source}"
 
 
-@CAUSE.on(Stage.LOADED_LIBRARY)
 def explain(case: Case) -> Iterator[Explanation]:
     """The file itself defines the symbol, in the other ABI."""
     for consumer, failures in case.unresolved().items():
@@ -64,12 +63,11 @@ def explain(case: Case) -> Iterator[Explanation]:
             contrasts=contrasts(miss.difference for miss in misses),
             notes=["both are in this one file; `symcheck fix -- LINK COMMAND` names the objects"],
             fix=switch_abi_fix(case.platform, change, stale_build_commands(case, consumer)),
-            subject=consumer.path,
+            file=consumer.path,
             covers=own,
         )
 
 
-@CAUSE.on(Stage.ARCHIVED_TWIN)
 def explain_archives(case: Case) -> Iterator[Explanation]:
     """The linker takes no member of a static library whose symbols are all in the other ABI."""
     for consumer, failures in case.unresolved(
@@ -91,12 +89,11 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
                     switch_abi_fix(case.platform, SwitchAbi(consumer.path, theirs)),
                     Fix(f"build the archive again with `{abi_flag(1 - theirs)}`"),
                 ),
-                subject=consumer.path,
+                file=consumer.path,
                 covers=[f for f in failures if f.name in twins],
             )
 
 
-@CAUSE.on(Stage.NEAR_MISS)
 def explain_outdated(case: Case) -> Iterator[Explanation]:
     """The source has the function, but its object is from before it did."""
     target = case.target
@@ -113,18 +110,17 @@ def explain_outdated(case: Case) -> Iterator[Explanation]:
                     Basis.LIKELY,
                     symbols=names_of(own),
                     fix=Fix("delete it, and build again", commands=(f"rm {shell_path(stale)}",)),
-                    subject=stale,
+                    file=stale,
                     covers=own,
                 )
 
 
-@CAUSE.on(Stage.LINK_COMMAND)
 def inspect_inputs(
     session: Session, output: str, command: "CompilerCommand", wanted: int | None, fails: bool
 ) -> Iterator[Explanation]:
     """`wanted` is the ABI that all of them should have; None stands for that of the majority."""
     # Every diagnosis imports this file, and only `symcheck fix` reads compiler commands.
-    from symcheck.evidence.link_inputs import link_inputs
+    from symcheck.evidence.builds.link_inputs import link_inputs
     from symcheck.remedies.compiler.compile_commands import disagreeing_units, units_among
     from symcheck.remedies.recompiling import recompile_commands
 
@@ -159,7 +155,7 @@ def inspect_inputs(
                 _outdated_headline(one.object.label, one.source),
                 recompile("compile it again", [one]),
             )
-            yield Explanation(message, Basis.LIKELY, "warning", fix=fix, subject=one.path)
+            yield Explanation(message, Basis.LIKELY, "warning", fix=fix, file=one.path)
     if disagreeing := disagreeing_units(units, wanted):
         sources = listing((target.tree.relative(unit.source) for unit in disagreeing), 8)
         message = f"compile_commands.json builds {sources} with `{ABI_MACRO}={1 - wanted}`"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.errors import InputError
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.loading.failures import StaticTls
 from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.platforms.platform import Platform
@@ -32,7 +32,6 @@ not draw on the reserve.""",
 )
 
 
-@CAUSE.on(Stage.ROOM)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(StaticTls):
         if not failure.size:
@@ -55,7 +54,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             severity="error" if is_certain else "warning",
             notes=[f"{listing(users)} draw on the same reserve" if users else None],
             fix=any_of(*fixes),
-            subject=library.path,
+            file=library.path,
             covers=[failure],
         )
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.clashes import Clash
-from symcheck.evidence.leads.lead import Lead
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.clashes import Clash
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import listing
 
@@ -37,7 +37,6 @@ that the others import.""",
 )
 
 
-@CAUSE.on(Stage.FILE)
 def inspect(case: Case) -> Iterator[Explanation]:
     for clash in case.session.clashes.of(case.attempt.load):
         from symcheck.symbols import readable
@@ -58,7 +57,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 f"the calls in {listing(caller.file_name for caller in callers)} land there",
             ],
             fix=_fix(case, clash, importer),
-            subject=loser.path,
+            file=loser.path,
         )
 
 

@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.wheel_case import WheelCase
 from symcheck.errors import InputError
-from symcheck.evidence.wheel_case import WheelCase
 from symcheck.host import disk
 from symcheck.loading.failures import NotFound, Unresolved, failure_key
 from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Severity, Verdict
-from symcheck.report.details import DetailedResult
+from symcheck.report import Fix, Result, Severity
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
 from symcheck.wording import listing, shell_path
@@ -36,7 +35,6 @@ indirect requirements and of the GPU driver count as declared, and so do those n
 _USUAL_FOLDERS = r"(/usr(/local(/cuda[\d.-]*)?)?|/opt/rocm)?/lib(64)?(/\w+-linux-\w+|/swift)?/?$"
 
 
-@CAUSE.on(Stage.MEMBER_LOAD)
 def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]:
     elsewhere = _without_local_paths(case, path, attempt)
     if elsewhere is not attempt:
@@ -52,9 +50,8 @@ def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]
     yield from _borrowed_symbols(case, elsewhere)
 
 
-@CAUSE.on(Stage.WHEEL)
 def note_search_paths(
-    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
+    case: WheelCase, members: Sequence[Result], loads: bool
 ) -> Iterator[Explanation]:
     """Harmless to the load, but whoever can write there decides what users run."""
     findings = (finding for result in members for finding in result.findings)
@@ -87,7 +84,7 @@ def _explanation(
     message: str, user: Loaded, names: list[str], notes: list[str], fix: Fix, severity: Severity
 ) -> Explanation:
     return Explanation(
-        message, Basis.SEEN, severity, notes=notes, fix=fix, subject=user.path, libraries=names
+        message, Basis.SEEN, severity, notes=notes, fix=fix, file=user.path, libraries=names
     )
 
 
@@ -178,7 +175,7 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
             symbols=(failure.name for failure in broken),
             symbols_are="unresolved elsewhere",
             fix=Fix("ship the libraries that it was built against, and keep only `$ORIGIN` paths"),
-            subject=broken[0].consumer.path,
+            file=broken[0].consumer.path,
         )
 
 
@@ -257,5 +254,5 @@ def _borrowed_symbols(case: WheelCase, attempt: Attempt) -> Iterator[Explanation
                         for name in names
                     ),
                 ),
-                subject=user.path,
+                file=user.path,
             )

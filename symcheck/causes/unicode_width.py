@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.c_api import unicode_width_in
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.symbols.c_api import unicode_width_in
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import names_of
 from symcheck.logs.kinds import Layout
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
 from symcheck.report import Fix
-from symcheck.report.details import Contrast
-from symcheck.report.types import any_of
+from symcheck.report.types import Contrast, Trait, any_of
 from symcheck.simulation.changes import Recompile
 
 CAUSE = Cause(
@@ -28,6 +27,7 @@ Python 2.7 is built with either 2-byte or 4-byte characters, and names its unico
 
 Install the wheel for your build (`cp27mu` is UCS4, `cp27m` is UCS2), rebuild the extension with
 this Python, or build Python with `--enable-unicode=ucs4`.""",
+    Trait.FIXED_BY_PLATFORM,
 )
 
 
@@ -48,7 +48,6 @@ def _width_fix(built: int, release: str, rebuild: Fix) -> Fix:
     return any_of(replace(rebuild, summary=summary), other_python)
 
 
-@CAUSE.on(Stage.PYTHON_BUILD)
 def explain(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(unicode_width_in).items():
         needs = failures[0].name
@@ -76,7 +75,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             symbols=twins,
             contrasts=[Contrast(needs, twins[needs], marked, marked)],
             fix=fitting_build_fix(case.target, consumer.path, _width_fix(built, release, rebuild)),
-            subject=consumer.path,
+            file=consumer.path,
             counting_on=[change],
             covers=failures,
         )

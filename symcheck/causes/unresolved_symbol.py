@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.hosts import host_of
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.evidence.symbols.hosts import host_of
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.remedies.remedy import remedy
@@ -27,7 +27,6 @@ A plugin for Perl, Ruby, Lua, R, Node.js, PHP or PostgreSQL gets only a note, an
 )
 
 
-@CAUSE.on(Stage.OTHER_HOST)
 def explain_plugin(case: Case) -> Iterator[Explanation]:
     """Unless a Python program is seen to open it, which then does fail."""
     own = [failure for failure in case.failures(Unresolved) if failure.consumer is case.root]
@@ -37,7 +36,6 @@ def explain_plugin(case: Case) -> Iterator[Explanation]:
         yield Explanation(message, Basis.LIKELY, "note", names, f"left to {host}", covers=own)
 
 
-@CAUSE.on(Stage.NO_CAUSE)
 def explain(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(only_complete=True).items():
         names = names_of(failures)
@@ -74,7 +72,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             symbols=names,
             notes=notes,
             fix=fix,
-            subject=consumer.path,
+            file=consumer.path,
             covers=failures,
         )
     if not all(isinstance(failure, Unresolved) for failure in case.pending):

@@ -5,12 +5,12 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.catalogue.history import numbers
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.wheel_case import WheelCase, architecture_of
 from symcheck.errors import DamagedError
-from symcheck.evidence.c_api import unicode_width_in
-from symcheck.evidence.history import numbers
-from symcheck.evidence.wheel_case import WheelCase, architecture_of
-from symcheck.evidence.wheel_modules import (
+from symcheck.evidence.symbols.c_api import unicode_width_in
+from symcheck.evidence.wheels.modules import (
     absent_from,
     c_api_imports,
     for_other_systems,
@@ -19,7 +19,7 @@ from symcheck.evidence.wheel_modules import (
     tied_to_one_python,
     unseen_by,
 )
-from symcheck.evidence.wheel_policy import (
+from symcheck.evidence.wheels.policy import (
     banned_symbols,
     libraries_to_ship,
     members_needing,
@@ -33,8 +33,7 @@ from symcheck.packages.entry_points import entry_points
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
-from symcheck.report import Fix, Verdict
-from symcheck.report.details import DetailedResult
+from symcheck.report import Fix, Result
 from symcheck.report.types import any_of
 from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
 from symcheck.wording import listing, shell_path
@@ -57,10 +56,7 @@ _VERSIONS_SHOWN = 5
 _INDEXED_AS_LINUX = ("armv7l",)  # warehouse: forklift/legacy.py, _allowed_platforms
 
 
-@CAUSE.on(Stage.WHEEL)
-def audit(
-    case: WheelCase, members: Sequence[DetailedResult], verdict: Verdict
-) -> Iterator[Explanation]:
+def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
     findings = (finding for result in members for finding in result.findings)
     told = ["undeclared-dependency"] + ["library-not-found"] * (case.tags.format is not Format.ELF)
     explained = {name for f in findings if f.cause in told for name in f.libraries}
@@ -83,7 +79,6 @@ def audit(
             )
 
 
-@CAUSE.on(Stage.WHEEL)
 def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     tag, advice = _python_tag(case), ""
     if case.is_judged:

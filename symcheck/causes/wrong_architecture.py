@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
-from symcheck.evidence.case import Case
-from symcheck.evidence.leads.lead import Lead, Suspicion
-from symcheck.evidence.log_case import LogCase
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.formats.header import Header
 from symcheck.formats.kinds import Format
+from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.logs.kinds import Dialect
 from symcheck.packages.tags import PlatformTag
@@ -36,7 +36,6 @@ _BINARIES = (Format.ELF, Format.MACH_O, Format.PE, Format.WEBASSEMBLY)
 _NATIVE_BUILD = Fix("install or build it for this machine")
 
 
-@CAUSE.on(Stage.REFUSAL)
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.pending:
         if not (foreign := _foreign_file(case, failure)):
@@ -49,12 +48,11 @@ def explain(case: Case) -> Iterator[Explanation]:
             Basis.SEEN,
             notes=[_own_platform(case, header) if is_own else f"it is at {case.describe(path)}"],
             fix=fitting_build_fix(case.target, path, _NATIVE_BUILD),
-            subject=path,
+            file=path,
             covers=[failure],
         )
 
 
-@CAUSE.on(Stage.MODULE_ELSEWHERE)
 def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
     """Its name says which machine it is for, so Python does not even try it."""
     files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
@@ -69,7 +67,7 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
             Basis.SEEN,
             notes=[f"it is at {path}"],
             fix=fitting_build_fix(target, path, _NATIVE_BUILD),
-            subject=path,
+            file=path,
         )
 
 

@@ -1,1 +1,1 @@
-"""One module for each job, and what the jobs share."""
+"""The checks: each subpackage examines one kind of subject, and `judging/` gives the verdicts."""

@@ -7,19 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symcheck.checks.excuses.ignored import Ignore, without_ignored
-from symcheck.checks.file import check_file
+from symcheck.checks.core.file import check_file
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
+from symcheck.context.session import Session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.errors import InputError
-from symcheck.evidence.session import Session
 from symcheck.formats.names import MODULE_ENDINGS
 from symcheck.host import disk
 from symcheck.host.journal import recording
 from symcheck.host.paths import ours
-from symcheck.report.details import DetailedResult
-from symcheck.report.report import DetailedReport
+from symcheck.judging.ignoring import without_causes
+from symcheck.report import Report, Result
 from symcheck.wording import count
 
 if TYPE_CHECKING:
@@ -28,13 +27,13 @@ if TYPE_CHECKING:
 _SKIPPED = "sdists, attestations or conda packages"
 
 
-def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
+def check_subjects(subjects: Sequence[str], options: Options) -> Report:
     """A subject that cannot be checked is listed in the report, and the others still are."""
     if not subjects:
         raise InputError("nothing to check: no target was given")
     subjects = list(map(ours, subjects))
 
-    def check_each(session: Session, errors: list[str]) -> DetailedReport:
+    def check_each(session: Session, errors: list[str]) -> Report:
         named = [as_target_sees(subject, options) for subject in dict.fromkeys(subjects)]
         # A shared object is spared the imports that finding wheels takes.
         if options.since is None and all(_is_library(session, subject) for subject in named):
@@ -44,22 +43,22 @@ def check_subjects(subjects: Sequence[str], options: Options) -> DetailedReport:
     return _report(check_each, options, ("check", subjects), subjects)
 
 
-def check_packages(names: Sequence[str], options: Options) -> DetailedReport:
+def check_packages(names: Sequence[str], options: Options) -> Report:
     """With no names, everything that is installed."""
-    from symcheck.checks.environment import check_installed
+    from symcheck.checks.installed.environment import check_installed
 
-    def check_all(session: Session, errors: list[str]) -> DetailedReport:
+    def check_all(session: Session, errors: list[str]) -> Report:
         return _report_of(session, check_installed(session, names, options, errors))
 
     return _report(check_all, options, ("env", names))
 
 
 def _report(
-    work: Callable[[Session, list[str]], DetailedReport],
+    work: Callable[[Session, list[str]], Report],
     options: Options,
     request: object,
     subjects: Sequence[str] = (),
-) -> DetailedReport:
+) -> Report:
     """`request` tells this work from any other with the same options."""
     with (
         recording(is_wanted=options.uses_cache) as journal,
@@ -68,34 +67,34 @@ def _report(
         make = partial(_made_report, work, session, options)
         if journal is None:
             return make()
-        from symcheck.checks.recalling import recalled
+        from symcheck.checks.caching import recalled
 
         return recalled(make, journal, session.target, request, options)
 
 
 def _made_report(
-    work: Callable[[Session, list[str]], DetailedReport], session: Session, options: Options
-) -> DetailedReport:
+    work: Callable[[Session, list[str]], Report], session: Session, options: Options
+) -> Report:
     errors: list[str] = []
     with ExitStack() as stack:
         if options.wheels:
-            from symcheck.checks.wheel import supplied_with
+            from symcheck.checks.wheels.wheel import supplied_with
 
             session = stack.enter_context(supplied_with(session, options))
         report = replace(work(session, errors), input_errors=tuple(dict.fromkeys(errors)))
-        report = without_ignored(report, [*map(Ignore, options.ignore)])
+        report = without_causes(report, options.ignore)
         return replace(report, results=with_plan(session.target, report.results))
 
 
-def _report_of(session: Session, results: Iterable[DetailedResult]) -> DetailedReport:
-    return DetailedReport(session.target.summary(), tuple(results))
+def _report_of(session: Session, results: Iterable[Result]) -> Report:
+    return Report(session.target.summary(), tuple(results))
 
 
 def _check_with_wheels(
     session: Session, subjects: Sequence[str], options: Options, errors: list[str]
-) -> DetailedReport:
+) -> Report:
     """The wheels of all the subjects are one release. The results keep the subjects' order."""
-    from symcheck.checks.wheel_files import uploads_in
+    from symcheck.checks.wheels.uploads import uploads_in
 
     tree = session.target.tree
     uploads = {subject: uploads_in(tree, subject) for subject in subjects}
@@ -104,7 +103,7 @@ def _check_with_wheels(
     if options.since is not None and not wheels:
         raise InputError("--since compares wheels, and there is none among the targets")
     of_wheels, inventories = _check_wheels(session, wheels, options, errors)
-    results: list[DetailedResult] = []
+    results: list[Result] = []
     for subject, found in uploads.items():
         if tree.is_dir(subject) or not any(found):
             earlier = len(results), len(errors)
@@ -122,11 +121,11 @@ def _check_with_wheels(
 
 def _check_wheels(
     session: Session, paths: Sequence[str], options: Options, errors: list[str]
-) -> "tuple[dict[str, list[DetailedResult]], tuple[Inventory, ...]]":
+) -> "tuple[dict[str, list[Result]], tuple[Inventory, ...]]":
     """Each one's results. Inventories are taken only where there is something to compare."""
     if len(paths) < 2 and options.since is None:
         return {path: _results(session, [path], options, errors) for path in paths}, ()
-    from symcheck.checks.release import check_release
+    from symcheck.checks.wheels.release import check_release
 
     checked = check_release(session, paths, options, errors)
     inventories = tuple(wheel.inventory for wheel in checked.values() if wheel.inventory)
@@ -135,7 +134,7 @@ def _check_wheels(
 
 def _results(
     session: Session, subjects: Sequence[str], options: Options, errors: list[str]
-) -> list[DetailedResult]:
+) -> list[Result]:
     results = []
     for subject in subjects:
         try:
@@ -143,7 +142,7 @@ def _results(
         except InputError as error:
             errors.append(str(error))
     if session.target.stands_in_for:
-        from symcheck.checks.excuses.promises import as_far_as_known
+        from symcheck.checks.wheels.promises import as_far_as_known
 
         return [as_far_as_known(session.target, result) for result in results]
     return results
@@ -151,15 +150,15 @@ def _results(
 
 def _check_subject(
     session: Session, subject: str, options: Options, errors: list[str]
-) -> list[DetailedResult]:
+) -> list[Result]:
     """Each kind's code is imported only for that kind: one small file has to be quick."""
     tree = session.target.tree
     if tree.is_dir(subject):
-        from symcheck.checks.folder import check_directory
+        from symcheck.checks.installed.folder import check_directory
 
         return check_directory(session, subject, options, errors)
     if subject.endswith(".whl"):
-        from symcheck.checks.wheel import check_wheel
+        from symcheck.checks.wheels.wheel import check_wheel
 
         return check_wheel(session, subject, options, errors)
     exists = disk.lexists(posixpath.join(tree.start, subject))
@@ -167,11 +166,11 @@ def _check_subject(
     if (
         subject.endswith((".py", ".ipynb")) and not (is_name and _is_importable(session, subject))
     ) or _has_python_shebang(session, subject):
-        from symcheck.checks.script import check_script
+        from symcheck.checks.programs.script import check_script
 
         return [check_script(session, subject, options)]
     if is_name and _is_importable(session, subject):
-        from symcheck.checks.environment import check_package
+        from symcheck.checks.installed.environment import check_package
 
         return check_package(session, subject, options, errors)
     return [check_file(session, subject, options)]

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from symcheck.checks.assumptions import first_attempt
-from symcheck.checks.file import require_readable, result_of
+from symcheck.checks.core.assumptions import first_attempt
+from symcheck.checks.core.file import require_readable, result_of
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
+from symcheck.context.file_case import Case
 from symcheck.diagnosis.files import is_too_much
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.case import Case
-from symcheck.evidence.known_libraries import known_library
-from symcheck.evidence.providers import by_provider
+from symcheck.evidence.symbols.known_libraries import known_library
+from symcheck.evidence.symbols.providers import by_provider
 from symcheck.host import disk
 from symcheck.host.paths import ours
 from symcheck.loading.failures import (
@@ -25,13 +25,13 @@ from symcheck.loading.failures import (
     names_of,
 )
 from symcheck.loading.objects import BY_PATH, NOT_FOUND, Loaded, Route, Source
-from symcheck.report.report import DetailedReport
+from symcheck.report import Report
 
 if TYPE_CHECKING:
     import networkx
 
 
-def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], DetailedReport]":
+def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str], Report]":
     path = ours(path)
     if path.endswith(".whl") or disk.isdir(path):
         raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
@@ -42,7 +42,7 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
         result = result_of(session, path, attempt)
         graph = _Builder(Case(session, path, attempt)).build()
         graph.graph["verdict"] = result.verdict
-        return graph, DetailedReport(session.target.summary(), (result,))
+        return graph, Report(session.target.summary(), (result,))
 
 
 def _providers(case: Case) -> dict[Loaded, list[Failure]]:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from symcheck.checks.options import Options
+from symcheck.context.session import Session
 from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
-from symcheck.evidence.session import Session
 from symcheck.formats.reader import Reader
 from symcheck.host.substituting import SubstitutingTree
 from symcheck.targets.discovery import discover

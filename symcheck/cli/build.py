@@ -4,12 +4,13 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-from symcheck.checks.watched.runs import watch_build, with_commands
+from symcheck.checks.build.runs import watch_build, with_commands
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, exit_status, print_lines, print_report
 from symcheck.errors import InputError
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import Line
 from symcheck.remedies.build_files import Diff
-from symcheck.report.text import Line
 from symcheck.settings import read_settings
 from symcheck.wording import count, printable
 
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     for warning in watched.warnings:
         _say(warning)
     if arguments.format == "text":
-        print_lines(report.lines(verbosity) if report.results else ())
+        print_lines(report_lines(report, verbosity) if report.results else ())
         print_lines(_corrected_commands(watched.commands, verbosity))
         _print_diff(watched.diff)
     else:

@@ -6,7 +6,7 @@ import posixpath
 from symcheck.cli.options import options_from
 from symcheck.errors import InputError
 from symcheck.host import disk
-from symcheck.report.report import DetailedReport
+from symcheck.report import Report
 from symcheck.settings import nearest_project, read_project
 
 _SOURCES = ("src", "python", "")
@@ -26,8 +26,8 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_in_build(arguments: argparse.Namespace) -> DetailedReport:
-    from symcheck.checks.build import BuildLayout, check_build
+def check_in_build(arguments: argparse.Namespace) -> Report:
+    from symcheck.checks.compiling.in_build import BuildLayout, check_build
 
     root = arguments.install_root
     if root and not disk.isdir(root):

@@ -6,7 +6,7 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
-from symcheck.checks.log import explain_log
+from symcheck.checks.logs.explain import explain_log
 from symcheck.checks.options import Options, imports_from
 from symcheck.cli.output import add_output_options, exit_status, print_report
 from symcheck.errors import InputError

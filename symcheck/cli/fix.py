@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from symcheck.checks.command import correct
+from symcheck.checks.compiling.fix import correct
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import print_lines
 from symcheck.errors import InputError
-from symcheck.report.text import Line
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import Line
 from symcheck.wording import printable
 
 
@@ -25,7 +26,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.rest:
         raise InputError("give the compiler command after `--`")
     correction = correct(arguments.target, arguments.rest, options_from(arguments))
-    lines: list[Line] = [] if arguments.quiet else [*correction.report.lines(arguments.verbose), []]
+    lines: list[Line] = (
+        [] if arguments.quiet else [*report_lines(correction.report, arguments.verbose), []]
+    )
     changes = correction.changes or ("nothing in this command needs to change",)
     lines += [[("change", "help"), (f": {change}", "")] for change in changes]
     lines += [

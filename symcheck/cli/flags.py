@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from symcheck.checks.flags import framework_flags
+from symcheck.checks.compiling.flags import framework_flags
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json
 from symcheck.report.report import SCHEMA_VERSION

@@ -5,15 +5,16 @@ import io
 import sys
 from itertools import pairwise
 
-from symcheck.checks.excuses.ignored import Ignore, without_ignored
 from symcheck.checks.graph import graph_and_report
 from symcheck.cli.options import add_check_options, add_stand_in_options, options_from
 from symcheck.cli.output import exit_status, print_json, print_lines
 from symcheck.errors import InputError
+from symcheck.judging.ignoring import without_causes
 from symcheck.output import graph_data, graph_tree
 from symcheck.output.graph_outline import Graph
-from symcheck.report.report import DetailedReport
-from symcheck.report.text import Line
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import Line
+from symcheck.report import Report
 from symcheck.settings import read_settings
 
 _IN_ASCII = str.maketrans("├└│─✗", "|`|-!")
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--why does not go with --format html: click on the library instead")
     options = options_from(arguments)
     graph, report = graph_and_report(targets[0], options)
-    report = read_settings().apply(without_ignored(report, [*map(Ignore, options.ignore)]))
+    report = read_settings().apply(without_causes(report, options.ignore))
     if arguments.format == "tree":
         _print_tree(graph, report, arguments)
     elif arguments.format == "html":
@@ -51,18 +52,18 @@ def run(arguments: argparse.Namespace) -> int:
     return exit_status(report, strict=False)
 
 
-def _print_tree(graph: Graph, report: DetailedReport, arguments: argparse.Namespace) -> None:
+def _print_tree(graph: Graph, report: Report, arguments: argparse.Namespace) -> None:
     lines: list[Line]
     if arguments.why:
         lines = graph_tree.why(graph, arguments.why)
     else:
-        lines = [*graph_tree.tree(graph, verbose=arguments.verbose), [], *report.lines()]
+        lines = [*graph_tree.tree(graph, verbose=arguments.verbose), [], *report_lines(report)]
     if not sys.stdout.encoding.lower().startswith("utf"):
         lines = [[(text.translate(_IN_ASCII), style) for text, style in line] for line in lines]
     print_lines(lines)
 
 
-def _print_data(graph: Graph, report: DetailedReport, arguments: argparse.Namespace) -> None:
+def _print_data(graph: Graph, report: Report, arguments: argparse.Namespace) -> None:
     if arguments.why:
         chains = graph_tree.chains_to(graph, arguments.why)
         kept = {edge for chain in chains for edge in pairwise(chain)}

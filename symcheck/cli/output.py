@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, TextIO
 
 from symcheck.cli import complain
 from symcheck.host.paths import with_native_paths
+from symcheck.output.report_text import report_lines
 from symcheck.output.terminal import paint, wants_colour
-from symcheck.report.report import DetailedReport
-from symcheck.report.text import Line
+from symcheck.output.text import Line
+from symcheck.report import Report
 from symcheck.settings import is_failure, read_settings
 from symcheck.wording import listing
 
@@ -72,7 +73,7 @@ def print_json(content: object) -> None:
     print(with_native_paths(json.dumps(content, indent=2)))
 
 
-def finish(report: DetailedReport, arguments: argparse.Namespace) -> int:
+def finish(report: Report, arguments: argparse.Namespace) -> int:
     settings = read_settings()
     report = settings.apply(report)
     for message in report.input_errors:
@@ -93,14 +94,14 @@ def finish(report: DetailedReport, arguments: argparse.Namespace) -> int:
     return exit_status(report, strict=arguments.strict) or int(bool(unknown))
 
 
-def exit_status(report: DetailedReport, *, strict: bool | None) -> int:
+def exit_status(report: Report, *, strict: bool | None) -> int:
     """Where no flag has said whether to be strict, the settings do."""
     if report.input_errors:
         return 2
     return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
 
 
-def print_report(report: DetailedReport, form: str, verbosity: int, log: str = "-") -> None:
+def print_report(report: Report, form: str, verbosity: int, log: str = "-") -> None:
     """`log` is the file that the report is about, where a result names no other."""
     if form == "json":
         print_json(report.to_dict())
@@ -114,4 +115,4 @@ def print_report(report: DetailedReport, form: str, verbosity: int, log: str = "
         for line in workflow_commands(report, verbosity):
             print(with_native_paths(line))
     else:
-        print_lines(report.lines(verbosity))
+        print_lines(report_lines(report, verbosity))

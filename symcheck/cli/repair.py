@@ -2,13 +2,14 @@
 
 import argparse
 
-from symcheck.checks.excuses.ignored import Ignore, without_ignored
-from symcheck.checks.repair import repair
+from symcheck.checks.repair.patching import repair
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import print_lines
 from symcheck.errors import InputError
-from symcheck.report.report import DetailedReport
-from symcheck.report.text import Line
+from symcheck.judging.ignoring import without_causes
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import Line
+from symcheck.report import Report
 from symcheck.settings import read_settings
 from symcheck.wording import printable, shell_path
 
@@ -32,11 +33,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--sysroot and --verify are for `check`, not for `repair`")
     options, settings = options_from(arguments), read_settings()
 
-    def excuse(report: DetailedReport) -> DetailedReport:
-        return settings.apply(without_ignored(report, [*map(Ignore, options.ignore)]))
+    def without_ignored(report: Report) -> Report:
+        return settings.apply(without_causes(report, options.ignore))
 
-    done = repair(targets[0], arguments.output or None, options, excuse)
-    lines = done.report.lines(arguments.verbose - arguments.quiet)
+    done = repair(targets[0], arguments.output or None, options, without_ignored)
+    lines = report_lines(done.report, arguments.verbose - arguments.quiet)
     if not done.report.ok:
         remarks = [("note", f"that is even if {change}") for change in done.changes]
         remarks += [

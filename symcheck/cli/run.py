@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from symcheck.checks.options import Options
-from symcheck.checks.run import check_run
+from symcheck.checks.programs.run import check_run
 from symcheck.cli import complain
 from symcheck.cli.output import FORMATS, print_report
 from symcheck.errors import InputError

@@ -2,8 +2,8 @@
 
 import argparse
 
-from symcheck.checks.inventory import inventories_of
 from symcheck.checks.options import Options
+from symcheck.checks.wheels.inventory import inventories_of
 from symcheck.cli.output import print_json, print_lines, progress_bar
 from symcheck.host import disk
 from symcheck.output.inventory_text import inventory_lines

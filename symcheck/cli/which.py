@@ -7,7 +7,7 @@ from itertools import groupby
 from symcheck.checks.which import Whereabouts, which
 from symcheck.cli.options import add_target_options, options_from
 from symcheck.cli.output import print_json, print_lines
-from symcheck.report.text import Line
+from symcheck.output.text import Line
 from symcheck.wording import printable
 
 

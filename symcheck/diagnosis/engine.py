@@ -1,61 +1,63 @@
-"""Offers a topic to the causes, and makes findings of what they say. Files and logs share it."""
+"""Asks rules for explanations, and makes findings of them. Files, wheels and logs share it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import ParamSpec
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage, Topic
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
 from symcheck.diagnosis import registry
-from symcheck.evidence.case import Case
 from symcheck.loading.failures import Failure, MissingFunction, NotFound, Refused, Unresolved
 from symcheck.remedies.remedy import simulated_changes
-from symcheck.report import Confidence
-from symcheck.report.details import DetailedFinding, DetailedResult, named_symbols
+from symcheck.report import Confidence, Finding, Result
+from symcheck.report.types import named_symbols
 from symcheck.targets.target import Target
 
+P = ParamSpec("P")
 _SEVERITIES = ("error", "warning", "note")
 
 
-def offer(topic: Topic, *subject: object) -> Iterator[tuple[str, Explanation]]:
-    """Each explanation with its cause's code. A cause is asked only when the one before is done."""
-    for cause in registry.causes_for(topic):
-        yield from ask(cause, topic, *subject)
+def ask(
+    rules: Iterable[Callable[P, Iterable[Explanation]]], *args: P.args, **kwargs: P.kwargs
+) -> Iterator[tuple[Cause, Explanation]]:
+    """Yield each rule's explanations with its cause. A rule runs only when the last is done."""
+    for rule in rules:
+        for found in rule(*args, **kwargs):
+            yield sys.modules[rule.__module__].CAUSE, found
 
 
-def ask(cause: Cause, topic: Topic, *subject: object) -> Iterator[tuple[str, Explanation]]:
-    for rule in cause.rules.get(topic, ()):
-        for found in rule(*subject):
-            yield cause.code, found
+def findings_from(
+    rules: Iterable[Callable[P, Iterable[Explanation]]], *args: P.args, **kwargs: P.kwargs
+) -> list[Finding]:
+    """Run all the rules, and return a finding for each explanation."""
+    return [finding_of(cause, found) for cause, found in ask(rules, *args, **kwargs)]
 
 
-def findings_at(stage: Stage, *subject: object) -> list[DetailedFinding]:
-    return [finding_of(code, found) for code, found in offer(stage, *subject)]
-
-
-def finding_of(code: str, found: Explanation, case: Case | None = None) -> DetailedFinding:
-    """`case` is where a testable fix is tried. Without one, it cannot be proven."""
-    return DetailedFinding(
-        code,
+def finding_of(cause: Cause, found: Explanation, case: Case | None = None) -> Finding:
+    """Make a finding of an explanation. A testable fix is tried in `case`, if there is one."""
+    return Finding(
+        cause.code,
         found.severity,
         _confidence(found, case),
         found.message,
         tuple(named_symbols(dict.fromkeys(found.symbols))),
         tuple(dict.fromkeys(filter(None, found.notes))),
         found.fix,
-        tuple(found.contrasts),
-        found.symbols_are,
-        found.subject,
-        (*found.libraries, *filter(None, map(_library_of, found.covers))),
+        file=found.file,
+        libraries=(*found.libraries, *filter(None, map(_library_of, found.covers))),
+        traits=cause.traits,
+        contrasts=tuple(found.contrasts),
+        symbols_are=found.symbols_are,
     )
 
 
-def ranked(findings: Iterable[DetailedFinding]) -> tuple[DetailedFinding, ...]:
-    """The most important first."""
-    codes = list(registry.CAUSES)
-    return tuple(
-        sorted(findings, key=lambda f: (_SEVERITIES.index(f.severity), codes.index(f.cause)))
-    )
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Sort by severity, and then by the order of the causes in the registry."""
+    place = registry.CAUSES.index
+    return tuple(sorted(findings, key=lambda f: (_SEVERITIES.index(f.severity), place(f.cause))))
 
 
-def with_plan(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
+def with_plan(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
     """The results of one report, with fixes that suit each file's owner and one another."""
     if not any(finding.fix for result in results for finding in result.findings):
         return tuple(results)

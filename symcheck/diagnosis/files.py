@@ -5,16 +5,17 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from symcheck.causes.cause import FAILURE_STAGES, Basis, Explanation, Stage
-from symcheck.diagnosis import registry
-from symcheck.diagnosis.engine import ask, finding_of, offer, ranked
+from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.context.file_case import Case
+from symcheck.context.session import Session
+from symcheck.diagnosis.engine import ask, finding_of, ranked
+from symcheck.diagnosis.rules.files import EVERY_FILE
 from symcheck.errors import ChangedError, DamagedError, InputError
-from symcheck.evidence.case import Case
-from symcheck.evidence.session import Session
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, failure_key, names_of
 from symcheck.remedies.remedy import simulated_changes
-from symcheck.report import Verdict
-from symcheck.report.details import DetailedFinding, named_symbols
+from symcheck.report import Finding
+from symcheck.report.examined import Examined, LoadError
+from symcheck.report.types import Subject, named_symbols
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change
 from symcheck.wording import count
@@ -24,7 +25,7 @@ _MAX_SYMBOLS, _MAX_TEXT = 10_000, 4 << 20  # and so are more symbols than this, 
 
 
 class _Step(NamedTuple):
-    finding: DetailedFinding
+    finding: Finding
     covers: Sequence[Failure]
     changes: Sequence[Change]  # those that the search goes on with
 
@@ -34,41 +35,34 @@ class _Step(NamedTuple):
         return not self.changes and any(isinstance(f, NotFound | Refused) for f in self.covers)
 
 
-class Diagnosis(NamedTuple):
-    verdict: Verdict
-    error: str | None
-    findings: tuple[DetailedFinding, ...]
-    conclusion: str
-
-
-def diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
+def diagnose(session: Session, path: str, attempt: Attempt) -> Examined:
+    """Explain the failures of one attempt to load a file, and inspect it for other faults."""
     try:
         return _diagnose(session, path, attempt)
     finally:
         session.deadline.stop()
 
 
-def _diagnose(session: Session, path: str, attempt: Attempt) -> Diagnosis:
+def _diagnose(session: Session, path: str, attempt: Attempt) -> Examined:
     session.deadline.start()
     case, steps = Case(session, path, attempt), list[_Step]()
     while case.pending and (step := _next_step(case, len(steps))):
         steps.append(step)
-        mended = case.retry(*step.changes) if step.changes else case.attempt
-        case = Case(session, path, mended, case.settled.union(map(failure_key, step.covers)))
+        fixed = case.retry(*step.changes) if step.changes else case.attempt
+        case = Case(session, path, fixed, case.settled.union(map(failure_key, step.covers)))
     findings = _with_leftovers(case, steps)
-    verdict, error = attempt.verdict, attempt.error
+    error = LoadError.of(attempt.verdict, attempt.error)
     if findings and all(finding.severity == "note" for finding in findings):
-        verdict, error = "unknown", None  # it fails only where it is not meant to be loaded
+        error = LoadError(is_certain=False)  # it fails only where it is not meant to be loaded
     session.deadline.start()
     inspected = list(_inspect(case))
-    findings += [finding_of(code, found, case) for code, found in inspected]
+    findings += [finding_of(cause, found, case) for cause, found in inspected]
     refusal = next(filter(None, (found.import_error for _, found in inspected)), None)
-    if refusal and verdict in ("loads", "unknown"):
-        verdict, error = "fails", refusal
-    is_mended = bool(steps) and not case.attempt.failures and not refusal
-    return Diagnosis(
-        verdict, error, ranked(findings), _conclusion(attempt, steps) if is_mended else ""
-    )
+    if refusal and not (error and error.is_certain):
+        error = LoadError(refusal)
+    is_fixed = bool(steps) and not case.attempt.failures and not refusal
+    conclusion = _conclusion(attempt, steps) if is_fixed else ""
+    return Examined(Subject(path), ranked(findings), error, conclusion=conclusion)
 
 
 def _next_step(case: Case, taken: int) -> _Step | None:
@@ -77,7 +71,7 @@ def _next_step(case: Case, taken: int) -> _Step | None:
             return _give_up(case, f"there are more than {_MAX_FINDINGS} findings")
         if not is_too_much(names_of(case.pending)):
             return _first_explained(case)
-        # Mending a library may yet account for all of them.
+        # Fixing a library may yet account for all of them.
         symbols = map(failure_key, case.failures(Unresolved))
         others = Case(case.session, case.path, case.attempt, case.settled.union(symbols))
         step = _first_explained(others) if others.pending else None
@@ -89,12 +83,14 @@ def _next_step(case: Case, taken: int) -> _Step | None:
 
 
 def _first_explained(case: Case) -> _Step | None:
-    for stage in FAILURE_STAGES:
+    from symcheck.diagnosis.rules.failures import FAILED_LOAD
+
+    for rule in FAILED_LOAD:
         case.session.deadline.check()
-        for code, found in offer(stage, case):
+        for cause, found in ask([rule], case):
             is_applied = found.applies_fix or found.basis is Basis.TESTABLE
             changes = simulated_changes(found.fix) if is_applied else ()
-            return _Step(finding_of(code, found, case), found.covers, changes)
+            return _Step(finding_of(cause, found, case), found.covers, changes)
     return None
 
 
@@ -102,12 +98,11 @@ def _give_up(case: Case, reason: str = "") -> _Step:
     from symcheck.causes.unresolved_symbol import CAUSE, explain_rest
 
     found = explain_rest(case, reason and f"the search for a cause was given up: {reason}")
-    return _Step(finding_of(CAUSE.code, found), found.covers, ())
+    return _Step(finding_of(CAUSE, found), found.covers, ())
 
 
-def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
-    causes = registry.causes_for(Stage.FILE, case.platform.name)
-    searches = [ask(cause, Stage.FILE, case) for cause in causes]
+def _inspect(case: Case) -> Iterator[tuple[Cause, Explanation]]:
+    searches = [ask([rule], case) for rule in EVERY_FILE]
     for search in (*searches, _opened_later(case)):
         try:
             yield from search
@@ -117,12 +112,14 @@ def _inspect(case: Case) -> Iterator[tuple[str, Explanation]]:
                 raise InputError(f"{case.path}: cannot be checked: {error}") from None
 
 
-def _opened_later(case: Case) -> Iterator[tuple[str, Explanation]]:
+def _opened_later(case: Case) -> Iterator[tuple[Cause, Explanation]]:
     for name in case.missing_at_run_time:
-        yield from offer(Stage.OPENED_LATER, case, name)
+        from symcheck.diagnosis.rules.failures import MISSING_AT_RUN_TIME
+
+        yield from ask(MISSING_AT_RUN_TIME, case, name)
 
 
-def _with_leftovers(case: Case, steps: list[_Step]) -> list[DetailedFinding]:
+def _with_leftovers(case: Case, steps: list[_Step]) -> list[Finding]:
     """Symbols that no cause has claimed may all be in a library that did not load."""
     findings = [step.finding for step in steps]
     gaps = [place for place, step in enumerate(steps) if step.leaves_gap]

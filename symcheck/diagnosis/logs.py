@@ -5,17 +5,18 @@ from dataclasses import replace
 from itertools import islice
 
 from symcheck.causes.cause import Basis
-from symcheck.diagnosis.engine import finding_of, offer
-from symcheck.evidence.leads.frameworks import framework_of_symbol
-from symcheck.evidence.leads.kinds import leads_for
-from symcheck.evidence.leads.libraries import framework_with, releases_with
-from symcheck.evidence.log_case import LogCase, file_name
+from symcheck.context.log_case import LogCase, file_name
+from symcheck.diagnosis import registry
+from symcheck.diagnosis.engine import ask, finding_of
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.leads.frameworks import framework_of_symbol
+from symcheck.leads.kinds import leads_for
+from symcheck.leads.libraries import framework_with, releases_with
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.logged_commands import with_corrected_command
-from symcheck.report import BuiltFor, Severity
-from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.report.types import Symbol
+from symcheck.report import BuiltFor, Finding
+from symcheck.report.examined import Coverage, Examined, LoadError
+from symcheck.report.types import Subject, Symbol
 
 MAX_CAUSES = 3
 _ABOUT_A_SYMBOL = (
@@ -26,40 +27,44 @@ _ABOUT_A_SYMBOL = (
 
 
 def diagnose_logged(
-    case: LogCase, severity: Severity, ignore: Collection[str] = (), notes: Sequence[str] = ()
-) -> DetailedResult:
-    """The notes go to the first finding. No worse guess takes an ignored cause's place."""
+    case: LogCase, ignore: Collection[str] = (), notes: Sequence[str] = ()
+) -> Examined:
+    """Return the likeliest causes of a logged error. `notes` go to the first finding.
+
+    If the likeliest cause is ignored, no worse guess takes its place.
+    """
     error = case.error
     ranked = list(islice(_candidates(case), MAX_CAUSES))
     kept = [] if ranked[0].cause in ignore else [f for f in ranked if f.cause not in ignore]
     named = [one.symbol for one in (error, *error.effects) if one.kind in _ABOUT_A_SYMBOL]
-    findings: list[DetailedFinding] = []
+    findings: list[Finding] = []
     for finding in kept:
         lead_in = () if findings else (*notes, *_remarks(case))
         finding = replace(
             finding,
             message=finding.message.removeprefix("is ").removeprefix("was "),
-            severity=severity,
             symbols=tuple(map(Symbol.named, dict.fromkeys(filter(None, named)))),
             evidence=(*lead_in, *finding.evidence),
         )
         is_said = any(earlier.fix == finding.fix for earlier in kept[: len(findings)])
         findings.append(finding if is_said else with_corrected_command(case, finding))
-    return DetailedResult(
-        case.path,
-        "fails" if error.kind.is_load_error else "unknown",
-        error.text if error.kind.is_load_error else None,
-        findings=tuple(findings),
+    return Examined(
+        Subject(case.path, "log"),
+        tuple(findings),
+        LoadError(error.text) if error.kind.is_load_error else None,
+        Coverage(is_complete=False),  # a log cannot show that anything loads
         built_for=tuple(_built_for(case)),
         remark=", ".join(_setting(case)),
         logged=error.text,
     )
 
 
-def _candidates(case: LogCase) -> Iterator[DetailedFinding]:
+def _candidates(case: LogCase) -> Iterator[Finding]:
     for lead in leads_for(case):
-        for code, found in offer(lead.topic, case, lead):
-            yield finding_of(code, found._replace(basis=Basis.LIKELY) if lead.is_likely else found)
+        for cause in map(registry.cause, registry.CAUSES):
+            for _, found in ask(cause.log_rules.get(lead.topic, ()), case, lead):
+                basis = Basis.LIKELY if lead.is_likely else found.basis
+                yield finding_of(cause, found._replace(basis=basis))
 
 
 def _remarks(case: LogCase) -> Iterator[str]:

@@ -2,14 +2,15 @@
 
 from itertools import islice
 
-from symcheck.causes.cause import Stage
-from symcheck.diagnosis.engine import finding_of, offer
-from symcheck.evidence.session import Session
+from symcheck.context.session import Session
+from symcheck.diagnosis.engine import ask, finding_of
 from symcheck.programs.steps import FindModule
-from symcheck.report.details import DetailedFinding
+from symcheck.report import Finding
 
 
-def diagnose_missing(session: Session, step: FindModule) -> tuple[DetailedFinding, ...]:
-    stages = (Stage.MODULE_HIDDEN, Stage.MODULE_ELSEWHERE, Stage.MODULE_ABSENT)
-    offers = (offered for stage in stages for offered in offer(stage, session.target, step))
-    return tuple(finding_of(code, found) for code, found in islice(offers, 1))
+def diagnose_missing(session: Session, step: FindModule) -> tuple[Finding, ...]:
+    """Return the first explanation of a module that is not found, if there is one."""
+    from symcheck.diagnosis.rules.failures import MISSING_MODULE
+
+    explained = islice(ask(MISSING_MODULE, session.target, step), 1)
+    return tuple(finding_of(cause, found) for cause, found in explained)

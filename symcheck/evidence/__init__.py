@@ -1,1 +1,1 @@
-"""Questions about files and logs: who defines this, who owns that, how was it built."""
+"""Questions that the causes ask about a file, a wheel or a log, grouped by subject."""

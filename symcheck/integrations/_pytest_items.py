@@ -10,7 +10,7 @@ import pytest
 from symcheck.checks.dispatch import check_subjects
 from symcheck.checks.options import Options
 from symcheck.errors import InputError
-from symcheck.report.report import DetailedReport
+from symcheck.report import Report
 from symcheck.settings import is_failure, read_settings
 from symcheck.wording import printable
 
@@ -41,7 +41,7 @@ class Extensions(pytest.Collector):
 
 
 class Extension(pytest.Item):
-    def __init__(self, *, report: DetailedReport, fails: bool, **options: Any) -> None:
+    def __init__(self, *, report: Report, fails: bool, **options: Any) -> None:
         super().__init__(**options)
         self.report, self.fails = report, fails
         self.add_marker("symcheck")

@@ -10,7 +10,7 @@ from setuptools.command.build_ext import build_ext as _build_ext
 from setuptools.errors import LinkError, OptionError
 
 if TYPE_CHECKING:
-    from symcheck.checks.build import BuildLayout
+    from symcheck.checks.compiling.in_build import BuildLayout
 
 __all__ = ["SymcheckMixin", "build_ext"]
 
@@ -64,7 +64,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
     """Prints the report, and names the extensions that must not be shipped."""
     from dataclasses import replace
 
-    from symcheck.checks.build import check_build
+    from symcheck.checks.compiling.in_build import check_build
     from symcheck.checks.options import Options
     from symcheck.errors import InputError
     from symcheck.settings import is_failure, read_settings
@@ -90,7 +90,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
 
 
 def _describe(command: _build_ext, extensions: list[Extension]) -> "BuildLayout":
-    from symcheck.checks.build import BuildLayout
+    from symcheck.checks.compiling.in_build import BuildLayout
 
     sources = tuple(dict.fromkeys(_source_root(command, extension) for extension in extensions))
     if command.inplace:

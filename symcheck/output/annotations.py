@@ -5,28 +5,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.host import disk
-from symcheck.report import Report
-from symcheck.report.details import DetailedFinding, DetailedResult
-from symcheck.report.report import detailed_report
-from symcheck.report.text import plain_text
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import plain_text
+from symcheck.report import Finding, Report, Result
 
 
 class Annotation(NamedTuple):
-    result: DetailedResult
-    finding: DetailedFinding
+    result: Result
+    finding: Finding
     file: str | None  # relative, if it is under the working directory
     member: str  # its place inside that file, if that is a wheel
     text: str  # printable, apart from its line ends
 
 
-def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
-    report = detailed_report(plain)
+def annotations(report: Report, verbosity: int = 0) -> Iterator[Annotation]:
     for result in report.results:
-        file, member = place_of(result.path) if result.path else (None, "")
+        path, member = result.subject.wheel or result.path, result.subject.member
+        file = relative_if_inside(path) if path else None
         for finding in result.findings:
             if verbosity >= 0 or finding.severity == "error":
                 alone = replace(result, findings=(finding,), verified=None, conclusion="", trail=())
-                lines = replace(report, results=(alone,), caveats=()).lines(verbosity)
+                lines = report_lines(replace(report, results=(alone,), caveats=()), verbosity)
                 # The finding comes first, since lists show only the first line.
                 gap = lines.index([])
                 ordered = [lines[gap + 1][1:], *lines[gap + 2 :], *lines[:gap]]
@@ -34,10 +33,6 @@ def annotations(plain: Report, verbosity: int = 0) -> Iterator[Annotation]:
                 yield Annotation(result, finding, file, member, text.removeprefix(": "))
 
 
-def place_of(path: str) -> tuple[str, str]:
-    wheel, suffix, member = path.partition(".whl/")
-    if not suffix or disk.isdir(f"{wheel}.whl"):
-        file, member = path, ""
-    else:
-        file = f"{wheel}.whl"
-    return disk.abspath(file).removeprefix(f"{disk.getcwd().rstrip('/')}/"), member
+def relative_if_inside(path: str) -> str:
+    """Return the path relative to the working directory if it lies under it, else absolute."""
+    return disk.abspath(path).removeprefix(f"{disk.getcwd().rstrip('/')}/")

@@ -1,7 +1,7 @@
 """The causes, for `symcheck causes` and for the manual's page, from the cause modules' own text."""
 
 from symcheck.diagnosis import registry
-from symcheck.report.text import Line
+from symcheck.output.text import Line
 
 
 def cause_list() -> list[Line]:

@@ -9,18 +9,19 @@ from string import Template
 from typing import Any
 
 from symcheck.output.graph_outline import Graph, folded, how, parents, trouble
-from symcheck.report.report import DetailedReport
-from symcheck.report.text import Line
+from symcheck.output.report_text import report_lines
+from symcheck.output.text import Line
+from symcheck.report import Report
 from symcheck.symbols import readable
 from symcheck.wording import printable
 
 _WIDEST_SYMBOL = 2000
 
 
-def html(graph: Graph, report: DetailedReport, *, verbose: bool = False) -> str:
+def html(graph: Graph, report: Report, *, verbose: bool = False) -> str:
     style, script = _asset("graph.css"), _asset("graph.js")
     name = printable(graph.nodes[graph.graph["root"]]["name"])
-    (_path, *verdict), *findings = report.lines(verbose)
+    (_path, *verdict), *findings = report_lines(report, verbose)
     # `<` is all that could end the script element early.
     data = json.dumps(_data(graph, verbose), separators=(",", ":")).replace("<", "\\u003c")
     return Template(_asset("graph.html")).substitute(

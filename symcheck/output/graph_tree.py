@@ -8,7 +8,7 @@ import networkx
 
 from symcheck.errors import InputError
 from symcheck.output.graph_outline import Graph, folded, how, parents, trouble, without_imports
-from symcheck.report.text import Line
+from symcheck.output.text import Line
 from symcheck.wording import count, did_you_mean, listing, printable
 
 _Row = tuple[Line, str | None]  # and the library whose own needs follow it

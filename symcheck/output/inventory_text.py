@@ -3,8 +3,8 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
+from symcheck.output.text import Line
 from symcheck.report.inventory import Inventory
-from symcheck.report.text import Line
 from symcheck.symbols import readable
 from symcheck.wording import printable, size_in_words
 

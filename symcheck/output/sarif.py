@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from symcheck import __version__
 from symcheck.diagnosis import registry
-from symcheck.output.annotations import Annotation, annotations, place_of
+from symcheck.output.annotations import Annotation, annotations, relative_if_inside
 from symcheck.report import Report
 from symcheck.wording import printable
 
@@ -18,7 +18,7 @@ _SCHEMA = (
 
 def sarif(report: Report, log: str = "-") -> dict[str, Any]:
     """GitHub refuses a result without a location, so one that names no file is put on the log."""
-    source = "standard-input" if log == "-" else place_of(log)[0]
+    source = "standard-input" if log == "-" else relative_if_inside(log)
     codes = sorted({finding.cause for finding in report.findings})
     driver = {"name": "symcheck", "version": __version__, "rules": [_rule(code) for code in codes]}
     invocation = {

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TextIO
 
-from symcheck.report.text import Line
+from symcheck.output.text import Line
 
 _CODES = {
     "error": "1;31",

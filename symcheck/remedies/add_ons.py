@@ -1,8 +1,8 @@
 """Mends a mismatch by moving the add-on, and holds what it is built against where it is."""
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.log_case import LogCase
+from symcheck.catalogue.history import numbers
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.frameworks.base import Framework
 from symcheck.loading.objects import Loaded
 from symcheck.packages.add_ons import (

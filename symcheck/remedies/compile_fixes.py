@@ -5,10 +5,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symcheck.evidence.headers import CUDA, HeaderOwner, folders_for, include_folders, owner_of
-from symcheck.evidence.includes import included_headers
-from symcheck.evidence.link_inputs import link_inputs
-from symcheck.evidence.session import Session
+from symcheck.context.session import Session
+from symcheck.evidence.builds.headers import (
+    CUDA,
+    HeaderOwner,
+    folders_for,
+    include_folders,
+    owner_of,
+)
+from symcheck.evidence.builds.includes import included_headers
+from symcheck.evidence.builds.link_inputs import link_inputs
 from symcheck.frameworks import cuda
 from symcheck.frameworks.base import ABI_MACRO, Framework, abi_flag
 from symcheck.frameworks.registry import FRAMEWORKS

@@ -2,7 +2,7 @@
 
 import shlex
 
-from symcheck.evidence.log_case import LogCase
+from symcheck.context.log_case import LogCase
 from symcheck.logs.kinds import Dialect
 
 

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from symcheck.context.file_case import Case
 from symcheck.errors import InputError
-from symcheck.evidence.case import Case
 from symcheck.formats.names import name_asked_for
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved
 from symcheck.loading.objects import Loaded, Source

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from symcheck.evidence import history
-from symcheck.evidence.case import Case
+from symcheck.catalogue import history
+from symcheck.context.file_case import Case
 from symcheck.frameworks.base import Framework
 from symcheck.packages.add_ons import ADD_ONS, release_for
 from symcheck.packages.distributions import project_in

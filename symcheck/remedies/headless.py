@@ -1,7 +1,7 @@
 """Swaps a package that has windows of its own for its build without them."""
 
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.sole_runtimes import WITHOUT_QT
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.libraries.sole_runtimes import WITHOUT_QT
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.requirements import dependents_of
+from symcheck.catalogue.history import numbers
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
+from symcheck.evidence.packages.requirements import dependents_of
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.host.shell import CHANNEL_PLACEHOLDER, INDEX_PLACEHOLDER
 from symcheck.logs.kinds import Layout

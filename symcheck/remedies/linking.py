@@ -4,14 +4,14 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.linking import is_found, is_system_library, name_of
-from symcheck.evidence.near_misses import Miss
+from symcheck.context.file_case import Case
+from symcheck.evidence.symbols.linking import is_found, is_system_library, name_of
 from symcheck.formats.image import Image
 from symcheck.loading.objects import NOT_FOUND, Loaded
 from symcheck.remedies.remedy import with_changes
 from symcheck.remedies.search_paths import search_entry
 from symcheck.report import Fix
+from symcheck.search.near_misses import Miss
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary
 from symcheck.wording import listing
 

@@ -4,18 +4,17 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from symcheck.context.log_case import LogCase, file_name
 from symcheck.errors import InputError
-from symcheck.evidence.log_case import LogCase, file_name
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.compiler.command import CompilerCommand, parse_line
 from symcheck.remedies.compiler.rewrite import rewrite_text
-from symcheck.report import Fix
-from symcheck.report.details import DetailedFinding
+from symcheck.report import Finding, Fix
 from symcheck.wording import listing
 
 
-def with_corrected_command(case: LogCase, finding: DetailedFinding) -> DetailedFinding:
+def with_corrected_command(case: LogCase, finding: Finding) -> Finding:
     fix = finding.fix
     if fix is None or not (fix.compile_flags or fix.link_flags):
         return finding

@@ -7,28 +7,28 @@ from symcheck.host.shell import for_this_shell
 from symcheck.packages.distributions import Distribution, project_in
 from symcheck.remedies.plan_conflicts import clash, limits, outcomes
 from symcheck.remedies.ranking import fix_for_owner
-from symcheck.remedies.remedy import Patch, Remedy, installs_of
-from symcheck.report import Fix
-from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.remedies.remedy import installs_of
+from symcheck.report import Finding, Fix, Result
 from symcheck.report.types import any_of, choices_of
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 from symcheck.wording import listing
 
-Choices = dict[DetailedFinding, list[Fix]]  # each finding's fixes, best first
+Choices = dict[Finding, list[Fix]]  # each finding's fixes, best first
 
 _SEVERITIES = ("error", "warning", "note")
 _APART = "give it an environment of its own"
 
 
-def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[DetailedResult, ...]:
+def planned(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
+    # A wheel is checked as if installed, but what really lies at those paths is not its own.
     choices = {
         finding: choices_of(fix)
         for result in results
         for finding in result.findings
-        if (fix := finding.fix if _is_of_wheel(result) else fix_for_owner(target, finding))
+        if (fix := finding.fix if result.subject.wheel else fix_for_owner(target, finding))
     }
-    here = [one for r in results if not _is_of_wheel(r) for one in r.findings if one in choices]
+    here = [one for r in results if not r.subject.wheel for one in r.findings if one in choices]
     broken = {_owner(target, finding) for finding in here if finding.severity == "error"}
     choices |= {one: [_harmless(target, fix, broken) for fix in choices[one]] for one in here}
     moves = (install.moves for fixes in choices.values() for install in installs_of(*fixes))
@@ -42,11 +42,6 @@ def planned(target: Target, results: Sequence[DetailedResult]) -> tuple[Detailed
         for finding, (first, *others) in choices.items()
     }
     return tuple(_with(result, fixes) for result in results)
-
-
-def _is_of_wheel(result: DetailedResult) -> bool:
-    """It is checked as if installed, but whatever really lies at those paths is not its own."""
-    return ".whl/" in f"{result.path}/"
 
 
 def _name(requirement: str) -> str:
@@ -92,8 +87,8 @@ def _held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
     return kept
 
 
-def _owner(target: Target, finding: DetailedFinding) -> Distribution | None:
-    return target.installed.owner(finding.subject or "")
+def _owner(target: Target, finding: Finding) -> Distribution | None:
+    return target.installed.owner(finding.file or "")
 
 
 def _harmless(target: Target, fix: Fix, broken: Collection[Distribution | None]) -> Fix:
@@ -132,12 +127,12 @@ def _supersedes(writer: Fix, fix: Fix) -> bool:
     if own:  # any other release brings fresh files too
         return all(one.restores for one in own) and not any(one.restores for one in installs)
     # Any install undoes a patch. An add-on's other faults may well go with its release.
-    return isinstance(fix, Patch) or any(install.held for install in installs)
+    return fix.is_patch or any(install.held for install in installs)
 
 
 def _consistent(target: Target, choices: Choices) -> Choices:
     """Drop the fixes that clash with another finding's step. Errors choose first."""
-    steps: dict[DetailedFinding, Fix] = {}
+    steps: dict[Finding, Fix] = {}
     for finding in sorted(choices, key=lambda one: _SEVERITIES.index(one.severity)):
         clashes = [_clash(target, fix, steps.values()) for fix in choices[finding]]
         free = (fix for fix, name in zip(choices[finding], clashes, strict=True) if not name)
@@ -146,7 +141,7 @@ def _consistent(target: Target, choices: Choices) -> Choices:
         )
         steps[finding] = next(free, Fix(advice))
 
-    def is_offered(finding: DetailedFinding, fix: Fix) -> bool:
+    def is_offered(finding: Finding, fix: Fix) -> bool:
         # A move is left only if every finding offers it, so it stands in for the other steps too.
         is_agreed = any(install.moves for install in installs_of(fix))
         others = [step for other, step in steps.items() if other is not finding]
@@ -177,7 +172,7 @@ def _joined(fix: Fix, firsts: list[Install]) -> Fix:
 
 
 def _rewritten(fix: Fix, old: Install, new: Install) -> Fix:
-    if not isinstance(fix, Remedy) or not old.command:
+    if not old.command:
         return fix
     commands = tuple(line.replace(old.command, new.command) for line in fix.commands)
     changes = tuple(new if change is old else change for change in fix.changes)
@@ -193,10 +188,11 @@ def _if_forbidden(fix: Fix) -> Fix:
 
 
 def _pastable(fix: Fix) -> Fix:
-    return replace(fix, commands=tuple(map(for_this_shell, fix.commands)))
+    """Spell the commands for the user's shell. The changes are not needed after the plan."""
+    return replace(fix, commands=tuple(map(for_this_shell, fix.commands)), changes=())
 
 
-def _with(result: DetailedResult, fixes: dict[DetailedFinding, Fix]) -> DetailedResult:
+def _with(result: Result, fixes: dict[Finding, Fix]) -> Result:
     findings = tuple(replace(one, fix=fixes.get(one)) for one in result.findings)
     # The conclusion is of the changes that were tried, and nobody can try an installation.
     is_untried = any(

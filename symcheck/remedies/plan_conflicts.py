@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from symcheck.evidence.requirements import dependents_of
+from symcheck.evidence.packages.requirements import dependents_of
 from symcheck.packages.distributions import Distribution, canonical_name
 from symcheck.remedies.remedy import changes_of, installs_of
 from symcheck.report import Fix

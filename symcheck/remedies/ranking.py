@@ -3,32 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symcheck.evidence.provenance import is_altered, origin_of_file
+from symcheck.evidence.packages.provenance import is_altered, origin_of_file
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.install import other_release_fix, reinstall_fix
 from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.rebuilding import source_fix
-from symcheck.remedies.remedy import Patch, changes_of
-from symcheck.report import Fix
-from symcheck.report.details import DetailedFinding
-from symcheck.report.types import any_of, choices_of
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Finding, Fix
+from symcheck.report.types import Trait, any_of, choices_of
 from symcheck.simulation.changes import EditSearchPath, FileChange, Install, LinkLibrary
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path
 
-# These have advice for the source or the build, with no flags to show that it needs a compiler.
-_ONLY_BY_COMPILER = (
-    *("cuda-arch", "extern-c", "missing-definition", "module-init", "not-exported"),
-    "signature-mismatch",
-)
-_ABOUT_LIBRARIES = ("library-not-found", "library-unreachable", "library-shadowed", "missing-link")
 
-
-def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
+def fix_for_owner(target: Target, finding: Finding) -> Fix | None:
     """The causes give the fixes in the order that suits whoever builds the file."""
-    if not finding.fix or not finding.subject:
+    if not finding.fix or not finding.file:
         return finding.fix
-    fix, path = finding.fix, _file_to_change(finding.fix) or finding.subject
+    fix, path = finding.fix, _file_to_change(finding.fix) or finding.file
     kind, owner = origin_of_file(target, path).kind, target.installed.owner(path)
     if kind == "source" and owner and _needs_compiler(finding, fix) and not fix.commands:
         install = source_fix(target, owner, "")
@@ -38,8 +30,8 @@ def fix_for_owner(target: Target, finding: DetailedFinding) -> Fix | None:
     if is_wheel or kind in ("index", "wheel", "conda", "system"):
         fix = _without_compiler_first(target, finding, fix, owner, can_patch=kind != "system")
     # A file that only lacks a library may well have been patched on purpose.
-    if finding.severity == "error" and finding.cause not in _ABOUT_LIBRARIES:
-        fix = _fresh_copy_first(target, finding.subject, fix)
+    if finding.severity == "error" and Trait.ABOUT_LINKAGE not in finding.traits:
+        fix = _fresh_copy_first(target, finding.file, fix)
     return fix
 
 
@@ -47,17 +39,17 @@ def _file_to_change(fix: Fix) -> str | None:
     return next((one.file for one in changes_of(fix) if isinstance(one, FileChange)), None)
 
 
-def _needs_compiler(finding: DetailedFinding, fix: Fix) -> bool:
+def _needs_compiler(finding: Finding, fix: Fix) -> bool:
     changes = changes_of(fix)
     if installs := [change for change in changes if isinstance(change, Install)]:
         return installs[0].compiles
     has_flags = fix.compile_flags or fix.link_flags or fix.remove_flags
-    return bool(has_flags or finding.cause in _ONLY_BY_COMPILER or _file_to_change(fix))
+    return bool(has_flags or Trait.NEEDS_COMPILER in finding.traits or _file_to_change(fix))
 
 
 def _without_compiler_first(
     target: Target,
-    finding: DetailedFinding,
+    finding: Finding,
     fix: Fix,
     owner: Distribution | None,
     *,
@@ -66,10 +58,10 @@ def _without_compiler_first(
     choices = choices_of(fix)
     hard = [choice for choice in choices if _needs_compiler(finding, choice)]
     easy = [choice for choice in choices if choice not in hard]
-    if hard[:1] == choices[:1] and not any(map(_is_patch, easy)):
+    if hard[:1] == choices[:1] and not any(one.is_patch for one in easy):
         easy += _patches(target, finding, hard[0])
     # A variable or an import changes no file, and so comes before a patch.
-    easy = sorted((one for one in easy if can_patch or not _is_patch(one)), key=_is_patch)
+    easy = sorted((f for f in easy if can_patch or not f.is_patch), key=lambda f: f.is_patch)
     if hard and not easy:
         summary = f"try a later release of {owner.name if owner else 'its package'}"
         by_system = Fix(f"{summary}, with the system's package manager")
@@ -77,11 +69,7 @@ def _without_compiler_first(
     return any_of(*easy, *map(_for_its_maker, hard))
 
 
-def _is_patch(fix: Fix) -> bool:
-    return isinstance(fix, Patch)
-
-
-def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix]:
+def _patches(target: Target, finding: Finding, fix: Fix) -> Iterator[Fix]:
     """A forgotten library can be named in the file as it is."""
     changes, spelling = changes_of(fix), target.platform.spelling
     links = [change for change in changes if isinstance(change, LinkLibrary) and change.name]
@@ -94,7 +82,7 @@ def _patches(target: Target, finding: DetailedFinding, fix: Fix) -> Iterator[Fix
     if searches and image:
         entries = spelling.SEPARATOR.join([*searches[0].add, *image.search_path])
         commands.append(spelling.set_search_path(image, shell_path(entries), path))
-    yield Patch("name the library in the file as it is", commands=tuple(commands))
+    yield Fix("name the library in the file as it is", is_patch=True, commands=tuple(commands))
 
 
 def _for_its_maker(fix: Fix) -> Fix:

@@ -4,10 +4,9 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.history import numbers
-from symcheck.evidence.log_case import LogCase
-from symcheck.evidence.project import is_installed, project_root
+from symcheck.catalogue.history import numbers
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.loading.objects import Loaded
 from symcheck.packages.distributions import Distribution
 from symcheck.platforms.platform import Platform
@@ -22,6 +21,7 @@ from symcheck.remedies.install import (
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
 from symcheck.report.types import any_of
+from symcheck.search.project import is_installed, project_root
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path

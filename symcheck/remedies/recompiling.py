@@ -5,7 +5,7 @@ import posixpath
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from symcheck.evidence.link_inputs import LinkInput
+from symcheck.evidence.builds.link_inputs import LinkInput
 from symcheck.frameworks import cuda
 from symcheck.frameworks.base import ABI_MACRO, abi_flag
 from symcheck.frameworks.cuda import is_cuda_source

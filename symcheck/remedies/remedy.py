@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from symcheck.frameworks.base import abi_flag
@@ -33,17 +32,6 @@ _TO_FILL_IN = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Remedy(Fix):
-    """A fix, with the changes that it was printed from."""
-
-    changes: tuple[Change, ...] = ()
-
-
-class Patch(Fix):
-    """Its commands edit the binary, and need no compiler."""
-
-
 class BuildFlags(NamedTuple):
     compile_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
@@ -66,13 +54,13 @@ def with_changes(platform: Platform, fix: Fix, *added: Change) -> Fix:
     changes, spelling = (*changes_of(fix), *added), platform.spelling
     flags = flags_for(spelling, changes)
     commands = tuple(filter(None, (_command(spelling, change) for change in added)))
-    return Remedy(
+    return Fix(
         with_hints(fix.summary, commands),
         *flags,
         (*fix.commands, *commands),
         build_system_lines(spelling, flags.compile_flags, flags.link_flags),
         fix.alternatives,
-        changes,
+        changes=changes,
     )
 
 
@@ -93,7 +81,7 @@ def set_aside(path: str) -> str:
 
 def changes_of(fix: Fix | None) -> tuple[Change, ...]:
     """Empty for a fix that is only advice."""
-    return fix.changes if isinstance(fix, Remedy) else ()
+    return fix.changes if fix else ()
 
 
 def installs_of(*fixes: Fix) -> list[Install]:

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.packaged import built_by_project, lost_file, packages_searched
-from symcheck.evidence.trails import dead_links
+from symcheck.context.file_case import Case
+from symcheck.context.packaged import built_by_project, lost_file, packages_searched
+from symcheck.context.trails import dead_links
 from symcheck.formats.names import has_vendor_hash
 from symcheck.frameworks import nvidia
 from symcheck.loading.failures import NotFound

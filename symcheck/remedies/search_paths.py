@@ -3,14 +3,14 @@
 import posixpath
 from collections.abc import Sequence
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.project import is_installed, project_root
+from symcheck.context.file_case import Case
 from symcheck.host import disk
 from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.patching import file_to_patch
-from symcheck.remedies.remedy import Patch, remedy
+from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
+from symcheck.search.project import is_installed, project_root
 from symcheck.simulation.changes import AddFolders, EditSearchPath, SetVariable
 from symcheck.wording import shell_path
 
@@ -60,7 +60,7 @@ def search_path_fix(
         f"link {subject} with this search path{place}",
         EditSearchPath(consumer.path, tuple(entries), tuple(dropped)),
         alternatives=[
-            Patch("set that path in the file as it is", commands=(patch,)),
+            Fix("set that path in the file as it is", is_patch=True, commands=(patch,)),
             *alternatives,
         ],
     )

@@ -4,8 +4,8 @@ import posixpath
 import shlex
 from dataclasses import replace
 
-from symcheck.evidence.case import Case
-from symcheck.evidence.log_case import LogCase
+from symcheck.context.file_case import Case
+from symcheck.context.log_case import LogCase
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import stem_of, version_in
 from symcheck.frameworks import nvidia

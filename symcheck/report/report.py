@@ -1,12 +1,10 @@
 """The report: every result of one run."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from symcheck.report.details import DetailedResult, detailed_result, recast
-from symcheck.report.layout import SCREEN, layout
-from symcheck.report.text import Line, plain_text
-from symcheck.report.types import EnvironmentSummary, Finding, Result
+from symcheck.report.types import EnvironmentSummary, Finding, Result, private
 
 if TYPE_CHECKING:
     from symcheck.report.inventory import Inventory
@@ -22,6 +20,10 @@ class Report:
     results: tuple[Result, ...]
     # Why some targets could not be checked, when others could.
     input_errors: tuple[str, ...] = ()
+    summary: str | None = private(None)  # the last line, in place of the count of files
+    caveats: tuple[str, ...] = private(())  # what was left out
+    inventories: "tuple[Inventory, ...]" = private(())  # of its wheels, for their table
+    is_strict: bool = private(False)  # whether a warning keeps it from being `ok`
 
     @property
     def findings(self) -> list[Finding]:
@@ -29,9 +31,9 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        """True if every target was checked and no finding is an error."""
-        errors = any(finding.severity == "error" for finding in self.findings)
-        return not errors and not self.input_errors
+        """True if every target was checked and no finding is an error, or if strict a warning."""
+        failing = ("error", "warning") if self.is_strict else ("error",)
+        return not self.input_errors and not any(f.severity in failing for f in self.findings)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -51,46 +53,16 @@ class Report:
         return entries
 
     def _repr_html_(self) -> str:
-        from symcheck.report.html import as_html
-
-        return as_html(detailed_report(self).lines())
+        return str(_output().report_html(self))
 
     def __str__(self) -> str:
-        return plain_text(detailed_report(self).lines())
+        return str(_output().report_text(self))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DetailedReport(Report):
-    """With the words that close its text."""
+def _output() -> ModuleType:
+    from symcheck.output import report_text
 
-    results: tuple[DetailedResult, ...]
-    summary: str | None = None  # in place of the count of files
-    caveats: tuple[str, ...] = ()  # what was left out
-    inventories: "tuple[Inventory, ...]" = ()  # of its wheels, for their table
-    is_strict: bool = False  # whether a warning keeps it from being `ok`
-
-    @property
-    def ok(self) -> bool:
-        has_warning = any(finding.severity == "warning" for finding in self.findings)
-        return super().ok and not (self.is_strict and has_warning)
-
-    def lines(self, verbosity: int = 0) -> list[Line]:
-        paths = {result.path for result in self.results}
-        wheels = [inventory for inventory in self.inventories if inventory.path in paths]
-        if len(wheels) > 1:
-            from symcheck.report.release_text import release_layout
-
-            lines = release_layout(self.results, wheels, verbosity)
-        elif self.summary is not None:
-            return layout(self.results, (self.summary, *self.caveats), verbosity)
-        else:
-            lines = layout(self.results, None, verbosity, SCREEN - len(self.caveats))
-        return lines + [[(caveat, "dim")] for caveat in self.caveats if verbosity >= 0]
-
-
-def detailed_report(report: Report) -> DetailedReport:
-    """A caller may have put the report together from the public types."""
-    return recast(DetailedReport, report, results=tuple(map(detailed_result, report.results)))
+    return report_text
 
 
 class LinkError(Exception):

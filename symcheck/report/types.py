@@ -1,12 +1,51 @@
-"""The public types in a report. Their own fields are the keys of its JSON."""
+"""The types in a report. Public fields are the keys of its JSON; the others serve its text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import IntFlag, auto
 from typing import Any, Literal, NamedTuple
 
 Verdict = Literal["loads", "fails", "crashes", "unknown"]
 Severity = Literal["error", "warning", "note"]
 Confidence = Literal["proven", "likely", "possible"]
+
+
+_MAX_DEMANGLED, _MAX_DEMANGLED_TEXT = 10_000, 8 << 20
+
+
+def private(default: Any, *, compare: bool = False) -> Any:
+    """Declare a field that is no part of the public interface."""
+    return field(default=default, kw_only=True, repr=False, compare=compare)
+
+
+class Trait(IntFlag):
+    """What code outside a cause needs to know of it. A cause passes these to its findings."""
+
+    NONE = 0
+    NEEDS_COMPILER = auto()  # its advice is for the source or the build, even with no flags
+    ABOUT_LINKAGE = auto()  # a file may have been patched on purpose to get round it
+    MAY_COME_WITH_INSTALL = auto()  # a library that it misses may be installed after the build
+    FIXED_BY_PLATFORM = auto()  # it lies in Python or the C runtime, which no package can change
+    ONE_FOR_EACH_LIBRARY = auto()  # files that miss the same library share one finding
+
+
+class Subject(NamedTuple):
+    """What a result is about."""
+
+    path: str | None = None
+    kind: Literal["file", "wheel", "member", "program", "log"] = "file"
+    wheel: str = ""  # the path of the wheel that it is, or is a member of
+    member: str = ""
+    processor: str = ""  # for a wheel and its members, the one that they were checked for
+
+
+class Contrast(NamedTuple):
+    """A missing symbol beside the nearest one that exists, and the span in which each differs."""
+
+    needs: str
+    provided: str
+    needs_span: tuple[int, int]
+    provided_span: tuple[int, int]
 
 
 class Symbol(NamedTuple):
@@ -18,6 +57,15 @@ class Symbol(NamedTuple):
         from symcheck.symbols import demangle
 
         return cls(name, demangle(name))
+
+
+def named_symbols(names: Iterable[str]) -> Iterator[Symbol]:
+    """Demangle the names, up to a limit: a short name can stand for a megabyte of text."""
+    room = _MAX_DEMANGLED_TEXT
+    for number, name in enumerate(names):
+        symbol = Symbol.named(name) if room > 0 and number < _MAX_DEMANGLED else Symbol(name, name)
+        room -= len(symbol.demangled)
+        yield symbol
 
 
 class BuiltFor(NamedTuple):
@@ -52,6 +100,8 @@ class Fix:
     build_systems: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     # Other ways out, best first. Any one of them is enough.
     alternatives: tuple["Fix", ...] = ()
+    changes: tuple[Any, ...] = private(())  # each `Change` that the flags and commands came from
+    is_patch: bool = private(False)  # its commands edit the binary, and need no compiler
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -87,15 +137,24 @@ class Finding:
     symbols: tuple[Symbol, ...] = ()
     evidence: tuple[str, ...] = ()
     fix: Fix | None = None
+    file: str | None = private(None, compare=True)  # the file at fault, as it was opened
+    # The libraries that are missing, by name, or unfit, by path.
+    libraries: tuple[str, ...] = private((), compare=True)
+    traits: Trait = private(Trait.NONE)
+    contrasts: tuple[Contrast, ...] = private(())
+    symbols_are: str = private("unresolved")  # completes "3 symbols are ..."
+    also_in: tuple[str, ...] = private((), compare=True)  # the other files that have this fault
+    also_in_note: str = private("")  # the entry of `evidence` that names those
 
     def to_dict(self) -> dict[str, Any]:
+        contrasts = [f"needs {c.needs}, but is provided {c.provided}" for c in self.contrasts]
         return {
             "cause": self.cause,
             "severity": self.severity,
             "confidence": self.confidence,
             "message": self.message,
             "symbols": [symbol._asdict() for symbol in self.symbols],
-            "evidence": list(self.evidence),
+            "evidence": [*contrasts, *self.evidence],
             "fix": self.fix.to_dict() if self.fix else None,
         }
 
@@ -115,6 +174,15 @@ class Result:
     verified: "Verification | None" = None
     # For a program: each place that could not be read or worked out, with the reason.
     not_followed: tuple[str, ...] = ()
+    subject: Subject = private(Subject())
+    imports: tuple[str, ...] = private(())  # the modules that `assumes` speaks of
+    remark: str = private("")  # shown in brackets after the verdict
+    conclusion: str = private("")  # what the fixes achieve together
+    built_with: tuple[str, ...] = private(())  # its project's build systems
+    is_reported_elsewhere: bool = private(False)  # another result says why it fails
+    trail: tuple[str, ...] = private(())  # how each library was found
+    logged: str = private("")  # the logged error, if the result rests on that text alone
+    hint: str = private("")  # a command that shows what was not followed
 
     def to_dict(self) -> dict[str, Any]:
         entries: dict[str, Any] = {
@@ -142,3 +210,11 @@ class Verification(NamedTuple):
     verdict: Verdict
     loader_error: str | None
     agrees: bool
+
+
+def has_error(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def has_failed(result: Result) -> bool:
+    return result.verdict in ("fails", "crashes")

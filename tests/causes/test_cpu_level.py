@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import symcheck
-from symcheck.evidence.instruction_sets import LEVELS
+from symcheck.evidence.libraries.instruction_sets import LEVELS
 from symcheck.host.machine import Machine
 from tests.causes.programs import package, run, works
 from tests.design.test_foreign_target import check_on

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import symcheck
-from symcheck.causes.cause import Stage
+from symcheck.causes.duplicate_runtime import inspect_installed
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
-from symcheck.diagnosis.engine import findings_at
+from symcheck.diagnosis.engine import findings_from
 from tests.causes.programs import package, private_library, run, works
 from tests.causes.support import calling, defining, paste
 from tests.toolchain import really_load, unavailable
@@ -73,7 +73,7 @@ def test_an_environment_gets_one_note(shop, env):
     with open_session(Options(python=str(env.python))) as session:
         target = session.target
         images = {str(p): target.library(str(p)) for p in sorted(env.site.glob("*/lib*.so"))}
-        (note,) = findings_at(Stage.ENVIRONMENT, target, images)
+        (note,) = findings_from([inspect_installed], target, images)
     assert (note.cause, note.severity) == ("duplicate-runtime", "note")
     assert note.message.startswith("`p0`, `p1` and `p2` each have")
 

@@ -3,7 +3,7 @@
 import pytest
 
 import symcheck
-from symcheck.checks.file import check_file
+from symcheck.checks.core.file import check_file
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from tests.causes.programs import GLOBALLY, package, private_library, works

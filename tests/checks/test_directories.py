@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import symcheck
-from symcheck.checks import batch
+from symcheck.checks.core import batch
 from symcheck.checks.dispatch import check_subjects
 from symcheck.checks.options import Options
 from tests.toolchain import really_load
@@ -143,9 +143,9 @@ def test_one_file_imports_none_of_this(shop):
     script = "import sys; from symcheck.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, module(shop, "ext.so"), "--python", sys.executable]
     loaded = subprocess.run(command, capture_output=True, text=True).stdout.split()
-    assert "symcheck.checks.file" in loaded
+    assert "symcheck.checks.core.file" in loaded
     assert not {
         "symcheck.packages.wheel",
-        "symcheck.checks.batch",
+        "symcheck.checks.core.batch",
         "symcheck.output.progress",
     } & set(loaded)

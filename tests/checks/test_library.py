@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import symcheck
-from symcheck.checks import verify
+from symcheck.checks.core import verify
 from tests.causes.support import HERE, calling, defining, examine
 
 SAMPLES = Path(__file__).parents[2] / "samples"

@@ -217,10 +217,12 @@ def test_a_folder_of_that_name_is_still_checked(shop):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("during", ["os.fsync", "symcheck.checks.patched_copies.FileCopy.check"])
+@pytest.mark.parametrize(
+    "during", ["os.fsync", "symcheck.checks.repair.patched_copies.FileCopy.check"]
+)
 def test_an_interruption_leaves_nothing(shop, unreachable, ending, during):
     script = f"""
-import os, signal, sys, symcheck.cli, symcheck.checks.patched_copies
+import os, signal, sys, symcheck.cli, symcheck.checks.repair.patched_copies
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 calls, real = [], {during}
 def interrupt(*arguments):
@@ -408,7 +410,7 @@ def test_a_write_that_fails_loses_nothing(shop, unreachable):
 
 def test_a_file_that_is_rebuilt_meanwhile_is_not_replaced(shop, unreachable):
     from symcheck.checks.options import Options
-    from symcheck.checks.repair import repair as repair_file
+    from symcheck.checks.repair.patching import repair as repair_file
 
     def rebuild(report):
         if report.ok:

@@ -1,13 +1,15 @@
-"""A framework or a cause is one file, and one line in its registry."""
+"""A framework or a cause is one file, and a line in each list that names it."""
 
 import json
+import sys
 import zipfile
 
 import pytest
 
 import symcheck
 from symcheck.cli import main
-from symcheck.diagnosis.registry import CAUSES, Entry
+from symcheck.diagnosis.registry import CAUSES
+from symcheck.diagnosis.rules.failures import FAILED_LOAD
 from symcheck.frameworks.registry import FRAMEWORKS
 from tests.causes.support import NEW_ABI, OLD_ABI, assert_loads, diagnose
 from tests.design.additions import profiling_hook
@@ -41,7 +43,12 @@ def python(shop):
 
 @pytest.fixture
 def _hook_cause(monkeypatch):
-    monkeypatch.setitem(CAUSES, "profiling-hook", Entry("tests.design.additions.profiling_hook"))
+    monkeypatch.setitem(sys.modules, "symcheck.causes.profiling_hook", profiling_hook)
+    CAUSES.append("profiling-hook")
+    FAILED_LOAD.insert(-1, profiling_hook.explain)
+    yield
+    CAUSES.remove("profiling-hook")
+    FAILED_LOAD.remove(profiling_hook.explain)
 
 
 def test_a_new_framework_is_imported_first_and_linked(shop, python):

@@ -1,5 +1,6 @@
 """What import-linter cannot see: which names may stand where, and what is public."""
 
+import ast
 import dataclasses
 import re
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import symcheck
-from symcheck.causes.cause import WHEEL_STAGES, Stage
 from symcheck.diagnosis import registry
 from symcheck.report import EnvironmentSummary
 from tests.causes.support import calling
@@ -36,8 +36,8 @@ PLACES = {
         *(
             "packages/archive.py",
             "packages/repacking.py",
-            "checks/patched_copies.py",
-            "checks/watched/",
+            "checks/repair/patched_copies.py",
+            "checks/build/",
         ),
         *("formats/elf/lief_parser.py", "formats/elf/dwarf_parser.py"),  # they have a header's file
     ),
@@ -56,26 +56,81 @@ def test_names_stay_in_their_packages(pattern):
     assert [user for user in users if not user.startswith(PLACES[pattern])] == []
 
 
-@pytest.mark.parametrize("code", registry.CAUSES)
-def test_the_registry_says_when_a_cause_is_due(code):
-    cause, entry = registry.cause(code), registry.CAUSES[code]
-    assert cause.code == code
-    assert entry.sees_every_file == (Stage.FILE in cause.rules)
-    assert Stage.ENVIRONMENT not in cause.rules or (entry.sees_every_file and not entry.system)
-    assert entry.sees_every_wheel == any(stage in cause.rules for stage in WHEEL_STAGES)
-    assert entry.sees_failures == bool(cause.rules.keys() - {Stage.FILE, *WHEEL_STAGES})
+def calls_in(source):
+    """Yield the name and the keywords of each call."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Call):
+            name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+            yield name, {keyword.arg for keyword in node.keywords}
+
+
+def judges(source):
+    """Whether the code makes a result, or changes a verdict or the severity of a finding."""
+    return any(
+        name in ("Result", "Verification", "setattr", "__setattr__")
+        or (name == "replace" and bool(keywords & {"verdict", "severity"}))
+        for name, keywords in calls_in(source)
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    ['Result(path, "loads")', "replace(r, verdict=v)", "dataclasses.replace(f, severity=s)"],
+)
+def test_a_judgement_is_recognised(source):
+    assert judges(source)
+
+
+def test_only_judging_sets_a_verdict_or_changes_a_severity():
+    paths = [path.relative_to(SOURCE) for path in SOURCE.rglob("*.py") if judges(path.read_text())]
+    assert {path.parts[0] for path in paths} == {"judging"}
+
+
+def test_only_the_engine_makes_findings():
+    makers = [p for p in SOURCE.rglob("*.py") if "Finding" in dict(calls_in(p.read_text()))]
+    assert makers == [SOURCE / "diagnosis/engine.py"]
+
+
+def test_no_code_outside_the_causes_spells_a_causes_code():
+    spelling = re.compile(
+        rf'(?<!= )"({"|".join(registry.CAUSES)})"|[=!]= "({"|".join(registry.CAUSES)})"'
+    )
+    users = {p.relative_to(SOURCE) for p in SOURCE.rglob("*.py") if spelling.search(p.read_text())}
+    # `symbols/difference.py` has a kind of difference that is named as the cause is.
+    others = {path.as_posix() for path in users if path.parts[0] != "causes"}
+    assert others == {"diagnosis/registry.py", "symbols/difference.py"}
 
 
 def test_every_cause_is_registered():
     files = {path.stem for path in SOURCE.glob("causes/*.py")} - {"__init__", "cause"}
-    assert files == {entry.module.rpartition(".")[2] for entry in registry.CAUSES.values()}
+    assert files == {registry.cause(code).code.replace("-", "_") for code in registry.CAUSES}
+
+
+@pytest.mark.parametrize("code", registry.CAUSES)
+def test_every_rule_is_asked(code):
+    """A rule is in one of the lists, is registered for logs, or is named by a check or a rule."""
+    name, cause = code.replace("-", "_"), registry.cause(code)
+    source = (SOURCE / f"causes/{name}.py").read_text()
+    rules = re.findall(r"(?ms)^def ([a-z]\w*)\([^)]*\) -> Iterator\[Explanation\]", source)
+    askers = "".join(
+        p.read_text() for top in ("diagnosis", "checks") for p in (SOURCE / top).rglob("*.py")
+    )
+    for_logs = {rule.__name__ for own in cause.log_rules.values() for rule in own}
+    assert rules
+    assert [
+        rule
+        for rule in rules
+        if rule not in for_logs and not re.search(rf"\b{name}(\.| import ){rule}\b", askers)
+    ] == []
 
 
 @pytest.mark.parametrize("kind", [symcheck.Report, symcheck.Result, symcheck.Finding, symcheck.Fix])
 def test_every_field_of_a_public_type_is_documented(kind):
     manual = (Path(__file__).parents[2] / "docs/json.md").read_text()
     assert [
-        f.name for f in dataclasses.fields(kind) if not re.search(f'[`"]{f.name}[`"]', manual)
+        f.name
+        for f in dataclasses.fields(kind)
+        if f.repr and not re.search(f'[`"]{f.name}[`"]', manual)
     ] == []
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from symcheck.checks.file import check_file
+from symcheck.checks.core.file import check_file
 from symcheck.checks.options import Options
-from symcheck.evidence.session import Session
+from symcheck.context.session import Session
 from symcheck.formats.reader import Reader
 from symcheck.host.machine import Machine, this_machine
 from symcheck.platforms.linux.cpu import cpu_for

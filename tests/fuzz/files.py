@@ -13,10 +13,10 @@ from pathlib import Path
 from symcheck.catalogue.blocks import CatalogueError
 from symcheck.catalogue.release import Release
 from symcheck.catalogue.table import Place, Table, key_of, pack_table
-from symcheck.checks.file import check_file
+from symcheck.checks.core.file import check_file
 from symcheck.checks.options import Options
+from symcheck.context.session import Session
 from symcheck.errors import DamagedError, InputError
-from symcheck.evidence.session import Session
 from symcheck.formats.archive import is_archive, read_members
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.device_code import device_code

@@ -12,11 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import symcheck
-from symcheck.checks.environment import check_installed
+from symcheck.checks.installed.environment import check_installed
 from symcheck.checks.options import Options
-from symcheck.checks.saved_inventory import read_saved
+from symcheck.checks.wheels.saved_inventory import read_saved
+from symcheck.context.session import Session
 from symcheck.diagnosis.engine import with_plan
-from symcheck.evidence.session import Session
 from symcheck.formats.reader import Reader
 from symcheck.host.cache import Entry
 from symcheck.host.tracing.reading import read_trace

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import symcheck
-from symcheck.checks import file
+from symcheck.checks.core import file
 from symcheck.platforms.linux.relocation import Relocator
 from tests.cli.running import run, run_json
 from tests.toolchain import require
@@ -166,7 +166,7 @@ def test_nothing_that_is_checked_is_mapped_or_left_open(shop, monkeypatch):
         maps.append(Path("/proc/self/maps").read_text())
         return describe(*arguments)
 
-    monkeypatch.setattr("symcheck.checks.file.described", described)
+    monkeypatch.setattr("symcheck.checks.core.file.described", described)
     assert not symcheck.check(path)
     assert str(path) not in maps[0]
     assert path not in [link.resolve() for link in Path("/proc/self/fd").iterdir()]

@@ -8,8 +8,8 @@ from itertools import islice, product
 
 import pytest
 
+from symcheck.context import session
 from symcheck.errors import InputError, LimitError
-from symcheck.evidence import session
 from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf import indexed_symbols
 from symcheck.formats.elf.linker_tables import unexported_definitions

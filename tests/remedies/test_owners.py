@@ -17,7 +17,7 @@ from symcheck.diagnosis.engine import with_plan
 from symcheck.frameworks import nvidia
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.report import Finding, Result
 from tests.causes.programs import package, works
 from tests.causes.support import assert_loads, calling, defining, paste, text_of
 from tests.causes.test_frameworks import torch_extension
@@ -147,8 +147,8 @@ def test_an_externally_managed_python_gets_no_install_line(shop, env):
     assert Installer.of(in_venv).install("numpy").command == f"{env.python} -m pip install numpy"
     installer = Installer.of(bare)
     fix = remedy(bare.platform, "do", installer.install("a"))
-    finding = DetailedFinding("numpy-abi", "error", "likely", "m", fix=fix)
-    (result,) = with_plan(bare, [DetailedResult("x.so", "fails", findings=(finding,))])
+    finding = Finding("numpy-abi", "error", "likely", "m", fix=fix)
+    (result,) = with_plan(bare, [Result("x.so", "fails", findings=(finding,))])
     assert result.findings[0].fix.commands == ()
     assert "put `a` in a virtual environment" in result.findings[0].fix.summary
 

@@ -16,8 +16,8 @@ from symcheck.host.shell import in_powershell
 from symcheck.packages.indexes import is_on_public_index
 from symcheck.packages.urls import redact
 from symcheck.remedies.install import Installer, reinstall_fix
-from symcheck.remedies.remedy import Patch, remedy
-from symcheck.report.details import DetailedFinding, DetailedResult
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Finding, Fix, Result
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import SetVariable
 from tests.causes.programs import package
@@ -192,10 +192,10 @@ def plan(target, *fixes):
     """Plan for an error in mesh with each fix, and return the steps."""
     subject = f"{target.import_path.site_packages[0]}/mesh/m.so"
     findings = [
-        DetailedFinding("library-not-found", "error", "likely", str(n), fix=fix, subject=subject)
+        Finding("library-not-found", "error", "likely", str(n), fix=fix, file=subject)
         for n, fix in enumerate(fixes)
     ]
-    (result,) = with_plan(target, [DetailedResult(subject, "fails", findings=tuple(findings))])
+    (result,) = with_plan(target, [Result(subject, "fails", findings=tuple(findings))])
     return [finding.fix for finding in result.findings]
 
 
@@ -232,7 +232,7 @@ def test_a_reinstall_does_not_undo_an_upgrade_or_a_patch(target, order):
     assert {step.commands for step in plan(target, *[again, upgrade][::order])} == {
         upgrade.commands
     }
-    patch = Patch("patch", commands=("patchelf",))
+    patch = Fix("patch", is_patch=True, commands=("patchelf",))
     assert {step.commands for step in plan(target, *[again, patch][::order])} == {again.commands}
 
 

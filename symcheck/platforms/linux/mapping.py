@@ -17,8 +17,8 @@ from symcheck.host.deadline import Deadline
 from symcheck.loading.failures import Failure, NotFound, Refusal, Refused
 from symcheck.loading.objects import ALREADY_LOADED, NOT_FOUND, Edge, Loaded
 from symcheck.platforms.linux.features import Feature
-from symcheck.platforms.linux.judging import Objection, judge_flags, judge_header, judge_mount
 from symcheck.platforms.linux.process import LinuxProcess, elf_of
+from symcheck.platforms.linux.refusals import Objection, judge_flags, judge_header, judge_mount
 from symcheck.platforms.linux.search import Found, Searcher
 from symcheck.platforms.linux.search_paths import expand, origin_of
 from symcheck.platforms.linux.versions import refuse

@@ -11,8 +11,8 @@ from symcheck.formats.reader import Reader
 from symcheck.host.files import FileTree
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import BY_PATH, Loaded, Route, SearchStep
-from symcheck.platforms.linux.judging import reason_to_skip
 from symcheck.platforms.linux.process import LinuxProcess
+from symcheck.platforms.linux.refusals import reason_to_skip
 from symcheck.platforms.linux.search_paths import BY_CACHE, cached_path, expand, search_lists
 from symcheck.platforms.linux.system import LinuxSystem
 

@@ -1,8 +1,8 @@
 import pytest
 
 from symcheck.catalogue.queries import Catalogue
+from symcheck.context.log_case import LogCase
 from symcheck.diagnosis.logs import diagnose_logged
-from symcheck.evidence.log_case import LogCase
 from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.logs.model import Clues, LoggedError
 from tests.causes.in_logs.support import (

@@ -1,6 +1,6 @@
 """A cause that symcheck does not know, written as a new one would be."""
 
-from symcheck.causes.cause import Basis, Cause, Explanation, Stage
+from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.loading.failures import names_of
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.remedy import remedy
@@ -25,7 +25,6 @@ def _fix(platform, path, hooks):
     return remedy(platform, "build it without the profiler", change)
 
 
-@CAUSE.on(Stage.NEAR_MISS)
 def explain(case):
     for consumer, failures in case.unresolved(_is_hook).items():
         hooks = names_of(failures)

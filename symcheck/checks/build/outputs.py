@@ -1,0 +1,133 @@
+"""Finds and checks the shared objects that a build makes."""
+
+from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
+from symcheck.report.types import Subject, Trait, has_error, has_failed
+from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
+from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from symcheck.checks.core.assumptions import first_attempt
+from symcheck.checks.compiling.in_build import BuildLayout, check_build
+from symcheck.checks.core.file import check_file
+from symcheck.checks.options import Options
+from symcheck.context.session import Session
+from symcheck.formats.names import is_library_name
+from symcheck.packages.entry_points import entry_points
+from symcheck.remedies.remedy import changes_of
+from symcheck.remedies.remedy import remedy
+from symcheck.report import Finding
+from symcheck.report import Result
+from symcheck.simulation.changes import Change, EditSearchPath
+from symcheck.targets.target import Target
+
+# setuptools links into such a folder, and then copies or installs what is in it.
+_STAGING = re.compile(r".*(?:/build/lib\.[^/]+|\.build-lib)(?=/)")
+_MAX_FOLDERS = 50_000
+_MARKERS = ("Makefile", "build.ninja", "setup.py", "pyproject.toml")
+
+
+def has_errors(result: Result | None) -> bool:
+    return result is not None and has_error(result.findings)
+
+
+def is_staged(path: str) -> bool:
+    return bool(_STAGING.match(path))
+
+
+def is_plain_library(session: Session, result: Result) -> bool:
+    """Neither an extension module nor a framework's op."""
+    image, name = session.target.library(str(result.path)), os.path.basename(str(result.path))
+    return name.startswith("lib") and not (result.imports or (image and entry_points(image)))
+
+
+def check_output(session: Session, path: str, options: Options) -> Result:
+    if session.target.library(path) is None:
+        return not_examined(Subject(path), "skipped: it is no library for this machine")
+    result = check_file(session, path, options)
+    root = _STAGING.match(path)
+    if root is None or not has_errors(result):
+        return result
+    (as_installed,) = check_build([path], options, BuildLayout(root[0])).results
+    if not has_errors(as_installed):
+        return as_installed
+    findings = (_anchored(session.target, finding, root[0]) for finding in result.findings)
+    return replace(result, findings=tuple(findings))
+
+
+def _anchored(target: Target, finding: Finding, root: str) -> Finding:
+    """A relative search path that leaves the staging folder leads nowhere from a copy."""
+
+    def anchored(change: Change) -> Change:
+        if not isinstance(change, EditSearchPath) or not (image := target.library(change.file)):
+            return change
+        origin = os.path.dirname(change.file)
+        folders = {entry: os.path.normpath(image.expand(entry, origin)) for entry in change.add}
+        entries = (e if f"{f}/".startswith(f"{root}/") else f for e, f in folders.items())
+        return change._replace(add=tuple(entries))
+
+    changes = changes_of(finding.fix)
+    if finding.fix is None or (new := tuple(map(anchored, changes))) == changes:
+        return finding
+    return replace(finding, fix=remedy(target.platform, finding.fix.summary, *new))
+
+
+def libraries_in(session: Session, command: Sequence[str]) -> list[str]:
+    """Those under the working directory, and under any build folder that the command names."""
+    paths = (
+        path
+        for folder in _folders(command)
+        for path in session.libraries.project_files(folder)
+        if path.startswith(f"{folder}/") and is_library_name(os.path.basename(path))
+    )
+    return [p for p in dict.fromkeys(paths) if not os.path.islink(p) and session.target.library(p)]
+
+
+def library_stamps(command: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Return the inode and time of each library file that a build could make or replace."""
+    stamps = {}
+    for top in _folders(command):
+        for parent, folders, names in islice(os.walk(top), _MAX_FOLDERS):
+            # What pip or conda installs there on the way is not the build's own.
+            is_installed = any(name.endswith((".dist-info", "conda-meta")) for name in folders)
+            if parent != top and (is_installed or "pyvenv.cfg" in names):
+                folders.clear()
+                continue
+            folders[:] = sorted(set(folders) - {".git", "node_modules"})
+            for path in (f"{parent}/{name}" for name in sorted(names) if is_library_name(name)):
+                with suppress(OSError):
+                    if stat.S_ISREG((status := os.lstat(path)).st_mode):
+                        stamps[path] = status.st_ino, status.st_mtime_ns
+    return stamps
+
+
+def _folders(command: Sequence[str]) -> list[str]:
+    named = (w for w in command[1:] if any(os.path.exists(f"{w}/{m}") for m in _MARKERS))
+    return [*dict.fromkeys(map(os.path.abspath, (".", *named)))]
+
+
+def copies_of(session: Session, path: str, among: Iterable[str], started: float) -> list[str]:
+    """Where this build has copied or installed the file."""
+    name = os.path.basename(path)
+    installed = (found for _, found in session.target.installed.libraries_named(name))
+    namesakes = (
+        one for one in (*among, *installed) if os.path.basename(one) == name and one != path
+    )
+    return [one for one in namesakes if os.path.isfile(one) and os.path.getmtime(one) >= started]
+
+
+def roots_among(session: Session, paths: Collection[str], options: Options) -> list[str]:
+    """A library may rely on the symbols and the search path of the file that needs it."""
+    loads = {path: first_attempt(session, path, options.after).load for path in paths}
+    scopes = {path: {loaded.identity for loaded in load.scope} for path, load in loads.items()}
+
+    def needs(user: str, library: str) -> bool:
+        root = loads[library].root
+        return root is not None and root.identity in scopes[user]
+
+    return [p for p in paths if not any(needs(o, p) and not needs(p, o) for o in paths)]

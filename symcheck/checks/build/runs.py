@@ -1,0 +1,266 @@
+"""Runs a build until no call needs another correction, and reports on what it has made."""
+
+from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
+from symcheck.report.types import Subject, Trait, has_error, has_failed
+from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
+from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from symcheck.checks.core.assumptions import first_attempt
+from symcheck.judging.ignoring import without_causes
+from symcheck.checks.options import Options
+from symcheck.checks.sessions import open_session
+from symcheck.checks.build.calls import Calls
+from symcheck.checks.build.outputs import (
+    check_output,
+    copies_of,
+    has_errors,
+    is_staged,
+    libraries_in,
+    library_stamps,
+    roots_among,
+)
+from symcheck.checks.build.probes import is_in_probe_folder
+from symcheck.checks.build.steps import Step
+from symcheck.errors import InputError
+from symcheck.search.project import build_systems
+from symcheck.context.session import Session
+from symcheck.host.watching.outdated import Marks
+from symcheck.host.watching.server import Watcher, watcher
+from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
+from symcheck.remedies.compiler.shell_words import quote
+from symcheck.report import Fix
+from symcheck.report import Finding
+from symcheck.report import Result
+from symcheck.report import Report
+from symcheck.wording import count, listing
+
+_MAX_RUNS = 20
+_CLOCK_LAG = 0.02  # a file's time comes from a coarser clock
+_CORRECTED = "It was built with these corrections, which your own files do not have yet."
+
+_Checked = tuple[Result, Step | None]  # with the call that made the file
+
+
+class Watched(NamedTuple):
+    report: Report
+    commands: list[str]  # the corrected calls, for a shell in the working directory
+    diff: Diff
+    warnings: Sequence[str] = ()
+    has_failed: bool = False  # the build itself did, or one of its calls
+
+
+def watch_build(
+    command: Sequence[str], options: Options, *, fix: bool, announce: Callable[[str], None]
+) -> Watched:
+    started, plain = time.time() - _CLOCK_LAG, options._replace(verify=False)
+    before, broken = library_stamps(command), _broken_libraries(command, plain)
+    with watcher(outdates=fix) as watching:
+        calls = Calls(command, plain, watching.folder, fix=fix, started=started, announce=announce)
+        status = _run_until_settled(watching, command, calls, broken if fix else None, announce)
+    every = list(dict.fromkeys(calls.steps.values()))
+    failed = [step for step in every if step.has_failed]
+    survived = [step for step in failed if not calls.failed.is_needed(step)]
+    if status and survived == failed:  # any of them may be why the build failed
+        survived = []
+    steps = [step for step in every if step not in survived and (status or not _was_probe(step))]
+    after = library_stamps(command)
+    new = [path for path, stamp in after.items() if before.get(path) != stamp]
+    with open_session(options) as session:
+        tree, libraries = session.target.tree, libraries_in(session, command)
+        results = _results(session, steps, libraries, new, options, started)
+        warnings = [f"the build ended with status {status}"] if status else []
+        if tested := [tree.relative(step.product) for step in survived if not _was_probe(step)]:
+            warnings.append(f"taken for a feature test, since the build went on: {listing(tested)}")
+        if not results and not status:
+            results = _unlinked(session, libraries, options)
+            warnings.append("the build linked nothing, so the files that were there are checked")
+        elif left := [tree.relative(p) for p in broken if _is_older(p, started) and not status]:
+            warnings.append(f"does not load, and this build did not link it: {listing(left)}")
+        has_failed = bool(status) or any(step.has_failed for step in steps)
+        warnings += absent_compilers(tree, command) if has_failed else ()
+        watched = _watched(session, command, steps, results, fix=fix)
+        report = without_causes(watched.report, options.ignore)
+        return watched._replace(report=report, warnings=warnings, has_failed=has_failed)
+
+
+def _run_until_settled(
+    watching: Watcher,
+    command: Sequence[str],
+    calls: Calls,
+    broken: list[str] | None,
+    announce: Callable[[str], None],
+) -> int:
+    """Run the build once, or if there are `broken` files to fix, as often as its corrections take.
+
+    To the build tool, a file that an earlier build left broken is up to date. The first run sees
+    the real times all the same, since such a file may be an input that nothing can make.
+    """
+    marks, waiting = Marks(watching.folder), list(broken or ())
+    for path in waiting:
+        marks.watch(path)
+    if waiting:
+        command = _forcing_setuptools(watching, command, waiting)
+    for _ in range(_MAX_RUNS):
+        calls.start_run()
+        status = watching.run(command, calls.handle)
+        steps = list(dict.fromkeys(calls.steps.values()))
+        unsure = [s for s in steps if s.has_failed and not calls.failed.is_needed(s)]
+        calls.failed.learn(steps, status)
+        if broken is None:
+            break
+        outdated = [path for path in waiting if marks.is_seen(path)]
+        for path in outdated:
+            waiting.remove(path)
+            marks.outdate(path)
+        if calls.needs_another_run:
+            announce("running the build again, with corrected flags for its objects")
+        elif any(step.corrections and calls.failed.is_needed(step) for step in unsure):
+            announce("running the build again, to correct the calls that it cannot do without")
+        elif outdated:
+            announce("running the build again, to link the files that an earlier one left broken")
+        else:
+            break
+    return status
+
+
+def _forcing_setuptools(
+    watching: Watcher, command: Sequence[str], broken: list[str]
+) -> Sequence[str]:
+    """Ask setuptools to build its modules again, and return the command to run."""
+    if "build_ext" in command:
+        place = command.index("build_ext") + 1
+        return [*command[:place], "--force", *command[place:]]
+    if any(map(is_staged, broken)):
+        Path(settings := f"{watching.folder}/force.cfg").write_text("[build_ext]\nforce = 1\n")
+        watching.variables.setdefault("DIST_EXTRA_CONFIG", settings)
+    return command
+
+
+def _broken_libraries(command: Sequence[str], options: Options) -> list[str]:
+    with open_session(options) as session:
+        paths = libraries_in(session, command)
+        roots = roots_among(session, paths, options)
+        return [path for path in roots if first_attempt(session, path, options.after).failures]
+
+
+def _is_older(path: str, started: float) -> bool:
+    return os.path.exists(path) and os.path.getmtime(path) < started
+
+
+def _was_probe(step: Step) -> bool:
+    """For a build that has ended well: it has cleared away a source that did not compile."""
+    sources = step.original.sources
+    return step.has_failed and bool(sources) and not any(map(os.path.exists, sources))
+
+
+def _results(
+    session: Session,
+    steps: list[Step],
+    libraries: list[str],
+    new: list[str],
+    options: Options,
+    started: float,
+) -> list[_Checked]:
+    """Return a result for each failed call, and for each shared object that the build has left."""
+    products = {step.product for step in steps}
+    places: dict[str, Step | None] = {}
+    results: list[_Checked] = []
+    for step in (step for step in steps if step.result):
+        assert step.result
+        path = step.product
+        found = [] if step.has_failed else copies_of(session, path, libraries, started)
+        found = [copy for copy in found if copy not in products]
+        if not step.has_failed and os.path.isfile(path) and not (found and is_staged(path)):
+            found.insert(0, path)
+        places |= dict.fromkeys(found, step)
+        results += [] if found else [(step.result, step)]
+    for path in new:  # `ld` may have linked it, or a call that was not seen or taken for a probe
+        is_known = path in places or path in products or is_in_probe_folder(path)
+        if not is_known and session.target.library(path):
+            places[path] = None
+    for path in roots_among(session, places, options):
+        # A later step of the build, such as patchelf or an install, may have changed the verdict.
+        result, maker = check_output(session, path, options), places[path]
+        if maker and maker.result and has_errors(maker.result) and has_errors(result):
+            result = replace(with_subject(maker.result, Subject(path)), verified=result.verified)
+        results.append((result, maker))
+    return results
+
+
+def _unlinked(session: Session, libraries: list[str], options: Options) -> list[_Checked]:
+    if not libraries:
+        raise InputError(
+            "the build linked no shared object that symcheck saw, and there is none here: it may "
+            "be cached or up to date, or run its compilers in a container or with no variables"
+        )
+    roots = roots_among(session, libraries, options)
+    return [(check_output(session, path, options), None) for path in roots]
+
+
+def _watched(
+    session: Session,
+    command: Sequence[str],
+    steps: list[Step],
+    results: list[_Checked],
+    *,
+    fix: bool,
+) -> Watched:
+    tree = session.target.tree
+    if not fix:  # a correction is only offered, and a later step may have made it needless
+        failing = [step for result, step in results if step and has_errors(result)]
+        steps = [one for step in failing for one in (*step.inputs, step)]
+    corrected = [step for step in dict.fromkeys(steps) if step.corrections]
+    diff = diff_for(
+        tree, command, [Correction(s.original, s.command, s.compiles) for s in corrected]
+    )
+    systems = build_systems(session.target, tree.cwd) if diff.lacking else ()
+    shown = []
+    for result, step in results:
+        own = [one for one in (*step.inputs, step) if one in corrected] if step else []
+        path = str(result.path)
+        path = tree.relative(path) if path.startswith(f"{tree.cwd}/") else path
+        shown.append(
+            _with_corrections(replace(with_subject(result, Subject(path)), built_with=systems), own, fix=fix)
+        )
+    commands = [line for step in corrected for line in _shell_lines(step, tree.cwd)]
+    return Watched(Report(session.target.summary(), tuple(shown)), commands, diff)
+
+
+def _with_corrections(result: Result, steps: list[Step], *, fix: bool) -> Result:
+    """What has been corrected is a note."""
+    present = {(finding.cause, finding.message) for finding in result.findings}
+    made = {(f.cause, f.message, f.fix): f for step in steps for f in step.corrections}
+    others = [finding for key, finding in made.items() if key[:2] not in present]
+    if fix:
+        others = [*with_severity(others, "note")]
+    conclusion = _CORRECTED if fix and others else result.conclusion
+    return replace(result, findings=(*result.findings, *others), conclusion=conclusion)
+
+
+def with_commands(report: Report, commands: Sequence[str]) -> Report:
+    """For the formats that have no other place for them: as another way out of the first fault."""
+    by_commands = Fix(f"run {count(len(commands), 'corrected command')}", commands=tuple(commands))
+    first = next((f for f in report.findings if f.fix and commands), None)
+
+    def extended(finding: Finding) -> Finding:
+        if finding is not first or finding.fix is None:
+            return finding
+        alternatives = (by_commands, *finding.fix.alternatives)
+        return replace(finding, fix=replace(finding.fix, alternatives=alternatives))
+
+    results = (replace(r, findings=tuple(map(extended, r.findings))) for r in report.results)
+    return replace(report, results=tuple(results))
+
+
+def _shell_lines(step: Step, cwd: str) -> Iterator[str]:
+    for command in (*step.compiles, step.command):
+        folder = os.path.relpath(command.directory, cwd)
+        folder = command.directory if folder.startswith("..") else folder
+        place = quote(folder if folder.startswith("/") else f"./{folder}")
+        yield command.shell if folder == "." else f"(cd {place} && {command.shell})"

@@ -1,0 +1,1 @@
+"""`symcheck env`, and the checks of installed packages and of folders."""

@@ -1,0 +1,1 @@
+"""`symcheck explain`: diagnoses the errors in a log or an exception."""

@@ -1,0 +1,158 @@
+"""Checks a program: follows it, and diagnoses each of its loads in the order that it makes them."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from symcheck.checks.core.file import result_of
+from symcheck.checks.programs.places import chain_note, subject_of, variants_note
+from symcheck.context.session import Session
+from symcheck.diagnosis.files import diagnose
+from symcheck.diagnosis.modules import diagnose_missing
+from symcheck.errors import LimitError
+from symcheck.judging.programs import severity_limit
+from symcheck.judging.severities import capped
+from symcheck.judging.verdicts import judge
+from symcheck.loading.failures import failure_key
+from symcheck.programs.history import Event, Fate, History
+from symcheck.programs.steps import FindLibrary, FindModule, Gap, LookUp, OpenLibrary, Program
+from symcheck.report import Result
+from symcheck.report.examined import Examined, LoadError, with_subject
+from symcheck.report.types import Subject
+from symcheck.simulation.attempt import Attempt, attempt_at
+from symcheck.simulation.scenario import Scenario
+from symcheck.wording import count
+
+_MAX_ROUNDS = 5  # each refusal by Python may send the program down another path
+_MAX_DIAGNOSED = 12  # failed loads; a program that is past its first is only a guess anyway
+
+
+class Loaded(NamedTuple):
+    """One thing that a program has loaded, or failed to."""
+
+    event: Event
+    attempt: Attempt | None  # None for a module that is not found
+    result: Result
+
+
+class Followed(NamedTuple):
+    history: History
+    loads: list[Loaded]  # the failures first, the worst first
+
+
+def follow(session: Session, program: Program, first: tuple[str, ...] | None) -> Followed:
+    """`first` are imported before it starts."""
+    try:
+        scenario, history, sound = _settled(session, Scenario(first or (), program=program))
+    except LimitError as error:
+        raise error.refusing(program.script or program.module or "the program") from None
+    faults = _faults(history)
+    # A missing module costs nothing to diagnose, and must not crowd out a library that fails.
+    failed = [variants for variants in faults if any(event.load for event in variants)]
+    if left := failed[_MAX_DIAGNOSED:]:
+        history.note(Gap(None, f"{count(len(left), 'more failed load')} went undiagnosed"))
+    chosen = [variants for variants in faults if variants not in left]
+    loads = [_diagnosed(session, scenario, history, variants) for variants in chosen]
+    return Followed(history, [*loads, *sound])
+
+
+def _settled(session: Session, scenario: Scenario) -> tuple[Scenario, History, list[Loaded]]:
+    """The run in which every module that Python would refuse is refused, and its sound loads."""
+    for _ in range(_MAX_ROUNDS):
+        history = session.simulator.prepare(scenario)
+        sound = list(_inspected(session, scenario, history))
+        refused = [
+            (one.event.step.name, one.result.loader_error or "")
+            for one in sound
+            if isinstance(one.event.step, OpenLibrary) and one.event.step.module
+            if one.result.verdict == "fails"
+        ]
+        if not refused or not scenario.program or scenario.program.recorded:
+            break
+        program = scenario.program._replace(refused=(*scenario.program.refused, *refused))
+        scenario = scenario._replace(program=program)
+    return scenario, session.simulator.prepare(scenario), sound
+
+
+def _inspected(session: Session, scenario: Scenario, history: History) -> Iterator[Loaded]:
+    for event in history.events:
+        if event.fate is Fate.DONE and event.load and event.load.new and event.load.root:
+            attempt, path = attempt_at(scenario, history, event), event.load.root.path
+            examined = diagnose(session, attempt.step.name if attempt.step else path, attempt)
+            is_refused = bool(examined.error and examined.error.is_certain)
+            if is_refused and not (attempt.step and attempt.step.module):
+                # Python refuses only what it imports.
+                others = tuple(f for f in examined.findings if f.severity != "error")
+                examined, is_refused = examined._replace(error=None, findings=others), False
+            result = judge(examined._replace(subject=Subject(path), conclusion=""))
+            result = result if is_refused or event.context.is_certain else capped(result, "note")
+            yield Loaded(event, attempt, _with_chain(session, result, [event]))
+
+
+def _faults(history: History) -> list[list[Event]]:
+    """Each fault once, with the variants that the program tried for the same purpose."""
+    opened = {
+        e.step.name
+        for e in history.events
+        if e.fate is Fate.DONE and isinstance(e.step, OpenLibrary)
+    }
+    groups: dict[Hashable, list[Event]] = {}
+    seen: set[Hashable] = set()
+    for fate in (Fate.FATAL, Fate.POSSIBLE, Fate.CAUGHT):
+        for event in (event for event in history.events if event.fate is fate):
+            keys = set(map(failure_key, event.load.failures)) if event.load else set()
+            keys = keys or {getattr(event.step, "name", event.step)}
+            if not keys <= seen and (fate is Fate.FATAL or _is_worth_telling(event, opened)):
+                place = (
+                    event.step.library
+                    if isinstance(event.step, LookUp)
+                    else event.context.statement
+                )
+                groups.setdefault((fate, place or event), []).append(event)
+                seen |= keys
+    return list(groups.values())
+
+
+def _is_worth_telling(event: Event, opened: set[str]) -> bool:
+    """Programs look for much that they can do without."""
+    step = event.step
+    if isinstance(step, FindModule):
+        return event.has_traces
+    if isinstance(step, OpenLibrary):
+        return step.name not in opened
+    return event.fate is Fate.POSSIBLE and not isinstance(step, FindLibrary)
+
+
+def _diagnosed(
+    session: Session, scenario: Scenario, history: History, variants: list[Event]
+) -> Loaded:
+    event = min(variants, key=_distance)
+    if isinstance(event.step, FindModule):
+        findings = diagnose_missing(session, event.step)
+        attempt, result = None, judge(Examined(Subject(), findings, LoadError(event.error)))
+    else:
+        attempt = attempt_at(scenario, history, event)
+        result = result_of(session, attempt.step.name if attempt.step else "", attempt)
+        root = attempt.load.root
+        result = with_subject(result, Subject(root.path if root else None))
+    most, reason = severity_limit(history, event)
+    result = _with_chain(session, capped(result, most), [event, *variants], reason)
+    conclusion = result.conclusion if event.fate is Fate.FATAL else ""
+    return Loaded(event, attempt, replace(result, conclusion=conclusion))
+
+
+def _distance(event: Event) -> tuple[int, int]:
+    """Of several variants, the one that is nearest to loading is diagnosed."""
+    if event.load and event.load.root:
+        return 0, len(event.load.failures)
+    return 1 if event.has_traces else 2, 0
+
+
+def _with_chain(session: Session, result: Result, events: list[Event], reason: str = "") -> Result:
+    """Add notes on how the program reaches the first event, and on the variants that it tries."""
+    if not result.findings:
+        return result
+    chain = chain_note(session.target, events[0], subject_of(events[0]))
+    notes = tuple(filter(None, (chain, reason, variants_note(events[0], events[1:]))))
+    findings = (replace(f, evidence=(*notes, *f.evidence)) for f in result.findings)
+    return replace(result, findings=tuple(findings))

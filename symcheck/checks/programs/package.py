@@ -1,0 +1,121 @@
+"""Checks a package: its import as a program, and then the compiled files that this leaves alone."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from symcheck.checks.core.batch import Batch, Outcome
+from symcheck.checks.core.file import described, verified
+from symcheck.checks.core.roots import SharedObject
+from symcheck.checks.options import Options
+from symcheck.checks.programs.following import Loaded, follow
+from symcheck.checks.programs.script import by_importing, program_result
+from symcheck.context.session import Session
+from symcheck.formats.header import Identity
+from symcheck.judging.programs import is_swallowed
+from symcheck.judging.severities import with_warnings_as_errors
+from symcheck.judging.suppression import Suppression, suppressed
+from symcheck.loading.failures import Refused
+from symcheck.programs.history import Fate
+from symcheck.programs.steps import Program
+from symcheck.report import Result
+from symcheck.report.examined import with_subject
+from symcheck.report.types import Subject
+
+# What tells the builds of one library apart, at the end of its name.
+_VARIANT = r"(?:[-_](?:cpu|cuda|cu|rocm|hip|xpu|avx)\w*|\d+)$"
+
+
+class PackageImport:
+    def __init__(self, session: Session, name: str, options: Options) -> None:
+        self._session, self._name, self._options = session, name, options
+        self._followed = follow(session, Program(module=name), options.after)
+        self._rest = list(self._followed.loads)
+
+    def run(
+        self,
+        batch: Batch,
+        files: list[SharedObject],
+        is_unused: Callable[[SharedObject], bool] = lambda file: False,
+    ) -> dict[SharedObject, Outcome]:
+        """The batch is left with those of the files that the import does not open."""
+        by_identity: dict[Identity | None, SharedObject] = {
+            file.header.identity: file for file in files
+        }
+        rest = []
+        for loaded in self._followed.loads:
+            file = by_identity.pop(_identity(loaded), None)
+            if not file or not loaded.attempt:
+                rest.append(loaded)
+            elif loaded.event.context.is_certain or loaded.event.fate is Fate.DONE:
+                batch.settle(file, loaded.attempt, self._of_file(file, loaded))
+        self._rest = rest
+        return self._without_other_variants(batch.run(files, is_unused))
+
+    def _of_file(self, file: SharedObject, loaded: Loaded) -> Result:
+        assert loaded.attempt
+        result = described(
+            self._session, loaded.attempt, with_subject(loaded.result, Subject(file.path))
+        )
+        if loaded.event.fate is Fate.CAUGHT and is_swallowed(self._followed.history, loaded.event):
+            # The user asks about this very package, and a part of it is missing.
+            result = with_warnings_as_errors(result)
+        return verified(self._session, loaded.attempt, result) if self._options.verify else result
+
+    def _without_other_variants(
+        self, outcomes: dict[SharedObject, Outcome]
+    ) -> dict[SharedObject, Outcome]:
+        """Once one build of a library has loaded, the builds for other machines need not."""
+        roots = (
+            one.attempt.load.root
+            for one in self._followed.loads
+            if one.attempt and one.event.fate is Fate.DONE
+        )
+        chosen = {_family(root.path): root.file_name for root in roots if root}
+        unused = {}
+        for file, outcome in outcomes.items():
+            winner = chosen.get(_family(file.absolute_path))
+            errors = [f for f in outcome.result.findings if f.severity == "error"]
+            if winner and winner != file.name and outcome.lacks and errors:
+                remark = f"the import takes {winner} in its place"
+                suppression = Suppression(errors, remark=remark, is_reported_elsewhere=True)
+                result = suppressed(outcome.result, suppression)
+                unused[file] = outcome._replace(result=result, is_root=False)
+        return outcomes | unused
+
+    def results(self, of_files: Iterable[Result]) -> list[Result]:
+        """The import has a result of its own where the files' results do not tell all."""
+        session, files = self._session, list(of_files)
+        result = program_result(session, self._name, self._followed, self._rest, self._options)
+        result = replace(result, hint=by_importing(self._name))
+        if self._options.verify:
+            from symcheck.checks.core.verify import verified_imports
+
+            is_failed = any(f.severity == "error" for file in files for f in file.findings)
+            result = (
+                result
+                if is_failed
+                else verified_imports(session, result, self._followed.history, self._name)
+            )
+        told = {
+            (f.cause, file.path) for file in files for f in file.findings if f.severity == "error"
+        }
+        untold = tuple(f for f in result.findings if (f.cause, f.file) not in told)
+        result = replace(result, findings=untold)
+        is_told = result.verdict == "loads" or (told and result.verdict != "unknown")
+        if files and is_told and not (result.findings or result.not_followed):
+            return files
+        return [result, *files]
+
+
+def _identity(loaded: Loaded) -> Identity | None:
+    load = loaded.event.load
+    if load is None or load.root:
+        return load.root.identity if load and load.root else None
+    return next((f.header.identity for f in load.failures if isinstance(f, Refused)), None)
+
+
+def _family(path: str) -> tuple[str, str]:
+    folder, name = posixpath.split(path)
+    return posixpath.normpath(folder), re.sub(_VARIANT, "", name.partition(".")[0])

@@ -1,0 +1,82 @@
+"""`run`: what a program has really loaded becomes a report."""
+
+import posixpath
+import shlex
+import signal
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symcheck.checks.options import Options
+from symcheck.host import disk
+from symcheck.host.tracing.reading import Trace
+from symcheck.host.tracing.running import Run
+from symcheck.judging.verdicts import judge, with_coverage
+from symcheck.report import EnvironmentSummary, Report, Result
+from symcheck.report.examined import Coverage, Examined
+from symcheck.report.types import Subject
+from symcheck.wording import count, listing
+
+_MAX_REPLAYED = 3  # processes; a pool's workers all fail alike
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGABRT, signal.SIGFPE)
+_LOOKUP_ERROR = 127  # the loader's status when a lazily bound call has no definition
+
+
+def check_run(command: Sequence[str], run: Run, options: Options) -> Report:
+    """Diagnose the loads that failed. An incomplete trace never gives the verdict `loads`."""
+    report = _report(command, run, options)
+    gaps = list(run.gaps)
+    if run.untraced:
+        gaps.append(f"it started {listing(run.untraced)} with other variables, or as another user")
+    missed = tuple(f"not every load was traced: {gap}" for gap in gaps)
+    coverage = Coverage(is_complete=not missed, not_followed=missed)
+    results = (with_coverage(result, coverage) for result in report.results)
+    return replace(report, results=tuple(results))
+
+
+def _report(command: Sequence[str], run: Run, options: Options) -> Report:
+    """A healthy run is not simulated at all, and so costs next to nothing."""
+    name, status = _name(command), run.status
+    pythons = [trace for trace in run.traces if _is_python(trace)]
+    faulty = {faults: trace for trace in pythons if (faults := _faults(trace))}
+    if run.traces and not faulty and not status:
+        return Report(EnvironmentSummary(), (_healthy(name, run.traces),))
+    from symcheck.checks.programs.replay import Ending, replayed
+
+    crash = -status if -status in _CRASHES else status - 128 if status - 128 in _CRASHES else 0
+    ending = Ending(command, status, crash, status == _LOOKUP_ERROR)
+    busiest = sorted(pythons, key=lambda trace: len(trace.opened))[-1:]
+    chosen = [*faulty.values()][:_MAX_REPLAYED] or busiest or [Trace("")]
+    reports = [replayed(name, one if run.traces else None, ending, options) for one in chosen]
+    results = dict.fromkeys(result for report in reports for result in report.results)
+    return Report(reports[0].environment, tuple(results))
+
+
+def _name(command: Sequence[str]) -> str:
+    """Return the command without the program's own arguments, which may hold a password."""
+    shown = list(command[:1])
+    if len(command) > 2 and command[1] == "-m" and "python" in posixpath.basename(command[0]):
+        shown += command[1:3]
+    else:
+        shown += [word for word in command[1:] if disk.isfile(word)][:1]
+    return shlex.join(shown) + (" ..." if len(shown) < len(command) else "")
+
+
+def _is_python(trace: Trace) -> bool:
+    is_named = posixpath.basename(trace.program).startswith("python")
+    return is_named or any(".cpython-" in opened.name for opened in trace.opened)
+
+
+def _faults(trace: Trace) -> tuple[str, ...]:
+    loaded = {opened.name for opened in trace.opened if opened.has_loaded}
+    failed = (o for o in trace.opened if o.name not in loaded and not o.is_probe)
+    uninitialised = (o for o in trace.opened if o.lacked and o.lacked[1].startswith("PyInit"))
+    return tuple(dict.fromkeys(opened.name for opened in (*failed, *uninitialised)))
+
+
+def _healthy(name: str, traces: list[Trace]) -> Result:
+    every = [opened for trace in traces for opened in trace.opened if opened.caller is not None]
+    loaded = {opened.name for opened in every if opened.has_loaded}
+    absent = [posixpath.basename(opened.name) for opened in every if opened.name not in loaded]
+    remark = f"{count(len(loaded), 'compiled file')} opened"
+    remark += f"; it did without {listing(absent)}" if absent else ""
+    return judge(Examined(Subject(name, "program"), remark=remark))

@@ -1,0 +1,93 @@
+"""One result for a whole program."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symcheck.checks.core.file import assumed_of, require_readable, setting_of
+from symcheck.checks.options import Options
+from symcheck.checks.programs.following import Followed, Loaded, follow
+from symcheck.checks.programs.places import not_followed, subject_of
+from symcheck.context.session import Session
+from symcheck.diagnosis.engine import ranked
+from symcheck.errors import InputError
+from symcheck.judging.verdicts import judge
+from symcheck.programs.history import Fate
+from symcheck.programs.steps import Program, is_notebook
+from symcheck.report import Finding, Result
+from symcheck.report.examined import Coverage, Examined, LoadError
+from symcheck.report.types import Subject, has_error, has_failed
+from symcheck.wording import count, shell_path
+
+
+def check_script(session: Session, path: str, options: Options) -> Result:
+    require_readable(session, path)
+    if not session.target.tree.is_file(path):
+        raise InputError(f"{path}: not a regular file")
+    followed = follow(session, Program(script=path), options.after)
+    result = program_result(session, path, followed, followed.loads, options)
+    if options.verify:
+        from symcheck.checks.core.verify import verified_imports
+
+        result = verified_imports(session, result, followed.history)
+    if is_notebook(path):
+        return replace(result, hint="`%load_ext symcheck` explains an import that really fails")
+    return replace(result, hint=by_running(shell_path(path)))
+
+
+def by_running(arguments: str) -> str:
+    return f"`symcheck run -- python {arguments}` sees what really loads"
+
+
+def by_importing(module: str) -> str:
+    return by_running(f"-c {shlex.quote(f'import {module}')}")
+
+
+def program_result(
+    session: Session, name: str, followed: Followed, loads: Sequence[Loaded], options: Options
+) -> Result:
+    """With the findings of those of its loads."""
+    history, imports = followed.history, options.after or ()
+    failed = [one.result for one in loads if one.event.fate is Fate.FATAL]
+    defaults = ["its options have their defaults"] if history.takes_defaults else []
+    libraries = len(history.process.objects) - len(history.start.objects)
+    findings = ranked(dict.fromkeys(finding for one in loads for finding in _named(one)))
+    coverage = Coverage(_is_complete(followed), "", not_followed(session.target, history))
+    return replace(
+        judge(Examined(Subject(name, "program"), findings, _first_error(followed), coverage)),
+        assumes=(*assumed_of(session.target), *(f"import {one}" for one in imports), *defaults),
+        imports=imports,
+        remark=", ".join(
+            (setting_of(session, imports), count(libraries, "compiled file"), *defaults)
+        ),
+        conclusion=failed[0].conclusion if len(failed) == 1 else "",
+        built_with=next((one.built_with for one in failed), ()),
+        trail=tuple(line for one in failed for line in one.trail),
+    )
+
+
+def _first_error(followed: Followed) -> LoadError | None:
+    """Return the error of the first load that ends the program."""
+    failed = [
+        one for one in followed.loads if has_failed(one.result) and has_error(one.result.findings)
+    ]
+    first = min(failed, key=lambda one: followed.history.events.index(one.event), default=None)
+    return first and LoadError.of(first.result.verdict, first.result.loader_error)
+
+
+def _is_complete(followed: Followed) -> bool:
+    """Whether every load was followed, and none is in doubt."""
+    return not any(gap.is_decisive for gap in followed.history.gaps) and not any(
+        one.event.fate is Fate.POSSIBLE or one.result.verdict == "unknown" for one in followed.loads
+    )
+
+
+def _named(loaded: Loaded) -> list[Finding]:
+    """A headline that is about the file itself has to say which file that is."""
+    subject = subject_of(loaded.event)
+    return [
+        finding
+        if f"`{subject}`" in finding.message
+        else replace(finding, message=f"`{subject}`: {finding.message}")
+        for finding in loaded.result.findings
+    ]

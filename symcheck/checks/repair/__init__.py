@@ -1,0 +1,1 @@
+"""`symcheck repair`: patches a file or a wheel."""

@@ -1,0 +1,1 @@
+"""Checks of wheels and of whole releases, and `symcheck show`."""

@@ -1,0 +1,100 @@
+"""A wheel is checked as if installed. This turns those imagined paths back into its members'."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from symcheck.context.wheel_case import WheelCase
+from symcheck.remedies.remedy import changes_of
+from symcheck.report import Finding, Fix, Result
+from symcheck.report.examined import with_subject
+from symcheck.report.types import Subject
+from symcheck.simulation.changes import SetVariable
+
+
+def _as_in_project(member: str) -> str:
+    """The command was quoted for the installed path, which has no `NAME.data/KIND/` in it."""
+    parts = member.split("/")
+    prefix = "/".join(parts[:2]) if parts[0].endswith(".data") else ""
+    if prefix and shlex.quote(prefix) != prefix:
+        parts = parts[2:]
+    return posixpath.join(".", *parts)
+
+
+class WheelPaths:
+    def __init__(self, case: WheelCase) -> None:
+        self._wheel, self._tree, self._site = case.wheel, case.target.tree, case.site
+        self._processor = case.architecture
+        self._members = {path: name for name, path in case.paths.items()}
+        for path, name in list(self._members.items()):
+            folder = posixpath.dirname(path)
+            if folder.startswith(f"{case.site}/"):
+                self._members.setdefault(folder, posixpath.dirname(name))
+        # A search path may spell a member in a roundabout way, so whole paths are picked out.
+        prefix = case.target.tree.real_path(case.target.prefix)
+        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
+
+    def shown(self, result: Result) -> Result:
+        member = self._members.get(result.path or "")
+        if result.verified and (said := result.verified.loader_error):
+            result = replace(
+                result, verified=result.verified._replace(loader_error=self.in_prose(said))
+            )
+        if member:
+            wheel = self._wheel.path
+            subject = Subject(f"{wheel}/{member}", "member", wheel, member, self._processor)
+            result = with_subject(result, subject)
+        return replace(
+            result,
+            loader_error=result.loader_error and self.in_prose(result.loader_error),
+            findings=tuple(map(self._finding, result.findings)),
+            trail=tuple(map(self.in_prose, result.trail)),
+        )
+
+    def in_prose(self, text: str) -> str:
+        return self._rewritten(text, lambda member: f"{self._wheel.path}/{member}")
+
+    def _in_command(self, text: str) -> str:
+        """A fix is applied to the project, whose files are laid out as the members are."""
+        return self._rewritten(text, _as_in_project)
+
+    def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            path = posixpath.normpath(found[0])
+            member = self._members.get(path)
+            if not member and not self._tree.exists(path):  # a file that the fix is to make
+                folder = self._members.get(posixpath.dirname(path))
+                is_ours = folder is not None or posixpath.dirname(path) == self._site
+                member = posixpath.join(folder or "", posixpath.basename(path)) if is_ours else None
+            return spelled(member) if member else found[0]
+
+        return self._path.sub(replacement, text)
+
+    def _finding(self, finding: Finding) -> Finding:
+        return replace(
+            finding,
+            message=self.in_prose(finding.message),
+            evidence=tuple(map(self.in_prose, finding.evidence)),
+            fix=finding.fix and self._fix(finding.fix),
+            file=finding.file and self.in_prose(finding.file),
+        )
+
+    def _fix(self, fix: Fix) -> Fix:
+        def each(words: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(map(self._in_command, words))
+
+        return replace(
+            fix,
+            summary=self.in_prose(fix.summary),
+            link_flags=each(fix.link_flags),
+            commands=each(fix.commands),
+            build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
+            alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
+        )
+
+
+def _travels(fix: Fix) -> bool:
+    """A variable that is set on this machine does nothing for the wheel's users."""
+    return not any(isinstance(change, SetVariable) and change.value for change in changes_of(fix))

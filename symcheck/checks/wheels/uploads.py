@@ -1,0 +1,38 @@
+"""Finds the wheels among the targets and under them, and the files that only go with wheels."""
+
+import posixpath
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from symcheck.checks.core.roots import searched_folders
+from symcheck.host.files import FileTree
+
+# Sdists, conda packages, and the signatures, attestations and metadata of any upload.
+_COMPANIONS = (
+    *(".tar.gz", ".tar.bz2", ".zip", ".conda", ".attestation", ".asc", ".metadata"),
+    *(".sigstore", ".sigstore.json", ".intoto.jsonl"),
+)
+
+
+class Uploads(NamedTuple):
+    wheels: list[str]
+    companions: list[str]
+
+
+def uploads_in(tree: FileTree, target: str) -> Uploads:
+    """The target itself, or what lies under it."""
+    paths = list(_files_under(tree, target)) if tree.is_dir(target) else [target]
+    return Uploads(
+        [path for path in paths if path.endswith(".whl")],
+        [path for path in paths if path.endswith(_COMPANIONS) and tree.is_file(path)],
+    )
+
+
+def _files_under(tree: FileTree, top: str) -> Iterable[str]:
+    """A wheel inside a Python package, such as ensurepip's, is that one's data."""
+    for parent, folders, names in searched_folders(tree, top):
+        is_package = "__init__.py" in names
+        if is_package:
+            folders.clear()
+        if parent == top or not is_package:
+            yield from (posixpath.join(parent, name) for name in names)

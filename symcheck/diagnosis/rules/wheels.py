@@ -1,0 +1,30 @@
+"""The rules that hold every wheel to its tags and metadata."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from symcheck.causes import (
+    cpu_level,
+    loose_requirement,
+    module_not_found,
+    os_version,
+    page_size,
+    undeclared_dependency,
+    wheel_tag,
+)
+from symcheck.causes.cause import Explanation
+from symcheck.context.wheel_case import WheelCase
+from symcheck.report import Result
+
+# Each is given the results of the members, and whether all of those load.
+EVERY_WHEEL: list[Callable[[WheelCase, Sequence[Result], bool], Iterable[Explanation]]] = [
+    module_not_found.audit,
+    module_not_found.audit_unloaded,
+    module_not_found.audit_without_binaries,
+    os_version.audit,
+    page_size.audit,
+    cpu_level.audit,
+    undeclared_dependency.note_search_paths,
+    wheel_tag.audit,
+    wheel_tag.note_skipped,
+    loose_requirement.audit,
+]

@@ -1,0 +1,1 @@
+"""The headers and the link inputs of a compiler command."""

@@ -1,0 +1,1 @@
+"""Where an installed file came from, and what its distribution requires."""

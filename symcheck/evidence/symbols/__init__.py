@@ -1,0 +1,1 @@
+"""Which library, object or release should have supplied a missing symbol."""

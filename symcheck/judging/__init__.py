@@ -1,0 +1,1 @@
+"""The only code that sets a verdict or changes a severity."""

@@ -1,0 +1,217 @@
+"""A missing symbol: whose it is says most about why it is missing."""
+
+import re
+from collections.abc import Callable
+
+from symcheck.catalogue import history
+from symcheck.context.log_case import IN_MACOS, LogCase
+from symcheck.evidence.libraries.cudnn import arrival, is_cudnn
+from symcheck.evidence.symbols.c_api import is_c_api, special_build, unicode_width_in
+from symcheck.evidence.symbols.known_libraries import known_library
+from symcheck.formats.names import stem_of
+from symcheck.frameworks import nvidia
+from symcheck.frameworks.registry import usual_framework
+from symcheck.leads.frameworks import framework_leads, framework_of_symbol
+from symcheck.leads.lead import Lead, Suspicion, likely
+from symcheck.leads.other_symbols import other_symbol_leads
+from symcheck.logs.kinds import Dialect, ErrorKind
+from symcheck.symbols import demangle, parse_name
+from symcheck.wording import dotted
+
+_CXX_RUNTIME = re.compile(r"__cxa_|__gxx_|_Unwind_|_Z(nw|na|dl|da)|operator (new|delete)")
+_GLIBC_ONLY = re.compile(r"__\w+_(chk|finite)$|__isoc\d\d_|__libc_|gnu_get_libc")
+_NVCC_MADE = re.compile(r"__cudaRegisterLinkedBinary|_*fatbinData|__fatbinwrap")
+_FIRST_RECENT_GCC = (4, 9)  # every system in use has a libstdc++ with what came before
+
+
+def symbol_leads(case: LogCase) -> list[Lead]:
+    rules: tuple[Callable[[LogCase], list[Lead]], ...] = (
+        *(_python, _macos, _cxx_runtime, _c_runtime, _cudnn, _nvidia, _framework, _versioned),
+        other_symbol_leads,
+    )
+    return next(filter(None, (rule(case) for rule in rules)))
+
+
+def _python(case: LogCase) -> list[Lead]:
+    name = case.symbol
+    if unicode_width_in(name):
+        if (case.python or "").startswith("3"):
+            return [likely(Lead(Suspicion.OTHER_PYTHON, version="Python 2"))]
+        return [likely(Lead(Suspicion.OTHER_WIDTH))]
+    if not is_c_api(name) and not special_build(name):
+        return []
+    having = case.having.get("cpython", ())
+    if case.is_in_every("cpython") and case.error.kind is not ErrorKind.SYMBOL_LOOKUP_FAILED:
+        note = (
+            "every Python has this symbol, so the program that loads the file is not one: "
+            "a host that embeds Python must open libpython with RTLD_GLOBAL, or be linked with "
+            "`python3-config --embed --ldflags`; from `ldd`, this line means nothing"
+        )
+        return [Lead(Suspicion.NOT_LINKED, "libpython", note=note), Lead(Suspicion.OTHER_PYTHON)]
+    built = special_build(name)
+    is_by_series = having and history.series(case.python or "") not in map(history.series, having)
+    built = built or (f"Python {history.span(having)}" if is_by_series else None)
+    note = case.lifetime("cpython", "Python") or ""
+    is_removed = case.catalogue.releases("cpython")[-1].version not in having
+    if is_removed and ".cpython-" in case.file and not special_build(name):
+        advice = "if an old Cython or SWIG wrote its source, generate that again"
+        note = f"{note}; {advice}" if note else advice
+    other = Lead(Suspicion.OTHER_PYTHON, version=built, note=note)
+    if case.file.startswith("lib") and not case.is_at_link_time:
+        return [other, Lead(Suspicion.OTHER_COPY, case.file, "it may be another Python's copy")]
+    family = name[: name.find("_", 2) + 1]
+    has_kin = any("cpython" in case.catalogue.having(family + end) for end in ("Type", "New"))
+    if having or built or name.startswith(("_", "Py_")) or has_kin:
+        return [likely(other)]
+    return [other, Lead(Suspicion.NOT_DEFINED), Lead(Suspicion.NOT_LINKED)]
+
+
+def _macos(case: LogCase) -> list[Lead]:
+    """A symbol that the linker saw in a library of the system's has come with a later release."""
+    if case.error.dialect is not Dialect.MACOS or case.is_at_link_time:
+        return []
+    home, known = case.error.library or "", dotted(case.platform.release_with(case.symbol))
+    too_old = Lead(Suspicion.OLD_SYSTEM, version=known or case.error.found)
+    if known or (case.error.found and (not home or home.startswith(IN_MACOS))):
+        return [likely(too_old)]
+    if home.startswith(IN_MACOS):
+        note = "it may have been linked to another copy, such as conda's or Homebrew's"
+        return [too_old, Lead(Suspicion.OTHER_COPY, case.library, note)]
+    return []
+
+
+def _cxx_runtime(case: LogCase) -> list[Lead]:
+    name, asked = case.symbol, case.error.version or ""
+    scope = parse_name(name).scope[:1]
+    is_standard = scope in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or _CXX_RUNTIME.match(name)
+    if asked.startswith(("GLIBCXX", "CXXABI", "GCC_")):
+        too_old = Lead(Suspicion.OLD_CXX_RUNTIME, version=asked)
+        return [
+            likely(too_old),
+            Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name),
+        ]
+    if asked or not (is_standard or "libstdc++" in case.having) or "glibc" in case.having:
+        return []
+    if case.error.dialect is Dialect.MUSL and name.startswith("__cxa_thread"):
+        return []
+    if "std::__1::" in demangle(name) or not case.is_linux:
+        mixed = Lead(Suspicion.OTHER_CXX_LIBRARY)
+        unlinked = Lead(Suspicion.NOT_LINKED, "libc++", flags=("-lc++",))
+        return [unlinked, Lead(Suspicion.OTHER_VERSION, "libc++"), mixed]
+    version = case.catalogue.symbol_version("libstdc++", name)
+    too_old = Lead(Suspicion.OLD_CXX_RUNTIME, version=version)
+    if "filesystem" in name:
+        note = "until GCC 9, `std::filesystem` is in a library of its own"
+        return [
+            Lead(Suspicion.NOT_LINKED, "libstdc++fs", flags=("-lstdc++fs",), note=note),
+            too_old,
+        ]
+    note = "`g++` adds it to a link and `gcc` does not"
+    unlinked = Lead(Suspicion.NOT_LINKED, "libstdc++", flags=("-lstdc++",), note=note)
+    gcc = case.catalogue.gcc_release(version or "")
+    if gcc and history.numbers(gcc) < _FIRST_RECENT_GCC:
+        return [
+            likely(unlinked),
+            Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name),
+        ]
+    if case.is_at_link_time:
+        return [unlinked, too_old]
+    return [too_old, unlinked, Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name)]
+
+
+def _c_runtime(case: LogCase) -> list[Lead]:
+    name, asked = case.symbol, case.error.version or ""
+    is_glibc = "glibc" in case.having or _GLIBC_ONLY.match(name)
+    if case.error.dialect is Dialect.MUSL and (is_glibc or name.startswith("__cxa_thread")):
+        return [likely(Lead(Suspicion.OTHER_LIBC, "glibc"))]
+    if asked == "GLIBC_PRIVATE":
+        note = "two parts of glibc are from different versions"
+        return [Lead(Suspicion.OTHER_COPY, "libc.so.6", note), Lead(Suspicion.OLD_LIBC)]
+    if asked.startswith("GLIBC_"):
+        return [likely(Lead(Suspicion.OLD_LIBC, version=asked))]
+    if not is_glibc or not case.is_linux:
+        return []
+    catalogue, having = case.catalogue, case.having.get("glibc", ())
+    too_old = Lead(Suspicion.OLD_LIBC, version=catalogue.symbol_version("glibc", name))
+    home = (having and catalogue.library_of("glibc", name, having[0])) or "libc.so.6"
+    stem = stem_of(home)
+    if name.endswith("_finite") and not name.startswith("_ZGV"):
+        note = "`-ffast-math` calls it, and glibc 2.31 took it away from new links"
+        return [
+            Lead(Suspicion.NOT_LINKED, "libm", flags=("-lm",)),
+            Lead(Suspicion.OLD_LIBC, note=note),
+        ]
+    if stem.startswith("lib") and stem != "libc":
+        flags = ("-lmvec", "-lm") if stem == "libmvec" else (f"-l{stem[3:]}",)
+        return [Lead(Suspicion.NOT_LINKED, stem, flags=flags), too_old]
+    return [too_old, Lead(Suspicion.NOT_LINKED), Lead(Suspicion.OTHER_LIBC, "musl")]
+
+
+def _cudnn(case: LogCase) -> list[Lead]:
+    name = case.symbol
+    if not (re.match(r"_?cudnn[A-Z]", name) or is_cudnn(case.file) or is_cudnn(case.library)):
+        return []
+    early = f"`{name}` came in cuDNN {arrival(name)}" if arrival(name) else None
+    history_note = case.lifetime("cudnn", "cuDNN") or early
+    other = Lead(Suspicion.OTHER_CUDNN, note=history_note)
+    shadowed = Lead(Suspicion.OTHER_COPY, "libcudnn")
+    if is_cudnn(case.file):
+        note = "cuDNN's parts must all be of one version, and these are not"
+        return [Lead(Suspicion.OTHER_COPY, "libcudnn", note), other]
+    is_basic = case.is_in_every("cudnn") and not early
+    if case.error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED or (is_basic and case.host):
+        unopened = Lead(Suspicion.CUDNN_NOT_OPENED, note=history_note)
+        return [unopened, Lead(Suspicion.UNREACHABLE, "libcudnn*.so*")]
+    if is_basic:
+        return [Lead(Suspicion.NOT_LINKED, "libcudnn", flags=("-lcudnn",)), other]
+    return [likely(other) if history_note else other, shadowed]
+
+
+def _nvidia(case: LogCase) -> list[Lead]:
+    name = case.symbol
+    if _NVCC_MADE.match(name):
+        return [likely(Lead(Suspicion.NOT_DEVICE_LINKED))]
+    known = known_library(name)
+    stem = known.stem if known and nvidia.family(known.stem) else ""
+    stem = stem or (case.library if nvidia.family(case.library) else "")
+    stem = stem or (case.error.version or "" if nvidia.family(case.error.version or "") else "")
+    if not stem:
+        return []
+    titles = nvidia.TITLES
+    package = next((package for package in titles if package in case.having), "")
+    note = case.lifetime(package, titles[package]) if package else None
+    newer = None
+    if note and case.having[package][-1] == case.catalogue.releases(package)[-1].version:
+        newer = f"{titles[package]} {case.having[package][0]} or newer"
+    other = Lead(Suspicion.OTHER_VERSION, stem, note, newer)
+    copies = [Lead(Suspicion.OTHER_COPY, stem, note), other, Lead(Suspicion.OVERWRITTEN, stem)]
+    if case.rival_wheels(stem):
+        return [likely(copies[2]), *copies[:2]]
+    if case.error.version or case.host or case.is_plain_library or not known:
+        return copies
+    unlinked = Lead(Suspicion.NOT_LINKED, stem, flags=(known.link_flag,))
+    if name.startswith("__cuda") and note:  # nvcc emits these, so it is newer than the runtime
+        note = "the nvcc that built it is newer than the CUDA runtime that is loaded"
+        return [
+            other,
+            Lead(Suspicion.OTHER_RELEASE, framework=usual_framework(), note=note),
+            unlinked,
+        ]
+    if note or re.search(r"_\d+_\d+$", name):  # as nvJitLink's, a name may carry its release
+        return [other, copies[0], unlinked] if case.path else copies
+    return [unlinked, other, copies[0]]
+
+
+def _framework(case: LogCase) -> list[Lead]:
+    kind = framework_of_symbol(case)
+    return framework_leads(case, kind) if kind else []
+
+
+def _versioned(case: LogCase) -> list[Lead]:
+    """A symbol that names its library was linked, so the copy that is loaded is another."""
+    if case.is_at_link_time or not (case.error.version or case.library):
+        return []
+    known = known_library(case.symbol)
+    name = case.library or (known.stem if known else "")
+    note = "the symbol names its library, so that was linked, and another copy is loaded"
+    return [Lead(Suspicion.OTHER_COPY, name, note), Lead(Suspicion.OTHER_VERSION, name)]

@@ -1,0 +1,1 @@
+"""Searches beyond the loader's: for libraries, definitions and similar symbols."""

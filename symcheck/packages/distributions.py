@@ -86,7 +86,7 @@ class Ambiguous(Distribution):
 
     @cached_property
     def installer(self) -> str:
-        return ""
+        return "pip"  # even if one release is conda's, conda cannot clear away the others
 
     @cached_property
     def origin(self) -> "Origin":

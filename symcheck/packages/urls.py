@@ -4,7 +4,7 @@ import re
 
 REDACTED = "REDACTED"
 
-_URL = re.compile(r"(?<!file)://(?:(?![',][\w+]{1,20}://)[^\s\"<>`])++")
+_URL = re.compile(r"(?<!file)://(?>(?![',][\w+]{1,20}://)[^\s\"<>`])++")
 _SECRETS = re.compile(
     # The user and password. A password may hold a stray `/`, which a port number does not explain.
     r"(?<=^://)(?!git@)(?:[^/:]++:(?!\d++/).+|[^/?#]+)(?=@)"
@@ -14,7 +14,7 @@ _SECRETS = re.compile(
     # Every value in a query, because each service has its own names for tokens and signatures.
     r"|\?[^#]++"
 )
-_QUERY_VALUE = re.compile(r"([?&](?:[\w.%-]++=)?+)[^&]*[^&')\],;.:]")
+_QUERY_VALUE = re.compile(r"([?&](?>[\w.%-]++=)?+)[^&]*[^&')\],;.:]")
 # direct_url.json may name variables instead of credentials, and the installer expands them.
 _VARIABLES = re.compile(r"\$\{[\w-]+\}(:\$\{[\w-]+\})?")
 

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.packages.distributions import Distribution
+from symcheck.packages.distributions import Ambiguous, Distribution
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
@@ -40,6 +40,8 @@ def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False)
 
 
 def _files_of(distribution: Distribution) -> Iterator[str]:
+    if isinstance(distribution, Ambiguous):
+        yield from (path for one in distribution.candidates for path in _files_of(one))
     tree = distribution.tree
     base = tree.real_path(posixpath.dirname(distribution.record))
     yield tree.real_path(distribution.record)

@@ -1,6 +1,7 @@
 """Whatever a name holds, a fix that is pasted into a shell runs only the programs that it names."""
 
 import os
+import re
 import shlex
 import subprocess
 import zipfile
@@ -35,7 +36,7 @@ def assert_inert(commands, prefix):
     names = [*_STUBS.split(), str(prefix / "bin/python")]
     judge = 'for word; do case $word in --evil* | -evil*) echo "option: $word";; esac; done'
     script = [f"function {name} {{ {judge}; }}" for name in names]
-    script += ["PATH=/nonexistent", *commands]
+    script += ["PATH=/nonexistent", *(re.sub(r" <your-[a-z-]+> ", " filled ", c) for c in commands)]
     done = subprocess.run(["bash", "-c", os.fsencode("\n".join(script))], capture_output=True)
     assert done.stdout + done.stderr == b"", commands
 
@@ -49,7 +50,7 @@ def printed_in(text):
 def test_names_of_files_libraries_and_symbols(cli, here, prefix, name):
     library = Forge(defines=[name]).name(elf.DT_SONAME, f"lib{name}.so")
     library.write(here / name / f"lib{name}.so")
-    (here / f"build/temp.{name}").mkdir(parents=True)
+    (here / f"build/temp.linux-{name}").mkdir(parents=True)
     files = {
         "unreachable": Forge([f"lib{name}.so"], rpath=name + "x"),
         "absent": Forge([f"{name}.so.1"]),

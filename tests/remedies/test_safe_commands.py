@@ -15,12 +15,15 @@ from symcheck.frameworks import nvidia
 from symcheck.host.shell import in_powershell
 from symcheck.packages.indexes import is_on_public_index
 from symcheck.packages.urls import redact
+from symcheck.packages.wheel import Wheel
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import Patch, remedy
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import SetVariable
+from symcheck.targets.wheels import with_wheels
 from tests.causes.programs import package
+from tests.causes.support import calling
 from tests.remedies.test_owners import commands_of, damaged, first, needing, record
 from tests.toolchain import OPEN_SOURCE
 from tests.wheels.building import SUFFIX, pack
@@ -170,6 +173,24 @@ def test_two_releases_of_one_project_are_a_warning_and_neither_is_trusted(shop, 
     assert (finding.cause, finding.severity) == ("package-conflict", "warning")
     path.write_bytes(b"\x7fELF")
     assert commands_of(*symcheck.check_environment(env.python).findings) == []
+
+
+def test_a_wheel_replaces_every_recorded_release_of_its_project(shop, env):
+    for version in ("0.8", "0.9"):
+        env.register("demo", version, [shop.write(env.site / "demo/m.so", "")])
+    wheel = Wheel(str(pack(shop, {})), str(shop.root))
+    with open_session(Options(str(env.python))) as session:
+        assert str(with_wheels(session.target, [wheel]).installed.get("demo")) == "demo 1.0"
+
+
+def test_numpys_own_version_counts_where_its_records_disagree(shop, env):
+    for version in ("1.26.4", "2.2.6"):
+        env.register("numpy", version)
+    shop.write(env.site / "numpy/version.py", 'version = "2.2.6"')
+    strings = '"numpy.core._multiarray_umath", "_ARRAY_API"'
+    source = f"char *names[] = {{{strings}}};" + calling("PyCapsule_GetPointer")
+    (finding,) = symcheck.check(shop.library("ext.so", source), env.python).findings
+    assert finding.cause == "numpy-abi" and "2.2.6" in finding.message
 
 
 @pytest.mark.parametrize("leftover", ["mesh-0.9.dist-info/REQUESTED", "mesh.egg-info/PKG-INFO"])

@@ -1,7 +1,7 @@
 """Two copies of a runtime that tolerates no other."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from symcheck.causes.cause import Basis, Cause, Explanation, Stage
@@ -54,7 +54,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 severity="warning",
                 notes=[f"they are {' and '.join(map(case.describe, paths))}", runtime.outcome],
-                fix=_fix(case.target, runtime, paths),
+                fix=_fix(case.target, runtime, paths, [one.image for one in load.after.objects]),
                 subject=second.path,
             )
 
@@ -85,20 +85,21 @@ def inspect_installed(target: Target, images: Mapping[str, Image]) -> Iterator[E
                 Basis.POSSIBLE,
                 severity="note",
                 notes=[f"if one program loads two of them, {runtime.outcome}"],
-                fix=_fix(target, runtime, pair),
+                fix=_fix(target, runtime, pair, images.values()),
                 subject=pair[1],
             )
             return
 
 
-def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
+def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str], users: Iterable[Image]) -> Fix:
     from symcheck.remedies.headless import HEADLESS, headless_fix
 
     fixes = [Fix(runtime.advice), _APART]
     if runtime is OPENMP:
         # The loader knows a file by its inode, so both names then lead to one copy.
         first, second = map(target.tree.real_path, paths)
-        if package_with(target, second):  # never one of the system's files
+        # Never one of the system's files.
+        if package_with(target, second) and _can_replace(target, first, second, users):
             command = f"{set_aside(second)} && ln -s {shell_path(first)} {shell_path(second)}"
             summary = (
                 f"make `{posixpath.basename(second)}` a link to the other copy, then check again"
@@ -108,6 +109,22 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str]) -> Fix:
         if runtime is QT and owner.name in HEADLESS and owner.origin.kind == "index":
             fixes[0] = headless_fix(target, owner)
     return any_of(*fixes)
+
+
+def _can_replace(target: Target, kept: str, replaced: str, users: Iterable[Image]) -> bool:
+    """Whether the kept copy has all that these files, and the other's package, take from that."""
+    new, old, owner = (
+        target.library(kept),
+        target.library(replaced),
+        target.installed.owner(replaced),
+    )
+    own = filter(None, map(target.library, owner.libraries if owner else ()))
+    if new is None or old is None:
+        return False
+    with suppress(DamagedError):
+        taken = {one for user in (*users, *own) for one in old.satisfies(user.imports)}
+        return taken <= set(new.satisfies(taken))
+    return False
 
 
 @CAUSE.on(ErrorKind.SECOND_OPENMP)

@@ -1,13 +1,14 @@
 """`run`: what a program has really loaded becomes a report."""
 
-import os
 import posixpath
 import shlex
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from symcheck.checks.options import Options
+from symcheck.host import disk
 from symcheck.host.tracing.reading import Trace
 from symcheck.host.tracing.running import Run
 from symcheck.report import EnvironmentSummary
@@ -24,8 +25,8 @@ def check_run(command: Sequence[str], run: Run, options: Options) -> DetailedRep
     """Diagnose the loads that failed. An incomplete trace never gives the verdict `loads`."""
     report = _report(command, run, options)
     gaps = list(run.gaps)
-    if run.untraced:
-        gaps.append(f"it started {listing(run.untraced)} with other variables, or as another user")
+    if untraced := [path for path in run.untraced if not _is_static(path)]:
+        gaps.append(f"it started {listing(untraced)} with other variables, or as another user")
     missed = tuple(f"not every load was traced: {gap}" for gap in gaps)
     results = (
         replace(
@@ -62,8 +63,17 @@ def _name(command: Sequence[str]) -> str:
     if len(command) > 2 and command[1] == "-m" and "python" in posixpath.basename(command[0]):
         shown += command[1:3]
     else:
-        shown += [word for word in command[1:] if os.path.isfile(word)][:1]
+        shown += [word for word in command[1:] if disk.isfile(word)][:1]
     return shlex.join(shown) + (" ..." if len(shown) < len(command) else "")
+
+
+def _is_static(path: str) -> bool:
+    """Whether a program loads nothing, as the `ldconfig` that `ctypes` runs with no variables."""
+    from symcheck.formats.reader import Reader
+
+    with suppress(OSError):
+        return Reader().header(path).is_static
+    return False
 
 
 def _is_python(trace: Trace) -> bool:

@@ -20,7 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "symcheck build [--fix] [OPTION...] -- COMMAND..."
     add = parser.add_argument
     add("misplaced", nargs="*", help=argparse.SUPPRESS)
-    add("--fix", action="store_true", help="correct the compiler calls until the outputs load")
+    add(
+        "--fix",
+        action="store_true",
+        help="correct the compiler calls until the outputs load; may run the whole build again",
+    )
     add_check_options(parser)
     add_output_options(parser)
 

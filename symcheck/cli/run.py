@@ -74,6 +74,8 @@ def _require_writable(path: str, command: list[str]) -> None:
         os.path.exists(w) and os.path.samefile(w, path) for w in command
     ):
         raise InputError(f"{path} is a part of the command, and the report would overwrite it")
+    if path.endswith(".py") and os.path.exists(path):
+        raise InputError(f"{path} is a Python source, and the report would overwrite it")
     if os.path.isdir(path):
         raise InputError(f"{path}: is a directory")
     if not path or not os.path.isdir(folder):

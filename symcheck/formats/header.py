@@ -44,6 +44,11 @@ class Header:
         return None
 
     @property
+    def is_static(self) -> bool:
+        """Whether it is a program that starts no dynamic loader."""
+        return False
+
+    @property
     def is_linked(self) -> bool:
         """Whether it is a program or a shared library."""
         return False

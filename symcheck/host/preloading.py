@@ -14,7 +14,17 @@ from symcheck.host.replacing import copy_into_place
 
 # -O2 makes tail calls. Without libc at link time the library needs no symbol versions, so it also
 # loads into a child that brings an older glibc, or musl.
-_FLAGS = ("-shared", "-fPIC", "-O2", "-w", "-U_FORTIFY_SOURCE", "-fno-stack-protector", "-nostdlib")
+_FLAGS = (
+    "-shared",
+    "-fPIC",
+    "-O2",
+    "-w",
+    "-std=gnu11",
+    "-fno-delete-null-pointer-checks",
+    "-U_FORTIFY_SOURCE",
+    "-fno-stack-protector",
+    "-nostdlib",
+)
 _LIBRARIES = ("-Wl,--no-as-needed", "-l:libdl.so.2", "-lgcc")
 
 

@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
-_ENDINGS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+_ENDINGS = (
+    (signal.SIGTERM,)
+    if sys.platform == "win32"
+    else (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+)
 INTERRUPTIONS = (*_ENDINGS, signal.SIGINT)
 
 

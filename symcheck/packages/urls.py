@@ -11,6 +11,7 @@ _SECRETS = re.compile(
     # conda's channel tokens, and the entitlement tokens of Cloudsmith and Gemfury.
     r"|(?<=/t/)[^/?#]++(?=/)"
     r"|(?:(?<=dl\.cloudsmith\.io/)|(?<=\.fury\.io/))(?!public/|basic/)[^/?#]++(?=/[^/])"
+    r"|(?<=packagecloud\.io/priv/)[^/?#]++|(?:(?<=[#&]token=)|(?<=[#&]access_token=))[^&]++"
     # Every value in a query, because each service has its own names for tokens and signatures.
     r"|\?[^#]++"
 )

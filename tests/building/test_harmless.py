@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.building.support import MODULE, build, snapshot
+from tests.building.support import MODULE, build, corrected_commands, snapshot
 from tests.causes.support import assert_loads, calling, defining
 from tests.cli.running import run
 from tests.toolchain import require
@@ -212,3 +212,24 @@ def test_a_linker_option_keeps_the_word_after_it(shop, option, tag):
     dynamic = subprocess.run(["readelf", "-d", "liba.so"], capture_output=True, text=True).stdout
     assert any(tag in line and "[liba.so.1]" in line for line in dynamic.splitlines())
     assert "libgomp" in dynamic
+
+
+@pytest.mark.parametrize("recipe", [f"{LINK} $< -o $@ -lvendor_absent", "vendor-cc $< >$@"])
+def test_a_shipped_library_that_cannot_be_made_again_is_put_back(shop, recipe):
+    require("make")
+    shop.write("plugin.c", calling("from_its_host"))
+    shop.library("plugin.so", calling("from_its_host"))
+    shop.write("Makefile", f"plugin.so: plugin.c\n\t{recipe}\n")
+    before = snapshot("plugin.so")
+    assert build("make").returncode == 1
+    assert snapshot("plugin.so") == before
+
+
+def test_a_credential_in_a_corrected_command_is_its_variable(shop, monkeypatch):
+    monkeypatch.setenv("API_KEY", "hunter2's")
+    shop.write("op.c", NEEDS_OMP)
+    shop.write("make.sh", f'{LINK} "-DKEY=a$API_KEY" -DU=https://u:$$@h/x op.c -o op.so')
+    done = build("sh", "make.sh", fix=False)
+    assert "hunter2" not in done.stdout and "REDACTED@h" in done.stdout
+    shop.run("sh", "-c", corrected_commands(done.stdout))
+    assert_loads("op.so")

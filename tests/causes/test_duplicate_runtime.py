@@ -109,3 +109,13 @@ def test_a_sound_plugin_of_another_package_means_two_qts(shop, env, text_only):
     finding = symcheck.explain(log, text_only=text_only, python=env.python).findings[0]
     assert finding.cause == "duplicate-runtime"
     assert finding.fix.commands[-1].endswith("opencv-python-headless")
+
+
+def test_an_older_copy_is_not_linked_in_place_of_a_newer(shop, env):
+    with_miniature(shop, env, "old", "libomp-a.so", "__kmpc_fork_call")
+    source = defining("__kmpc_fork_call", "__kmpc_newer")
+    library = private_library(shop, env, "new/libomp-b.so", source)
+    path = package(shop, env, "new", "", "__kmpc_newer()", library, ORIGIN, files=[library])
+    (finding,) = symcheck.check(path, env.python, ["old"]).findings
+    assert finding.cause == "duplicate-runtime"
+    assert not any(fix.commands for fix in (finding.fix, *finding.fix.alternatives))

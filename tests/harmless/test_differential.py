@@ -58,6 +58,9 @@ for name in "./vendor/plugin.so", "libabsent.so":
 print(hasattr(ctypes.CDLL("libm.so.6"), "absent"))""",
     "failed load": "import ctypes\nopen('out', 'w').write('x')\nctypes.CDLL('./vendor/plugin.so')",
     "cleared variables": "import subprocess\nsubprocess.run(['/usr/bin/env'], env={'A': '1'})",
+    "another user": """import os, subprocess
+user = 65534 if os.geteuid() == 0 else None
+subprocess.run(["/bin/echo", "hi"], user=user, stderr=subprocess.STDOUT, cwd="/")""",
     "standard input": "import sys\nopen('copy', 'wb').write(sys.stdin.buffer.read())",
     "umask and status": "import os\nos.umask(0o77)\nopen('secret', 'w').close()\nos._exit(42)",
     "crash": """import ctypes, resource
@@ -103,6 +106,10 @@ BUILDS = {
     "descriptors": f"exec 3>list 4<ok.c; {LINK} -x c /dev/fd/4 -o ok.so; echo done >&3",
     "standard input": f"umask 27; {LINK} -x c - -o ok.so; {LINK} -MD a.c -o a.so",
     "SIGTERM": f"trap 'echo term >ended; exit' TERM; {LINK} ok.c -o ok.so; touch ready; sleep 60",
+    "SIGINT slow": "trap 'sleep 6; touch saved; exit' INT; touch ready; sleep 60",
+    "SIGHUP": "nohup sh -c 'touch ready; sleep 6; touch late' >/dev/null 2>&1 & sleep 60",
+    "SIGQUIT": "ulimit -c 0; trap 'touch quit; exit' QUIT; touch ready; sleep 60",
+    "SIGKILL": "touch ready; sleep 60; touch late",
     "SIGINT": f"trap 'echo int >ended; exit' INT; {LINK} ok.c -o ok.so; touch ready; sleep 60",
 }
 BROKEN = ("does not load", "up to date")  # they succeed, and leave a file that does not load
@@ -142,7 +149,9 @@ def outcome(start, command, name):
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        preexec_fn=lambda: number and signal.signal(number, signal.SIG_DFL),
+        preexec_fn=lambda: (
+            number in (None, signal.SIGKILL) or signal.signal(number, signal.SIG_DFL)
+        ),
     )
     if number:
         wait_for(lambda: (work / "ready").exists() and is_asleep(work))
@@ -208,6 +217,6 @@ def test_a_build(start, name, options):
     status, report, files = outcome(start, [*under("build", *options), *command], name)
     assert files == plain_files
     if name.startswith("SIG"):
-        assert status == 128 + getattr(signal, name)
+        assert status == 128 + getattr(signal, name.split()[0])
     else:  # symcheck's own status is 1 for any failure, that of a load too
         assert status == int(bool(plain_status) or name in BROKEN), report

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from symcheck.host.tracing import running
+from tests.harmless.test_differential import wait_for
 from tests.programs.support import extension
 from tests.programs.test_running import RUN, run
 from tests.toolchain import require
@@ -100,10 +101,12 @@ def test_a_full_trace_gives_no_verdict(project, cli, monkeypatch):
         "os.waitpid(os.posix_spawn(CHILD[0], CHILD, {}), 0)",
         "os.environ.clear(); os.system(shlex.join(CHILD))",
         "os.execve(CHILD[0], CHILD, {})",
+        "os.execve(os.open(CHILD[0], 0), CHILD, {})",
+        "ctypes.CDLL(None).execle(*map(os.fsencode, [CHILD[0], *CHILD]), None, bytes(8))",
     ],
 )
 def test_a_child_with_other_variables_gives_no_verdict(project, statement):
-    source = "import os, shlex, subprocess, sys\nCHILD = [sys.executable, '-c', 'pass']\n"
+    source = "import ctypes, os, shlex, subprocess, sys\nCHILD = [sys.executable, '-c', 'pass']\n"
     done, result = result_of(project, source + statement)
     assert (done.returncode, done.stderr, result["verdict"]) == (0, "", "unknown")
     assert "with other variables" in result["not_followed"][0]
@@ -174,3 +177,11 @@ def test_a_child_for_musl_still_runs(shop):
     command = [*RUN, "--", sys.executable, "-c", "import os; os.system('./hello')"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == "hello\n" and "hello" in done.stderr and ": loads" not in done.stderr
+
+
+def test_the_program_ends_with_a_symcheck_that_is_killed(project, monkeypatch):
+    (scratch := project.shop.root / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    source = "import os, time\ntime.sleep(0.5)\nos.kill(os.getppid(), 9)\ntime.sleep(600)"
+    assert run(project, source, timeout=300).returncode == -9  # which waits for its output to end
+    wait_for(lambda: not list(scratch.iterdir()))

@@ -49,6 +49,7 @@ class Calls:
         announce: Callable[[str], None],
     ) -> None:
         self.steps: dict[str, Step] = {}  # by what each makes
+        self.marks = Marks(scratch)
         self.failed = FailedCalls(build)
         self._probe_products: set[str] = set()
         self.needs_another_run = False
@@ -65,6 +66,10 @@ class Calls:
             for product, step in self.steps.items()
             if os.path.isdir(os.path.dirname(product))
         }
+
+    def has_made(self, path: str) -> bool:
+        """Whether the last call that was to make the file has done so."""
+        return path in self.steps and not self.steps[path].has_failed
 
     def handle(self, call: Call) -> Handling | None:
         try:
@@ -213,7 +218,7 @@ class Calls:
                 stale.append(path)
         for path in stale if fix else ():
             self._planned.setdefault(path, []).extend(findings)
-            Marks(self._scratch).outdate(path)
+            self.marks.outdate(path)
         return bool(stale)
 
     def _correct_compile(

@@ -26,10 +26,12 @@ from symcheck.checks.watched.steps import Step
 from symcheck.errors import InputError
 from symcheck.evidence.project import build_systems
 from symcheck.evidence.session import Session
-from symcheck.host.watching.outdated import Marks
 from symcheck.host.watching.server import Watcher, watcher
+from symcheck.packages.urls import redact
+from symcheck.programs.values import SECRET
+from symcheck.programs.variables import without_secrets
 from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
-from symcheck.remedies.compiler.shell_words import quote
+from symcheck.remedies.compiler.shell_words import Word, quote
 from symcheck.report import Fix
 from symcheck.report.details import DetailedFinding, DetailedResult
 from symcheck.report.report import DetailedReport
@@ -57,7 +59,16 @@ def watch_build(
     before, broken = library_stamps(command), _broken_libraries(command, plain)
     with watcher(outdates=fix) as watching:
         calls = Calls(command, plain, watching.folder, fix=fix, started=started, announce=announce)
-        status = _run_until_settled(watching, command, calls, broken if fix else None, announce)
+        status = 1
+        try:
+            forced = _forcing_setuptools(watching, command, broken) if fix and broken else None
+            for path in {*broken, *filter(is_staged, before)} if forced else ():
+                calls.marks.keep(path)
+            to_fix = broken if fix else None
+            status = _run_until_settled(watching, forced or command, calls, to_fix, announce)
+        finally:
+            if status:  # a build that ends well may have removed or replaced any file on purpose
+                calls.marks.restore(calls.has_made)
     every = list(dict.fromkeys(calls.steps.values()))
     failed = [step for step in every if step.has_failed]
     survived = [step for step in failed if not calls.failed.is_needed(step)]
@@ -96,11 +107,9 @@ def _run_until_settled(
     To the build tool, a file that an earlier build left broken is up to date. The first run sees
     the real times all the same, since such a file may be an input that nothing can make.
     """
-    marks, waiting = Marks(watching.folder), list(broken or ())
+    marks, waiting = calls.marks, list(broken or ())
     for path in waiting:
         marks.watch(path)
-    if waiting:
-        command = _forcing_setuptools(watching, command, waiting)
     for _ in range(_MAX_RUNS):
         calls.start_run()
         status = watching.run(command, calls.handle)
@@ -126,15 +135,16 @@ def _run_until_settled(
 
 def _forcing_setuptools(
     watching: Watcher, command: Sequence[str], broken: list[str]
-) -> Sequence[str]:
-    """Ask setuptools to build its modules again, and return the command to run."""
+) -> Sequence[str] | None:
+    """Ask setuptools to build its modules again. Return the command, or None for another tool."""
     if "build_ext" in command:
         place = command.index("build_ext") + 1
         return [*command[:place], "--force", *command[place:]]
     if any(map(is_staged, broken)):
         Path(settings := f"{watching.folder}/force.cfg").write_text("[build_ext]\nforce = 1\n")
         watching.variables.setdefault("DIST_EXTRA_CONFIG", settings)
-    return command
+        return command
+    return None
 
 
 def _broken_libraries(command: Sequence[str], options: Options) -> list[str]:
@@ -223,7 +233,10 @@ def _watched(
         shown.append(
             _with_corrections(replace(result, path=path, built_with=systems), own, fix=fix)
         )
-    commands = [line for step in corrected for line in _shell_lines(step, tree.cwd)]
+    variables = session.target.variables
+    hidden = without_secrets(tree, variables)
+    secrets = {v: n for n, v in variables.items() if hidden[n] is SECRET and n.isidentifier()}
+    commands = [line for step in corrected for line in _shell_lines(step, tree.cwd, secrets)]
     return Watched(DetailedReport(session.target.summary(), tuple(shown)), commands, diff)
 
 
@@ -253,9 +266,21 @@ def with_commands(report: DetailedReport, commands: Sequence[str]) -> DetailedRe
     return replace(report, results=tuple(results))
 
 
-def _shell_lines(step: Step, cwd: str) -> Iterator[str]:
+def _shell_lines(step: Step, cwd: str, secrets: dict[str, str]) -> Iterator[str]:
+    """Yield the step's commands. `secrets` gives the variable that holds each credential."""
     for command in (*step.compiles, step.command):
+        line = " ".join(_without_secrets(word, secrets) for word in command.words)
         folder = os.path.relpath(command.directory, cwd)
         folder = command.directory if folder.startswith("..") else folder
         place = quote(folder if folder.startswith("/") else f"./{folder}")
-        yield command.shell if folder == "." else f"(cd {place} && {command.shell})"
+        yield line if folder == "." else f"(cd {place} && {line})"
+
+
+def _without_secrets(word: Word, secrets: dict[str, str]) -> str:
+    """Spell a word for a shell, with a variable in place of a credential that a script expanded."""
+    for value in sorted(secrets, key=len, reverse=True):
+        if value in word.value:
+            parts = (Word.literal(part) for part in word.value.split(value))
+            spelled = (part.value and _without_secrets(part, secrets) for part in parts)
+            return f'"${{{secrets[value]}}}"'.join(spelled)
+    return word.shell if redact(word.value) == word.value else quote(redact(word.value))

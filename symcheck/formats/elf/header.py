@@ -48,6 +48,10 @@ class ElfHeader(Header):
         return Processor(name, self.bits, self.little_endian)
 
     @property
+    def is_static(self) -> bool:
+        return self.is_linked and not self.of_type(elf.PT_INTERP)
+
+    @property
     def is_linked(self) -> bool:
         return self.type in (elf.ET_DYN, elf.ET_EXEC)
 

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@
 #define VARIABLE "SYMCHECK_TRACE"
 #define PER_THREAD static __thread __attribute__((tls_model("initial-exec")))
 #define WRAPPED(X) \
-  X(dlopen) X(dlerror) X(execve) X(execv) X(execvp) X(execvpe) X(posix_spawn) X(posix_spawnp) \
+  X(dlopen) X(dlerror) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) \
   X(system) X(popen) X(dlclose)
 #define DECLARE(name) static __typeof__(name) *real_##name;
 #define FIND(name) real_##name = dlsym(RTLD_NEXT, #name);
@@ -145,34 +146,80 @@ static void record_start(const char *path, char *const *variables) {
          path, "");
 }
 
+static size_t length_of(char *const *list) {
+  size_t length = 0;
+  while (list && list[length]) length++;
+  return length;
+}
+
+static size_t preload_size(char *const *variables) {
+  for (; variables && *variables; variables++)
+    if (!strncmp(*variables, "LD_PRELOAD=", 11)) return strlen(*variables) + 1;
+  return 1;
+}
+
+/* After setuid or chroot this library may be out of reach, and the next loader would complain on
+   the program's standard error. Then copy the variables to `copy`, without it in LD_PRELOAD. */
+static char *const *usable(char *const *variables, char **copy, char *preload) {
+  size_t index, size = strlen(own_path);
+  char *own;
+  if (!size || !variables || !access(own_path, R_OK)) return variables;
+  for (index = 0; (copy[index] = variables[index]); index++)
+    if (!*preload && !strncmp(copy[index], "LD_PRELOAD=", 11)) {
+      copy[index] = strcpy(preload, copy[index]);
+      if ((own = strstr(preload, own_path))) memmove(own, own + size, strlen(own + size) + 1);
+    }
+  return copy;
+}
+
+/* The copies are on the stack, since this may run between vfork and exec. */
+#define START(path, call) \
+  char *copy[length_of(variables) + 1], preload[preload_size(variables)]; \
+  *preload = 0; \
+  record_start(path, variables); \
+  variables = usable(variables, copy, preload); \
+  return call
+
 int execve(const char *path, char *const argv[], char *const variables[]) {
-  record_start(path, variables);
-  return REAL(execve)(path, argv, variables);
+  START(path, REAL(execve)(path, argv, variables));
 }
 
 int execvpe(const char *path, char *const argv[], char *const variables[]) {
-  record_start(path, variables);
-  return REAL(execvpe)(path, argv, variables);
+  START(path, REAL(execvpe)(path, argv, variables));
 }
 
-int execv(const char *path, char *const argv[]) {
-  record_start(path, environ);
-  return REAL(execv)(path, argv);
-}
-
-int execvp(const char *path, char *const argv[]) {
-  record_start(path, environ);
-  return REAL(execvp)(path, argv);
+int fexecve(int file, char *const argv[], char *const variables[]) {
+  START(argv[0] ? basename(argv[0]) : "", REAL(fexecve)(file, argv, variables));
 }
 
 #define SPAWN(name) \
   int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions, \
            const posix_spawnattr_t *attributes, char *const argv[], char *const variables[]) { \
-    record_start(path, variables); \
-    return REAL(name)(child, path, actions, attributes, argv, variables); \
+    START(path, REAL(name)(child, path, actions, attributes, argv, variables)); \
   }
 SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
+
+/* libc's own versions of these would not call the wrappers above. */
+int execv(const char *path, char *const argv[]) { return execve(path, argv, environ); }
+int execvp(const char *path, char *const argv[]) { return execvpe(path, argv, environ); }
+
+#define LISTED(name, target, variables) \
+  int name(const char *path, const char *first, ...) { \
+    size_t count = 1, index; \
+    va_list words; \
+    va_start(words, first); \
+    while (va_arg(words, char *)) count++; \
+    va_end(words); \
+    char *argv[count + 1]; \
+    va_start(words, first); \
+    argv[0] = (char *)first; \
+    for (index = 1; index <= count; index++) argv[index] = va_arg(words, char *); \
+    return target(path, argv, variables); \
+  }
+LISTED(execl, execve, environ)
+LISTED(execlp, execvpe, environ)
+LISTED(execle, execve, va_arg(words, char **))
 
 int system(const char *command) {
   record_start("/bin/sh", environ);

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from symcheck.errors import InputError
 from symcheck.host.signals import blocking_signals, handling
+from symcheck.host.watchdog import watchdog
 
 _RELAYED = (
     *(signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT),
@@ -20,7 +21,7 @@ _RELAYED = (
 _SPREAD_SECONDS = 0.02  # systemd and Slurm signal the processes of a job one by one
 
 
-def run_relaying(command: Sequence[str], variables: dict[str, str]) -> int:
+def run_relaying(command: Sequence[str], variables: dict[str, str], scratch: str = "") -> int:
     """Run the command, and return its status, which is negative for a signal."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
@@ -33,8 +34,9 @@ def run_relaying(command: Sequence[str], variables: dict[str, str]) -> int:
 
     heeded = [number for number in _RELAYED if signal.getsignal(number) != signal.SIG_IGN]
     try:
-        with closing(_Witness()) as witness, handling(heeded, relay):
+        with watchdog(scratch) as guard, closing(_Witness()) as witness, handling(heeded, relay):
             child = subprocess.Popen(command, env=variables, close_fds=False)
+            guard(child.pid)
             for number in early:
                 child.send_signal(number)
             return child.wait()

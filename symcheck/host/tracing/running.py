@@ -37,7 +37,7 @@ def run_traced(command: Sequence[str]) -> Run:
             file = stack.enter_context(_new_trace(f"{folder}/trace"))
         except InputError as error:
             return Run(run_relaying(command, original_variables()), [], [str(error)], [])
-        status = run_relaying(command, variables | {"SYMCHECK_TRACE": f"{folder}/trace"})
+        status = run_relaying(command, variables | {"SYMCHECK_TRACE": f"{folder}/trace"}, folder)
         gaps = [] if _all_have_ended(file) else ["a process that it started is still running"]
         used = int.from_bytes(os.pread(file.fileno(), HEADER_SIZE, 0), sys.byteorder)
         traces, started = read_trace(os.pread(file.fileno(), min(used, MAX_TRACE), 0))
@@ -73,21 +73,11 @@ def _all_have_ended(trace: BinaryIO) -> bool:
 
 
 def _untraced(started: list[tuple[str, bool]]) -> Iterator[str]:
-    """Yield the started programs that can load libraries, and did not write to the trace."""
+    """Yield the started programs that could not write to the trace."""
     for name, kept_variables in started:
         path, mode = shutil.which(name) or name, 0
         with suppress(OSError):
             mode = os.stat(path).st_mode
         is_set_uid = mode & stat.S_ISUID and os.geteuid() != 0
-        if (is_set_uid or not kept_variables) and not (stat.S_ISREG(mode) and _is_static(path)):
+        if is_set_uid or not kept_variables:
             yield path
-
-
-def _is_static(path: str) -> bool:
-    """`ctypes.util.find_library` runs the static `ldconfig` with its variables cleared."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    with suppress(OSError, ELFError), open(path, "rb") as file:
-        return not any(True for _ in ELFFile(file).iter_segments("PT_INTERP"))
-    return False

@@ -15,6 +15,7 @@ from symcheck.errors import InputError
 from symcheck.host.preloading import preloading
 from symcheck.host.scratch import scratch_folder
 from symcheck.host.signals import holding_signals
+from symcheck.host.watchdog import watchdog
 from symcheck.host.watching.ending import end_session
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -47,14 +48,16 @@ class Watcher(NamedTuple):
         An error in the handler is raised only once the build has ended by itself.
         """
         build, errors = None, list[Exception]()
-        with ExitStack() as conversations:
+        with ExitStack() as conversations, watchdog(self.folder) as guard:
             try:
                 with holding_signals():
                     build = _start(command, self.variables)
+                    guard(-build.pid)
                 self._serve(build, lambda one: _converse(one, handler, errors), conversations)
             except BaseException as error:
-                if build:  # first, so that no compiler writes behind a handler's clean-up
-                    end_session(build, _signal_behind(error))
+                self.listener.close()  # later calls then run as they are
+                if build:
+                    end_session(build, _signal_behind(error), conversations.close)
                 raise
         if errors:
             raise errors[0]
@@ -110,8 +113,8 @@ def _start(command: Sequence[str], variables: dict[str, str]) -> subprocess.Pope
 
 
 def _signal_behind(error: BaseException) -> int:
-    if isinstance(error, SystemExit) and error.code == 128 + signal.SIGHUP:
-        return signal.SIGHUP
+    if isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
+        return error.code - 128
     return signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGTERM
 
 

@@ -4,6 +4,7 @@ import posixpath
 import shlex
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from symcheck.checks.options import Options
@@ -25,8 +26,8 @@ def check_run(command: Sequence[str], run: Run, options: Options) -> Report:
     """Diagnose the loads that failed. An incomplete trace never gives the verdict `loads`."""
     report = _report(command, run, options)
     gaps = list(run.gaps)
-    if run.untraced:
-        gaps.append(f"it started {listing(run.untraced)} with other variables, or as another user")
+    if untraced := [path for path in run.untraced if not _is_static(path)]:
+        gaps.append(f"it started {listing(untraced)} with other variables, or as another user")
     missed = tuple(f"not every load was traced: {gap}" for gap in gaps)
     coverage = Coverage(is_complete=not missed, not_followed=missed)
     results = (with_coverage(result, coverage) for result in report.results)
@@ -59,6 +60,15 @@ def _name(command: Sequence[str]) -> str:
     else:
         shown += [word for word in command[1:] if disk.isfile(word)][:1]
     return shlex.join(shown) + (" ..." if len(shown) < len(command) else "")
+
+
+def _is_static(path: str) -> bool:
+    """Whether a program loads nothing, as the `ldconfig` that `ctypes` runs with no variables."""
+    from symcheck.formats.reader import Reader
+
+    with suppress(OSError):
+        return Reader().header(path).is_static
+    return False
 
 
 def _is_python(trace: Trace) -> bool:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-from symcheck.checks.build.runs import watch_build, with_commands
+from symcheck.checks.builds.runs import watch_build, with_commands
 from symcheck.cli.options import add_check_options, options_from
 from symcheck.cli.output import add_output_options, exit_status, print_lines, print_report
 from symcheck.errors import InputError

@@ -37,7 +37,7 @@ PLACES = {
             "packages/archive.py",
             "packages/repacking.py",
             "checks/repair/patched_copies.py",
-            "checks/build/",
+            "checks/builds/",
         ),
         *("formats/elf/lief_parser.py", "formats/elf/dwarf_parser.py"),  # they have a header's file
     ),

@@ -139,7 +139,7 @@ def _require_sources(command: CompilerCommand) -> None:
 
 
 def _with_faults(result: Result, faults: list[Finding], *, is_built: bool) -> Result:
-    """A file from the days when the command worked is for another release, until it is rebuilt."""
+    """Put the command's faults first. An old output is for another release until it is rebuilt."""
     if not faults:
         return result
     kept = (finding for finding in result.findings if not framework_version.CAUSE.made(finding))

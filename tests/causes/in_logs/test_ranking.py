@@ -139,7 +139,7 @@ def test_the_first_cause(cause, is_likely, log):
 def test_every_kind_of_error_is_answered_however_little_it_says(kind, dialect):
 
     account = LogCase(LoggedError(kind, dialect, "text"), Clues(), Catalogue())
-    findings = diagnose_logged(account, "error").findings
+    findings = diagnose_logged(account).findings
     assert findings
     assert "None" not in repr([(one.message, one.evidence, one.fix or "") for one in findings])
 

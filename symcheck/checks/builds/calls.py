@@ -4,11 +4,6 @@ A call is corrected and run again while the build waits, since a temporary build
 afterwards. Only new flags for an object that is compiled already take another run of the build.
 """
 
-from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
-from symcheck.report.types import Subject, Trait, has_error, has_failed
-from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
-from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
-from symcheck.causes import compile_flags, missing_definition
 import os
 import tempfile
 import time
@@ -16,27 +11,28 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-
+from symcheck.causes import compile_flags, missing_definition
+from symcheck.checks.builds.failures import failure_of
+from symcheck.checks.builds.feature_tests import FailedCalls
+from symcheck.checks.builds.outputs import check_output, has_errors, is_plain_library
+from symcheck.checks.builds.probes import is_probe
+from symcheck.checks.builds.steps import Step
 from symcheck.checks.compiling.fix import examine
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
-from symcheck.checks.build.failures import failure_of
-from symcheck.checks.build.feature_tests import FailedCalls
-from symcheck.checks.build.outputs import check_output, has_errors, is_plain_library
-from symcheck.checks.build.probes import is_probe
-from symcheck.checks.build.steps import Step
+from symcheck.context.session import Session
 from symcheck.diagnosis.engine import findings_from
 from symcheck.errors import ChangedError, InputError
 from symcheck.evidence.builds.link_inputs import link_inputs
-from symcheck.context.session import Session
 from symcheck.host.watching.outdated import Marks
 from symcheck.host.watching.server import Call, Handling, Outcome
+from symcheck.judging.verdicts import not_examined
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.flag import Flag
 from symcheck.remedies.compiler.rewrite import rewrite
 from symcheck.remedies.correcting import has_flags
 from symcheck.report import Finding
-from symcheck.report import Result
+from symcheck.report.types import Subject
 
 _MAX_ATTEMPTS = 6  # of one call; each uncovers the faults behind the last one's
 _MAX_READS, _PAUSE_SECONDS = 50, 0.1  # while parallel jobs write the files that a search reads
@@ -227,10 +223,10 @@ class Calls:
             self.marks.outdate(path)
         return bool(stale)
 
-    def _correct_compile(
-        self, session: Session, step: Step, findings: list[Finding]
-    ) -> bool:
-        faults = findings_from([compile_flags.inspect_working_command], session, step.product, step.command)
+    def _correct_compile(self, session: Session, step: Step, findings: list[Finding]) -> bool:
+        faults = findings_from(
+            [compile_flags.inspect_working_command], session, step.product, step.command
+        )
         return step.apply(session.target, [*faults, *findings])
 
     def _plan_for(self, step: Step) -> list[Finding]:

@@ -1,9 +1,5 @@
 """Finds and checks the shared objects that a build makes."""
 
-from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
-from symcheck.report.types import Subject, Trait, has_error, has_failed
-from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
-from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
 import os
 import re
 import stat
@@ -12,17 +8,17 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from symcheck.checks.core.assumptions import first_attempt
 from symcheck.checks.compiling.in_build import BuildLayout, check_build
+from symcheck.checks.core.assumptions import first_attempt
 from symcheck.checks.core.file import check_file
 from symcheck.checks.options import Options
 from symcheck.context.session import Session
 from symcheck.formats.names import is_library_name
+from symcheck.judging.verdicts import not_examined
 from symcheck.packages.entry_points import entry_points
-from symcheck.remedies.remedy import changes_of
-from symcheck.remedies.remedy import remedy
-from symcheck.report import Finding
-from symcheck.report import Result
+from symcheck.remedies.remedy import changes_of, remedy
+from symcheck.report import Finding, Result
+from symcheck.report.types import Subject, has_error
 from symcheck.simulation.changes import Change, EditSearchPath
 from symcheck.targets.target import Target
 

@@ -1,9 +1,5 @@
 """Runs a build until no call needs another correction, and reports on what it has made."""
 
-from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
-from symcheck.report.types import Subject, Trait, has_error, has_failed
-from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
-from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from symcheck.checks.core.assumptions import first_attempt
-from symcheck.judging.ignoring import without_causes
-from symcheck.checks.options import Options
-from symcheck.checks.sessions import open_session
-from symcheck.checks.build.calls import Calls
-from symcheck.checks.build.outputs import (
+from symcheck.checks.builds.calls import Calls
+from symcheck.checks.builds.outputs import (
     check_output,
     copies_of,
     has_errors,
@@ -25,21 +17,25 @@ from symcheck.checks.build.outputs import (
     library_stamps,
     roots_among,
 )
-from symcheck.checks.build.probes import is_in_probe_folder
-from symcheck.checks.build.steps import Step
-from symcheck.errors import InputError
-from symcheck.search.project import build_systems
+from symcheck.checks.builds.probes import is_in_probe_folder
+from symcheck.checks.builds.steps import Step
+from symcheck.checks.core.assumptions import first_attempt
+from symcheck.checks.options import Options
+from symcheck.checks.sessions import open_session
 from symcheck.context.session import Session
+from symcheck.errors import InputError
 from symcheck.host.watching.server import Watcher, watcher
+from symcheck.judging.ignoring import without_causes
+from symcheck.judging.severities import with_severity
 from symcheck.packages.urls import redact
 from symcheck.programs.values import SECRET
 from symcheck.programs.variables import without_secrets
 from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
 from symcheck.remedies.compiler.shell_words import Word, quote
-from symcheck.report import Fix
-from symcheck.report import Finding
-from symcheck.report import Result
-from symcheck.report import Report
+from symcheck.report import Finding, Fix, Report, Result
+from symcheck.report.examined import with_subject
+from symcheck.report.types import Subject
+from symcheck.search.project import build_systems
 from symcheck.wording import count, listing
 
 _MAX_RUNS = 20
@@ -236,7 +232,9 @@ def _watched(
         path = str(result.path)
         path = tree.relative(path) if path.startswith(f"{tree.cwd}/") else path
         shown.append(
-            _with_corrections(replace(with_subject(result, Subject(path)), built_with=systems), own, fix=fix)
+            _with_corrections(
+                replace(with_subject(result, Subject(path)), built_with=systems), own, fix=fix
+            )
         )
     variables = session.target.variables
     hidden = without_secrets(tree, variables)

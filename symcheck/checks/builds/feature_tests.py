@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Hashable, Sequence
 
-from symcheck.checks.build.steps import Step
+from symcheck.checks.builds.steps import Step
 from symcheck.host.files import FileTree
 from symcheck.remedies.build_files import is_untested
 from symcheck.remedies.compiler.command import CompilerCommand

@@ -1,27 +1,24 @@
 """Why one of a build's compiler calls failed."""
 
-from symcheck.report.examined import Coverage, Examined, LoadError, with_subject
-from symcheck.report.types import Subject, Trait, has_error, has_failed
-from symcheck.judging.verdicts import inconclusive, judge, not_examined, with_coverage, with_error
-from symcheck.judging.severities import capped, with_severity, with_warnings_as_errors
-from symcheck.causes import compile_flags
-from symcheck.diagnosis.rules.failures import FAILED_COMPILE
-from symcheck.judging.logs import judge_logged
 import re
 from dataclasses import replace
 
-
-from symcheck.diagnosis.engine import findings_from
-from symcheck.diagnosis.logs import diagnose_logged
+from symcheck.causes import compile_flags
 from symcheck.context.log_case import LogCase
 from symcheck.context.session import Session
+from symcheck.diagnosis.engine import findings_from
+from symcheck.diagnosis.logs import diagnose_logged
+from symcheck.diagnosis.rules.failures import FAILED_COMPILE
+from symcheck.judging.logs import judge_logged
+from symcheck.judging.verdicts import judge
 from symcheck.logs.cleaning import clean
 from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.logs.model import Clues, LoggedError
 from symcheck.logs.reading import read_log
 from symcheck.remedies.compiler.command import CompilerCommand
-from symcheck.report import Finding
-from symcheck.report import Result
+from symcheck.report import Finding, Result
+from symcheck.report.examined import Examined, LoadError
+from symcheck.report.types import Subject
 
 _MAX_ERRORS, _MAX_TEXT, _MAX_LINE = 3, 1 << 20, 500
 _COMPLAINT = re.compile(
@@ -29,9 +26,7 @@ _COMPLAINT = re.compile(
 )
 
 
-def failure_of(
-    session: Session, command: CompilerCommand, path: str, output: bytes
-) -> Result:
+def failure_of(session: Session, command: CompilerCommand, path: str, output: bytes) -> Result:
     text = clean(output[:_MAX_TEXT].decode("utf-8", "replace"))
     lines = text.splitlines()
     first = next(filter(_COMPLAINT.search, lines), lines[0] if lines else "nothing")[:_MAX_LINE]
@@ -42,7 +37,9 @@ def failure_of(
         found = (f for error in errors[:_MAX_ERRORS] for f in _findings(session, path, error))
         findings = list({(finding.cause, finding.message): finding for finding in found}.values())
     remark = f"in the call of {command.driver}"
-    return judge(Examined(Subject(path), (*findings,), LoadError(first), remark=remark, logged=first))
+    return judge(
+        Examined(Subject(path), (*findings,), LoadError(first), remark=remark, logged=first)
+    )
 
 
 def _findings(session: Session, path: str, error: LoggedError) -> list[Finding]:

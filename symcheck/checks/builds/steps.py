@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.correcting import apply_findings
-from symcheck.report import Finding
-from symcheck.report import Result
+from symcheck.report import Finding, Result
 from symcheck.targets.target import Target
 
 

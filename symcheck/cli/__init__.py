@@ -35,12 +35,7 @@ COMMANDS = {
     "graph": "show what a file loads, and how each library is found",
     "causes": "list the causes, or explain one",
 }
-_ALSO_FOLDER_NAMES = ("repair", "show")  # where such a path exists, it is what is to be checked
-# The commands that run a program, with what shows that a `--` has been forgotten.
-_RUNNERS = {
-    "run": r"--output.*|(.*/)?python[0-9.]*",
-    "build": r"(.*/)?(python[0-9.]*|make|sh|bash)",
-}
+_BUILD_TOOLS = r"(.*/)?(python[0-9.]*|make|sh|bash)"
 _FOR_LINUX = ("run", "build", "fix", "repair")
 _SWITCHES = (
     "--in-place",
@@ -153,23 +148,17 @@ def _take_command(words: list[str]) -> str:
         is_switch = word in _SWITCHES or word[1:2] != "-"
         position += 1 if "=" in word or is_switch else 2
     name = words[position] if words[position:] else ""
-    is_command = (
-        _runs_a_program(name, words[position + 1 :]) if name in _RUNNERS else name in COMMANDS
-    )
-    if name in _ALSO_FOLDER_NAMES and os.path.lexists(name):
-        is_command = False
+    is_command = name in COMMANDS and (name != "build" or _is_build(words[position + 1 :]))
     return words.pop(position) if is_command else "check"
 
 
-def _runs_a_program(name: str, rest: list[str]) -> bool:
-    """`run` and `build` may also be the names of folders or packages to check."""
+def _is_build(rest: list[str]) -> bool:
+    """Whether the words after `build` make it the command, and not the usual name of a folder."""
     program = rest[rest.index("--") + 1] if "--" in rest[:-1] else ""
-    if rest[:1] in (["-h"], ["--help"], ["--fix"]):  # which say nothing of any folder
-        return True
-    if os.path.lexists(name) or is_library_name(program) or program.endswith(".whl"):
-        is_file = os.path.lexists(program) and not os.access(program, os.X_OK)
-        return bool(program) and not (is_file or os.path.isdir(program) or is_library_name(program))
-    return "--" in rest or any(re.fullmatch(_RUNNERS[name], word) for word in rest[:1])
+    is_to_check = is_library_name(program) or program.endswith(".whl")
+    has_forgotten_dashes = any(re.fullmatch(_BUILD_TOOLS, word) for word in rest[:1])
+    is_its_option = rest[:1] in (["-h"], ["--help"], ["--fix"])
+    return (bool(program) and not is_to_check) or has_forgotten_dashes or is_its_option
 
 
 def _overview() -> str:

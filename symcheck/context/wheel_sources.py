@@ -2,17 +2,12 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from symcheck.packages.wheel import Wheel
+from symcheck.programs.scanning import Import, imports_in, imports_of_functions
 
-# A newline is searched for twice as fast as `^`.
-_IMPORT = re.compile(
-    r"\n(?P<indent>[ \t]*+)(?:from ++(?P<dots>\.*+)(?P<base>[\w.]*+) ++)?"
-    r"import ++(?P<names>\([^)]{0,2000}+|[^\n#]{0,2000}+)"
-)
 _NOT_FOR_USERS = r"_(?!_init__$)|tests?$|test_|testing$|conftest$|setup$|examples?$|docs?$|bench"
 _NOT_PYTHON = (".pyi", ".pyx", ".pxd", ".c", ".cpp")  # beside where a compiled module would be
 _NOT_LINUX = r"(?i)mac|osx|darwin|cocoa|(?<![a-z])win|bsd|sunos|aix|android|pypy"
@@ -74,14 +69,14 @@ class WheelSources:
         """Compiled modules that are not there, and that some function imports with no fallback."""
         lost: list[str] = []
         for module, text in self._texts.items():
-            if any(map(self._is_lost, self._imports(module, text, plain=False))):
-                unguarded = self._imports(module, _imports_of_functions(text), plain=True)
+            if any(map(self._is_lost, self._nested(module))):
+                unguarded = self._named_by(module, imports_of_functions(text))
                 lost += filter(self._is_lost, unguarded)
         return [module for module in dict.fromkeys(lost) if not self._is_passed_on(module)]
 
     def lost_anywhere(self) -> list[str]:
         """Compiled modules that are not there, and that it imports under some condition."""
-        named = (m for item in self._texts.items() for m in self._imports(*item, plain=False))
+        named = (name for module in self._texts for name in self._nested(module))
         return [m for m in dict.fromkeys(named) if self._is_lost(m) and not self._is_passed_on(m)]
 
     def _is_passed_on(self, module: str) -> bool:
@@ -117,7 +112,7 @@ class WheelSources:
 
     @cached_property
     def _conditional(self) -> set[str]:
-        named = {m for item in self._texts.items() for m in self._imports(*item, plain=False)}
+        named = {name for module in self._texts for name in self._nested(module)}
         return named.union(*map(_parents, named))
 
     @cached_property
@@ -131,33 +126,25 @@ class WheelSources:
 
     @cached_property
     def _plain(self) -> dict[str, set[str]]:
-        return {m: set(self._imports(m, text, plain=True)) for m, text in self._texts.items()}
+        return {
+            module: set(self._named_by(module, imports_in(text, nested=False)))
+            for module, text in self._texts.items()
+        }
 
-    def _imports(self, module: str, text: str, *, plain: bool) -> Iterator[str]:
-        """What its unindented imports may name, or else its indented ones."""
+    def _nested(self, module: str) -> Iterator[str]:
+        return self._named_by(module, imports_in(self._texts[module], nested=True))
+
+    def _named_by(self, module: str, statements: Iterable[Import]) -> Iterator[str]:
+        """Yield the dotted names of all that these imports in `module` may be importing."""
         is_package = self._files[module].endswith("__init__.py")
         parts = module.split(".") if is_package else module.split(".")[:-1]
-        for found in _IMPORT.finditer(f"\n{text}"):
-            if plain is bool(found["indent"]):
-                continue
-            start = parts[: len(parts) - len(found["dots"]) + 1] if found["dots"] else []
-            base = ".".join(filter(None, (*start, found["base"])))
-            names = re.findall(r"(?:^|[(,])\s*([\w.]+)", found["names"])
-            yield from filter(None, (base, *(f"{base}.{name}".lstrip(".") for name in names)))
-
-
-def _imports_of_functions(source: str) -> str:
-    """Those that stand directly in a function's body, under no `try` or `if`; one to a line."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = ast.walk(ast.parse(source))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ""
-    bodies = (node.body for node in nodes if isinstance(node, ast.FunctionDef))
-    imports = (
-        one for body in bodies for one in body if isinstance(one, ast.Import | ast.ImportFrom)
-    )
-    return "\n".join(map(ast.unparse, imports))
+        for node in statements:
+            base = ""
+            if isinstance(node, ast.ImportFrom):
+                start = parts[: len(parts) - node.level + 1] if node.level else []
+                base = ".".join(filter(None, (*start, node.module)))
+            names = (f"{base}.{one.name}".lstrip(".") for one in node.names if one.name != "*")
+            yield from filter(None, (base, *names))
 
 
 def _module_of(path: str) -> str:

@@ -17,7 +17,6 @@ _CHARACTERS: dict[int, str | None] = {
     0x2026: "...",
     0xFF1A: ": ",
 }
-_NOT_UTF8 = re.compile("[\udc80-\udcff]+")
 _LINE_END = re.compile(r"\r++\n?")
 _TERMINAL_CODE = re.compile(
     r"\x1b\][^\x07\x1b\n]{0,500}+(?:\x07|\x1b\\)|\x1b\[[0-9;:?]{0,40}+[A-Za-z]|\x1b\(B"
@@ -53,17 +52,12 @@ _PREFIX = re.compile(rf"^(?> *+(?:{'|'.join(_PREFIXES)}))*+ *+", re.MULTILINE)
 
 def clean(text: str) -> str:
     """Return the text as the program wrote it, less indentation, control codes and credentials."""
-    text = _NOT_UTF8.sub(_as_windows_1252, text.replace("\0", ""))
-    text = _LINE_END.sub("\n", text)
+    text = _LINE_END.sub("\n", text.replace("\0", ""))
     text = "\n".join(map(_unescape, text.split("\n")))
     text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     text = _TERMINAL_CODE.sub("", _LINE_END.sub("\n", text)).translate(_CHARACTERS)
     return redact(_PREFIX.sub("", _MARKDOWN.sub("", text)))
-
-
-def _as_windows_1252(match: re.Match[str]) -> str:
-    return match[0].encode(errors="surrogateescape").decode("cp1252", errors="replace")
 
 
 def _unescape(line: str) -> str:

@@ -2,8 +2,6 @@
 
 import codecs
 import io
-import json
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -12,7 +10,6 @@ from typing import BinaryIO
 from symcheck.logs.model import NotALogError
 
 _CHUNK = 1 << 16
-_HOLE = rb"\A\0{4,}"  # what rotation leaves at the start of a log that is still being written
 _SIGNATURES = {
     b"\x7fELF": "an ELF file",
     b"PK\x03\x04": "a wheel or another zip archive",
@@ -27,35 +24,38 @@ _SIGNATURES = {
     b"\xff\xd8\xff": "an image",
     b"%PDF-": "a PDF file",
 }
-# Terminals use bell, backspace and escape, and a rotated log may start with a run of NULs.
-_BINARY_CHARACTERS = frozenset(map(chr, [*range(1, 7), *range(16, 26), *range(28, 32)]))
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def decode(source: str | bytes | BinaryIO) -> Iterator[str]:
-    """The text in chunks. Bytes that are not UTF-8, as Latin-1's are, come as surrogate escapes."""
+    """Yield the text in chunks. Raise NotALogError for a binary file."""
     if isinstance(source, str):
-        _refuse_binary(source[:_CHUNK].encode(errors="replace"), source[:_CHUNK])
+        _refuse_known_format(source[:_CHUNK].encode(errors="replace"))
         yield from (source[start : start + _CHUNK] for start in range(0, len(source), _CHUNK))
         return
     stream = io.BytesIO(source) if isinstance(source, bytes) else source
     head = b""
     while len(head) < _CHUNK and (more := stream.read(_CHUNK - len(head))):
         head += more
-    encoding = json.detect_encoding(re.sub(_HOLE, b"", head))
-    _refuse_binary(head, head.decode(encoding, "replace"))
+    _refuse_known_format(head)
     rest = iter(partial(stream.read, _CHUNK), b"") if len(head) == _CHUNK else ()
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-    try:
-        yield from map(decoder.decode, chain([head], rest))
-    except UnicodeDecodeError as error:
-        raise NotALogError(f"this is damaged {error.encoding} text, not a log") from None
+    yield from codecs.iterdecode(chain([head], rest), _encoding_of(head), "replace")
 
 
-def _refuse_binary(head: bytes, text: str) -> None:
+def _encoding_of(head: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # The head may end within a character, which would rule out the right encoding.
+    whole = head[: len(head) & ~1] if b"\0" in head else head.rstrip(bytes(range(128, 256)))
+    match = from_bytes(whole, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None and b"\0" in head:
+        raise NotALogError("this is a binary file or damaged text, not a log")
+    return match.encoding if match else "utf_8"  # jobs that share a log may cut each other short
+
+
+def _refuse_known_format(head: bytes) -> None:
     for signature, description in _SIGNATURES.items():
         if head.startswith(signature):
             raise NotALogError(f"this is {description}, not a log")
     if head[257:262] == b"ustar" and b"\0" in head[:257]:
         raise NotALogError("this is a tar archive, not a log")
-    if sum(map(text.count, _BINARY_CHARACTERS)) > 4 + len(text) // 50:
-        raise NotALogError("this is a binary file, not a log")

@@ -1,8 +1,9 @@
 """What is installed, by pip or conda, and who owns which library."""
 
+import csv
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -68,12 +69,20 @@ class Distribution:
         """The shared objects among its files."""
         if text := self.tree.read_text(f"{self.record}/RECORD"):
             base = posixpath.dirname(self.record)
-            lines = lines_of_libraries(text)
-            names = [line.rsplit(",", 2)[0].strip('"') for line in lines]
+            names = list(record_hashes(lines_of_libraries(text)))
         else:
             base = self.record
             names = self.tree.read_text(f"{self.record}/installed-files.txt").splitlines()
         return _library_paths(base, names)
+
+
+def record_hashes(lines: Iterable[str]) -> dict[str, str]:
+    """Return the hash of each path in these lines of a RECORD, up to any malformed line."""
+    hashes = {}
+    with suppress(csv.Error):
+        for path, digest, *_ in ([*row, ""] for row in csv.reader(lines) if row):
+            hashes[path] = digest
+    return hashes
 
 
 class Ambiguous(Distribution):

@@ -328,8 +328,8 @@ class Evaluator(Objects):
                     *(v for v in (*values, *named.values()) if isinstance(v, SCALARS))
                 )
                 return model(*values, **named)
-            if name.endswith("inspect.getfile"):  # TensorFlow has a wrapper of its own
-                return self._models["inspect.getfile"](*values)
+            if wrapped := next(filter(name.endswith, facts.WRAPPED), None):
+                return self._models[wrapped](*values)
             if name.endswith(".dlopen"):
                 return self._libraries.by_cffi(*values, **named)
             for calls in self._outside.calls:

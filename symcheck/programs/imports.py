@@ -11,6 +11,7 @@ from symcheck.formats.names import is_library_name
 from symcheck.programs.absence import Absence
 from symcheck.programs.budget import NODE, STEP, size_of
 from symcheck.programs.control import Control, kinds_of
+from symcheck.programs.facts import MODELLED_PACKAGES
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import (
@@ -25,7 +26,6 @@ from symcheck.targets.modules import Place
 _MAX_MODULES, _MAX_NAME = 20_000, 1000
 # These are there before a program starts, or are better known by their functions' names.
 _PRESENT = ("sys", "os", "site", "importlib", "builtins", "__builtin__", "__future__")
-_KNOWN_BY_NAME = ("cffi", "pkg_resources")
 
 
 class _EnoughError(Exception):
@@ -276,7 +276,7 @@ class Imports:
         except Raised:
             self.modules.pop(dotted, None)
             raise
-        if dotted in _KNOWN_BY_NAME:
+        if dotted in MODELLED_PACKAGES:
             module.origin = Origin.STANDARD
         return module
 

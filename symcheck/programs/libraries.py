@@ -12,7 +12,7 @@ from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.files import Files, Model
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.imports import Imports
-from symcheck.programs.library_names import library_stems
+from symcheck.programs.scanning import library_stems
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, OpenLibrary, OperatorCalls
 from symcheck.programs.values import UNKNOWN, Library, Raised, Value

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symcheck.packages.distributions import Ambiguous, Distribution
+from symcheck.packages.distributions import Ambiguous, Distribution, record_hashes
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
@@ -47,8 +47,8 @@ def _files_of(distribution: Distribution) -> Iterator[str]:
     yield tree.real_path(distribution.record)
     for library in distribution.libraries:
         yield f"{tree.real_path(posixpath.dirname(library))}/{posixpath.basename(library)}"
-    for line in tree.read_text(f"{distribution.record}/RECORD").splitlines():
-        yield posixpath.normpath(posixpath.join(base, line.rsplit(",", 2)[0].strip('"')))
+    for name in record_hashes(tree.read_text(f"{distribution.record}/RECORD").splitlines()):
+        yield posixpath.normpath(posixpath.join(base, name))
 
 
 def suits_python(target: Target, tags: Tags) -> bool:

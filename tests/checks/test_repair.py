@@ -211,9 +211,9 @@ def test_bad_usage(shop, arguments, words):
     assert words in repair(*arguments, status=2)
 
 
-def test_a_folder_of_that_name_is_still_checked(shop):
+def test_a_folder_of_that_name_does_not_hide_the_command(shop):
     shop.library("repair/ext.so")
-    assert "ext.so: loads" in repair()
+    assert "nothing to patch" in repair("repair/ext.so", "--in-place")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

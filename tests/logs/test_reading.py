@@ -64,6 +64,13 @@ def test_every_way_of_saving_reads_alike(way):
         assert read_log(SAVED[way](text)).errors == read_log(text).errors
 
 
+@pytest.mark.parametrize(
+    "before", ["‘x’ “y”\n".encode() * 20 + b"\xe2", "错误\n".encode("gbk") * 50]
+)
+def test_bytes_of_no_one_encoding_do_not_hide_an_error(before):
+    assert read_log(before + b"\n" + TRACEBACK.encode()).errors[0].symbol == MANGLED
+
+
 def test_latin_1():
     assert read_log(TRACEBACK.encode("latin-1")).errors[0].path == "/home/zoë/a.so"
 
@@ -160,5 +167,5 @@ def test_utf_16_that_is_cut_in_a_character():
 
 
 def test_damaged_utf_16_is_refused():
-    with pytest.raises(NotALogError, match="damaged utf-16"):
+    with pytest.raises(NotALogError, match="damaged text"):
         read_log(f"\ud83d{TRACEBACK}".encode("utf-16", "surrogatepass"))

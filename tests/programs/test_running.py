@@ -176,10 +176,11 @@ def test_a_mistake_is_told_before_anything_runs(shop, cli, words, complaint):
     assert not os.path.exists("mark")
 
 
-@pytest.mark.parametrize("words", [[], ["--strict"], ["--", "run/libgood.so"]])
-def test_a_folder_named_run_is_still_checked(project, cli, words):
+@pytest.mark.parametrize("words", [["check", "run"], ["./run"]])
+def test_a_folder_named_run_does_not_hide_the_command(project, cli, words):
     project.good_library("run/libgood.so")
-    status, out, _ = cli("run", *words)
+    assert "after `--`" in cli("run")[2]
+    status, out, _ = cli(*words)
     assert status == 0 and "run/libgood.so: loads" in out
 
 

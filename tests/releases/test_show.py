@@ -74,9 +74,9 @@ def test_names_stay_text(shop, capsys):
     assert text.replace("\n", "").isprintable() and "de\\x1b[2Jmo.ext" in text
 
 
-def test_a_folder_named_show_is_still_checked(shop, capsys):
+def test_a_folder_named_show_does_not_hide_the_command(shop, capsys):
     module(shop, "show/ext.so", uses=["lost"])
-    assert main(["show"]) == 1
+    assert (main(["show", "show"]), main(["check", "show"])) == (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""`symcheck build`: runs the user's build, checks what it links, and corrects its compiler calls."""
+"""`symcheck build`: runs a build, checks what it links, and corrects its compiler calls."""

@@ -148,7 +148,7 @@ def _with_faults(result: Result, faults: list[Finding], *, is_built: bool) -> Re
 
 
 def _is_for_command(finding: Finding, path: str) -> bool:
-    """Whether flags apply_findings it, and flags for this file rather than for one of its libraries."""
+    """Whether flags or further sources for this file, not for a library of it, would fix it."""
     changes = [c for c in changes_of(finding.fix) if isinstance(c, FileChange)]
     if not (changes and (has_flags(finding) or sources_of([finding]))):
         return False

@@ -20,6 +20,7 @@ from symcheck.judging.suppression import suppressed
 from symcheck.judging.verdicts import not_examined
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import Loaded
+from symcheck.programs.scanning import uses_name
 from symcheck.report import Report, Result
 from symcheck.report.types import Subject
 from symcheck.simulation.attempt import Attempt
@@ -86,7 +87,7 @@ def _preparing_packages(target: Target, build: BuildLayout) -> Iterator[str]:
     """The project's packages that make symbols global, from files that are not beside them yet."""
     for folder in build.merged:
         for path in target.tree.glob(folder, "*/__init__.py"):
-            if "RTLD_GLOBAL" in target.tree.read_text(path):
+            if uses_name(target.tree.read_text(path), ["RTLD_GLOBAL"]):
                 yield posixpath.basename(posixpath.dirname(path))
 
 

@@ -6,7 +6,7 @@ cannot be followed, but the library's name is in the source.
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 
@@ -15,7 +15,7 @@ from symcheck.context.session import Session
 from symcheck.formats.names import name_asked_for, stem_of
 from symcheck.host import disk
 from symcheck.loading.failures import NotFound
-from symcheck.programs.library_names import library_stems, opens_libraries
+from symcheck.programs.scanning import OPENERS, library_stems, uses_name
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import EditSearchPath
 
@@ -28,7 +28,7 @@ class Siblings:
         self._by_name: dict[str, list[str]] = {}
         for file in files:
             self._by_name.setdefault(name_asked_for(file.name), []).append(file.absolute_path)
-        self._stems_in = cache(self._read_stems)
+        self._opens = cache(self._may_open)
 
     def opened_first(self, path: str, attempt: Attempt) -> tuple[Attempt, list[str]]:
         """The load once the package has opened those of its libraries, and their names."""
@@ -47,22 +47,22 @@ class Siblings:
         top = self._top_package(path)
         copies = self._by_name.get(name_asked_for(name), ())
         copy = next((copy for copy in copies if top and copy.startswith(f"{top}/")), None)
-        stem = stem_of(name)
-        # A version number at the end of the name may be filled in at run time.
-        spellings = {stem, re.sub(r"\d+$", "", stem)}
-        return copy if copy and not spellings.isdisjoint(self._stems_in(top)) else None
+        return copy if copy and self._opens(top, stem_of(name)) else None
 
     def _top_package(self, path: str) -> str:
         folder, package = self._target.package_of(path)
         return posixpath.join(folder, package.partition(".")[0]) if package else ""
 
-    def _read_stems(self, top: str) -> set[str]:
+    def _may_open(self, top: str, stem: str) -> bool:
+        """Whether the package's code both opens libraries and names this one."""
+        # A version number at the end of the name may be filled in at run time.
+        short = re.sub(r"\d+$", "", stem)
+        naming = (source for source in self._sources(top) if short in source)
+        return any({stem, short}.intersection(library_stems(one)) for one in naming) and any(
+            uses_name(source, OPENERS) for source in self._sources(top)
+        )
+
+    def _sources(self, top: str) -> Iterator[str]:
         tree = self._target.tree
         paths = (f"{at}/{n}" for at, _, names in tree.walk(top) for n in names if n.endswith(".py"))
-        stems: set[str] = set()
-        opens = False
-        for path in islice(paths, _MAX_SOURCES):
-            source = tree.read_text(path, _MAX_SOURCE_SIZE)
-            stems.update(library_stems(source))
-            opens = opens or opens_libraries(source)
-        return stems if opens else set()
+        return (tree.read_text(path, _MAX_SOURCE_SIZE) for path in islice(paths, _MAX_SOURCES))

@@ -13,6 +13,8 @@ from symcheck.report.examined import with_subject
 from symcheck.report.types import Subject
 from symcheck.simulation.changes import SetVariable
 
+_ENDS_PATH = r"[\s:,;'\"`)]"  # in prose, unless it is part of a member's name
+
 
 def _as_in_project(member: str) -> str:
     """The command was quoted for the installed path, which has no `NAME.data/KIND/` in it."""
@@ -34,7 +36,10 @@ class WheelPaths:
                 self._members.setdefault(folder, posixpath.dirname(name))
         # A search path may spell a member in a roundabout way, so whole paths are picked out.
         prefix = case.target.tree.real_path(case.target.prefix)
-        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/[^\s:,;'\"`)]+")
+        names = {name for member in case.paths for name in member.split("/")}
+        odd = sorted((name for name in names if re.search(_ENDS_PATH, name)), key=len)[::-1]
+        part = "|".join([*(rf"(?<=/){re.escape(name)}" for name in odd), f"(?!{_ENDS_PATH})."])
+        self._path = re.compile(rf"(?:{re.escape(case.site)}|{re.escape(prefix)})/(?>{part})+")
 
     def shown(self, result: Result) -> Result:
         member = self._members.get(result.path or "")

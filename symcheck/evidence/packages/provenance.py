@@ -3,10 +3,10 @@
 import base64
 import hashlib
 import posixpath
-import re
 
+from symcheck.formats.names import lines_of_libraries
 from symcheck.host import disk
-from symcheck.packages.distributions import Distribution
+from symcheck.packages.distributions import Distribution, record_hashes
 from symcheck.packages.origins import Origin, is_in_system
 from symcheck.search.project import is_installed
 from symcheck.targets.target import Target
@@ -30,14 +30,13 @@ def is_altered(target: Target, owner: Distribution, path: str) -> bool:
         posixpath.join(tree.real_path(folder), name),
         tree.real_path(posixpath.dirname(owner.record)),
     )
-    row = re.search(
-        rf"(?m)^{re.escape(listed)},sha256=([\w-]+)", tree.read_text(f"{owner.record}/RECORD")
-    )
-    if row is None or not tree.is_file(path):
+    lines = lines_of_libraries(tree.read_text(f"{owner.record}/RECORD"))
+    kind, _, recorded = record_hashes(lines).get(listed, "").rstrip("=").partition("=")
+    if kind != "sha256" or not tree.is_file(path):
         return False
     try:
         with disk.opened(tree.locate(path)) as file:
             digest = hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return False
-    return row[1] not in (base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex())
+    return recorded not in (base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex())

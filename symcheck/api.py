@@ -63,7 +63,7 @@ def check(
         python_version=python_version,
         jobs=jobs,
     ).with_our_paths()
-    return _complete(check_subjects(strings(targets), options), settings)
+    return _apply_settings(check_subjects(strings(targets), options), settings)
 
 
 def check_environment(
@@ -89,7 +89,7 @@ def check_environment(
         wheels=strings(with_wheels),
         jobs=jobs,
     ).with_our_paths()
-    return _complete(check_packages(strings(packages), options), settings)
+    return _apply_settings(check_packages(strings(packages), options), settings)
 
 
 def explain(
@@ -151,7 +151,7 @@ def _settings(ignore: Ignored | Iterable[Ignored] | None, strict: bool) -> Setti
     return Settings(disk.abspath(os.curdir), tuple(rules), strict=strict)
 
 
-def _complete(report: Report, settings: Settings) -> Report:
+def _apply_settings(report: Report, settings: Settings) -> Report:
     if report.input_errors:
         raise InputError("\n".join(report.input_errors))
     return for_this_machine(replace(settings.apply(report), is_strict=settings.strict))

@@ -12,14 +12,14 @@ class DamagedError(Exception):
 
 
 class LimitError(DamagedError, InputError):
-    """The real loader might take the file, so it gets no verdict. A search passes over it."""
+    """A file is past one of our limits. It gets no verdict, and a search skips it."""
 
     @classmethod
     def past(cls, limit: int, things: str) -> "LimitError":
         return cls(f"it has more than {limit:,} {things}")
 
     def of(self, path: str) -> "LimitError":
-        """With the name of the file that passed the limit, which may be a dependency."""
+        """Return the error with the name of the file at fault, which may be a dependency."""
         return LimitError(str(self).replace("it has", f"`{posixpath.basename(path)}` has", 1))
 
     def refusing(self, target: str) -> "LimitError":
@@ -27,7 +27,7 @@ class LimitError(DamagedError, InputError):
 
 
 class ChangedError(LimitError):
-    """A file was changed between two reads of it, so what was read is of no one file."""
+    """A file was changed between two reads of it."""
 
     def of(self, path: str) -> "LimitError":
         return self

@@ -38,7 +38,7 @@ class Settings(NamedTuple):
 
     @property
     def ignored_causes(self) -> list[str]:
-        """Those that are ignored in every file, and for every symbol."""
+        """The causes that are ignored in every file, and for every symbol."""
         return [rule.cause for rule in self.ignore if rule.cause and rule == Ignore(rule.cause)]
 
     def apply(self, report: Report) -> Report:
@@ -102,7 +102,7 @@ def _read(path: str) -> bytes:
 
 
 def _may_have_table(content: bytes) -> bool:
-    """Spares most runs the import of tomllib. A table in the wrong encoding is still noticed."""
+    """Whether the file may hold `[tool.symcheck]`, in any encoding: this saves importing tomllib."""
     plain = re.sub(rb"[\0\x80-\xff]", b"", content).replace(b"\r", b"\n")
     return b"symcheck" in plain and bool(_TOOL.search(plain))
 

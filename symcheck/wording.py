@@ -37,7 +37,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters and undecodable bytes as escapes, so that a name cannot act."""
+    """Escape control characters and undecodable bytes, so that a name cannot act."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else _escape(c) for c in text)
@@ -55,7 +55,7 @@ def shell_path(path: str) -> str:
 
 
 def export_command(name: str, value: str, *, is_prefix: bool) -> str:
-    """Sets a variable in a POSIX shell, or unsets it. A prefix goes before the list in it."""
+    """Return a POSIX shell command that sets, unsets or prepends to a variable."""
     rest = f'"${{{name}:+:${name}}}"' if is_prefix else ""
     return f"export {name}={shlex.quote(value)}{rest}" if value else f"unset {name}"
 

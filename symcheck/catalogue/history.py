@@ -20,20 +20,20 @@ def series(version: str) -> str:
 
 
 def span(versions: Sequence[str]) -> str:
-    """`2.6`, `2.6 or 2.7`, or `2.4 to 2.7`."""
+    """Return the versions' minor series as `2.6`, `2.6 or 2.7`, or `2.4 to 2.7`."""
     minors = list(dict.fromkeys(map(series, versions)))
     return " or ".join(minors) if len(minors) < 3 else f"{minors[0]} to {minors[-1]}"
 
 
 def standing_for(catalogue: "Catalogue", package: str, version: str) -> "list[Release]":
-    """That very release, or else those of its minor series; none if it is not catalogued."""
+    """Return the catalogued release of that version, or else those of its minor series."""
     releases = catalogue.releases(package)
     exact = [one for one in releases if numbers(one.version) == numbers(version)]
     return exact or [one for one in releases if series(one.version) == series(version)]
 
 
 def lifetime(catalogue: "Catalogue", package: str, title: str, name: str) -> str | None:
-    """When a symbol came and went."""
+    """Return a sentence on the releases in which a symbol came and went, if it did."""
     having = catalogue.having(name).get(package)
     if not having:
         return None
@@ -50,7 +50,7 @@ def lifetime(catalogue: "Catalogue", package: str, title: str, name: str) -> str
     events = [f"came in {title} {spelled(first)}"] if first else []
     if after < len(versions):
         events.append(f"went in {'' if first else title + ' '}{spelled(after)}")
-    return f"`{_short(name)}` {' and '.join(events)}" if events else None
+    return f"`{_shortened_name(name)}` {' and '.join(events)}" if events else None
 
 
 def beyond_catalogue(catalogue: "Catalogue", package: str, title: str) -> str | None:
@@ -68,7 +68,7 @@ def unknown_release(catalogue: "Catalogue", package: str, title: str, version: s
     return None
 
 
-def _short(name: str) -> str:
+def _shortened_name(name: str) -> str:
     from symcheck.symbols import readable
 
     text = readable(name)

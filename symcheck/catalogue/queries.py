@@ -153,8 +153,8 @@ class Catalogue:
 def _renumbers(release: Release, soname: str) -> bool:
     """Whether the release has that library, but under another number."""
     stem, numbered, _ = soname.partition(".so.")
-    namesakes = [other for other in release.libraries if other.startswith(f"{stem}.so")]
-    return bool(numbered and namesakes) and soname not in namesakes
+    same_named = [other for other in release.libraries if other.startswith(f"{stem}.so")]
+    return bool(numbered and same_named) and soname not in same_named
 
 
 def _bits(flags: Iterable[bool]) -> int:

@@ -81,10 +81,10 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
         function.partition("_")[2] if "Py" in function[:2] else function[4:] for function in found
     ]
     folder, suffixes = posixpath.dirname(root.path), case.target.interpreter.suffixes
-    namesakes = (
+    same_named = (
         posixpath.join(folder, module + suffix) for module in modules for suffix in suffixes
     )
-    if name.startswith("lib") and any(map(case.target.tree.is_file, namesakes)):
+    if name.startswith("lib") and any(map(case.target.tree.is_file, same_named)):
         return None  # the build has left the module under its library name too
     # A library that holds the modules of several files is not itself one.
     if found and (len(found) == 1 or not name.startswith("lib")):

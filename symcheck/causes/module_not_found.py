@@ -154,7 +154,7 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
-    if case.can_be_loaded or not case.tags.machines or case.package_imports.absent_kin:
+    if case.can_be_loaded or not case.tags.machines or case.package_imports.absent_relatives:
         return
     for name in case.package_imports.sources.lost_on_import():
         message, error = f"its code needs `{name}`, which is not in it", f"No module named {name!r}"
@@ -170,7 +170,7 @@ def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanatio
     if is_compiled or not (is_for_abi and case.tags.machines and case.can_be_loaded):
         return
     imports = case.package_imports
-    if imports.missing or imports.absent_kin:
+    if imports.missing or imports.absent_relatives:
         return
     message = f"it is tagged `{'.'.join(case.tags.abis)}`, but holds no extension module"
     if lost := imports.sources.lost_in_functions():

@@ -81,7 +81,7 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
 
 def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     tag, advice = _python_tag(case), ""
-    if case.is_judged:
+    if case.has_verdict:
         return
     if not case.is_for_known_system:
         tag, checks = case.tags.platforms[0], "binaries for any system but Linux, macOS and Windows"

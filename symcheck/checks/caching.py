@@ -1,4 +1,4 @@
-"""Gives the last report again, if nothing that went into it has changed."""
+"""Reuses the last report, if nothing that went into it has changed."""
 
 import io
 import pickle
@@ -13,14 +13,14 @@ from symcheck.report import Report, types
 from symcheck.targets.target import Target
 
 
-def recalled(
+def cached_report(
     make: Callable[[], Report],
     journal: Journal,
     target: Target,
     request: object,
     options: Options,
 ) -> Report:
-    """The journal has been kept since before the target was found."""
+    """Return the cached report for the request if it is still valid, else make and store it."""
     if (folder := cache_folder()) is None:
         return make()
     facts = target.interpreter, target.import_path, target.tree.cwd, this_machine()

@@ -28,7 +28,7 @@ _SKIPPED = "sdists, attestations or conda packages"
 
 
 def check_subjects(subjects: Sequence[str], options: Options) -> Report:
-    """A subject that cannot be checked is listed in the report, and the others still are."""
+    """Check each subject. One that cannot be checked is listed under the report's input errors."""
     if not subjects:
         raise InputError("nothing to check: no target was given")
     subjects = list(map(ours, subjects))
@@ -37,14 +37,14 @@ def check_subjects(subjects: Sequence[str], options: Options) -> Report:
         named = [as_target_sees(subject, options) for subject in dict.fromkeys(subjects)]
         # A shared object is spared the imports that finding wheels takes.
         if options.since is None and all(_is_library(session, subject) for subject in named):
-            return _report_of(session, _results(session, named, options, errors))
+            return _report_of(session, _check_each(session, named, options, errors))
         return _check_with_wheels(session, named, options, errors)
 
     return _report(check_each, options, ("check", subjects), subjects)
 
 
 def check_packages(names: Sequence[str], options: Options) -> Report:
-    """With no names, everything that is installed."""
+    """Check the named installed packages, or all of them if there are no names."""
     from symcheck.checks.installed.environment import check_installed
 
     def check_all(session: Session, errors: list[str]) -> Report:
@@ -59,20 +59,20 @@ def _report(
     request: object,
     subjects: Sequence[str] = (),
 ) -> Report:
-    """`request` tells this work from any other with the same options."""
+    """Open a session, and return the work's report, from the cache if `request` is in it."""
     with (
         recording(is_wanted=options.uses_cache) as journal,
         open_session(options, subjects) as session,
     ):
-        make = partial(_made_report, work, session, options)
+        make = partial(_filtered_and_planned_report, work, session, options)
         if journal is None:
             return make()
-        from symcheck.checks.caching import recalled
+        from symcheck.checks.caching import cached_report
 
-        return recalled(make, journal, session.target, request, options)
+        return cached_report(make, journal, session.target, request, options)
 
 
-def _made_report(
+def _filtered_and_planned_report(
     work: Callable[[Session, list[str]], Report], session: Session, options: Options
 ) -> Report:
     errors: list[str] = []
@@ -93,7 +93,7 @@ def _report_of(session: Session, results: Iterable[Result]) -> Report:
 def _check_with_wheels(
     session: Session, subjects: Sequence[str], options: Options, errors: list[str]
 ) -> Report:
-    """The wheels of all the subjects are one release. The results keep the subjects' order."""
+    """Check subjects among which there may be wheels, which are compared as one release."""
     from symcheck.checks.wheels.uploads import uploads_in
 
     tree = session.target.tree
@@ -107,24 +107,24 @@ def _check_with_wheels(
     for subject, found in uploads.items():
         if tree.is_dir(subject) or not any(found):
             earlier = len(results), len(errors)
-            results += _results(session, [subject], options, errors)
+            results += _check_each(session, [subject], options, errors)
             if tree.is_dir(subject) and not any(found) and earlier == (len(results), len(errors)):
                 errors.append(f"{subject}: no shared objects or wheels in it")
         results += (result for path in found.wheels for result in of_wheels.pop(path, ()))
     if skipped and not results and not errors:
         errors.append(f"{', '.join(subjects)}: no shared objects or wheels, only {_SKIPPED}")
     # In a folder without wheels, such a file is only somebody's data.
-    is_told = skipped and (wheels or not skipped.isdisjoint(subjects))
-    caveats = (f"skipped {count(len(skipped), 'file')}: {_SKIPPED}",) if is_told else ()
+    is_reported = skipped and (wheels or not skipped.isdisjoint(subjects))
+    caveats = (f"skipped {count(len(skipped), 'file')}: {_SKIPPED}",) if is_reported else ()
     return replace(_report_of(session, results), inventories=inventories, caveats=caveats)
 
 
 def _check_wheels(
     session: Session, paths: Sequence[str], options: Options, errors: list[str]
 ) -> "tuple[dict[str, list[Result]], tuple[Inventory, ...]]":
-    """Each one's results. Inventories are taken only where there is something to compare."""
+    """Return each wheel's results, and their inventories if there is anything to compare."""
     if len(paths) < 2 and options.since is None:
-        return {path: _results(session, [path], options, errors) for path in paths}, ()
+        return {path: _check_each(session, [path], options, errors) for path in paths}, ()
     from symcheck.checks.wheels.release import check_release
 
     checked = check_release(session, paths, options, errors)
@@ -132,7 +132,7 @@ def _check_wheels(
     return {path: wheel.results for path, wheel in checked.items()}, inventories
 
 
-def _results(
+def _check_each(
     session: Session, subjects: Sequence[str], options: Options, errors: list[str]
 ) -> list[Result]:
     results = []
@@ -151,7 +151,7 @@ def _results(
 def _check_subject(
     session: Session, subject: str, options: Options, errors: list[str]
 ) -> list[Result]:
-    """Each kind's code is imported only for that kind: one small file has to be quick."""
+    """Run the check for the subject's kind. Each is imported late, to keep one file quick."""
     tree = session.target.tree
     if tree.is_dir(subject):
         from symcheck.checks.installed.folder import check_directory

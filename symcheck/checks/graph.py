@@ -40,13 +40,13 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
         require_readable(session, path)
         attempt = first_attempt(session, path, options.after)
         result = result_of(session, path, attempt)
-        graph = _Builder(Case(session, path, attempt)).build()
+        graph = _GraphBuilder(Case(session, path, attempt)).build()
         graph.graph["verdict"] = result.verdict
         return graph, Report(session.target.summary(), (result,))
 
 
 def _providers(case: Case) -> dict[Loaded, list[Failure]]:
-    """Within the limits of a diagnosis. Past them, no library is blamed."""
+    """Group the failures by the library that should have served them, within the limits."""
     case.session.deadline.start()
     try:
         return {} if is_too_much(names_of(case.pending)) else by_provider(case)
@@ -56,7 +56,7 @@ def _providers(case: Case) -> dict[Loaded, list[Failure]]:
         case.session.deadline.stop()
 
 
-class _Builder:
+class _GraphBuilder:
     def __init__(self, case: Case) -> None:
         import networkx
 
@@ -67,17 +67,19 @@ class _Builder:
 
     def build(self) -> "networkx.DiGraph[str]":
         case, attempt = self._case, self._attempt
-        self._add(case.path, posixpath.basename(case.path), path=case.path, how="path")
+        self._add_node(case.path, posixpath.basename(case.path), path=case.path, how="path")
         if case.root:
             self._nodes[case.root] = case.path
             self._describe(case.path, case.root)
         for consumer in attempt.load.scope:
             self._add_needs(consumer)
         for module, load in attempt.imports:
-            step = self._add(f"import {module}", f"import {module}", kind="import", how="assumed")
-            self._link(case.path, step, step, BY_PATH, how="assumed")
+            step = self._add_node(
+                f"import {module}", f"import {module}", kind="import", how="assumed"
+            )
+            self._add_edge(case.path, step, step, BY_PATH, how="assumed")
             if load.root:
-                self._link(step, self._node(load.root), load.root.file_name, BY_PATH)
+                self._add_edge(step, self._node_for(load.root), load.root.file_name, BY_PATH)
             for failure in () if load.root else load.failures:
                 if isinstance(failure, NotFound | Refused):
                     self._add_gap(
@@ -92,7 +94,7 @@ class _Builder:
         self._add_absent_symbols()
         return self._graph
 
-    def _add(self, node: str, name: str, **given: Any) -> str:
+    def _add_node(self, node: str, name: str, **given: Any) -> str:
         blank: dict[str, Any] = {"name": name, "kind": "library", "found": True, "path": None}
         blank |= {"owner": None, "how": "not found", "loaded_by": None, "system": False}
         blank |= {"supplies": {}, "lacks": [], "unresolved": [], "faults": [], "searched": []}
@@ -100,10 +102,10 @@ class _Builder:
             self._graph.add_node(node, **(blank | given))
         return node
 
-    def _node(self, loaded: Loaded) -> str:
+    def _node_for(self, loaded: Loaded) -> str:
         if loaded not in self._nodes:
             path = self._case.tidy(loaded.path)
-            self._nodes[loaded] = self._add(path, posixpath.basename(loaded.name), path=path)
+            self._nodes[loaded] = self._add_node(path, posixpath.basename(loaded.name), path=path)
             self._describe(path, loaded)
         return self._nodes[loaded]
 
@@ -123,7 +125,7 @@ class _Builder:
         )
 
     def _add_needs(self, consumer: Loaded) -> None:
-        load, source = self._attempt.load_of(consumer), self._node(consumer)
+        load, source = self._attempt.load_of(consumer), self._node_for(consumer)
         gaps: dict[str, list[NotFound | Refused]] = {}
         for f in load.failures:
             if isinstance(f, NotFound | Refused) and f.consumer is consumer:
@@ -131,35 +133,35 @@ class _Builder:
                 gaps.setdefault(posixpath.basename(name), []).append(f)
         for edge in load.after.edges.get(consumer, ()):
             if edge.provider:
-                self._link(source, self._node(edge.provider), edge.name, edge.route)
+                self._add_edge(source, self._node_for(edge.provider), edge.name, edge.route)
             else:
                 self._add_gap(source, edge.name, gaps.get(posixpath.basename(edge.name), []))
 
     def _add_gap(self, source: str, name: str, failures: list[NotFound | Refused]) -> None:
-        """A library that was asked for, and is missing or was refused."""
+        """Add the node and the edge for a needed library that is missing or was refused."""
         for refused in (failure for failure in failures if isinstance(failure, Refused)):
             if posixpath.basename(refused.path) == posixpath.basename(name):
                 path, route = self._case.tidy(refused.path), refused.route or NOT_FOUND
-                self._add(path, posixpath.basename(path), path=path, how=str(route))
-                self._link(source, path, name, route, broken=True)
+                self._add_node(path, posixpath.basename(path), path=path, how=str(route))
+                self._add_edge(source, path, name, route, broken=True)
                 return
         is_taken = name in self._graph and self._graph.nodes[name]["found"]
-        node = self._add(name + (" (not found)" if is_taken else ""), name, found=False)
-        self._link(source, node, name, NOT_FOUND, broken=True)
+        node = self._add_node(name + (" (not found)" if is_taken else ""), name, found=False)
+        self._add_edge(source, node, name, NOT_FOUND, broken=True)
         for failure in failures:
             if isinstance(failure, NotFound) and failure.name == name:
                 steps = (f"{step.route}: {self._tidy(step.place)}" for step in failure.trail)
-                self._extend(node, "searched", steps)
-                self._extend(node, "faults", [failure.message])
+                self._extend_attribute(node, "searched", steps)
+                self._extend_attribute(node, "faults", [failure.message])
 
-    def _link(self, source: str, target: str, name: str, route: Route, **given: Any) -> None:
+    def _add_edge(self, source: str, target: str, name: str, route: Route, **given: Any) -> None:
         via = posixpath.basename(route.owner) if route.owner else None
         blank = {"name": name, "how": route.way, "via": via, "broken": False}
         if not self._graph.has_edge(source, target):
             self._graph.add_edge(source, target, **(blank | given))
 
     def _add_symbols(self) -> None:
-        """Who answers each reference. What a file defines for itself is left out."""
+        """Record which library supplies each imported symbol, except a file's own."""
         bind = self._case.bind
         for consumer, user in list(self._nodes.items()):
             if self._graph.nodes[user]["system"]:
@@ -179,11 +181,11 @@ class _Builder:
                     self._provider(library, user)["supplies"][user] = sorted(names)
 
     def _provider(self, library: Loaded, user: str) -> dict[str, Any]:
-        """The interpreter, and whatever else is global, serves a file that never names it."""
+        """Return a library's attributes, adding it first if it serves from the global scope."""
         if library not in self._nodes:
-            self._link(
+            self._add_edge(
                 user,
-                self._node(library),
+                self._node_for(library),
                 library.file_name,
                 library.route,
                 how="global scope",
@@ -201,19 +203,21 @@ class _Builder:
                     )
             elif isinstance(failure, NotFound):
                 if failure.name == case.path:
-                    self._extend(case.path, "faults", [failure.message])
+                    self._extend_attribute(case.path, "faults", [failure.message])
             elif isinstance(failure, Refused):
                 node = case.path if failure.path == case.path else case.tidy(failure.path)
-                self._extend(node, "faults", [failure.message or failure.detail or "it is damaged"])
+                self._extend_attribute(
+                    node, "faults", [failure.message or failure.detail or "it is damaged"]
+                )
             elif not isinstance(failure, MissingVersion) and failure.consumer in self._nodes:
                 fault = failure.message or "its thread-local data does not fit"
-                self._extend(self._nodes[failure.consumer], "faults", [fault])
+                self._extend_attribute(self._nodes[failure.consumer], "faults", [fault])
         for library, failures in _providers(case).items():
             versions = [f.message for f in failures if isinstance(f, MissingVersion)]
             self._provider(library, case.path)
             node = self._nodes[library]
-            self._extend(node, "lacks", names_of(failures))
-            self._extend(node, "faults", versions)
+            self._extend_attribute(node, "lacks", names_of(failures))
+            self._extend_attribute(node, "faults", versions)
             for consumer in {
                 f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion)
             }:
@@ -221,7 +225,7 @@ class _Builder:
                     self._graph.edges[user, node]["broken"] = True
 
     def _add_absent_symbols(self) -> None:
-        """What a missing library was meant to have, where a version or a well-known name tells."""
+        """Assign unresolved symbols to a missing library, by their version or a well-known name."""
         missing = [facts for _, facts in self._graph.nodes(data=True) if not facts["found"]]
         for reference in dict.fromkeys(f.symbol for f in self._case.failures(Unresolved)):
             known = known_library(reference.name)
@@ -229,7 +233,7 @@ class _Builder:
             for facts in (facts for facts in missing if start and facts["name"].startswith(start)):
                 facts["lacks"].append(reference.name)
 
-    def _extend(self, node: str, key: str, items: Iterable[str]) -> None:
+    def _extend_attribute(self, node: str, key: str, items: Iterable[str]) -> None:
         if node in self._graph:
             facts = self._graph.nodes[node]
             facts[key] = list(dict.fromkeys((*facts[key], *items)))

@@ -41,7 +41,7 @@ class Options(NamedTuple):
 
 
 def strings(value: Path | Iterable[Path] | None) -> tuple[str, ...]:
-    """One name or path, or any number of them."""
+    """Return one name or path, or any number of them, as a tuple of strings."""
     if value is None:
         return ()
     items = [value] if isinstance(value, str | bytes | os.PathLike) else value

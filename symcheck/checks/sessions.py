@@ -1,4 +1,4 @@
-"""Sets up the target for a run, and lets go of it afterwards."""
+"""Sets up the target for a run, and releases it afterwards."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from symcheck.targets.discovery import discover
 
 @contextmanager
 def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Session]:
-    """The subjects are made visible inside a sysroot."""
+    """Yield a session for the options' target. In a sysroot, the subjects are made visible."""
     _validate(options)
     reader = Reader(always_lief=options.reader == "lief")
     try:

@@ -34,7 +34,10 @@ class Whereabouts(NamedTuple):
 
 
 def which(text: str, options: Options) -> Whereabouts:
-    """Demangled text matches either ABI unless it names one; without `(...)`, any overload."""
+    """Find the libraries and releases that define a symbol, given mangled or as C++ text.
+
+    Text matches either string ABI unless it names one, and without `(...)` any overload.
+    """
     name = text.strip()
     if name.partition("@")[0].isidentifier():
         name = name.partition("@")[0]
@@ -53,7 +56,7 @@ def which(text: str, options: Options) -> Whereabouts:
         found = {}
         for path, image in libraries.items():
             with suppress(DamagedError):  # passed over, like one that cannot be parsed at all
-                if names := _matches(image, name):
+                if names := _matching_exports(image, name):
                     found[path] = names
         spellings = sorted({spelling for names in found.values() for spelling in names})
         symbol = Symbol.named(spellings[0] if len(spellings) == 1 else name)
@@ -83,7 +86,7 @@ def which(text: str, options: Options) -> Whereabouts:
     return Whereabouts(symbol, sorted(found), releases, everything)
 
 
-def _matches(image: Image, name: str) -> list[str]:
+def _matching_exports(image: Image, name: str) -> list[str]:
     if name in image.defined_versions and not image.defined_versions[name].base:
         return [name]
     if name.isidentifier() or demangle(name) != name:

@@ -61,13 +61,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run_process() -> NoReturn:
-    """`main`, in a process that is ours alone."""
+    """Run `main` and exit, with the speed-ups that suit a process of our own."""
     gc.set_threshold(_RARE_COLLECTIONS)  # nearly all that a check builds stays in use
     status: int | None = None
 
     @atexit.register  # the first to be registered runs last, after every clean-up
     def leave_at_once() -> None:
-        """To free every object would take a tenth of a small check's time."""
+        """Skip the interpreter's shutdown, which takes a tenth of a small check's time."""
         if status is not None:
             with suppress(OSError, AttributeError):  # it is None if it was closed
                 sys.stdout.flush()
@@ -141,7 +141,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _take_command(words: list[str]) -> str:
-    """Options may come before the command, and `check` may be left out."""
+    """Remove the command's name from the words, and return it. The default is `check`."""
     position = 0
     while position < len(words) and words[position].startswith("-") and words[position] != "--":
         word = words[position]

@@ -40,7 +40,7 @@ def check_in_build(arguments: argparse.Namespace) -> Report:
 
 
 def _sources(path: str | None) -> tuple[str, ...]:
-    """Where backends look for packages, whose files they add only after the native build."""
+    """Return the project's folders in which build backends look for packages."""
     folders = [posixpath.join(posixpath.dirname(path), name) for name in _SOURCES] if path else []
     return tuple(filter(disk.isdir, folders))
 

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
             find_interpreter(arguments.python, os.environ)
         options = options._replace(python=arguments.python or active_python(os.environ))
     try:
-        with _open(name) as stream:
+        with _open_log(name) as stream:
             report = explain_log(stream, options, text_only=arguments.text_only)
     except OSError as error:
         reason = (error.strerror or "cannot be read").lower()
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     return exit_status(report, strict=bool(arguments.strict))
 
 
-def _open(name: str) -> AbstractContextManager[BinaryIO]:
+def _open_log(name: str) -> AbstractContextManager[BinaryIO]:
     if name != "-":
         return open(name, "rb")
     if sys.stdin is None:

@@ -40,7 +40,7 @@ def add_verdict_option(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def progress_bar(*, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
-    """For a person at a terminal only."""
+    """Yield a function that shows progress on a terminal, or None if there is none."""
     bars: list[ProgressBar] = []
 
     def show(done: int, total: int) -> None:
@@ -95,14 +95,14 @@ def finish(report: Report, arguments: argparse.Namespace) -> int:
 
 
 def exit_status(report: Report, *, strict: bool | None) -> int:
-    """Where no flag has said whether to be strict, the settings do."""
+    """Return 2 for an input error, 1 for a failure, else 0. The settings supply `strict`."""
     if report.input_errors:
         return 2
     return int(is_failure(report, strict=read_settings().strict if strict is None else strict))
 
 
 def print_report(report: Report, form: str, verbosity: int, log: str = "-") -> None:
-    """`log` is the file that the report is about, where a result names no other."""
+    """Print the report in a format. `log` is the location for a result that has no file."""
     if form == "json":
         print_json(report.to_dict())
     elif form == "sarif":

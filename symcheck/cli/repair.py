@@ -49,9 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
         remarks = []
     else:
         remarks = [("change", change) for change in done.changes] or [("note", "nothing to patch")]
-    print_lines([*lines, *(_line(*remark) for remark in remarks)])
+    print_lines([*lines, *(_labelled_line(*remark) for remark in remarks)])
     return int(not done.report.ok)
 
 
-def _line(label: str, text: str) -> Line:
+def _labelled_line(label: str, text: str) -> Line:
     return [(label, "help" if label == "change" else label), (f": {printable(text)}", "")]

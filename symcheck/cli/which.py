@@ -35,10 +35,13 @@ def _lines(found: Whereabouts) -> Iterator[Line]:
     if not found.releases and "::" in name and "(" not in name:
         yield [("  the catalogue knows a function only with its parameters", "dim")]
     for package, releases in found.releases.items():
-        yield [(f"  {package} ", "code"), (_runs(releases, found.catalogued[package]), "")]
+        yield [
+            (f"  {package} ", "code"),
+            (_version_ranges(releases, found.catalogued[package]), ""),
+        ]
 
 
-def _runs(having: Sequence[str], every: Sequence[str]) -> str:
+def _version_ranges(having: Sequence[str], every: Sequence[str]) -> str:
     runs = [list(run) for has, run in groupby(every, key=having.__contains__) if has]
     text = ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
     return text + (" (the newest catalogued)" if having[-1] == every[-1] else "")

@@ -86,7 +86,7 @@ class Case:
         return self._scopes[consumer]
 
     def retry(self, *changes: Change) -> Attempt:
-        """The load with those changes too."""
+        """Simulate the load again with these changes too."""
         if changes not in self._retries:
             scenario = self.scenario.changed(*changes)
             self._retries[changes] = self.session.simulator.attempt(self.path, scenario)
@@ -138,7 +138,7 @@ class Case:
         return self.target.installed.owner(loaded.path) if loaded else None
 
     def about(self, consumer: Loaded | None, predicate: str) -> str:
-        """A headline, which names its subject only if that is not the file under check."""
+        """Return a headline, with the consumer's name unless it is the file under check."""
         if consumer is None or consumer is self.root:
             return predicate.removeprefix("is ").removeprefix("was ")
         return f"`{consumer.file_name}` {predicate}"
@@ -177,14 +177,14 @@ class Case:
         return fits
 
     def _has_unknown(self, kind: type[Framework], names: list[str]) -> bool:
-        """An installed library outranks the catalogue, which knows only the official builds."""
+        """Whether a name in the framework's namespace is in no release, nor in the installed one."""
         unknown = self.session.catalogue.unknown_imports(names).get(kind.module, ())
         installed = self.session.simulator.frameworks.get(kind.module) if unknown else None
         images = installed.images.values() if installed else ()
         return not all(any(b.exports.defines(name) for b in images) for name in unknown)
 
     def title_of(self, libraries: Iterable[Loaded]) -> str:
-        """What to call some libraries in a headline: by their framework, if they have one."""
+        """Return a title for some libraries: their framework's, or else a list of their names."""
         distinct = list(dict.fromkeys(libraries))
         framework = self.framework_of(distinct[0])
         return str(framework) if framework else listing(lib.file_name for lib in distinct)
@@ -195,13 +195,13 @@ class Case:
         return f"{self.tidy(path)} (from {owner})" if owner else self.tidy(path)
 
     def traces(self, consumer: Loaded, names: Sequence[str]) -> list[str]:
-        """Notes on where its sources use the first few names, if it has debug information."""
+        """Return notes on where the sources use the first few names, from debug information."""
         from symcheck.symbols import readable
 
         users = consumer.image.referring_sources(names[:_TRACED], self.target.reader.sandbox)
         return [f"{place} refers to `{readable(name)[:120]}`" for name, place in users.items()]
 
     def tidy(self, path: str) -> str:
-        """Without the `..` that search paths are full of, where that changes nothing."""
+        """Return the path without `..`, if that leads to the same file."""
         short, tree = posixpath.normpath(path), self.target.tree
         return short if tree.real_path(short) == tree.real_path(path) else path

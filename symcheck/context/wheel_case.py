@@ -106,7 +106,7 @@ class WheelCase:
         return suits_machine(self.target, self.tags) and suits_python(self.target, self.tags)
 
     @property
-    def is_judged(self) -> bool:
+    def has_verdict(self) -> bool:
         """Whether that load tells all, or it holds nothing that could mind."""
         if not self.can_be_loaded:
             return self.is_for_known_system and not self.paths

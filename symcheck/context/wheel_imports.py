@@ -27,15 +27,15 @@ class PackageImports:
 
     @property
     def missing(self) -> list[Event]:
-        """Each of its own modules and libraries that it lacks, and cannot do without."""
-        return [] if self.absent_kin else self._lacking
+        """The failed imports and loads of the wheel's own modules and libraries."""
+        return [] if self.absent_relatives else self._lacking
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        """What it lacks too, but is left to its kin."""
-        if not (self.absent_kin and self._lacking):
+        """An assumption that an absent, similarly named requirement supplies what is missing."""
+        if not (self.absent_relatives and self._lacking):
             return ()
-        return (f"{listing(self.absent_kin, last='or')} supplies the rest of its package",)
+        return (f"{listing(self.absent_relatives, last='or')} supplies the rest of its package",)
 
     @cached_property
     def _lacking(self) -> list[Event]:
@@ -82,14 +82,14 @@ class PackageImports:
         if any(module.startswith(f"{package}.") for package in self.sources.outermost):
             return True
         # A private module beside the package, as SWIG and cffi make them.
-        is_namesake = module[1:].startswith(self.sources.tops)
+        is_named_after_it = module[1:].startswith(self.sources.tops)
         return bool(re.fullmatch(r"_\w+", module)) and (
-            is_namesake or not self._dependencies.absent
+            is_named_after_it or not self._dependencies.absent
         )
 
     @cached_property
-    def absent_kin(self) -> list[str]:
-        """Requirements that are named after it, and so may hold the rest of its package."""
+    def absent_relatives(self) -> list[str]:
+        """The absent requirements that are named after the wheel, and may complete it."""
         own = {f"-{canonical_name(name)}-" for name in (self._wheel.name, *self.sources.tops)}
         names = (canonical_name(found.name) for found in self._dependencies.absent)
         return [name for name in names if any(words in f"-{name}-" for words in own)]

@@ -29,7 +29,7 @@ class WheelSources:
 
     @cached_property
     def outermost(self) -> list[str]:
-        """Its public packages and modules that lie in no other but a namespace."""
+        """The wheel's public packages and modules that lie in no other package."""
         return [
             module
             for module in sorted(self._files)
@@ -38,16 +38,18 @@ class WheelSources:
         ]
 
     def doubtful_entries(self) -> list[str]:
-        """Public modules that seem to lead, by plain imports, to a compiled one that is not there.
+        """Return the public modules whose plain imports lead to a missing compiled module.
 
-        One that other code imports under a condition, or names in a string, is a backend that is
-        chosen at run time, and need not work everywhere.
+        One that other code imports under a condition, or names in a string, is left out: it is a
+        backend that is chosen at run time, and need not work everywhere.
         """
         pending = [
-            module for module, plain in self._plain.items() if any(map(self._is_lost, plain))
+            module
+            for module, plain in self._top_level_imports.items()
+            if any(map(self._is_lost, plain))
         ]
         importers: dict[str, list[str]] = {}
-        for module, plain in self._plain.items():
+        for module, plain in self._top_level_imports.items():
             for name in plain:
                 importers.setdefault(name, []).append(module)
         seen = set(pending)
@@ -55,34 +57,34 @@ class WheelSources:
             pending += [m for m in importers.get(module, ()) if m not in seen]
             seen.update(importers.get(module, ()))
         entries = [m for m in pending if _is_for_users(m) and m not in self.outermost]
-        chosen = set(filter(self._is_chosen, entries))
+        chosen = set(filter(self._is_chosen_at_run_time, entries))
         return [m for m in entries if chosen.isdisjoint((m, *_parents(m)))]
 
     def lost_on_import(self) -> list[str]:
         """Compiled modules that are not there, and that plain imports reach from the outermost."""
         reached = list(self.outermost)
         for module in reached:  # it grows as we go
-            reached += sorted(self._plain.get(module, set()).difference(reached))
+            reached += sorted(self._top_level_imports.get(module, set()).difference(reached))
         return [m for m in reached if self._is_lost(m) and not self._is_passed_on(m)]
 
     def lost_in_functions(self) -> list[str]:
         """Compiled modules that are not there, and that some function imports with no fallback."""
         lost: list[str] = []
         for module, text in self._texts.items():
-            if any(map(self._is_lost, self._nested(module))):
+            if any(map(self._is_lost, self._nested_imports(module))):
                 unguarded = self._named_by(module, imports_of_functions(text))
                 lost += filter(self._is_lost, unguarded)
         return [module for module in dict.fromkeys(lost) if not self._is_passed_on(module)]
 
     def lost_anywhere(self) -> list[str]:
-        """Compiled modules that are not there, and that it imports under some condition."""
-        named = (name for module in self._texts for name in self._nested(module))
+        """Return the missing compiled modules that the wheel imports under some condition."""
+        named = (name for module in self._texts for name in self._nested_imports(module))
         return [m for m in dict.fromkeys(named) if self._is_lost(m) and not self._is_passed_on(m)]
 
     def _is_passed_on(self, module: str) -> bool:
         """Whether its package imports that name from somewhere, so that it is no module."""
         package, _, name = module.rpartition(".")
-        others = self._plain.get(package, set()) - {module}
+        others = self._top_level_imports.get(package, set()) - {module}
         return any(other.endswith(f".{name}") for other in others)
 
     def _is_lost(self, module: str) -> bool:
@@ -97,13 +99,13 @@ class WheelSources:
         # It may be a name in the package, and no module.
         return not re.search(rf"\b{name} *[=:(]|\bas {name}\b", self._texts.get(package, ""))
 
-    def _is_chosen(self, module: str) -> bool:
+    def _is_chosen_at_run_time(self, module: str) -> bool:
         namers = self._quoted.get(module.rpartition(".")[2], set())
         return bool(namers - {module}) or module in self._conditional
 
     @cached_property
     def _quoted(self) -> dict[str, set[str]]:
-        """For each name that a string ends with, the modules that have such a string."""
+        """Map each name that ends a string to the modules that have such a string."""
         found: dict[str, set[str]] = {}
         for module, text in self._texts.items():
             for name in re.findall(r"""['".](\w++)(?=['"])""", text):
@@ -112,7 +114,7 @@ class WheelSources:
 
     @cached_property
     def _conditional(self) -> set[str]:
-        named = {name for module in self._texts for name in self._nested(module)}
+        named = {name for module in self._texts for name in self._nested_imports(module)}
         return named.union(*map(_parents, named))
 
     @cached_property
@@ -125,13 +127,13 @@ class WheelSources:
         }
 
     @cached_property
-    def _plain(self) -> dict[str, set[str]]:
+    def _top_level_imports(self) -> dict[str, set[str]]:
         return {
             module: set(self._named_by(module, imports_in(text, nested=False)))
             for module, text in self._texts.items()
         }
 
-    def _nested(self, module: str) -> Iterator[str]:
+    def _nested_imports(self, module: str) -> Iterator[str]:
         return self._named_by(module, imports_in(self._texts[module], nested=True))
 
     def _named_by(self, module: str, statements: Iterable[Import]) -> Iterator[str]:
@@ -148,7 +150,7 @@ class WheelSources:
 
 
 def _module_of(path: str) -> str:
-    """Empty for a file that could be no module."""
+    """Return the dotted name of the module at a path, or "" if it could be no module."""
     *folders, name = path.split("/")
     parts = [*folders, name.partition(".")[0]]
     is_importable = all(map(str.isidentifier, parts))

@@ -58,7 +58,7 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def with_plan(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
-    """The results of one report, with fixes that suit each file's owner and one another."""
+    """Return the results with fixes that suit each file's owner and one another."""
     if not any(finding.fix for result in results for finding in result.findings):
         return tuple(results)
     from symcheck.remedies.plan import planned

@@ -68,18 +68,18 @@ def _diagnose(session: Session, path: str, attempt: Attempt) -> Examined:
 def _next_step(case: Case, taken: int) -> _Step | None:
     try:
         if taken >= _MAX_FINDINGS:
-            return _give_up(case, f"there are more than {_MAX_FINDINGS} findings")
+            return _step_without_cause(case, f"there are more than {_MAX_FINDINGS} findings")
         if not is_too_much(names_of(case.pending)):
             return _first_explained(case)
         # Fixing a library may yet account for all of them.
         symbols = map(failure_key, case.failures(Unresolved))
         others = Case(case.session, case.path, case.attempt, case.settled.union(symbols))
         step = _first_explained(others) if others.pending else None
-        return step or _give_up(case, "the symbols are too many, or too long")
+        return step or _step_without_cause(case, "the symbols are too many, or too long")
     except ChangedError as error:
         raise error.refusing(case.path) from None
     except DamagedError as error:  # a limit, or damage in a file that was searched for evidence
-        return _give_up(case, str(error))
+        return _step_without_cause(case, str(error))
 
 
 def _first_explained(case: Case) -> _Step | None:
@@ -94,7 +94,7 @@ def _first_explained(case: Case) -> _Step | None:
     return None
 
 
-def _give_up(case: Case, reason: str = "") -> _Step:
+def _step_without_cause(case: Case, reason: str = "") -> _Step:
     from symcheck.causes.unresolved_symbol import CAUSE, explain_rest
 
     found = explain_rest(case, reason and f"the search for a cause was given up: {reason}")
@@ -120,11 +120,11 @@ def _opened_later(case: Case) -> Iterator[tuple[Cause, Explanation]]:
 
 
 def _with_leftovers(case: Case, steps: list[_Step]) -> list[Finding]:
-    """Symbols that no cause has claimed may all be in a library that did not load."""
+    """Return the steps' findings, with unexplained symbols put down to a missing library."""
     findings = [step.finding for step in steps]
     gaps = [place for place, step in enumerate(steps) if step.leaves_gap]
     if case.pending and not gaps:  # no failure may go unreported
-        findings.append(_give_up(case).finding)
+        findings.append(_step_without_cause(case).finding)
     elif leftovers := names_of(case.pending):
         finding = findings[gaps[-1]]
         symbols = dict.fromkeys((*finding.symbols, *named_symbols(leftovers)))

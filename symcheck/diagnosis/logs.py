@@ -39,7 +39,7 @@ def diagnose_logged(
     named = [one.symbol for one in (error, *error.effects) if one.kind in _ABOUT_A_SYMBOL]
     findings: list[Finding] = []
     for finding in kept:
-        lead_in = () if findings else (*notes, *_remarks(case))
+        lead_in = () if findings else (*notes, *_notes_on_log(case))
         finding = replace(
             finding,
             message=finding.message.removeprefix("is ").removeprefix("was "),
@@ -54,7 +54,7 @@ def diagnose_logged(
         LoadError(error.text) if error.kind.is_load_error else None,
         Coverage(is_complete=False),  # a log cannot show that anything loads
         built_for=tuple(_built_for(case)),
-        remark=", ".join(_setting(case)),
+        remark=", ".join(_remarks_on_setting(case)),
         logged=error.text,
     )
 
@@ -67,7 +67,7 @@ def _candidates(case: LogCase) -> Iterator[Finding]:
                 yield finding_of(cause, found._replace(basis=basis))
 
 
-def _remarks(case: LogCase) -> Iterator[str]:
+def _notes_on_log(case: LogCase) -> Iterator[str]:
     error = case.error
     if error.truncated:
         yield "the symbol is cut short in the log, and the whole of it would tell more"
@@ -94,7 +94,7 @@ def _built_for(case: LogCase) -> Iterator[BuiltFor]:
         yield BuiltFor(kind.module, releases)
 
 
-def _setting(case: LogCase) -> Iterator[str]:
+def _remarks_on_setting(case: LogCase) -> Iterator[str]:
     yield "judged from the text"
     if case.python:
         yield f"Python {case.python}"

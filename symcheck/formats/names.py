@@ -1,4 +1,4 @@
-"""What a library's file name tells."""
+"""What a library's file name shows."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _VENDOR_HASH = r"[-.][0-9a-f]{8}(?:[0-9a-f]{24})?(?=[-.])"
 
 
 def is_library_name(name: str, kind: Format | None = None) -> bool:
-    """On the system that has files of that kind, or on any."""
+    """Whether the name is a shared library's, in that format or by default in any."""
     if name.endswith(_ENDINGS[kind] if kind else _ANY_ENDING):
         return True
     if ".so" not in name or kind is Format.PE:  # asked of every file in an environment
@@ -30,19 +30,19 @@ def is_library_name(name: str, kind: Format | None = None) -> bool:
 
 
 def lines_of_libraries(text: str) -> Iterator[str]:
-    """Those that may name one. It is a quick first test, for lists of many thousand files."""
+    """Yield the lines that may name a library: a quick filter for long lists of files."""
     for found in re.finditer(r"\.(?:so|[dD][lLy]|[pP][yY][dD])[^\r\n]*", text):
         yield text[text.rfind("\n", 0, found.start()) + 1 : found.end()].rpartition("\r")[2]
 
 
 def name_asked_for(path: str) -> str:
-    """The file's name as a list of needs has it: Windows ignores case."""
+    """Return the file's name as other files ask for it, which on Windows is in lower case."""
     name = path.rpartition("/")[2]
     return name.lower() if name.endswith(_OF_WINDOWS) else name
 
 
 def with_lower_suffix(name: str) -> str:
-    """As an import sees it on Windows. CPython: importlib, FileFinder._fill_cache."""
+    """Lower the suffix, as an import does on Windows (CPython: FileFinder._fill_cache)."""
     stem, dot, suffix = name.partition(".")
     return stem + dot + suffix.lower()
 

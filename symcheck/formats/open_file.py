@@ -7,7 +7,7 @@ from typing import Any
 
 from symcheck.errors import ChangedError
 from symcheck.host import disk
-from symcheck.host.journal import spoil
+from symcheck.host.journal import mark_uncacheable
 
 # The size, and the time of the last write. Some network file systems make up their inodes.
 Mark = tuple[int, int]
@@ -20,7 +20,7 @@ _PIECE = 1 << 18  # stays in the processor's cache
 
 
 class OpenFile:
-    """Raises ChangedError once the file no longer has that mark. It is closed when let go of."""
+    """An open file. A read raises ChangedError once its size or time differs from `mark`."""
 
     _descriptor = -1
 
@@ -36,7 +36,7 @@ class OpenFile:
             close(self._descriptor)
 
     def read(self, offset: int, size: int) -> bytes:
-        """Fewer bytes where the file ends first."""
+        """Return the bytes at an offset, or fewer where the file ends first."""
         size = min(size, self.size - offset)
         data = disk.read_at(self._descriptor, size, offset) if size > 0 else b""
         status = os.fstat(self._descriptor)
@@ -45,7 +45,7 @@ class OpenFile:
         return data
 
     def stretch(self, start: int, end: int, unit: int) -> Iterator[bytes]:
-        """In pieces of whole units."""
+        """Yield the bytes from `start` to `end`, in chunks that are multiples of `unit`."""
         step = _PIECE - _PIECE % unit
         for offset in range(start, end, step):
             yield self.read(offset, min(step, end - offset))
@@ -58,7 +58,7 @@ class OpenFile:
                 yield offset + place
 
     def texts(self, offsets: Sequence[int], most: int) -> list[bytes]:
-        """From each offset up to a NUL. ENDLESS for one that has none within `most` bytes."""
+        """Return the string at each offset, or ENDLESS if it has no NUL within `most` bytes."""
         first, data = self._spanning(offsets, most)
         if data is None:
             parts = (piece.partition(b"\0") for piece in self._one_by_one(offsets, most))
@@ -73,7 +73,7 @@ class OpenFile:
     def records(
         self, layout: struct.Struct, start: int, indexes: Sequence[int]
     ) -> list[tuple[Any, ...]]:
-        """Some rows of a table. They have to lie within the file."""
+        """Unpack some rows of a table. They must lie within the file."""
         size, unpack = layout.size, layout.unpack_from
         offsets = [start + size * index for index in indexes]
         first, data = self._spanning(offsets, size)
@@ -82,7 +82,7 @@ class OpenFile:
         return [unpack(data, offset - first) for offset in offsets]
 
     def _spanning(self, offsets: Sequence[int], size: int) -> tuple[int, bytes | None]:
-        """The first offset, and all from there to the last piece, if one read is cheaper."""
+        """Return the first offset, and all bytes up to the last if one read is cheaper."""
         first = min(offsets, default=0)
         length = max(offsets, default=-size) + size - first
         is_close = length <= min(len(offsets) * _PRICE_OF_A_READ, _MAX_AT_ONCE)
@@ -95,6 +95,6 @@ class OpenFile:
             yield data if len(data) == size else self.read(offset, size)
 
     def _changed(self) -> ChangedError:
-        spoil()
+        mark_uncacheable()
         name = os.path.basename(self._path)
         return ChangedError(f"`{name}` was changed while it was being read; try again")

@@ -31,7 +31,7 @@ def _read_header(path: str, stamp: disk.Stamp) -> Header:
 
 
 class Reader:
-    """Takes paths on this machine. Raises OSError where a file cannot be opened."""
+    """Opens and parses binaries by native path. Raises OSError if one cannot be opened."""
 
     def __init__(self, *, always_lief: bool = False) -> None:
         self.always_lief = always_lief
@@ -55,7 +55,7 @@ class Reader:
         return self._headers[identity][1]
 
     def read(self, path: str) -> Image:
-        """Raises DamagedError unless the file is linked dynamically, and can be parsed."""
+        """Parse a dynamically linked file. Raise DamagedError for any other."""
         return self.parse(self.header(path))
 
     def parse(self, header: Header) -> Image:
@@ -71,7 +71,7 @@ class Reader:
         return found
 
     def forget(self) -> None:
-        """Lets go of every file, and keeps the sandbox for the next ones."""
+        """Release every file, but keep the sandbox for the next ones."""
         self._headers.clear()
         self._images.clear()
         self._opener.cache_clear()

@@ -3,7 +3,7 @@
 import time
 
 from symcheck.errors import LimitError
-from symcheck.host.journal import spoil
+from symcheck.host.journal import mark_uncacheable
 
 
 class Deadline:
@@ -21,5 +21,5 @@ class Deadline:
 
     def check(self) -> None:
         if time.thread_time() > self._end:
-            spoil()
+            mark_uncacheable()
             raise LimitError(f"it takes more than {self._seconds:g} seconds")

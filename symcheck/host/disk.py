@@ -13,7 +13,7 @@ from io import BufferedReader
 from typing import NamedTuple
 
 from symcheck.errors import InputError
-from symcheck.host.journal import noted, spoil
+from symcheck.host.journal import mark_uncacheable, noted
 from symcheck.host.paths import native, ours
 
 _SECOND = 10**9
@@ -53,7 +53,7 @@ def stamp(path: str) -> Stamp:
     status = os.stat(path)
     changed = status.st_ctime_ns
     if time.time_ns() - changed < (_TICK if changed % _SECOND else _COARSE_TICK):
-        spoil()  # a second change within the same tick would not show
+        mark_uncacheable()  # a second change within the same tick would not show
     return Stamp(
         status.st_dev, status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, changed
     )
@@ -116,7 +116,7 @@ def descriptor_of(path: str) -> int:
     try:
         return os.open(path, _FLAGS)
     except OSError:
-        spoil()  # the reason may be a passing one
+        mark_uncacheable()  # the reason may be a passing one
         raise
 
 

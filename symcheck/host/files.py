@@ -28,7 +28,7 @@ class FileTree:
         return disk.relpath(self.absolute(path), self.cwd)
 
     def locate(self, path: str) -> str:
-        """Where that file is on this machine, in its spelling. May raise OSError if it is not."""
+        """Return the native path that holds the file. May raise OSError if there is none."""
         return path and native(posixpath.join(self.start, path))
 
     def real_path(self, path: str) -> str:
@@ -41,7 +41,7 @@ class FileTree:
             return []
 
     def laid_in(self, folder: str) -> set[str]:
-        """The names in a real folder that are only imagined there, as a wheel's members are."""
+        """Return the names in a real folder that only an overlay has, such as a wheel's."""
         return set()
 
     def exists(self, path: str) -> bool:
@@ -54,11 +54,11 @@ class FileTree:
         return stat.S_ISREG(self._mode(path))
 
     def stamp(self, path: str) -> disk.Stamp:
-        """Raises OSError."""
+        """Return the file's identity, size and times. Raise OSError if it is absent."""
         return disk.stamp(self.locate(path))
 
     def is_gone(self, path: str) -> bool:
-        """Not so if it only lies behind a folder that is closed to us."""
+        """Whether nothing is at the path. A folder that we may not enter does not count."""
         try:
             return not (self.exists(path) or self.stamp(path))
         except (OSError, ValueError) as error:
@@ -72,7 +72,7 @@ class FileTree:
             return False
 
     def read_bytes(self, path: str, limit: int = MAX_TEXT) -> bytes:
-        """Empty unless it is a regular file that can be read."""
+        """Return a file's bytes, or none unless it is a regular file that can be read."""
         if not self.is_file(path):
             return b""
         try:
@@ -100,7 +100,7 @@ class FileTree:
         return [path for path in found if self.exists(path)]
 
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
-        """As os.walk, sorted. Links to folders are not followed."""
+        """Walk as `os.walk` does, in sorted order. Links to folders are not followed."""
         pending = [posixpath.join(self.start, directory)]
         while pending:
             parent = pending.pop()

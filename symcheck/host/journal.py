@@ -55,7 +55,7 @@ def ask_again(name: str, path: str) -> object:
         return _refusal(error)
 
 
-def spoil() -> None:
+def mark_uncacheable() -> None:
     """For whatever bears on the report, and cannot be asked again."""
     if journal := _current.get():
         journal.is_whole = False

@@ -4,14 +4,14 @@ import re
 import subprocess
 from functools import cache
 
-from symcheck.host.journal import spoil
+from symcheck.host.journal import mark_uncacheable
 
 _SECONDS = 10
 
 
 def architectures(program: str) -> tuple[int, ...]:
     """The numbers that may follow `sm_`. Empty if it is absent, or too old to have the option."""
-    spoil()
+    mark_uncacheable()
     return _asked(program)
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from symcheck.errors import DamagedError, LimitError
-from symcheck.host.journal import spoil
+from symcheck.host.journal import mark_uncacheable
 from symcheck.host.own_path import own_import_path
 from symcheck.host.variables import for_child
 
@@ -38,7 +38,7 @@ class Sandbox:
         self._stop: Callable[[], object] = lambda: None
 
     def call(self, function: Callable[..., T], path: str, *arguments: object) -> T:
-        """`function(path, *arguments)`, within limits that grow with that file's size."""
+        """Call `function(path, *arguments)` in the child, with limits by the file's size."""
         status = os.stat(path)
         # A sparse file's holes earn it nothing. Some file systems compress, or count no blocks.
         stored = getattr(status, "st_blocks", 0) * _BYTES_PER_BLOCK
@@ -53,7 +53,7 @@ class Sandbox:
             worker.stdin.flush()
             succeeded, result = pickle.load(worker.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            spoil()
+            mark_uncacheable()
             with suppress(subprocess.TimeoutExpired):  # on Windows, a kill would hide its status
                 worker.wait(1)
             self.close()
@@ -118,7 +118,7 @@ def serve() -> None:
 
 
 def _limit(seconds: int, memory: int) -> None:
-    """Only Linux holds a process to a size."""
+    """Limit this process's time for the next call, and on Linux its memory."""
     faulthandler.dump_traceback_later(seconds * _PATIENCE, exit=True)
     if sys.platform != "win32":
         import resource

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from symcheck.errors import InputError
-from symcheck.host.journal import spoil
+from symcheck.host.journal import mark_uncacheable
 from symcheck.host.signals import holding_signals, unwinding_on_signals
 
 
 @contextmanager
 def scratch_folder() -> Iterator[str]:
     """Yield a private folder under TMPDIR, as a native path."""
-    spoil()
+    mark_uncacheable()
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(temporary_folder("symcheck-"))

@@ -17,20 +17,20 @@ INTERRUPTIONS = (*_ENDINGS, signal.SIGINT)
 
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """By default these end the process on the spot. A caller's own handlers are left alone."""
-    with handling(_handled_by(_ENDINGS, signal.SIG_DFL), _leave):
+    """Turn SIGTERM and the like into SystemExit, unless the caller has its own handlers."""
+    with handling(_handled_by(_ENDINGS, signal.SIG_DFL), _exit_for_signal):
         yield
 
 
 @contextmanager
 def holding_signals() -> Iterator[list[int]]:
-    """The same, but only after the block, which sees those that have come, Ctrl-C too.
+    """Defer Ctrl-C and the terminating signals to the end of the block, and yield those that came.
 
-    An exception could strike between the start of a child and the `try` that ends it.
+    An exception could otherwise strike between the start of a child and the `try` that ends it.
     """
     received: list[int] = []
     with unwinding_on_signals():
-        held = _handled_by(INTERRUPTIONS, _leave, signal.default_int_handler)
+        held = _handled_by(INTERRUPTIONS, _exit_for_signal, signal.default_int_handler)
         try:
             with handling(held, lambda number, _: received.append(number)):
                 yield received
@@ -61,10 +61,10 @@ def handling(numbers: Sequence[int], handler: Callable[[int, object], None]) -> 
 
 
 def _handled_by(numbers: Sequence[int], *handlers: object) -> list[int]:
-    """None outside the main thread, which alone may set a handler."""
+    """Return the signals that have one of these handlers, or none outside the main thread."""
     is_main = threading.current_thread() is threading.main_thread()
     return [number for number in numbers if is_main and signal.getsignal(number) in handlers]
 
 
-def _leave(number: int, _frame: object) -> NoReturn:
+def _exit_for_signal(number: int, _frame: object) -> NoReturn:
     raise SystemExit(128 + number)

@@ -6,7 +6,7 @@ _OF_LOADERS = ("LD_", "DYLD_")
 
 
 def for_child(variables: Mapping[str, str], is_kept: Callable[[str], bool]) -> dict[str, str]:
-    """The loader's variables are set for the file under check, and could pull it into the child.
+    """Return the variables without the loader's, which are meant for the file under check.
 
     A Python that is linked to a shared library may need some folders, which `is_kept` picks.
     """

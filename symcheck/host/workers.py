@@ -25,7 +25,7 @@ _RARE_COLLECTIONS = 200_000  # allocations between two; nearly all that a check 
 
 
 class Lost(NamedTuple):
-    """Stands in for the answer that an item did not give."""
+    """The reason why an item gave no answer."""
 
     reason: str
 
@@ -36,7 +36,7 @@ def cores() -> int:
 
 
 def lock_against_workers(file: IO[bytes]) -> None:
-    """Until the file is closed."""
+    """Lock the file against the other workers until it is closed."""
     if sys.platform == "linux":
         import fcntl
 
@@ -44,7 +44,7 @@ def lock_against_workers(file: IO[bytes]) -> None:
 
 
 def can_fork() -> bool:
-    """Only Linux forks safely, and only while no other thread, of any language, may hold a lock."""
+    """Whether forking is safe: on Linux, with no other thread that may hold a lock."""
     return sys.platform == "linux" and _thread_count() == 1
 
 
@@ -64,7 +64,7 @@ def worker_count(jobs: int | None, items: int) -> int:
 def answers(
     function: Callable[[Item], Answer], items: Sequence[Item], workers: int
 ) -> Generator[tuple[Item, Answer | Lost], None, None]:
-    """In any order. A failure, or the death of a worker, costs only that item's answer."""
+    """Yield each item with the function's answer, in any order, or with `Lost` if it fails."""
 
     def guarded(index: int) -> Answer | Lost:
         try:
@@ -118,7 +118,7 @@ def _forked(
 
 
 def _with_replies(pool: "list[_Worker]") -> "list[_Worker]":
-    """select() takes no descriptor above 1,023."""
+    """Wait for the workers that have replied. `select()` takes no descriptor above 1,023."""
     poll = select.poll()
     for worker in pool:
         poll.register(worker, select.POLLIN)
@@ -127,7 +127,7 @@ def _with_replies(pool: "list[_Worker]") -> "list[_Worker]":
 
 
 def _next_after(index: int, pending: list[int]) -> int:
-    """Its neighbour, or if another worker has had that, the middle of what is left."""
+    """Take the next item for a worker: its last one's neighbour, or else the middle one."""
     place = bisect(pending, index)
     is_neighbour = pending[place : place + 1] == [index + 1]
     return pending.pop(place if is_neighbour else len(pending) // 2)
@@ -157,7 +157,7 @@ class _Worker:
             os.write(self._tasks, index.to_bytes(_INDEX_SIZE))
 
     def stop(self) -> str:
-        """How it ended."""
+        """End the worker, and return words for how it ended."""
         os.close(self._tasks)
         self.replies.close()
         with suppress(ProcessLookupError, ChildProcessError):
@@ -168,7 +168,7 @@ class _Worker:
 
 
 def _serve(function: Callable[[int], object], tasks: int, replies: int) -> NoReturn:
-    """Never returns, so that none of the parent's clean-up runs here."""
+    """Answer tasks in a worker, and then exit, so that none of the parent's clean-up runs."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

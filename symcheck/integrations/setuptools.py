@@ -74,7 +74,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
         settings = read_settings()
     except InputError as error:
         raise OptionError(f"symcheck: {printable(str(error))}") from None
-    build = _describe(command, list(built.values()))
+    build = _layout_of(command, list(built.values()))
     try:
         report = settings.apply(check_build(list(built), Options(after=settings.after), build))
     except Exception as error:  # a check that cannot be made is no fault of the build
@@ -89,7 +89,7 @@ def _failures(command: _build_ext, built: dict[str, Extension]) -> list[str]:
     ]
 
 
-def _describe(command: _build_ext, extensions: list[Extension]) -> "BuildLayout":
+def _layout_of(command: _build_ext, extensions: list[Extension]) -> "BuildLayout":
     from symcheck.checks.compiling.in_build import BuildLayout
 
     sources = tuple(dict.fromkeys(_source_root(command, extension) for extension in extensions))

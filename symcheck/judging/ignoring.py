@@ -13,7 +13,7 @@ from symcheck.wording import count
 
 
 class Ignore(NamedTuple):
-    """Every part that is given has to match."""
+    """A rule for findings to ignore. Every part that is given has to match."""
 
     cause: str | None = None
     path: str | None = None
@@ -22,7 +22,7 @@ class Ignore(NamedTuple):
 
 def without_ignored(report: Report, rules: Sequence[Ignore], project: str = "/") -> Report:
     """Drop the findings that the rules match. The verdicts stay: such a file still fails."""
-    results = (_without(result, rules, project) for result in report.results)
+    results = (_result_without(result, rules, project) for result in report.results)
     return replace(report, results=tuple(results)) if rules else report
 
 
@@ -36,9 +36,9 @@ def is_wholly_ignored(result: Result, rules: Sequence[Ignore], project: str) -> 
     return any(_is_at(result.path, path, project) for path in paths)
 
 
-def _without(result: Result, rules: Sequence[Ignore], project: str) -> Result:
+def _result_without(result: Result, rules: Sequence[Ignore], project: str) -> Result:
     rules = [r for r in rules if r.path is None or _is_at(result.path, r.path, project)]
-    kept = tuple(filter(None, (_remainder(finding, rules) for finding in result.findings)))
+    kept = tuple(filter(None, (_finding_without(finding, rules) for finding in result.findings)))
     if kept == result.findings:
         return result
     dropped = len(result.findings) - len(kept)
@@ -47,7 +47,7 @@ def _without(result: Result, rules: Sequence[Ignore], project: str) -> Result:
     return replace(result, findings=kept, remark=remark, conclusion="")
 
 
-def _remainder(finding: Finding, rules: Sequence[Ignore]) -> Finding | None:
+def _finding_without(finding: Finding, rules: Sequence[Ignore]) -> Finding | None:
     patterns = [rule.symbol for rule in rules if rule.cause in (None, finding.cause)]
     if None in patterns:
         return None
@@ -65,7 +65,7 @@ def _is_named(symbol: Symbol, pattern: str) -> bool:
 
 
 def _is_at(path: str | None, pattern: str, project: str) -> bool:
-    """A relative pattern fits at any depth, so one serves a checkout, a build and a wheel."""
+    """Whether the path matches a pattern. A relative pattern matches at any depth."""
     if path is None:
         return False
     absolute, pattern = disk.abspath(path), posixpath.normpath(pattern)
@@ -76,5 +76,5 @@ def _is_at(path: str | None, pattern: str, project: str) -> bool:
 
 
 def _matches(text: str, pattern: str) -> bool:
-    """Only `*` and `?` are wildcards: C++ names are full of brackets."""
+    """Match a pattern with only `*` and `?` as wildcards, since C++ names have brackets."""
     return fnmatchcase(text, pattern.replace("[", "[[]"))

@@ -12,7 +12,7 @@ from symcheck.wording import same_for, short_path
 
 
 def merged(tree: FileTree, results: Iterable[Result]) -> list[Result]:
-    """The first file to meet a fault keeps the finding. The others keep only their verdicts."""
+    """Keep each fault's finding on the first file that has it. The others keep their verdicts."""
     listed = list(results)
     firsts: dict[Hashable, tuple[int, Finding]] = {}
     repeats: dict[tuple[int, Finding], list[tuple[Result, Finding]]] = {}
@@ -26,16 +26,16 @@ def merged(tree: FileTree, results: Iterable[Result]) -> list[Result]:
             repeats.setdefault(first, []).append((result, finding))
     kept: dict[int, list[Finding]] = {}
     for (number, finding), group in repeats.items():
-        kept.setdefault(number, []).append(_summed(finding, group))
+        kept.setdefault(number, []).append(_combined(finding, group))
     leaders = {id(result): group[0][0] for group in repeats.values() for result, _ in group[1:]}
     return [
-        _with(result, tuple(kept.get(number, ())), leaders.get(id(result)))
+        _with_kept_findings(result, tuple(kept.get(number, ())), leaders.get(id(result)))
         for number, result in enumerate(listed)
     ]
 
 
 def _keys(tree: FileTree, result: Result, finding: Finding) -> list[Hashable]:
-    """Two findings are one if they have a key in common."""
+    """Return the keys of a finding. Two findings with a key in common are the same fault."""
     kind = finding.cause, finding.severity
     is_by_library = Trait.ONE_FOR_EACH_LIBRARY in finding.traits
     if is_by_library and finding.libraries and finding.severity != "warning":
@@ -49,7 +49,7 @@ def _keys(tree: FileTree, result: Result, finding: Finding) -> list[Hashable]:
     return [in_one_file, in_one_wording] if is_supply or finding.symbols else [in_one_file]
 
 
-def _summed(finding: Finding, group: list[tuple[Result, Finding]]) -> Finding:
+def _combined(finding: Finding, group: list[tuple[Result, Finding]]) -> Finding:
     if len(group) == 1:
         return finding
     symbols = dict.fromkeys(symbol for _, one in group for symbol in one.symbols)
@@ -57,7 +57,9 @@ def _summed(finding: Finding, group: list[tuple[Result, Finding]]) -> Finding:
     return shared_with(replace(finding, symbols=tuple(symbols)), others)
 
 
-def _with(result: Result, findings: tuple[Finding, ...], leader: Result | None) -> Result:
+def _with_kept_findings(
+    result: Result, findings: tuple[Finding, ...], leader: Result | None
+) -> Result:
     if leader is None:
         return replace(result, findings=findings)
     remark = f"see {posixpath.basename(leader.path or '')}"

@@ -26,7 +26,7 @@ def workflow_commands(report: Report, verbosity: int = 0) -> Iterator[str]:
 
 
 def defused(text: str) -> str:
-    """Plain text in which the runner finds no command: it reads every line of a step's log."""
+    """Escape whatever the runner would take for a workflow command in plain text."""
     return re.sub(r"(?m)^([ \t]*):(?=:)", r"\1\\x3a", text).replace("##[", r"#\x23[")
 
 

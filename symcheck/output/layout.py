@@ -17,7 +17,7 @@ def layout(
     verbosity: int,
     room: int = SCREEN,
 ) -> list[Line]:
-    """At verbosity -1 only errors are shown; at 1, every symbol and the search trail.
+    """Return the lines for the results: only errors at verbosity -1, and every detail at 1.
 
     `closing` stands in place of the count of files.
     """
@@ -81,18 +81,18 @@ def _summary(results: Sequence[Result], *, verbose: bool) -> Iterator[Line]:
     if len(groups) > 1 and listed:
         width = max(map(len, listed))
         for name in listed:
-            yield [(name.ljust(width + 2), "strong"), (_tally(groups[name]), "")]
+            yield [(name.ljust(width + 2), "strong"), (_count_of_verdicts(groups[name]), "")]
         yield []
     severities = Counter(finding.severity for result in results for finding in result.findings)
     found = ", ".join(count(severities[kind], kind) for kind in sorted(severities))
     style = "error" if severities["error"] else "good"
     yield [
-        (f"{_tally(results)}; " if results else "", ""),
+        (f"{_count_of_verdicts(results)}; " if results else "", ""),
         (found or "no faults", style),
     ]
 
 
-def _tally(results: Sequence[Result]) -> str:
+def _count_of_verdicts(results: Sequence[Result]) -> str:
     results = [result for result in results if result.subject.kind != "program"] or results
     wheels = [result for result in results if result.subject.kind == "wheel"]
     verdicts = Counter(result.verdict for result in results)

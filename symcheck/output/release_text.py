@@ -1,4 +1,4 @@
-"""Many wheels as one table, with a fault that several share told once."""
+"""Many wheels as one table, with a fault that several share reported once."""
 
 import posixpath
 import re
@@ -32,14 +32,14 @@ _OF_ONE_BUILD = re.compile(
 def release_layout(
     results: Sequence[Result], inventories: Sequence[Inventory], verbosity: int
 ) -> list[Line]:
-    """At verbosity -1 there is no table. At 0, a long one leaves out the wheels that load."""
+    """Return the findings and the table. At verbosity 0, a long table omits wheels that load."""
     wheels = {inventory.path: list[Result]() for inventory in inventories}
     others: list[Result] = []
     for result in results:
         wheels.get(result.subject.wheel, others).append(result)
     labels = _labels(inventories)
     inside = [result for own in wheels.values() for result in own]
-    told = inside if verbosity > 0 else _told_once(wheels, labels)
+    told = inside if verbosity > 0 else _reported_once(wheels, labels)
 
     def lines(told: Sequence[Result], listed: Sequence[Inventory], room: int) -> list[Line]:
         blocks = [
@@ -71,7 +71,7 @@ def _title(inventory: Inventory) -> str:
 
 
 def _labels(inventories: Sequence[Inventory]) -> dict[str, str]:
-    """A wheel's tags with only the oldest of its platforms, or its path if another has the same."""
+    """Return a short label for each wheel: its tags, or its path if those are not unique."""
 
     def short(inventory: Inventory) -> str:
         pythons, _, platforms = str(inventory.tags).rpartition("-")
@@ -83,8 +83,10 @@ def _labels(inventories: Sequence[Inventory]) -> dict[str, str]:
     return {i.path: short(i) if uses[_title(i), short(i)] == 1 else i.path for i in inventories}
 
 
-def _told_once(wheels: Mapping[str, Sequence[Result]], labels: Mapping[str, str]) -> list[Result]:
-    """The results that have something to say. The first wheel with a fault names the others."""
+def _reported_once(
+    wheels: Mapping[str, Sequence[Result]], labels: Mapping[str, str]
+) -> list[Result]:
+    """Return the results that have findings, with a shared fault on the first wheel alone."""
     sharing: dict[Hashable, list[str]] = {}
     for wheel, results in wheels.items():
         for key in {_key(wheel, r, finding) for r in results for finding in r.findings}:
@@ -106,7 +108,7 @@ def _told_once(wheels: Mapping[str, Sequence[Result]], labels: Mapping[str, str]
 
 
 def _key(wheel: str, result: Result, finding: Finding) -> Hashable:
-    """Notes tell of one build's details, unless they are all that says what is wrong."""
+    """Return a key that is the same for one fault in different builds of a release."""
     notes = () if finding.symbols or regression.CAUSE.made(finding) else finding.evidence
     texts = (result.path or "", finding.message, finding.fix.summary if finding.fix else "", *notes)
     names = (wheel, posixpath.basename(wheel))

@@ -17,7 +17,7 @@ _SCHEMA = (
 
 
 def sarif(report: Report, log: str = "-") -> dict[str, Any]:
-    """GitHub refuses a result without a location, so one that names no file is put on the log."""
+    """Return the report as SARIF. A result with no file is put on the log, as GitHub needs."""
     source = "standard-input" if log == "-" else relative_if_inside(log)
     codes = sorted({finding.cause for finding in report.findings})
     driver = {"name": "symcheck", "version": __version__, "rules": [_rule(code) for code in codes]}
@@ -71,7 +71,7 @@ def _location(file: str, member: str) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even in plain text, SARIF reads `{0}` as a placeholder and `[a](b)` as a link."""
+    """Return a SARIF message, escaping what it would read as a placeholder or a link."""
     text = text.replace("{", "{{").replace("}", "}}")
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")

@@ -19,14 +19,14 @@ Fault = tuple[Result, Finding]
 
 
 def survey(results: Sequence[Result], ending: list[Line]) -> list[Line]:
-    """The results come with the worst first."""
+    """Return the short layout for many results, which must come with the worst first."""
     faults = [(r, f) for r in results for f in r.findings if f.severity != "note"]
     faults.sort(key=lambda fault: fault[1].severity != "error")
     wholes = [r for r in results if r.subject.kind in ("program", "wheel")]
     headed = results if len(results) == 1 else wholes if len(wholes) <= _WHOLES_LISTED else []
     blocks = list(_blocks(results, headed, faults))
     rest = [result for result in results if result not in headed]
-    counts = [*_notes(results), *_excused(rest), *_unfollowed(rest)]
+    counts = [*_notes(results), *_suppressed(rest), *_unfollowed(rest)]
     lines = _shortened(spaced([*blocks, counts]), results)
     return spaced([], [*lines, *([[]] if len(lines) > 1 else []), *ending, *_plan(faults)])
 
@@ -48,8 +48,8 @@ def _blocks(
             yield list(result_lines(plain, told.get(result, []), verbose=False))
 
 
-def _excused(results: Iterable[Result]) -> Iterator[Line]:
-    """Those that fail with nothing to show for it, as when their findings are ignored."""
+def _suppressed(results: Iterable[Result]) -> Iterator[Line]:
+    """Yield a line for the files that fail but have no finding left, as when it is ignored."""
     failing = (
         r for r in results if r.verdict in ("fails", "crashes") and not r.is_reported_elsewhere
     )
@@ -58,7 +58,7 @@ def _excused(results: Iterable[Result]) -> Iterator[Line]:
 
 
 def _notes(results: Sequence[Result]) -> Iterator[Line]:
-    """Such as optional plugins that cannot load."""
+    """Yield one line for each cause that has notes, such as on optional plugins."""
     noted: dict[str, list[str]] = {}
     for result in results:
         for finding in result.findings:
@@ -79,7 +79,7 @@ def _unfollowed(results: Iterable[Result]) -> Iterator[Line]:
 
 
 def _plan(faults: Sequence[Fault]) -> Iterator[Line]:
-    """One step serves all the faults that have the same first fix."""
+    """Yield the numbered plan. One step serves all the faults that have the same first fix."""
     steps: dict[str, list[tuple[Result, Finding, Fix]]] = {}
     for result, finding in faults:
         if fix := finding.fix:
@@ -100,7 +100,7 @@ def _plan(faults: Sequence[Fault]) -> Iterator[Line]:
 
 
 def _texts(fix: Fix) -> list[str]:
-    """Of the fix by itself, and then of each alternative."""
+    """Return the text of the fix by itself, and then that of each alternative."""
     return [plain_text(fix_lines(one, ())) for one in choices_of(fix)]
 
 
@@ -109,7 +109,7 @@ def _paths(result: Result, finding: Finding) -> tuple[str, ...]:
 
 
 def _shortened(lines: list[Line], results: Sequence[Result]) -> list[Line]:
-    """What the installed files' paths start with is said once. Commands are in the plan, whole."""
+    """Cut the common prefix off the installed files' paths, and state it once at the top."""
     starts = Counter(found[0] for r in results if (found := re.match(_ABOVE_SITE, r.path or "")))
     start = max(starts, key=starts.__getitem__, default="/")
     before_site = re.compile(rf"(?<![\w./-]){re.escape(start)}(?=(?:site|dist)-packages)")

@@ -27,7 +27,7 @@ def plain_text(lines: Iterable[Line]) -> str:
 
 
 def spaced(blocks: Iterable[list[Line]], ending: Iterable[Line] = ()) -> list[Line]:
-    """With an empty line around each block of several lines."""
+    """Join blocks of lines, with an empty line around each block of several."""
     lines: list[Line] = []
     for block in blocks:
         if len(block) > 1 and lines and lines[-1]:
@@ -40,7 +40,7 @@ def spaced(blocks: Iterable[list[Line]], ending: Iterable[Line] = ()) -> list[Li
 
 
 def gravity(result: Result) -> int:
-    """The lower, the worse."""
+    """Return a sort key that puts the result with the worst finding first."""
     ranks = [_SEVERITIES.index(finding.severity) for finding in result.findings]
     disagrees = result.verified and not result.verified.agrees
     return 0 if disagrees else min(ranks, default=len(_SEVERITIES))
@@ -97,7 +97,7 @@ def _unfollowed(result: Result, verbose: bool, *, apart: bool) -> Iterator[Line]
 def logged_lines(
     result: Result, findings: list[Finding], told: set[object], verbose: bool
 ) -> Iterator[Line]:
-    """A result from a log's text. A link can fail on many symbols, so causes are told once."""
+    """Yield the lines of a result from a log. Causes that are in `told` are not repeated."""
     verdict = ("failed", "error") if result.verdict == "fails" else ("no load error", "good")
     yield [(result.path or "log", "strong"), (": ", ""), verdict, (f"  ({result.remark})", "dim")]
     yield [("  the log says: ", "dim"), (result.logged, "")]

@@ -32,7 +32,7 @@ class WheelTree(FileTree):
         for name, member in wheel.members.items():
             path = wheel.destination(name, site, prefix)
             self._files[path] = wheel, member
-            self._enter(path)
+            self._register_folders_of(path)
             if is_library_name(name):
                 libraries.append(f"{disk.relpath(path, site)},,\n")
         # An installer writes RECORD anew, with the places that the files went to.
@@ -53,7 +53,7 @@ class WheelTree(FileTree):
         return real if is_copied else self.absolute(path)
 
     def copy_out(self, top: str, scratch: str) -> None:
-        """Lays a folder out on disk: the wheels' files by their names, and links to the rest."""
+        """Lay a folder out in `scratch`: the wheels' files, and links to the rest."""
         self._copy, pending = (ours(scratch), top.rstrip("/")), [top]
         for folder in pending:  # it grows as we go
             copy = scratch + folder.removeprefix(self._copy[1])
@@ -88,7 +88,7 @@ class WheelTree(FileTree):
         return sorted((*folders, *files))
 
     def forbids_execution(self, path: str) -> bool:
-        """A member is not installed yet, and the scratch folder is not where it will be."""
+        """Whether the file is on a `noexec` mount. A member is not installed, so never."""
         real = self.real_path(path)
         return real not in self._files and self._below.forbids_execution(real)
 
@@ -129,7 +129,7 @@ class WheelTree(FileTree):
             return stat.S_IFREG if real in self._files else stat.S_IFDIR
         return self._below._mode(real)
 
-    def _enter(self, path: str) -> None:
+    def _register_folders_of(self, path: str) -> None:
         while path != "/":
             path, name = posixpath.split(path)
             is_known = path in self._folders
@@ -155,7 +155,7 @@ class WheelTree(FileTree):
         return self._step(self._real_folders[folder], name)
 
     def _step(self, folder: str | None, name: str) -> str | None:
-        """From a real folder to what one name in it leads to."""
+        """Return the real path of one name in a real folder, or None if there is none."""
         if folder is None or name in ("", ".", ".."):
             return folder and (posixpath.dirname(folder) if name == ".." else folder)
         path = f"{folder.rstrip('/')}/{name}"

@@ -1,4 +1,4 @@
-"""Whether a module or a name that we cannot find is really not there when the program runs."""
+"""Decides whether a module or a name that we cannot find is really absent at run time."""
 
 import re
 import sys
@@ -56,7 +56,7 @@ class Absence:
         return ""
 
     def doubt_about_part(self, name: str, parents: Sequence[Module]) -> str:
-        """The same for a submodule."""
+        """Why a submodule may be found after all; empty if it will not be."""
         texts = (self._text_so_far(parent) for parent in parents)
         is_hooked = any(f"/{parents[0].name}/" in file for file in self.hook_files)
         if is_hooked or any(re.search(_MAKES_MODULES, text) for text in texts):
@@ -91,7 +91,7 @@ class Absence:
         return "\n".join(text.split("\n")[: running.site.line]) if running else text
 
     def _is_registered(self, name: str, top: Module) -> bool:
-        """Compiled modules can put modules of their own making in sys.modules."""
+        """Whether a compiled module of the package holds the name, and so may register it."""
         word = re.escape(name.rpartition(".")[2]).encode()
         loads = (e.load for e in self._control.history.events if e.context.package == top.name)
         images = (load.root.image for load in loads if load and load.root and not load.failures)

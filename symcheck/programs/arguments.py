@@ -12,17 +12,17 @@ class Arguments:
     def __init__(self, control: Control) -> None:
         self._control = control
         self.models: dict[str, Model] = {
-            "argparse.ArgumentParser": self._parser,
+            "argparse.ArgumentParser": self._make_parser,
             "Parser.itself": lambda parser, *_, **named: (
                 UNKNOWN if named.get("required") else parser
             ),
-            "Parser.add_argument": self._add,
+            "Parser.add_argument": self._add_argument,
             "Parser.set_defaults": lambda parser, **named: parser.names["defaults"].update(named),
-            "Parser.parse_args": self._parse,
-            "Parser.parse_known_args": lambda *values: (self._parse(*values), UNKNOWN),
+            "Parser.parse_args": self._parse_args,
+            "Parser.parse_known_args": lambda *values: (self._parse_args(*values), UNKNOWN),
         }
 
-    def _parser(self, *_: Value, **__: Value) -> Value:
+    def _make_parser(self, *_: Value, **__: Value) -> Value:
         if not self._control.is_own:
             return UNKNOWN
         parser = Instance(None, defaults={})
@@ -31,7 +31,7 @@ class Arguments:
             parser.names[name] = Bound(Unknown(f"Parser.{model}"), parser)
         return parser
 
-    def _add(self, parser: Instance, *flags: Value, **named: Value) -> None:
+    def _add_argument(self, parser: Instance, *flags: Value, **named: Value) -> None:
         options = [flag for flag in flags if isinstance(flag, str) and flag.startswith("-")]
         action, kind = named.get("action", "store"), named.get("type")
         if not options or named.get("required") or not isinstance(action, str):
@@ -45,7 +45,7 @@ class Arguments:
         if isinstance(name, SCALARS):
             parser.names["defaults"].setdefault(name, UNKNOWN if is_converted else default)
 
-    def _parse(self, parser: Instance, words: Value = None) -> Value:
+    def _parse_args(self, parser: Instance, words: Value = None) -> Value:
         if words is not None:
             return UNKNOWN
         options = Instance(None, **parser.names["defaults"])

@@ -31,7 +31,7 @@ _MAX_PARTS, MAX_TEXT = 5000, 1 << 16
 
 
 def kinds_of(name: str) -> frozenset[str]:
-    """The names of an exception's class and of its bases. An unknown one is just an Exception."""
+    """Return the names of an exception's class and its bases. An unknown one is an Exception."""
     kind = getattr(builtins, name, None)
     bases = kind.__mro__ if isinstance(kind, type) else Exception.__mro__
     return frozenset((name, *(base.__name__ for base in bases)))
@@ -98,7 +98,7 @@ class Control:
         self.has_failed = False
         self.may_make_files = False  # the program has run a command, or written a file
         self._catchers: list[Catcher] = []
-        self._unsure: dict[int, Value] = {}
+        self._incomplete: dict[int, Value] = {}
 
     @property
     def frame(self) -> Frame:
@@ -127,7 +127,7 @@ class Control:
         self.history.note(Gap(site, reason, is_decisive and self.is_certain))
 
     def lose_track(self, what: str, *, is_rare: bool = False) -> None:
-        """A package's own branches that may never be taken are too many to tell of."""
+        """Record that a value cannot be worked out, except in a package's doubtful branches."""
         if self.is_own or self.is_certain or is_rare:
             self.budget.owe(RECORD)
             site = self.frame.site if self.frames else None
@@ -140,11 +140,11 @@ class Control:
     # Exceptions.
 
     def is_expected(self, raised: Raised) -> bool:
-        """Whether the program has a handler for it."""
+        """Whether the program has a handler for the exception."""
         return any(catcher.kinds and catcher.catches(raised) for catcher in self._catchers)
 
     def throw(self, raised: Raised) -> None:
-        """Returns if nothing catches it: we go on as if it had not been, to find later faults."""
+        """Raise the exception if the program catches it. Else mark it fatal, and go on."""
         if any(catcher.catches(raised) for catcher in self._catchers):
             raise raised
         for event in raised.events:
@@ -158,7 +158,7 @@ class Control:
             self.throw(Raised(kinds_of(kind), (event,)))
 
     def probe_fails(self, kind: str) -> Unknown:
-        """For an error that counts only where the program tests for that very kind."""
+        """Raise an error only if the program catches that very kind. Else return unknown."""
         raised = Raised(kinds_of(kind))
         innermost = self._catchers[-1] if self._catchers else None
         if innermost and innermost.kinds and not innermost.kinds.isdisjoint(raised.kinds - _VAGUE):
@@ -166,7 +166,7 @@ class Control:
         return self.guess()
 
     def blame(self) -> tuple[Event, ...]:
-        """The failures that a `raise` or an exit at this point is about."""
+        """Return the failures that a `raise` or an exit at this point is about."""
         self.budget.owe(NODE * len(self.history.events))
         if self.handling and self.handling[-1].events:
             last = self.handling[-1].events
@@ -202,12 +202,12 @@ class Control:
             self._catchers.pop()
 
     def caught(self, raised: Raised) -> None:
-        """Failures that one statement catches are variants of one another."""
+        """Assign the failures to the catching statement, which makes them variants."""
         for event in raised.events:
             event.context = event.context._replace(statement=self.frame.statement)
 
     def perhaps(self, branch: Callable[[], T]) -> T | Raised:
-        """Follows a branch that may not be taken."""
+        """Follow a branch that may not be taken. Return its value, or what it raised."""
         self.doubts += 1
         try:
             with self.catching(None):
@@ -229,13 +229,13 @@ class Control:
 
     # Values.
 
-    def unsettle(self, container: T) -> T:
-        """Marks one that may hold more, or less, than we have seen put in it."""
-        self._unsure[id(container)] = container
+    def mark_incomplete(self, container: T) -> T:
+        """Mark a container's contents as partly unknown, and return it."""
+        self._incomplete[id(container)] = container
         return container
 
-    def is_unsettled(self, value: Value) -> bool:
-        return id(value) in self._unsure
+    def is_incomplete(self, value: Value) -> bool:
+        return id(value) in self._incomplete
 
     def is_known(self, *values: Value) -> bool:
         """Whether the values are plain data all through, and small enough to work with."""
@@ -252,7 +252,7 @@ class Control:
                     size += ITEM + length
                 elif (
                     not isinstance(part, CONTAINERS)
-                    or self.is_unsettled(part)
+                    or self.is_incomplete(part)
                     or len(parts) + len(part) > _MAX_PARTS
                 ):
                     return None
@@ -263,6 +263,6 @@ class Control:
             self.budget.owe(size // NODE + len(parts))
 
     def truth(self, value: Value) -> bool | None:
-        if isinstance(value, Unknown) or self.is_unsettled(value):
+        if isinstance(value, Unknown) or self.is_incomplete(value):
             return value is SECRET or None
         return bool(value)

@@ -69,14 +69,14 @@ class Dlls:
             control.fail(error.kind, control.history.events[-1])
 
     def _is_absent(self, folder: str) -> bool:
-        """From another system, only the folders below the program's own source can be seen."""
+        """Whether a folder is known not to exist. For another system, few can be seen."""
         tree = self._target.tree
         own = posixpath.dirname(tree.real_path(self._control.frame.piece.path))
         is_seen = self._target.system.default_folders or folder.startswith(f"{own}/")
         return bool(is_seen) and not self._control.may_make_files and not self._exists(folder)
 
     def _exists(self, path: str) -> bool:
-        """Whatever the case of its parts."""
+        """Whether the path exists, in any letter case."""
         tree, found = self._target.tree, "/"
         if tree.exists(path):
             return True
@@ -89,7 +89,7 @@ class Dlls:
         return True
 
     def _load(self, name: Value, file: Value, flags: Value) -> Value:
-        """It raises nothing, and gives None for a failure."""
+        """Model LoadLibraryEx, which returns None for a failure and sets the last error."""
         is_old = isinstance(flags, int) and not flags & _SEARCH_FLAGS
         # A PATH that cannot be worked out is taken to have the folders that the program has added.
         is_old &= self._files.variables.get("PATH") is not UNKNOWN

@@ -93,7 +93,7 @@ class Evaluator(Objects):
             self.imports.path.insert(1, "")  # IPython's, which follows `%cd`
         else:
             main.names |= {"__file__": path, "__package__": None}
-        self._facts["sys.argv"] = self.control.unsettle([script])
+        self._facts["sys.argv"] = self.control.mark_incomplete([script])
         with self._following():
             self._run_pieces(main, self._sources.script(path))
 
@@ -221,9 +221,9 @@ class Evaluator(Objects):
             if alias.name == "*":
                 self._import_all(module, importer)
             else:
-                self.bind(alias.asname or alias.name, self._taken(module, alias.name))
+                self.bind(alias.asname or alias.name, self._imported_name(module, alias.name))
 
-    def _taken(self, module: Module, name: str) -> Value:
+    def _imported_name(self, module: Module, name: str) -> Value:
         if name in module.names and module.origin is not Origin.STANDARD:
             return module.names[name]
         part = self.imports.take(module, name)
@@ -272,7 +272,7 @@ class Evaluator(Objects):
                 self.imports.require_attribute(owner, name, "AttributeError")
             return self._of_module(owner, name, is_lazy=True)
         if isinstance(owner, Unknown):
-            return self._by_name(f"{owner.name[-_MAX_NAME:]}.{name}")
+            return self._value_of_dotted_name(f"{owner.name[-_MAX_NAME:]}.{name}")
         if isinstance(owner, PurePosixPath):
             found = self._files.attribute(owner, name)
             return Bound(Unknown("method"), owner, name) if found is None else found
@@ -283,9 +283,9 @@ class Evaluator(Objects):
         return self._libraries.function(owner, name)
 
     def _of_module(self, module: Module, name: str, *, is_lazy: bool = False) -> Value:
-        """`is_lazy` lets the module's `__getattr__` supply it."""
+        """Return a module's attribute. With `is_lazy`, its `__getattr__` may supply it."""
         if module.origin is Origin.STANDARD or name in facts.ANYWHERE:
-            return self._by_name(f"{module.name}.{name}")
+            return self._value_of_dotted_name(f"{module.name}.{name}")
         if name in module.names:
             value = self.forced(module.names[name])
             return Unknown(f"{module.name}.{name}") if value is UNKNOWN else value
@@ -293,9 +293,9 @@ class Evaluator(Objects):
             value = self.call_in_doubt(supplier, name)
             if not isinstance(value, Unknown):
                 return value
-        return self._by_name(f"{module.name}.{name}")
+        return self._value_of_dotted_name(f"{module.name}.{name}")
 
-    def _by_name(self, dotted: str) -> Value:
+    def _value_of_dotted_name(self, dotted: str) -> Value:
         if dotted in self._facts:
             return self._facts[dotted]
         if (last := dotted.rpartition(".")[2]) in facts.ANYWHERE:

@@ -40,14 +40,14 @@ class Expressions(ABC):
             ast.BoolOp: lambda node: self._boolean(node.values, isinstance(node.op, ast.Or)),
             ast.Compare: self._compare,
             ast.IfExp: self._conditional,
-            ast.JoinedStr: self._joined,
-            ast.FormattedValue: self._formatted,
+            ast.JoinedStr: self._f_string,
+            ast.FormattedValue: self._f_string_field,
             ast.List: lambda node: self._sequence(node.elts, list),
             ast.Set: lambda node: self._sequence(node.elts, list),
             ast.Tuple: lambda node: self._sequence(node.elts, tuple),
             ast.Dict: self._dictionary,
             ast.Lambda: self._lambda,
-            ast.NamedExpr: self._named,
+            ast.NamedExpr: self._walrus,
             ast.Await: lambda node: self.value(node.value),
             ast.Yield: lambda node: self._yield([self.value(node.value)]),
             ast.YieldFrom: lambda node: self._yield(self.items(self.value(node.value))),
@@ -74,12 +74,12 @@ class Expressions(ABC):
         return evaluate(node) if evaluate else UNKNOWN
 
     def items(self, value: Value) -> list[Value]:
-        """What iterating over it gives; unsettled if there may be more."""
+        """Return the items that iterating over the value gives, marked if incomplete."""
         if not isinstance(value, (*CONTAINERS, str)) or len(value) > MAX_ITEMS:
-            return self.control.unsettle([])
+            return self.control.mark_incomplete([])
         items = list(value)
         self.budget.spend_on(items)
-        return self.control.unsettle(items) if self.control.is_unsettled(value) else items
+        return self.control.mark_incomplete(items) if self.control.is_incomplete(value) else items
 
     def _perhaps(self, branch: Callable[[], Value]) -> Value:
         outcome = self.control.perhaps(branch)
@@ -91,7 +91,7 @@ class Expressions(ABC):
     def _call(self, node: ast.Call) -> Value:
         callee, values = self.value(node.func), self._sequence(node.args, list)
         named: dict[str, Value] = {}
-        is_whole = not self.control.is_unsettled(values)
+        is_whole = not self.control.is_incomplete(values)
         for keyword in node.keywords:
             value = self.value(keyword.value)
             if keyword.arg:
@@ -131,7 +131,7 @@ class Expressions(ABC):
         return operations.apply(self.control, functions[type(node.op)], value)
 
     def _boolean(self, operands: list[ast.expr], decisive: bool) -> Value:
-        """`decisive` is the truth that ends it: True for `or`."""
+        """Evaluate `and` or `or`. `decisive` is the truth that ends it: True for `or`."""
         value = self.value(operands[0])
         truth = self.control.truth(value)
         if truth is decisive or len(operands) == 1:
@@ -158,10 +158,10 @@ class Expressions(ABC):
         first = self._perhaps(lambda: self.value(node.body))
         return merged([first, self._perhaps(lambda: self.value(node.orelse))])
 
-    def _joined(self, node: ast.JoinedStr) -> Value:
+    def _f_string(self, node: ast.JoinedStr) -> Value:
         return operations.apply(self.control, "".join, list(map(self.value, node.values)))
 
-    def _formatted(self, node: ast.FormattedValue) -> Value:
+    def _f_string_field(self, node: ast.FormattedValue) -> Value:
         value = self.value(node.value)
         if node.format_spec:
             template = operations.apply(
@@ -176,12 +176,12 @@ class Expressions(ABC):
             if isinstance(node, ast.Starred):
                 items = self.items(self.value(node.value))
                 values += items
-                is_sure = is_sure and not self.control.is_unsettled(items)
+                is_sure = is_sure and not self.control.is_incomplete(items)
             else:
                 values.append(self.value(node))
         if is_sure:
             return kind(values)
-        return self.control.unsettle(kind([*values, UNKNOWN]))
+        return self.control.mark_incomplete(kind([*values, UNKNOWN]))
 
     def _dictionary(self, node: ast.Dict) -> Value:
         keys = (self.value(key) if key else UNKNOWN for key in node.keys)
@@ -189,20 +189,22 @@ class Expressions(ABC):
 
     def _mapping(self, pairs: list[tuple[Value, Value]]) -> dict[Value, Value]:
         known = [pair for pair in pairs if isinstance(pair[0], str | int)]
-        return dict(known) if len(known) == len(pairs) else self.control.unsettle(dict(known))
+        return (
+            dict(known) if len(known) == len(pairs) else self.control.mark_incomplete(dict(known))
+        )
 
     def _lambda(self, node: ast.Lambda) -> Function:
         return Function("lambda", self.control.frame.piece, self.control.frame.scope, node)
 
-    def _named(self, node: ast.NamedExpr) -> Value:
+    def _walrus(self, node: ast.NamedExpr) -> Value:
         value = self.value(node.value)
         self.assign(node.target, value)
         return value
 
     def _yield(self, values: list[Value]) -> Value:
         frame = self.control.frame
-        if self.control.doubts or self.control.is_unsettled(values):
-            self.control.unsettle(frame.yielded)
+        if self.control.doubts or self.control.is_incomplete(values):
+            self.control.mark_incomplete(frame.yielded)
         for value in values:
             frame.on_yield(value)
         return UNKNOWN
@@ -216,31 +218,33 @@ class Expressions(ABC):
                     found.append((self.value(node.key), self.value(node.value)))
                 else:
                     found.append(self.value(node.elt))
-            if self.control.is_unsettled(found) and self.control.is_own:
+            if self.control.is_incomplete(found) and self.control.is_own:
                 self._perhaps(lambda: self._unknown_round(node))
         finally:
             frame.scope = outer
         if not isinstance(node, ast.DictComp):
             return found
         mapping = self._mapping(found)
-        return self.control.unsettle(mapping) if self.control.is_unsettled(found) else mapping
+        return (
+            self.control.mark_incomplete(mapping) if self.control.is_incomplete(found) else mapping
+        )
 
     def _unknown_round(self, node: Comprehension) -> None:
-        """It stands for all those that cannot be worked out."""
+        """Evaluate a comprehension once with unknown items, for those that are not known."""
         for loop in node.generators:
             self.assign(loop.target, UNKNOWN)
         self.value(node.value if isinstance(node, ast.DictComp) else node.elt)
 
     def _rounds(self, loops: list[ast.comprehension], found: list[Value]) -> Iterator[None]:
-        """Binds the loops' names for each item in turn."""
+        """Bind the loops' names to each item in turn, and yield for each."""
         items = self.items(self.value(loops[0].iter))
-        if self.control.is_unsettled(items):
-            self.control.unsettle(found)
+        if self.control.is_incomplete(items):
+            self.control.mark_incomplete(found)
         for item in items:
             self.budget.spend()
             self.assign(loops[0].target, item)
             truth = self.control.truth(self._boolean(loops[0].ifs, False)) if loops[0].ifs else True
             if truth is None or len(found) >= MAX_ITEMS:
-                self.control.unsettle(found)
+                self.control.mark_incomplete(found)
             elif truth:
                 yield from self._rounds(loops[1:], found) if loops[1:] else [None]

@@ -56,7 +56,7 @@ def absent(target: Target) -> frozenset[str]:
 
 
 def constants(target: Target, variables: Mapping[str, str]) -> dict[str, Value]:
-    """A new table each time: the program may change what is in it."""
+    """Return the standard library's constants, as a new table that the program may change."""
     interpreter, markers = target.interpreter, target.markers
     spelling = _SPELLING | {"pathsep": target.platform.spelling.SEPARATOR}
     major, minor, micro = (*interpreter.version, 0)[:3]
@@ -90,7 +90,7 @@ _SPELLING = {"sep": "/", "curdir": ".", "pardir": "..", "extsep": "."}
 
 
 def answers(target: Target) -> dict[str, Value]:
-    """What functions return whatever their arguments are."""
+    """Return the results of the standard functions that depend only on the target."""
     markers, processor, sites = (
         target.markers,
         target.system.processor,

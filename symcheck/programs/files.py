@@ -33,9 +33,9 @@ class Files:
                 *map(self.absolute, (path, start))
             ),
             "os.path.expanduser": self._expand_user,
-            "os.path.exists": partial(self._test, tree.exists),
-            "os.path.isfile": partial(self._test, tree.is_file),
-            "os.path.isdir": partial(self._test, tree.is_dir),
+            "os.path.exists": partial(self._test_path, tree.exists),
+            "os.path.isfile": partial(self._test_path, tree.is_file),
+            "os.path.isdir": partial(self._test_path, tree.is_dir),
             "os.listdir": lambda path=".": iter(self.names(path)),
             "os.walk": lambda top: self._walk(self.absolute(top)),
             "os.getcwd": lambda: facts["cwd"],
@@ -66,7 +66,7 @@ class Files:
     @property
     def variables(self) -> dict[str, Value]:
         variables = self._facts["os.environ"]
-        return variables if isinstance(variables, dict) else self._control.unsettle({})
+        return variables if isinstance(variables, dict) else self._control.mark_incomplete({})
 
     def absolute(self, path: str | PurePosixPath) -> str:
         return posixpath.join(self._facts["cwd"], self.with_slashes(str(path)))
@@ -105,9 +105,9 @@ class Files:
             "Path.resolve": lambda path, **_: PurePosixPath(tree.real_path(self.absolute(path))),
             "Path.absolute": lambda path: PurePosixPath(self.absolute(path)),
             "Path.expanduser": lambda path: PurePosixPath(self._expand_user(path)),
-            "Path.exists": partial(self._test, tree.exists),
-            "Path.is_file": partial(self._test, tree.is_file),
-            "Path.is_dir": partial(self._test, tree.is_dir),
+            "Path.exists": partial(self._test_path, tree.exists),
+            "Path.is_file": partial(self._test_path, tree.is_file),
+            "Path.is_dir": partial(self._test_path, tree.is_dir),
             "Path.iterdir": lambda path: (path / name for name in self.names(path)),
             "Path.glob": matching,
             "Path.rglob": lambda path, pattern: matching(path, f"**/{pattern}"),
@@ -118,13 +118,13 @@ class Files:
         first, slash, rest = posixpath.join(path).partition("/")
         return (self.variables["HOME"] if first == "~" else first) + slash + rest
 
-    def _test(self, holds: Callable[[str], bool], path: str | PurePosixPath) -> Value:
+    def _test_path(self, holds: Callable[[str], bool], path: str | PurePosixPath) -> Value:
         if path and holds(self.absolute(path)):
             return True
         return self._not_found(path, False)
 
     def _not_found(self, path: str | PurePosixPath, answer: Value) -> Value:
-        """A library that is looked for in vain may be why the program then gives up."""
+        """Return `answer` for a missing path, and record the search if it is for a library."""
         control = self._control
         if control.may_make_files:
             return UNKNOWN

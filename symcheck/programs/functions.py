@@ -1,4 +1,4 @@
-"""What the built-in functions, and those of the standard library that import, come to."""
+"""Models of the built-in functions, and of the standard ones that compute or run commands."""
 
 import json
 import os
@@ -57,21 +57,23 @@ class Functions:
             "dict": lambda value=None, **named: self._dictionary(value, named),
             "range": self._range,
             "next": self._next,
-            "any": partial(self._any, True),
-            "all": partial(self._any, False),
+            "any": partial(self._any_or_all, True),
+            "all": partial(self._any_or_all, False),
             "isinstance": self._is_instance,
             "super": lambda *_: objects.inherited(),
-            "globals": lambda: control.unsettle(control.frame.scope.module.names),
+            "globals": lambda: control.mark_incomplete(control.frame.scope.module.names),
             "locals": self._locals,
-            "compile": lambda text, path, *_, **__: self._code(text, path),
+            "compile": lambda text, path, *_, **__: self._compile(text, path),
             "exit": self._exit,
             "quit": self._exit,
         }
         self.models: dict[str, Model] = {
             **{f"builtins.{name}": model for name, model in builtins.items()},
             **{name: partial(operations.apply, control, one) for name, one in _PURE.items()},
-            **dict.fromkeys(("os.system", *(f"subprocess.{n}" for n in _COMMANDS)), self._command),
-            **dict.fromkeys(("shutil.copy", "shutil.copyfile", "os.symlink"), self._command),
+            **dict.fromkeys(
+                ("os.system", *(f"subprocess.{n}" for n in _COMMANDS)), self._run_command
+            ),
+            **dict.fromkeys(("shutil.copy", "shutil.copyfile", "os.symlink"), self._run_command),
             **dict.fromkeys(("sys.exit", "os._exit"), self._exit),
             "itertools.product": partial(self._from_items, product),
             "itertools.chain": partial(self._from_items, lambda *lists: list(chain(*lists))),
@@ -88,25 +90,25 @@ class Functions:
         lists = list(map(self._objects.items, values))
         self._control.budget.spend(ITEM * sum(map(len, lists)))
         made = operations.collected(self._control, make(*lists))
-        if not any(map(self._control.is_unsettled, lists)):
+        if not any(map(self._control.is_incomplete, lists)):
             return made
         is_container = isinstance(made, list) or (made and made is not UNKNOWN)
-        return self._control.unsettle(made) if is_container else UNKNOWN
+        return self._control.mark_incomplete(made) if is_container else UNKNOWN
 
     def _length(self, value: Value) -> Value:
-        is_known = isinstance(value, (*CONTAINERS, str)) and not self._control.is_unsettled(value)
+        is_known = isinstance(value, (*CONTAINERS, str)) and not self._control.is_incomplete(value)
         return len(value) if is_known else UNKNOWN
 
     def _locals(self) -> Value:
         names = self._control.frame.scope.names
         self._control.budget.spend_on(names)
-        return self._control.unsettle(dict(names))
+        return self._control.mark_incomplete(dict(names))
 
     def _filter(self, test: Value, items: list[Value]) -> list[Value]:
         answers = items if test is None else [self._objects.call(test, item) for item in items]
         truths = list(map(self._control.truth, answers))
         kept = [item for item, truth in zip(items, truths, strict=True) if truth is not False]
-        return self._control.unsettle(kept) if None in truths else kept
+        return self._control.mark_incomplete(kept) if None in truths else kept
 
     def _dictionary(self, value: Value, named: dict[str, Value]) -> Value:
         if value is None:
@@ -120,11 +122,13 @@ class Functions:
         numbers = operations.apply(self._control, range, *bounds)
         if not isinstance(numbers, range):
             return UNKNOWN
-        return self._control.unsettle([numbers[0]]) if numbers[_MAX_RANGE:] else list(numbers)
+        return (
+            self._control.mark_incomplete([numbers[0]]) if numbers[_MAX_RANGE:] else list(numbers)
+        )
 
     def _next(self, value: Value, *default: Value) -> Value:
         items = self._objects.items(value)
-        if self._control.is_unsettled(items):
+        if self._control.is_incomplete(items):
             return UNKNOWN
         return (
             (*items, *default)[0]
@@ -132,12 +136,12 @@ class Functions:
             else self._control.probe_fails("StopIteration")
         )
 
-    def _any(self, decisive: bool, value: Value) -> Value:
+    def _any_or_all(self, decisive: bool, value: Value) -> Value:
         items = self._objects.items(value)
         truths = list(map(self._control.truth, items))
         if decisive in truths:
             return decisive
-        return UNKNOWN if None in truths or self._control.is_unsettled(items) else not decisive
+        return UNKNOWN if None in truths or self._control.is_incomplete(items) else not decisive
 
     def _is_instance(self, value: Value, kinds: Value) -> Value:
         listed = kinds if isinstance(kinds, tuple) else (kinds,)
@@ -149,7 +153,7 @@ class Functions:
             None in types and UNKNOWN
         )
 
-    def _code(self, text: Value, path: Value) -> Value:
+    def _compile(self, text: Value, path: Value) -> Value:
         is_known = isinstance(text, str) and isinstance(path, str) and len(path) < _PATH_MAX
         return Instance(None, piece=Piece(path, text)) if is_known else UNKNOWN
 
@@ -157,7 +161,7 @@ class Functions:
         text = self._objects.call(self._objects.attribute(file, "read"))
         return operations.apply(self._control, json.loads, text)
 
-    def _command(self, *_: Value, **__: Value) -> Value:
+    def _run_command(self, *_: Value, **__: Value) -> Value:
         self._control.may_make_files |= self._control.is_own
         return self._control.guess()
 

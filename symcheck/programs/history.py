@@ -44,7 +44,7 @@ class Event:
 
 
 def kept_loads(events: Iterable[Event]) -> tuple[tuple[str, Load], ...]:
-    """Those that the program does not get over if they fail, each with the import behind it."""
+    """Return the loads that succeed or are fatal, each with the import that led to it."""
     return tuple(
         (event.context.importer, event.load)
         for event in events
@@ -96,12 +96,12 @@ class History:
         self.process = replace(self.process, added_folders=kept)
 
     def set_variable(self, name: str, value: object) -> None:
-        """For a loader that reads it anew each time."""
+        """Set a variable of the simulated process, for a loader that reads it each time."""
         if isinstance(value, str) and value != self.process.variables.get(name):
             self.process = replace(self.process, variables={**self.process.variables, name: value})
 
     def look_up(self, library: Event, function: str, context: Context) -> Event | None:
-        """None if the function is there."""
+        """Look a function up in a library. Return the failed event, or None if it is there."""
         assert library.load and isinstance(library.step, OpenLibrary)
         failure = self._loader.look_up(library.load, function)
         if failure is None:
@@ -110,7 +110,7 @@ class History:
         return self.record(LookUp(library.step, function), context, failure.message, load)
 
     def miss_library(self, name: str, message: str, context: Context) -> None:
-        """The program's own search finds nothing."""
+        """Record that the program's own search for a library finds nothing."""
         failure = NotFound(message, name, None, (), reason="No such file or directory")
         load = Load(self.process, self.process, None, (), (failure,))
         self.record(FindLibrary(name), context, message, load)
@@ -122,7 +122,7 @@ class History:
         return self.events[-1]
 
     def end_with(self, event: Event) -> None:
-        """What its load mapped is kept, so that the faults behind it can be found too."""
+        """Mark the event fatal. What it mapped stays, so that later faults can be found."""
         event.fate = Fate.FATAL
         if event.load and event is self.events[-1] and isinstance(event.step, OpenLibrary):
             self.process = event.load.after

@@ -1,4 +1,4 @@
-"""What `importlib` and its kin do, and the functions that tell where a package lies."""
+"""Models of `importlib`, `pkgutil` and `runpy`, and of the functions that locate a package."""
 
 import posixpath
 from pathlib import PurePosixPath
@@ -202,10 +202,10 @@ class Importing:
         self._imports.path.extend(sites.folders or [UNKNOWN])
 
     def _restart(self, program: Value, _: Value = None, *rest: Value) -> None:
-        """A script that sets the loader's variables for itself has to start again."""
+        """Model `os.exec*`. If the script starts itself again, record its new variables."""
         control = self._control
         variables = rest[-1] if rest and isinstance(rest[-1], dict) else self._files.variables
-        first, is_known = control.history.start.variables, not control.is_unsettled(variables)
+        first, is_known = control.history.start.variables, not control.is_incomplete(variables)
         variables = {n: first.get(n, v) if v is SECRET else v for n, v in variables.items()}
         main = control.frames[0].piece.path
         scripts = (main, self._sources.target.tree.relative(main))

@@ -28,7 +28,7 @@ _MAX_MODULES, _MAX_NAME = 20_000, 1000
 _PRESENT = ("sys", "os", "site", "importlib", "builtins", "__builtin__", "__future__")
 
 
-class _EnoughError(Exception):
+class _FollowedEnoughError(Exception):
     """A framework's import has been followed as far as it bears on other files."""
 
 
@@ -44,7 +44,7 @@ class Imports:
         self._sources, self._control, self._facts = sources, control, facts
         self._outside, self._execute, self._tree = outside, execute, sources.target.tree
         self.absence = Absence(sources, control)
-        self.modules: dict[str, Value] = control.unsettle({})  # sys.modules
+        self.modules: dict[str, Value] = control.mark_incomplete({})  # sys.modules
         self.flags = RTLD_NOW
         self.is_brief = False  # a framework is followed only until its libraries are loaded
         self.within: tuple[str, ...] = ()  # as in `Program`
@@ -57,7 +57,7 @@ class Imports:
         return path if isinstance(path, list) else [path]
 
     def module(self, dotted: str) -> Module:
-        """Imports it, after the packages that it is in."""
+        """Import a module, after the packages that it is in."""
         if dotted in self.modules:
             found = self.modules[dotted]
             return found if isinstance(found, Module) else self._replaced(dotted)
@@ -72,7 +72,9 @@ class Imports:
         if control.is_own or not control.frames:
             control.importer = dotted.partition(".")[0]
         try:
-            module = self._part(dotted, parent) if parent else self._top(dotted)
+            module = (
+                self._import_submodule(dotted, parent) if parent else self._import_top_level(dotted)
+            )
         finally:
             control.importer = importer
         if parent:
@@ -80,7 +82,7 @@ class Imports:
         return module
 
     def absolute(self, name: str, level: int, importer: Module) -> str | None:
-        """None for a relative import outside a package."""
+        """Return an import's absolute name, or None if it is relative but not in a package."""
         package = (
             importer.name if "__path__" in importer.names else importer.name.rpartition(".")[0]
         )
@@ -94,7 +96,7 @@ class Imports:
         return name
 
     def find(self, dotted: str) -> Place | None:
-        """Without importing it, though its package must have been."""
+        """Find a module without importing it. Its package must have been imported."""
         package = dotted.rpartition(".")[0]
         parent = self.module(package) if package in self.modules else None
         folders = self._folders_of(parent) if package else self._search_path()
@@ -102,18 +104,22 @@ class Imports:
         return self._sources.finder.place_in(dotted, folders)
 
     def take(self, module: Module, name: str) -> Value:
-        """For `from module import name`, where the module has no such name yet."""
+        """Model `from module import name` for an unbound name: import it, or record why not."""
         dotted, control = f"{module.name}.{name}", self._control
         if dotted in self.modules or ("__path__" in module.names and self.find(dotted)):
             return self.module(dotted)
         is_package = "__path__" in module.names
-        is_judged = module.path.endswith(".py") and (control.is_own or module.origin is Origin.OWN)
-        if module.origin is Origin.STANDARD or not (is_package or is_judged):
+        has_verdict = module.path.endswith(".py") and (
+            control.is_own or module.origin is Origin.OWN
+        )
+        if module.origin is Origin.STANDARD or not (is_package or has_verdict):
             return None
-        step = self._search(dotted, self._folders_of(module))
+        step = self._find_step(dotted, self._folders_of(module))
         is_closed = not self.absence.may_have(module, name)
         if is_package and (is_closed or self.absence.has_traces(step)):
-            self._miss(step, "ImportError", f"cannot import name '{name}' from '{module.name}'")
+            self._fail_import(
+                step, "ImportError", f"cannot import name '{name}' from '{module.name}'"
+            )
         elif is_closed and not self.require_attribute(module, name, "ImportError"):
             control.throw(Raised(kinds_of("ImportError")))
             control.note(f"`{module.name}` seems to have no `{name}`", is_decisive=True)
@@ -134,7 +140,7 @@ class Imports:
             control.note(reason, is_decisive=package.origin is Origin.OWN)
 
     def require_attribute(self, module: Module, name: str, kind: str) -> bool:
-        """Fails, and says so, if it lacks the name only because it hides another module."""
+        """Record a failure if the module lacks the name because it hides another module."""
         path = self._search_path()
         if module.origin is not Origin.OWN or not self._sources.finder.hidden_copy(
             module.top, path
@@ -143,11 +149,11 @@ class Imports:
         message = f"module '{module.name}' has no attribute '{name}'"
         if kind == "ImportError":
             message = f"cannot import name '{name}' from '{module.name}'"
-        self._miss(FindModule(module.top, (), path), kind, message)
+        self._fail_import(FindModule(module.top, (), path), kind, message)
         return True
 
     def load(self, module: Module) -> None:
-        """Executes its source, or opens its file."""
+        """Execute the module's source, or open its compiled file."""
         control = self._control
         if module.path.endswith(".py"):
             self._execute(module)
@@ -159,7 +165,7 @@ class Imports:
             if event.error:
                 control.fail("ImportError", event)
             if self._goal and module.path == self._goal[1]:
-                raise _EnoughError
+                raise _FollowedEnoughError
             if event.load and event.load.root and not event.error and not self.is_brief:
                 self._import_named(module, event.load.root.image)
 
@@ -174,7 +180,7 @@ class Imports:
         return history.open(step, self._control.context)
 
     def _import_named(self, module: Module, image: Image) -> None:
-        """What compiled code imports cannot be read, but the names stand in its data."""
+        """Import, as doubtful, the package's compiled modules that this one's strings name."""
         if "." not in module.name:
             return
         path = self._search_path()
@@ -190,7 +196,7 @@ class Imports:
         module.is_open = True
         return module
 
-    def _top(self, name: str) -> Module:
+    def _import_top_level(self, name: str) -> Module:
         if name in _PRESENT or self.absence.is_built_in(name) or self._is_passed_over(name):
             self.modules[name] = module = Module(name, origin=Origin.STANDARD)
             return module
@@ -202,32 +208,32 @@ class Imports:
         if loads and (not place or loads[-1].name.startswith(posixpath.dirname(place.path or ""))):
             return self._framework(name, place, loads)
         if place:
-            return self._start(name, place)
+            return self._import_from_place(name, place)
         doubt = self.absence.doubt_about_top(name, self.path)
-        return self._missing(name, self._search_path(), doubt)
+        return self._handle_not_found(name, self._search_path(), doubt)
 
     def _is_passed_over(self, name: str) -> bool:
-        """What is not followed is taken to be there, unless it may be optional, or be private."""
+        """Whether a module lies outside what is followed, and is assumed to be there."""
         if not self.within or name in self.within:
             return False
         is_optional = self._control.is_expected(Raised(kinds_of("ModuleNotFoundError")))
         return not (is_optional or name.startswith("_")) or bool(self.find(name))
 
     def _is_on_the_way(self, name: str) -> bool:
-        """Another package prepares a framework's libraries only if a function asks for it."""
+        """Whether the import may prepare the libraries of the framework being followed."""
         assert self._goal
         is_standard = self._sources.origin(self._sources.finder.find(name) or "") is Origin.STANDARD
         is_asked_for = any(frame.function for frame in self._control.frames)
         return name.startswith(self._goal[0]) or (is_asked_for and not is_standard)
 
     def _framework(self, name: str, place: Place | None, loads: tuple[OpenLibrary, ...]) -> Module:
-        """Where its source loses us, its libraries are known to be loaded all the same."""
+        """Import a framework, and then open any of its known libraries that were missed."""
         control, flags, goal = self._control, self.flags, self._goal
         self._goal = (name, loads[-1].name) if self.is_brief else None
         module = Module(name)
         try:
-            with suppress(_EnoughError):
-                module = self._start(name, place) if place else module
+            with suppress(_FollowedEnoughError):
+                module = self._import_from_place(name, place) if place else module
         finally:
             self._goal = goal
         if self.is_brief:
@@ -243,25 +249,25 @@ class Imports:
                     control.fail("ImportError", event)
         return module
 
-    def _part(self, dotted: str, parent: Module) -> Module:
+    def _import_submodule(self, dotted: str, parent: Module) -> Module:
         if self._goal and self._control.has_failed:
-            raise _EnoughError
+            raise _FollowedEnoughError
         if "__path__" not in parent.names:
             step = FindModule(dotted, (), self._search_path())
             if parent.origin is Origin.OWN and self.absence.has_traces(step):
-                self._miss(step, "ModuleNotFoundError", f"No module named '{dotted}'")
+                self._fail_import(step, "ModuleNotFoundError", f"No module named '{dotted}'")
             return Module(dotted, origin=parent.origin)  # such as os.path, or a compiled one's own
         if place := self.find(dotted):
-            return self._start(dotted, place)
+            return self._import_from_place(dotted, place)
         folders, doubt = self._folders_of(parent), ""
-        if not self.absence.has_traces(self._search(dotted, folders)):
+        if not self.absence.has_traces(self._find_step(dotted, folders)):
             names = (dotted.rsplit(".", up)[0] for up in range(dotted.count("."), 0, -1))
             doubt = self.absence.doubt_about_part(dotted, [*map(self.module, names)])
             if not self._control.is_known(parent.names["__path__"]):
                 doubt = doubt or "its package's `__path__` cannot be worked out"
-        return self._missing(dotted, folders, doubt)
+        return self._handle_not_found(dotted, folders, doubt)
 
-    def _start(self, dotted: str, place: Place) -> Module:
+    def _import_from_place(self, dotted: str, place: Place) -> Module:
         origin = self._sources.origin(place.path or "")
         module = Module(dotted, place.file or "", origin)
         module.is_open = bool(place.file) and not module.path.endswith(".py")
@@ -280,11 +286,13 @@ class Imports:
             module.origin = Origin.STANDARD
         return module
 
-    def _missing(self, dotted: str, folders: tuple[str, ...], doubt: str) -> Module:
+    def _handle_not_found(self, dotted: str, folders: tuple[str, ...], doubt: str) -> Module:
         control, error = self._control, Raised(kinds_of("ModuleNotFoundError"))
         if not doubt or (control.is_expected(error) and "." not in dotted):
-            self._miss(
-                self._search(dotted, folders), "ModuleNotFoundError", f"No module named '{dotted}'"
+            self._fail_import(
+                self._find_step(dotted, folders),
+                "ModuleNotFoundError",
+                f"No module named '{dotted}'",
             )
         elif control.is_expected(error):
             control.may_throw(error)
@@ -293,13 +301,13 @@ class Imports:
         self.modules[dotted] = module = Module(dotted)
         return module
 
-    def _miss(self, step: FindModule, kind: str, message: str) -> None:
+    def _fail_import(self, step: FindModule, kind: str, message: str) -> None:
         control = self._control
         event = control.history.record(step, control.context, message)
         event.has_traces = self.absence.has_traces(step)
         control.fail(kind, event)
 
-    def _search(self, dotted: str, folders: tuple[str, ...]) -> FindModule:
+    def _find_step(self, dotted: str, folders: tuple[str, ...]) -> FindModule:
         return FindModule(dotted, tuple(map(self._tidy, folders)), self._search_path())
 
     def _tidy(self, folder: str) -> str:

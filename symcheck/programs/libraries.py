@@ -38,7 +38,7 @@ class Libraries:
         }
 
     def by_cffi(self, name: Value, flags: Value = 0) -> Value:
-        """cffi: api.py, _load_backend_lib. A name with no dot or slash is for `find_library`."""
+        """Model cffi's `dlopen` (api.py), which passes a bare name to `find_library`."""
         if isinstance(name, str) and "." not in name and "/" not in name:
             name = self.find(name) or name
         event = self._open(name, flags, "OSError", "_cffi_backend")
@@ -51,7 +51,7 @@ class Libraries:
         return UNKNOWN
 
     def need_operator(self, name: Value = UNKNOWN, *_: Value, **__: Value) -> Value:
-        """Fails if that package has hidden the failure of every library that has its operators."""
+        """Fail if the operator's package has caught the failure of its operator library."""
         package = name.partition("::")[0] if isinstance(name, str) else None
         events = [
             event
@@ -64,7 +64,7 @@ class Libraries:
         return UNKNOWN
 
     def function(self, library: Library, name: str, *, is_probe: bool = False) -> Value:
-        """None if it is missing, and that is only being asked."""
+        """Look up a library's function. A missing one fails, or for a probe gives None."""
         if name in library.names or name in _OF_CTYPES or name.startswith("__"):
             return library.names.get(name, UNKNOWN)
         control = self._control
@@ -76,7 +76,7 @@ class Libraries:
         return UNKNOWN
 
     def find(self, name: Value) -> Value:
-        """CPython: Lib/ctypes/util.py, find_library. It asks ldconfig, then gcc, then ld."""
+        """Model `ctypes.util.find_library`, which asks ldconfig, then gcc, then ld."""
         if not isinstance(name, str):
             return UNKNOWN
         if self._target.platform.format is not Format.ELF:
@@ -89,7 +89,7 @@ class Libraries:
         return None
 
     def _find_by_variable(self, name: str) -> Value:
-        """On Windows and macOS. What is not on the variable may yet be the system's."""
+        """Model `find_library` on Windows and macOS, where a miss leaves it unknown."""
         spelling, tree = self._target.platform.spelling, self._target.tree
         value = self._files.variables.get(spelling.LIBRARY_VARIABLE)
         folders = spelling.split_folders(value) if isinstance(value, str) else []
@@ -128,7 +128,7 @@ class Libraries:
             self._imports.flags |= RTLD_GLOBAL | RTLD_LAZY  # so that nothing fails for want of them
 
     def by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
-        """ctypes adds RTLD_NOW (Modules/_ctypes/callproc.c), but RTLD_LAZY wins over that."""
+        """Model `ctypes.CDLL`. It adds RTLD_NOW (callproc.c), but RTLD_LAZY wins over that."""
         is_old = named.get("winmode") in (0, ALTERED_SEARCH)
         caller = None if named.get("winmode") == ALTERED_SEARCH else "_ctypes"
         event = (
@@ -148,7 +148,7 @@ class Libraries:
         has_operators: bool = False,
         by_variable: bool = False,
     ) -> Event | None:
-        """None unless it loads."""
+        """Simulate opening a library. Return the event if it loads, else None."""
         control = self._control
         if name is None or (isinstance(mode, int) and mode & RTLD_NOLOAD):
             return None
@@ -183,7 +183,7 @@ class Libraries:
         return is_absent and self._control.may_make_files
 
     def _guess(self, is_global: bool) -> None:
-        """Opens those libraries of the package that the source names, and keeps those that load."""
+        """Open the package's libraries that the source names, and keep those that load."""
         control, path = self._control, self._control.frame.piece.path
         if path in self._guessed:
             return

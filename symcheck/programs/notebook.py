@@ -18,7 +18,7 @@ _MAKES_FILES = (
 
 
 def code_cells(path: str, content: bytes) -> dict[int, str]:
-    """Cells are numbered as the reader sees them, from 1, with those that hold no code."""
+    """Return each code cell as plain Python, by its number among all cells, from 1."""
     try:
         notebook = json.loads(content)
         sheets = notebook.get("worksheets") or [notebook]  # before format 4
@@ -43,7 +43,7 @@ def _as_python(source: str) -> str:
     if magic := re.match(r"\s*%%(\w+).*", source):
         if magic[1] not in _RUNS_BODY:
             makes_files = magic[1] in ("writefile", "file") or re.search(_MAKES_FILES, source)
-            return _stand_in("make" if makes_files else "")
+            return _python_for_magic("make" if makes_files else "")
         source = "\n" * magic[0].count("\n") + source[magic.end() :]
     indent = re.match(r"(?:[ \t]*\n)*([ \t]*)", source)  # IPython takes the first line's away
     source = re.sub(f"(?m)^{indent[1] if indent else ''}", "", source)
@@ -54,12 +54,12 @@ def _as_python(source: str) -> str:
 
 def _without_magic(found: re.Match[str]) -> str:
     indent, assigned, command = found.groups()
-    statement = f"{assigned} = unknown" if assigned else _stand_in(command)
+    statement = f"{assigned} = unknown" if assigned else _python_for_magic(command)
     return indent + statement + "\n" * command.count("\n")
 
 
-def _stand_in(command: str) -> str:
-    """Python with the same effect on what is found later."""
+def _python_for_magic(command: str) -> str:
+    """Return Python code that has the same effect on later imports as a magic or shell line."""
     word, _, rest = command.strip().partition(" ")
     if word == "time" and not parse(rest.strip()).error:
         return rest.strip()

@@ -52,7 +52,7 @@ class Objects(Statements):
 
     @abstractmethod
     def call_by_name(self, name: str, /, *values: Value, **named: Value) -> Value:
-        """NotImplemented if nothing is known of a function of that dotted name."""
+        """Call the model of a dotted name. Return NotImplemented if there is none."""
 
     def run(self, frame: Frame, body: list[ast.stmt]) -> Flow:
         self.control.frames.append(frame)
@@ -89,11 +89,13 @@ class Objects(Statements):
                 and not value.value
                 and value.scope.module.is_done
             ):
-                self.control.unsettle(value.value)  # a registry, which code that we skip fills
+                self.control.mark_incomplete(
+                    value.value
+                )  # a registry, which code that we skip fills
         return value.value
 
     def _aside(self, work: Callable[[], Value]) -> Value:
-        """Evaluates for the value. Of its exceptions, only a failed load is to be believed."""
+        """Evaluate only for the value: drop any exception but that of a failed load."""
         control = self.control
         doubts, control.doubts = control.doubts, 0
         control.asides += 1
@@ -117,14 +119,14 @@ class Objects(Statements):
         self._store(names, name, value, is_local=names is scope.names)
 
     def release(self, module: Module, name: str) -> None:
-        """Before a name is bound again: what has been put off meant its old value."""
+        """Evaluate the deferred assignments that use a name, before it is bound again."""
         for deferred in module.deferred if name in module.names else ():
             text = deferred.piece.text
             if deferred.value is deferred and text.find(name, len(deferred.piece.name)) >= 0:
                 self.forced(deferred)
 
     def _store(self, names: dict[str, Value], name: str, value: Value, *, is_local: bool) -> None:
-        """Only a frame's own names are merged after a branch."""
+        """Bind a name. In a doubtful branch, a name outside the frame gets either value."""
         if self.control.doubts and not is_local and name in names:
             value = merged([value, names[name]])
         names[name] = value
@@ -143,7 +145,7 @@ class Objects(Statements):
             self.assign(target.value, UNKNOWN)
         elif isinstance(target, ast.Tuple | ast.List):
             items = self.items(value)
-            fits = len(items) == len(target.elts) and not self.control.is_unsettled(items)
+            fits = len(items) == len(target.elts) and not self.control.is_incomplete(items)
             for index, element in enumerate(target.elts):
                 self.assign(element, items[index] if fits else UNKNOWN)
 
@@ -196,7 +198,7 @@ class Objects(Statements):
                 kind.bases = self._within(kind, lambda: list(map(self.value, node.bases)))
         return kind.bases
 
-    def _lineage(self, kind: Class) -> list[Value]:
+    def _class_and_bases(self, kind: Class) -> list[Value]:
         found: list[Value] = [kind]
         for one in found:  # it grows as we go
             if isinstance(one, Class) and len(found) < _MAX_CALLS:
@@ -204,7 +206,9 @@ class Objects(Statements):
         return found
 
     def _member(self, kind: Class, name: str, instance: Instance | None) -> Value:
-        followed = (c for c in self._lineage(kind) if isinstance(c, Class) and relevance.matters(c))
+        followed = (
+            c for c in self._class_and_bases(kind) if isinstance(c, Class) and relevance.matters(c)
+        )
         holder = next((c for c in followed if name in self._members(c)), None)
         if holder is None:
             return self.control.guess(f".{name}")
@@ -221,7 +225,7 @@ class Objects(Statements):
         if isinstance(exception, Instance) and "raised" in exception.names:
             return exception.names["raised"].kinds  # type: ignore[no-any-return]
         kind = exception.kind if isinstance(exception, Instance) else exception
-        lineage = self._lineage(kind) if isinstance(kind, Class) else [kind]
+        lineage = self._class_and_bases(kind) if isinstance(kind, Class) else [kind]
         names = (getattr(one, "name", "").rpartition(".")[2] for one in lineage)
         return frozenset().union(*map(kinds_of, names))
 
@@ -281,11 +285,11 @@ class Objects(Statements):
         return self._perhaps(lambda: self.call(callee, *values))
 
     def _unfollowed(self, callee: Value, values: tuple[Value, ...]) -> Value:
-        """It may change its arguments, or call them."""
+        """Model a call that is not followed, which may change its arguments or call them."""
         name = getattr(callee, "name", "")
         for value in values:
             if isinstance(value, list | dict) and not name.startswith(("builtins.", "logging.")):
-                self.control.unsettle(value)
+                self.control.mark_incomplete(value)
             function = value.callee if isinstance(value, Bound) else value
             if isinstance(function, Function) and function in self.uncalled:
                 self.call_in_doubt(value)
@@ -323,19 +327,21 @@ class Objects(Statements):
     def _start_dataclass(
         self, instance: Instance, kind: Class, values: tuple[Value, ...], named: dict[str, Value]
     ) -> None:
-        classes = (one for one in self._lineage(kind)[::-1] if isinstance(one, Class) and one.node)
+        classes = (
+            one for one in self._class_and_bases(kind)[::-1] if isinstance(one, Class) and one.node
+        )
         lines = (line for one in classes for line in one.node.body)
         fields = dict.fromkeys(ast.unparse(n.target) for n in lines if isinstance(n, ast.AnnAssign))
         instance.names |= dict(zip(fields, values, strict=False)) | named
         self.call(self._member(kind, "__post_init__", instance))
 
     def inherited(self) -> Value:
-        """For `super()`: the attributes of the bases of the class whose method is running."""
+        """Model `super()`: return the attributes of the running method's base class."""
         frame = self.control.frame
         instance = next(iter(frame.scope.names.values()), None)
         if not isinstance(instance, Instance) or not instance.kind:
             return UNKNOWN
-        classes = (kind for kind in self._lineage(instance.kind) if isinstance(kind, Class))
+        classes = (kind for kind in self._class_and_bases(instance.kind) if isinstance(kind, Class))
         owner = next((c for c in classes if frame.function in (c.members or {}).values()), None)
         base = next(iter(self.bases(owner)), None) if owner else None
         if isinstance(base, Unknown):
@@ -351,7 +357,7 @@ class Objects(Statements):
         self.uncalled.pop(function, None)
         if (node := self._node(function)) is None:
             return self.control.guess()
-        names = self._within(function, lambda: self._arguments(node.args, values, named))
+        names = self._within(function, lambda: self._bind_arguments(node.args, values, named))
         frame = Frame(Scope(function.scope.module, names, function.scope), function.piece, function)
         if function.is_decorated("contextmanager"):
             return Instance(None, frame=frame)
@@ -369,7 +375,7 @@ class Objects(Statements):
             return frame.yielded
         return merged([*frame.results, None] if Flow.NEXT in flow else frame.results)
 
-    def _arguments(
+    def _bind_arguments(
         self, wanted: ast.arguments, values: tuple[Value, ...], named: dict[str, Value]
     ) -> dict[str, Value]:
         positional = [one.arg for one in (*wanted.posonlyargs, *wanted.args)]
@@ -404,7 +410,7 @@ class Objects(Statements):
                 self.call(manager.names["__exit__"])
 
     def _enter_generator(self, frame: Frame, body: Callable[[Value], None]) -> None:
-        """The body runs at the generator's `yield`, in its own frame."""
+        """Run a `@contextmanager` function, with the `with` body at its `yield`."""
         frames, pending = self.control.frames, [body]
 
         def at_yield(value: Value) -> None:

@@ -59,7 +59,7 @@ def apply(
     if (size := control.known_size(*values, *named.values())) is None:
         return control.guess()
     control.budget.allow(size)
-    result = _outcome(control, lambda: collected(control, function(*values, **named)))
+    result = _call_catching_errors(control, lambda: collected(control, function(*values, **named)))
     is_nested = isinstance(result, CONTAINERS)  # `split` and `json.loads` make new items too
     control.budget.spend(size_of(result) + (size + ITEM * len(result) if is_nested else 0))
     if isinstance(result, SCALARS) and size_of(result) > MAX_TEXT:
@@ -82,7 +82,7 @@ def collected(control: Control, result: Value) -> Value:
     return items
 
 
-def _outcome(
+def _call_catching_errors(
     control: Control, function: Callable[..., Value], /, *values: Value, **named: Value
 ) -> Value:
     try:
@@ -95,7 +95,7 @@ def _outcome(
 
 def binary(control: Control, kind: ast.AST, left: Value, right: Value) -> Value:
     if isinstance(kind, ast.Add) and isinstance(left, list | tuple):
-        return _joined(control, left, right)
+        return _concatenated(control, left, right)
     if isinstance(kind, ast.Mod):
         return apply(control, partial(formatting.percent, control.budget), left, right)
     # Like `**` and `<<`, repetition is not evaluated: sound programs make large buffers with it.
@@ -106,13 +106,13 @@ def binary(control: Control, kind: ast.AST, left: Value, right: Value) -> Value:
     return apply(control, function, left, right) if function else UNKNOWN
 
 
-def _joined(control: Control, left: list[Value] | tuple[Value, ...], right: Value) -> Value:
+def _concatenated(control: Control, left: list[Value] | tuple[Value, ...], right: Value) -> Value:
     is_sequence = isinstance(right, list | tuple)
     control.budget.spend_on(left, right)
     items = [*left, *(right if is_sequence else [UNKNOWN])]
     whole = items if isinstance(left, list) else tuple(items)
-    is_sure = is_sequence and not control.is_unsettled(left) and not control.is_unsettled(right)
-    return whole if is_sure else control.unsettle(whole)
+    is_sure = is_sequence and not control.is_incomplete(left) and not control.is_incomplete(right)
+    return whole if is_sure else control.mark_incomplete(whole)
 
 
 def compare(control: Control, kind: ast.cmpop, left: Value, right: Value) -> Value:
@@ -131,10 +131,10 @@ def compare(control: Control, kind: ast.cmpop, left: Value, right: Value) -> Val
 def _contains(control: Control, container: Value, item: Value) -> bool | None:
     if not isinstance(container, CONTAINERS) or not control.is_known(item):
         return control.truth(apply(control, operator.contains, container, item))
-    if control.is_unsettled(container):
+    if control.is_incomplete(container):
         return None
     _spend_on_search(control, container, item)
-    if control.truth(_outcome(control, operator.contains, container, item)):
+    if control.truth(_call_catching_errors(control, operator.contains, container, item)):
         return True
     is_known = len(container) <= 2 * MAX_ITEMS and control.is_known(list(container))
     return False if is_known else None
@@ -150,11 +150,11 @@ def subscript(control: Control, container: Value, key: Value) -> Value:
     bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
     if not isinstance(container, (*SCALARS, *CONTAINERS)) or not control.is_known(*bounds):
         return control.guess()
-    if control.is_unsettled(container) and not (
+    if control.is_incomplete(container) and not (
         isinstance(container, dict) and _has_key(container, key)
     ):
         return control.guess()
-    result = _outcome(control, operator.getitem, container, key)
+    result = _call_catching_errors(control, operator.getitem, container, key)
     if isinstance(key, slice):
         control.budget.spend_on(result)
     return result
@@ -169,28 +169,30 @@ def store(control: Control, container: Value, key: Value, value: Value) -> None:
     elif not isinstance(container, list | dict):
         return
     elif not control.is_known(key):
-        control.unsettle(container)
+        control.mark_incomplete(container)
         return
     is_doubted = control.doubts and isinstance(container, dict)
-    _outcome(control, operator.setitem, container, key, UNKNOWN if is_doubted else value)
+    _call_catching_errors(
+        control, operator.setitem, container, key, UNKNOWN if is_doubted else value
+    )
 
 
 def method(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
     if isinstance(owner, list | dict | set) and name in _CHANGES:
-        return _change(control, owner, name, *values, **named)
+        return _mutate(control, owner, name, *values, **named)
     if isinstance(owner, dict) and name == "get" and values and control.is_known(values[0]):
-        found = _outcome(control, owner.get, *values)
-        return found if not control.is_unsettled(owner) or _has_key(owner, values[0]) else UNKNOWN
+        found = _call_catching_errors(control, owner.get, *values)
+        return found if not control.is_incomplete(owner) or _has_key(owner, values[0]) else UNKNOWN
     if isinstance(owner, CONTAINERS) and name in ("items", "keys", "values", "copy"):
         control.budget.spend(size_of(owner) * (3 if name == "items" else 1))
-        view = _outcome(control, lambda: getattr(owner, name)())
+        view = _call_catching_errors(control, lambda: getattr(owner, name)())
         view = view if name == "copy" or view is UNKNOWN else list(view)
-        return control.unsettle(view) if control.is_unsettled(owner) else view
+        return control.mark_incomplete(view) if control.is_incomplete(owner) else view
     if name in _PURE_METHODS:
         function = partial(formatting.call_method, control.budget, name)
         return apply(control, function, owner, *values, **named)
     if isinstance(owner, list | dict | set):
-        control.unsettle(owner)
+        control.mark_incomplete(owner)
     return control.guess()
 
 
@@ -201,7 +203,7 @@ def _has_key(mapping: dict[Value, Value], key: Value) -> bool:
         return False
 
 
-def _change(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
+def _mutate(control: Control, owner: Value, name: str, /, *values: Value, **named: Value) -> Value:
     if name == "extend" and values and not isinstance(values[0], CONTAINERS):
         values = ([UNKNOWN],)
     if name == "insert" and values and isinstance(values[0], Unknown):
@@ -211,19 +213,19 @@ def _change(control: Control, owner: Value, name: str, /, *values: Value, **name
     if name == "update" and values and isinstance(values[0], dict):
         keys = ()
     if not control.is_known(*keys):
-        control.unsettle(owner)
+        control.mark_incomplete(owner)
         return UNKNOWN
     if control.doubts or (name == "extend" and not control.is_known(*values)):
-        control.unsettle(owner)
+        control.mark_incomplete(owner)
     if name in ("extend", "update"):
         control.budget.spend_on(*values, named)
     elif keys:
         _spend_on_search(control, owner, keys[0])
-    return _outcome(control, lambda: getattr(owner, name)(*values, **named))
+    return _call_catching_errors(control, lambda: getattr(owner, name)(*values, **named))
 
 
 def text_of(control: Control, value: Value, conversion: Callable[[Value], str] = str) -> Value:
-    """An exception's text is the loader's message, in which programs look for a library's name."""
+    """Model `str` or `repr`. An exception's text is the loader's message."""
     if isinstance(value, Instance) and isinstance(value.names.get("args"), tuple):
         value = next(iter(value.names["args"]), UNKNOWN)
     return apply(control, conversion, value)

@@ -61,7 +61,7 @@ class Piece:
 def outline(
     path: str, read: Callable[[str], str | None], *, is_main: bool = False
 ) -> Iterator[Piece]:
-    """The text of the definitions is most of a source, and is not kept."""
+    """Yield a source's top-level statements. A definition's text is read only on demand."""
     source, line, position = read(path) or "", 1, 0
 
     def excerpt(start: int, end: int) -> str:

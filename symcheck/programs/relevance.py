@@ -49,7 +49,7 @@ _LONGEST_SEARCHED, _LONGEST_MANAGER = 20_000, 1500
 
 
 def must_run(piece: Piece, scope: Scope) -> bool:
-    """For a top-level statement. An assignment that need not run can be put off."""
+    """Whether a top-level statement may bear on loading, and so cannot be skipped or put off."""
     if piece.kind in ("import", "whole") or scope.module.holds_library:
         return True
     text = piece.text
@@ -70,7 +70,7 @@ def must_run(piece: Piece, scope: Scope) -> bool:
 
 
 def names_changed(piece: Piece, scope: Scope) -> list[str]:
-    """Those that a statement which is passed over may bind, or whose contents it may change."""
+    """Return the names that a skipped statement may bind, or whose contents it may change."""
     data = (Deferred, list, dict, set)
     return [
         bound or changed
@@ -97,7 +97,7 @@ def matters(definition: Definition, depth: int = _DEPTH) -> bool:
 
 
 def count_call(function: Function) -> None:
-    """A decorator with an import in it is called a thousand times, and the first few tell all."""
+    """Count a call. After a few, stop following a function whose arguments load nothing."""
     function.calls += 1
     if function.calls == _TELLING_CALLS and not _loads(function, _DEPTH):
         function.matters = False
@@ -123,7 +123,7 @@ def _class_matters(text: str, scope: Scope) -> bool:
 
 
 def _is_library(value: Value) -> bool:
-    """Or an object that stands for one, or for a folder in which they are looked for."""
+    """Whether the value is a library, or an object that wraps one or a search folder."""
     if isinstance(value, Instance) and "__exit__" in value.names:
         return True
     kind = value.kind if isinstance(value, Instance) else None
@@ -135,7 +135,7 @@ def has_loads(function: str) -> bool:
 
 
 def size(function: Function) -> int:
-    """Without its docstring."""
+    """Return the length of a function's text, without its docstring."""
     before, _, rest = function.text.partition('"""')
     return len(before) + len(rest.partition('"""')[2])
 
@@ -161,7 +161,7 @@ def _calls_what_matters(text: str, scope: Scope, depth: int) -> bool:
 
 
 def _named(dotted: str, scope: Scope) -> Value:
-    """The value, or the one whose attribute it is, as far as it is had without evaluating."""
+    """Look up a dotted name without evaluating, as far as it leads through modules."""
     first, *rest = dotted.split(".")
     value = (scope.holder(first) or {}).get(first)
     for name in rest:

@@ -36,7 +36,7 @@ class Sources:
         return Origin.STANDARD if is_standard else Origin.OWN
 
     def script(self, path: str) -> Sequence[Piece]:
-        """Raises InputError if the target's Python could not start it."""
+        """Return a script's or notebook's pieces. Raise InputError if it could not start."""
         shown = self.target.tree.relative(path)
         if is_notebook(path):
             from symcheck.programs.notebook import code_cells
@@ -55,7 +55,7 @@ class Sources:
         return [Piece(path, text)]
 
     def syntax_error(self, text: str) -> SyntaxError | None:
-        """Only for some versions does our own parser know all that the target's takes."""
+        """Return the text's syntax error, if our parser knows the target's version."""
         is_known = (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]
         return self.parsed(text).error if is_known else None
 
@@ -76,7 +76,7 @@ class Sources:
         return sorted(image.strings_matching(re.escape(package).encode() + rb"(?:\.\w+)+(?=\0)"))
 
     def _text(self, path: str) -> str | None:
-        """None if it cannot be decoded, or is too long."""
+        """Return a source's text, or None if it cannot be decoded or is too long."""
         content = self.target.tree.read_bytes(path, _MAX_SOURCE)
         try:
             return decode_source(content) if len(content) < _MAX_SOURCE else None

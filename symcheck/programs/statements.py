@@ -43,7 +43,7 @@ class Statements(Expressions):
             ast.Expr: self._expression,
             ast.Assign: self._assign,
             ast.AnnAssign: self._assign,
-            ast.AugAssign: self._augment,
+            ast.AugAssign: self._augmented_assign,
             ast.Delete: self._delete,
             ast.If: self._if,
             ast.Match: lambda node: self._match(self.value(node.subject), node.cases),
@@ -53,7 +53,7 @@ class Statements(Expressions):
             ast.Assert: self._assert,
             ast.Break: lambda node: Flow.BREAK,
             ast.Continue: lambda node: Flow.CONTINUE,
-            **dict.fromkeys((ast.Global, ast.Nonlocal), self._share),
+            **dict.fromkeys((ast.Global, ast.Nonlocal), self._global_or_nonlocal),
             **dict.fromkeys((ast.For, ast.AsyncFor), self._for),
             **dict.fromkeys((ast.Try, ast.TryStar), self._try),
             **dict.fromkeys((ast.With, ast.AsyncWith), lambda n: self._with(n.items, n.body)),
@@ -75,7 +75,7 @@ class Statements(Expressions):
 
     @abstractmethod
     def enter(self, manager: Value, body: Callable[[Value], None]) -> None:
-        """Calls the body within the context manager."""
+        """Call the body within the context manager."""
 
     def block(self, body: list[ast.stmt]) -> Flow:
         frame = self.control.frame
@@ -89,13 +89,13 @@ class Statements(Expressions):
         return Flow.NEXT
 
     def _then(self, flow: Flow, rest: Branch) -> Flow:
-        """Goes on with the rest as far as the flow lets it."""
+        """Go on with the rest of a block, as far as the flow lets it."""
         if not flow & ~Flow.NEXT:
             return rest()
         return self._either(rest, lambda: flow ^ Flow.NEXT) if flow & Flow.NEXT else flow
 
     def _either(self, *branches: Branch) -> Flow:
-        """Follows each, from the same start. A name that they leave different becomes unknown."""
+        """Follow each branch from the same start. A name that differs becomes unknown."""
         names = self.control.frame.scope.names
         before, ends, failures, flow = dict(names), [], [], _NO_WAY
         for branch in branches:
@@ -126,7 +126,7 @@ class Statements(Expressions):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 self.assign(target, value)
 
-    def _augment(self, node: ast.AugAssign) -> None:
+    def _augmented_assign(self, node: ast.AugAssign) -> None:
         old, operand = self.value(node.target), self.value(node.value)
         if isinstance(old, list) and isinstance(node.op, ast.Add):
             operations.method(self.control, old, "extend", operand)
@@ -134,13 +134,13 @@ class Statements(Expressions):
             self.assign(node.target, operations.binary(self.control, node.op, old, operand))
 
     def _delete(self, node: ast.Delete) -> None:
-        """A deleted name is left alone, for the assignments that have been put off."""
+        """Follow `del x[key]`. A deleted name stays bound, for the deferred assignments."""
         for target in node.targets:
             if isinstance(target, ast.Subscript):
                 owner, key = self.value(target.value), self.value(target.slice)
                 operations.method(self.control, owner, "pop", key)
 
-    def _share(self, node: ast.Global | ast.Nonlocal) -> None:
+    def _global_or_nonlocal(self, node: ast.Global | ast.Nonlocal) -> None:
         scope = self.control.frame.scope
         for name in node.names:
             holder = scope.holder(name) if isinstance(node, ast.Nonlocal) else None
@@ -170,15 +170,15 @@ class Statements(Expressions):
     def _match(self, subject: Value, cases: list[ast.match_case]) -> Flow:
         if not cases:
             return Flow.NEXT
-        truth = self._fits(subject, cases[0].pattern)
+        truth = self._matches_pattern(subject, cases[0].pattern)
         taken, rest = partial(self.block, cases[0].body), partial(self._match, subject, cases[1:])
         if truth is None or (truth and cases[0].guard):
             return self._either(taken, rest)
         return taken() if truth else rest()
 
-    def _fits(self, subject: Value, pattern: ast.pattern) -> bool | None:
+    def _matches_pattern(self, subject: Value, pattern: ast.pattern) -> bool | None:
         if isinstance(pattern, ast.MatchOr):
-            fits = [self._fits(subject, one) for one in pattern.patterns]
+            fits = [self._matches_pattern(subject, one) for one in pattern.patterns]
             return any(fits) or (None if None in fits else False)
         if isinstance(pattern, ast.MatchValue):
             same = operations.binary(self.control, ast.Eq(), subject, self.value(pattern.value))
@@ -194,11 +194,11 @@ class Statements(Expressions):
             limit = self.budget.used + _COST_PER_LOOP + _COST_PER_ROUND * len(items)
             for item in items:
                 if self.budget.used > limit:
-                    self.control.unsettle(items)
+                    self.control.mark_incomplete(items)
                     break
                 self.assign(node.target, item)
                 yield True
-            if self.control.is_unsettled(items):
+            if self.control.is_incomplete(items):
                 self.assign(node.target, UNKNOWN)
                 yield False
 
@@ -216,7 +216,7 @@ class Statements(Expressions):
         return self._loop(node, rounds())
 
     def _loop(self, node: Loop, rounds: Iterator[bool], *, in_doubt: bool = False) -> Flow:
-        """`rounds` prepares each, and says if it is sure. An unsure one stands for all the rest."""
+        """Follow a loop. `rounds` prepares each round, and yields whether it is sure."""
         left = _NO_WAY
         for is_sure in rounds:
             body = partial(self.block, node.body)
@@ -250,7 +250,7 @@ class Statements(Expressions):
             self.end(kinds_of("AssertionError"))
 
     def end(self, kinds: frozenset[str]) -> None:
-        """The program raises an exception of its own, or exits with an error."""
+        """Follow the program's own `raise`, or its exit with an error."""
         control = self.control
         raised = Raised(kinds, control.blame())
         control.throw(raised)
@@ -259,14 +259,14 @@ class Statements(Expressions):
 
     def _try(self, node: ast.Try) -> Flow:
         try:
-            flow = self._guarded(node)
+            flow = self._try_and_handlers(node)
         except Raised:
             self.block(node.finalbody)
             raise
         last = self.block(node.finalbody)
         return flow if last is Flow.NEXT else last
 
-    def _guarded(self, node: ast.Try) -> Flow:
+    def _try_and_handlers(self, node: ast.Try) -> Flow:
         control = self.control
         handlers = [(self._caught_by(self.value(h.type)), h) for h in node.handlers]
         guesses, events = control.guesses, len(control.history.events)

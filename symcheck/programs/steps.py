@@ -19,7 +19,7 @@ class OpenLibrary(NamedTuple):
 
     @classmethod
     def with_mode(cls, name: str, mode: int, caller: str | None = None, module: str = "") -> Self:
-        """glibc and musl bind lazily if RTLD_LAZY is set, even beside RTLD_NOW."""
+        """Return the step for dlopen's flags. RTLD_LAZY wins, even beside RTLD_NOW."""
         return cls(name, bool(mode & RTLD_GLOBAL), bool(mode & RTLD_LAZY), caller, module)
 
     @property
@@ -89,7 +89,7 @@ def is_notebook(path: str) -> bool:
 
 
 class Outside(NamedTuple):
-    """What the evaluator is told of the frameworks."""
+    """The facts about frameworks that the evaluator is given."""
 
     calls: "tuple[OperatorCalls, ...]"
     # For a top-level module, the loads that its import is known to end with; none for most.

@@ -50,7 +50,7 @@ def _statements(text: str) -> list[ast.stmt]:
 
 
 def _repaired(text: str, first: SyntaxError) -> Parsed:
-    """Respells each line that is refused, and leaves it out if that does not help."""
+    """Parse invalid source by respelling each refused line, or else leaving it out."""
     lines = text.expandtabs().split("\n")
     unread: list[int] = []
     for _ in range(min(_MAX_REPAIRS, 1 + (20 << 20) // (len(text) + 1))):

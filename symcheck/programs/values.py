@@ -139,7 +139,7 @@ class Bound:
 
 
 class Library:
-    """What ctypes or cffi returns. cffi also has constants, so only what is called is looked up."""
+    """A library that ctypes or cffi has opened. With cffi, only what is called is looked up."""
 
     __slots__ = ("event", "is_cffi", "names")
 
@@ -149,7 +149,7 @@ class Library:
 
 
 class Raised(Exception):  # noqa: N818 - it is the program's exception, and no error of ours
-    """`kinds` are the names of its class and of that one's bases."""
+    """An exception of the evaluated program. `kinds` names its class and that one's bases."""
 
     def __init__(self, kinds: frozenset[str], events: tuple[Event, ...] = ()) -> None:
         self.kinds, self.events = kinds, events
@@ -160,7 +160,7 @@ class Raised(Exception):  # noqa: N818 - it is the program's exception, and no e
 
 
 def merged(values: list[Value]) -> Value:
-    """The value that is one of these."""
+    """Return the values' common value, or UNKNOWN if they differ."""
     first = values[0] if values else UNKNOWN
     is_same = all(
         value is first

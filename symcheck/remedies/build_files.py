@@ -126,7 +126,7 @@ def is_untested(tree: FileTree, build: Sequence[str], command: CompilerCommand) 
 
 
 def absent_compilers(tree: FileTree, build: Sequence[str]) -> Iterator[str]:
-    """A compiler that cannot be started makes no call, so only the build's files show it."""
+    """Yield a warning for each compiler path in the build's files that does not exist."""
     for path in _build_files(tree, build, ()):
         for number, line in enumerate(_lines(tree.read_text(path, _MAX_SIZE)), 1):
             named = _COMPILER_PATH.match(line)
@@ -158,7 +158,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _read_statements(tree: FileTree, path: str) -> list[_Statement]:
-    """Keep every byte of the file, a byte order mark too, since the diff has to match it."""
+    """Split a build file into statements, keeping every byte, since the diff must match."""
     text = tree.read_bytes(path, _MAX_SIZE).decode("utf-8", "surrogateescape")
     return list(_statements(path, text))
 
@@ -176,7 +176,7 @@ def _is_makefile(path: str) -> bool:
 
 
 def _edit(statements: list[_Statement], correction: Correction) -> bool:
-    """Does nothing, unless all of the correction has its place."""
+    """Apply a correction to its statements if all of it fits. Return whether it did."""
     removed, added = _difference(correction)
     own = _statement_of(statements, correction.old)
     replacements: list[tuple[_Statement, str, str]] = []
@@ -212,7 +212,7 @@ def _edit(statements: list[_Statement], correction: Correction) -> bool:
 
 
 def _difference(correction: Correction) -> tuple[list[Argument], list[Argument]]:
-    """What goes, and what comes at the end. A library that has moved is simply named again."""
+    """Return the arguments to remove, and those to append. A moved library is appended again."""
     old, new = ({_shell(one): one for one in c.arguments} for c in (correction.old, correction.new))
     has_moved = [text for text in old if text in new] != [text for text in new if text in old]
     has_moved |= any(f.is_object for text in new if text not in old for f in new[text].flags)
@@ -226,7 +226,7 @@ def _difference(correction: Correction) -> tuple[list[Argument], list[Argument]]
 
 
 def _statement_of(statements: list[_Statement], command: CompilerCommand) -> _Statement | None:
-    """The one that is most like the call, if no other is as much so."""
+    """Return the one statement that is most like the call, or None if there is a tie."""
     name = posixpath.basename(command.products[0])
     ranks = {
         one: (score, name in one.heading)
@@ -238,7 +238,7 @@ def _statement_of(statements: list[_Statement], command: CompilerCommand) -> _St
 
 
 def _rival(old: Argument, added: list[Argument]) -> Argument | None:
-    """The new value of the same setting, if that needs no quotes in any language."""
+    """Return the added argument that sets the same option, if it needs no quotes."""
     setting = old.flags[0].setting if len(old.flags) == 1 else None
     for new in added if setting else ():
         theirs = new.flags[0].setting
@@ -253,7 +253,7 @@ def _rival(old: Argument, added: list[Argument]) -> Argument | None:
 
 
 def _is_overridden(old: Argument, rival: Argument | None, command: CompilerCommand) -> bool:
-    """Whether it may stay, as it must when it comes from a variable that is set elsewhere."""
+    """Whether a removed argument may stay, because a later one overrides it or it is idle."""
     flag = old.flags[0]
     is_folder = flag.name in ("-I", "-isystem", "-L")
     is_gone = is_folder and not disk.exists(posixpath.join(command.directory, flag.value or ""))

@@ -35,7 +35,7 @@ def apply_findings(
     findings: Sequence[Finding],
     model: CompilerCommand | None = None,
 ) -> Corrected:
-    """`model` is the compile of one of its objects, for a link that compiles nothing itself."""
+    """Correct a command for the findings. `model` is a compile to copy for left-out sources."""
     changes = [change for finding in findings for change in changes_of(finding.fix)]
     compiling, linking, removed = flags_for(target.platform.spelling, changes)
     compiles: list[CompilerCommand] = []
@@ -48,7 +48,7 @@ def apply_findings(
 
 
 def _left_out(target: Target, command: CompilerCommand, sources: list[str]) -> list[str]:
-    """One that is in the link already has an `#if` around the definition."""
+    """Return the sources that the link does not include, as a source or as an object."""
     inputs = link_inputs(target, command.objects, ()) if sources else []
     linked = [*command.sources, *(one.object.source or "" for one in inputs)]
     names = {posixpath.basename(path) for path in linked}

@@ -32,56 +32,74 @@ def planned(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
     broken = {_owner(target, finding) for finding in here if finding.severity == "error"}
     choices |= {one: [_harmless(target, fix, broken) for fix in choices[one]] for one in here}
     moves = (install.moves for fixes in choices.values() for install in installs_of(*fixes))
-    for package in dict.fromkeys(map(_name, filter(None, moves))):
+    for package in dict.fromkeys(map(_project_name, filter(None, moves))):
         choices |= _agreed(choices, package)
     choices |= _superseded(target, choices)
     choices |= _consistent(target, {finding: choices[finding] for finding in here})
     firsts = [install for fixes in choices.values() for install in installs_of(fixes[0])]
     fixes = {
-        finding: any_of(*map(_pastable, map(_if_forbidden, [_joined(first, firsts), *others])))
+        finding: any_of(
+            *map(_pastable, map(_with_externally_managed_hint, [_joined(first, firsts), *others]))
+        )
         for finding, (first, *others) in choices.items()
     }
-    return tuple(_with(result, fixes) for result in results)
+    return tuple(_with_fixes(result, fixes) for result in results)
 
 
-def _name(requirement: str) -> str:
+def _project_name(requirement: str) -> str:
     name = project_in(requirement)
     return {"pytorch": "torch"}.get(name, name)  # conda's name for it
 
 
-def _move(fix: Fix, package: str) -> str | None:
-    return next((one.moves for one in installs_of(fix) if _name(one.moves) == package), None)
+def _requirement_that_moves(fix: Fix, package: str) -> str | None:
+    return next(
+        (one.moves for one in installs_of(fix) if _project_name(one.moves) == package), None
+    )
 
 
 def _holds(fix: Fix, package: str) -> bool:
-    return any(package in map(_name, one.held) for one in installs_of(fix))
+    return any(package in map(_project_name, one.held) for one in installs_of(fix))
 
 
 def _agreed(choices: Choices, package: str) -> Choices:
-    """The package stays, unless an error needs it moved and one release suits every finding."""
+    """Make the fixes agree on a package: it stays, unless one release suits every finding."""
     concerned = {
         finding: fixes
         for finding, fixes in choices.items()
-        if any(_move(fix, package) or _holds(fix, package) for fix in fixes)
+        if any(_requirement_that_moves(fix, package) or _holds(fix, package) for fix in fixes)
     }
-    offers = ({_move(fix, package) for fix in fixes} - {None} for fixes in concerned.values())
+    offers = (
+        {_requirement_that_moves(fix, package) for fix in fixes} - {None}
+        for fixes in concerned.values()
+    )
     common = set.intersection(*offers)
     deciding = [f for f in concerned if f.severity == "error"] or list(concerned)
-    is_moved = any(_move(concerned[finding][0], package) in common for finding in deciding)
+    is_moved = any(
+        _requirement_that_moves(concerned[finding][0], package) in common for finding in deciding
+    )
 
     if is_moved:
-        return {finding: _moved(fixes, package, common) for finding, fixes in concerned.items()}
-    return {finding: _held(fixes, package, common) for finding, fixes in concerned.items()}
+        return {
+            finding: _fixes_if_moved(fixes, package, common) for finding, fixes in concerned.items()
+        }
+    return {finding: _fixes_if_held(fixes, package, common) for finding, fixes in concerned.items()}
 
 
-def _moved(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
-    moving = [fix for fix in fixes if _move(fix, package) in agreed]
-    return [*moving, *(fix for fix in fixes if not (_move(fix, package) or _holds(fix, package)))]
+def _fixes_if_moved(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
+    moving = [fix for fix in fixes if _requirement_that_moves(fix, package) in agreed]
+    return [
+        *moving,
+        *(
+            fix
+            for fix in fixes
+            if not (_requirement_that_moves(fix, package) or _holds(fix, package))
+        ),
+    ]
 
 
-def _held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
-    kept = [fix for fix in fixes if _move(fix, package) in (None, *agreed)]
-    if wanted := _move(fixes[0], package):
+def _fixes_if_held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
+    kept = [fix for fix in fixes if _requirement_that_moves(fix, package) in (None, *agreed)]
+    if wanted := _requirement_that_moves(fixes[0], package):
         apart = f"{_APART}, with `{wanted}`: other packages here differ"
         return [Fix(apart), *kept]
     return kept
@@ -99,8 +117,10 @@ def _harmless(target: Target, fix: Fix, broken: Collection[Distribution | None])
             if not can_be_met:
                 wanted = listing(install.requirements)
                 return Fix(f"{_APART}, with {wanted}: {user} here requires `{asked}`")
-        names = {_name(one): project_in(one) for one in install.requirements}  # the tool's own
-        bounds = (names[_name(asked.name)] + str(asked.specifier) for _, asked, _ in found)
+        names = {
+            _project_name(one): project_in(one) for one in install.requirements
+        }  # the tool's own
+        bounds = (names[_project_name(asked.name)] + str(asked.specifier) for _, asked, _ in found)
         bounded = install._replace(bounds=tuple(dict.fromkeys((*install.bounds, *bounds))))
         fix = _rewritten(fix, install, bounded)
     return fix
@@ -115,7 +135,7 @@ def _superseded(target: Target, choices: Choices) -> Choices:
     found: Choices = {}
     for finding, fixes in choices.items():
         owner = _owner(target, finding)
-        rivals = writers.get(_name(owner.name), []) if owner else []
+        rivals = writers.get(_project_name(owner.name), []) if owner else []
         if winner := next((rival for rival in rivals if _supersedes(rival, fixes[0])), None):
             found[finding] = [winner, *fixes]
     return found
@@ -159,7 +179,7 @@ def _clash(target: Target, fix: Fix, steps: Collection[Fix]) -> str | None:
 
 
 def _joined(fix: Fix, firsts: list[Install]) -> Fix:
-    """Add-ons of one framework are installed by one command, which a solver sees as a whole."""
+    """Merge the installs of one framework's add-ons into one command, for one solve."""
     for own in installs_of(fix):
         key = own.start, own.held, own.removal
         if peers := [
@@ -179,7 +199,7 @@ def _rewritten(fix: Fix, old: Install, new: Install) -> Fix:
     return replace(fix, commands=commands, changes=changes)
 
 
-def _if_forbidden(fix: Fix) -> Fix:
+def _with_externally_managed_hint(fix: Fix) -> Fix:
     wanted = [name for one in installs_of(fix) if not one.start for name in one.requirements]
     if not wanted:
         return fix
@@ -192,7 +212,7 @@ def _pastable(fix: Fix) -> Fix:
     return replace(fix, commands=tuple(map(for_this_shell, fix.commands)), changes=())
 
 
-def _with(result: Result, fixes: dict[Finding, Fix]) -> Result:
+def _with_fixes(result: Result, fixes: dict[Finding, Fix]) -> Result:
     findings = tuple(replace(one, fix=fixes.get(one)) for one in result.findings)
     # The conclusion is of the changes that were tried, and nobody can try an installation.
     is_untried = any(

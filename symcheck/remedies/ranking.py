@@ -1,4 +1,4 @@
-"""Puts first what the file's owner can do. Who installed a package cannot recompile it."""
+"""Puts first what the file's owner can do: whoever installed a package cannot recompile it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from symcheck.wording import shell_path
 
 
 def fix_for_owner(target: Target, finding: Finding) -> Fix | None:
-    """The causes give the fixes in the order that suits whoever builds the file."""
+    """Reorder a finding's fixes for whoever has the file, who may not be its builder."""
     if not finding.fix or not finding.file:
         return finding.fix
     fix, path = finding.fix, _file_to_change(finding.fix) or finding.file
@@ -70,7 +70,7 @@ def _without_compiler_first(
 
 
 def _patches(target: Target, finding: Finding, fix: Fix) -> Iterator[Fix]:
-    """A forgotten library can be named in the file as it is."""
+    """Yield a patchelf fix that adds a forgotten library to the file as it is."""
     changes, spelling = changes_of(fix), target.platform.spelling
     links = [change for change in changes if isinstance(change, LinkLibrary) and change.name]
     searches = [change for change in changes if isinstance(change, EditSearchPath)]
@@ -93,7 +93,7 @@ def _for_its_maker(fix: Fix) -> Fix:
 
 
 def _fresh_copy_first(target: Target, path: str, fix: Fix) -> Fix:
-    """Whatever the fault looks like, a file that is not what was installed needs no more."""
+    """Put a reinstall first if the file differs from the one that was installed."""
     owners = target.installed.owners(path)
     if len(owners) != 1 or not is_altered(target, owners[0], path):
         return fix

@@ -22,7 +22,7 @@ from symcheck.wording import shell_path
 def recompile_commands(
     tree: FileTree, stale: LinkInput, link: CompilerCommand, units: Sequence[Unit], string_abi: int
 ) -> Iterator[str]:
-    """The build's own command for it if one of the units is that, else one made from the link's."""
+    """Yield the commands that recompile a stale object: the build's own, or a made-up one."""
     path, found, source = stale
     in_archive = found.label != path
     output = posixpath.basename(found.label[len(path) + 1 : -1]) if in_archive else path
@@ -40,7 +40,7 @@ def recompile_commands(
 
 
 def _shared_flags(link: CompilerCommand) -> list[str]:
-    """Its headers, macros and standard."""
+    """Return the link command's include folders, macros and standard."""
     return [
         f"-std={flag.value}" if flag.name == "-std" else f"{flag.name}{flag.value}"
         for flag in link.flags

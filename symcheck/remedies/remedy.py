@@ -45,7 +45,7 @@ def remedy(
     commands: Sequence[str] = (),
     alternatives: Sequence[Fix] = (),
 ) -> Fix:
-    """`commands` are run before those that the changes give."""
+    """Return a fix with the flags and commands for the changes. `commands` come first."""
     advice = Fix(summary, commands=tuple(filter(None, commands)), alternatives=tuple(alternatives))
     return with_changes(platform, advice, *changes)
 
@@ -80,7 +80,7 @@ def set_aside(path: str) -> str:
 
 
 def changes_of(fix: Fix | None) -> tuple[Change, ...]:
-    """Empty for a fix that is only advice."""
+    """Return a fix's changes, of which mere advice has none."""
     return fix.changes if fix else ()
 
 
@@ -89,7 +89,7 @@ def installs_of(*fixes: Fix) -> list[Install]:
 
 
 def simulated_changes(fix: Fix | None) -> tuple[Change, ...]:
-    """Those of the fix or, where that is only a command, of its first alternative that has any."""
+    """Return the changes of the fix, or else of its first alternative that has any."""
     return next(filter(None, map(changes_of, choices_of(fix))), ()) if fix else ()
 
 
@@ -127,7 +127,7 @@ def _command(spelling: Spelling, change: Change) -> str | None:
 
 
 def _absolute(folder: str, package: str) -> str:
-    """An expression for it, since Windows adds no relative folder."""
+    """Return a Python expression for the folder's absolute path, which Windows requires."""
     if package:
         steps = ", ".join(map(repr, posixpath.relpath(folder, package).split("/")))
         return f"os.path.join(os.path.dirname(__file__), {steps})"

@@ -47,5 +47,5 @@ class Inventory:
 
 
 def as_saved(inventories: Iterable[Inventory]) -> dict[str, Any]:
-    """What `show --format json` prints, and `--since` reads."""
+    """Return the JSON that `show --format json` prints, and `--since` reads."""
     return {"schema": SCHEMA_VERSION, "inventory": [one.to_dict() for one in inventories]}

@@ -122,7 +122,7 @@ def any_of(best: Fix, *others: Fix) -> Fix:
 
 
 def choices_of(fix: Fix) -> list[Fix]:
-    """The reverse: the fix by itself, and then its alternatives."""
+    """Return the fix without its alternatives, and then each alternative."""
     return [replace(fix, alternatives=()), *fix.alternatives]
 
 

@@ -52,7 +52,7 @@ class LibraryFinder:
         return without_other_bindings(near, filterfalse(set(self.system).__contains__, paths))
 
     def _find_nearby(self, path: str) -> list[str]:
-        """Those on the file's own search path, in its link's folders, and in its project."""
+        """Return the libraries on a file's search path, link folders and project."""
         image, origin = self._target.library(path), posixpath.dirname(self._tree.absolute(path))
         folders = image.search_folders(origin)[:_MAX_ENTRIES] if image else []
         searched = [posixpath.normpath(folder) for folder in folders if folder.startswith("/")]
@@ -82,7 +82,7 @@ class LibraryFinder:
         )
 
     def relatives(self, name: str, near: str) -> list[str]:
-        """Other versions of the library."""
+        """Return the other versions of a library."""
         start = f"/{stem_of(name)}."
         paths = [
             path for path in self.all(near) if start in path and stem_of(path) == stem_of(name)
@@ -90,7 +90,7 @@ class LibraryFinder:
         return list(self.usable(sorted(paths, key=lambda path: path.endswith(".so"))))
 
     def definers(self, failures: Iterable[Unresolved], near: str) -> dict[Unresolved, str]:
-        """For each symbol that any shared object at all defines, the first such file."""
+        """Map each missing symbol to the first shared object that defines it, if any does."""
         pending = {failure.symbol: failure for failure in failures}
         found = {}
         for path, image in self.holders(pending, near).items():
@@ -99,16 +99,16 @@ class LibraryFinder:
         return found
 
     def holders(self, imports: Iterable[Import], near: str) -> Mapping[str, Image]:
-        """Those of `all` that have any of the imports."""
+        """Return the libraries near that file that define any of the imports."""
         wanted = tuple(imports)
         return self._holders(wanted, tuple(self.all(near))) if wanted else {}
 
     def usable(self, paths: Iterable[str]) -> Mapping[str, Image]:
-        """Those that are libraries for this machine, without second names for one file."""
+        """Return the paths that are libraries for this machine, with one name for each file."""
         return self._usable(tuple(paths))
 
     def linkable(self, paths: Iterable[str]) -> Mapping[str, Image]:
-        """The same, without extension modules and plugins."""
+        """Return the usable libraries that are not extension modules or plugins."""
         return self._linkable(tuple(paths))
 
     def _find_linkable(self, paths: Sequence[str]) -> dict[str, Image]:
@@ -154,11 +154,11 @@ class LibraryFinder:
         prefixes = (target.prefix, target.interpreter.base_prefix)
         beside = [f"{prefix}/{name}" for prefix in prefixes for name in _BESIDE]
         return [
-            *(path for folder in folders for path in self._under(folder)),
+            *(path for folder in folders for path in self._libraries_under(folder)),
             *self._directly_in(beside),
         ]
 
-    def _under(self, top: str) -> Iterator[str]:
+    def _libraries_under(self, top: str) -> Iterator[str]:
         is_site = top in self._target.import_path.site_packages
         for parent, folders, names in islice(self._tree.walk(top), _MAX_FOLDERS):
             if parent == top and not is_site:  # a source checkout: only its packages are installed

@@ -31,7 +31,7 @@ class Attempt:
 
     @cached_property
     def failures(self) -> dict[Hashable, Failure]:
-        """Keyed so that the same failure has the same key in another attempt."""
+        """All the failures, under keys that are the same in another attempt."""
         found: dict[Hashable, Failure] = {}
         for failure in (failure for load in self.loads for failure in load.failures):
             found.setdefault(failure_key(failure), failure)
@@ -39,7 +39,7 @@ class Attempt:
 
     @property
     def own_failures(self) -> dict[Hashable, Failure]:
-        """Those that are to be explained with it. A program's other loads each have their turn."""
+        """The failures to explain with this attempt. A program's other loads are left out."""
         if self.step is None:
             return self.failures
         return {failure_key(failure): failure for failure in self.load.failures}
@@ -70,7 +70,7 @@ class Attempt:
 
 
 def attempt_at(scenario: Scenario, history: History, event: Event) -> Attempt:
-    """One of a program's loads, among the others. All the functions that it lacks go with it."""
+    """Return the attempt for one of a program's loads, with all the functions that it lacks."""
     assert event.load
     index, load = history.events.index(event), event.load
     if isinstance(event.step, LookUp):
@@ -81,7 +81,7 @@ def attempt_at(scenario: Scenario, history: History, event: Event) -> Attempt:
 
 
 def attempt_for(scenario: Scenario, history: History, name: str) -> Attempt:
-    """The load of that name in another run of the program, which may no longer need it."""
+    """Return the attempt for a load in another run of the program, which may not make it."""
     events = [event for event in history.events if event.load and _opening(event).name == name]
     worst_first = (Fate.FATAL, Fate.POSSIBLE, Fate.DONE, Fate.CAUGHT)
     if events:

@@ -24,7 +24,7 @@ class EditSearchPath(NamedTuple):
 
 
 class ClearStackFlag(NamedTuple):
-    """It no longer asks for an executable stack."""
+    """The file no longer asks for an executable stack."""
 
     file: str
 
@@ -36,7 +36,7 @@ class SwitchAbi(NamedTuple):
 
 
 class Recompile(NamedTuple):
-    """With other flags or, if it has none, from a source that has been corrected."""
+    """The file is built with other flags or, if it has none, from a corrected source."""
 
     file: str
     compile_flags: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class SetVariable(NamedTuple):
 
 
 class AddFolders(NamedTuple):
-    """The program adds them to the loader's search, before it imports anything."""
+    """The program adds folders to the loader's search, before it imports anything."""
 
     folders: tuple[str, ...]
     package: str = ""  # the folder whose `__init__.py` adds them, if they move with it
@@ -65,7 +65,7 @@ class OrderImports(NamedTuple):
 
 
 class Install(NamedTuple):
-    """What it brings is not here to be loaded, so no run can prove it."""
+    """Packages are installed. Their files are not here to load, so no run can prove it."""
 
     tool: str  # pip, uv or conda
     start: tuple[str, ...]  # the command before the requirements; empty if nothing may install

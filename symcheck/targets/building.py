@@ -15,7 +15,7 @@ _ISOLATION = re.compile(r"/(pip-build-env-|build-env-|builds-v\d+/)")
 
 
 def with_built_folders(target: Target, built: Iterable[str]) -> Target:
-    """The new files come first, ahead of any older install of the same project."""
+    """Return the target with the built folders first on its import path."""
     path, folders = target.import_path, target.import_path.folders
     if _is_own_python(target) and any(map(_ISOLATION.search, map(ours, sys.path))):
         # pip hides the outer environment with start-up code, so only this process can tell.

@@ -24,7 +24,7 @@ def discover(
     variables: Mapping[str, str] | None = None,
     cwd: str | None = None,
 ) -> Target:
-    """None stands for the running interpreter, and for this process's own surroundings."""
+    """Return the target for an interpreter: by default the running one, with our variables."""
     tree = FileTree(cwd)
     variables = dict(os.environ) if variables is None else variables
     machine = machine or this_machine()
@@ -54,7 +54,7 @@ def _foreign_interpreter(
     variables: Mapping[str, str],
     machine: Machine,
 ) -> Interpreter | None:
-    """One for another operating system cannot be asked, so it is read."""
+    """Read an interpreter for another operating system from its files. None for a native one."""
     path = executable_of(python, variables)
     try:
         kind = reader.header(native(path)).format

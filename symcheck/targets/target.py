@@ -21,7 +21,7 @@ from symcheck.targets.modules import ModuleFinder
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Target:
-    """Nothing that simulates or diagnoses asks the host for what this holds."""
+    """The machine, interpreter, files and variables with which a file is to be loaded."""
 
     platform: Platform
     system: System  # with the processor
@@ -40,7 +40,7 @@ class Target:
 
     @property
     def markers(self) -> dict[str, str]:
-        """For a requirement's conditions."""
+        """The environment markers, for evaluating a requirement's conditions."""
         machine = self.system.processor.architecture
         return {
             **self.platform.markers,
@@ -67,7 +67,7 @@ class Target:
         return EnvironmentSummary(self.interpreter.path, self.interpreter.release, str(self.system))
 
     def header(self, path: str) -> Header:
-        """Of a fat file, the slice that the target would take. Raises OSError."""
+        """Return a file's header, or for a fat file the target's slice. Raises OSError."""
         return self.reader.header(self.tree.locate(path)).slice_for(self.system.processor)
 
     def library(self, path: str) -> Image | None:

@@ -65,7 +65,7 @@ def test_every_way_of_saving_reads_alike(way):
 
 
 @pytest.mark.parametrize(
-    "before", ["‘x’ “y”\n".encode() * 20 + b"\xe2", "错误\n".encode("gbk") * 50]
+    "before", ["\u2018x\u2019 \u201cy\u201d\n".encode() * 20 + b"\xe2", "错误\n".encode("gbk") * 50]
 )
 def test_bytes_of_no_one_encoding_do_not_hide_an_error(before):
     assert read_log(before + b"\n" + TRACEBACK.encode()).errors[0].symbol == MANGLED

@@ -61,7 +61,7 @@ class Calls:
         self._last: list[Step] = []
 
     def start_run(self) -> None:
-        """What was in a temporary folder will be made again, under another name."""
+        """Prepare for another run: forget the calls whose temporary folder is gone."""
         self.needs_another_run = False
         self.steps = {
             product: step
@@ -230,7 +230,7 @@ class Calls:
         return step.apply(session.target, [*faults, *findings])
 
     def _plan_for(self, step: Step) -> list[Finding]:
-        """pip builds in a new temporary folder each time, and then only the name is the same."""
+        """Return the findings planned for the call's object, by name if pip's folder is new."""
         products = [os.path.normpath(product) for product in step.original.products]
         names = set(map(os.path.basename, products))
         return [
@@ -245,7 +245,7 @@ class Calls:
         return path in self.steps and bool(self.steps[path].command.sources)
 
     def _objects_of(self, session: Session, step: Step) -> Iterator[str]:
-        """Those that it links, and those of the build's or the project's that its archives hold."""
+        """Yield the objects that the call links, and the known ones inside its archives."""
         for path in map(os.path.normpath, step.command.objects if step.command.links else ()):
             if not path.endswith(".a"):
                 yield path

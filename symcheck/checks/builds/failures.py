@@ -34,7 +34,9 @@ def failure_of(session: Session, command: CompilerCommand, path: str, output: by
     findings = findings_from([compile_flags.inspect_command], session, path, command, True)
     if not findings:
         errors = errors or [LoggedError(ErrorKind.OTHER_FATAL, Dialect.UNKNOWN, first)]
-        found = (f for error in errors[:_MAX_ERRORS] for f in _findings(session, path, error))
+        found = (
+            f for error in errors[:_MAX_ERRORS] for f in _findings_for_error(session, path, error)
+        )
         findings = list({(finding.cause, finding.message): finding for finding in found}.values())
     remark = f"in the call of {command.driver}"
     return judge(
@@ -42,7 +44,7 @@ def failure_of(session: Session, command: CompilerCommand, path: str, output: by
     )
 
 
-def _findings(session: Session, path: str, error: LoggedError) -> list[Finding]:
+def _findings_for_error(session: Session, path: str, error: LoggedError) -> list[Finding]:
     if found := findings_from(FAILED_COMPILE, session, path, error):
         return found
     case = LogCase(replace(error, path=path), Clues(), session.catalogue)

@@ -37,18 +37,21 @@ class FailedCalls:
         if is_untested(FileTree(), self._build, command):
             return True
         # Or a build that stops at each of a hundred sources would take a hundred runs.
-        return _identity(command) not in self._survived and _shape(command) in self._needed_shapes
+        return (
+            _identity(command) not in self._survived
+            and _option_names(command) in self._needed_shapes
+        )
 
     def learn(self, steps: Sequence[Step], status: int) -> None:
         """Classify the failed calls of a finished run."""
         unsure = [step for step in steps if step.has_failed and not self.is_needed(step)]
-        needed = [step.original for step in unsure if _proves_needed(step, steps, status)]
+        needed = [step.original for step in unsure if _does_run_show_needed(step, steps, status)]
         self._survived.update(_identity(step.original) for step in unsure)
         self._needed.update(map(_identity, needed))
-        self._needed_shapes.update(map(_shape, needed))
+        self._needed_shapes.update(map(_option_names, needed))
 
 
-def _proves_needed(step: Step, steps: Sequence[Step], status: int) -> bool:
+def _does_run_show_needed(step: Step, steps: Sequence[Step], status: int) -> bool:
     if status and step.is_last:
         return True
     if step.original.is_shared:
@@ -66,5 +69,5 @@ def _identity(command: CompilerCommand) -> Hashable:
     return tuple(map(os.path.basename, (*command.sources, *command.products)))
 
 
-def _shape(command: CompilerCommand) -> Hashable:
+def _option_names(command: CompilerCommand) -> Hashable:
     return command.driver, frozenset(flag.name for flag in command.flags)

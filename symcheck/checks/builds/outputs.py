@@ -37,7 +37,7 @@ def is_staged(path: str) -> bool:
 
 
 def is_plain_library(session: Session, result: Result) -> bool:
-    """Neither an extension module nor a framework's op."""
+    """Whether the file is an ordinary library, not an extension module or a framework's op."""
     image, name = session.target.library(str(result.path)), os.path.basename(str(result.path))
     return name.startswith("lib") and not (result.imports or (image and entry_points(image)))
 
@@ -52,12 +52,14 @@ def check_output(session: Session, path: str, options: Options) -> Result:
     (as_installed,) = check_build([path], options, BuildLayout(root[0])).results
     if not has_errors(as_installed):
         return as_installed
-    findings = (_anchored(session.target, finding, root[0]) for finding in result.findings)
+    findings = (
+        _with_absolute_search_path(session.target, finding, root[0]) for finding in result.findings
+    )
     return replace(result, findings=tuple(findings))
 
 
-def _anchored(target: Target, finding: Finding, root: str) -> Finding:
-    """A relative search path that leaves the staging folder leads nowhere from a copy."""
+def _with_absolute_search_path(target: Target, finding: Finding, root: str) -> Finding:
+    """Make a fix's relative search path absolute where it leaves the staging folder."""
 
     def anchored(change: Change) -> Change:
         if not isinstance(change, EditSearchPath) or not (image := target.library(change.file)):
@@ -74,10 +76,10 @@ def _anchored(target: Target, finding: Finding, root: str) -> Finding:
 
 
 def libraries_in(session: Session, command: Sequence[str]) -> list[str]:
-    """Those under the working directory, and under any build folder that the command names."""
+    """Return the libraries under the working directory and any build folder in the command."""
     paths = (
         path
-        for folder in _folders(command)
+        for folder in _build_folders(command)
         for path in session.libraries.project_files(folder)
         if path.startswith(f"{folder}/") and is_library_name(os.path.basename(path))
     )
@@ -87,7 +89,7 @@ def libraries_in(session: Session, command: Sequence[str]) -> list[str]:
 def library_stamps(command: Sequence[str]) -> dict[str, tuple[int, int]]:
     """Return the inode and time of each library file that a build could make or replace."""
     stamps = {}
-    for top in _folders(command):
+    for top in _build_folders(command):
         for parent, folders, names in islice(os.walk(top), _MAX_FOLDERS):
             # What pip or conda installs there on the way is not the build's own.
             is_installed = any(name.endswith((".dist-info", "conda-meta")) for name in folders)
@@ -102,23 +104,23 @@ def library_stamps(command: Sequence[str]) -> dict[str, tuple[int, int]]:
     return stamps
 
 
-def _folders(command: Sequence[str]) -> list[str]:
+def _build_folders(command: Sequence[str]) -> list[str]:
     named = (w for w in command[1:] if any(os.path.exists(f"{w}/{m}") for m in _MARKERS))
     return [*dict.fromkeys(map(os.path.abspath, (".", *named)))]
 
 
 def copies_of(session: Session, path: str, among: Iterable[str], started: float) -> list[str]:
-    """Where this build has copied or installed the file."""
+    """Return the places where this build has copied or installed the file."""
     name = os.path.basename(path)
     installed = (found for _, found in session.target.installed.libraries_named(name))
-    namesakes = (
+    same_named = (
         one for one in (*among, *installed) if os.path.basename(one) == name and one != path
     )
-    return [one for one in namesakes if os.path.isfile(one) and os.path.getmtime(one) >= started]
+    return [one for one in same_named if os.path.isfile(one) and os.path.getmtime(one) >= started]
 
 
 def roots_among(session: Session, paths: Collection[str], options: Options) -> list[str]:
-    """A library may rely on the symbols and the search path of the file that needs it."""
+    """Return the paths that no other of them loads, since a library may rely on its user."""
     loads = {path: first_attempt(session, path, options.after).load for path in paths}
     scopes = {path: {loaded.identity for loaded in load.scope} for path, load in loads.items()}
 

@@ -1,4 +1,4 @@
-"""Tells a build's own compiles from those by which it learns about the machine.
+"""Recognises the compiles by which a build learns about the machine.
 
 A probe is meant to fail now and then, and to correct one would change what gets built.
 """
@@ -23,7 +23,7 @@ _NOT_BUILDING = ("-E", "-M", "-MM", "-fsyntax-only", "-###", "--dryrun", "-dryru
 
 
 def is_probe(command: CompilerCommand, started: float) -> bool:
-    """`started` is when the build did."""
+    """Whether the call is a configure-style test. `started` is when the build began."""
     paths = [os.path.normpath(path) for path in (*command.sources, *command.products)]
     if not (command.sources or command.objects or command.is_shared) or not command.products:
         return True
@@ -35,14 +35,16 @@ def is_probe(command: CompilerCommand, started: float) -> bool:
         return True
     if any(path.startswith("/dev/") or is_in_probe_folder(path) for path in paths):
         return True
-    return bool(command.sources) and all(_is_improvised(path, started) for path in command.sources)
+    return bool(command.sources) and all(
+        _is_throwaway_test_source(path, started) for path in command.sources
+    )
 
 
 def is_in_probe_folder(path: str) -> bool:
     return bool(_KNOWN.search(path))
 
 
-def _is_improvised(source: str, started: float) -> bool:
+def _is_throwaway_test_source(source: str, started: float) -> bool:
     with suppress(OSError):
         status = os.stat(source)
         is_new = status.st_mtime >= started and status.st_size < _MAX_IMPROVISED

@@ -85,13 +85,13 @@ def watch_build(
         if tested := [tree.relative(step.product) for step in survived if not _was_probe(step)]:
             warnings.append(f"taken for a feature test, since the build went on: {listing(tested)}")
         if not results and not status:
-            results = _unlinked(session, libraries, options)
+            results = _check_existing_libraries(session, libraries, options)
             warnings.append("the build linked nothing, so the files that were there are checked")
         elif left := [tree.relative(p) for p in broken if _is_older(p, started) and not status]:
             warnings.append(f"does not load, and this build did not link it: {listing(left)}")
         has_failed = bool(status) or any(step.has_failed for step in steps)
         warnings += absent_compilers(tree, command) if has_failed else ()
-        watched = _watched(session, command, steps, results, fix=fix)
+        watched = _report_with_corrections(session, command, steps, results, fix=fix)
         report = without_causes(watched.report, options.ignore)
         return watched._replace(report=report, warnings=warnings, has_failed=has_failed)
 
@@ -160,7 +160,7 @@ def _is_older(path: str, started: float) -> bool:
 
 
 def _was_probe(step: Step) -> bool:
-    """For a build that has ended well: it has cleared away a source that did not compile."""
+    """Whether the call failed on a source that the build has since deleted."""
     sources = step.original.sources
     return step.has_failed and bool(sources) and not any(map(os.path.exists, sources))
 
@@ -199,7 +199,9 @@ def _results(
     return results
 
 
-def _unlinked(session: Session, libraries: list[str], options: Options) -> list[_Checked]:
+def _check_existing_libraries(
+    session: Session, libraries: list[str], options: Options
+) -> list[_Checked]:
     if not libraries:
         raise InputError(
             "the build linked no shared object that symcheck saw, and there is none here: it may "
@@ -209,7 +211,7 @@ def _unlinked(session: Session, libraries: list[str], options: Options) -> list[
     return [(check_output(session, path, options), None) for path in roots]
 
 
-def _watched(
+def _report_with_corrections(
     session: Session,
     command: Sequence[str],
     steps: list[Step],
@@ -244,7 +246,7 @@ def _watched(
 
 
 def _with_corrections(result: Result, steps: list[Step], *, fix: bool) -> Result:
-    """What has been corrected is a note."""
+    """Add the findings that the corrections address. Under `--fix` they become notes."""
     present = {(finding.cause, finding.message) for finding in result.findings}
     made = {(f.cause, f.message, f.fix): f for step in steps for f in step.corrections}
     others = [finding for key, finding in made.items() if key[:2] not in present]
@@ -255,7 +257,7 @@ def _with_corrections(result: Result, steps: list[Step], *, fix: bool) -> Result
 
 
 def with_commands(report: Report, commands: Sequence[str]) -> Report:
-    """For the formats that have no other place for them: as another way out of the first fault."""
+    """Attach the corrected commands to the first fix as an alternative, for JSON and SARIF."""
     by_commands = Fix(f"run {count(len(commands), 'corrected command')}", commands=tuple(commands))
     first = next((f for f in report.findings if f.fix and commands), None)
 

@@ -27,7 +27,7 @@ class Step:
         return os.path.normpath(self.original.products[0])
 
     def apply(self, target: Target, findings: Sequence[Finding]) -> bool:
-        """Whether that has changed anything."""
+        """Correct the call for the findings, and return whether that changed it."""
         if not findings:
             return False
         neighbours = [self.command] if self.command.compiles else [s.command for s in self.inputs]

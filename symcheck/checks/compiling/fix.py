@@ -59,12 +59,12 @@ def correct(output: str | None, argv: Sequence[str], options: Options) -> Correc
     with open_session(options, [path]) as session:
         target = session.target
         session.libraries.link_folders += map(disk.abspath, command.library_folders)
-        is_own = any(_is_same(path, product) for product in command.products)
+        is_own = any(_is_same_path(path, product) for product in command.products)
         is_built = not is_own or (command.links and bool(options.sysroot or disk.lexists(path)))
         if is_built:
             result = check_file(session, as_target_sees(path, options), options)
         else:
-            result = _unbuilt(session, command, path)
+            result = _result_before_build(session, command, path)
         # A sysroot is where the file will load, and says nothing of where it is compiled.
         rules = [] if options.sysroot else [compile_flags.inspect_command]
         faults = findings_from(rules, session, path, command, is_built)
@@ -126,13 +126,13 @@ def examine(
     return Examination(result, applied, forcing, bool(stale))
 
 
-def _unbuilt(session: Session, command: CompilerCommand, path: str) -> Result:
+def _result_before_build(session: Session, command: CompilerCommand, path: str) -> Result:
     modules = tuple(framework.module for framework in frameworks_of(session, command))
     return replace(not_examined(Subject(path), _UNBUILT), imports=modules)
 
 
 def _require_sources(command: CompilerCommand) -> None:
-    """Or it would be said to need no change, with nothing looked at."""
+    """Raise InputError for a missing source, or the command would pass with nothing examined."""
     for source in command.sources:
         if not command.has_variables and not disk.exists(source):
             raise InputError(f"{source}: no such file" + ("" if command.links else f"; {_NAME_IT}"))
@@ -153,7 +153,7 @@ def _is_for_command(finding: Finding, path: str) -> bool:
     if not (changes and (has_flags(finding) or sources_of([finding]))):
         return False
     # The file can link what one of its libraries forgot to, if the search path means the same.
-    is_beside = _is_same(posixpath.dirname(changes[0].file), posixpath.dirname(path))
+    is_beside = _is_same_path(posixpath.dirname(changes[0].file), posixpath.dirname(path))
     is_relative = any(
         not posixpath.isabs(entry)
         for c in changes
@@ -161,11 +161,11 @@ def _is_for_command(finding: Finding, path: str) -> bool:
         for entry in c.add
     )
     can_link_it = missing_link.CAUSE.made(finding) and (is_beside or not is_relative)
-    return can_link_it or _is_same(changes[0].file, path)
+    return can_link_it or _is_same_path(changes[0].file, path)
 
 
 def _needs_new_source(finding: Finding, corrected: Corrected) -> bool:
-    """Such a finding may get link flags too, but they are not enough."""
+    """Whether the fix needs a change to the source, so that flags alone are not enough."""
     changes = (change for change in changes_of(finding.fix) if isinstance(change, Recompile))
     return any(
         not (
@@ -180,7 +180,7 @@ def _abi_change(finding: Finding) -> SwitchAbi | None:
 
 
 def _wanted_abi(session: Session, result: Result, command: CompilerCommand) -> int | None:
-    """The libraries' ABI if that is known; else the command's, if it compiles anything."""
+    """Return the string ABI to build with: the libraries' if known, else the command's."""
     for finding in result.findings:
         if cxx11_abi.CAUSE.made(finding) and (change := _abi_change(finding)):
             return change.string_abi
@@ -193,7 +193,7 @@ def _wanted_abi(session: Session, result: Result, command: CompilerCommand) -> i
 
 
 def _for_abi(platform: Platform, finding: Finding, abi: int | None) -> Finding:
-    """Objects that only disagree with each other follow the command's own choice."""
+    """Point a `stale-object` fix at the wanted ABI. Other findings are returned unchanged."""
     change = _abi_change(finding) if stale_object.CAUSE.made(finding) else None
     if change is None or abi is None or finding.fix is None:
         return finding
@@ -202,15 +202,15 @@ def _for_abi(platform: Platform, finding: Finding, abi: int | None) -> Finding:
 
 
 def _with_recompile_commands(findings: list[Finding], stale: list[Finding]) -> list[Finding]:
-    """Where both blame one object, the command's finding tells how to compile it again."""
+    """Merge in the findings on stale objects, whose fixes have the commands to recompile them."""
     merged, rest = [], list(stale)
     for finding in findings:
         same = (o for o in rest if o.cause == finding.cause and o.file and finding.file)
-        twin = next((o for o in same if _is_same(str(o.file), str(finding.file))), None)
+        twin = next((o for o in same if _is_same_path(str(o.file), str(finding.file))), None)
         merged.append(replace(finding, fix=twin.fix) if twin else finding)
         rest = [other for other in rest if other is not twin]
     return [*merged, *rest]
 
 
-def _is_same(first: str, second: str) -> bool:
+def _is_same_path(first: str, second: str) -> bool:
     return disk.realpath(first) == disk.realpath(second)

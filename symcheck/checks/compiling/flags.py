@@ -1,4 +1,4 @@
-"""`flags`: what to build with."""
+"""`symcheck flags`: the flags for building against a framework or Python."""
 
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session

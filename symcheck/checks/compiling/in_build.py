@@ -43,7 +43,7 @@ class BuildLayout(NamedTuple):
 
 
 def check_build(paths: Sequence[str], options: Options, build: BuildLayout) -> Report:
-    """What the build cannot know is `unknown`, with a note, and never an error."""
+    """Check newly linked files. A fault that the install may still resolve is only a note."""
     if not paths:
         raise InputError("nothing to check: no target was given")
     with open_session(options, paths) as plain:
@@ -56,16 +56,16 @@ def check_build(paths: Sequence[str], options: Options, build: BuildLayout) -> R
         after = options.after and tuple(name for name in options.after if name not in absent)
         unknowns = Unknowns(
             _why_libraries_may_come(session.target, build),
-            (*absent, *_preparing_packages(session.target, build)),
+            (*absent, *_packages_making_symbols_global(session.target, build)),
             absent_requirements(session.target, build.requirements),
         )
         attempts = {
-            path: _attempt(session, path, after, build)
+            path: _attempt_as_installed(session, path, after, build)
             for path in paths
             if not _is_foreign(session.target, path)
         }
         results = [
-            _result(session, path, attempts[path], unknowns, build)
+            _result_in_build(session, path, attempts[path], unknowns, build)
             if path in attempts
             else _cross_compiled(path)
             for path in dict.fromkeys(paths)
@@ -83,8 +83,8 @@ def _why_libraries_may_come(target: Target, build: BuildLayout) -> str:
     return "" if build.root else "the file is not yet where it will be installed"
 
 
-def _preparing_packages(target: Target, build: BuildLayout) -> Iterator[str]:
-    """The project's packages that make symbols global, from files that are not beside them yet."""
+def _packages_making_symbols_global(target: Target, build: BuildLayout) -> Iterator[str]:
+    """Yield the project's packages whose `__init__.py` uses RTLD_GLOBAL."""
     for folder in build.merged:
         for path in target.tree.glob(folder, "*/__init__.py"):
             if uses_name(target.tree.read_text(path), ["RTLD_GLOBAL"]):
@@ -100,7 +100,7 @@ def _cross_compiled(path: str) -> Result:
 
 
 def _is_checked_through_another(path: str, attempts: dict[str, Attempt]) -> bool:
-    """A library may rely on the symbols and the search path of the extension that needs it."""
+    """Whether another of the files loads this one, and so supplies its symbols and search path."""
 
     def needs(user: str, library: str) -> bool:
         root, scope = attempts[library].load.root, attempts[user].load.scope
@@ -113,10 +113,10 @@ def _identities(scope: Sequence[Loaded]) -> Iterator[Identity]:
     return (loaded.identity for loaded in scope)
 
 
-def _attempt(
+def _attempt_as_installed(
     session: Session, path: str, after: tuple[str, ...] | None, build: BuildLayout
 ) -> Attempt:
-    """Once installed, a relative search path may lead to a neighbour in site-packages."""
+    """Simulate the load, with relative search paths leading into site-packages as they will."""
     attempt, tried = first_attempt(session, path, after), set()
     while found := next((f for f in _neighbours(session, attempt, build) if f not in tried), None):
         tried.add(found)
@@ -130,7 +130,7 @@ def _attempt(
 def _neighbours(
     session: Session, attempt: Attempt, build: BuildLayout
 ) -> Iterator[tuple[Loaded, str]]:
-    """For a library that was not found: a file whose search path will reach it, and the folder."""
+    """Yield each file whose search path will reach a missing library, with that folder."""
     if build.root is None or build.in_place:
         return
     target, root = session.target, session.target.tree.absolute(build.root)
@@ -148,7 +148,7 @@ def _neighbours(
                         yield owner, folder
 
 
-def _result(
+def _result_in_build(
     session: Session, path: str, attempt: Attempt, unknowns: Unknowns, build: BuildLayout
 ) -> Result:
     result = result_of(session, path, attempt)
@@ -169,7 +169,7 @@ def _result(
 
 
 def _shipped(session: Session, path: str, build: BuildLayout) -> set[str]:
-    """The names of the files in its own package. Nothing that comes later excuses losing those."""
+    """Return the file names in the file's own package, which no later install can supply."""
     if build.root is None:
         return set()
     package, inside, _ = disk.relpath(path, build.root).partition("/")

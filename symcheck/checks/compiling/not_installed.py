@@ -21,7 +21,7 @@ class Unknowns(NamedTuple):
 
 
 def absent_requirements(target: Target, declared: Iterable[str]) -> tuple[str, ...]:
-    """Installers fetch these only after the build."""
+    """Return the declared requirements that are not installed. They come after the build."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     absent = []
@@ -39,13 +39,13 @@ def absent_requirements(target: Target, declared: Iterable[str]) -> tuple[str, .
 def not_yet_installed(
     result: Result, unknowns: Unknowns, shipped: Collection[str]
 ) -> Suppression | None:
-    """Makes a note of each finding that may be gone by then."""
-    reasons = {f: why for f in result.findings if (why := _reason(f, unknowns, shipped))}
+    """Return a suppression of the findings that the install may resolve, or None."""
+    reasons = {f: why for f in result.findings if (why := _why_it_may_go(f, unknowns, shipped))}
     notes = {finding: f"this does not fail the build: {why}" for finding, why in reasons.items()}
     return Suppression(deferred=notes, leaves_doubt=result.verdict != "loads") if notes else None
 
 
-def _reason(finding: Finding, unknowns: Unknowns, shipped: Collection[str]) -> str:
+def _why_it_may_go(finding: Finding, unknowns: Unknowns, shipped: Collection[str]) -> str:
     absent = (*unknowns.imports, *unknowns.requirements)
     not_installed = f"{listing(absent, last='or')} may supply it, once installed" if absent else ""
     names = finding.libraries

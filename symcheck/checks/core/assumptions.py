@@ -1,4 +1,4 @@
-"""What is taken to be imported before a file, when the user has not said."""
+"""Chooses the imports that come before a file, when the user has named none."""
 
 from collections.abc import Iterable
 
@@ -46,7 +46,7 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
 
 
 def _is_hopeless(session: Session, attempt: Attempt) -> bool:
-    """Whether it lacks what only the framework could supply, so that no other import would help."""
+    """Whether symbols are missing from the framework itself, so that no import can help."""
     names = names_of(attempt.failures.values())
     return any(
         framework.has_symbol(name)

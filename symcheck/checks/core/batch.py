@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 
 class Batch:
-    """Files that could not be checked are added to `errors`."""
+    """One check of many files. Those that cannot be checked are added to `errors`."""
 
     def __init__(
         self, session: Session, options: Options, errors: list[str], review: Review | None = None
@@ -52,7 +52,7 @@ class Batch:
         files: Sequence[SharedObject],
         is_unused: Callable[[SharedObject], bool] = lambda file: False,
     ) -> dict[SharedObject, Outcome]:
-        """A spare file is one that nothing may ever open, so it is no fault if it cannot load."""
+        """Check the files. An unused one may never be opened, so it need not load alone."""
         target, users = self._session.target, users_of(files)
         self._siblings = Siblings(self._session, files)
         distinct = _without_links(files)
@@ -62,26 +62,28 @@ class Batch:
                 self._skip(file, "it is for another Python")
         free = [
             f
-            for f in self._unsettled(distinct)
+            for f in self._not_yet_checked(distinct)
             if not (f.is_vendored or f.is_allocator or is_unused(f))
         ]
         self._check([f for f in free if f.header.identity not in needed], as_roots=True)
         self._check(list(self._passed_over(free, users)), as_roots=True)
-        self._check(self._unsettled(distinct), as_roots=False)
+        self._check(self._not_yet_checked(distinct), as_roots=False)
         return {file: self._outcome_of(file) for file in distinct}
 
-    def settle(self, file: SharedObject, attempt: Attempt, result: Result) -> None:
-        """For a file whose load is known already, before the others are run."""
-        self._record(file, Outcome(result, _reached(attempt.load, result), _lacking(attempt)))
+    def add_known_load(self, file: SharedObject, attempt: Attempt, result: Result) -> None:
+        """Record the outcome of a file whose load is known already, before `run`."""
+        self._record(
+            file, Outcome(result, _reached(attempt.load, result), _missing_libraries(attempt))
+        )
 
-    def _unsettled(self, files: Iterable[SharedObject]) -> list[SharedObject]:
+    def _not_yet_checked(self, files: Iterable[SharedObject]) -> list[SharedObject]:
         return [file for file in files if file.header.identity not in self._outcomes]
 
     def _passed_over(
         self, files: Sequence[SharedObject], users: dict[str, list[SharedObject]]
     ) -> Iterator[SharedObject]:
-        """Files that only share their name with one that is needed. Mere copies are left out."""
-        left = self._unsettled(files)
+        """Yield the unchecked files that only share a name with a needed one, except copies."""
+        left = self._not_yet_checked(files)
         used = {(posixpath.dirname(f.path), n) for f in set(files) - set(left) for n in f.names}
         for file in left:
             theirs = (
@@ -112,7 +114,7 @@ class Batch:
                 self._record(file, outcome)
 
     def _prepare(self, files: Sequence[SharedObject], *, will_fork: bool) -> None:
-        """What every file needs is done once, and what is wrong with it is said once."""
+        """Do the work that all the files share once, so that its errors are reported once."""
         session, simulator = self._session, self._session.simulator
         for path in {posixpath.dirname(file.path): file.path for file in files}.values():
             folder, package = session.target.package_of(path)
@@ -131,8 +133,8 @@ class Batch:
             opened: list[str] = []
             if attempt.failures and self._options.after is None:
                 attempt, opened = self._siblings.opened_first(path, attempt)
-            result = _assuming(self._review(path, attempt), opened)
-            return Outcome(result, _reached(attempt.load, result), _lacking(attempt))
+            result = _with_opened_first(self._review(path, attempt), opened)
+            return Outcome(result, _reached(attempt.load, result), _missing_libraries(attempt))
         attempt = self._session.simulator.attempt(path, Scenario(self._options.after or ()))
         if attempt.verdict == "loads":
             return Outcome(judge(Examined(Subject(path), remark="on its own")), {}, is_root=False)
@@ -159,7 +161,7 @@ class Batch:
         return outcome._replace(result=result)
 
 
-def _assuming(result: Result, opened: list[str]) -> Result:
+def _with_opened_first(result: Result, opened: list[str]) -> Result:
     if not opened:
         return result
     assumes = (*result.assumes, *(f"its package opens {name}" for name in opened))
@@ -168,7 +170,7 @@ def _assuming(result: Result, opened: list[str]) -> Result:
 
 
 def _without_links(files: Sequence[SharedObject]) -> list[SharedObject]:
-    """Of several names for one file, a module's or the SONAME is the one that gets opened."""
+    """Return one name for each file: of several links, the module's or the SONAME."""
     chosen: dict[Identity, SharedObject] = {}
     for file in files:
         known = chosen.setdefault(file.header.identity, file)
@@ -207,7 +209,7 @@ def _with_dependencies(load: Load, library: Loaded) -> list[Loaded]:
     return found
 
 
-def _lacking(attempt: Attempt) -> tuple[str, ...]:
+def _missing_libraries(attempt: Attempt) -> tuple[str, ...]:
     failures = attempt.load.failures
     if any(load.failures for _, load in attempt.imports):
         return ()

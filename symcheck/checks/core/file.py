@@ -58,7 +58,7 @@ def result_of(session: Session, path: str, attempt: Attempt) -> Result:
 
 
 def described(session: Session, attempt: Attempt, result: Result) -> Result:
-    """With what is said of a file besides its diagnosis."""
+    """Add a file's assumptions, fitting releases, build systems and search trail to its result."""
     path, imports, program = str(result.path), attempt.scenario.imports, attempt.scenario.program
     remark = setting_of(session, imports)
     return replace(
@@ -105,7 +105,7 @@ def _build_systems(session: Session, path: str) -> tuple[str, ...]:
 
 
 def _trail(attempt: Attempt) -> Iterator[str]:
-    """How each library was found, or every place where it was not."""
+    """Yield how each library was found, or each place where it was looked for in vain."""
     load = attempt.load
     edges = {edge.name: edge for owner in load.new[::-1] for edge in load.after.edges[owner][::-1]}
     for name, edge in reversed(edges.items()):
@@ -119,7 +119,7 @@ def _trail(attempt: Attempt) -> Iterator[str]:
 
 
 def _built_for(case: Case) -> tuple[BuiltFor, ...]:
-    """The releases that have all that the file imports. The catalogue is opened only if need be."""
+    """Return the framework releases that have all that the file imports."""
     root = case.root
     if root is None or not case.is_readable:
         return ()

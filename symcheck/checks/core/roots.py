@@ -31,7 +31,7 @@ class SharedObject(NamedTuple):
 
     @property
     def names(self) -> set[str]:
-        """Those under which another file might ask for it."""
+        """The names by which another file might ask for this one."""
         own = (self.image.name if self.image else None) or self.name
         return {name_asked_for(self.name), name_asked_for(own)}
 
@@ -45,7 +45,7 @@ class SharedObject(NamedTuple):
 
     @property
     def is_allocator(self) -> bool:
-        """It replaces `malloc`, which works only if it is preloaded or linked to a program."""
+        """Whether it replaces `malloc`, and so works only if preloaded or linked to a program."""
         try:
             return bool(self.image and self.image.exports.defines("malloc")) and not self.is_module
         except LimitError:
@@ -57,7 +57,7 @@ class SharedObject(NamedTuple):
 
 
 def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str], list[str]]]:
-    """As `walk`, without the environments and hidden folders in it, except a vendored `.libs`."""
+    """Walk a folder, skipping environments and hidden folders, except a vendored `.libs`."""
     for parent, folders, names in tree.walk(top):
         if parent != top and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
@@ -71,7 +71,7 @@ def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str],
 
 
 def libraries_under(target: Target, top: str, errors: list[str] | None = None) -> Iterator[str]:
-    """A folder that cannot be listed is added to `errors`."""
+    """Yield the paths that are named as libraries. Unreadable folders are added to `errors`."""
     unlisted = {top}
     for parent, folders, names in searched_folders(target.tree, top):
         unlisted.discard(parent)
@@ -85,7 +85,7 @@ def libraries_under(target: Target, top: str, errors: list[str] | None = None) -
 def shared_objects(
     target: Target, paths: Mapping[str, str | None], errors: list[str]
 ) -> list[SharedObject]:
-    """Those that are meant to be loaded, sorted. `paths` gives each one's distribution."""
+    """Read the files that are meant to be loaded. `paths` maps each to its distribution."""
     found = []
     for path in sorted(paths):
         if is_library_name(path) and not is_library_name(path, target.platform.format):
@@ -100,7 +100,7 @@ def shared_objects(
         except ChangedError as error:
             errors.append(str(error.refusing(path)))
             continue
-        if header.processor or not _is_something_else(path, header):
+        if header.processor or not _is_not_for_loading(path, header):
             found.append(
                 SharedObject(
                     path, target.tree.absolute(path), paths[path], header, target.library(path)
@@ -110,7 +110,7 @@ def shared_objects(
 
 
 def users_of(files: Iterable[SharedObject]) -> dict[str, list[SharedObject]]:
-    """For each name, the files that need a library of that name."""
+    """Map each library name to the files that need it."""
     users: dict[str, list[SharedObject]] = {}
     for file in files:
         for name in file.image.needed if file.image else ():
@@ -119,15 +119,15 @@ def users_of(files: Iterable[SharedObject]) -> dict[str, list[SharedObject]]:
 
 
 def is_for_another_python(target: Target, path: str) -> bool:
-    """One of several builds of a module, of which this Python imports another."""
+    """Whether the module is built for another Python, and a build for this one lies beside it."""
     stem, suffixes = path.removesuffix(python_tag_of(path)), target.interpreter.suffixes
     return path[len(stem) :] not in ("", *suffixes) and any(
         target.tree.is_file(stem + suffix) for suffix in suffixes
     )
 
 
-def _is_something_else(path: str, header: Header) -> bool:
-    """A checksum, a linker script, or a link that a zip file has turned into its target's name."""
+def _is_not_for_loading(path: str, header: Header) -> bool:
+    """Whether the file is a checksum, a linker script or a link that a zip has flattened."""
     harmless = (Format.LINKER_SCRIPT, Format.FLATTENED_LINK, Format.DIRECTORY)
     return not path.endswith(MODULE_ENDINGS) or (
         header.format in harmless and not python_tag_of(path)

@@ -31,7 +31,7 @@ class Siblings:
         self._opens = cache(self._may_open)
 
     def opened_first(self, path: str, attempt: Attempt) -> tuple[Attempt, list[str]]:
-        """The load once the package has opened those of its libraries, and their names."""
+        """Load the file after the libraries that its package opens. Return that and their names."""
         missing = (f for f in attempt.load.failures if isinstance(f, NotFound))
         names = [f.name for f in missing if f.consumer is attempt.load.root and f.consumer]
         found = {name: copy for name in names if (copy := self._opened_copy(path, name))}

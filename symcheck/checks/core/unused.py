@@ -1,4 +1,4 @@
-"""Libraries that Python may never open, so that it is no fault if they cannot load alone."""
+"""Recognises libraries that Python may never open, which need not load on their own."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
 
 def unused_in_environment(target: Target) -> Callable[[SharedObject], bool]:
-    """What a distribution puts elsewhere under the prefix is for its dependents to open."""
+    """Return a test for files under the prefix but off the import path, such as in `lib/`."""
     outer = tuple(f"{target.prefix}/{name}/" for name in ("lib", "lib64", "bin", "share"))
     importable = tuple(f"{folder}/" for folder in target.import_path.folders)
     return lambda file: file.path.startswith(outer) and not file.path.startswith(importable)
 
 
 def unused_in_wheel(case: "WheelCase") -> Callable[[SharedObject], bool]:
-    """Python is not what opens these: they are for a program, a dependent or another machine."""
+    """Return a test for members that are for a program, a dependent or another machine."""
     programs = (image for name, image in case.images.items() if name not in case.libraries)
     of_programs = {name for program in programs for name in program.needed}
 

@@ -34,7 +34,7 @@ class _Real(NamedTuple):
 
 def verified_file(session: Session, attempt: Attempt, result: Result) -> Result:
     """Really load the file in a child process, and add the outcome to the result."""
-    real = _load(session, str(result.path), attempt, result)
+    real = _really_load(session, str(result.path), attempt, result)
     is_suppressed = attempt.failures and all(f.severity == "note" for f in result.findings)
     return with_verification(result, *real, is_suppressed=bool(is_suppressed))
 
@@ -42,18 +42,18 @@ def verified_file(session: Session, attempt: Attempt, result: Result) -> Result:
 def verified_imports(
     session: Session, result: Result, history: History, module: str = ""
 ) -> Result:
-    """A script itself is not run: only the loads that it is sure to make, or else the `module`."""
+    """Really make the loads that a script is sure to make, or import `module`, and record that."""
     target = session.target
     steps = [word for name in (*result.imports, module) if name for word in (name, "", "")]
     for event in () if module else history.events:
         if event.fate in (Fate.DONE, Fate.FATAL) and event.context.is_certain:
-            steps += _words_for(target, event)
-    real = _run(target, ["", "", "steps", "", *steps], dict(history.start.variables))
+            steps += _child_arguments_for(target, event)
+    real = _run_child(target, ["", "", "steps", "", *steps], dict(history.start.variables))
     return with_verification(result, *real)
 
 
-def _words_for(target: Target, event: Event) -> tuple[str, ...]:
-    """A module, its folder and the mode; or nothing, a library and the mode, with any function."""
+def _child_arguments_for(target: Target, event: Event) -> tuple[str, ...]:
+    """Return the three arguments that make `verify_child.take_step` repeat this load."""
     step = event.step.library if isinstance(event.step, LookUp) else event.step
     if isinstance(step, FindModule):
         return step.name, os.pathsep.join(map(native, step.path)), ""
@@ -67,7 +67,7 @@ def _words_for(target: Target, event: Event) -> tuple[str, ...]:
     return "", step.name, mode
 
 
-def _load(session: Session, path: str, attempt: Attempt, result: Result) -> _Real:
+def _really_load(session: Session, path: str, attempt: Attempt, result: Result) -> _Real:
     target, root = session.target, attempt.load.root
     folder, package = target.package_of(path)
     name = module_name(target.tree.absolute(path))
@@ -94,7 +94,7 @@ def _load(session: Session, path: str, attempt: Attempt, result: Result) -> _Rea
         *attempt.scenario.imports,
         *([program.module] if program and result.verdict == "loads" else ()),
     ]
-    real = _run(target, arguments, variables)
+    real = _run_child(target, arguments, variables)
     if real.error and (message := real.error.message):
         return real._replace(
             error=real.error._replace(message=message.replace(on_disk(site), site))
@@ -102,7 +102,7 @@ def _load(session: Session, path: str, attempt: Attempt, result: Result) -> _Rea
     return real
 
 
-def _run(target: Target, arguments: list[str], variables: dict[str, str]) -> _Real:
+def _run_child(target: Target, arguments: list[str], variables: dict[str, str]) -> _Real:
     with open(verify_child.__file__, encoding="utf-8") as source:
         script = source.read()
     with scratch_folder() as folder:

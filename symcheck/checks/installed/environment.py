@@ -27,28 +27,28 @@ from symcheck.wording import did_you_mean
 def check_installed(
     session: Session, names: Sequence[str], options: Options, errors: list[str]
 ) -> list[Result]:
-    """Each name is a distribution's or a package's. With none, everything is checked."""
+    """Check the named distributions or packages, or everything installed if there are no names."""
     target = session.target
-    paths = [] if names else list(_everything(target))
+    paths = [] if names else list(_all_installed_libraries(target))
     for name in names:
         try:
-            paths += _named(target, name)
+            paths += _libraries_of_name(target, name)
         except InputError as error:
             errors.append(str(error))
-    results = _check(session, paths, options, errors)
+    results = _check_files(session, paths, options, errors)
     paths += [] if names else listed_under(target, target.import_path.site_packages)
     return [*results, *lost_files(session, paths, results)]
 
 
 def check_package(session: Session, name: str, options: Options, errors: list[str]) -> list[Result]:
     package = PackageImport(session, name, options)
-    paths = _of_package(session.target, name)
-    results = package.results(_check(session, paths, options, errors, package))
+    paths = _libraries_of_package(session.target, name)
+    results = package.results(_check_files(session, paths, options, errors, package))
     listed = listed_under(session.target, filter(None, [session.target.find_module(name)]))
     return [*results, *lost_files(session, listed, results)]
 
 
-def _check(
+def _check_files(
     session: Session,
     paths: Iterable[str],
     options: Options,
@@ -72,7 +72,7 @@ def _check(
     ]
 
 
-def _everything(target: Target) -> Iterator[str]:
+def _all_installed_libraries(target: Target) -> Iterator[str]:
     for distribution in target.installed.all:
         if not isinstance(distribution, CondaPackage):  # its modules are in site-packages
             yield from distribution.libraries
@@ -95,21 +95,21 @@ def _importable_from(target: Target, folder: str) -> Iterator[str]:
             yield f"{folder}/{name}"
 
 
-def _named(target: Target, name: str) -> list[str]:
+def _libraries_of_name(target: Target, name: str) -> list[str]:
     distribution = target.installed.get(name)
     if distribution and distribution.libraries:
         return list(distribution.libraries)
     # An editable install lists none of its files.
     module = name.replace("-", "_")
     if target.find_module(module):
-        return _of_package(target, module)
+        return _libraries_of_package(target, module)
     if distribution:
         return []
     hint = did_you_mean(name, (found.name for found in target.installed.all))
     raise InputError(f"`{name}` is not installed for {target.interpreter.path}{hint}")
 
 
-def _of_package(target: Target, name: str) -> list[str]:
+def _libraries_of_package(target: Target, name: str) -> list[str]:
     redirects = target.import_path.redirects.items()
     built = (file for module, file in redirects if f"{module}.".startswith(f"{name}."))
     return [*filter(is_library_name, built), *_in_package_folder(target, name)]
@@ -134,7 +134,7 @@ def _in_package_folder(target: Target, name: str) -> list[str]:
 def _with_conflicts(
     target: Target, results: list[Result], owners: dict[str, Sequence[Distribution]]
 ) -> list[Result]:
-    """One warning for each set of owners, unless they are blamed for a failure already."""
+    """Add a warning for each set of distributions that own one file, unless already reported."""
     blamed = (f for result in results for f in result.findings if package_conflict.CAUSE.made(f))
     seen = {tuple(target.installed.owners(finding.file or "")) for finding in blamed}
 

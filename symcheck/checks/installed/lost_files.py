@@ -23,17 +23,20 @@ from symcheck.targets.target import Target
 def lost_files(
     session: Session, paths: Iterable[str], checked: Sequence[Result]
 ) -> Iterator[Result]:
-    """One finding for each distribution, unless a checked file has it with the same fix."""
+    """Yield results for the listed files that are gone, with one finding for each distribution."""
     target = session.target
-    told = {_gist(finding) for result in checked for finding in result.findings}
+    told = {_cause_and_fix(finding) for result in checked for finding in result.findings}
     lost: dict[Distribution, list[str]] = {}
     for path in filter(target.tree.is_gone, dict.fromkeys(paths)):
         if owner := _owner_to_blame(target, path):
             lost.setdefault(owner, []).append(path)
     for owner, own in lost.items():
         first, *others = sorted(own, key=lambda path: not _stops_an_import(target, path))
-        findings = [shared_with(finding, others) for finding in _findings(session, owner, first)]
-        if told.issuperset(map(_gist, findings)):
+        findings = [
+            shared_with(finding, others)
+            for finding in _findings_for_lost_file(session, owner, first)
+        ]
+        if told.issuperset(map(_cause_and_fix, findings)):
             continue
         result = judge(Examined(Subject(first), tuple(findings), LoadError()))
         yield (result := replace(result, distribution=str(owner)))
@@ -41,7 +44,7 @@ def lost_files(
         yield from (with_subject(result, Subject(path)) for path in others)
 
 
-def _gist(finding: Finding) -> Hashable:
+def _cause_and_fix(finding: Finding) -> Hashable:
     return finding.cause, finding.fix and (finding.fix.summary, finding.fix.commands)
 
 
@@ -51,7 +54,7 @@ def listed_under(target: Target, folders: Iterable[str]) -> list[str]:
 
 
 def _owner_to_blame(target: Target, path: str) -> Distribution | None:
-    """Only where the list is a true one, and the file is of use to this Python."""
+    """Return the distribution that should have the missing file, if its list can be trusted."""
     is_for_another = python_tag_of(path) not in ("", *target.interpreter.suffixes)
     is_data = re.search(r"\.so\.[^/]*[^\d./][^/]*$", path)  # such as libx.so.txt
     if is_for_another or is_data or not is_library_name(path, target.platform.format):
@@ -72,7 +75,7 @@ def _owner_to_blame(target: Target, path: str) -> Distribution | None:
 
 
 def _is_link_within(target: Target, path: str) -> bool:
-    """Some conda packages come with a dangling link. One that conda has made leads to its cache."""
+    """Whether the path is a dangling link into the prefix, as some conda packages ship."""
     real, (folder, name) = target.tree.real_path, posixpath.split(path)
     return name in target.tree.names(folder) and real(path).startswith(f"{real(target.prefix)}/")
 
@@ -86,7 +89,7 @@ def _stops_an_import(target: Target, path: str) -> bool:
     return bool(is_module) and is_importable and is_on_path and not target.find_module(module)
 
 
-def _findings(session: Session, owner: Distribution, path: str) -> Sequence[Finding]:
+def _findings_for_lost_file(session: Session, owner: Distribution, path: str) -> Sequence[Finding]:
     target = session.target
     if not _stops_an_import(target, path):
         from symcheck.causes.library_not_found import explain_lost

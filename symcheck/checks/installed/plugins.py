@@ -1,4 +1,4 @@
-"""Tells an installed package's optional plugins, which need not load, from its faults."""
+"""Recognises an installed package's optional plugins, which need not load."""
 
 import posixpath
 import re
@@ -54,7 +54,7 @@ def _required_by(session: Session, file: SharedObject) -> Collection[str]:
 
 
 def _is_for_absent_framework(session: Session, file: SharedObject) -> bool:
-    """A bridge to a framework that its distribution can do without."""
+    """Whether the file bridges to a framework that is neither installed nor required."""
     absent = (kind for kind in FRAMEWORKS if kind.module not in session.simulator.frameworks)
     try:
         claimed = [kind for kind in absent if file.image and kind.claims(file.image)]
@@ -67,7 +67,7 @@ def _is_for_absent_framework(session: Session, file: SharedObject) -> bool:
 
 
 def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
-    """Whether it is not for the environment to supply that library."""
+    """Whether the library is to come from the system, not from this environment."""
     if nvidia.is_driver(name):
         return True
     target = session.target
@@ -94,7 +94,7 @@ def _is_always_imported(session: Session, file: SharedObject) -> bool:
 
 
 def _does_without(plugin: SharedObject, rest: dict[SharedObject, Outcome]) -> bool:
-    """A distribution's only module is its purpose, and not a plugin, whatever else loads."""
+    """Whether the rest of the distribution works without the plugin. A sole module is no plugin."""
     verdicts = [found.result.verdict for found in rest.values() if found.is_root]
     if verdicts.count("loads") * 2 <= len(verdicts) > 0:
         return False

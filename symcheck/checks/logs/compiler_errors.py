@@ -20,7 +20,7 @@ from symcheck.report.types import Subject, any_of
 
 
 def checked_compile(case: LogCase, session: Session) -> list[Result]:
-    """For `explain`. Nothing unless flags mend it here, since the log may be another machine's."""
+    """Diagnose a logged compile error from this machine's files, if flags would fix it here."""
     interpreter = session.target.interpreter
     if case.python and series(case.python) != interpreter.series:
         return []
@@ -45,7 +45,7 @@ def checked_compile(case: LogCase, session: Session) -> list[Result]:
 
 
 def _for_this_toolkit(case: LogCase, session: Session) -> list[Result]:
-    """Nothing if the log names its own nvcc, or if the one here would not have complained."""
+    """Diagnose an unsupported GPU for the installed nvcc, unless the log names its own."""
     version = cuda.toolkit_version(session.target)
     if version is None or any(one.name == "nvcc" for one in case.clues.compilers):
         return []

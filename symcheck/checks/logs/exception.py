@@ -31,7 +31,7 @@ _BLAMED = r"(/[^\s:]+\.so[\w.]*): "
 
 
 def explain_exception(error: BaseException, options: Options, *, text_only: bool) -> Report:
-    """Where the process shows no fault, the traceback is read as any log is."""
+    """Diagnose an exception among this process's libraries, or else from its traceback's text."""
     if not text_only and options.python is None and can_see_own_process():
         from symcheck.host import live
 
@@ -41,28 +41,32 @@ def explain_exception(error: BaseException, options: Options, *, text_only: bool
                 alike = (
                     e for e in _chain(error) if isinstance(e, ModuleNotFoundError) is is_missing
                 )
-                found = filter(None, (_diagnosed(session, one, options) for one in alike))
+                found = filter(
+                    None, (_diagnose_in_this_process(session, one, options) for one in alike)
+                )
                 if results := tuple({result.path: result for result in found}.values()):
                     return Report(session.target.summary(), with_plan(session.target, results))
     return explain_log("".join(traceback.format_exception(error)), options, text_only=text_only)
 
 
 def _chain(error: BaseException) -> list[BaseException]:
-    """Those that led to it, even ones that `from None` hides, and then itself."""
+    """Return the exceptions that led to this one, even hidden ones, and then itself."""
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) and len(chain) < _MAX_CHAIN:
         chain.append(earlier)
     return chain[::-1]
 
 
-def _diagnosed(session: Session, error: BaseException, options: Options) -> Result | None:
+def _diagnose_in_this_process(
+    session: Session, error: BaseException, options: Options
+) -> Result | None:
     steps = _failed_steps(session.target, error)
     if not steps:
         step = _missing_module(session.target, error)
         findings = diagnose_missing(session, step) if step else ()
         return step and judge(Examined(Subject(step.name), findings, LoadError(str(error))))
     name = steps[0].name if isinstance(steps[0], OpenLibrary) else ""
-    earlier = (step for step in _loaded(session.target) if step.name != name)
+    earlier = (step for step in _loaded_libraries_as_steps(session.target) if step.name != name)
     followed = follow(session, Program(recorded=(*earlier, *steps), ended_by=(name,)), None)
     loads = [one for one in followed.loads if one.event.step in steps]
     result = program_result(session, name, followed._replace(loads=loads), loads, options)
@@ -113,7 +117,7 @@ def _missing_module(target: Target, error: BaseException) -> FindModule | None:
     return FindModule(name, folders, path) if is_missing and not finder.find(name) else None
 
 
-def _loaded(target: Target) -> Iterator[OpenLibrary]:
+def _loaded_libraries_as_steps(target: Target) -> Iterator[OpenLibrary]:
     from symcheck.host import live
 
     for path in live.loaded_libraries():

@@ -56,20 +56,20 @@ def explain_log(source: str | bytes | BinaryIO, options: Options, *, text_only: 
             if checked:
                 summary = session().target.summary()
                 results += (
-                    _without(result, options.ignore)
+                    _without_causes(result, options.ignore)
                     for result in with_plan(session().target, checked)
                 )
             else:
                 examined = diagnose_logged(case, options.ignore, notes)
                 results.append(judge_logged(examined, severity_in(log, case.error)))
     results = list(dict.fromkeys(results))  # one check answers for all of a file's errors
-    closing = _closing(results)
+    closing = _closing_line(results)
     if log.is_empty:
         closing += " It is empty: errors go to standard error, so a pipe needs `2>&1`."
     return Report(summary, tuple(results), summary=closing, caveats=_caveats(log))
 
 
-def _without(result: Result, ignore: Collection[str]) -> Result:
+def _without_causes(result: Result, ignore: Collection[str]) -> Result:
     kept = tuple(one for one in result.findings if one.cause not in ignore)
     conclusion = result.conclusion if kept == result.findings else ""
     return replace(result, findings=kept, conclusion=conclusion)
@@ -78,7 +78,7 @@ def _without(result: Result, ignore: Collection[str]) -> Result:
 def _checked_here(
     case: LogCase, session: Callable[[], Session], check: Callable[[str], Result]
 ) -> tuple[list[Result], list[str]]:
-    """The results of the checks that answer for the log; else notes on why none does."""
+    """Check what the log names on this machine. Return the results, or notes on why none fits."""
     if case.error.kind is ErrorKind.QT_PLUGIN:
         return _checked_plugins(case, session(), check) if case.is_linux else ([], [])
     if case.error.kind.is_compile_error:
@@ -86,7 +86,7 @@ def _checked_here(
     result = _checked_program(case, session, scripts_in(case))
     path = None if result else _file_here(case)
     is_ours = path and case.may_be_from(session().target.platform.name)
-    result, notes = _checked(case, path, session, check) if path and is_ours else (result, [])
+    result, notes = _checked_file(case, path, session, check) if path and is_ours else (result, [])
     result = result or _checked_program(case, session, packages_in(case))
     return [result] if result else [], notes
 
@@ -94,7 +94,7 @@ def _checked_here(
 def _checked_program(
     case: LogCase, session: Callable[[], Session], programs: list[Program]
 ) -> Result | None:
-    """The first that fails here as it does in the log."""
+    """Return the result of the first program that fails here as it does in the log."""
     if case.is_at_link_time or not case.error.kind.is_load_error:
         return None
     for program in programs:
@@ -118,7 +118,7 @@ def _checked_program(
 def _checked_plugins(
     case: LogCase, session: Session, check: Callable[[str], Result]
 ) -> tuple[list[Result], list[str]]:
-    """Qt keeps the loader's message to itself, so any failure of the plugin is the logged one."""
+    """Check the installed copies of a logged Qt plugin. Qt hides why, so any failure fits."""
     paths = installed_plugins(session.target, case)
     results = [check(path) for path in paths if disk.is_readable(path)]
     failing = [result for result in results if has_failed(result)]
@@ -126,7 +126,7 @@ def _checked_plugins(
 
 
 def _file_here(case: LogCase) -> str | None:
-    """Only a file that the loader was loading: not a library that is blamed in passing."""
+    """Return the path of the file that the loader was loading, if it is on this machine."""
     error = case.error
     is_provider = error.kind is ErrorKind.VERSION_NOT_FOUND and not error.required_by
     is_innocent = is_provider or error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED
@@ -136,10 +136,10 @@ def _file_here(case: LogCase) -> str | None:
     return path if disk.isfile(path) and disk.is_readable(path) else None
 
 
-def _checked(
+def _checked_file(
     case: LogCase, path: str, session: Callable[[], Session], check: Callable[[str], Result]
 ) -> tuple[Result | None, list[str]]:
-    """The check's result if it answers for the log; else a note on why it does not."""
+    """Check the logged file. Return its result if it fails here, or else a note on why not."""
     result, interpreter = check(path), session().target.interpreter
     if not has_error(result.findings):
         state = "loads now" if result.verdict == "loads" else "shows no fault now"
@@ -172,7 +172,7 @@ def _reproduces(error: LoggedError, result: Result) -> bool:
     return any(telling in text for text in said)
 
 
-def _closing(results: list[Result]) -> str:
+def _closing_line(results: list[Result]) -> str:
     failures = [result for result in results if result.verdict != "unknown"]
     if not failures:
         return "No load error was found in the log."

@@ -25,14 +25,16 @@ def scripts_in(case: LogCase) -> list[Program]:
 
 
 def packages_in(case: LogCase) -> list[Program]:
-    """The outermost first, since its import sets the order."""
+    """Return imports of the packages that the log names, the outermost first."""
     names = dict.fromkeys(
-        name for name in _names(case) if name and name.replace(".", "").isidentifier()
+        name
+        for name in _logged_package_names(case)
+        if name and name.replace(".", "").isidentifier()
     )
     return [Program(module=name) for name in names][:_MAX_PROGRAMS]
 
 
-def _names(case: LogCase) -> Iterator[str | None]:
+def _logged_package_names(case: LogCase) -> Iterator[str | None]:
     yield from case.clues.packages_imported[:2]
     if "." in (module := case.error.module or ""):
         yield module.rpartition(".")[0]
@@ -43,6 +45,6 @@ def _names(case: LogCase) -> Iterator[str | None]:
 
 
 def shows_hidden_failure(case: LogCase, result: Result) -> bool:
-    """A module that is simply not installed here says nothing of the log's machine."""
+    """Whether the log hides the loader's error, and the result has a fault that could be it."""
     faults = (f for f in result.findings if f.severity != "note" and not NOT_FOUND.made(f))
     return case.error.kind in _HIDING and any(faults)

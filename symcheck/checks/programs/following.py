@@ -27,7 +27,7 @@ _MAX_ROUNDS = 5  # each refusal by Python may send the program down another path
 _MAX_DIAGNOSED = 12  # failed loads; a program that is past its first is only a guess anyway
 
 
-class Loaded(NamedTuple):
+class ProgramLoad(NamedTuple):
     """One thing that a program has loaded, or failed to."""
 
     event: Event
@@ -37,13 +37,15 @@ class Loaded(NamedTuple):
 
 class Followed(NamedTuple):
     history: History
-    loads: list[Loaded]  # the failures first, the worst first
+    loads: list[ProgramLoad]  # the failures first, the worst first
 
 
 def follow(session: Session, program: Program, first: tuple[str, ...] | None) -> Followed:
-    """`first` are imported before it starts."""
+    """Evaluate a program after the imports in `first`, and diagnose each of its loads."""
     try:
-        scenario, history, sound = _settled(session, Scenario(first or (), program=program))
+        scenario, history, sound = _evaluate_with_refusals(
+            session, Scenario(first or (), program=program)
+        )
     except LimitError as error:
         raise error.refusing(program.script or program.module or "the program") from None
     faults = _faults(history)
@@ -52,15 +54,17 @@ def follow(session: Session, program: Program, first: tuple[str, ...] | None) ->
     if left := failed[_MAX_DIAGNOSED:]:
         history.note(Gap(None, f"{count(len(left), 'more failed load')} went undiagnosed"))
     chosen = [variants for variants in faults if variants not in left]
-    loads = [_diagnosed(session, scenario, history, variants) for variants in chosen]
+    loads = [_diagnose_failed_load(session, scenario, history, variants) for variants in chosen]
     return Followed(history, [*loads, *sound])
 
 
-def _settled(session: Session, scenario: Scenario) -> tuple[Scenario, History, list[Loaded]]:
-    """The run in which every module that Python would refuse is refused, and its sound loads."""
+def _evaluate_with_refusals(
+    session: Session, scenario: Scenario
+) -> tuple[Scenario, History, list[ProgramLoad]]:
+    """Evaluate until each module that Python would refuse is refused. Return the good loads too."""
     for _ in range(_MAX_ROUNDS):
         history = session.simulator.prepare(scenario)
-        sound = list(_inspected(session, scenario, history))
+        sound = list(_inspect_successful_loads(session, scenario, history))
         refused = [
             (one.event.step.name, one.result.loader_error or "")
             for one in sound
@@ -74,7 +78,9 @@ def _settled(session: Session, scenario: Scenario) -> tuple[Scenario, History, l
     return scenario, session.simulator.prepare(scenario), sound
 
 
-def _inspected(session: Session, scenario: Scenario, history: History) -> Iterator[Loaded]:
+def _inspect_successful_loads(
+    session: Session, scenario: Scenario, history: History
+) -> Iterator[ProgramLoad]:
     for event in history.events:
         if event.fate is Fate.DONE and event.load and event.load.new and event.load.root:
             attempt, path = attempt_at(scenario, history, event), event.load.root.path
@@ -86,11 +92,11 @@ def _inspected(session: Session, scenario: Scenario, history: History) -> Iterat
                 examined, is_refused = examined._replace(error=None, findings=others), False
             result = judge(examined._replace(subject=Subject(path), conclusion=""))
             result = result if is_refused or event.context.is_certain else capped(result, "note")
-            yield Loaded(event, attempt, _with_chain(session, result, [event]))
+            yield ProgramLoad(event, attempt, _with_chain(session, result, [event]))
 
 
 def _faults(history: History) -> list[list[Event]]:
-    """Each fault once, with the variants that the program tried for the same purpose."""
+    """Group the failed steps: each fault once, with the variants tried for the same purpose."""
     opened = {
         e.step.name
         for e in history.events
@@ -102,7 +108,7 @@ def _faults(history: History) -> list[list[Event]]:
         for event in (event for event in history.events if event.fate is fate):
             keys = set(map(failure_key, event.load.failures)) if event.load else set()
             keys = keys or {getattr(event.step, "name", event.step)}
-            if not keys <= seen and (fate is Fate.FATAL or _is_worth_telling(event, opened)):
+            if not keys <= seen and (fate is Fate.FATAL or _is_worth_reporting(event, opened)):
                 place = (
                     event.step.library
                     if isinstance(event.step, LookUp)
@@ -113,8 +119,8 @@ def _faults(history: History) -> list[list[Event]]:
     return list(groups.values())
 
 
-def _is_worth_telling(event: Event, opened: set[str]) -> bool:
-    """Programs look for much that they can do without."""
+def _is_worth_reporting(event: Event, opened: set[str]) -> bool:
+    """Whether a failure that is not fatal matters. Programs look for much that is optional."""
     step = event.step
     if isinstance(step, FindModule):
         return event.has_traces
@@ -123,9 +129,9 @@ def _is_worth_telling(event: Event, opened: set[str]) -> bool:
     return event.fate is Fate.POSSIBLE and not isinstance(step, FindLibrary)
 
 
-def _diagnosed(
+def _diagnose_failed_load(
     session: Session, scenario: Scenario, history: History, variants: list[Event]
-) -> Loaded:
+) -> ProgramLoad:
     event = min(variants, key=_distance)
     if isinstance(event.step, FindModule):
         findings = diagnose_missing(session, event.step)
@@ -138,11 +144,11 @@ def _diagnosed(
     most, reason = severity_limit(history, event)
     result = _with_chain(session, capped(result, most), [event, *variants], reason)
     conclusion = result.conclusion if event.fate is Fate.FATAL else ""
-    return Loaded(event, attempt, replace(result, conclusion=conclusion))
+    return ProgramLoad(event, attempt, replace(result, conclusion=conclusion))
 
 
 def _distance(event: Event) -> tuple[int, int]:
-    """Of several variants, the one that is nearest to loading is diagnosed."""
+    """Return a sort key that puts first the variant that comes nearest to loading."""
     if event.load and event.load.root:
         return 0, len(event.load.failures)
     return 1 if event.has_traces else 2, 0

@@ -1,4 +1,4 @@
-"""Checks a package: its import as a program, and then the compiled files that this leaves alone."""
+"""Checks a package: its import as a program, and then the compiled files that this misses."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from symcheck.checks.core.batch import Batch, Outcome
 from symcheck.checks.core.file import described, verified
 from symcheck.checks.core.roots import SharedObject
 from symcheck.checks.options import Options
-from symcheck.checks.programs.following import Loaded, follow
+from symcheck.checks.programs.following import ProgramLoad, follow
 from symcheck.checks.programs.script import by_importing, program_result
 from symcheck.context.session import Session
 from symcheck.formats.header import Identity
@@ -39,7 +39,7 @@ class PackageImport:
         files: list[SharedObject],
         is_unused: Callable[[SharedObject], bool] = lambda file: False,
     ) -> dict[SharedObject, Outcome]:
-        """The batch is left with those of the files that the import does not open."""
+        """Give the files that the import opens their results, and let the batch check the rest."""
         by_identity: dict[Identity | None, SharedObject] = {
             file.header.identity: file for file in files
         }
@@ -49,11 +49,11 @@ class PackageImport:
             if not file or not loaded.attempt:
                 rest.append(loaded)
             elif loaded.event.context.is_certain or loaded.event.fate is Fate.DONE:
-                batch.settle(file, loaded.attempt, self._of_file(file, loaded))
+                batch.add_known_load(file, loaded.attempt, self._result_of_file(file, loaded))
         self._rest = rest
         return self._without_other_variants(batch.run(files, is_unused))
 
-    def _of_file(self, file: SharedObject, loaded: Loaded) -> Result:
+    def _result_of_file(self, file: SharedObject, loaded: ProgramLoad) -> Result:
         assert loaded.attempt
         result = described(
             self._session, loaded.attempt, with_subject(loaded.result, Subject(file.path))
@@ -66,16 +66,16 @@ class PackageImport:
     def _without_other_variants(
         self, outcomes: dict[SharedObject, Outcome]
     ) -> dict[SharedObject, Outcome]:
-        """Once one build of a library has loaded, the builds for other machines need not."""
+        """Drop the errors of a library's other builds, such as for a GPU, once one has loaded."""
         roots = (
             one.attempt.load.root
             for one in self._followed.loads
             if one.attempt and one.event.fate is Fate.DONE
         )
-        chosen = {_family(root.path): root.file_name for root in roots if root}
+        chosen = {_name_without_variant(root.path): root.file_name for root in roots if root}
         unused = {}
         for file, outcome in outcomes.items():
-            winner = chosen.get(_family(file.absolute_path))
+            winner = chosen.get(_name_without_variant(file.absolute_path))
             errors = [f for f in outcome.result.findings if f.severity == "error"]
             if winner and winner != file.name and outcome.lacks and errors:
                 remark = f"the import takes {winner} in its place"
@@ -85,7 +85,7 @@ class PackageImport:
         return outcomes | unused
 
     def results(self, of_files: Iterable[Result]) -> list[Result]:
-        """The import has a result of its own where the files' results do not tell all."""
+        """Return the files' results, after one for the import if that has more to report."""
         session, files = self._session, list(of_files)
         result = program_result(session, self._name, self._followed, self._rest, self._options)
         result = replace(result, hint=by_importing(self._name))
@@ -101,21 +101,21 @@ class PackageImport:
         told = {
             (f.cause, file.path) for file in files for f in file.findings if f.severity == "error"
         }
-        untold = tuple(f for f in result.findings if (f.cause, f.file) not in told)
-        result = replace(result, findings=untold)
-        is_told = result.verdict == "loads" or (told and result.verdict != "unknown")
-        if files and is_told and not (result.findings or result.not_followed):
+        unreported = tuple(f for f in result.findings if (f.cause, f.file) not in told)
+        result = replace(result, findings=unreported)
+        is_reported = result.verdict == "loads" or (told and result.verdict != "unknown")
+        if files and is_reported and not (result.findings or result.not_followed):
             return files
         return [result, *files]
 
 
-def _identity(loaded: Loaded) -> Identity | None:
+def _identity(loaded: ProgramLoad) -> Identity | None:
     load = loaded.event.load
     if load is None or load.root:
         return load.root.identity if load and load.root else None
     return next((f.header.identity for f in load.failures if isinstance(f, Refused)), None)
 
 
-def _family(path: str) -> tuple[str, str]:
+def _name_without_variant(path: str) -> tuple[str, str]:
     folder, name = posixpath.split(path)
     return posixpath.normpath(folder), re.sub(_VARIANT, "", name.partition(".")[0])

@@ -1,4 +1,4 @@
-"""Words for the places in a program, and for what could not be followed in it."""
+"""Describes the places in a program, and what could not be followed in it."""
 
 import posixpath
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def subject_of(event: Event) -> str:
 
 
 def site_text(target: Target, site: Site) -> str:
-    """The path starts at the working directory, or else where its package is imported from."""
+    """Return `path:line`, relative to the working directory or to the import folder."""
     roots = [root for root in target.import_path.folders if site.path.startswith(f"{root}/")]
     root = max((*roots, target.tree.cwd), key=lambda one: site.path.startswith(one) and len(one))
     path = posixpath.normpath(site.path).removeprefix(f"{root.rstrip('/')}/")
@@ -46,7 +46,7 @@ def variants_note(chosen: Event, tried: Iterable[Event]) -> str:
 
 
 def not_followed(target: Target, history: History) -> tuple[str, ...]:
-    """Those that leave the verdict open come first, then the user's own."""
+    """Return a line for each gap: those that affect the verdict first, then the user's own."""
     unreached = (
         Gap(
             event.context.chain[-1],

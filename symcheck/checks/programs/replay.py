@@ -54,18 +54,20 @@ def replayed(name: str, trace: Trace | None, ending: Ending, options: Options) -
     python = options.python or _interpreter(trace.program if trace else ending.command[0], options)
     with open_session(options._replace(python=python)) as session:
         if trace:
-            result = _traced(session, name, trace, ending, options)
+            result = _result_from_trace(session, name, trace, ending, options)
         else:
-            result = _untraced(session, name, ending, options)
+            result = _result_without_trace(session, name, ending, options)
         report = Report(session.target.summary(), with_plan(session.target, [result]))
     return without_causes(report, options.ignore)
 
 
-def _traced(session: Session, name: str, trace: Trace, ending: Ending, options: Options) -> Result:
+def _result_from_trace(
+    session: Session, name: str, trace: Trace, ending: Ending, options: Options
+) -> Result:
     # The trace does not show what a failed program catches, or which modules it does not find.
     read = _from_source(session, ending) if ending.status > 0 and not ending.crash else None
     last = _last_of_its_own(session.target, trace) if ending.may_be_for_a_load else None
-    if last and read and _gets_over(read, last):
+    if last and read and _catches_failure(read, last):
         last = None
     if ending.is_lookup_error and not (last and last.lacked):
         trace, last = _bound_at_once(trace, last)
@@ -75,7 +77,7 @@ def _traced(session: Session, name: str, trace: Trace, ending: Ending, options: 
     return result
 
 
-def _untraced(session: Session, name: str, ending: Ending, options: Options) -> Result:
+def _result_without_trace(session: Session, name: str, ending: Ending, options: Options) -> Result:
     """Return what the source shows, as far as the real status bears it out."""
     read = _from_source(session, ending)
     result = not_examined(Subject(name, "program"), "")
@@ -108,7 +110,7 @@ def _from_source(session: Session, ending: Ending) -> Followed | None:
     return None
 
 
-def _gets_over(read: Followed, opened: Opened) -> bool:
+def _catches_failure(read: Followed, opened: Opened) -> bool:
     """Whether the source is seen to catch that load's failure, or only to ask for a function."""
     events = [e for e in read.history.events if e.error and _name_of(e.step) == opened.name]
     is_caught = (e.fate is Fate.CAUGHT and not is_swallowed(read.history, e) for e in events)
@@ -126,9 +128,9 @@ def _interpreter(program: str, options: Options) -> str:
 def _of_trace(
     session: Session, name: str, trace: Trace, last: Opened | None, options: Options
 ) -> Result:
-    """`last` is the load that may have ended the program."""
-    loaded, opened = _loaded(trace), _in_earnest(trace)
-    steps = tuple(_steps(session.target, opened, last))
+    """Simulate the traced loads, and diagnose the failed ones. `last` may have ended the run."""
+    loaded, opened = _loaded_names(trace), _without_probes(trace)
+    steps = tuple(_steps_to_replay(session.target, opened, last))
     fatal = {last.name, *(last.lacked or ())[:1]} if last else set()
     followed = follow(session, Program(recorded=steps, ended_by=tuple(fatal)), None)
     really_failed = {one.name for one in opened if one.name not in loaded or one.lacked}
@@ -149,20 +151,20 @@ def _of_trace(
         ]
     result = program_result(session, name, followed._replace(loads=loads), loads, options)
     told = {_name_of(e.step) for e in followed.history.events if e.error and is_as_it_was(e)}
-    untold = dict.fromkeys(
+    unreported = dict.fromkeys(
         one.name
         for one in opened
         if one.name not in loaded | told and (one.lacked or one.was_found)
     )
-    return replace(result, not_followed=tuple(f"{path}: {_ELSEWHERE}" for path in untold))
+    return replace(result, not_followed=tuple(f"{path}: {_ELSEWHERE}" for path in unreported))
 
 
-def _loaded(trace: Trace) -> set[str]:
+def _loaded_names(trace: Trace) -> set[str]:
     return {opened.name for opened in trace.opened if opened.has_loaded}
 
 
-def _in_earnest(trace: Trace) -> list[Opened]:
-    loaded = _loaded(trace)
+def _without_probes(trace: Trace) -> list[Opened]:
+    loaded = _loaded_names(trace)
     return [one for one in trace.opened if one.name in loaded or not one.is_probe]
 
 
@@ -171,9 +173,9 @@ def _name_of(step: object) -> str:
 
 
 def _last_of_its_own(target: Target, trace: Trace) -> Opened | None:
-    """Python may load more of its standard library just to print a traceback."""
+    """Return the last load, skipping standard modules that Python loads for a traceback."""
     standard = f"{target.interpreter.standard_library}/lib-dynload/"
-    asked = (one for one in reversed(_in_earnest(trace)) if one.caller is not None)
+    asked = (one for one in reversed(_without_probes(trace)) if one.caller is not None)
     return next(
         (
             one
@@ -184,7 +186,7 @@ def _last_of_its_own(target: Target, trace: Trace) -> Opened | None:
     )
 
 
-def _steps(
+def _steps_to_replay(
     target: Target, opened: list[Opened], last: Opened | None
 ) -> Iterator[OpenLibrary | LookUp]:
     blamed, symbol = last.lacked if last and last.has_loaded and last.lacked else ("", "")
@@ -211,7 +213,7 @@ def _unexplained(
     read: Followed | None,
     options: Options,
 ) -> Result:
-    """The loader never hears of a module that is not found, or of why a package gives up."""
+    """Explain a failed run in which no traced load is to blame: by its crash or its source."""
     if ending.crash:
         words = signal.strsignal(ending.crash) or "Aborted"
         crash, runtimes = LoadError(words, is_crash=True), duplicate_runtime.CAUSE

@@ -35,12 +35,12 @@ def check_run(command: Sequence[str], run: Run, options: Options) -> Report:
 
 
 def _report(command: Sequence[str], run: Run, options: Options) -> Report:
-    """A healthy run is not simulated at all, and so costs next to nothing."""
+    """Report on the traced processes. A healthy run is not simulated, and so costs little."""
     name, status = _name(command), run.status
     pythons = [trace for trace in run.traces if _is_python(trace)]
-    faulty = {faults: trace for trace in pythons if (faults := _faults(trace))}
+    faulty = {faults: trace for trace in pythons if (faults := _failed_names(trace))}
     if run.traces and not faulty and not status:
-        return Report(EnvironmentSummary(), (_healthy(name, run.traces),))
+        return Report(EnvironmentSummary(), (_healthy_result(name, run.traces),))
     from symcheck.checks.programs.replay import Ending, replayed
 
     crash = -status if -status in _CRASHES else status - 128 if status - 128 in _CRASHES else 0
@@ -76,14 +76,14 @@ def _is_python(trace: Trace) -> bool:
     return is_named or any(".cpython-" in opened.name for opened in trace.opened)
 
 
-def _faults(trace: Trace) -> tuple[str, ...]:
+def _failed_names(trace: Trace) -> tuple[str, ...]:
     loaded = {opened.name for opened in trace.opened if opened.has_loaded}
     failed = (o for o in trace.opened if o.name not in loaded and not o.is_probe)
     uninitialised = (o for o in trace.opened if o.lacked and o.lacked[1].startswith("PyInit"))
     return tuple(dict.fromkeys(opened.name for opened in (*failed, *uninitialised)))
 
 
-def _healthy(name: str, traces: list[Trace]) -> Result:
+def _healthy_result(name: str, traces: list[Trace]) -> Result:
     every = [opened for trace in traces for opened in trace.opened if opened.caller is not None]
     loaded = {opened.name for opened in every if opened.has_loaded}
     absent = [posixpath.basename(opened.name) for opened in every if opened.name not in loaded]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from symcheck.checks.core.file import assumed_of, require_readable, setting_of
 from symcheck.checks.options import Options
-from symcheck.checks.programs.following import Followed, Loaded, follow
+from symcheck.checks.programs.following import Followed, ProgramLoad, follow
 from symcheck.checks.programs.places import not_followed, subject_of
 from symcheck.context.session import Session
 from symcheck.diagnosis.engine import ranked
@@ -44,14 +44,16 @@ def by_importing(module: str) -> str:
 
 
 def program_result(
-    session: Session, name: str, followed: Followed, loads: Sequence[Loaded], options: Options
+    session: Session, name: str, followed: Followed, loads: Sequence[ProgramLoad], options: Options
 ) -> Result:
-    """With the findings of those of its loads."""
+    """Return a whole program's result, with the findings of `loads`."""
     history, imports = followed.history, options.after or ()
     failed = [one.result for one in loads if one.event.fate is Fate.FATAL]
     defaults = ["its options have their defaults"] if history.takes_defaults else []
     libraries = len(history.process.objects) - len(history.start.objects)
-    findings = ranked(dict.fromkeys(finding for one in loads for finding in _named(one)))
+    findings = ranked(
+        dict.fromkeys(finding for one in loads for finding in _findings_naming_file(one))
+    )
     coverage = Coverage(_is_complete(followed), "", not_followed(session.target, history))
     return replace(
         judge(Examined(Subject(name, "program"), findings, _first_error(followed), coverage)),
@@ -82,8 +84,8 @@ def _is_complete(followed: Followed) -> bool:
     )
 
 
-def _named(loaded: Loaded) -> list[Finding]:
-    """A headline that is about the file itself has to say which file that is."""
+def _findings_naming_file(loaded: ProgramLoad) -> list[Finding]:
+    """Return a load's findings, each with the module's or the file's name in its headline."""
     subject = subject_of(loaded.event)
     return [
         finding

@@ -30,7 +30,7 @@ class PatchedCopy(ABC):
         self.scratch, self.copy = scratch, f"{scratch}/copy"
 
     def write(self, patches: Patches) -> None:
-        """Always from the original, and as new files: a reader may still have the last mapped."""
+        """Make the copy from the original, as new files, since a reader may hold the last."""
         for name in os.listdir(self.scratch):
             os.remove(f"{self.scratch}/{name}")
         if patches:
@@ -43,7 +43,7 @@ class PatchedCopy(ABC):
 
     @abstractmethod
     def name_of(self, file: str, place: str) -> str | None:
-        """For a path in a check at `place`. None unless that file is ours to patch."""
+        """Return the key in `patches` for a path, or None if that file is not ours to patch."""
 
     def moved(self, patch: Patch, output: str) -> Patch:
         """The patch that has the same effect on a copy that lies at `output`."""
@@ -100,7 +100,7 @@ class WheelCopy(PatchedCopy):
 
     @cached_property
     def _members(self) -> dict[str, str]:
-        """By the path at which each would be installed."""
+        """The members' names, by the path at which each would be installed."""
         target, real = self.target, self.target.tree.real_path
         site, prefix = real(target.import_path.site_packages[0]), real(target.prefix)
         with opened(self.path) as wheel:

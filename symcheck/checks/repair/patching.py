@@ -65,7 +65,7 @@ def repair(path: str, output: str | None, options: Options, without_ignored: Fil
 def _patch(
     subject: PatchedCopy, patches: dict[str, list[Patch]], place: str, without_ignored: Filter
 ) -> tuple[Report, tuple[str, ...]]:
-    """Adds to `patches` until the copy, seen at `place`, asks for no more."""
+    """Add to `patches` until a check of the copy, as if at `place`, asks for no more."""
     for rounds_left in reversed(range(_MAX_ROUNDS)):
         subject.write(patches)
         report = without_ignored(Report(subject.target.summary(), tuple(subject.check(place))))

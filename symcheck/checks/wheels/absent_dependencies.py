@@ -1,4 +1,4 @@
-"""What a wheel's member lacks only because a dependency is not here to check with."""
+"""Suppresses what a wheel's member lacks only because a dependency is not installed."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -21,7 +21,7 @@ from symcheck.simulation.attempt import Attempt
 def result_without_dependencies(case: WheelCase, path: str, attempt: Attempt) -> Result:
     missing = (f.name for f in attempt.failures.values() if isinstance(f, NotFound) and f.consumer)
     if libraries := [name for name in missing if _may_come_from_elsewhere(case, attempt, name)]:
-        result = result_of(case.session, path, _without(attempt, libraries))
+        result = result_of(case.session, path, _assuming_libraries(attempt, libraries))
         theirs = [f for f in result.findings if not set(f.libraries).isdisjoint(libraries)]
         warnings = unchecked(case, libraries)
         return suppressed(result, Suppression(theirs, added=warnings, leaves_doubt=True))
@@ -62,7 +62,7 @@ def _lacks_framework(case: WheelCase, attempt: Attempt) -> bool:
 
 
 def _may_rely_on_an_import(case: WheelCase, attempt: Attempt, result: Result) -> bool:
-    """A package that is not here might put the symbols in the global scope."""
+    """Whether a package that is not installed might put the missing symbols in the global scope."""
     failures = attempt.failures.values()
     if not failures or not all(isinstance(failure, Unresolved) for failure in failures):
         return False
@@ -78,8 +78,8 @@ def _may_rely_on_an_import(case: WheelCase, attempt: Attempt, result: Result) ->
     return _lacks_framework(case, attempt) or not any(unsupplied)
 
 
-def _without(attempt: Attempt, names: Collection[str]) -> Attempt:
-    """As if those libraries were found, and had every symbol that is wanted."""
+def _assuming_libraries(attempt: Attempt, names: Collection[str]) -> Attempt:
+    """Return the attempt as if these libraries were found, and had every missing symbol."""
 
     def forgiven(load: Load) -> Load:
         if not any(isinstance(f, NotFound) and f.name in names for f in load.failures):

@@ -29,7 +29,7 @@ def inventories_of(subjects: Sequence[str], options: Options) -> list[Inventory]
 def take_inventories(
     session: Session, subjects: Sequence[str], options: Options, *, only_wheels: bool = False
 ) -> list[Inventory]:
-    """Raises InputError unless all can be read: a later release may be compared with the list."""
+    """Return the inventory of each wheel and file. Raise InputError if any cannot be read."""
     target, errors = session.target, list[str]()
     wheels: list[str] = []
     files: list[str] = []

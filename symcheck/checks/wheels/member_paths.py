@@ -1,4 +1,4 @@
-"""A wheel is checked as if installed. This turns those imagined paths back into its members'."""
+"""A wheel is checked as if installed. This turns the installed paths back into its members'."""
 
 import posixpath
 import re
@@ -17,7 +17,7 @@ _ENDS_PATH = r"[\s:,;'\"`)]"  # in prose, unless it is part of a member's name
 
 
 def _as_in_project(member: str) -> str:
-    """The command was quoted for the installed path, which has no `NAME.data/KIND/` in it."""
+    """Return a member's path in the project, without a `.data` folder that would need quotes."""
     parts = member.split("/")
     prefix = "/".join(parts[:2]) if parts[0].endswith(".data") else ""
     if prefix and shlex.quote(prefix) != prefix:
@@ -54,7 +54,7 @@ class WheelPaths:
         return replace(
             result,
             loader_error=result.loader_error and self.in_prose(result.loader_error),
-            findings=tuple(map(self._finding, result.findings)),
+            findings=tuple(map(self._rewritten_finding, result.findings)),
             trail=tuple(map(self.in_prose, result.trail)),
         )
 
@@ -62,7 +62,7 @@ class WheelPaths:
         return self._rewritten(text, lambda member: f"{self._wheel.path}/{member}")
 
     def _in_command(self, text: str) -> str:
-        """A fix is applied to the project, whose files are laid out as the members are."""
+        """Rewrite installed paths as the project's, which is laid out as the members are."""
         return self._rewritten(text, _as_in_project)
 
     def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
@@ -77,16 +77,16 @@ class WheelPaths:
 
         return self._path.sub(replacement, text)
 
-    def _finding(self, finding: Finding) -> Finding:
+    def _rewritten_finding(self, finding: Finding) -> Finding:
         return replace(
             finding,
             message=self.in_prose(finding.message),
             evidence=tuple(map(self.in_prose, finding.evidence)),
-            fix=finding.fix and self._fix(finding.fix),
+            fix=finding.fix and self._rewritten_fix(finding.fix),
             file=finding.file and self.in_prose(finding.file),
         )
 
-    def _fix(self, fix: Fix) -> Fix:
+    def _rewritten_fix(self, fix: Fix) -> Fix:
         def each(words: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(map(self._in_command, words))
 
@@ -96,10 +96,12 @@ class WheelPaths:
             link_flags=each(fix.link_flags),
             commands=each(fix.commands),
             build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
-            alternatives=tuple(self._fix(other) for other in fix.alternatives if _travels(other)),
+            alternatives=tuple(
+                self._rewritten_fix(other) for other in fix.alternatives if _helps_users(other)
+            ),
         )
 
 
-def _travels(fix: Fix) -> bool:
-    """A variable that is set on this machine does nothing for the wheel's users."""
+def _helps_users(fix: Fix) -> bool:
+    """Whether a fix helps the wheel's users. A variable that is set on this machine does not."""
     return not any(isinstance(change, SetVariable) and change.value for change in changes_of(fix))

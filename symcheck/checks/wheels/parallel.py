@@ -25,7 +25,7 @@ def for_each_wheel(
     errors: list[str],
     job: Callable[[WheelCase, Options], Answer],
 ) -> dict[str, Answer]:
-    """By path, in their order. Those that give no answer are added to `errors`."""
+    """Run `job` on each wheel, and return the answers by path. Failures are added to `errors`."""
     workers = worker_count(options.jobs or cores(), len(paths))
     own = options._replace(progress=None, jobs=1 if workers > 1 else options.jobs)
     # One reader for each worker: to start its sandbox takes longer than to check a small wheel.

@@ -1,4 +1,4 @@
-"""On a stand-in, a member fails for a promise that the wheel breaks. That is told once."""
+"""Reports a broken promise of a wheel's tags once: on the wheel, not on each member."""
 
 from symcheck.causes import glibc_version, library_not_found, libstdcxx_version, python_abi
 from symcheck.context.wheel_case import WheelCase
@@ -18,7 +18,7 @@ from symcheck.targets.wheels import build_of
 def without_broken_promises(case: WheelCase, result: Result) -> Result:
     if not case.target.stands_in_for or result.verdict == "loads":
         return result
-    told = [finding for finding in result.findings if _is_told_by_tag(case, finding)]
+    told = [finding for finding in result.findings if _is_reported_on_wheel(case, finding)]
     if not told:
         return result
     suppression = Suppression(told, remark="see the wheel", is_reported_elsewhere=True)
@@ -26,12 +26,12 @@ def without_broken_promises(case: WheelCase, result: Result) -> Result:
 
 
 def as_far_as_known(stand_in: Target, result: Result) -> Result:
-    """Any name passes for part of an unknown C API. A wheel has a stand-in of its own."""
+    """Take away the verdict `loads` of a lone file if the stand-in Python's C API is not known."""
     is_known = bool(result.subject.wheel) or is_catalogued(build_of(stand_in.interpreter))
     return with_coverage(result, Coverage(is_known, "that Python's C API is not known"))
 
 
-def _is_told_by_tag(case: WheelCase, finding: Finding) -> bool:
+def _is_reported_on_wheel(case: WheelCase, finding: Finding) -> bool:
     if python_abi.CAUSE.made(finding) and not finding.symbols:
         return bool(unseen_by(case, modules_in(case), build_of(case.target.interpreter)))
     if python_abi.CAUSE.made(finding) and case.tags.stable_from and case.tags.format is Format.PE:

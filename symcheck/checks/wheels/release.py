@@ -1,4 +1,4 @@
-"""Checks many wheels at once, then holds each to its siblings and to the last release."""
+"""Checks many wheels at once, then compares each with its siblings and with the last release."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,9 +30,9 @@ class CheckedWheel(NamedTuple):
 def check_release(
     session: Session, paths: Sequence[str], options: Options, errors: list[str]
 ) -> dict[str, CheckedWheel]:
-    """By path. Those that cannot be checked are added to `errors`."""
+    """Check and compare the wheels. Return them by path, and add any failure to `errors`."""
     old = _last_release(session, options.since, options) if options.since is not None else []
-    checked = for_each_wheel(session, paths, options, errors, _check)
+    checked = for_each_wheel(session, paths, options, errors, _check_and_take_inventory)
     errors += (error for wheel in checked.values() for error in wheel.errors)
     inventories = [wheel.inventory for wheel in checked.values() if wheel.inventory]
     names = sorted({str(inventory.name) for inventory in inventories})
@@ -54,7 +54,7 @@ def check_release(
     return checked
 
 
-def _check(case: WheelCase, options: Options) -> CheckedWheel:
+def _check_and_take_inventory(case: WheelCase, options: Options) -> CheckedWheel:
     errors: list[str] = []
     results = check_case(case, options, errors)
     try:

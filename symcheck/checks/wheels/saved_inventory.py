@@ -34,10 +34,12 @@ def read_saved(path: str) -> list[Inventory]:
         raise InputError(
             f"{path}: its `schema` is {schema}, and this symcheck reads {SCHEMA_VERSION}"
         )
-    return [_inventory(f"{path}: entry {n}", one) for n, one in enumerate(saved["inventory"], 1)]
+    return [
+        _read_inventory(f"{path}: entry {n}", one) for n, one in enumerate(saved["inventory"], 1)
+    ]
 
 
-def _inventory(place: str, entry: object) -> Inventory:
+def _read_inventory(place: str, entry: object) -> Inventory:
     fields = {}
     for key, read in _FIELDS.items():
         if not isinstance(entry, dict) or key not in entry:
@@ -67,15 +69,15 @@ def _matching(pattern: str) -> Reading:
     return lambda value: _typed(re.fullmatch(pattern, _text(value)), re.Match)[0]
 
 
-def _optional(read: Reading) -> Reading:
+def _or_null(read: Reading) -> Reading:
     return lambda value: None if value is None else read(value)
 
 
-def _each(read: Reading) -> Reading:
+def _list_of(read: Reading) -> Reading:
     return lambda value: tuple(map(read, _typed(value, list)))
 
 
-def _table(read: Reading) -> Reading:
+def _mapping_of(read: Reading) -> Reading:
     return lambda value: {key: read(item) for key, item in _typed(value, dict).items()}
 
 
@@ -85,25 +87,25 @@ def _gpu(value: Any) -> Any:
 
 
 def _built_for(value: Any) -> BuiltFor:
-    return BuiltFor(_text(_typed(value, dict)["package"]), _each(_VERSION)(value["releases"]))
+    return BuiltFor(_text(_typed(value, dict)["package"]), _list_of(_VERSION)(value["releases"]))
 
 
 _VERSION = _matching(r"v?\d[\w.!+]{0,255}")
 _FIELDS: dict[str, Reading] = {
     "path": _text,
-    "name": _optional(_text),
-    "version": _optional(_VERSION),
-    "tags": _optional(_matching(r"[\w.]{1,255}-[\w.]{1,255}-[\w.]{1,255}")),
-    "requires_python": _optional(_text),
-    "architecture": _optional(_text),
-    "modules": _each(_text),
-    "bundled": _table(_number),
-    "outside": _each(_text),
-    "unpromised": _each(_text),
-    "lowest_tag": _optional(_text),
-    "lowest_tag_set_by": _table(_each(_text)),
-    "cxx11_abi": _each(_number),
-    "stable_abi": _optional(_text),
-    "gpu_architectures": _each(_gpu),
-    "built_for": _each(_built_for),
+    "name": _or_null(_text),
+    "version": _or_null(_VERSION),
+    "tags": _or_null(_matching(r"[\w.]{1,255}-[\w.]{1,255}-[\w.]{1,255}")),
+    "requires_python": _or_null(_text),
+    "architecture": _or_null(_text),
+    "modules": _list_of(_text),
+    "bundled": _mapping_of(_number),
+    "outside": _list_of(_text),
+    "unpromised": _list_of(_text),
+    "lowest_tag": _or_null(_text),
+    "lowest_tag_set_by": _mapping_of(_list_of(_text)),
+    "cxx11_abi": _list_of(_number),
+    "stable_abi": _or_null(_text),
+    "gpu_architectures": _list_of(_gpu),
+    "built_for": _list_of(_built_for),
 }

@@ -18,7 +18,7 @@ from symcheck.wording import listing, shell_path
 def unchecked(
     case: WheelCase, libraries: Sequence[str], symbols: Sequence[str] = ()
 ) -> list[Finding]:
-    """`libraries` are those that were not found; none if only symbols are missing."""
+    """Return findings that name the absent dependencies behind these libraries or symbols."""
     # What is for another machine cannot simply be installed here, so nobody is at fault.
     severity: Severity = "warning" if suits_machine(case.given, case.tags) else "note"
     warnings = _warnings(case, libraries, symbols)

@@ -20,7 +20,7 @@ class Uploads(NamedTuple):
 
 
 def uploads_in(tree: FileTree, target: str) -> Uploads:
-    """The target itself, or what lies under it."""
+    """Return the wheels and their companion files: the target itself, or those under it."""
     paths = list(_files_under(tree, target)) if tree.is_dir(target) else [target]
     return Uploads(
         [path for path in paths if path.endswith(".whl")],
@@ -29,7 +29,7 @@ def uploads_in(tree: FileTree, target: str) -> Uploads:
 
 
 def _files_under(tree: FileTree, top: str) -> Iterable[str]:
-    """A wheel inside a Python package, such as ensurepip's, is that one's data."""
+    """Yield the files under a folder. A wheel inside a package, as in ensurepip, is its data."""
     for parent, folders, names in searched_folders(tree, top):
         is_package = "__init__.py" in names
         if is_package:

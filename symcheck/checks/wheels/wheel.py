@@ -1,4 +1,4 @@
-"""Checks a wheel as it would be once installed, and holds it to its tags and metadata."""
+"""Checks a wheel as it would be once installed, and against its tags and metadata."""
 
 import posixpath
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ from symcheck.targets.wheels import with_wheels
 
 @contextmanager
 def supplied_with(session: Session, options: Options) -> Iterator[Session]:
-    """The session with the `--with` wheels installed."""
+    """Yield the session with the `--with` wheels taken as installed."""
     with ExitStack() as stack:
         wheels = [stack.enter_context(opened(path)) for path in dict.fromkeys(options.wheels)]
         target = with_wheels(session.target, wheels)
@@ -56,7 +56,7 @@ def supplied_with(session: Session, options: Options) -> Iterator[Session]:
 def check_wheel(
     session: Session, path: str, options: Options, errors: list[str], content: str = ""
 ) -> list[Result]:
-    """`content` is the file that holds its bytes, if it is not at `path` yet."""
+    """Return the results of a wheel's members, and then its own. `content` may hold its bytes."""
     # A reader of its own, so that nothing of one wheel stays in memory during the next.
     reader = Reader(always_lief=options.reader == "lief")
     with opened(path, content) as wheel, closing(reader):
@@ -70,19 +70,19 @@ def open_case(given: Target, wheel: Wheel, options: Options) -> WheelCase:
 
 
 def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
-    """A wheel of fat files is checked on each of its processors, and the worst counts."""
+    """Check an opened wheel on each processor that it is for, and keep the worst results."""
     fat = case.tags.machines if case.tags.format is Format.MACH_O else []
     others = {t.architecture: t for t in fat[::-1] if t.architecture != case.architecture}
     by_path: dict[str | None, list[Result]] = {}
     for tag in (None, *others.values()):
         one = _case_for(case.given, case.wheel, options, tag) if tag else case
-        for result in _check_on_one(one, options, errors):
+        for result in _check_on_one_processor(one, options, errors):
             by_path.setdefault(result.path, []).append(result)
     results = map(worst_of_processors, by_path.values())
     return sorted(results, key=lambda result: result.subject.kind == "wheel")
 
 
-def _check_on_one(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
+def _check_on_one_processor(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
     wheel, paths, lost = case.wheel, WheelPaths(case), list[str]()
     members = _check_members(case, options, lost)
     errors += map(paths.in_prose, lost)
@@ -102,7 +102,7 @@ def opened(path: str, content: str = "") -> Iterator[Wheel]:
 
 @contextmanager
 def _laid_out(target: Target) -> Iterator[None]:
-    """Only `--verify` needs the members on disk under their own names."""
+    """Unpack the wheels into a scratch folder for the length of the block, for `--verify`."""
     tree, site = target.tree, target.import_path.site_packages[0]
     assert isinstance(tree, WheelTree)
     with scratch_folder() as folder:
@@ -128,16 +128,18 @@ def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list
     }
     files = shared_objects(target, dict.fromkeys(members), errors)
     if case.can_be_loaded:
-        results = _load(case, files, options, errors)
+        results = _load_members(case, files, options, errors)
     else:
         results = [not_examined(Subject(file.path), "not loaded") for file in files]
-    if not case.is_judged:
+    if not case.has_verdict:
         coverage = Coverage(False, "no fault in what could be checked")
         results = [with_coverage(result, coverage) for result in results]
-    return merged(target.tree, (_audited(case, members[r.path or ""], r) for r in results))
+    return merged(
+        target.tree, (_with_member_audit(case, members[r.path or ""], r) for r in results)
+    )
 
 
-def _load(
+def _load_members(
     case: WheelCase, files: list[SharedObject], options: Options, errors: list[str]
 ) -> list[Result]:
     if options.after and case.dependencies.absent:  # what is not here makes the verdict unknown
@@ -145,19 +147,21 @@ def _load(
             after=tuple(filter(case.session.simulator.can_import, options.after))
         )
     verifies = options.verify and not case.target.system.lacks_python
-    batch = Batch(case.session, options, errors, partial(_review, case, verifies=verifies))
+    batch = Batch(
+        case.session, options, errors, partial(_result_of_member, case, verifies=verifies)
+    )
     with _laid_out(case.target) if verifies else nullcontext():
         return [outcome.result for outcome in batch.run(files, unused_in_wheel(case)).values()]
 
 
-def _review(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> Result:
+def _result_of_member(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> Result:
     result = without_broken_promises(case, result_without_dependencies(case, path, attempt))
     if verifies:
         result = verified(case.session, attempt, result)
     return with_findings(result, findings_from([undeclared_dependency.audit], case, path, attempt))
 
 
-def _audited(case: WheelCase, member: str, result: Result) -> Result:
+def _with_member_audit(case: WheelCase, member: str, result: Result) -> Result:
     result = with_findings(result, findings_from([abi3_violation.audit], case, member))
     return replace(result, built_for=result.built_for or releases_fitting(case, [member]))
 
@@ -165,7 +169,9 @@ def _audited(case: WheelCase, member: str, result: Result) -> Result:
 def _check_promises(case: WheelCase, members: list[Result]) -> Result:
     """Return the wheel's own result, from its members' results and from its tags and metadata."""
     is_failed = any(map(has_failed, members))
-    is_complete = case.is_judged and not any(r.verdict == "unknown" and r.findings for r in members)
+    is_complete = case.has_verdict and not any(
+        r.verdict == "unknown" and r.findings for r in members
+    )
     explained = list(ask(EVERY_WHEEL, case, members, is_complete and not is_failed))
     refusals = [found.import_error for _, found in explained if found.import_error]
     message = next(filter(None, (*(result.loader_error for result in members), *refusals)), None)

@@ -10,8 +10,8 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader, Segment
 from symcheck.formats.elf.lookups import read_lookups
 from symcheck.formats.elf.matching import answers
-from symcheck.formats.elf.namesakes import Definer, namesakes
 from symcheck.formats.elf.notes import isa_level_needed
+from symcheck.formats.elf.same_named import Definer, same_named
 from symcheck.formats.elf.sections import (
     compilers,
     lost_variable_bytes,
@@ -201,7 +201,7 @@ class ElfImage(Image):
         if not isinstance(other, ElfImage):
             return ()
         if other not in self._namesakes:
-            self._namesakes[other] = namesakes(self._definer, other._definer)
+            self._namesakes[other] = same_named(self._definer, other._definer)
         return self._namesakes[other]
 
     def unit_options(self) -> tuple[str, ...]:

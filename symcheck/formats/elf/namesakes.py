@@ -21,7 +21,7 @@ class Definer(NamedTuple):
     is_symbolic: bool
 
 
-def namesakes(ours: Definer, theirs: Definer) -> list[Namesake]:
+def same_named(ours: Definer, theirs: Definer) -> list[Namesake]:
     indexes = ours.symbols.likely_in(theirs.symbols)
     if not indexes:
         return []

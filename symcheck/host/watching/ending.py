@@ -56,16 +56,16 @@ def _send(processes: Iterable[int], number: int) -> None:
 
 def _is_compiler(process: int) -> bool:
     """Whether `stand_in.py` has started it: that keeps LD_PRELOAD, and drops our variables."""
-    variables = _read(process, "environ")
+    variables = _read_proc_file(process, "environ")
     return b"LD_PRELOAD=" in variables and b"SYMCHECK_WATCH_" not in variables
 
 
 def _is_nohup(process: int) -> bool:
-    ignored = re.search(rb"SigIgn:\s*(\w+)", _read(process, "status"))
+    ignored = re.search(rb"SigIgn:\s*(\w+)", _read_proc_file(process, "status"))
     return bool(ignored and int(ignored[1], 16) >> (signal.SIGHUP - 1) & 1)
 
 
-def _read(process: int, name: str) -> bytes:
+def _read_proc_file(process: int, name: str) -> bytes:
     with suppress(OSError):
         return Path(f"/proc/{process}/{name}").read_bytes()
     return b""
@@ -74,7 +74,9 @@ def _read(process: int, name: str) -> bytes:
 def _members(session: int) -> set[int]:
     found = set()
     for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):
-        fields = _read(process, "stat").rpartition(b")")[2].split()  # state, parent, group, session
+        fields = (
+            _read_proc_file(process, "stat").rpartition(b")")[2].split()
+        )  # state, parent, group, session
         if fields and fields[0] != b"Z" and int(fields[3]) == session:
             found.add(process)
     return found

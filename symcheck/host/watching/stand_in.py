@@ -15,14 +15,14 @@ _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 def _variables() -> dict[bytes, bytes]:
-    """As they were before Python set a locale. Without ours, nvcc's own calls are not watched."""
+    """Return the call's original variables, less ours, so that nvcc's calls go unwatched."""
     with open("/proc/self/environ", "rb") as file:
         pairs = (entry.partition(b"=") for entry in file.read().split(b"\0"))
     return {n: value for n, _, value in pairs if n and not n.startswith(b"SYMCHECK_WATCH_")}
 
 
 def _run(program: str, argv: list[str]) -> tuple[int, bytes]:
-    """Its status and its standard error, in the language that symcheck reads."""
+    """Run a command with messages in English. Return its status and standard error."""
     reading, writing = os.pipe()
     with open(reading, "rb") as errors:
         try:

@@ -1,4 +1,4 @@
-"""Groups the words of a compiler command into arguments, and tells the flags that each holds."""
+"""Groups the words of a compiler command into arguments, and parses the flags in each."""
 
 import re
 from collections import deque
@@ -67,7 +67,7 @@ def parse_arguments(words: Iterable[Word], *, nvcc: bool) -> list[Argument]:
     rest = deque(words)
     while rest:
         taken = [rest.popleft()]
-        name, value = _split(taken[0].value, nvcc)
+        name, value = _split_name_and_value(taken[0].value, nvcc)
         if value is None and rest and _takes_value(name, nvcc):
             taken.append(rest.popleft())
             value = taken[1].value
@@ -88,9 +88,12 @@ def parse_arguments(words: Iterable[Word], *, nvcc: bool) -> list[Argument]:
 
 
 def parse_flags(texts: Iterable[str]) -> list[Flag]:
-    """Flags in GCC's spelling or in nvcc's, for whichever compiler they are meant."""
+    """Parse flags in GCC's spelling or in nvcc's."""
     words = [Word.literal(text) for text in texts]
-    nvcc = any(_split(word.value, True)[0] in ("-gencode", "-code", "-Xcompiler") for word in words)
+    nvcc = any(
+        _split_name_and_value(word.value, True)[0] in ("-gencode", "-code", "-Xcompiler")
+        for word in words
+    )
     return [flag for argument in parse_arguments(words, nvcc=nvcc) for flag in argument.flags]
 
 
@@ -100,7 +103,7 @@ def _takes_value(name: str, nvcc: bool) -> bool:
     )
 
 
-def _split(word: str, nvcc: bool) -> tuple[str, str | None]:
+def _split_name_and_value(word: str, nvcc: bool) -> tuple[str, str | None]:
     if not word.startswith("-") or word == "-":
         return "", word
     if word.startswith("-Wl,"):

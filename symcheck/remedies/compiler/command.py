@@ -41,7 +41,7 @@ class ResponseFile(NamedTuple):
 
 @dataclass(frozen=True)
 class CompilerCommand:
-    """Paths are as the command spells them, joined to `directory` where it has one."""
+    """A parsed compiler call. Its paths are joined to `directory`, where it has one."""
 
     driver: str  # gcc, g++, cc, c++, clang, clang++, nvcc or gfortran
     program: tuple[Word, ...]  # the wrappers and the compiler
@@ -87,7 +87,7 @@ class CompilerCommand:
 
     @property
     def libraries(self) -> tuple[str, ...]:
-        """What follows each `-l`: `foo` or `:libfoo.so.1`."""
+        """The name after each `-l`: `foo` or `:libfoo.so.1`."""
         return self._values("-l")
 
     @cached_property
@@ -101,7 +101,7 @@ class CompilerCommand:
 
     @property
     def words(self) -> tuple[Word, ...]:
-        """With what its response files hold in their place."""
+        """All its words, with the contents of response files in their place."""
         return (*self.program, *(word for argument in self.arguments for word in argument.words))
 
     @property
@@ -110,7 +110,7 @@ class CompilerCommand:
 
     @property
     def compiler(self) -> str:
-        """As the command names it."""
+        """The compiler's name or path, as the command gives it."""
         name = self.program[-1].value
         return self._locate(name) if "/" in name else name
 
@@ -183,14 +183,14 @@ class CompilerCommand:
 
 
 def parse_command(argv: Sequence[str], directory: str = "") -> CompilerCommand:
-    """One argument alone is taken for a whole command line."""
+    """Parse a compiler's argv. A single argument is taken for a whole shell line."""
     if len(argv) == 1:
         return parse_line(argv[0], directory, read_files=True)
     return _parse([Word.literal(word) for word in argv], directory, read_files=True)
 
 
 def parse_line(line: str, directory: str = "", *, read_files: bool = False) -> CompilerCommand:
-    """The one compiler command in a shell line. A line from a log must name no file to us."""
+    """Parse the one compiler command in a shell line. By default, read no response file."""
     commands = split_commands(line)
     found = [words for words in commands if _driver(words)[0]]
     if len(found) > 1:
@@ -222,7 +222,7 @@ def _parse(
 
 
 def _keep_assignment(word: Word) -> Word:
-    """With its name in quotes, a shell would take an assignment for the program to run."""
+    """Respell `NAME=value` with the name unquoted, or a shell would take it for a program."""
     name = _ASSIGNMENT.match(word.value)
     if not name or word.shell.startswith(name[0]):
         return word
@@ -247,7 +247,7 @@ def _driver(words: list[Word]) -> tuple[str | None, int]:
 def _expand(
     arguments: list[Argument], folder: str, nvcc: bool, files: list[ResponseFile], seen: list[str]
 ) -> list[Argument]:
-    """Adds to `files`, inner ones first. A file that cannot be read stays a word, as in GCC."""
+    """Replace response files by their contents, and add them to `files`, inner ones first."""
     expanded = []
     for argument in arguments:
         path = _response_path(argument)

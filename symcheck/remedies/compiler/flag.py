@@ -50,7 +50,7 @@ class Flag:
 
     @property
     def setting(self) -> tuple[str, str] | None:
-        """What it sets and to what, if a command can hold only one such choice."""
+        """The setting and its value, if a command can hold only one choice for it."""
         value = self.value or ""
         if self.name in ("-D", "-U"):
             macro, equals, text = value.partition("=")

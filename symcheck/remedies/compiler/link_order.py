@@ -29,7 +29,7 @@ def misplaced_libraries(arguments: list[Argument]) -> tuple[list[Argument], int]
 
 
 def before_an_archive(arguments: list[Argument], wanted: Collection[Flag]) -> list[Flag]:
-    """Those of the wanted libraries that no mention follows the user's own archives."""
+    """Return the wanted libraries that are named only before the user's own archives."""
     flags = [flag for argument in arguments for flag in argument.flags]
     if any(flag.is_positional for flag in flags):  # the user has taken the order in hand
         return []

@@ -33,8 +33,8 @@ def rewrite(
     remove_flags: Sequence[str] = (),
 ) -> Rewritten:
     to_compile, to_link = parse_flags(compile_flags), parse_flags(link_flags)
-    compiling = [flag for flag in to_compile if command.compiles and _suits(flag, command)]
-    linking = [flag for flag in to_link if command.links and _suits(flag, command)]
+    compiling = [flag for flag in to_compile if command.compiles and _suits_compiler(flag, command)]
+    linking = [flag for flag in to_link if command.links and _suits_compiler(flag, command)]
     wanted = _last_settings([*compiling, *linking])
     edit = _Edit(command)
     for flag in wanted:
@@ -62,7 +62,7 @@ def rewrite_text(
     link_flags: Sequence[str] = (),
     remove_flags: Sequence[str] = (),
 ) -> Rewritten:
-    """For a command from a log: its variables stay as they are spelled, and no file is read."""
+    """Correct a command from a log. Its variables stay as spelled, and no file is read."""
     command = parse_line(line)
     words = (word.value for argument in command.arguments for word in argument.words)
     if command.driver == "nvcc" and any(map(_SHELL_SYNTAX.search, words)):
@@ -70,7 +70,7 @@ def rewrite_text(
     return rewrite(command, compile_flags, link_flags, remove_flags)
 
 
-def _suits(flag: Flag, command: CompilerCommand) -> bool:
+def _suits_compiler(flag: Flag, command: CompilerCommand) -> bool:
     if is_nvcc_only(flag):
         return command.driver == "nvcc"
     if flag.name == "-std" and "++" in (flag.value or ""):  # clang refuses it for a C source
@@ -82,11 +82,11 @@ def _suits(flag: Flag, command: CompilerCommand) -> bool:
 
 
 def _last_settings(flags: list[Flag]) -> list[Flag]:
-    """Each flag once. Of two that contradict each other, a compiler would obey the later."""
+    """Return each flag once. Of two that contradict each other, keep the later."""
     return list({flag.setting[0] if flag.setting else flag: flag for flag in flags}.values())
 
 
-def _same(flag: Flag, other: Flag) -> bool:
+def _is_equivalent(flag: Flag, other: Flag) -> bool:
     return flag == other or (flag.setting is not None and flag.setting == other.setting)
 
 
@@ -125,20 +125,20 @@ class _Edit:
             is_present = True
             return new
 
-        self._map(change)
+        self._map_flags(change)
 
     def remove(self, unwanted: Flag, keep: list[Flag]) -> None:
         def change(flag: Flag) -> Flag | None:
             # `-DNAME` stands for any value of that macro.
             macro = flag.name == "-D" and Flag("-D", (flag.value or "").partition("=")[0])
-            if not (_same(flag, unwanted) or macro == unwanted) or any(
-                _same(flag, k) for k in keep
+            if not (_is_equivalent(flag, unwanted) or macro == unwanted) or any(
+                _is_equivalent(flag, k) for k in keep
             ):
                 return flag
             self._changes.append(f"removed `{self._text(flag)}`")
             return None
 
-        self._map(change)
+        self._map_flags(change)
 
     def order_libraries(self, wanted: list[Flag]) -> None:
         early, end = misplaced_libraries(self._arguments)
@@ -149,7 +149,7 @@ class _Edit:
             names = (self._text(f) for each in early for f in each.flags if f.is_library)
             self._changes.append(f"moved {listing(names)} after the sources and objects")
         if late := list(dict.fromkeys(before_an_archive(self._arguments, wanted))):
-            self._map(lambda flag: None if flag in late else flag)
+            self._map_flags(lambda flag: None if flag in late else flag)
             self._arguments += map(self._argument, late)
             self._changes.append(f"moved {listing(map(self._text, late))} after the archives")
         self._is_reordered = bool(early or late)
@@ -161,11 +161,11 @@ class _Edit:
                 self._changes.append(f"added `{self._text(flag)}`")
 
     def add_block(self, block: list[Flag]) -> None:
-        """Libraries between options such as --no-as-needed, which work only in that order."""
+        """Append libraries with positional options such as --no-as-needed, in that order."""
         present = [flag for flag in self._flags() if flag.is_library or flag.is_positional]
         if not block or any(present[i : i + len(block)] == block for i in range(len(present))):
             return
-        self._map(lambda flag: None if flag.is_library and flag in block else flag)
+        self._map_flags(lambda flag: None if flag.is_library and flag in block else flag)
         if self.nvcc:  # it would put its own -l after every linker option
             block = [replace(flag, passed_to="linker") for flag in block]
         self._arguments += map(self._argument, block)
@@ -195,9 +195,11 @@ class _Edit:
     def _has(self, wanted: Flag) -> bool:
         # nvcc reads the device code by its own -std, whatever the host compiler is told.
         own = self.nvcc and wanted.name == "-std" and not wanted.passed_to
-        return any(_same(flag, wanted) and not (own and flag.passed_to) for flag in self._flags())
+        return any(
+            _is_equivalent(flag, wanted) and not (own and flag.passed_to) for flag in self._flags()
+        )
 
-    def _map(self, change: Callable[[Flag], Flag | None]) -> None:
+    def _map_flags(self, change: Callable[[Flag], Flag | None]) -> None:
         arguments = []
         for argument in self._arguments:
             flags = tuple(filter(None, map(change, argument.flags)))

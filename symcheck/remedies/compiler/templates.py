@@ -19,7 +19,7 @@ _ANY_COMPILER = "CC|CXX|CPP|GXX|GPP|COMPILER|LINK|LD"
 
 
 def without_tail(line: str) -> str:
-    """Up to a comment, a redirection or a pipe that ends it."""
+    """Return the line without a comment, a redirection or a pipe that ends it."""
     return _TAIL.sub("", line[:_MAX_LINE]).rstrip()
 
 

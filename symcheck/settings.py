@@ -102,7 +102,7 @@ def _read(path: str) -> bytes:
 
 
 def _may_have_table(content: bytes) -> bool:
-    """Whether the file may hold `[tool.symcheck]`, in any encoding: this saves importing tomllib."""
+    """Whether the file may hold `[tool.symcheck]`, in any encoding. This avoids tomllib."""
     plain = re.sub(rb"[\0\x80-\xff]", b"", content).replace(b"\r", b"\n")
     return b"symcheck" in plain and bool(_TOOL.search(plain))
 

@@ -177,7 +177,7 @@ class Case:
         return fits
 
     def _has_unknown(self, kind: type[Framework], names: list[str]) -> bool:
-        """Whether a name in the framework's namespace is in no release, nor in the installed one."""
+        """Whether a name in the framework's namespace is in no release, nor installed."""
         unknown = self.session.catalogue.unknown_imports(names).get(kind.module, ())
         installed = self.session.simulator.frameworks.get(kind.module) if unknown else None
         images = installed.images.values() if installed else ()

@@ -47,7 +47,7 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
         "compile every source with this, and replace what it rejects",
         compile_flags=(f"-DPy_LIMITED_API=0x{oldest[0]:02X}{oldest[1]:02X}0000",),
     )
-    if outside := [name for name in used if name not in since and _is_pythons(case, name)]:
+    if outside := [name for name in used if name not in since and _is_cpython_symbol(case, name)]:
         yield Explanation(
             "uses symbols outside the stable ABI, in a wheel tagged `abi3`",
             Basis.SEEN,
@@ -73,8 +73,8 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
         )
 
 
-def _is_pythons(case: WheelCase, name: str) -> bool:
-    """Other projects use the prefix too."""
+def _is_cpython_symbol(case: WheelCase, name: str) -> bool:
+    """Whether a symbol is CPython's. Other projects use the `Py` prefix too."""
 
     if case.defines(name):
         return False

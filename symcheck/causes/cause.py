@@ -1,4 +1,4 @@
-"""What a cause declares, and what it hands to the engine."""
+"""The types that a cause declares, and that its rules return."""
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Basis(Enum):
-    """What an explanation rests on. The engine makes a confidence of it."""
+    """The strength of an explanation's evidence, from which the engine derives a confidence."""
 
     SEEN = auto()  # the fault stands in the file, or in the loader's own objection
     TESTABLE = auto()  # if the fix's changes end the failures, no other cause is open
@@ -52,7 +52,7 @@ class Cause:
     """One kind of fault. Its module holds its rules, and names it `CAUSE`."""
 
     def __init__(self, code: str, summary: str, page: str, traits: Trait = Trait.NONE) -> None:
-        """`page` is Markdown, for `symcheck causes CODE` and the manual alike."""
+        """Declare a cause. `page` is Markdown, shown by `symcheck causes CODE` and the manual."""
         self.code, self.summary, self.page, self.traits = code, summary, page, traits
         self.log_rules: dict[Suspicion | ErrorKind, list[LogRule]] = {}
 

@@ -63,7 +63,7 @@ def _explanation(
 def inspect_command(
     session: Session, path: str, command: "CompilerCommand", is_built: bool
 ) -> Iterator[Explanation]:
-    """Once the file is built, its own check tells better than this whether it loads."""
+    """Find wrong flags in a command. For a built file, report only those that stop the command."""
     from symcheck.host import nvcc
     from symcheck.remedies import compile_fixes
 
@@ -82,40 +82,42 @@ def inspect_command(
         supported = nvcc.architectures(command.compiler)
         faults += compile_fixes.architecture_faults(command.flags, supported, target.gpus)
     if any(fault.stops_command for fault in faults) or (faults and not is_built):
-        yield _explanation(target.platform, path, _unsuited(frameworks), faults)
+        yield _explanation(target.platform, path, _wrong_flags_headline(frameworks), faults)
     for header in missing:
-        yield from _absent_header(session, header)
+        yield from _explain_absent_header(session, header)
 
 
 def inspect_working_command(
     session: Session, path: str, command: "CompilerCommand"
 ) -> Iterator[Explanation]:
-    """It has found every header, but perhaps those of another Python or framework."""
+    """Report a successful command that used the headers of another Python or framework."""
     from symcheck.remedies.compile_fixes import framework_faults, other_copies, python_faults
 
     if faults := list(python_faults(session, command)):
-        yield _explanation(session.target.platform, path, _unsuited([]), faults)
+        yield _explanation(session.target.platform, path, _wrong_flags_headline([]), faults)
     for framework in session.simulator.frameworks.values():
         if other_copies(framework, command):
             faults = list(framework_faults(framework, command))
-            yield _explanation(session.target.platform, path, _unsuited([framework]), faults)
+            yield _explanation(
+                session.target.platform, path, _wrong_flags_headline([framework]), faults
+            )
 
 
-def _unsuited(frameworks: Sequence[Framework]) -> str:
+def _wrong_flags_headline(frameworks: Sequence[Framework]) -> str:
     return f"its flags do not suit {' and '.join(map(str, frameworks)) or 'what is installed'}"
 
 
 def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
-    """What this machine tells of a compiler's complaint."""
+    """Explain a compiler's or linker's error from what is installed on this machine."""
     from symcheck.remedies.compile_fixes import Fault, header_faults
 
     target, name = session.target, error.library or ""
     if error.kind is ErrorKind.HEADER_NOT_FOUND:
         if faults := list(header_faults(session, [name])):
-            yield _explanation(target.platform, path, _no_header(name), faults)
-        yield from _absent_header(session, name)
+            yield _explanation(target.platform, path, _missing_header_headline(name), faults)
+        yield from _explain_absent_header(session, name)
     elif error.kind is ErrorKind.REMOVED_NAME:
-        yield _removed(target.platform, Installer.of(target), name)
+        yield _explain_removed_name(target.platform, Installer.of(target), name)
     elif error.kind is ErrorKind.LINK_LIBRARY_NOT_FOUND:
         spelling = target.platform.spelling
         for found in session.libraries.relatives(name, path)[:1]:
@@ -130,12 +132,12 @@ def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator
             yield _explanation(target.platform, path, f"the linker does not find `{name}`", [fault])
 
 
-def _no_header(name: str) -> str:
+def _missing_header_headline(name: str) -> str:
     return f"the compiler does not find `{name}`"
 
 
-def _absent_header(session: Session, header: str) -> Iterator[Explanation]:
-    """For a well-known header that is nowhere on this machine."""
+def _explain_absent_header(session: Session, header: str) -> Iterator[Explanation]:
+    """Explain a well-known header that is not on this machine."""
     from symcheck.evidence.builds.headers import folders_for, owner_of
 
     target, owner = session.target, owner_of(header)
@@ -144,14 +146,14 @@ def _absent_header(session: Session, header: str) -> Iterator[Explanation]:
     installer = Installer.of(target)
     if framework := session.simulator.frameworks.get(owner.package):
         removed = [one.name for one in framework.removed_names if one.name == header]
-        yield from (_removed(target.platform, installer, name) for name in removed)
+        yield from (_explain_removed_name(target.platform, installer, name) for name in removed)
         if not removed:
             summary = f"port the source, or install the {owner.title} that it was written for"
             yield Explanation(f"{framework} has no `{header}`", Basis.LIKELY, fix=Fix(summary))
     else:
         note = f"{owner.title}'s headers are not installed for {target.interpreter.path}"
         fix = _install_fix(target.platform, installer, owner, target.interpreter.series)
-        yield Explanation(_no_header(header), Basis.LIKELY, notes=[note], fix=fix)
+        yield Explanation(_missing_header_headline(header), Basis.LIKELY, notes=[note], fix=fix)
 
 
 def _install_fix(
@@ -183,13 +185,13 @@ def read_missing_header(case: LogCase, lead: Lead) -> Iterator[Explanation]:
             Fix(f"add {owner.title}'s headers to the compile, with `{owner.shell_flags}`"),
             _install_fix(case.platform, Installer.in_log(case), owner, python),
         )
-        yield Explanation(_no_header(header), Basis.LIKELY, fix=fix)
+        yield Explanation(_missing_header_headline(header), Basis.LIKELY, fix=fix)
     else:
         fix = Fix(
             "name its folder with `-I`, or install the `-dev` or `-devel` package that has it"
         )
         test = confirming.by_search(case, posixpath.basename(header), "finds it")
-        yield Explanation(_no_header(header), Basis.POSSIBLE, notes=[test], fix=fix)
+        yield Explanation(_missing_header_headline(header), Basis.POSSIBLE, notes=[test], fix=fix)
 
 
 @CAUSE.on(ErrorKind.OLD_STANDARD)
@@ -239,10 +241,10 @@ def read_unsupported_gpu(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 @CAUSE.on(ErrorKind.REMOVED_NAME)
 def read_removed_name(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    yield _removed(case.platform, Installer.in_log(case), case.error.library or "")
+    yield _explain_removed_name(case.platform, Installer.in_log(case), case.error.library or "")
 
 
-def _removed(platform: Platform, installer: Installer, name: str) -> Explanation:
+def _explain_removed_name(platform: Platform, installer: Installer, name: str) -> Explanation:
     for kind in FRAMEWORKS:
         for row in (row for row in kind.removed_names if row.name == name):
             install = installer.install(f"{kind.module}=={row.last_release}.*")

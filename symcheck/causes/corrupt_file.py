@@ -38,7 +38,7 @@ build the file again.""",
 
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
-        predicate, advice = _fault(case.platform, failure)
+        predicate, advice = _describe_refusal(case.platform, failure)
         own = failure.path == case.path
         notes = [failure.detail if failure.reason in case.platform.refusals else None]
         if failure.consumer:
@@ -48,14 +48,14 @@ def explain(case: Case) -> Iterator[Explanation]:
             f"the file {predicate}" if own else f"`{posixpath.basename(failure.path)}` {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
-            fix=_fresh_copy(case, failure.path, advice),
+            fix=_replace_file_fix(case, failure.path, advice),
             file=failure.path,
             covers=[failure],
         )
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    """The loader does not notice a few bytes cut from the last page: they read as zeros."""
+    """Warn of a file cut off within its last page, which loads with zeros for the lost bytes."""
     for loaded in case.attempt.load.new:
         if lost := loaded.image.header.missing_bytes:
             yield Explanation(
@@ -64,7 +64,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
                 ),
                 Basis.SEEN,
                 severity="warning",
-                fix=_fresh_copy(case, loaded.path),
+                fix=_replace_file_fix(case, loaded.path),
                 file=loaded.path,
             )
 
@@ -81,13 +81,13 @@ def inspect_sections(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 severity="warning",
                 notes=["a tool that edited the file left section headers outside the segments"],
-                fix=_fresh_copy(case, loaded.path),
+                fix=_replace_file_fix(case, loaded.path),
                 file=loaded.path,
             )
 
 
 def inspect_run_paths(case: Case) -> Iterator[Explanation]:
-    """dyld is lenient with a file from an older SDK, but one such file is reported failing."""
+    """Warn of a repeated run path, which dyld tolerates only in a file from an older SDK."""
     for loaded in case.attempt.load.new:
         if entries := loaded.image.repeated_entries:
             message = f"has the run path {listing(entries)} twice, which a later macOS may refuse"
@@ -95,12 +95,12 @@ def inspect_run_paths(case: Case) -> Iterator[Explanation]:
                 case.about(loaded, message),
                 Basis.POSSIBLE,
                 severity="warning",
-                fix=_wording(case.platform, Refusal.REPEATED)[1],
+                fix=_refusal_wording(case.platform, Refusal.REPEATED)[1],
                 file=loaded.path,
             )
 
 
-def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
+def _describe_refusal(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
     header, kind = failure.header, failure.header.format
     if kind is Format.LFS_POINTER:
         return f"is {kind.value}, not the library", Fix(
@@ -121,16 +121,16 @@ def _fault(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:
             f" of at least {header.size + header.missing_bytes:,}" if header.missing_bytes else ""
         )
         return f"is cut off: it has {count(header.size, 'byte')}{whole}", None
-    return _wording(platform, failure.reason)
+    return _refusal_wording(platform, failure.reason)
 
 
-def _wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
+def _refusal_wording(platform: Platform, reason: Refusal) -> tuple[str, Fix | None]:
     predicate, advice = platform.refusals.get(reason, platform.refusals[Refusal.DAMAGED])
     return predicate, Fix(advice) if advice else None
 
 
-def _fresh_copy(case: Case, path: str, advice: Fix | None = None) -> Fix:
-    """`advice` is for whoever builds the file."""
+def _replace_file_fix(case: Case, path: str, advice: Fix | None = None) -> Fix:
+    """Return the fix that replaces a damaged file. `advice` is for whoever builds it."""
     from symcheck.evidence.packages.provenance import origin_of_file
 
     target, kind = case.target, origin_of_file(case.target, path).kind
@@ -143,7 +143,7 @@ def _fresh_copy(case: Case, path: str, advice: Fix | None = None) -> Fix:
 
 @CAUSE.on(Suspicion.DAMAGED)
 def read_damage(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    predicate, fix = _wording(
+    predicate, fix = _refusal_wording(
         case.platform, refusal_in(case.error.text.removeprefix(f"{case.path}: "))
     )
     test = confirming.by_check(case)

@@ -45,12 +45,12 @@ Build it for the oldest processor that has to run it, or install a build that is
 _ELSEWHERE = Fix("run it on a newer processor; in a virtual machine, pass the host's through")
 
 
-def _flag(level: int) -> str:
+def _march_flag(level: int) -> str:
     return f"-march=x86-64-v{level}".removesuffix("-v1")
 
 
 def _fix(case: Case, path: str, stale: Iterable[str] = ()) -> Fix:
-    flag, removed = _flag(case.target.system.cpu_level), ("-march=native", *stale)
+    flag, removed = _march_flag(case.target.system.cpu_level), ("-march=native", *stale)
     change = Recompile(path, (flag,), remove_flags=tuple(dict.fromkeys(removed)))
     return remedy(case.platform, "build it for this processor", change, alternatives=[_ELSEWHERE])
 
@@ -80,12 +80,12 @@ def inspect(case: Case) -> Iterator[Explanation]:
         return
     refused = {f.path for f in case.attempt.load.failures if isinstance(f, Refused)}
     for loaded in case.attempt.load.new:
-        found = None if loaded.path in refused else _too_new(case, loaded)
+        found = None if loaded.path in refused else _explain_newer_cpu(case, loaded)
         if found and not is_variant(loaded.path):
             yield found._replace(severity="warning", file=loaded.path)
 
 
-def _too_new(case: Case, loaded: Loaded) -> Explanation | None:
+def _explain_newer_cpu(case: Case, loaded: Loaded) -> Explanation | None:
     system, note = case.target.system, "it loads, and dies with `Illegal instruction` if one is run"
     if loaded.image.cpu_level > system.cpu_level:  # musl and older glibc do not read the note
         message = _level_headline(case, loaded.path, f"x86-64-v{loaded.image.cpu_level}")
@@ -94,12 +94,14 @@ def _too_new(case: Case, loaded: Loaded) -> Explanation | None:
     present = system.cpu_features
     if not present or not (lacking := features - present):
         return None
-    predicate = f"was built with `-march={name}`, but this processor lacks {_names(lacking)}"
+    predicate = (
+        f"was built with `-march={name}`, but this processor lacks {_list_features(lacking)}"
+    )
     fix = _fix(case, loaded.path, [f"-march={name}"])
     return Explanation(case.about(loaded, predicate), Basis.LIKELY, notes=[note], fix=fix)
 
 
-def _names(features: frozenset[str]) -> str:
+def _list_features(features: frozenset[str]) -> str:
     return listing(sorted(features))
 
 
@@ -121,14 +123,14 @@ def audit(case: "WheelCase", members: Sequence[Result], loads: bool) -> Iterator
         Basis.LIKELY,
         severity="note" if all(is_mild for _, is_mild in beyond.values()) else "warning",
         notes=[f"that goes for {listing(beyond)}"],
-        fix=Fix("compile for the baseline", compile_flags=(_flag(1),), remove_flags=flags),
+        fix=Fix("compile for the baseline", compile_flags=(_march_flag(1),), remove_flags=flags),
     )
 
 
 def _beyond_baseline(image: Image) -> tuple[str, bool] | None:
-    """Its flag, and whether it will run nearly everywhere all the same."""
+    """Return a file's `-march` flag, if above the baseline, and whether it is at most v2."""
     if image.cpu_level > 1:  # glibc goes by this note, and refuses the file
-        return _flag(image.cpu_level), False
+        return _march_flag(image.cpu_level), False
     name, features = compiled_for(image)
     if not features and name != "native":
         return None

@@ -30,7 +30,7 @@ for a torch extension, set `TORCH_CUDA_ARCH_LIST`.""",
 
 # From CUDA 13.2 on, Orin also runs the machine code that this desktop GPU does, says PyTorch's
 # torch/cuda/__init__.py. The file does not tell which CUDA the device has.
-_DESKTOP_KIN = {"sm_87": "sm_86"}
+_COMPATIBLE_DESKTOP_GPU = {"sm_87": "sm_86"}
 
 
 def _headline(gpu: str) -> str:
@@ -38,7 +38,7 @@ def _headline(gpu: str) -> str:
 
 
 def _gencode_fix(platform: Platform, path: str, number: str) -> Fix:
-    """`number` is what follows `sm_`."""
+    """Return the fix that compiles for a GPU. `number` is the part after `sm_`."""
     digits = number.rstrip("af")
     listed = SetVariable(
         "TORCH_CUDA_ARCH_LIST", f"{digits[:-1]}.{digits[-1]}{number[len(digits) :]}"
@@ -62,8 +62,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
         # One unit is enough: libraries keep one for each architecture, and pick at run time.
         if not code.runs_on(str(gpu)):
             held = [*map(str, code.cubins), *(f"PTX for compute_{ptx.number}" for ptx in code.ptx)]
-            kin = _DESKTOP_KIN.get(str(gpu))
-            may_run = kin is not None and code.runs_on(kin)
+            desktop = _COMPATIBLE_DESKTOP_GPU.get(str(gpu))
+            may_run = desktop is not None and code.runs_on(desktop)
             yield Explanation(
                 _headline(str(gpu)),
                 Basis.LIKELY if may_run else Basis.SEEN,

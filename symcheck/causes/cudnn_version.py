@@ -10,9 +10,9 @@ from symcheck.context.log_case import LogCase
 from symcheck.context.trails import search_trail
 from symcheck.evidence.libraries.cudnn import (
     CudnnCopy,
-    arrival,
     cudnn_needed,
     cudnn_present,
+    first_cudnn_with,
     identify_cudnn,
     is_cudnn,
     unpacked_version,
@@ -54,11 +54,13 @@ def explain_absence(case: Case) -> Iterator[Explanation]:
     if missing:
         first = missing[0]
         symbols = [f for f in case.failures(Unresolved) if f.name.startswith("cudnn")]
-        found = _absence(case, first.consumer, first.name, "error", [search_trail(case, first)])
+        found = _explain_missing(
+            case, first.consumer, first.name, "error", [search_trail(case, first)]
+        )
         yield found._replace(symbols=names_of(symbols), covers=[*missing, *symbols])
 
 
-def _absence(
+def _explain_missing(
     case: Case,
     consumer: Loaded | None,
     name: str,
@@ -83,23 +85,23 @@ def _absence(
 
 def explain_symbols(case: Case) -> Iterator[Explanation]:
     for library in _loaded_cudnn(case):
-        failures = [failure for failure in case.pending if _is_about(case, failure, library)]
+        failures = [failure for failure in case.pending if _is_caused_by(case, failure, library)]
         if failures:
-            yield _mismatch(case, library, failures)
+            yield _explain_mismatch(case, library, failures)
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    """Another major version under this name may load, and still compute nonsense."""
+    """Warn of another major version under the needed name. It may load and compute wrongly."""
     for library in _loaded_cudnn(case):
-        needed, real = (_major(name or "") for name in (library.name, library.image.name))
-        failing = any(_is_about(case, f, library) for f in case.attempt.failures.values())
+        needed, real = (_major_version(name or "") for name in (library.name, library.image.name))
+        failing = any(_is_caused_by(case, f, library) for f in case.attempt.failures.values())
         if needed and real and needed != real and not failing:
-            yield _mismatch(case, library, [])
+            yield _explain_mismatch(case, library, [])
 
 
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
     if is_cudnn(name) and not case.copies_of(name):
-        yield _absence(case, case.root, name, "warning")
+        yield _explain_missing(case, case.root, name, "warning")
 
 
 def _loaded_cudnn(case: Case) -> list[Loaded]:
@@ -107,7 +109,7 @@ def _loaded_cudnn(case: Case) -> list[Loaded]:
     return [library for library in objects if is_cudnn(library.name) and library.parent]
 
 
-def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
+def _is_caused_by(case: Case, failure: Failure, library: Loaded) -> bool:
     if isinstance(failure, MissingVersion):
         return failure.provider is library
     if not isinstance(failure, Unresolved) or library not in case.scope_of(failure.consumer):
@@ -119,15 +121,19 @@ def _is_about(case: Case, failure: Failure, library: Loaded) -> bool:
     )
 
 
-def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanation:
+def _explain_mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanation:
     catalogue, names = case.catalogue, names_of(failures)
     copy = identify_cudnn(case.target, library.path)
     needed, found = version_in(library.name), f"cuDNN {copy.version}".strip()
     notes: list[str | None] = [_describe(copy)]
     if names:
-        early = f"`{names[0]}` came in cuDNN {arrival(names[0])}" if arrival(names[0]) else None
+        early = (
+            f"`{names[0]}` came in cuDNN {first_cudnn_with(names[0])}"
+            if first_cudnn_with(names[0])
+            else None
+        )
         notes.append(lifetime(catalogue, "cudnn", "cuDNN", names[0]) or early)
-    if copy.version and needed and _major(library.name) != copy.version.partition(".")[0]:
+    if copy.version and needed and _major_version(library.name) != copy.version.partition(".")[0]:
         age = "old" if numbers(copy.version) < numbers(needed) else "new"
         message = (
             f"needs cuDNN {needed}, but `{library.name}` is really {found}, which is too {age}"
@@ -142,7 +148,9 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
     consumer = next(
         (f.consumer for f in failures if isinstance(f, Unresolved | MissingVersion)), library.parent
     )
-    link = _false_link(case, library) if failures else None  # without it, what loads now would not
+    link = (
+        _link_to_other_major(case, library) if failures else None
+    )  # without it, what loads now would not
     return Explanation(
         case.about(consumer, message),
         Basis.LIKELY,
@@ -158,13 +166,13 @@ def _mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanati
     )
 
 
-def _false_link(case: Case, library: Loaded) -> str | None:
+def _link_to_other_major(case: Case, library: Loaded) -> str | None:
     tree = case.target.tree
     in_folder = posixpath.join(tree.real_path(posixpath.dirname(library.path)), library.file_name)
     is_link = tree.real_path(library.path) != in_folder
     return (
         case.tidy(library.path)
-        if is_link and _major(library.name) != _major(library.image.name or "")
+        if is_link and _major_version(library.name) != _major_version(library.image.name or "")
         else None
     )
 
@@ -207,7 +215,7 @@ def _describe(copy: CudnnCopy) -> str:
     return f"cuDNN {copy.version} is at {copy.path}, going by {copy.source}"
 
 
-def _major(name: str) -> str:
+def _major_version(name: str) -> str:
     return version_in(name).partition(".")[0]
 
 
@@ -217,33 +225,35 @@ def read_other_version(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     if kind in (ErrorKind.LIBRARY_NOT_FOUND, ErrorKind.DLOPEN_FAILED):
         title = f"cuDNN {needed}".strip()
         message = f"needs {title} (`{case.library}`), which is absent or there in another version"
-        yield _from_log(case, message, needed, shown)
+        yield _log_explanation(case, message, needed, shown)
     elif kind is ErrorKind.VERSION_NOT_FOUND:
         message = f"needs another cuDNN than `{case.library}` holds"
-        yield _from_log(case, message, version_in(case.error.version or ""))
+        yield _log_explanation(case, message, version_in(case.error.version or ""))
     elif kind is ErrorKind.HIDDEN_LOAD_FAILURE:
-        yield _from_log(case, "cannot load the cuDNN that it needs", needed, lead.note)
+        yield _log_explanation(case, "cannot load the cuDNN that it needs", needed, lead.note)
     elif kind is not ErrorKind.CUDNN_VERSION_MISMATCH:
         wanted = f"it needs cuDNN {needed} (`libcudnn.so.{needed}`)" if needed else None
         needed = needed or _newest_with_symbol(case)
-        yield _from_log(case, _headline(needed, present), needed, lead.note, shown, wanted)
+        yield _log_explanation(case, _headline(needed, present), needed, lead.note, shown, wanted)
     elif case.error.version and case.error.found:
         built, found = unpacked_version(case.error.version), unpacked_version(case.error.found)
-        yield _from_log(case, f"was built for cuDNN {built}, but gets {found}", series(built))
+        yield _log_explanation(
+            case, f"was built for cuDNN {built}, but gets {found}", series(built)
+        )
     else:
-        yield _from_log(case, "gets parts of several cuDNNs", "")
+        yield _log_explanation(case, "gets parts of several cuDNNs", "")
 
 
 @CAUSE.on(Suspicion.CUDNN_NOT_OPENED)
 def read_failed_lookup(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    is_basic = case.is_in_every("cudnn") and not arrival(case.symbol)
+    is_basic = case.is_in_every("cudnn") and not first_cudnn_with(case.symbol)
     note = "a failed lookup blames the file that asked, which is fine" if is_basic else None
     message = "opens cuDNN at run time, and gets none or another version"
     needed = cudnn_needed(case) or _newest_with_symbol(case)
-    yield _from_log(case, message, needed, note, lead.note, cudnn_present(case)[1])
+    yield _log_explanation(case, message, needed, note, lead.note, cudnn_present(case)[1])
 
 
-def _from_log(case: LogCase, message: str, needed: str, *notes: str | None) -> Explanation:
+def _log_explanation(case: LogCase, message: str, needed: str, *notes: str | None) -> Explanation:
     if needed:
         sign, fix = f"finds no cuDNN {needed}", _install_fix(case, needed, Installer.in_log(case))
     else:

@@ -44,7 +44,7 @@ _NEEDS_GCC_5 = "the new ABI needs g++ 5 or newer, and an older one ignores the f
 
 
 def _headline(wanted: int, provider: str) -> str:
-    """`wanted` is the provider's ABI."""
+    """Return the headline. `wanted` is the provider's ABI."""
     return (
         f"was built with the {_AGES[1 - wanted]} C++ string ABI, "
         f"but {provider} uses the {_AGES[wanted]} one"
@@ -58,15 +58,17 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
         failures = [f for f in failures if any(has_twin_form(f.name, lib.image) for lib in scope)]
         misses = case.session.near_misses.find(failures, scope, ["string-abi"])
         if misses:
-            wanted = _abi_of(misses[0])
-            yield _explanation(case, consumer, [m for m in misses if _abi_of(m) == wanted], wanted)
+            wanted = _provider_abi(misses[0])
+            yield _explanation(
+                case, consumer, [m for m in misses if _provider_abi(m) == wanted], wanted
+            )
 
 
 def explain_dropped(case: Case) -> Iterator[Explanation]:
     return explain(case, dropped=True)
 
 
-def _abi_of(miss: Miss) -> int:
+def _provider_abi(miss: Miss) -> int:
     return int(string_abi(miss.provided) == 1)
 
 
@@ -74,7 +76,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) 
     failures = [miss.failure for miss in misses]
 
     tied = _tied_to_other_abi(case, consumer, wanted)
-    notes = [_NEEDS_GCC_5] if wanted and _by_old_gcc(consumer) else []
+    notes = [_NEEDS_GCC_5] if wanted and _is_built_by_old_gcc(consumer) else []
     if tied:
         notes.append(
             f"{listing(tied)} uses the {_AGES[1 - wanted]} ABI, so no value suits every library: "
@@ -89,7 +91,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) 
         notes.append("its objects were built with both values; `symcheck fix` names the stale ones")
     change = SwitchAbi(consumer.path, wanted, renames(misses))
     fix = switch_abi_fix(case.platform, change, stale_build_commands(case, consumer))
-    others = _other_ways(case, consumer, misses[0].provider, wanted)
+    others = _package_fixes(case, consumer, misses[0].provider, wanted)
     return Explanation(
         case.about(consumer, _headline(wanted, case.title_of(miss.provider for miss in misses))),
         Basis.LIKELY if tied or forcing else Basis.TESTABLE,
@@ -103,14 +105,14 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) 
     )
 
 
-def _by_old_gcc(consumer: Loaded) -> bool:
-    """The start files may be from an older GCC than the code, so the newest one counts."""
+def _is_built_by_old_gcc(consumer: Loaded) -> bool:
+    """Whether GCC 4 or older built a file. The newest mark counts, since start files lag."""
     found = (re.match(r"GCC: \(.*\) (\d+)\.", text) for text in consumer.image.compilers())
     return max((int(match[1]) for match in found if match), default=5) < 5
 
 
-def _other_ways(case: Case, consumer: Loaded, provider: Loaded, wanted: int) -> Iterator[Fix]:
-    """For a file that came in a package, and that its user would rather not compile."""
+def _package_fixes(case: Case, consumer: Loaded, provider: Loaded, wanted: int) -> Iterator[Fix]:
+    """Yield fixes for a packaged file, whose user would rather not compile it."""
     if not case.distribution_of(consumer):
         return
     if framework := case.framework_of(provider):
@@ -123,7 +125,7 @@ def _other_ways(case: Case, consumer: Loaded, provider: Loaded, wanted: int) -> 
 
 
 def _tied_to_other_abi(case: Case, consumer: Loaded, wanted: int) -> list[str]:
-    """Libraries whose symbols resolve today, and would not after the change."""
+    """Return the libraries whose symbols resolve now, and would not after an ABI switch."""
     marked = [
         reference
         for reference in consumer.image.imports

@@ -49,7 +49,7 @@ def _version_fix(version: str | None = None) -> Fix:
 
 
 def explain_skew(case: Case) -> Iterator[Explanation]:
-    """Changed signatures beside symbols that are simply gone are all one fault."""
+    """Report a library with both changed and removed symbols as one version mismatch."""
     for library, failures in by_provider(case).items():
         symbols = [failure for failure in failures if isinstance(failure, Unresolved)][:_EXAMINED]
         near_misses = case.session.near_misses

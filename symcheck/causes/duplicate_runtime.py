@@ -55,7 +55,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         if first := next((one for one in earlier if runtime_in(one.image) is runtime), None):
             paths = [case.tidy(first.path), case.tidy(second.path)]
             yield Explanation(
-                f"{listing(_bringers(case, first, second))} each load a copy of {runtime.title}",
+                f"{listing(_responsible_names(case, first, second))} each load a copy of {runtime.title}",
                 Basis.SEEN,
                 severity="warning",
                 notes=[f"they are {' and '.join(map(case.describe, paths))}", runtime.outcome],
@@ -64,8 +64,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
             )
 
 
-def _bringers(case: Case, *copies: Loaded) -> list[str]:
-    """The packages whose modules ask for the copies; where that tells nothing, those modules."""
+def _responsible_names(case: Case, *copies: Loaded) -> list[str]:
+    """Name what loads each copy: packages, or modules or paths if those are not distinct."""
     roots = [list(copy.lineage())[-1] for copy in copies]
     packages = [package_with(case.target, root.path) or root.file_name for root in roots]
     choices = (packages, [root.file_name for root in roots], [root.path for root in roots])
@@ -116,7 +116,7 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str], users: Iter
 
 
 def _can_replace(target: Target, kept: str, replaced: str, users: Iterable[Image]) -> bool:
-    """Whether the kept copy has all that these files, and the other's package, take from that."""
+    """Whether the kept copy has every symbol that these files and the other's package use."""
     new, old, owner = (
         target.library(kept),
         target.library(replaced),

@@ -37,7 +37,7 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(only_complete=True).items():
         scope = candidates(case, consumer, failures, dropped=dropped)
         found = case.session.near_misses.find(failures, scope, ["extern-c", "underscore"])
-        found = [miss for miss in found if not _is_chance(case, miss)]
+        found = [miss for miss in found if not _is_coincidence(case, miss)]
         on_system = [m.failure for m in found if is_system_library(case, m.provider.path)]
         own = own_functions(case, consumer, on_system)
         found = [miss for miss in found if miss.needed not in own]
@@ -51,7 +51,7 @@ def explain_dropped(case: Case) -> Iterator[Explanation]:
 
 
 def explain_function(case: Case) -> Iterator[Explanation]:
-    """ctypes and cffi ask for the plain name."""
+    """Explain a function that ctypes or cffi looks up by its C name, but that is mangled."""
     twins = {
         failure: found[0]
         for failure in case.failures(MissingFunction)
@@ -75,8 +75,8 @@ def _with_cxx_linkage(library: Loaded, function: str) -> list[str]:
     return [name for name in library.image.exports.search(start) if name.startswith(start)]
 
 
-def _is_chance(case: Case, miss: Miss) -> bool:
-    """libc has thousands of short names, so only a plain function of that very name counts."""
+def _is_coincidence(case: Case, miss: Miss) -> bool:
+    """Whether a match in libc is inexact. Among its many short names, that means nothing."""
     is_exact = miss.difference.kind == "extern-c" and not miss.difference.distance
     return case.is_runtime(miss.provider) and not is_exact
 
@@ -112,7 +112,7 @@ def _wording(miss: Miss) -> tuple[str, Fix]:
 
 
 def _linkage_wording(*, needs_cxx: bool) -> tuple[str, Fix]:
-    """A headline with a place for the provider, and the fix."""
+    """Return a headline with a placeholder for the provider, and the fix."""
     if needs_cxx:
         fix = Fix('wrap its declaration, or the `#include` of its header, in `extern "C" { ... }`')
         return "asks for a C++ symbol, but {} defines it with C linkage", fix

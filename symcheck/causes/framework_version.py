@@ -51,7 +51,7 @@ def _headline(title: str, fitting: Sequence[str], installed: str) -> str:
 
 
 def explain_libraries(case: Case) -> Iterator[Explanation]:
-    """One of the framework's libraries is needed, and the installed build has none of that name."""
+    """Explain a needed framework library that the installed build does not have."""
     for framework in case.session.simulator.frameworks.values():
         present = {name for path in framework.libraries for name in _names_beside(case, path)}
         missing = [f for f in case.failures(NotFound) if f.consumer and f.name not in present]
@@ -72,10 +72,10 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved().items():
         for framework in case.session.simulator.frameworks.values():
             if framework.claims(consumer.image) and not case.framework_of(consumer):
-                yield from _judge(case, framework, consumer, failures)
+                yield from _explain_consumer(case, framework, consumer, failures)
 
 
-def _judge(
+def _explain_consumer(
     case: Case, framework: Framework, consumer: Loaded, failures: list[Unresolved]
 ) -> Iterator[Explanation]:
     own, telling, differences = find_skew(case, framework, consumer, failures)
@@ -185,7 +185,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 
 def _logged_release_fix(case: LogCase, kind: type[Framework], fitting: tuple[str, ...]) -> Fix:
-    """One symbol gives only a range, and a pin to a single release of it would be a guess."""
+    """Return the fix for a log. A wide range of fitting releases gets no pin, as it is a guess."""
     if len(set(map(history.series, fitting))) > 2:
         span = f"{kind.title} {history.span(fitting)}"
         return Fix(f"install the one release, within {span}, that its package was made for")

@@ -34,7 +34,7 @@ def _headline(needed: str, found: str | None, system: str = "this system") -> st
     return f"needs glibc {needed}, but {system} has {found or 'an older one'}"
 
 
-def _ways_out(needed: str, rebuild: Fix, versions: list[str]) -> Fix:
+def _fixes(needed: str, rebuild: Fix, versions: list[str]) -> Fix:
     others = [
         Fix("install a build of it that has an older manylinux tag"),
         Fix(f"run it on a system or in a container with glibc {needed} or newer"),
@@ -65,7 +65,7 @@ def explain(case: Case) -> Iterator[Explanation]:
             else Basis.LIKELY,
             symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
-            fix=fitting_build_fix(case.target, consumer.path, _ways_out(needed, rebuild, versions)),
+            fix=fitting_build_fix(case.target, consumer.path, _fixes(needed, rebuild, versions)),
             file=consumer.path,
             covers=failures,
         )
@@ -80,7 +80,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
             _headline(needed, case.clues.glibc_version),
             f"shows a version before {needed}",
         )
-        fix = _ways_out(needed, fix, [lead.version or ""])
+        fix = _fixes(needed, fix, [lead.version or ""])
     else:
         message = "was built for another glibc than this system's"
         sign = "differs from the build machine's"

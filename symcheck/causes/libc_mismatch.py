@@ -29,13 +29,13 @@ Install the wheel with the right tag, rebuild on this system, or change the base
 
 def explain(case: Case) -> Iterator[Explanation]:
     ours, theirs = case.platform.libc, case.platform.other_libc
-    failures = [failure for failure in case.pending if _is_for_want_of(case, theirs, failure)]
+    failures = [failure for failure in case.pending if _needs_libc(case, theirs, failure)]
     for consumer in dict.fromkeys(filter(None, (failure.consumer for failure in failures))):
         own, needed = [f for f in failures if f.consumer is consumer], consumer.image.needed
         rebuild = rebuild_fix(case, consumer, "on this system")
         system = "that platform" if case.target.stands_in_for else "this system"
         message, is_theirs = _headline(theirs, ours, system), any(map(theirs.has_file, needed))
-        fix = fitting_build_fix(case.target, consumer.path, _ways_out(ours, rebuild))
+        fix = fitting_build_fix(case.target, consumer.path, _fixes(ours, rebuild))
         notes = [f"it is linked against {', '.join(needed)}" if needed else None]
         if not is_theirs and any(map(ours.has_file, needed)):  # the link itself was right
             message = f"uses functions that {theirs.name} has and {ours.name} lacks"
@@ -61,11 +61,11 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         _headline(theirs, ours),
         Basis.POSSIBLE,
         notes=[confirming.by_command(command, f"shows that it needs {theirs.title}")],
-        fix=_ways_out(ours, logged_rebuild_fix(case, "on this system")),
+        fix=_fixes(ours, logged_rebuild_fix(case, "on this system")),
     )
 
 
-def _is_for_want_of(case: Case, libc: Libc, failure: Failure) -> bool:
+def _needs_libc(case: Case, libc: Libc, failure: Failure) -> bool:
     if isinstance(failure, NotFound):
         return libc.has_file(failure.name)
     if isinstance(failure, Refused):  # glibc's libc.so is a linker script, and musl's the library
@@ -83,5 +83,5 @@ def _headline(theirs: Libc, ours: Libc, system: str = "this system") -> str:
     return f"was built for {theirs.name}, but {system} uses {ours.name}"
 
 
-def _ways_out(ours: Libc, rebuild: Fix) -> Fix:
+def _fixes(ours: Libc, rebuild: Fix) -> Fix:
     return any_of(Fix(f"install the `{ours.wheel_family}` wheel"), rebuild)

@@ -63,10 +63,10 @@ def explain(case: Case) -> Iterator[Explanation]:
         return
     first = missing[0]
     if first.consumer is None and first.name.endswith("/"):
-        yield _added_by_program(case, first)
+        yield _explain_dll_folder(case, first)
         return
     if first.consumer is None and case.attempt.step:
-        yield _opened_by_program(case, first)
+        yield _explain_opened_by_program(case, first)
         return
     group = [
         f
@@ -80,18 +80,18 @@ def explain(case: Case) -> Iterator[Explanation]:
         message = case.about(first.consumer, _headline(names))
     notes: list[str | None] = [
         f"it needs all of: {', '.join(names)}" if len(names) > 4 else "",
-        _chain(first.consumer),
+        _dependency_chain_note(first.consumer),
         *dangling_links(case, first),
-        *(note for name in names[:4] for note in _other_versions(case, name)),
+        *(note for name in names[:4] for note in _notes_on_other_versions(case, name)),
         search_trail(case, first),
     ]
     subject = first.consumer.path if first.consumer else None
-    supplier, fix = _way_out(case, first, names) if first.consumer else (None, None)
+    supplier, fix = _supplier_and_fix(case, first, names) if first.consumer else (None, None)
     if case.target.stands_in_for and first.consumer and kind_of(names[0]) == "other":
         message = case.about(first.consumer, f"needs {listing(names)}, which that platform lacks")
         supplier, fix = None, _ship_fix(case, names)
     notes.insert(0, supplier)
-    symbols = [f for f in case.failures(Unresolved) if _belongs_to(f.symbol, names)]
+    symbols = [f for f in case.failures(Unresolved) if _is_import_from(f.symbol, names)]
     yield Explanation(
         message,
         Basis.LIKELY,
@@ -124,7 +124,7 @@ def explain_lost(target: Target, owner: Distribution, path: str) -> Iterator[Exp
     )
 
 
-def _added_by_program(case: Case, failure: NotFound) -> Explanation:
+def _explain_dll_folder(case: Case, failure: NotFound) -> Explanation:
     folder = failure.name.removesuffix("/")
     fault, fix = "is not an absolute path", "make it absolute, starting from `__file__`"
     if folder.startswith("/"):
@@ -134,9 +134,9 @@ def _added_by_program(case: Case, failure: NotFound) -> Explanation:
     return Explanation(message, Basis.SEEN, fix=Fix(fix), covers=[failure])
 
 
-def _opened_by_program(case: Case, failure: NotFound) -> Explanation:
+def _explain_opened_by_program(case: Case, failure: NotFound) -> Explanation:
     path, name = failure.name, posixpath.basename(failure.name)
-    notes = [*_other_versions(case, name), search_trail(case, failure)]
+    notes = [*_notes_on_other_versions(case, name), search_trail(case, failure)]
     if path == name:
         message, fix = (
             f"the program opens `{name}`, which is not installed",
@@ -155,14 +155,14 @@ def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:
             f"opens `{name}` at run time, and it is not installed",
             Basis.LIKELY,
             severity="warning",
-            notes=_other_versions(case, name),
+            notes=_notes_on_other_versions(case, name),
             fix=supply_fix(case, [name]),
             file=case.path,
         )
 
 
-def _way_out(case: Case, failure: NotFound, names: list[str]) -> tuple[str | None, Fix]:
-    """With a note on who should have supplied it, if that is known."""
+def _supplier_and_fix(case: Case, failure: NotFound, names: list[str]) -> tuple[str | None, Fix]:
+    """Return a note on who should have supplied a library, if known, and the fix."""
     consumer = failure.consumer
     assert consumer
     supply = supply_fix(case, names, consumer)
@@ -175,7 +175,7 @@ def _way_out(case: Case, failure: NotFound, names: list[str]) -> tuple[str | Non
         )
     if restored := next(restoring_fixes(case, consumer, names), None):
         return restored
-    if misnamed := _misnamed(case, names[0]):
+    if misnamed := _copy_without_link(case, names[0]):
         link = posixpath.join(posixpath.dirname(misnamed), names[0])
         command = f"ln -s {shell_path(posixpath.basename(misnamed))} {shell_path(link)}"
         summary = "give it that name too; in a wheel, which has no links, rename it"
@@ -191,7 +191,7 @@ def _way_out(case: Case, failure: NotFound, names: list[str]) -> tuple[str | Non
 def _fitting_release(
     case: Case, consumer: Loaded, name: str
 ) -> tuple[str | None, Install | None] | None:
-    """For a framework that is not installed: which release the file wants, and the command."""
+    """Return a note on the release of an absent framework that a file needs, and its install."""
 
     kind = next((kind for kind in FRAMEWORKS if kind.has_library(name)), None)
     if kind is None:
@@ -209,7 +209,7 @@ def _fitting_release(
     return note, Installer.of(case.target, owner).install(wanted)._replace(moves=wanted)
 
 
-def _belongs_to(reference: Import, names: list[str]) -> bool:
+def _is_import_from(reference: Import, names: list[str]) -> bool:
     if reference.version or reference.library:
         return reference.library in names
     if any(kind.has_library(names[0]) and kind.has_symbol(reference.name) for kind in FRAMEWORKS):
@@ -218,7 +218,7 @@ def _belongs_to(reference: Import, names: list[str]) -> bool:
     return known is not None and any(name.startswith(f"{known.stem}.so") for name in names)
 
 
-def _other_versions(case: Case, name: str) -> list[str]:
+def _notes_on_other_versions(case: Case, name: str) -> list[str]:
     notes = []
     for path in case.session.libraries.relatives(name, case.path)[:2]:
         image = case.target.library(path)
@@ -231,14 +231,14 @@ def _other_versions(case: Case, name: str) -> list[str]:
     return notes
 
 
-def _misnamed(case: Case, name: str) -> str | None:
-    """A file that has the name as its SONAME, and under no link."""
+def _copy_without_link(case: Case, name: str) -> str | None:
+    """Return a file that has this SONAME, but no link of that name."""
     finder = case.session.libraries
     relatives = finder.usable(finder.relatives(name, case.path)) if "/" not in name else {}
     return next((p for p, b in relatives.items() if b.name == name and not nvidia.is_stub(p)), None)
 
 
-def _chain(consumer: Loaded | None) -> str:
+def _dependency_chain_note(consumer: Loaded | None) -> str:
     names = [loaded.file_name for loaded in consumer.lineage()][::-1] if consumer else []
     return f"it is reached through {' -> '.join(names)}" if len(names) > 1 else ""
 

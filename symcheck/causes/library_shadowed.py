@@ -37,7 +37,7 @@ def _headline(library: str) -> str:
 
 
 def explain_variables(case: Case) -> Iterator[Explanation]:
-    """Copies that the loader's variables have put in the way, which need no search."""
+    """Explain wrong copies that the loader's variables select. This needs no search."""
     for library, failures in _suspects(case):
         if cure := cure_by_variables(case, library, failures):
             yield _explanation(case, library, cure)
@@ -50,7 +50,7 @@ def explain_copies(case: Case) -> Iterator[Explanation]:
 
 
 def _suspects(case: Case) -> Iterator[tuple[Loaded, list[Failure]]]:
-    """Each library in reach of a failure; first those that a failure names."""
+    """Yield each library in the scope of a failure, starting with those that it names."""
     failures = [
         f for f in case.pending if isinstance(f, Unresolved | MissingVersion | MissingFunction)
     ]

@@ -78,7 +78,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         if len(outcome.failures) == len(attempt.failures)
         if not other.link_flags and other.summary != fix.summary
     ]
-    repair = None if by_import or not paths else _repair(case, consumer, group, paths[0])
+    repair = None if by_import or not paths else _restore_fix(case, consumer, group, paths[0])
     yield Explanation(
         case.about(consumer, _headline(listing(f.name for f in group), by_import=by_import)),
         Basis.TESTABLE,
@@ -93,8 +93,8 @@ def explain(case: Case) -> Iterator[Explanation]:
     )
 
 
-def _repair(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> Fix | None:
-    """The loader looks in the right place, and it is the library that has gone from there."""
+def _restore_fix(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> Fix | None:
+    """Return the fix for a library that has gone from the folder where the loader looks."""
     lost = lost_file(case, group[0].name)
     if lost and lost[0] is case.distribution_of(consumer):
         return reinstall_fix(case.target, lost[0])
@@ -102,7 +102,7 @@ def _repair(case: Case, consumer: Loaded, group: list[NotFound], copy: str) -> F
 
 
 def _is_fixed_name(case: Case, failure: NotFound) -> bool:
-    """Apple's linker records a library's own install name, and only `@rpath/` is searched for."""
+    """Whether dyld uses a name as it is. It searches only for names under `@rpath/`."""
     return case.platform.format is Format.MACH_O and not failure.name.startswith("@rpath/")
 
 
@@ -127,7 +127,7 @@ def explain_install_name(case: Case) -> Iterator[Explanation]:
 
 
 def explain_path(case: Case) -> Iterator[Explanation]:
-    """A library with no name of its own was linked by its path, and that path leads nowhere now."""
+    """Explain a library without a SONAME that was linked by a path which no longer exists."""
     for failure in case.failures(NotFound):
         consumer, name = failure.consumer, posixpath.basename(failure.name)
         for copy in case.copies_of(name)[:1] if consumer and name != failure.name else ():
@@ -155,7 +155,7 @@ def explain_path(case: Case) -> Iterator[Explanation]:
 
 
 def explain_opened(case: Case) -> Iterator[Explanation]:
-    """The program itself opens a library, by a name or a path that does not lead to it."""
+    """Explain a library that the program opens by a name or path that does not lead to it."""
     for failure in case.failures(NotFound) if case.attempt.step and not case.root else ():
         near = next((site.path for site in reversed(case.attempt.context.chain)), case.path)
         for copy in (
@@ -182,7 +182,7 @@ def explain_opened(case: Case) -> Iterator[Explanation]:
 
 
 def explain_global_symbols(case: Case) -> Iterator[Explanation]:
-    """Symbols that some package's import puts in the global scope."""
+    """Explain symbols that resolve only after some package is imported."""
     finder = case.session.libraries
     for consumer, failures in case.unresolved(only_complete=True).items():
         references = [failure.symbol for failure in failures]
@@ -234,7 +234,7 @@ def _import_first_fix(platform: Platform, module: str, scenario: Scenario) -> Fi
 
 
 def _packages_holding(case: Case, paths: Sequence[str]) -> list[str]:
-    """A few that hold one of those files, and are not imported yet."""
+    """Return a few packages that hold one of the files and are not imported yet."""
     known = (_package_of(case, case.target.tree.absolute(case.path)), *case.scenario.imports)
     packages = dict.fromkeys(_package_of(case, path) for path in paths)
     return [name for name in packages if name and name not in known][:_MAX_PACKAGES]

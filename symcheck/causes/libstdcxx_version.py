@@ -62,8 +62,14 @@ def explain(case: Case) -> Iterator[Explanation]:
 def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
     consumer, library, failures, versions = shortfall
 
-    needed = max(versions, key=lambda version: (version.startswith("GLIBCXX"), _order(version)))
-    family = [name for name in library.image.defined_versions if _prefix(name) == _prefix(needed)]
+    needed = max(
+        versions, key=lambda version: (version.startswith("GLIBCXX"), _version_order(version))
+    )
+    family = [
+        name
+        for name in library.image.defined_versions
+        if _version_family(name) == _version_family(needed)
+    ]
     cure = cure_by_other_copy(case, library, failures)
     if cure and len(cure.cured) < len(failures):
         cure = None
@@ -78,7 +84,7 @@ def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
             f"{notes[0]}: {why_it_won(case, library)}",
             f"{case.describe(cure.winner)} is new enough",
         ]
-    newest = max(family, key=_order, default=None)
+    newest = max(family, key=_version_order, default=None)
     return Explanation(
         case.about(consumer, _headline(case.catalogue, needed, newest, stem_of(library.file_name))),
         Basis.TESTABLE if cure else Basis.LIKELY,
@@ -90,11 +96,11 @@ def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
     )
 
 
-def _prefix(version: str) -> str:
+def _version_family(version: str) -> str:
     return version.rpartition("_")[0]
 
 
-def _order(version: str) -> tuple[int, ...]:
+def _version_order(version: str) -> tuple[int, ...]:
     return numbers(version.rpartition("_")[2])
 
 

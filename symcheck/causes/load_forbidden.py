@@ -61,12 +61,12 @@ def explain_unreadable(case: Case) -> Iterator[Explanation]:
             f"{step.place}/{failure.name}" for step in failure.trail if step.error == errno.EACCES
         ]
         if not failure.trail and failure.reason == os.strerror(errno.EACCES):  # opened by its path
-            yield _unreadable(case, failure, failure.name)
+            yield _explain_unreadable_file(case, failure, failure.name)
         elif path := next(filter(case.target.tree.is_file, paths), None):
-            yield _unreadable(case, failure, case.tidy(path))
+            yield _explain_unreadable_file(case, failure, case.tidy(path))
 
 
-def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
+def _explain_unreadable_file(case: Case, failure: NotFound, path: str) -> Explanation:
     fix = Fix("let this user into the folders above it, or run it as one who may enter them")
     if case.target.tree.is_file(path):
         fix = Fix(
@@ -86,7 +86,7 @@ def _unreadable(case: Case, failure: NotFound, path: str) -> Explanation:
 
 
 def explain_closed_folder(case: Case) -> Iterator[Explanation]:
-    """Nothing shows that the library is in there, so a copy anywhere else comes first."""
+    """Explain an unreadable search folder. It runs late: the library may not be in there."""
     for failure in case.failures(NotFound):
         closed = [step for step in failure.trail if step.error == errno.EACCES and step.remark]
         if closed and not any(kind.has_library(failure.name) for kind in FRAMEWORKS):
@@ -117,7 +117,7 @@ _OF_WINDOWS = {
 }
 
 
-def _on_windows(text: str) -> Explanation:
+def _explain_windows_refusal(text: str) -> Explanation:
     from symcheck.logs.windows_phrases import REFUSALS_OF_WINDOWS
 
     signs = {code: rf"Error {code}\]|{words}" for code, words in REFUSALS_OF_WINDOWS.items()}
@@ -131,7 +131,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     text, path = case.error.text.removeprefix(f"{case.path}: "), case.word(case.whole_path)
     basis, note = Basis.LIKELY, None
     if not case.is_linux:
-        yield _on_windows(text)
+        yield _explain_windows_refusal(text)
         return
     if "segment prot" in text:
         message, test, sign = "SELinux refuses to let its code be changed", "getenforce", "enforces"

@@ -29,10 +29,10 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
     kinds = {kind.module: kind for kind in FRAMEWORKS}
     for package, fits in releases_fitting(case, list(case.libraries)):
         if fits:  # if none does, it holds a build for each of several
-            yield from _compare(case, kinds[package], fits, loads)
+            yield from _audit_framework_requirement(case, kinds[package], fits, loads)
 
 
-def _compare(
+def _audit_framework_requirement(
     case: WheelCase, kind: type[Framework], by_symbols: Sequence[str], loads_here: bool
 ) -> Iterator[Explanation]:
     package, catalogue = kind.module, case.session.catalogue
@@ -58,7 +58,7 @@ def _compare(
     if not failing if requirements else is_indirect:
         return
     name = requirements[0].name if requirements else package
-    true = name + _specifier([release.version for release in releases], fits)
+    true = name + _specifier_for_releases([release.version for release in releases], fits)
     stated = f"`{requirements[0].name}{requirements[0].specifier}`" if requirements else ""
     yield Explanation(
         f"{stated} admits releases that it cannot load on"
@@ -81,7 +81,7 @@ def _compare(
 def _with_same_string_abi(
     case: WheelCase, kind: type[Framework], names: Sequence[str], fits: Sequence[str]
 ) -> set[str]:
-    """The catalogue matches names across the two ABIs, which the loader does not."""
+    """Narrow releases to those of the wheel's string ABI, which the catalogue ignores."""
 
     abis = {string_abi(name) for name in names if kind.has_symbol(name)} - {None}
     same = {
@@ -92,7 +92,7 @@ def _with_same_string_abi(
     return same or set(fits)  # it may be for another vendor's build
 
 
-def _specifier(versions: Sequence[str], fits: set[str]) -> str:
+def _specifier_for_releases(versions: Sequence[str], fits: set[str]) -> str:
     places = [number for number, version in enumerate(versions) if version in fits]
     first, last = places[0], places[-1]
 

@@ -8,7 +8,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
 from symcheck.evidence.symbols.project_objects import left_out_objects, other_providers, unclaimed
-from symcheck.evidence.symbols.providers import family_of, idle_library, kinship
+from symcheck.evidence.symbols.providers import family_of, idle_library, shared_scope_depth
 from symcheck.frameworks import cuda
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, Unresolved, names_of
@@ -46,7 +46,7 @@ _INSTANCE = re.compile(r"\btemplate\s++[^<\s][^;{]{0,400}+")
 _ON_GPU = re.compile(r"(?i)gpu|cuda|custream|dim3|kernel|launch")
 
 
-def _advice(name: str) -> str:
+def _advice_for_symbol(name: str) -> str:
     parsed = parse_name(name)
     if parsed.kind in _CLASS_DATA:
         return (
@@ -66,14 +66,14 @@ def _advice(name: str) -> str:
 def explain_objects(case: Case) -> Iterator[Explanation]:
     for consumer, failures, paths in (o for o in left_out_objects(case) if not o.is_archives):
         summary = f"add {'this object' if len(paths) == 1 else 'these objects'} to the link"
-        flags = (*paths, *_runtime_for(case, paths))
+        flags = (*paths, *_cuda_runtime_flags(case, paths))
         fix = remedy(case.platform, summary, Recompile(consumer.path, link_flags=flags))
         note = f"they are defined in {', '.join(map(posixpath.basename, paths))}"
         yield _explanation(case, consumer, failures, fix, [note])
 
 
-def _runtime_for(case: Case, paths: list[str]) -> list[str]:
-    """An object from nvcc needs CUDA's runtime."""
+def _cuda_runtime_flags(case: Case, paths: list[str]) -> list[str]:
+    """Return the flags that link CUDA's runtime, if nvcc made one of the objects."""
     from symcheck.evidence.builds.link_inputs import link_inputs
 
     inputs = link_inputs(case.target, map(case.target.tree.locate, paths), ())
@@ -81,24 +81,24 @@ def _runtime_for(case: Case, paths: list[str]) -> list[str]:
 
 
 def explain(case: Case) -> Iterator[Explanation]:
-    """Symbols whose sources are in the project, or whose closest kin are in the file itself."""
+    """Explain symbols that the project's sources define, or that resemble the file's own."""
     providers = other_providers(case)
     for consumer, failures in case.unresolved(only_complete=True).items():
         failures = [failure for failure in failures if not failure.symbol.version]
-        strays = _not_the_librarys(
+        strays = _outside_library_sources(
             case, consumer, [f for f in failures if f in providers], providers
         )
-        yield from _in_sources(case, consumer, [*unclaimed(case, failures), *strays])
-        if found := [f for f in failures if _is_own(case, f, providers.get(f))]:
+        yield from _explain_by_sources(case, consumer, [*unclaimed(case, failures), *strays])
+        if found := [f for f in failures if _is_project_symbol(case, f, providers.get(f))]:
             elsewhere = case.session.libraries.definers(found, case.path)
             if found := [failure for failure in found if failure not in elsewhere]:
                 yield _explanation(case, consumer, found)
 
 
-def _not_the_librarys(
+def _outside_library_sources(
     case: Case, consumer: Loaded, failures: list[Unresolved], providers: dict[Failure, Loaded]
 ) -> list[Unresolved]:
-    """Those in a library's namespace whose source has nothing that the library was built from."""
+    """Return failures in a library's namespace whose source is not part of that library."""
     target, files = case.target, case.session.libraries.files_near(consumer.path)
     sources = defining_sources(target, files, names_of(failures))
     strays = []
@@ -109,7 +109,9 @@ def _not_the_librarys(
     return strays
 
 
-def _in_sources(case: Case, consumer: Loaded, failures: list[Unresolved]) -> Iterator[Explanation]:
+def _explain_by_sources(
+    case: Case, consumer: Loaded, failures: list[Unresolved]
+) -> Iterator[Explanation]:
     target, files = case.target, case.session.libraries.files_near(consumer.path)
     # A template's source may be in the link already, and only the instance be lacking.
     plain = [name for name in names_of(failures) if not parse_name(name).is_template]
@@ -127,7 +129,7 @@ def _in_sources(case: Case, consumer: Loaded, failures: list[Unresolved]) -> Ite
 
 
 def _instantiating_kernels(case: Case, files: list[str], names: list[str]) -> dict[str, str]:
-    """For each template, a CUDA source with an explicit instance of it, as an op's functor has."""
+    """Map each template to a CUDA source that instantiates it, as an op's functor does."""
     templates = {
         name: parsed for name in names[:_MAX_NAMES] if (parsed := parse_name(name)).is_template
     }
@@ -145,13 +147,13 @@ def _instantiating_kernels(case: Case, files: list[str], names: list[str]) -> di
 
 
 def _is_part_of_a_library(case: Case, source: str) -> bool:
-    """A test or a demo may have its own copy of the function, and a `main`."""
+    """Whether a source can join the link. A test or demo with a `main` cannot."""
     text = case.target.tree.read_text(source, _MAX_SOURCE)
     return not source.lower().endswith((".f", ".f90")) and not re.search(r"\bmain\s*\(", text)
 
 
 def explain_by_shape(case: Case) -> Iterator[Explanation]:
-    """What no library has claimed, and is of a kind that libraries seldom supply."""
+    """Explain leftover symbols of a kind that libraries seldom supply, such as vtables."""
     frameworks = case.session.simulator.frameworks.values()
 
     def looks_own(name: str) -> bool:
@@ -170,7 +172,7 @@ def explain_by_shape(case: Case) -> Iterator[Explanation]:
             yield _explanation(case, consumer, found)
 
 
-def _is_own(case: Case, failure: Unresolved, provider: Loaded | None) -> bool:
+def _is_project_symbol(case: Case, failure: Unresolved, provider: Loaded | None) -> bool:
     name, consumer = failure.name, failure.consumer
     nearest = (
         case.session.near_misses.nearest(name, lib.image) for lib in (consumer, provider) if lib
@@ -179,15 +181,15 @@ def _is_own(case: Case, failure: Unresolved, provider: Loaded | None) -> bool:
         return True
     family = family_of(name)
     if isinstance(family, str):
-        return provider is None and bool(kinship(consumer.image, family))
+        return provider is None and bool(shared_scope_depth(consumer.image, family))
     # Inline members of a library's class are in the file too, so a tie goes to the library.
     rivals = [
         library
         for library in case.scope_of(consumer)
         if library is provider or case.framework_of(library)
     ]
-    theirs = max((kinship(library.image, family) for library in rivals), default=0)
-    return kinship(consumer.image, family) > theirs
+    theirs = max((shared_scope_depth(library.image, family) for library in rivals), default=0)
+    return shared_scope_depth(consumer.image, family) > theirs
 
 
 def _explanation(
@@ -200,7 +202,8 @@ def _explanation(
     names = names_of(failures)
     traced = case.traces(consumer, names)
     kinds = {
-        parse_name(name).kind in _CLASS_DATA or _advice(name): _advice(name) for name in names[:50]
+        parse_name(name).kind in _CLASS_DATA or _advice_for_symbol(name): _advice_for_symbol(name)
+        for name in names[:50]
     }
     first, *others = kinds.values()
     return Explanation(
@@ -216,7 +219,7 @@ def _explanation(
 
 @CAUSE.on(Suspicion.NOT_DEFINED, Suspicion.NOT_DEVICE_LINKED)
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
-    name, advice, note = parse_name(case.symbol), _advice(case.symbol), None
+    name, advice, note = parse_name(case.symbol), _advice_for_symbol(case.symbol), None
     if lead.topic is Suspicion.NOT_DEVICE_LINKED:
         advice = "add the object that `nvcc -dlink` makes to the link, or compile without `-rdc`"
         note = "nvcc's device link defines it"

@@ -66,14 +66,14 @@ def _headline(libraries: str) -> str:
 
 
 def _link_fix(platform: Platform, changes: Sequence[Change], library: str = "") -> Fix:
-    """`library` names the file whose link it is, if not the one under check."""
+    """Return the fix that links libraries. `library` is the file to relink, if a dependency."""
     objects = f"`{library}`'s objects" if library else "the object files"
     summary = f"add these after {objects}: the linker drops a library that comes before them"
     return remedy(platform, summary, *changes)
 
 
 def explain_known_providers(case: Case) -> Iterator[Explanation]:
-    """The framework's libraries and the toolchain's, which need no search."""
+    """Explain symbols from a framework's or the toolchain's libraries, without a search."""
     for consumer, failures in case.unresolved().items():
         for framework in _frameworks_of(case, consumer):
             images = {
@@ -81,12 +81,14 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
                 for path in framework.libraries
                 if path in framework.images
             }
-            if providers := _cover(case, consumer, failures, images):
+            if providers := _choose_providers(case, consumer, failures, images):
                 flags = [framework.link_flags([provider.path]) for provider in providers]
                 notes = [framework.link_note(providers[-1].path)]
                 yield _explanation(case, consumer, failures, providers, notes, flags)
         if case.is_complete(consumer) and (
-            providers := _cover(case, consumer, failures, _toolchain(case, consumer), twins=False)
+            providers := _choose_providers(
+                case, consumer, failures, _toolchain_libraries(case, consumer), twins=False
+            )
         ):
             flags = [[_toolchain_flag(provider.name)] for provider in providers]
             notes = ["`g++` adds it to a link and `gcc` does not" if ["-lstdc++"] in flags else ""]
@@ -94,7 +96,7 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
 
 
 def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
-    """A stand-in has no C++ runtime to look into, so the catalogue answers for it."""
+    """Explain libstdc++'s symbols from the catalogue, since a stand-in has no copy to read."""
     if not case.target.stands_in_for or case.platform.format is not Format.ELF:
         return
     for consumer, failures in case.unresolved(only_complete=True).items():
@@ -128,7 +130,7 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
             for path in (finder.all(case.path) if found else ())
             if path in found and may_link(case, consumer, path, found[path])
         }
-        providers = _cover(case, consumer, failures, candidates)
+        providers = _choose_providers(case, consumer, failures, candidates)
         if any(is_system_library(case, provider.path) for provider in providers):
             own = own_functions(case, consumer, failures)
             by_chance = {
@@ -142,7 +144,7 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
 
 
 def explain_absent_providers(case: Case) -> Iterator[Explanation]:
-    """A well-known library that is neither linked nor on this machine."""
+    """Explain symbols of a well-known library that is neither linked nor installed."""
     for consumer, failures in case.unresolved(known_library, only_complete=True).items():
         known = known_library(failures[0].name)
         assert known
@@ -225,7 +227,7 @@ def _explanation(
     )
 
 
-def _cover(
+def _choose_providers(
     case: Case,
     consumer: Loaded,
     failures: list[Unresolved],
@@ -233,7 +235,7 @@ def _cover(
     *,
     twins: bool = True,
 ) -> list[_Provider]:
-    """A few of the libraries that between them have as many of the symbols as they can."""
+    """Choose a few libraries that together define as many of the symbols as possible."""
     visible = {library.identity for library in case.scope_of(consumer)}
     unseen = {
         path: image for path, image in libraries.items() if image.header.identity not in visible
@@ -264,7 +266,7 @@ def _cover(
 
 
 def _was_dropped(case: Case, consumer: Loaded, provider: _Provider) -> bool:
-    """Whether the wrong ABI alone accounts for it: it has only twins, and is on the search path."""
+    """Whether the linker dropped a library because all its symbols are in the other ABI."""
     only_twins = all(name != twin for name, twin in provider.supplies.items())
     return only_twins and is_found(case, consumer, provider.path, provider.image)
 
@@ -274,8 +276,8 @@ def _frameworks_of(case: Case, consumer: Loaded) -> list[Framework]:
     return [f for f in frameworks if f.module in case.attempt.modules or f.claims(consumer.image)]
 
 
-def _toolchain(case: Case, consumer: Loaded) -> Mapping[str, Image]:
-    """The copies that the loader would find for this file."""
+def _toolchain_libraries(case: Case, consumer: Loaded) -> Mapping[str, Image]:
+    """Return the toolchain's libraries, as the loader would find them for this file."""
     loader, process = case.session.simulator.loader, case.attempt.load_of(consumer).after
     found = (loader.find(process, name, consumer) for name in case.platform.libraries.toolchain)
     return case.session.libraries.usable(filter(None, found))

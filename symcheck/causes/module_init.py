@@ -59,7 +59,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         for entry in others
     ):
         return
-    if fault := _fault(case, root, name, expected[0]):
+    if fault := _describe_fault(case, root, name, expected[0]):
         message, fix = fault
         yield Explanation(
             message,
@@ -70,7 +70,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         )
 
 
-def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
+def _describe_fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:
     declare = Fix(f"declare it with `PyMODINIT_FUNC {entry}(void)`")
     if root.image.exports.defines(f"_Z{len(entry)}{entry}v") or any(
         root.image.exports.search(f"?{entry}@@")
@@ -114,7 +114,7 @@ def _fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] |
 
 
 def _is_imported(case: Case, root: Loaded, *, may_be_module: bool) -> bool:
-    """By the program, or else by its own package."""
+    """Whether the program, or else the file's own package, imports it as a module."""
     if case.attempt.step:
         return bool(case.attempt.step.module)
     folder, package = case.target.package_of(root.path)

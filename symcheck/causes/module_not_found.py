@@ -90,7 +90,7 @@ def _headers_fix(module: str) -> Fix:
 
 
 def _built_elsewhere(target: Target, step: FindModule) -> str | None:
-    """In the project's build folder, say."""
+    """Return a built copy of the module elsewhere in the project, such as its build folder."""
     name = step.name.rpartition(".")[2]
     files = (file for folder in step.folders[:1] for file in project_files(target, folder))
     wanted = {name + suffix for suffix in target.interpreter.suffixes}
@@ -124,7 +124,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 
 def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
-    """A module that is there under another system's or Python's name is `wheel-tag`'s to report."""
+    """Report modules that a wheel imports and lacks. `wheel-tag` reports misnamed ones."""
     if not case.can_be_loaded:
         return
     held = {
@@ -153,7 +153,7 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 
 def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
-    """Conditions cannot be evaluated for PyPy, say, so only imports under none are followed."""
+    """Report missing modules in a wheel for, say, PyPy, from unconditional imports alone."""
     if case.can_be_loaded or not case.tags.machines or case.package_imports.absent_relatives:
         return
     for name in case.package_imports.sources.lost_on_import():
@@ -162,7 +162,7 @@ def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 
 def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
-    """A tag for CPython's ABI says that an extension was built, even if no import shows it."""
+    """Report a wheel that is tagged for CPython's ABI, but holds no extension module."""
     is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)
     is_compiled = case.wheel.binaries or any(
         n.endswith((".pyd", ".pyc")) for n in case.wheel.members

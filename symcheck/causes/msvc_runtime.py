@@ -108,7 +108,7 @@ def inspect_mutexes(case: Case) -> Iterator[Explanation]:
 
 
 def _has_new_mutexes(loaded: Loaded) -> bool:
-    """Their constructor is `constexpr`, so the function that set one up is no longer called."""
+    """Whether a file uses Visual C++'s `constexpr` mutex, which needs no set-up call."""
     image = loaded.image
     is_new = image.linker_version >= _CONSTEXPR_MUTEX and image.imports_any("_Mtx_lock")
     return is_new and not image.imports_any("_Mtx_init_in_situ")

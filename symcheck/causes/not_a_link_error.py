@@ -61,10 +61,10 @@ def read_no_display(case: LogCase, lead: Lead) -> Iterator[Explanation]:
 
 def explain_failed_call(session: Session, path: str, error: "LoggedError") -> Iterator[Explanation]:
     if absent := _ABSENT_OBJECT.match(error.text):
-        fix = Fix("mend the earlier step that should have compiled it")
+        fix = Fix("fix the earlier step that should have compiled it")
         yield Explanation(f"the build has not made `{absent[1]}`", Basis.LIKELY, fix=fix)
     elif error.kind is ErrorKind.OTHER_FATAL:
-        fix = Fix("mend what the compiler complains of; the build's output has all that it said")
+        fix = Fix("fix the compile errors in the build's output")
         yield Explanation("does not build, and no flag is known to help", Basis.LIKELY, fix=fix)
 
 

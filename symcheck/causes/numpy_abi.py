@@ -40,16 +40,16 @@ def _headline(installed: str) -> str:
     return f"built against NumPy 1, but {installed} is installed"
 
 
-def _back_to_1(platform: Platform, installer: Installer) -> Fix:
+def _numpy_1_fix(platform: Platform, installer: Installer) -> Fix:
     change = installer.install("numpy<2")._replace(moves="numpy<2")
     return remedy(platform, "go back to NumPy 1", change)
 
 
-def _ways_out(case: Case, root: Loaded, numpy: Distribution) -> Fix:
+def _fixes(case: Case, root: Loaded, numpy: Distribution) -> Fix:
     from symcheck.remedies.add_ons import for_numpy_2_fix
 
     target, owner = case.target, case.distribution_of(root)
-    back = _back_to_1(case.platform, Installer.of(target, numpy))
+    back = _numpy_1_fix(case.platform, Installer.of(target, numpy))
     rebuild = rebuild_fix(case, root, "against NumPy 2")
     if case.is_part_of_framework(root):  # its add-ons would all have to move with it
         return any_of(back, Fix("install a release of the framework that is built for NumPy 2"))
@@ -90,7 +90,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         Basis.LIKELY,
         severity="error" if at_import else "warning",
         notes=["it imports, and fails when it first handles an array" if not at_import else ""],
-        fix=_ways_out(case, root, numpy),
+        fix=_fixes(case, root, numpy),
         file=root.path,
         import_error="numpy.core.multiarray failed to import" if at_import else None,
     )
@@ -107,7 +107,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         has_shrunk = _SHRUNK_IN_2 in error.text
         wants_newer = (int(sizes[1]) > int(sizes[2])) != has_shrunk
         if not wants_newer and not has_shrunk:
-            yield _older_headers(case)
+            yield _explain_older_headers(case)
             return
     if wants_newer:
         message = "built against a newer NumPy than the one that is installed"
@@ -119,12 +119,12 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         rebuild = Fix(
             "upgrade the module that the traceback ends in, or rebuild it against NumPy 2"
         )
-        fix = any_of(rebuild, _back_to_1(case.platform, installer))
+        fix = any_of(rebuild, _numpy_1_fix(case.platform, installer))
     test = confirming.by_python(_SHOW_VERSION, sign)
     yield Explanation(message, Basis.LIKELY, notes=[test], fix=fix)
 
 
-def _older_headers(case: LogCase) -> Explanation:
+def _explain_older_headers(case: LogCase) -> Explanation:
     return Explanation(
         "built against an older NumPy than the one that is installed",
         Basis.LIKELY,

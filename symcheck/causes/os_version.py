@@ -70,7 +70,9 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
 def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     if not (tag := case.tag):
         return
-    floors = {member: _as_in_tags(image.minimum_system) for member, image in case.images.items()}
+    floors = {
+        member: _version_as_in_tags(image.minimum_system) for member, image in case.images.items()
+    }
     if newer := [member for member, floor in floors.items() if floor > tag.libc]:
         floor = max(floors.values())
         true = "macosx_{}_{}_{}".format(*floor, tag.tag.split("_", 3)[3])
@@ -83,7 +85,7 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         )
 
 
-def _as_in_tags(version: tuple[int, ...]) -> tuple[int, ...]:
+def _version_as_in_tags(version: tuple[int, ...]) -> tuple[int, ...]:
     return (version[0], 0) if version >= (11,) else version
 
 

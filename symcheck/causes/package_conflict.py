@@ -57,23 +57,23 @@ def _restoring_fix(target: Target, owners: Sequence[Distribution], keep: Distrib
     return reinstall_fix(target, keep, f"install {keep.name} again, so that its copy is the last")
 
 
-def _needs(target: Target, user: Distribution, owner: Distribution) -> bool:
+def _requires(target: Target, user: Distribution, owner: Distribution) -> bool:
     listed = listed_as(target, user)
     if isinstance(listed, CondaPackage):
         return project_in(listed_as(target, owner).name) in map(project_in, listed.depends)
     return bool(requirements_on(target, user, re.escape(owner.name)))
 
 
-def _ways_out(target: Target, path: str, user: Distribution | None) -> Fix:
-    """`user` is the distribution that needs the library: the copy that it requires is kept."""
+def _fixes(target: Target, path: str, user: Distribution | None) -> Fix:
+    """Return the fixes, which keep the copy required by `user`, the library's consumer."""
     owners = target.installed.owners(path)
     users = [user] if user else []
     users += [found for found in target.installed.all if found not in owners]
-    keep = next((owner for one in users for owner in owners if _needs(target, one, owner)), None)
+    keep = next((owner for one in users for owner in owners if _requires(target, one, owner)), None)
     return any_of(*(_restoring_fix(target, owners, o) for o in ([keep] if keep else owners[::-1])))
 
 
-def _conflict(target: Target, path: str, fix: Fix) -> Explanation:
+def _explain_conflict(target: Target, path: str, fix: Fix) -> Explanation:
     return Explanation(
         f"{listing(map(str, target.installed.owners(path)))} both own `{path.rpartition('/')[2]}`",
         Basis.LIKELY,
@@ -83,7 +83,7 @@ def _conflict(target: Target, path: str, fix: Fix) -> Explanation:
     )
 
 
-def _mixed_releases(project: Ambiguous, path: str) -> Explanation:
+def _explain_mixed_releases(project: Ambiguous, path: str) -> Explanation:
     versions = listing(one.version for one in project.candidates)
     return Explanation(
         f"{project.name} is recorded as installed in more than one release: {versions}",
@@ -103,10 +103,12 @@ def explain(case: Case) -> Iterator[Explanation]:
     for library, failures in by_provider(case).items():
         path, owners = case.tidy(library.path), target.installed.owners(library.path)
         if len(owners) > 1:
-            fix = _ways_out(target, path, case.distribution_of(library.parent))
-            yield _conflict(target, path, fix)._replace(symbols=names_of(failures), covers=failures)
+            fix = _fixes(target, path, case.distribution_of(library.parent))
+            yield _explain_conflict(target, path, fix)._replace(
+                symbols=names_of(failures), covers=failures
+            )
         elif owners and isinstance(owners[0], Ambiguous):
-            found = _mixed_releases(owners[0], path)
+            found = _explain_mixed_releases(owners[0], path)
             yield found._replace(symbols=names_of(failures), covers=failures)
 
 
@@ -115,9 +117,9 @@ def inspect(target: Target, path: str) -> Iterator[Explanation]:
     # The copy that is there loads, and a command that swapped it might break that.
     advice = Fix("keep only one of them when you next make this environment")
     found = (
-        _mixed_releases(owner, path)
+        _explain_mixed_releases(owner, path)
         if isinstance(owner, Ambiguous)
-        else _conflict(target, path, advice)
+        else _explain_conflict(target, path, advice)
     )
     yield found._replace(severity="warning")
 

@@ -56,7 +56,7 @@ def _headline(built: str | None, release: str) -> str:
 
 
 def explain_library(case: Case) -> Iterator[Explanation]:
-    """It is linked against the libpython of another version."""
+    """Explain a file that is linked against the libpython of another version."""
     interpreter = case.target.interpreter
     for failure in case.failures(NotFound):
         named = case.platform.libraries.python_in(failure.name)
@@ -76,7 +76,7 @@ def explain_library(case: Case) -> Iterator[Explanation]:
                 notes=[
                     f"it is linked against `{failure.name}`" + _NO_NEED * ("lib" in failure.name)
                 ],
-                fix=_ways_out(case, consumer, f"Python {named[0]}"),
+                fix=_fixes(case, consumer, f"Python {named[0]}"),
                 file=consumer.path if consumer else None,
                 covers=[failure, *symbols],
             )
@@ -113,12 +113,14 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
             if having[name := f.name]
             or special_build(name)
             or name[0] == "_"
-            or _has_kin(case, name)
+            or _shares_api_prefix(case, name)
         ]
         names = names_of(own)
         if not names:
             continue
-        built = _tagged_for(consumer.path) if not _has_our_suffix(case, consumer.path) else None
+        built = (
+            _python_in_suffix(consumer.path) if not _has_our_suffix(case, consumer.path) else None
+        )
         built = built or next(filter(None, map(special_build, names)), None)
         fitting = [
             v for v in having[names[0]] if all(v in having[name] for name in names if having[name])
@@ -127,7 +129,7 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
         built = built or (f"Python {history.span(fitting)}" if len(sides) == 1 else None)
         notes = [history.lifetime(catalogue, "cpython", "Python", name) for name in names[:2]]
         if (
-            _tagged_for(consumer.path)
+            _python_in_suffix(consumer.path)
             and _has_our_suffix(case, consumer.path)
             and not special_build(names[0])
         ):
@@ -140,23 +142,25 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
             Basis.LIKELY,
             symbols=names,
             notes=notes,
-            fix=_ways_out(case, consumer, built),
+            fix=_fixes(case, consumer, built),
             file=consumer.path,
             covers=own,
         )
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
-    """A module that dlopen takes, but that this Python would never import."""
+    """Report a module that dlopen accepts, but that this Python would never import."""
     root, interpreter = case.root, case.target.interpreter
     has_python = case.target.stands_in_for or not case.target.system.lacks_python
     if root is None or not case.is_readable or not has_python:
         return
-    name, built = module_name(case.target.tree.absolute(root.path)), _tagged_for(root.path)
+    name, built = module_name(case.target.tree.absolute(root.path)), _python_in_suffix(root.path)
     if built and not _has_our_suffix(case, root.path) and entry_points(root.image):
         note = _suffix_note(case.target, root.path)
         error = f"No module named {name!r}"
-        if built == _tagged_for(interpreter.suffixes[0]):  # then the rest of the suffix differs
+        if built == _python_in_suffix(
+            interpreter.suffixes[0]
+        ):  # then the rest of the suffix differs
             built = "this Python on another platform"
     elif built := _other_major(case, root, name):
         entry = expected_entries(name, interpreter.version)[0]
@@ -167,9 +171,9 @@ def inspect(case: Case) -> Iterator[Explanation]:
     else:
         return
     if any(is_c_api(symbol) for symbol in names_of(case.attempt.failures.values())):
-        return  # its symbols have told the same story
+        return  # `explain_symbols` has reported it
     message = case.about(root, _headline(built, interpreter.release))
-    fix = _ways_out(case, root, built)
+    fix = _fixes(case, root, built)
     yield Explanation(
         message, Basis.SEEN, notes=[note], fix=fix, file=root.path, import_error=error
     )
@@ -178,7 +182,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
 def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
     files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
     for path in files:
-        if built := _tagged_for(path):
+        if built := _python_in_suffix(path):
             interpreter = target.interpreter
             advice = Fix(f"build or install it again with {interpreter.path}")
             rebuild = fitting_build_fix(target, path, advice)
@@ -187,7 +191,8 @@ def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
                 Basis.SEEN,
                 notes=[f"it is at {path}", _suffix_note(target, path)],
                 fix=any_of(
-                    rebuild, Fix(f"run it with {built}", commands=_get_python(target, built))
+                    rebuild,
+                    Fix(f"run it with {built}", commands=_install_python_commands(target, built)),
                 ),
                 file=path,
             )
@@ -199,7 +204,7 @@ def _suffix_note(target: Target, path: str) -> str:
 
 
 def _other_major(case: Case, root: Loaded, name: str) -> str | None:
-    """Python 2's module on Python 3, or the reverse."""
+    """Return "Python 2" or "Python 3", if the file has only the other one's init function."""
     version, defines = case.target.interpreter.version, root.image.exports.defines
     other = (3,) if version < (3,) else (2,)
     if any(map(defines, expected_entries(name, version))):
@@ -207,7 +212,7 @@ def _other_major(case: Case, root: Loaded, name: str) -> str | None:
     return f"Python {other[0]}" if defines(expected_entries(name, other)[0]) else None
 
 
-def _tagged_for(path: str) -> str | None:
+def _python_in_suffix(path: str) -> str | None:
     if is_for_other_implementation(path):
         return "another implementation of Python"
     if (suffix := cpython_suffix(path)) is None:
@@ -222,8 +227,8 @@ def _has_our_suffix(case: Case, path: str) -> bool:
     return import_suffix(path) in case.target.interpreter.suffixes
 
 
-def _has_kin(case: Case, name: str) -> bool:
-    """Whether the interpreter has others of that family, as for a macro that has been removed."""
+def _shares_api_prefix(case: Case, name: str) -> bool:
+    """Whether the interpreter has symbols with the same prefix, as for a removed macro."""
     prefix = name[: name.index("_", 2) + 1] if "_" in name[2:] else name
     scope = case.attempt.load.before.global_scope
     return any(
@@ -231,7 +236,7 @@ def _has_kin(case: Case, name: str) -> bool:
     )
 
 
-def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
+def _fixes(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
     rebuild = rebuild_fix(case, consumer, f"with {case.target.interpreter.path}")
     if consumer and built == DEBUG_BUILD:
         change = Recompile(consumer.path, remove_flags=("-DPy_DEBUG", "-DPy_REF_DEBUG"))
@@ -243,11 +248,13 @@ def _ways_out(case: Case, consumer: Loaded | None, built: str | None) -> Fix:
         rebuild = any_of(later, rebuild)
     if not built:
         return rebuild
-    return any_of(rebuild, Fix(f"run it with {built}", commands=_get_python(case.target, built)))
+    return any_of(
+        rebuild, Fix(f"run it with {built}", commands=_install_python_commands(case.target, built))
+    )
 
 
-def _get_python(target: Target, built: str) -> tuple[str, ...]:
-    """The command that installs the newest of those versions, by the tool that this one came by."""
+def _install_python_commands(target: Target, built: str) -> tuple[str, ...]:
+    """Return the command that installs the newest fitting Python with this one's installer."""
     named = re.fullmatch(r"Python (?:[\d.]+ (?:to|or) )?(3\.\d+)", built)
     if named is None:
         return ()

@@ -11,7 +11,7 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.registry import platform_named
 from symcheck.report import Fix, Severity
-from symcheck.wording import listing, shell_path
+from symcheck.wording import dotted, listing, shell_path
 
 CAUSE = Cause(
     "regression",
@@ -32,10 +32,10 @@ _SEE_LOG = Fix("unless that is meant, look in its build's log for what was skipp
 
 
 def compare_release(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
-    """What the release as a whole has lost is told on its first wheel."""
+    """Report the platforms and Pythons that a release has lost, on its first wheel."""
     if not case.old or wheel is not case.wheels[0]:
         return
-    before, now = _served(case.old, case), _served(case.wheels, case)
+    before, now = _supported_pairs(case.old, case), _supported_pairs(case.wheels, case)
     systems = {system for system, _ in before} - {s for w in case.wheels for s in w.systems}
     # A pure wheel serves every Python, but is no build for one.
     is_built = any(not old.tags.is_for_any_machine for old in case.old)
@@ -52,7 +52,7 @@ def compare_release(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         lower = Fix(f"build with `Py_LIMITED_API` and the wheel's tag set to {floors[0]}")
         yield Explanation(message.format(*floors, last), Basis.SEEN, severity, fix=lower)
         pythons = {p for p in pythons if not numbers(floors[0]) <= numbers(p) < numbers(floors[1])}
-    gone = (("", sorted(systems)), ("Python ", _in_order(pythons)), ("Python ", pairs))
+    gone = (("", sorted(systems)), ("Python ", _sorted_pythons(pythons)), ("Python ", pairs))
     for title, names in gone:
         if names:
             message = f"no wheel is built for {title}{listing(names)}, as one of {last} was"
@@ -73,33 +73,33 @@ def compare_wheel(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         yield from _fewer_gpus(old, wheel)
         yield from _fewer_releases(old, wheel)
     if wheel.tags.machines:
-        yield from _unlike_siblings(case, wheel, lost)
+        yield from _compare_with_siblings(case, wheel, lost)
 
 
-def _served(wheels: Sequence[Offer], case: ReleaseCase) -> set[tuple[str, str]]:
+def _supported_pairs(wheels: Sequence[Offer], case: ReleaseCase) -> set[tuple[str, str]]:
     return {(s, python) for w in wheels for s in w.systems for python in w.pythons & case.pythons}
 
 
 def _stable_floors(case: ReleaseCase, lost: set[str]) -> tuple[str, str] | None:
-    """The old and the new one, if that is why those Pythons are lost."""
+    """Return the old and the new abi3 floor, if its rise is why those Pythons are lost."""
     old, new = (
         min(filter(None, (wheel.tags.stable_from for wheel in wheels)), default=None)
         for wheels in (case.old, case.wheels)
     )
     if old and new and any(old <= numbers(python) < new for python in lost):
-        return _dotted(old), _dotted(new)
+        return dotted(old), dotted(new)
     return None
 
 
 def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
-    """A release may have several wheels for one Python and machine, and the oldest tag counts."""
+    """Report a risen libc floor. Of several wheels for one Python, the oldest tag counts."""
     for system, floor in wheel.systems.items():
         risen = [
             old.systems[system]
             for old in case.old
             if () < old.systems.get(system, ()) < floor
             for python in old.pythons & wheel.pythons & case.pythons
-            if floor <= min(_floors(case.wheels, system, python))
+            if floor <= min(_libc_floors(case.wheels, system, python))
         ]
         if not risen:
             continue
@@ -113,8 +113,8 @@ def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
             fix, set_by = Fix("its symbols allow the old tag", commands=(command,)), {}
         libc = platform_named(family).libc.name
         yield Explanation(
-            f"it is for {libc} {_dotted(floor)} or later, "
-            f"where {_version(case.old[0])} took {_dotted(min(risen))}",
+            f"it is for {libc} {dotted(floor)} or later, "
+            f"where {_version(case.old[0])} took {dotted(min(risen))}",
             Basis.SEEN,
             "warning",
             notes=[
@@ -124,12 +124,12 @@ def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         )
 
 
-def _floors(wheels: Sequence[Offer], system: str, python: str) -> list[tuple[int, ...]]:
+def _libc_floors(wheels: Sequence[Offer], system: str, python: str) -> list[tuple[int, ...]]:
     return [w.systems[system] for w in wheels if system in w.systems and python in w.pythons]
 
 
 def _new_libraries(old: Offer, wheel: Offer) -> Iterator[Explanation]:
-    """More of the C runtime, or of a framework that it used already, asks nothing of anybody."""
+    """Report new outside libraries, except the C runtime's and a used framework's."""
     libraries = (
         platform_named(wheel.tags.machines[0].family).libraries if wheel.tags.machines else None
     )
@@ -179,7 +179,7 @@ def _fewer_releases(old: Offer, wheel: Offer) -> Iterator[Explanation]:
             )
 
 
-def _unlike_siblings(
+def _compare_with_siblings(
     case: ReleaseCase, wheel: Offer, told: Collection[str]
 ) -> Iterator[Explanation]:
     for usual, own in (
@@ -192,18 +192,14 @@ def _unlike_siblings(
 
 
 def _warning(message: str, fix: Fix, names: Collection[str]) -> Explanation:
-    """`names` are those that the message may have cut short."""
+    """Return a warning, with a note that lists `names` if the message cut them short."""
     notes = [f"that is all of: {', '.join(names)}" if len(names) > 4 else ""]
     return Explanation(message, Basis.SEEN, "warning", notes=notes, fix=fix)
 
 
-def _in_order(pythons: Iterable[str]) -> list[str]:
+def _sorted_pythons(pythons: Iterable[str]) -> list[str]:
     return sorted(pythons, key=lambda name: (numbers(name), name))
 
 
 def _version(wheel: Offer) -> str:
     return wheel.inventory.version or ""
-
-
-def _dotted(version: Sequence[int]) -> str:
-    return ".".join(map(str, version))

@@ -98,7 +98,7 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
 
 
 def _fix(case: Case, consumer: Loaded, miss: Miss, change: Recompile) -> Fix:
-    """The change gets the flags that make the difference, if any do."""
+    """Return the fix, with the flags that remove the difference if there are any."""
     platform, difference = case.platform, miss.difference
     stale = stale_build_commands(case, consumer)
     if difference.kind == "cxx-standard":

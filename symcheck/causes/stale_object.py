@@ -46,7 +46,7 @@ def _outdated_headline(label: str, source: str) -> str:
 
 
 def explain(case: Case) -> Iterator[Explanation]:
-    """The file itself defines the symbol, in the other ABI."""
+    """Explain a symbol that the file itself defines in the other string ABI."""
     for consumer, failures in case.unresolved().items():
         misses = case.session.near_misses.find(failures, [consumer], ["string-abi"])
         if not misses:
@@ -69,7 +69,7 @@ def explain(case: Case) -> Iterator[Explanation]:
 
 
 def explain_archives(case: Case) -> Iterator[Explanation]:
-    """The linker takes no member of a static library whose symbols are all in the other ABI."""
+    """Explain an archive member that the linker skipped for being in the other string ABI."""
     for consumer, failures in case.unresolved(
         lambda name: name[:2] == "_Z", only_complete=True
     ).items():
@@ -95,7 +95,7 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
 
 
 def explain_outdated(case: Case) -> Iterator[Explanation]:
-    """The source has the function, but its object is from before it did."""
+    """Explain an object that was compiled before its source gained the function."""
     target = case.target
     for consumer, failures in case.unresolved(only_complete=True).items():
         files = case.session.libraries.files_near(consumer.path)
@@ -118,7 +118,7 @@ def explain_outdated(case: Case) -> Iterator[Explanation]:
 def inspect_inputs(
     session: Session, output: str, command: "CompilerCommand", wanted: int | None, fails: bool
 ) -> Iterator[Explanation]:
-    """`wanted` is the ABI that all of them should have; None stands for that of the majority."""
+    """Report link inputs that are outdated or not in the `wanted` ABI (default: the majority's)."""
     # Every diagnosis imports this file, and only `symcheck fix` reads compiler commands.
     from symcheck.evidence.builds.link_inputs import link_inputs
     from symcheck.remedies.compiler.compile_commands import disagreeing_units, units_among

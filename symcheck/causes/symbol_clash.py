@@ -45,7 +45,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         owner = "its own" if loser is case.root else f"`{loser.file_name}`'s"
         verb = "loses to the one" if len(names) == 1 else "lose to those"
         importer = case.attempt.importer_of(winner)
-        arrival = f"`import {importer}` puts" if importer else "the process already has"
+        origin = f"`import {importer}` puts" if importer else "the process already has"
         yield Explanation(
             f"{owner} {listing(map(readable, names), 3)} {verb} in `{winner.file_name}`",
             Basis.LIKELY,
@@ -53,7 +53,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
             symbols=names,
             symbols_are="defined twice",
             notes=[
-                f"{arrival} {case.describe(winner.path)} in the global scope, which comes first",
+                f"{origin} {case.describe(winner.path)} in the global scope, which comes first",
                 f"the calls in {listing(caller.file_name for caller in callers)} land there",
             ],
             fix=_fix(case, clash, importer),

@@ -46,14 +46,18 @@ def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]
         is_package = owner and type(owner) is Distribution and not case.ships(edge.name)
         by_owner.setdefault(owner if is_package else None, []).append((user, edge))
     for owner, edges in by_owner.items():
-        yield from _unrequired(case, owner, edges) if owner else _from_system(case, edges)
+        yield from (
+            _explain_unrequired_package(case, owner, edges)
+            if owner
+            else _explain_system_libraries(case, edges)
+        )
     yield from _borrowed_symbols(case, elsewhere)
 
 
 def note_search_paths(
     case: WheelCase, members: Sequence[Result], loads: bool
 ) -> Iterator[Explanation]:
-    """Harmless to the load, but whoever can write there decides what users run."""
+    """Note search paths outside the wheel: whoever can write there controls what users run."""
     findings = (finding for result in members for finding in result.findings)
     if any(f.cause == CAUSE.code and f.severity == "error" for f in findings):
         return
@@ -88,33 +92,33 @@ def _explanation(
     )
 
 
-def _own(case: WheelCase, attempt: Attempt) -> list[Loaded]:
+def _loaded_members(case: WheelCase, attempt: Attempt) -> list[Loaded]:
     return [loaded for loaded in attempt.load.scope if case.holds(loaded.image.header)]
 
 
-def _is_taken_for_granted(case: WheelCase, name: str) -> bool:
+def _is_assumed_present(case: WheelCase, name: str) -> bool:
     return (
         case.is_standard(name) or case.is_expected(name) or case.platform.libraries.is_python(name)
     )
 
 
 def _outward_edges(case: WheelCase, attempt: Attempt) -> Iterator[tuple[Loaded, Edge]]:
-    for user in _own(case, attempt):
+    for user in _loaded_members(case, attempt):
         for edge in attempt.load.after.edges[user]:
             leaves = edge.provider and not case.holds(edge.provider.image.header)
             if (
                 leaves
-                and not _is_taken_for_granted(case, edge.name)
+                and not _is_assumed_present(case, edge.name)
                 and not case.is_declared(edge.name)
             ):
                 yield user, edge
 
 
 def _without_local_paths(case: WheelCase, path: str, attempt: Attempt) -> Attempt:
-    """The same load without the loader's variable, and with only the search paths that travel."""
+    """Redo a load without the loader's variable and without absolute search paths."""
     variable = case.platform.spelling.LIBRARY_VARIABLE
     rebuilt = attempt.scenario.changed(
-        *(c for own in _own(case, attempt) for c in _portable(case, own))
+        *(c for own in _loaded_members(case, attempt) for c in _portability_changes(case, own))
     )
     is_set = attempt.load.before.variables.get(variable)
     scenario = rebuilt.changed(SetVariable(variable, "")) if is_set else rebuilt
@@ -134,18 +138,20 @@ def _without_local_paths(case: WheelCase, path: str, attempt: Attempt) -> Attemp
     return elsewhere
 
 
-def _portable(case: WheelCase, member: Loaded) -> Iterator[Change]:
-    """The changes that take this machine's paths out of it."""
+def _portability_changes(case: WheelCase, member: Loaded) -> Iterator[Change]:
+    """Yield the changes that remove this machine's paths from a file."""
     is_relative = case.platform.spelling.is_relative
     if local := tuple(filterfalse(is_relative, member.image.search_path)):
         yield EditSearchPath(member.path, drop=local)
     for name in member.image.needed:
-        if "/" in name and not is_relative(name) and not _is_taken_for_granted(case, name):
+        if "/" in name and not is_relative(name) and not _is_assumed_present(case, name):
             yield LinkLibrary(member.path, posixpath.basename(name), (), instead_of=name)
 
 
 def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iterator[Explanation]:
-    edges = {(u.path, e.name): e for u in _own(case, here) for e in here.load.after.edges[u]}
+    edges = {
+        (u.path, e.name): e for u in _loaded_members(case, here) for e in here.load.after.edges[u]
+    }
     new = [f for f in elsewhere.load.failures if failure_key(f) not in here.failures]
     lost = [f for f in new if isinstance(f, NotFound)]
     for (path, name), edge in edges.items():
@@ -156,7 +162,7 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
             and not case.platform.spelling.is_relative(name)
             and name in user.image.needed
         )
-        if edge.provider and (is_lost or is_pinned) and not _is_taken_for_granted(case, name):
+        if edge.provider and (is_lost or is_pinned) and not _is_assumed_present(case, name):
             way = "its full path" if is_pinned else str(edge.provider.route)
             yield _explanation(
                 f"needs `{posixpath.basename(name)}`, which is found only on this machine",
@@ -196,7 +202,7 @@ def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
     return remedy(case.platform, f"link `{user.file_name}` with this search path", change)
 
 
-def _unrequired(
+def _explain_unrequired_package(
     case: WheelCase, owner: Distribution, edges: list[tuple[Loaded, Edge]]
 ) -> Iterator[Explanation]:
     names = list(dict.fromkeys(edge.name for _, edge in edges))
@@ -208,8 +214,10 @@ def _unrequired(
     yield found._replace(basis=Basis.LIKELY) if absent else found
 
 
-def _from_system(case: WheelCase, edges: list[tuple[Loaded, Edge]]) -> Iterator[Explanation]:
-    """Under a manylinux tag, a library that is simply the system's is `wheel-tag`'s to report."""
+def _explain_system_libraries(
+    case: WheelCase, edges: list[tuple[Loaded, Edge]]
+) -> Iterator[Explanation]:
+    """Report libraries taken from the system. Under manylinux, `wheel-tag` reports them."""
     for user, edge in edges:
         where = [f"`{user.file_name}` finds it at {edge.provider and edge.provider.path}"]
         if case.ships(edge.name) and edge.route.source is not Source.PROCESS:
@@ -225,14 +233,14 @@ def _from_system(case: WheelCase, edges: list[tuple[Loaded, Edge]]) -> Iterator[
 
 
 def _borrowed_symbols(case: WheelCase, attempt: Attempt) -> Iterator[Explanation]:
-    """Some interpreters link zlib or expat, and so make up for a forgotten `-l`."""
+    """Report symbols that resolve only because this interpreter links, say, zlib or expat."""
     load, bind = attempt.load, case.session.simulator.loader.bind
     started_with = case.session.simulator.prepare(attempt.scenario._replace(imports=())).process
     extras = [
         o for o in started_with.global_scope[1:] if not case.platform.libraries.is_runtime(o.path)
     ]
     extras = [library for library in extras if library not in load.scope]
-    for user in _own(case, attempt) if extras else ():
+    for user in _loaded_members(case, attempt) if extras else ():
         borrowed = bind(user.image.required_imports(), extras)
         proper = bind(borrowed, (o for o in load.lookup_scope if o not in extras))
         if left := {r.name: library for r, library in borrowed.items() if r not in proper}:

@@ -28,7 +28,7 @@ A plugin for Perl, Ruby, Lua, R, Node.js, PHP or PostgreSQL gets only a note, an
 
 
 def explain_plugin(case: Case) -> Iterator[Explanation]:
-    """Unless a Python program is seen to open it, which then does fail."""
+    """Report a plugin whose host supplies its symbols, unless a Python program opens it."""
     own = [failure for failure in case.failures(Unresolved) if failure.consumer is case.root]
     names = names_of(own)
     if case.root and case.attempt.step is None and (host := host_of(case.root.image, names)):

@@ -64,18 +64,18 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
     yield from _modules_for_other_systems(case)
-    yield from _metadata(case)
-    yield from _pythons(case)
-    yield from _libpython(case)
+    yield from _audit_metadata(case)
+    yield from _audit_pythons(case)
+    yield from _audit_libpython(case)
     # Of each family, the oldest: a wheel that keeps that promise keeps the later ones.
     oldest = {
         p.family: p for p in reversed(case.tags.machines) if p.architecture == case.architecture
     }
     for tag in oldest.values():
         if policy := case.platform.policy_for(tag):
-            yield from _other_libc(case, tag) or (
-                *_libraries(case, tag, policy, explained),
-                *_versions(case, tag, policy),
+            yield from _audit_libc(case, tag) or (
+                *_audit_libraries(case, tag, policy, explained),
+                *_audit_symbol_versions(case, tag, policy),
             )
 
 
@@ -98,7 +98,7 @@ def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     )
 
 
-def _metadata(case: WheelCase) -> Iterator[Explanation]:
+def _audit_metadata(case: WheelCase) -> Iterator[Explanation]:
     wheel, tags = case.wheel, case.tags
     stated = {one for text in wheel.stated_tags for one in Tags.expand(text)}
     if stated and stated != Tags.expand(str(tags)):
@@ -131,27 +131,33 @@ def _modules_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
         others = " or ".join(s for s in ("Linux", "Windows", "macOS") if s != case.platform.name)
         message = f"it is tagged `{tag}`, but holds modules for {others}"
         fix = Fix("build it in a clean checkout, and tag it for the system that it is built on")
-        yield _breach(message, fix, members=alone)._replace(import_error=_unseen(alone[0]))
+        yield _tag_violation(message, fix, members=alone)._replace(
+            import_error=_import_error_for(alone[0])
+        )
 
 
-def _unseen(member: str) -> str:
+def _import_error_for(member: str) -> str:
     folder, name = posixpath.split(member)
     return f"No module named {posixpath.join(folder, name.partition('.')[0]).replace('/', '.')!r}"
 
 
-def _pythons(case: WheelCase) -> Iterator[Explanation]:
+def _audit_pythons(case: WheelCase) -> Iterator[Explanation]:
     modules, tags = modules_in(case), case.tags
     is_for_several = not tags.builds and (tags.stable_from or "none" in tags.abis)
     is_portable = is_for_several and not tags.is_for_any_machine
     tied = tied_to_one_python(case, modules) if is_portable else []
     for build in oldest_builds(case.wheel):
-        yield from _python(case, [builds for builds in modules if builds[0] not in tied], build)
+        yield from _audit_python_build(
+            case, [builds for builds in modules if builds[0] not in tied], build
+        )
     if tied:
         message = (
             f"it is tagged `{_python_tag(case)}`, but holds modules that only one Python imports"
         )
         stable = Fix(f"build for the stable ABI, and name the modules `{_stable_suffix(case)}`")
-        yield _breach(message, any_of(Fix("tag the wheel for that Python"), stable), members=tied)
+        yield _tag_violation(
+            message, any_of(Fix("tag the wheel for that Python"), stable), members=tied
+        )
     if misnamed := named_for_other_platform(case, modules):
         message = (
             f"it is tagged `{tags.machines[0].tag}`, but its modules are named for another platform"
@@ -159,13 +165,19 @@ def _pythons(case: WheelCase) -> Iterator[Explanation]:
         fix = Fix(
             "take the suffix from the target's Python; setuptools reads SETUPTOOLS_EXT_SUFFIX"
         )
-        yield _breach(message, fix, members=misnamed)._replace(import_error=_unseen(misnamed[0]))
+        yield _tag_violation(message, fix, members=misnamed)._replace(
+            import_error=_import_error_for(misnamed[0])
+        )
     if "PyFPE_jbuf" in c_api_imports(case):
         message = "it needs a Python configured `--with-fpectl`, which no tag promises"
-        yield _breach(message, Fix("build it with an ordinary Python"), symbols=["PyFPE_jbuf"])
+        yield _tag_violation(
+            message, Fix("build it with an ordinary Python"), symbols=["PyFPE_jbuf"]
+        )
 
 
-def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator[Explanation]:
+def _audit_python_build(
+    case: WheelCase, modules: list[list[str]], build: Build
+) -> Iterator[Explanation]:
     is_stable = bool(case.tags.stable_from)
     start = f"it is tagged `{_python_tag(case) if is_stable else build}`, but"
     if unseen := unseen_by(case, modules, build):
@@ -175,17 +187,19 @@ def _python(case: WheelCase, modules: list[list[str]], build: Build) -> Iterator
             suffix = _stable_suffix(case)
             message = f"{start} holds modules that Python {build.release} does not import"
             fix = Fix(f"build them for that Python's stable ABI, and name them `{suffix}`")
-        yield _breach(message, fix, members=unseen)._replace(import_error=_unseen(unseen[0]))
+        yield _tag_violation(message, fix, members=unseen)._replace(
+            import_error=_import_error_for(unseen[0])
+        )
     promised = (4 if "u" in build.flags else 2) if build.flags else None
     names = c_api_imports(case) if build.version < (3, 3) else []
     if other := [name for name in names if unicode_width_in(name) not in (None, promised)]:
         width = unicode_width_in(other[0])
         fix = Fix(f"give it the ABI tag `{build._replace(flags='mu' if width == 4 else 'm')}`")
-        yield _breach(f"{start} was built for a UCS{width} Python", fix, symbols=other)
+        yield _tag_violation(f"{start} was built for a UCS{width} Python", fix, symbols=other)
     is_here = not case.target.stands_in_for and build == build_of(case.target.interpreter)
     if not (is_stable or is_here) and (absent := absent_from(case, build)):
         message = f"{start} uses functions that Python {build.release} does not have"
-        yield _breach(message, Fix(f"build it with Python {build.release}"), symbols=absent)
+        yield _tag_violation(message, Fix(f"build it with Python {build.release}"), symbols=absent)
 
 
 def _stable_suffix(case: WheelCase) -> str:
@@ -194,7 +208,7 @@ def _stable_suffix(case: WheelCase) -> str:
     return ".abi3t.so" if "abi3t" in case.tags.abis else ".abi3.so"
 
 
-def _breach(
+def _tag_violation(
     message: str, fix: Fix, *, members: Sequence[str] = (), symbols: Sequence[str] = ()
 ) -> Explanation:
     notes = [f"they are {listing(members)}"] if members else []
@@ -207,7 +221,7 @@ def _python_tag(case: WheelCase) -> str:
     return f"{'.'.join(case.tags.pythons)}-{'.'.join(case.tags.abis)}"
 
 
-def _retag(case: WheelCase, tag: str) -> Fix:
+def _retag_fix(case: WheelCase, tag: str) -> Fix:
     command = (
         f"python -m wheel tags --platform-tag={shlex.quote(tag)} {shell_path(case.wheel.path)}"
     )
@@ -226,12 +240,12 @@ def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Explanation]:
         Basis.SEEN,
         severity="error" if in_use else "warning",
         notes=[f"they are {listing(in_use or case.headers)}"],
-        fix=Fix(summary, alternatives=(_retag(case, f"linux_{machine}"),)),
+        fix=Fix(summary, alternatives=(_retag_fix(case, f"linux_{machine}"),)),
     )
 
 
 def _other_machines(case: WheelCase) -> Iterator[Explanation]:
-    """Some projects ship a helper for each machine. That is harmless if this one has its own."""
+    """Report binaries for other processors. A helper for each one is only a note."""
     processors = dict.fromkeys(tag.processor for tag in case.tags.machines)
     is_fat = case.tags.format is Format.MACH_O and len(processors) > 1
     slices = " ".join(f"-arch {one.architecture}" for one in processors)
@@ -270,7 +284,7 @@ def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
         return False
 
 
-def _libpython(case: WheelCase) -> Iterator[Explanation]:
+def _audit_libpython(case: WheelCase) -> Iterator[Explanation]:
     names = [
         n
         for n in needed_from_outside(case)
@@ -291,7 +305,7 @@ def _libpython(case: WheelCase) -> Iterator[Explanation]:
         )
 
 
-def _other_libc(case: WheelCase, tag: PlatformTag) -> list[Explanation]:
+def _audit_libc(case: WheelCase, tag: PlatformTag) -> list[Explanation]:
     other = platform_named(tag.family).other_libc
     names = [name for name in needed_from_outside(case) if re.match(other.names, name)]
     if not (users := members_needing(case.images, names)):
@@ -301,7 +315,7 @@ def _other_libc(case: WheelCase, tag: PlatformTag) -> list[Explanation]:
     return [Explanation(message, Basis.SEEN, notes=[f"that goes for {listing(users)}"], fix=fix)]
 
 
-def _libraries(
+def _audit_libraries(
     case: WheelCase, tag: PlatformTag, policy: WheelPolicy, explained: Collection[str]
 ) -> Iterator[Explanation]:
     names = [name for name in libraries_to_ship(case, policy) if name not in explained]
@@ -319,11 +333,13 @@ def _libraries(
             f"it needs all of: {', '.join(names)}" if len(names) > 4 else "",
             f"needed by {listing(members_needing(case.images, names))}",
         ],
-        fix=any_of(repair, declare, *([_retag(case, true)] if true else [])),
+        fix=any_of(repair, declare, *([_retag_fix(case, true)] if true else [])),
     )
 
 
-def _versions(case: WheelCase, tag: PlatformTag, policy: WheelPolicy) -> Iterator[Explanation]:
+def _audit_symbol_versions(
+    case: WheelCase, tag: PlatformTag, policy: WheelPolicy
+) -> Iterator[Explanation]:
     too_new, banned = unpromised_versions(case, policy), banned_symbols(case, policy)
     if not too_new and not banned:
         return
@@ -346,5 +362,5 @@ def _versions(case: WheelCase, tag: PlatformTag, policy: WheelPolicy) -> Iterato
             *(f"{v} is needed by {listing(too_new[v], 2)}" for v in ordered[:_VERSIONS_SHOWN]),
             f"the oldest tag that would be true is `{true}`" if true else None,
         ],
-        fix=any_of(_retag(case, true), rebuild) if true else rebuild,
+        fix=any_of(_retag_fix(case, true), rebuild) if true else rebuild,
     )

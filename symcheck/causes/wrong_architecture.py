@@ -41,12 +41,14 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not (foreign := _foreign_file(case, failure)):
             continue
         path, header = foreign
-        fault = _fault(case, header)
+        fault = _describe_mismatch(case, header)
         is_own = path == case.path
         yield Explanation(
             f"the file {fault}" if is_own else f"`{posixpath.basename(path)}` {fault}",
             Basis.SEEN,
-            notes=[_own_platform(case, header) if is_own else f"it is at {case.describe(path)}"],
+            notes=[
+                _platform_option_note(case, header) if is_own else f"it is at {case.describe(path)}"
+            ],
             fix=fitting_build_fix(case.target, path, _NATIVE_BUILD),
             file=path,
             covers=[failure],
@@ -54,7 +56,7 @@ def explain(case: Case) -> Iterator[Explanation]:
 
 
 def explain_unseen(target: Target, step: FindModule) -> Iterator[Explanation]:
-    """Its name says which machine it is for, so Python does not even try it."""
+    """Explain a module that Python does not try, since its name is for another machine."""
     files = target.module_finder(()).other_builds(step.name.rpartition(".")[2], step.folders)
     ours, readable = target.system.processor, filter(target.tree.is_file, files)
     headers = {path: target.reader.header(target.tree.locate(path)) for path in readable}
@@ -90,7 +92,7 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     yield Explanation(message, Basis.POSSIBLE, notes=[note, test], fix=_NATIVE_BUILD)
 
 
-def _own_platform(case: Case, header: Header) -> str | None:
+def _platform_option_note(case: Case, header: Header) -> str | None:
     family = {Format.PE: "win", Format.MACH_O: "macosx"}.get(header.format)
     if not (family and header.processor) or header.format is case.platform.format:
         return None
@@ -113,7 +115,7 @@ def _foreign_file(case: Case, failure: Failure) -> tuple[str, Header] | None:
     return None if has_right_one else failure.foreign
 
 
-def _fault(case: Case, header: Header) -> str:
+def _describe_mismatch(case: Case, header: Header) -> str:
     system = case.target.system
     if header.processor is None or header.format is not case.platform.format:
         return f"is {header.format.value}, but this is {case.platform.name}"

@@ -47,7 +47,7 @@ class LogCase:
 
     @property
     def path(self) -> str | None:
-        """The file that was being loaded, which is not the library that let it down."""
+        """The file that was being loaded, as opposed to the library that it failed on."""
         error = self.error
         is_opened_by_path = error.kind is ErrorKind.LIBRARY_NOT_FOUND and bool(
             re.match(r"[./~]", error.library or "")
@@ -68,7 +68,7 @@ class LogCase:
 
     @property
     def is_at_link_time(self) -> bool:
-        """Or earlier still, so that no file was being loaded."""
+        """Whether the error came from a compile or a link, so that no file was being loaded."""
         linking = (ErrorKind.UNDEFINED_REFERENCE, ErrorKind.LINK_LIBRARY_NOT_FOUND)
         return self.error.kind in linking or self.error.kind.is_compile_error
 
@@ -99,13 +99,13 @@ class LogCase:
 
     @property
     def speaker(self) -> type[Framework] | None:
-        """The framework whose own message it is."""
+        """The framework that printed the message, if one did."""
         text = self.error.text
         return next((k for k in FRAMEWORKS if any(p in text for p in k.in_logs.phrases)), None)
 
     @property
     def whole_path(self) -> str:
-        """For a command. The loader gives a dependency by its bare name."""
+        """The file's path for use in a command, with a placeholder if its folder is unknown."""
         path = self.path or "FILE"
         return f"FOLDER/{path}" if path.startswith("lib") and "/" not in path else path
 
@@ -143,6 +143,7 @@ class LogCase:
 
     @cached_property
     def having(self) -> dict[str, tuple[str, ...]]:
+        """The catalogued releases that define the symbol, by package."""
         is_whole = self.symbol and not self.error.truncated
         return self.catalogue.having(self.symbol) if is_whole else {}
 
@@ -154,7 +155,7 @@ class LogCase:
         return history.lifetime(self.catalogue, package, title, self.symbol) if known else None
 
     def word(self, text: str | None, placeholder: str = "FILE") -> str:
-        """Text from the log as one word of a command, in which nothing expands."""
+        """Quote text from the log as one shell word, in which nothing expands."""
         if not text or not text.isprintable():
             return placeholder
         if self.error.dialect is Dialect.WINDOWS:  # cmd.exe has no quotes that stop `%`

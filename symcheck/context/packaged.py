@@ -1,4 +1,4 @@
-"""Which package a missing library should have come with, as far as names and paths tell."""
+"""Finds the package that a missing library should have come with."""
 
 import posixpath
 import re
@@ -36,7 +36,7 @@ def packages_searched(consumer: Loaded, owner: Distribution) -> list[str]:
 
 
 def built_by_project(case: Case, consumer: Loaded, name: str) -> str | None:
-    """If it is a library of the file's own project: the built copy, or "" if there is none."""
+    """Return the project's built copy of its own library, "" if unbuilt, None if not its own."""
     target, owner = case.target, case.distribution_of(consumer)
     origin = owner.origin if owner else None
     if origin and origin.kind in ("index", "conda", "system"):

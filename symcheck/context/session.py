@@ -55,7 +55,7 @@ class Session:
 
     @cached_property
     def defining_objects(self) -> Callable[[tuple[str, ...], tuple[str, ...]], dict[str, str]]:
-        """Two causes ask the same of a project's objects, which may be hundreds of megabytes."""
+        """A cached search of a project's objects, which may be hundreds of megabytes."""
         from symcheck.search.definitions import defining_objects
 
         return cache(partial(defining_objects, self.target))

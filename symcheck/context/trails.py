@@ -17,7 +17,7 @@ def search_trail(case: Case, failure: NotFound) -> str:
         absent = sum(step.is_folder_absent for step in steps)
         if absent > 2:  # Bazel leaves dozens of long dead entries; -v has them all
             steps = steps[:-absent]
-        places = list(dict.fromkeys(_place(case, step) for step in steps))
+        places = list(dict.fromkeys(_describe_search_step(case, step) for step in steps))
         if len(places) > _FOLDERS_SHOWN:
             places[_FOLDERS_SHOWN - 1 :] = [count(len(places) - _FOLDERS_SHOWN + 1, "more folder")]
         places += [f"{absent} folders that do not exist"] if absent > 2 else []
@@ -26,7 +26,7 @@ def search_trail(case: Case, failure: NotFound) -> str:
 
 
 def dead_links(case: Case, failure: NotFound) -> list[str]:
-    """Where the loader came to the name, and it led nowhere."""
+    """Return the dangling links that the loader came to while it searched for a name."""
     tree, places = case.target.tree, (step.place for step in failure.trail[:_FOLDERS_SHOWN])
     paths = [f"{place}/{failure.name}" for place in places if failure.name in tree.names(place)]
     return [path for path in paths if not tree.exists(path)]
@@ -40,5 +40,5 @@ def dangling_links(case: Case, failure: NotFound) -> list[str]:
     ]
 
 
-def _place(case: Case, step: SearchStep) -> str:
+def _describe_search_step(case: Case, step: SearchStep) -> str:
     return case.tidy(step.place) + (f" ({step.remark})" if step.remark else "")

@@ -36,7 +36,7 @@ _PROCESSORS = re.compile(r"x86_64|i686|arm64|aarch64|armv7l|ppc.*|s390x|riscv64|
 
 
 class WheelCase:
-    """The session has the wheel installed. `given` lacks it, and may have another Python."""
+    """A wheel under audit. The session's target has it installed, and `given` does not."""
 
     def __init__(
         self, session: Session, wheel: Wheel, excluded: Sequence[str], given: Target
@@ -56,7 +56,7 @@ class WheelCase:
 
     @cached_property
     def headers(self) -> dict[str, Header]:
-        """By member: its programs and shared objects, for any processor but a GPU."""
+        """The headers of its programs and shared objects, by member. GPU code is left out."""
         return {
             name: header
             for name, path in self.paths.items()
@@ -66,7 +66,7 @@ class WheelCase:
 
     @cached_property
     def images(self) -> dict[str, Image]:
-        """Those that are for the tag's machine, and are linked dynamically."""
+        """The dynamically linked members for the tag's machine, by name."""
         found = {}
         for name, header in self.headers.items():
             if architecture_of(header) == self.architecture:
@@ -86,7 +86,7 @@ class WheelCase:
 
     @cached_property
     def tag(self) -> PlatformTag | None:
-        """The one that promises most; of a wheel for several processors, for the target's."""
+        """The oldest platform tag, for the target's processor if the wheel has several."""
         own = (tag for tag in self.tags.machines if tag.processor == self.target.system.processor)
         return next(own, next(iter(self.tags.machines), None))
 
@@ -107,7 +107,7 @@ class WheelCase:
 
     @property
     def has_verdict(self) -> bool:
-        """Whether that load tells all, or it holds nothing that could mind."""
+        """Whether the load is conclusive, or the wheel has no binaries."""
         if not self.can_be_loaded:
             return self.is_for_known_system and not self.paths
         build = build_of(self.target.interpreter)
@@ -115,7 +115,7 @@ class WheelCase:
 
     @property
     def promise(self) -> WheelPolicy | None:
-        """What its oldest platform tag lets it expect; None if that promises nothing."""
+        """The policy of the oldest platform tag, or None if that tag promises nothing."""
         return self._policy if any(tag.libc for tag in self.tags.machines) else None
 
     @cached_property
@@ -146,12 +146,12 @@ class WheelCase:
         return bool(self._policy and self._policy.has_library(name))
 
     def is_assumed(self, name: str) -> bool:
-        """Whether it is the system's, and nothing is known of the symbols that it has."""
+        """Whether a library is the system's, and its symbols are assumed to exist."""
         is_other = self.tags.format is not Format.ELF and self.is_standard(name)
         return is_other and not self.platform.libraries.is_python(name)
 
     def is_expected(self, name: str) -> bool:
-        """Whether the user has to supply it, and knows."""
+        """Whether users knowingly supply a library: a GPU driver, or an excluded one."""
         base = posixpath.basename(name)
         return nvidia.is_driver(base) or any(
             fnmatchcase(base, name_asked_for(glob)) for glob in self._excluded
@@ -161,7 +161,7 @@ class WheelCase:
         return name_asked_for(name) in self._of_dependencies
 
     def absent_suppliers(self, name: str) -> "list[Requirement]":
-        """Requirements and extras that are not installed, and would evidently bring it."""
+        """Return the absent requirements and extras whose names suggest that they have a library."""
         absent = (*self.dependencies.absent, *self.dependencies.absent_optional)
         is_own = self.ships(name) and not nvidia.family(name)  # a vendored CUDA is rarely the one
         tops = set(map(canonical_name, self.folders_searched_for(name))) if absent else set()
@@ -192,7 +192,7 @@ class WheelCase:
         return direct or [r for r in self.dependencies.optional if framework_required(r) is kind]
 
     def _installed_as(self, name: str) -> Distribution | None:
-        """A framework goes by several names, and any of them will do."""
+        """Return an installed distribution. A framework counts under any of its names."""
         frameworks = self.session.simulator.frameworks.values()
         others = (f.distribution for f in frameworks if re.fullmatch(f.distribution_names, name))
         return self.target.installed.get(name) or next(others, None)
@@ -230,7 +230,7 @@ def framework_required(requirement: "Requirement") -> type[Framework] | None:
 
 
 def evidently_supplies(requirement: "Requirement", library: str) -> bool:
-    """Judged by the two names alone, as for a requirement that is not installed."""
+    """Whether a requirement's name suggests that it has the library."""
     name, library = canonical_name(requirement.name), posixpath.basename(library)
     family = nvidia.family(library)
     if kind := framework_required(requirement):

@@ -55,7 +55,7 @@ class Version(NamedTuple):
     base: bool = False  # the entry that only repeats the library's own name
 
 
-class Namesake(NamedTuple):
+class SharedFunction(NamedTuple):
     """A function that one file exports, under a name that another file exports too."""
 
     symbol: Import  # as a call of it is looked up
@@ -187,7 +187,7 @@ class Image(ABC):
         """Of its search path, where the loader minds."""
         return []
 
-    def namesakes_in(self, other: "Image") -> Sequence[Namesake]:
+    def functions_also_in(self, other: "Image") -> Sequence[SharedFunction]:
         """Its functions, neither weak nor versioned, that the other file could stand in for."""
         return ()
 

@@ -21,7 +21,7 @@ _RETURNS_STRING = re.compile(
 
 
 def framework_of_symbol(case: LogCase) -> type[Framework] | None:
-    """Whose symbol it is. Others' code that a framework bundles counts only for its extensions."""
+    """Return the framework that owns the symbol, or that bundles it for its extensions."""
     scope = outermost(case.symbol)
     for kind in FRAMEWORKS:
         if _is_binding(case, kind):
@@ -51,10 +51,10 @@ def framework_leads(case: LogCase, kind: type[Framework]) -> list[Lead]:
     )
     if case.host is kind:
         note = f"{kind.title}'s own libraries disagree, so they come from two installations"
-        return [Lead(Suspicion.OTHER_COPY, _provider(case, kind), note), skew]
+        return [Lead(Suspicion.OTHER_COPY, _providing_library(case, kind), note), skew]
     installed = history.standing_for(case.catalogue, kind.module, case.version_of(kind) or "")
     is_there = any(release.version in having for release in installed)
-    if standard := _standard(case, kind, text, installed):
+    if standard := _framework_standard(case, kind, text, installed):
         return [Lead(Suspicion.OTHER_STANDARD, version=standard, framework=kind), skew]
     if having and installed and not is_there:
         return [likely(skew), *_abi_suspect(case, kind)]
@@ -62,18 +62,18 @@ def framework_leads(case: LogCase, kind: type[Framework]) -> list[Lead]:
         return [likely(Lead(Suspicion.NOT_DEFINED)), skew]
     if without_versions(text) != text and not is_there:  # abseil's names carry its release
         return [skew, Lead(Suspicion.OTHER_VERSION), *_abi_suspect(case, kind)]
-    unlinked = _unlinked(case, kind)
+    unlinked = _unlinked_lead(case, kind)
     if (built := _abi_shown(case)) is not None:
-        return _by_abi(case, kind, built, installed if is_there else [], skew, unlinked)
+        return _string_abi_leads(case, kind, built, installed if is_there else [], skew, unlinked)
     if kind.in_logs.extensions_are_modules:
-        return _for_module(case, kind, text, skew, unlinked, is_there=is_there)
-    return _for_plugin(case, kind, skew, unlinked, is_there=is_there)
+        return _module_leads(case, kind, text, skew, unlinked, is_there=is_there)
+    return _plugin_leads(case, kind, skew, unlinked, is_there=is_there)
 
 
-def _for_module(
+def _module_leads(
     case: LogCase, kind: type[Framework], text: str, skew: Lead, unlinked: Lead, *, is_there: bool
 ) -> list[Lead]:
-    """For an extension that Python imports, and so may come before its framework."""
+    """Return leads for an extension that Python imports, perhaps before its framework."""
     facts, having = kind.in_logs, case.having.get(kind.module)
     too_early = Lead(Suspicion.IMPORTED_TOO_EARLY, framework=kind)
     if case.is_at_link_time:
@@ -92,10 +92,10 @@ def _for_module(
     return [skew, too_early, unlinked]
 
 
-def _for_plugin(
+def _plugin_leads(
     case: LogCase, kind: type[Framework], skew: Lead, unlinked: Lead, *, is_there: bool
 ) -> list[Lead]:
-    """For an extension that its framework opens."""
+    """Return leads for an extension that its framework opens."""
     if case.is_in_every(kind.module):
         return [likely(unlinked), *([skew] if case.package else [])]
     if kind.module not in case.having:  # it may put its own code in the framework's namespace
@@ -106,7 +106,7 @@ def _for_plugin(
     return [skew, unlinked]
 
 
-def _by_abi(
+def _string_abi_leads(
     case: LogCase,
     kind: type[Framework],
     built: int,
@@ -114,7 +114,7 @@ def _by_abi(
     skew: Lead,
     unlinked: Lead,
 ) -> list[Lead]:
-    """`installed` is what stands for the installed release, if that has the symbol's name."""
+    """Return leads for a symbol that shows its ABI. `installed` are the releases that have it."""
     theirs, note = _framework_abi(case, kind, installed)
     abi = Lead(Suspicion.OTHER_STRING_ABI, note=note, framework=kind, string_abi=built)
     # A flag that is right already, and has had no effect, did not reach some object.
@@ -177,10 +177,10 @@ def _abi_shown(case: LogCase) -> int | None:
     return shown
 
 
-def _standard(
+def _framework_standard(
     case: LogCase, kind: type[Framework], text: str, installed: list[Release]
 ) -> str | None:
-    """The standard that the framework has, if the symbol shows that the file has another."""
+    """Return the framework's C++ standard, if the symbol shows that the file has another."""
     cxx17_from = kind.in_logs.cxx17_from
     if not cxx17_from or (case.package and kind.module in case.having):
         return None
@@ -198,16 +198,16 @@ def _is_binding(case: LogCase, kind: type[Framework]) -> bool:
     return bool(re.search(kind.in_logs.bindings[0], demangle(case.symbol)))
 
 
-def _provider(case: LogCase, kind: type[Framework]) -> str:
+def _providing_library(case: LogCase, kind: type[Framework]) -> str:
     version = case.version_of(kind)
     known = case.catalogue.library_of(kind.module, case.symbol, version)
     return known or f"lib{kind.module}"
 
 
-def _unlinked(case: LogCase, kind: type[Framework]) -> Lead:
+def _unlinked_lead(case: LogCase, kind: type[Framework]) -> Lead:
     if kind.in_logs.numbered_library:
         return unlinked_by_release(case, kind)
-    name = stem_of(_provider(case, kind))
+    name = stem_of(_providing_library(case, kind))
     if _is_binding(case, kind):
         name = kind.in_logs.bindings[1]
     note = f"`symcheck flags {kind.module} --ldflags` gives these with their `-L`"
@@ -215,7 +215,7 @@ def _unlinked(case: LogCase, kind: type[Framework]) -> Lead:
 
 
 def unlinked_by_release(case: LogCase, kind: type[Framework]) -> Lead:
-    """The flag is the library's exact name wherever that has a number."""
+    """Return the lead for an unlinked library whose `-l` flag differs by release."""
     stem = kind.in_logs.numbered_library
     flags: dict[str, list[str]] = {}
     for release in case.catalogue.releases(kind.module):

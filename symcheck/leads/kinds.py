@@ -36,6 +36,6 @@ _LEADS: dict[ErrorKind, Callable[[LogCase], list[Lead]]] = {
 
 
 def leads_for(case: LogCase) -> list[Lead]:
-    """The message itself comes first, for any cause that knows it by its kind."""
+    """Return the leads for a logged error, starting with the message's own kind."""
     further = _LEADS.get(case.error.kind)
     return [Lead(case.error.kind), *(further(case) if further else ())]

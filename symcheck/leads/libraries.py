@@ -28,20 +28,20 @@ def missing_library_leads(case: LogCase) -> list[Lead]:
     if platform_named("musl").libc.has_file(name):
         return [Lead(Suspicion.OTHER_LIBC, "musl"), absent]
     if "cudnn" in name:
-        return _cudnn(case)
+        return _cudnn_leads(case)
     if kind := framework_with(name):
-        return _framework(case, kind)
+        return _framework_leads(case, kind)
     if python := re.match(r"libpython(\d\.\d+)", name):
         other = Lead(Suspicion.OTHER_PYTHON, version=f"Python {python[1]}")
         if case.python and history.series(case.python) != python[1]:
             return [likely(other)]
         return [unreachable, absent] if case.python else [unreachable, absent, other]
     if nvidia.family(name) or nvidia.is_driver(name):
-        return _nvidia(case, absent, unreachable)
-    return _other(case, absent, unreachable)
+        return _nvidia_leads(case, absent, unreachable)
+    return _other_library_leads(case, absent, unreachable)
 
 
-def _other(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
+def _other_library_leads(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
     name = case.library
     if case.path and case.path == case.error.library:
         note = "glibc says this too of a file that is there, but is for another processor"
@@ -73,7 +73,7 @@ def releases_with(case: LogCase, kind: type[Framework]) -> tuple[str, ...]:
     return () if not releases or releases[-1].version in having else having
 
 
-def _framework(case: LogCase, kind: type[Framework]) -> list[Lead]:
+def _framework_leads(case: LogCase, kind: type[Framework]) -> list[Lead]:
     name, fitting = case.library, releases_with(case, kind)
     too_early = Lead(Suspicion.IMPORTED_TOO_EARLY, name, framework=kind)
     if re.search("cuda|hip|xpu|gpu", name):
@@ -91,7 +91,7 @@ def _framework(case: LogCase, kind: type[Framework]) -> list[Lead]:
     return [likely(too_early), skew]
 
 
-def _cudnn(case: LogCase) -> list[Lead]:
+def _cudnn_leads(case: LogCase) -> list[Lead]:
     name, needed = case.library, cudnn_needed(case)
     present, other = cudnn_present(case)[0], Lead(Suspicion.OTHER_CUDNN)
     unreachable = Lead(Suspicion.UNREACHABLE, name)
@@ -103,7 +103,7 @@ def _cudnn(case: LogCase) -> list[Lead]:
     return [other, unreachable]
 
 
-def _nvidia(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
+def _nvidia_leads(case: LogCase, absent: Lead, unreachable: Lead) -> list[Lead]:
     if nvidia.is_driver(case.library):
         return [likely(absent), unreachable]
     needed = version_in(case.library)
@@ -129,7 +129,7 @@ def unlocated_library_leads(case: LogCase) -> list[Lead]:
 
 
 def unlinkable_library_leads(case: LogCase) -> list[Lead]:
-    """At link time, nothing answers to `-lNAME`."""
+    """Return leads for a library that the linker does not find for `-lNAME`."""
     name = case.library
     for kind in FRAMEWORKS:
         if (stem := kind.in_logs.numbered_library) and name.startswith(stem):

@@ -30,19 +30,19 @@ def other_symbol_leads(case: LogCase) -> list[Lead]:
         ]
     name = parse_name(case.symbol)
     if case.error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED:
-        return _looked_up(case)
+        return _failed_lookup_leads(case)
     if name.kind == "c" and (known := known_library(case.symbol)):
-        return _known(case, known)
+        return _known_library_leads(case, known)
     if case.is_plain_library and not case.is_at_link_time:
         copies = [Lead(Suspicion.OTHER_COPY), Lead(Suspicion.OTHER_VERSION)]
         return [*(copies if case.is_in_system else reversed(copies)), Lead(Suspicion.NOT_LINKED)]
     if known := known_library(case.symbol):
-        return _known(case, known)
-    return _c_name(case) if name.kind == "c" else _cxx_name(case, name)
+        return _known_library_leads(case, known)
+    return _c_name_leads(case) if name.kind == "c" else _cxx_name_leads(case, name)
 
 
-def _looked_up(case: LogCase) -> list[Lead]:
-    """ctypes and cffi ask one library for a function, by its C name."""
+def _failed_lookup_leads(case: LogCase) -> list[Lead]:
+    """Return leads for a function that ctypes or cffi asked one library for."""
     if re.fullmatch(r"python[\d.]*", case.file):
         note = "`find_library` found nothing, so ctypes asked the interpreter for the function"
         known = known_library(case.symbol)
@@ -58,7 +58,7 @@ def _looked_up(case: LogCase) -> list[Lead]:
     ]
 
 
-def _known(case: LogCase, known: KnownLibrary) -> list[Lead]:
+def _known_library_leads(case: LogCase, known: KnownLibrary) -> list[Lead]:
     stem = known.stem
     if dropped := dropped_with(case.symbol):
         note = f"{dropped.title} dropped its `{dropped.prefix}` functions in {dropped.dropped_in}"
@@ -76,7 +76,7 @@ def _known(case: LogCase, known: KnownLibrary) -> list[Lead]:
     return [unlinked, other, shadowed]
 
 
-def _c_name(case: LogCase) -> list[Lead]:
+def _c_name_leads(case: LogCase) -> list[Lead]:
     symbol = case.symbol
     undefined, unlinked = Lead(Suspicion.NOT_DEFINED), Lead(Suspicion.NOT_LINKED)
     if _FORTRAN_MODULE.match(symbol) or symbol.endswith("ARRAY_API"):
@@ -98,7 +98,7 @@ def _c_name(case: LogCase) -> list[Lead]:
     return [*pair, Lead(Suspicion.OTHER_VERSION)]
 
 
-def _cxx_name(case: LogCase, name: Name) -> list[Lead]:
+def _cxx_name_leads(case: LogCase, name: Name) -> list[Lead]:
     text = demangle(case.symbol)
     top = (*name.scope, name.base)[0]
     undefined, unlinked = Lead(Suspicion.NOT_DEFINED), Lead(Suspicion.NOT_LINKED)

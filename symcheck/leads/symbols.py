@@ -1,11 +1,11 @@
-"""A missing symbol: whose it is says most about why it is missing."""
+"""Leads for a missing symbol, by whose symbol it is."""
 
 import re
 from collections.abc import Callable
 
 from symcheck.catalogue import history
 from symcheck.context.log_case import IN_MACOS, LogCase
-from symcheck.evidence.libraries.cudnn import arrival, is_cudnn
+from symcheck.evidence.libraries.cudnn import first_cudnn_with, is_cudnn
 from symcheck.evidence.symbols.c_api import is_c_api, special_build, unicode_width_in
 from symcheck.evidence.symbols.known_libraries import known_library
 from symcheck.formats.names import stem_of
@@ -26,13 +26,22 @@ _FIRST_RECENT_GCC = (4, 9)  # every system in use has a libstdc++ with what came
 
 def symbol_leads(case: LogCase) -> list[Lead]:
     rules: tuple[Callable[[LogCase], list[Lead]], ...] = (
-        *(_python, _macos, _cxx_runtime, _c_runtime, _cudnn, _nvidia, _framework, _versioned),
+        *(
+            _python_leads,
+            _macos_leads,
+            _cxx_runtime_leads,
+            _c_runtime_leads,
+            _cudnn_leads,
+            _nvidia_leads,
+            _framework_symbol_leads,
+            _versioned_symbol_leads,
+        ),
         other_symbol_leads,
     )
     return next(filter(None, (rule(case) for rule in rules)))
 
 
-def _python(case: LogCase) -> list[Lead]:
+def _python_leads(case: LogCase) -> list[Lead]:
     name = case.symbol
     if unicode_width_in(name):
         if (case.python or "").startswith("3"):
@@ -60,14 +69,14 @@ def _python(case: LogCase) -> list[Lead]:
     if case.file.startswith("lib") and not case.is_at_link_time:
         return [other, Lead(Suspicion.OTHER_COPY, case.file, "it may be another Python's copy")]
     family = name[: name.find("_", 2) + 1]
-    has_kin = any("cpython" in case.catalogue.having(family + end) for end in ("Type", "New"))
-    if having or built or name.startswith(("_", "Py_")) or has_kin:
+    is_api_family = any("cpython" in case.catalogue.having(family + end) for end in ("Type", "New"))
+    if having or built or name.startswith(("_", "Py_")) or is_api_family:
         return [likely(other)]
     return [other, Lead(Suspicion.NOT_DEFINED), Lead(Suspicion.NOT_LINKED)]
 
 
-def _macos(case: LogCase) -> list[Lead]:
-    """A symbol that the linker saw in a library of the system's has come with a later release."""
+def _macos_leads(case: LogCase) -> list[Lead]:
+    """Return leads for a system symbol that came with a later macOS."""
     if case.error.dialect is not Dialect.MACOS or case.is_at_link_time:
         return []
     home, known = case.error.library or "", dotted(case.platform.release_with(case.symbol))
@@ -80,7 +89,7 @@ def _macos(case: LogCase) -> list[Lead]:
     return []
 
 
-def _cxx_runtime(case: LogCase) -> list[Lead]:
+def _cxx_runtime_leads(case: LogCase) -> list[Lead]:
     name, asked = case.symbol, case.error.version or ""
     scope = parse_name(name).scope[:1]
     is_standard = scope in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or _CXX_RUNTIME.match(name)
@@ -119,7 +128,7 @@ def _cxx_runtime(case: LogCase) -> list[Lead]:
     return [too_old, unlinked, Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name)]
 
 
-def _c_runtime(case: LogCase) -> list[Lead]:
+def _c_runtime_leads(case: LogCase) -> list[Lead]:
     name, asked = case.symbol, case.error.version or ""
     is_glibc = "glibc" in case.having or _GLIBC_ONLY.match(name)
     if case.error.dialect is Dialect.MUSL and (is_glibc or name.startswith("__cxa_thread")):
@@ -147,11 +156,11 @@ def _c_runtime(case: LogCase) -> list[Lead]:
     return [too_old, Lead(Suspicion.NOT_LINKED), Lead(Suspicion.OTHER_LIBC, "musl")]
 
 
-def _cudnn(case: LogCase) -> list[Lead]:
+def _cudnn_leads(case: LogCase) -> list[Lead]:
     name = case.symbol
     if not (re.match(r"_?cudnn[A-Z]", name) or is_cudnn(case.file) or is_cudnn(case.library)):
         return []
-    early = f"`{name}` came in cuDNN {arrival(name)}" if arrival(name) else None
+    early = f"`{name}` came in cuDNN {first_cudnn_with(name)}" if first_cudnn_with(name) else None
     history_note = case.lifetime("cudnn", "cuDNN") or early
     other = Lead(Suspicion.OTHER_CUDNN, note=history_note)
     shadowed = Lead(Suspicion.OTHER_COPY, "libcudnn")
@@ -167,7 +176,7 @@ def _cudnn(case: LogCase) -> list[Lead]:
     return [likely(other) if history_note else other, shadowed]
 
 
-def _nvidia(case: LogCase) -> list[Lead]:
+def _nvidia_leads(case: LogCase) -> list[Lead]:
     name = case.symbol
     if _NVCC_MADE.match(name):
         return [likely(Lead(Suspicion.NOT_DEVICE_LINKED))]
@@ -202,13 +211,13 @@ def _nvidia(case: LogCase) -> list[Lead]:
     return [unlinked, other, copies[0]]
 
 
-def _framework(case: LogCase) -> list[Lead]:
+def _framework_symbol_leads(case: LogCase) -> list[Lead]:
     kind = framework_of_symbol(case)
     return framework_leads(case, kind) if kind else []
 
 
-def _versioned(case: LogCase) -> list[Lead]:
-    """A symbol that names its library was linked, so the copy that is loaded is another."""
+def _versioned_symbol_leads(case: LogCase) -> list[Lead]:
+    """Return leads for a symbol that names its library: another copy must be loaded."""
     if case.is_at_link_time or not (case.error.version or case.library):
         return []
     known = known_library(case.symbol)

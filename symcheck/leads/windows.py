@@ -15,13 +15,13 @@ def module_leads(case: LogCase) -> list[Lead]:
         return [likely(Lead(Suspicion.OTHER_PYTHON, version=f"Python {python[0]}"))]
     note = "Windows does not name the DLL that is missing, and it is seldom the file that it blames"
     pair = [Lead(Suspicion.ABSENT, name, None if name else note), Lead(Suspicion.UNREACHABLE, name)]
-    return pair if name else [*pair, *_other_release(case), runtime]
+    return pair if name else [*pair, *_other_release_leads(case), runtime]
 
 
 def procedure_leads(case: LogCase) -> list[Lead]:
-    """Wheels bring the DLLs that they were linked to, so mostly another copy has come first."""
+    """Return leads for a missing procedure. Most often another copy of the DLL came first."""
     pair = [Lead(Suspicion.OTHER_COPY), Lead(Suspicion.OTHER_VERSION)]
-    return pair if case.host else [*_other_release(case), *pair, Lead(Suspicion.OTHER_PYTHON)]
+    return pair if case.host else [*_other_release_leads(case), *pair, Lead(Suspicion.OTHER_PYTHON)]
 
 
 def start_leads(case: LogCase) -> list[Lead]:
@@ -33,7 +33,7 @@ def failure_leads(case: LogCase) -> list[Lead]:
     return list(map(Lead, (Suspicion.ABSENT, Suspicion.UNREACHABLE, Suspicion.OTHER_COPY)))
 
 
-def _other_release(case: LogCase) -> list[Lead]:
+def _other_release_leads(case: LogCase) -> list[Lead]:
     subject = f"{case.error.module or ''} {case.path or ''}"
     kinds = (k for k in FRAMEWORKS if any(word in subject for word in k.in_logs.extension_names))
     return [Lead(Suspicion.OTHER_RELEASE, framework=kind) for kind in kinds if not case.host][:1]

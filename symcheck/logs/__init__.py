@@ -1,1 +1,1 @@
-"""A log becomes errors and clues."""
+"""Parses a log into errors and clues."""

@@ -1,4 +1,4 @@
-"""Bytes become text, a chunk at a time."""
+"""Decodes a log, a chunk at a time."""
 
 import codecs
 import io

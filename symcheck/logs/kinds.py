@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Dialect(StrEnum):
-    """Whose wording a message has. One that any system could print is `UNKNOWN`."""
+    """The loader whose wording a message has. One that any system could print is `UNKNOWN`."""
 
     GLIBC = "glibc"
     MUSL = "musl"

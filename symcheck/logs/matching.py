@@ -57,7 +57,7 @@ def find_errors(passage: Passage) -> Iterator[LoggedError]:
         for match in compile_phrase(phrase.pattern).finditer(passage.text):
             # An exception's name may only introduce a message that is known already.
             reach = match.end() if phrase.kind is ErrorKind.OTHER_FATAL else match.start() + 1
-            if 1 in claimed[match.start() : reach] or not (one := _read(phrase, match)):
+            if 1 in claimed[match.start() : reach] or not (one := _read_error(phrase, match)):
                 continue
             claimed[match.start() : one.end] = b"\1" * (one.end - match.start())
             found.append(one)
@@ -65,7 +65,7 @@ def find_errors(passage: Passage) -> Iterator[LoggedError]:
     yield from (one.error for one in _with_reasons(found) if passage.owns(one.start))
 
 
-def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
+def _read_error(phrase: Phrase, match: re.Match[str]) -> _Found | None:
     text, start, end = match.string, match.start(), match.end()
     fields = _groups(match)
     message = match[0]
@@ -81,7 +81,7 @@ def _read(phrase: Phrase, match: re.Match[str]) -> _Found | None:
         fields.update(_groups(sequel))
         message, end = message + sequel[0], sequel.end()
     before = text[max(start - _CONTEXT, 0) : start]
-    if phrase.subject and (subject := _subject(before)):
+    if phrase.subject and (subject := _file_before(before)):
         name, length = subject
         fields.setdefault(phrase.subject, name)
         message, start, before = f"{name}: {message}", start - length, before[:-length]
@@ -98,8 +98,8 @@ def _groups(match: re.Match[str]) -> dict[str, Any]:
     return {name: value[:_LONGEST_FIELD] for name, value in groups.items() if value}
 
 
-def _subject(before: str) -> tuple[str, int] | None:
-    """The file in the `FILE: ` that the text ends with, and how far back it starts."""
+def _file_before(before: str) -> tuple[str, int] | None:
+    """Return the file in a trailing `FILE: `, and how far back it starts."""
     head = before.rstrip()
     if not head.endswith(":"):
         return None
@@ -160,7 +160,7 @@ def _completed(error: LoggedError, before: str) -> LoggedError:
 
 
 def _with_whole_names(error: LoggedError, before: str) -> LoggedError:
-    """Some messages give a module or a file by a part of its name."""
+    """Complete a module or file name that the message gives only in part."""
     match error.kind:
         case ErrorKind.EXTENSION_NOT_FOUND:
             frame = last_frame(before)
@@ -181,7 +181,7 @@ def _with_whole_names(error: LoggedError, before: str) -> LoggedError:
 
 
 def _imported_from(before: str, frame: str | None) -> str | None:
-    """Before Python 3.7, `cannot import name` leaves the package to the line of source above."""
+    """Return the package in the source line above. Before 3.7, the error omits it."""
     statement = re.search(r"^from ([\w.]++) import .*+\n.*+\Z", before, re.MULTILINE)
     if statement is None or not statement[1].startswith("."):
         return statement[1] if statement else None

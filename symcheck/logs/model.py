@@ -1,4 +1,4 @@
-"""What a log says: its errors, and the clues around them."""
+"""The errors in a log, and the clues around them."""
 
 from dataclasses import dataclass, field
 

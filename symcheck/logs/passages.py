@@ -54,7 +54,7 @@ def passages(chunks: Iterable[str], sieve: "Sieve") -> Iterator[Passage]:
 
 
 class Sieve:
-    """`has_skipped` says whether it held back a new line with one of the `vital` keywords."""
+    """Picks the blocks to read. `has_skipped` is set if it passes over a `vital` keyword."""
 
     def __init__(self, keywords: Iterable[str], vital: Iterable[str] = ()) -> None:
         self.has_skipped = False
@@ -85,7 +85,7 @@ class Sieve:
 
 
 def _outline(text: str) -> bytes:
-    """The text without case, blanks, digits or anything but ASCII."""
+    """Return the text without case, blanks, digits or anything but ASCII."""
     return text.encode("ascii", "ignore").translate(_LOWER, _IGNORED)
 
 

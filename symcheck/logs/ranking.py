@@ -62,7 +62,7 @@ class ErrorCollector:
         self._errors.append(error)
 
     def ranked(self) -> tuple[LoggedError, ...]:
-        """Failed loads and the warnings that explain a failure; then symptoms; then the rest."""
+        """Return the errors: failed loads and their causes, then symptoms, then the rest."""
         errors = [error for error in self._errors if self._is_worth_reporting(error)]
         if self._ending and not any(error.fatal for error in errors):
             errors.append(self._ending)

@@ -54,16 +54,16 @@ def read_symbol(text: str, start: int, *, underscored: bool = False) -> SymbolTe
         return None
     name, end = token[0], token.end()
     if name.startswith(("_Z", "__Z")) and not name.startswith("_ZGV" + name[4:5].lower()):
-        return _mangled(text, "_" + name.lstrip("_"), end)
+        return _read_mangled(text, "_" + name.lstrip("_"), end)
     if name.startswith("Z"):  # Markdown takes `_ZN...S0_` for italics, and shows neither end
         for restored in (f"_{name}", f"_{name}_"):
             if _is_valid(restored):
                 return SymbolText(restored, end)
-    if demangled := _demangled(text, start):
+    if demangled := _read_demangled(text, start):
         return demangled
     if underscored and name != "_":
         name = name.removeprefix("_")
-    return _plain(text, name, end)
+    return _read_plain_name(text, name, end)
 
 
 def _column(text: str, position: int) -> int:
@@ -77,7 +77,7 @@ def _is_valid(name: str) -> bool:
     return text != name and "(void, " not in text and not text.endswith(", void)")
 
 
-def _mangled(text: str, name: str, end: int) -> SymbolText:
+def _read_mangled(text: str, name: str, end: int) -> SymbolText:
     joined, joined_end = name, end
     best = _whole_name(name, end)
     for _ in range(_MOST_WRAPS):
@@ -124,7 +124,7 @@ def _whole_name(token: str, end: int) -> SymbolText | None:
     return SymbolText(token, end) if valid else None
 
 
-def _demangled(text: str, start: int) -> SymbolText | None:
+def _read_demangled(text: str, start: int) -> SymbolText | None:
     """Read a C++ name up to the first blank outside brackets, or None for a plain identifier."""
     prefix = _SPECIAL_NAME.match(text, start) or _RETURN_TYPE.match(text, start)
     position = prefix.end() if prefix else start
@@ -180,7 +180,7 @@ def _closes(text: str, position: int, depth: int) -> bool:
     return False
 
 
-def _plain(text: str, name: str, end: int) -> SymbolText:
+def _read_plain_name(text: str, name: str, end: int) -> SymbolText:
     start = end - len(name)
     glued = _SENTENCE.search(text, start + 1, end + 20)
     if glued and glued.start() < end and text[glued.start() - 1] != "_":

@@ -25,7 +25,7 @@ _CHAINED = r"^(?:During handling of the above exception|The above exception was 
 
 
 class TracebackCollector:
-    """Python prints the innermost of chained tracebacks first, so each later one goes in front."""
+    """Collects scripts and packages from tracebacks, those of the outermost exception first."""
 
     def __init__(self) -> None:
         # Dictionaries serve as ordered sets.
@@ -33,7 +33,7 @@ class TracebackCollector:
         self._current: dict[str, dict[str, None]] = {"script": {}, "package": {}}
 
     def read(self, passage: Passage) -> None:
-        for _, kind, name in sorted(one for one in _finds(passage) if passage.owns(one[0])):
+        for _, kind, name in sorted(one for one in _find_names(passage) if passage.owns(one[0])):
             if kind == "chained":
                 self._earlier = {kind: self.found(kind) for kind in self._earlier}
                 self._current = {kind: {} for kind in self._current}
@@ -44,7 +44,7 @@ class TracebackCollector:
         return tuple(dict.fromkeys((*self._current[kind], *self._earlier[kind])))[:_MAX_NAMES]
 
 
-def _finds(passage: Passage) -> Iterator[tuple[int, str, str]]:
+def _find_names(passage: Passage) -> Iterator[tuple[int, str, str]]:
     text = passage.text
     for pattern in _SCRIPTS if passage.mentions(".py") else ():
         yield from ((m.start(1), "script", m[1]) for m in compile_phrase(pattern).finditer(text))

@@ -1,1 +1,1 @@
-"""Changes become flags, commands and lines for build systems."""
+"""Turns changes into flags, commands and lines for build systems."""

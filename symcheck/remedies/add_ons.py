@@ -1,4 +1,4 @@
-"""Mends a mismatch by moving the add-on, and holds what it is built against where it is."""
+"""Fixes a mismatch by changing an add-on's release, and keeping its framework as it is."""
 
 from symcheck.catalogue.history import numbers
 from symcheck.context.file_case import Case
@@ -43,7 +43,7 @@ def release_fixes(
     *,
     needs_cuda: bool = False,
 ) -> list[Fix]:
-    """The ways out for a file that is for other releases, `fitting`. The least change is first."""
+    """Return the fixes for a file built for the `fitting` releases, the smallest first."""
     owner, base = case.distribution_of(consumer), framework.distribution
     rebuild = rebuild_fix(case, consumer, f"against {framework}")
     if owner and owner.name in ADD_ONS and (made_for := framework_for(owner.name, owner.version)):
@@ -61,7 +61,7 @@ def release_fixes(
 
 
 def logged_add_on_fix(case: LogCase, framework: str, version: str) -> Fix | None:
-    """`version` is the framework's, as the log gives it."""
+    """Return the fix for an add-on named in a log, given the framework's `version`."""
     named = (canonical_name(n or "") for n in (case.package, case.error.module, case.library))
     name = next((n for n in named if n in ADD_ONS and ADD_ONS[n].framework == framework), None)
     if name and has_no_release(name, version):
@@ -79,7 +79,7 @@ def logged_add_on_fix(case: LogCase, framework: str, version: str) -> Fix | None
 def _add_on_fix(
     target: Target, add_on: Distribution, framework: Distribution, built_for: str | None
 ) -> Fix | None:
-    """`built_for` is a release of the framework that the add-on's installed one is for."""
+    """Return the fix that swaps an add-on, which is built for the release `built_for`."""
     name, is_known = add_on.name, add_on.name in ADD_ONS
     if not framework.version or has_no_release(name, framework.version):
         return None

@@ -1,4 +1,4 @@
-"""The flags that a compiler command lacks or has wrong, told without running it."""
+"""Finds the flags that a compiler command lacks or has wrong, without running it."""
 
 import posixpath
 import re
@@ -38,7 +38,7 @@ class Fault(NamedTuple):
 
 
 def headers_of(target: Target, command: CompilerCommand) -> dict[str, str | None]:
-    """Each header that its sources include, with the path at which it finds that."""
+    """Map each header that a command's sources include to the path at which it is found."""
     listed = (f for name in _INCLUDE_VARIABLES for f in target.variables.get(name, "").split(":"))
     built_in = (f"{target.prefix}/include", "/usr/local/include", "/usr/include")
     folders = [*command.include_folders, *filter(None, listed), *built_in]
@@ -51,7 +51,7 @@ def headers_of(target: Target, command: CompilerCommand) -> dict[str, str | None
 
 
 def frameworks_of(session: Session, command: CompilerCommand) -> Iterator[Framework]:
-    """The installed ones that it builds against. A copy outside any environment is its own."""
+    """Yield the installed frameworks that a command builds against, not its own copies."""
     installed = session.simulator.frameworks.values()
     headers = headers_of(session.target, command) if installed else {}
     inputs = link_inputs(session.target, command.objects, ()) if installed else []
@@ -68,7 +68,7 @@ def frameworks_of(session: Session, command: CompilerCommand) -> Iterator[Framew
 def missing_headers(
     target: Target, command: CompilerCommand, frameworks: Sequence[Framework]
 ) -> list[str]:
-    """The first of each well-known owner. Another may be where only the compiler looks."""
+    """Return the first missing header of each well-known owner. Others may be built in."""
     missing: dict[HeaderOwner, str] = {}
     for name, path in headers_of(target, command).items():
         if path is None and (owner := owner_of(name)):
@@ -80,7 +80,7 @@ def missing_headers(
 
 
 def header_faults(session: Session, missing: Iterable[str]) -> Iterator[Fault]:
-    """For those of the headers that are on this machine."""
+    """Yield the `-I` flags for those of the missing headers that are on this machine."""
     for header in missing:
         if folders := folders_for(session, header):
             yield Fault(f"no `-I` leads to `{header}`", [f"-I{folder}" for folder in folders])
@@ -125,7 +125,7 @@ def _link_faults(framework: Framework, command: CompilerCommand) -> Iterator[Fau
 
 
 def python_faults(session: Session, command: CompilerCommand) -> Iterator[Fault]:
-    """An `-I` to the headers of another version of Python."""
+    """Yield a fault for an `-I` to the headers of another version of Python."""
     series = session.target.interpreter.series
     others = [
         flag
@@ -140,7 +140,7 @@ def python_faults(session: Session, command: CompilerCommand) -> Iterator[Fault]
 
 
 def runtime_faults(target: Target, command: CompilerCommand) -> Iterator[Fault]:
-    """`-lcudart`, with the folder of a toolkit that is no longer there."""
+    """Yield a fault for `-lcudart` when no `-L` leads to that library."""
     is_asked = command.links and command.driver != "nvcc" and "cudart" in command.libraries
     if (
         is_asked
@@ -153,7 +153,7 @@ def runtime_faults(target: Target, command: CompilerCommand) -> Iterator[Fault]:
 def architecture_faults(
     flags: Iterable[Flag], supported: Sequence[int], gpus: Sequence[str] = ()
 ) -> Iterator[Fault]:
-    """`gpus` are those that the code is to run on, if they are known."""
+    """Yield a fault for architectures that nvcc refuses. `gpus` are the wanted ones, if known."""
     asked = {
         flag: [int(number) for number in _ARCHITECTURE.findall(flag.value or "")]
         for flag in flags
@@ -178,7 +178,7 @@ def architecture_faults(
 
 
 def can_link(target: Target, command: CompilerCommand, library: str) -> bool:
-    """`library` is what follows `-l`."""
+    """Whether the linker will find a library, named as after `-l`."""
     listed = filter(None, target.variables.get("LIBRARY_PATH", "").split(":"))
     folders = (*command.library_folders, *listed, *target.system.default_folders, "/usr/local/lib")
     names = [library[1:]] if library.startswith(":") else [f"lib{library}.so", f"lib{library}.a"]
@@ -200,7 +200,7 @@ def _wrong_libraries(framework: Framework, command: CompilerCommand) -> list[Fla
 
 
 def other_copies(framework: Framework, command: CompilerCommand) -> list[Flag]:
-    """Each `-I` and `-L` into a copy that is gone, or that another environment has."""
+    """Return each `-I` and `-L` into a framework's copy that is gone or is not the target's."""
     target, tree = framework.target, framework.target.tree
     ours = f"{posixpath.dirname(tree.real_path(framework.folder))}/"
     named = re.compile(rf"/{framework.module}(_core)?(/+(lib/)?include(/.*)?|/+lib)?/*$")

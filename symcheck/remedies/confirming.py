@@ -1,4 +1,4 @@
-"""For a cause that a log only suggests: the one command that tells whether it is the real one."""
+"""Notes with the one command that confirms a cause which a log only suggests."""
 
 import shlex
 
@@ -7,7 +7,7 @@ from symcheck.logs.kinds import Dialect
 
 
 def by_command(command: str, sign: str) -> str:
-    """A note for a finding. `sign` is what the command shows if the cause is this one."""
+    """Return a note that confirms by a command. `sign` is what the command would show."""
     return f"to settle it, see whether this {sign}\n{command}"
 
 
@@ -16,7 +16,7 @@ def by_python(statements: str, sign: str) -> str:
 
 
 def by_check(case: LogCase) -> str:
-    """Where no simpler command tells."""
+    """Return a note that confirms by `symcheck check`, where no simpler command can."""
     clues, module = case.clues, case.error.module or ""
     names = (*clues.scripts[:1], *clues.packages_imported[:1], module if "." in module else "")
     subject = case.word(case.path) if case.path else case.word(next(iter(names)), "SCRIPT")
@@ -36,7 +36,7 @@ def by_definers(case: LogCase, sign: str) -> str:
 
 
 def by_objects(case: LogCase, name: str, sign: str) -> str:
-    """For a symbol that the project's own objects should define."""
+    """Return a note that confirms by looking for a symbol in the project's objects."""
     word = shlex.quote(name) if name.isprintable() and name else "NAME"
     return by_command(f"find . -name '*.o' -exec nm -AC {{}} + | grep -F -e {word}", sign)
 

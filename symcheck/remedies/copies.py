@@ -1,4 +1,4 @@
-"""When the wrong copy of a library wins: why it did, and the least drastic way to the right one."""
+"""Explains why the wrong copy of a library wins, and finds the least drastic fix."""
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,12 +38,12 @@ def why_it_won(case: Case, library: Loaded) -> str:
 
 
 def cure_by_variables(case: Case, library: Loaded, failures: Sequence[Failure]) -> Cure | None:
-    """One that only takes something out of the loader's variables."""
+    """Return a fix that works by only taking something out of the loader's variables."""
     return _first_cure(case, library, failures, _without_variables(case, library))
 
 
 def cure_by_other_copy(case: Case, library: Loaded, failures: Sequence[Failure]) -> Cure | None:
-    """One that leads to some other copy on this machine, which has what is missing."""
+    """Return a fix that leads to another copy on this machine, which has what is missing."""
     finder = case.session.libraries
     copies = finder.usable(finder.named(library.image.name or library.name, case.path))
     symbols = [
@@ -56,7 +56,7 @@ def cure_by_other_copy(case: Case, library: Loaded, failures: Sequence[Failure])
         if image.header.identity != library.identity
         and (image.satisfies(symbols) or versions & image.defined_versions.keys())
     ]
-    fixes = _toward(case, library, better[:_MAX_COPIES]) if better else ()
+    fixes = _fixes_for_copies(case, library, better[:_MAX_COPIES]) if better else ()
     return _first_cure(case, library, failures, fixes)
 
 
@@ -81,7 +81,7 @@ def _without_variables(case: Case, library: Loaded) -> Iterator[Fix]:
     tree, spelling = case.target.tree, case.platform.spelling
     if library.name in (preloads := _preloads(case)):
         others = [entry for entry in preloads if entry != library.name]
-        yield _setting(case, "stop preloading it", spelling.PRELOAD_VARIABLE, others)
+        yield _set_variable_fix(case, "stop preloading it", spelling.PRELOAD_VARIABLE, others)
     if library.route.source is Source.VARIABLE:
         variable = spelling.LIBRARY_VARIABLE
         entries = spelling.split_folders(case.attempt.load.before.variables.get(variable, ""))
@@ -89,13 +89,13 @@ def _without_variables(case: Case, library: Loaded) -> Iterator[Fix]:
         others = [entry for entry in entries if tree.real_path(entry or ".") != folder]
         clean = [entry for entry in others if not tree.exists(posixpath.join(entry, library.name))]
         for kept in dict.fromkeys((tuple(others), tuple(clean))):
-            yield _setting(case, f"take its folder off {variable}", variable, kept)
+            yield _set_variable_fix(case, f"take its folder off {variable}", variable, kept)
 
 
-def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
+def _fixes_for_copies(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
     yield from _without_variables(case, library)
     if module := case.attempt.importer_of(library):
-        yield from _reordered(case, module)
+        yield from _import_order_fixes(case, module)
     for copy in copies:
         folder = posixpath.dirname(copy)
         by_variable = variable_fix(case.platform, [folder])
@@ -104,10 +104,12 @@ def _toward(case: Case, library: Loaded, copies: list[str]) -> Iterator[Fix]:
             yield search_path_fix(case, library.parent, [folder], also, library)
         yield by_variable
         if variable := case.platform.spelling.PRELOAD_VARIABLE:
-            yield _setting(case, "preload the right copy", variable, [copy, *_preloads(case)])
+            yield _set_variable_fix(
+                case, "preload the right copy", variable, [copy, *_preloads(case)]
+            )
 
 
-def _reordered(case: Case, module: str) -> Iterator[Fix]:
+def _import_order_fixes(case: Case, module: str) -> Iterator[Fix]:
     imports, later = case.scenario.imports, case.scenario.later_imports
     if case.scenario.program:
         own = case.attempt.context.importer
@@ -124,7 +126,7 @@ def _reordered(case: Case, module: str) -> Iterator[Fix]:
     yield remedy(case.platform, summary, OrderImports(others, (module, *later)))
 
 
-def _setting(case: Case, summary: str, variable: str, entries: Iterable[str]) -> Fix:
+def _set_variable_fix(case: Case, summary: str, variable: str, entries: Iterable[str]) -> Fix:
     value = case.platform.spelling.SEPARATOR.join(entries)
     return remedy(case.platform, summary, SetVariable(variable, value))
 

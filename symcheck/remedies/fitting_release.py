@@ -73,7 +73,7 @@ def _cuda_build_fix(
 def _add_ons_for(
     case: Case, framework: Framework, installer: Installer, version: str
 ) -> Iterator[str]:
-    """The installed add-ons have to move with their framework, or this would break them."""
+    """Yield the add-on releases that must be installed along with a framework's release."""
     for name, add_on in ADD_ONS.items():
         found = case.target.installed.get(name) if add_on.framework == framework.module else None
         is_ours = found and (found.installer == "conda") == (installer.tool == "conda")
@@ -92,7 +92,7 @@ def variant_fix(
     options: Sequence[str] = (),
     along: Sequence[str] = (),
 ) -> Fix:
-    """`variant` is the local part of the framework's version, such as `cpu` or `cu124`.
+    """Return an install fix that keeps the framework's variant, such as `cpu` or `cu124`.
 
     With nothing `held`, it is the framework that is `wanted`.
     """

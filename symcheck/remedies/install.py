@@ -42,7 +42,7 @@ class Installer(NamedTuple):
 
     @classmethod
     def of(cls, target: Target, distribution: Distribution | None = None) -> "Installer":
-        """The environment's own. In conda's, that is conda only for what conda has installed."""
+        """Return the environment's installer: conda only for a distribution that it installed."""
         if distribution and distribution.installer == "conda":
             return cls._conda(target, distribution)
         python, settings = target.interpreter.path, target.import_path.settings
@@ -63,14 +63,14 @@ class Installer(NamedTuple):
 
     @classmethod
     def conda_of(cls, case: Case | LogCase) -> "Installer | None":
-        """For what conda installs better than pip, if the environment is conda's."""
+        """Return conda as the installer, or None if the environment is not conda's."""
         if isinstance(case, LogCase):
             return cls("conda", ("conda",)) if case.is_conda else None
         return cls._conda(case.target, None) if case.target.is_conda else None
 
     @classmethod
     def _conda(cls, target: Target, distribution: Distribution | None) -> "Installer":
-        """With the channel, since another one may have a stranger's package of that name."""
+        """Return conda with the package's channel, since another may have a stranger's package."""
         history = target.tree.read_text(f"{target.prefix}/conda-meta/history")
         maker = re.search(r"(?m)^# cmd: (?:\S*/)?(micromamba|mamba|conda)\b", history)
         package = listed_as(target, distribution) if distribution else None
@@ -86,10 +86,13 @@ class Installer(NamedTuple):
         options: Sequence[str] = (),
         verb: str = "install",
     ) -> Install:
-        """Requirements are spelled as pip spells them. `held` pins what is to stay as it is."""
+        """Return an install of pip-style requirements. `held` pins what is to stay as it is."""
         start = (*self.program, verb, *self.place, *self._index_options(requirements), *options)
         install = Install(
-            self.tool, start if self.program else (), self._own(requirements), self._own(held)
+            self.tool,
+            start if self.program else (),
+            self._spelled_for_tool(requirements),
+            self._spelled_for_tool(held),
         )
         if self.tool != "conda" or verb != "install" or "--force-reinstall" in options:
             return install
@@ -118,7 +121,7 @@ class Installer(NamedTuple):
         return self.install(name, verb="update")
 
     def rebuild(self, requirement: str, *options: str) -> Install:
-        """A cached wheel would be the same binary; an isolated build would fetch other headers."""
+        """Return an install from source, with no cached wheel and no isolated build."""
         return self.install(requirement, options=[*_FROM_SOURCE, *options])._replace(compiles=True)
 
     def replacing(self, target: Target, old: Distribution, install: Install) -> Install | None:
@@ -132,7 +135,9 @@ class Installer(NamedTuple):
             return None
         if any(dependents_of(target, old.name)):
             return None
-        return install._replace(removal=(*self.program, "uninstall", *self._own([old.name])))
+        return install._replace(
+            removal=(*self.program, "uninstall", *self._spelled_for_tool([old.name]))
+        )
 
     def _index_options(self, requirements: Sequence[str]) -> list[str]:
         """Return the options for where to look. A name not known there gets a placeholder."""
@@ -149,7 +154,7 @@ class Installer(NamedTuple):
             return ["--channel", CHANNEL_PLACEHOLDER]
         return [f"--channel={self.channel}"] if self.channel else []
 
-    def _own(self, requirements: Sequence[str]) -> tuple[str, ...]:
+    def _spelled_for_tool(self, requirements: Sequence[str]) -> tuple[str, ...]:
         # A name comes from metadata, and must not be taken for an option.
         names = (requirement.lstrip("-") for requirement in requirements)
         return tuple(map(_conda_spec, names) if self.tool == "conda" else names)
@@ -162,7 +167,7 @@ def _conda_spec(requirement: str) -> str:
 
 
 def listed_as(target: Target, distribution: Distribution) -> Distribution:
-    """The entry that its installer knows it by: conda has names and versions of its own."""
+    """Return the entry that its installer knows: conda has its own names and versions."""
     if distribution.installer != "conda" or isinstance(distribution, CondaPackage):
         return distribution
     files = set(distribution.libraries)
@@ -185,7 +190,7 @@ def is_listed(distribution: Distribution) -> bool:
 
 
 def reinstall_fix(target: Target, distribution: Distribution, summary: str = "") -> Fix:
-    """The same release again, from where it came."""
+    """Return the fix that installs the same release again, from where it came."""
     origin, installer = distribution.origin, Installer.of(target, distribution)
     summary = summary or f"install {distribution.name} again"
     if origin.kind == "system":
@@ -193,7 +198,7 @@ def reinstall_fix(target: Target, distribution: Distribution, summary: str = "")
     if is_listed(distribution):
         install = installer.reinstall(pin_of(target, distribution))
     elif not can_fetch(target, distribution):
-        return Fix(f"{summary}, {whence(distribution)}")
+        return Fix(f"{summary}, {where_to_get(distribution)}")
     elif origin.is_editable:
         install = installer.install(
             origin.location, options=["--force-reinstall", "--no-deps", "-e"]
@@ -213,9 +218,11 @@ def system_reinstall_fix(path: str, summary: str) -> Fix:
 def other_release_fix(
     target: Target, distribution: Distribution, summary: str, specifier: str = ""
 ) -> Fix:
-    """Without a specifier, the newest release."""
+    """Return the fix that installs another release; without a specifier, the newest."""
     if not is_listed(distribution):
-        return Fix(f"{summary}{f' (`{specifier}`)' if specifier else ''}, {whence(distribution)}")
+        return Fix(
+            f"{summary}{f' (`{specifier}`)' if specifier else ''}, {where_to_get(distribution)}"
+        )
     installer, name = Installer.of(target, distribution), listed_as(target, distribution).name
     if specifier:
         return remedy(target.platform, summary, installer.install(name + specifier))
@@ -238,8 +245,8 @@ def can_fetch(target: Target, distribution: Distribution) -> bool:
     return target.tree.exists(origin.location) if origin.is_path else bool(origin.location)
 
 
-def whence(distribution: Distribution) -> str:
-    """Ends a sentence on getting a package that no installer may be asked for by name."""
+def where_to_get(distribution: Distribution) -> str:
+    """Return a clause on where to get a package that cannot be installed by name."""
     origin = distribution.origin
     if origin.kind == "system":
         return "with the system's package manager"

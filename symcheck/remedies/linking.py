@@ -31,7 +31,7 @@ def link_changes(
     libraries: Mapping[str, Image],
     flags: Sequence[Sequence[str]] = (),
 ) -> list[Change]:
-    """With a search path to any that needs one. `flags` are each one's, if not the usual."""
+    """Return the changes that link libraries, with any search path that they need."""
     spelled = flags or [library_flags(case, path, image) for path, image in libraries.items()]
     changes: list[Change] = [
         LinkLibrary(consumer.path, name_of(path, image), tuple(own))

@@ -1,4 +1,4 @@
-"""Applies a fix's flags to the compiler command in the log, and says what is amiss with that."""
+"""Applies a fix's flags to the compiler command in a log, and notes that command's faults."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ def with_corrected_command(case: LogCase, finding: Finding) -> Finding:
     if fix is None or not (fix.compile_flags or fix.link_flags):
         return finding
     commands = _parsed(case)
-    chosen = _building(case, commands, needs_link=bool(fix.link_flags))
+    chosen = _command_for_file(case, commands, needs_link=bool(fix.link_flags))
     if chosen is None:
         return finding
     command = commands[chosen]
@@ -46,10 +46,10 @@ def _parsed(case: LogCase) -> dict[str, CompilerCommand]:
     return commands
 
 
-def _building(
+def _command_for_file(
     case: LogCase, commands: dict[str, CompilerCommand], *, needs_link: bool
 ) -> str | None:
-    """The last command that writes the failing file, else the last that could."""
+    """Return the last command that writes the failing file, else the last that could."""
 
     def closeness(line: str) -> tuple[bool, bool]:
         return file_name(commands[line].output or "") == case.file, commands[line].links
@@ -63,7 +63,7 @@ def _building(
 
 
 def _corrected(line: str, fix: Fix) -> str | None:
-    """Empty if the command needs no change; None if it cannot be given back safely."""
+    """Return the corrected line; "" if it needs no change, None if it is unsafe to print."""
     try:
         rewritten = rewrite_text(line, fix.compile_flags, fix.link_flags, fix.remove_flags)
         untouched = rewrite_text(line)
@@ -101,5 +101,5 @@ def _reused_objects(command: CompilerCommand, fix: Fix) -> str | None:
 
 
 def _objects(command: CompilerCommand) -> list[str]:
-    """Not `command.objects`, which looks for archives on this machine."""
+    """Return a command's object files. `command.objects` would search this machine."""
     return [flag.path for flag in command.flags if flag.is_object]

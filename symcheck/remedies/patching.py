@@ -13,7 +13,7 @@ Patch = LinkLibrary | EditSearchPath | ClearStackFlag
 
 
 def patches_for(findings: Iterable[Finding]) -> Iterator[Patch]:
-    """For each proven fault, the first of its fixes that needs nothing else."""
+    """Yield the patches for each proven fault, from its first fix that needs no compiler."""
     for finding in findings:
         if finding.fix and finding.confidence == "proven" and finding.severity != "note":
             ways = map(changes_of, (finding.fix, *finding.fix.alternatives))

@@ -66,7 +66,7 @@ def _without_compiler_first(
         summary = f"try a later release of {owner.name if owner else 'its package'}"
         by_system = Fix(f"{summary}, with the system's package manager")
         easy = [other_release_fix(target, owner, summary) if owner else by_system]
-    return any_of(*easy, *map(_for_its_maker, hard))
+    return any_of(*easy, *map(_addressed_to_builder, hard))
 
 
 def _patches(target: Target, finding: Finding, fix: Fix) -> Iterator[Fix]:
@@ -85,7 +85,7 @@ def _patches(target: Target, finding: Finding, fix: Fix) -> Iterator[Fix]:
     yield Fix("name the library in the file as it is", is_patch=True, commands=tuple(commands))
 
 
-def _for_its_maker(fix: Fix) -> Fix:
+def _addressed_to_builder(fix: Fix) -> Fix:
     if any(isinstance(change, Install) for change in changes_of(fix)):
         return fix
     summary = fix.summary.removeprefix("delete the old object files, then ")

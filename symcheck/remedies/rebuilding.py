@@ -16,7 +16,7 @@ from symcheck.remedies.install import (
     is_listed,
     other_release_fix,
     reinstall_fix,
-    whence,
+    where_to_get,
 )
 from symcheck.remedies.remedy import remedy
 from symcheck.report import Fix
@@ -40,7 +40,7 @@ _SETUPTOOLS_FOLDER = (
 
 
 def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
-    """`purpose` completes "rebuild it ...", as in "against the installed torch"."""
+    """Return the fix that rebuilds a file. `purpose` is, say, "against the installed torch"."""
     from symcheck.packages.origins import is_in_system
 
     if distribution := case.distribution_of(consumer):
@@ -53,21 +53,21 @@ def rebuild_fix(case: Case, consumer: Loaded | None, purpose: str) -> Fix:
 
 
 def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
-    """Builds an installed package again, from the sources that it came from."""
+    """Return the fix that rebuilds an installed package from the sources that it came from."""
     from symcheck.packages.add_ons import ADD_ONS, BUILT_ON_INSTALL, FETCH_A_WHEEL
 
     name, origin, installer = distribution.name, distribution.origin, Installer.of(target)
     summary = f"rebuild {name} from source, {purpose}"
     if origin.kind == "source" and can_fetch(target, distribution):
         install = installer.rebuild(origin.location, *(["-e"] if origin.is_editable else []))
-        stale = _temporary_folders(target, origin.location) if origin.is_path else ()
-        tools = _build_tools(target, origin.location if origin.is_path else None)
+        stale = _remove_build_folders(target, origin.location) if origin.is_path else ()
+        tools = _install_build_backend(target, origin.location if origin.is_path else None)
         return remedy(target.platform, summary, install, commands=(*tools, *stale))
     if origin.kind in ("build", "source") or name in ADD_ONS:  # no index has the sources
         return Fix(summary)
     if origin.kind == "unknown":  # often a wheel that pip has built, and would use again
         options = "`--no-cache-dir --no-build-isolation`"
-        return Fix(f"{summary}: install it with {options}, {whence(distribution)}")
+        return Fix(f"{summary}: install it with {options}, {where_to_get(distribution)}")
     if origin.kind != "index" and name not in BUILT_ON_INSTALL:
         return other_release_fix(target, distribution, f"get a build of {name} made {purpose}")
     # A later framework has ready wheels only in a later release.
@@ -76,11 +76,11 @@ def source_fix(target: Target, distribution: Distribution, purpose: str) -> Fix:
     install = installer.rebuild(requirement, f"--no-binary={name}")
     if name in BUILT_ON_INSTALL:  # this is the way that it is always installed
         summary, install = f"install {name} again, {purpose}", install._replace(compiles=False)
-    return remedy(target.platform, summary, install, commands=_build_tools(target, None))
+    return remedy(target.platform, summary, install, commands=_install_build_backend(target, None))
 
 
-def _build_tools(target: Target, project: str | None) -> tuple[str, ...]:
-    """Without build isolation, the project's build backend has to be in the environment."""
+def _install_build_backend(target: Target, project: str | None) -> tuple[str, ...]:
+    """Return the command that installs the build backend, needed without build isolation."""
     settings = target.tree.read_text(f"{project}/pyproject.toml") if project else ""
     named = re.search(r"(?m)^\s*+build-backend\s*=\s*[\"'](\w+)", settings)
     package = _BACKENDS.get(named[1] if named else "setuptools")
@@ -94,7 +94,7 @@ def _build_tools(target: Target, project: str | None) -> tuple[str, ...]:
 
 
 def fitting_build_fix(target: Target, path: str, otherwise: Fix) -> Fix:
-    """For a build that is for another Python or system. An installer picks the right one."""
+    """Return the fix for a build for another Python or system: have the installer pick again."""
     if target.stands_in_for:
         return Fix(f"build it for {target.stands_in_for}")
     owner = target.installed.owner(path)
@@ -105,7 +105,7 @@ def fitting_build_fix(target: Target, path: str, otherwise: Fix) -> Fix:
 
 
 def logged_rebuild_fix(case: LogCase, purpose: str) -> Fix:
-    """The same from a log, which does not say whether its package came from an index."""
+    """Return a rebuild fix for a log, which does not say where its package came from."""
     from symcheck.packages.add_ons import ADD_ONS, is_public
 
     if not case.package or case.host:
@@ -125,7 +125,7 @@ def switch_abi_fix(platform: Platform, change: SwitchAbi, commands: Sequence[str
 
 
 def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]:
-    """Build tools do not notice new flags or headers, and would use the old objects again."""
+    """Return commands that delete old objects, since build tools do not notice new flags."""
     target = case.target
     if consumer is None or is_installed(target, consumer.path):
         return ()
@@ -138,11 +138,11 @@ def stale_build_commands(case: Case, consumer: Loaded | None) -> tuple[str, ...]
         # The folder may hold sources too. Without its objects, ninja builds everything again.
         objects = target.tree.glob(folder, "*.o")
         return (f"rm {' '.join(map(shell_path, objects))}",) if objects else ()
-    return _temporary_folders(target, project_root(target, folder))
+    return _remove_build_folders(target, project_root(target, folder))
 
 
-def _temporary_folders(target: Target, project: str) -> tuple[str, ...]:
-    """Only what setuptools makes: any other folder might hold the user's own files."""
+def _remove_build_folders(target: Target, project: str) -> tuple[str, ...]:
+    """Return commands that delete setuptools' build folders. Others may hold user files."""
     # It compiles nothing while the module under `lib.*` is newer than the sources.
     found = (p for kind in ("temp", "lib") for p in target.tree.glob(project, f"build/{kind}.*"))
     folders = (path for path in found if re.search(_SETUPTOOLS_FOLDER, path))

@@ -25,12 +25,12 @@ Restored = tuple[str, Fix]  # a note that says who should have supplied it, and 
 
 
 def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[Restored]:
-    """The first is the best."""
+    """Yield ways to get a missing library back, the best first."""
     target, owner = case.target, case.distribution_of(consumer)
     if lost := lost_file(case, names[0]):
         yield f"{lost[0]} lists {lost[1]}, but it is gone", reinstall_fix(target, lost[0])
     if owner:
-        yield from _requirements(case, consumer, owner, names)
+        yield from _absent_requirement_fixes(case, consumer, owner, names)
         tops = packages_searched(consumer, owner)
         if has_vendor_hash(names[0]) and any(top.endswith(".libs") for top in tops):
             yield (
@@ -49,10 +49,10 @@ def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[
         yield note, ship if is_wheel else any_of(*fixes)
 
 
-def _requirements(
+def _absent_requirement_fixes(
     case: Case, consumer: Loaded, owner: Distribution, names: list[str]
 ) -> Iterator[Restored]:
-    """What the package requires, evidently for those libraries, and is not installed."""
+    """Yield the install of absent requirements that evidently supply the libraries."""
     target, listed = case.target, listed_as(case.target, owner)
     if isinstance(listed, CondaPackage):
         present = {one.name for one in target.installed.conda}
@@ -77,7 +77,7 @@ def _requirements(
 
 
 def without_windows_fix(case: Case, consumer: Loaded, names: list[str]) -> Fix | None:
-    """For a desktop's libraries, which a server lacks and seldom has a use for."""
+    """Return the swap to a headless build, if only desktop libraries are missing."""
     owner = case.distribution_of(consumer)
     if not (owner and owner.name in HEADLESS and owner.origin.kind == "index"):
         return None
@@ -87,11 +87,11 @@ def without_windows_fix(case: Case, consumer: Loaded, names: list[str]) -> Fix |
 
 
 def link_fix(case: Case, failure: NotFound, library: str) -> Fix | None:
-    """Points a dead link at the library. One that a package lists is the package's to restore."""
+    """Return the fix that points a dangling link at the library, or reinstalls its owner."""
     for link in map(case.tidy, dead_links(case, failure)):
         if owner := case.target.installed.owner(link):
             return reinstall_fix(case.target, owner)
         is_beside = posixpath.dirname(link) == posixpath.dirname(case.tidy(library))
         way = posixpath.basename(library) if is_beside else case.target.tree.absolute(library)
-        return Fix("mend the link", commands=(f"ln -sfn {shell_path(way)} {shell_path(link)}",))
+        return Fix("correct the link", commands=(f"ln -sfn {shell_path(way)} {shell_path(link)}",))
     return None

@@ -38,7 +38,7 @@ def search_path_fix(
     alternatives: Sequence[Fix] = (),
     displaced: Loaded | None = None,
 ) -> Fix:
-    """`displaced` is the copy that the file finds today, and must stop finding."""
+    """Return the fix that adds search folders. `displaced` is a copy that must stop winning."""
     spelling, real, image = case.platform.spelling, case.target.tree.real_path, consumer.image
     if not spelling.HAS_SEARCH_PATHS:
         return _added_folders_fix(case, consumer, folders)

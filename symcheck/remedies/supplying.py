@@ -30,7 +30,7 @@ _FFMPEG_4 = {
 
 
 def kind_of(name: str) -> str:
-    """Libraries of one kind have one remedy."""
+    """Classify a library, so that those with the same remedy can be reported together."""
     if nvidia.is_driver(name):
         return "driver"
     if nvidia.family(name) or nvidia.is_tensorrt(name):
@@ -41,7 +41,7 @@ def kind_of(name: str) -> str:
 
 
 def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None = None) -> Fix:
-    """The names are all of one kind."""
+    """Return the fix that installs some libraries, all of one kind."""
     installer = Installer.in_log(case) if isinstance(case, LogCase) else Installer.of(case.target)
     kind, libraries = kind_of(names[0]), case.platform.libraries
     if kind == "driver":
@@ -71,7 +71,9 @@ def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None =
 def system_fix(case: Case | LogCase, names: list[str], summary: str = "") -> Fix | None:
     libraries = case.platform.libraries
     rows = {name: libraries.packages.get(stem_of(name)) for name in names}
-    known = [[one.format(_number(name)) for one in row] for name, row in rows.items() if row]
+    known = [
+        [one.format(_package_suffix(name)) for one in row] for name, row in rows.items() if row
+    ]
     if len(known) < len(rows):
         return None
     first, *others = (
@@ -83,13 +85,13 @@ def system_fix(case: Case | LogCase, names: list[str], summary: str = "") -> Fix
     return replace(first, summary=summary or first.summary, alternatives=tuple(others))
 
 
-def _number(name: str) -> str:
+def _package_suffix(name: str) -> str:
     number = version_in(name).partition(".")[0]
     return number if number.isdecimal() else "-dev"  # which has the name without a number
 
 
 def _ffmpeg_fix(case: Case | LogCase, names: list[str]) -> Fix:
-    number = _number(names[0])
+    number = _package_suffix(names[0])
     major = int(number) - _FFMPEG_4[stem_of(names[0])] + 4 if number.isdecimal() else 0
     title = f"FFmpeg {major}" if major >= 4 else "FFmpeg"
     summary = f"install {title}, whose libraries those are"

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symcheck.formats.image import Import, Namesake
+from symcheck.formats.image import Import, SharedFunction
 from symcheck.formats.names import stem_of, without_vendor_hash
 from symcheck.loading.loader import Loader
 from symcheck.loading.objects import Loaded
@@ -44,44 +44,50 @@ class Clash(NamedTuple):
 
 
 class Clashes:
-    """Remembers each library's losses, since a framework's is named by hundreds of modules."""
+    """Finds symbol clashes, with a cache, since hundreds of modules may share a library."""
 
     def __init__(self, target: Target, loader: Loader) -> None:
         self._target, self._loader = target, loader
-        self._losses: dict[tuple[Loaded, tuple[Loaded, ...]], dict[Loaded, list[Namesake]]] = {}
+        self._losses: dict[
+            tuple[Loaded, tuple[Loaded, ...]], dict[Loaded, list[SharedFunction]]
+        ] = {}
 
     def of(self, load: Load) -> Iterator[Clash]:
-        """Those that the new files of a load suffer."""
+        """Yield the clashes that affect the files which a load adds."""
         early = load.before.global_scope
         users: dict[Loaded, list[Loaded]] = {}
         for consumer in load.new:
-            for library in _meant_by(load, consumer):
+            for library in _with_direct_dependencies(load, consumer):
                 users.setdefault(library, []).append(consumer)
         for loser, consumers in users.items():
             if loser in early:
                 continue
             if (loser, early) not in self._losses:
-                self._losses[loser, early] = self._lost(loser, load.before)
+                self._losses[loser, early] = self._overridden_by(loser, load.before)
             for winner, lost in self._losses[loser, early].items():
-                calls = {user: self._calls(load, user, loser, lost) for user in consumers}
+                calls = {user: self._affected_calls(load, user, loser, lost) for user in consumers}
                 if names := sorted({name for called in calls.values() for name in called}):
                     yield Clash(loser, winner, tuple(names), tuple(filter(calls.get, calls)))
 
-    def _lost(self, loser: Loaded, process: Process) -> dict[Loaded, list[Namesake]]:
-        lost: dict[Loaded, list[Namesake]] = {}
+    def _overridden_by(self, loser: Loaded, process: Process) -> dict[Loaded, list[SharedFunction]]:
+        lost: dict[Loaded, list[SharedFunction]] = {}
         if self._target.platform.libraries.is_runtime(loser.path):
             return lost
         taken: set[Import] = set()
         for winner in process.global_scope:
-            if not (shared := loser.image.namesakes_in(winner.image)):
+            if not (shared := loser.image.functions_also_in(winner.image)):
                 continue
-            accidents = [one for one in self._accidents(winner, shared) if one.symbol not in taken]
+            accidents = [
+                one for one in self._accidental_overrides(winner, shared) if one.symbol not in taken
+            ]
             taken.update(one.symbol for one in shared)
             if accidents and not self._are_related(loser, winner, process):
                 lost[winner] = accidents
         return lost
 
-    def _accidents(self, winner: Loaded, shared: Sequence[Namesake]) -> list[Namesake]:
+    def _accidental_overrides(
+        self, winner: Loaded, shared: Sequence[SharedFunction]
+    ) -> list[SharedFunction]:
         own = [one for one in shared if not re.match(_OF_A_RUNTIME, one.symbol.name)]
         if _hold_one_library(own):
             return []
@@ -96,32 +102,33 @@ class Clashes:
         if re.match(self._target.platform.libraries.interposers, winner.file_name):
             return True
         if winner is process.executable and self._target.system.lacks_python:
-            return True  # it is only imagined, and has every name that is asked of it
+            return True  # a stand-in, which is assumed to have every name
         if _library_name(loser) == _library_name(winner):
             return True
         package = package_with(self._target, loser.path)
         return package is not None and package == package_with(self._target, winner.path)
 
-    def _calls(self, load: Load, user: Loaded, loser: Loaded, lost: list[Namesake]) -> list[str]:
+    def _affected_calls(
+        self, load: Load, user: Loaded, loser: Loaded, lost: list[SharedFunction]
+    ) -> list[str]:
         if user is loser:
             return [one.symbol.name for one in lost if one.is_called_by_name]
         names = {one.symbol.name for one in lost}
         wanted = [one for one in user.image.required_imports() if one.name in names]
-        meant = self._loader.bind(wanted, _meant_by(load, user))
+        meant = self._loader.bind(wanted, _with_direct_dependencies(load, user))
         return [one.name for one in wanted if meant.get(one) is loser and not one.version]
 
 
-def _hold_one_library(shared: Sequence[Namesake]) -> bool:
+def _hold_one_library(shared: Sequence[SharedFunction]) -> bool:
     families = Counter(one.symbol.name[:_PREFIX] for one in shared)
     return len(shared) >= _ONE_LIBRARY or max(families.values(), default=0) >= _ONE_FAMILY
 
 
-def _meant_by(load: Load, consumer: Loaded) -> tuple[Loaded, ...]:
-    """The file, and the libraries that it was linked against."""
+def _with_direct_dependencies(load: Load, consumer: Loaded) -> tuple[Loaded, ...]:
     return (consumer, *(edge.provider for edge in load.after.edges[consumer] if edge.provider))
 
 
 def _library_name(loaded: Loaded) -> str | Loaded:
-    """What its copies have in common. Modules of one name, such as `_C`, have nothing in common."""
+    """Return a key that a library's copies share. Modules named alike, as `_C`, share none."""
     name = without_vendor_hash(posixpath.basename(loaded.image.name or loaded.path))
     return stem_of(name) if name.startswith("lib") else loaded

@@ -19,7 +19,7 @@ _MAX_OBJECT, _MAX_SOURCE, _MAX_BYTES = 32 << 20, 1 << 20, 256 << 20
 
 
 def defining_objects(target: Target, files: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """For each name that a `.o` or `.a` file defines, that file."""
+    """Map each name that a `.o` or `.a` file defines to that file."""
     found: dict[str, str] = {}
     paths = [path for suffix in (".a", ".o") for path in files if path.endswith(suffix)]
     for path, member in _objects_holding(target, paths, [f"{name}\0" for name in names]):
@@ -31,7 +31,7 @@ def defining_objects(target: Target, files: Sequence[str], names: Sequence[str])
 def archived_twins(
     target: Target, files: Sequence[str], names: Sequence[str]
 ) -> dict[str, tuple[str, str]]:
-    """For each name whose twin in the other ABI is in a `.a` file, that member and the twin."""
+    """Map each name to the archive member and symbol that define it in the other ABI."""
     fragments = {name: search_fragments(name) for name in names[:_MAX_NAMES]}
     archives = [path for path in files if path.endswith(".a")]
     samples = [part for parts in fragments.values() for part in parts]
@@ -59,7 +59,7 @@ def _objects_holding(
 
 
 def _within_budget(target: Target, paths: Sequence[str], each: int) -> Iterator[str]:
-    """The first of the files, of which `each` bytes at most are read. Sparse ones cost as much."""
+    """Yield the first files, until reading `each` bytes of them would pass the budget."""
     room = _MAX_BYTES
     for path in paths[:_MAX_FILES]:
         with suppress(OSError):
@@ -99,8 +99,10 @@ def abi_overrides(target: Target, files: Sequence[str], wanted: int) -> list[str
 
 
 def defining_sources(target: Target, files: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """For each function that some source seems to define, that source."""
-    patterns = {name: pattern for name in names[:_MAX_NAMES] if (pattern := _definition(name))}
+    """Map each function to a source that seems to define it."""
+    patterns = {
+        name: pattern for name in names[:_MAX_NAMES] if (pattern := _definition_pattern(name))
+    }
     found: dict[str, str] = {}
     sources = [path for path in files if path.endswith(SOURCE_SUFFIXES)] if patterns else []
     for path in _within_budget(target, sources, _MAX_SOURCE):
@@ -112,7 +114,7 @@ def defining_sources(target: Target, files: Sequence[str], names: Sequence[str])
 
 
 def is_inline_only(target: Target, source: str, name: str) -> bool:
-    """In C99, a plain `inline` definition gives the linker nothing."""
+    """Whether a C source defines a function as plain `inline`, which emits no code."""
     words, called = r"[^;{(]{0,200}\b", rf"{re.escape(name)}\s?\("
     plain_inline = rf"(?m)^[ \t]*+inline\b(?!{words}(?:static|extern)\b){words}{called}"
     return source.endswith(".c") and bool(
@@ -120,7 +122,7 @@ def is_inline_only(target: Target, source: str, name: str) -> bool:
     )
 
 
-def _definition(name: str) -> re.Pattern[str] | None:
+def _definition_pattern(name: str) -> re.Pattern[str] | None:
     parsed = parse_name(name)
     if parsed.kind not in ("c", "function") or not parsed.base.lstrip("~").isidentifier():
         return None

@@ -35,7 +35,7 @@ def contrasts(differences: Iterable[Difference]) -> list[Contrast]:
 
 
 def has_twin_form(name: str, image: Image) -> bool:
-    """A bare name is C's, unless it is a global `std::string` that the new ABI tags."""
+    """Whether a name may have a twin in the other ABI. A bare one needs a tagged export."""
     return name.startswith("_Z") or image.exports.defines(f"_Z{len(name)}{name}B5cxx11")
 
 
@@ -63,7 +63,7 @@ class NearMisses:
         return self._nearest[key]
 
     def twin(self, name: str, image: Image) -> str | None:
-        """The same symbol in the other string ABI."""
+        """Return the library's symbol that is the same as `name` in the other string ABI."""
         found = self.nearest(name, image) if has_twin_form(name, image) else None
         return found[0] if found and found[1].kind == "string-abi" else None
 
@@ -108,7 +108,7 @@ class NearMisses:
 
 
 def _closest(misses: Iterable[Miss]) -> Miss | None:
-    """Each costs a search through a library, so this stops at one that none could beat."""
+    """Return the closest miss. Each costs a search, so stop at one that is unbeatable."""
     best = None
     for miss in misses:
         if best is None or miss.difference.distance < best.difference.distance:

@@ -6,7 +6,7 @@ from symcheck.targets.target import Target
 
 
 def package_with(target: Target, path: str) -> str | None:
-    """Its distribution's name or, where none lists it, the top folder that it is imported from."""
+    """Return a file's distribution name or, if none lists it, its top import folder."""
     path = target.tree.absolute(path)
     if owner := target.installed.owner(path):
         return owner.name
@@ -17,7 +17,7 @@ def package_with(target: Target, path: str) -> str | None:
 
 
 def absence_of(target: Target, path: str) -> str:
-    """What has become of a listed file that cannot be opened."""
+    """Describe why a listed file cannot be opened."""
     folder, name = posixpath.split(path)
     if not target.tree.is_gone(path):
         return "permission is denied"

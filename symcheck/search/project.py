@@ -46,7 +46,7 @@ def is_installed(target: Target, path: str) -> bool:
 
 
 def project_files(target: Target, folder: str) -> list[str]:
-    """Nothing for an installed package, whose surroundings are the environment."""
+    """Return the sources, objects and libraries of a project; none if it is installed."""
     tree = target.tree
     if is_installed(target, folder):
         return []
@@ -64,7 +64,7 @@ def project_files(target: Target, folder: str) -> list[str]:
 
 
 def _is_for_tests(path: str, folder: str) -> bool:
-    """A source there may define a mock of the very function that is missing."""
+    """Whether a path is a test's source, which may define a mock of the missing function."""
     is_source = path.endswith(SOURCE_SUFFIXES)
     return is_source and not _OF_TESTS.isdisjoint(posixpath.relpath(path, folder).split("/"))
 

@@ -256,7 +256,7 @@ def test_a_dead_link_is_mended(shop, monkeypatch, place):
     os.makedirs("lib", exist_ok=True)
     os.symlink("libdep.so.1.2", "lib/libdep.so.1")
     (finding,) = symcheck.check(path).findings
-    assert finding.fix.summary == "mend the link"
+    assert finding.fix.summary == "correct the link"
     paste(finding.fix.commands, monkeypatch)
     assert_loads(path)
 

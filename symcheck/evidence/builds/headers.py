@@ -20,14 +20,14 @@ class HeaderOwner(NamedTuple):
     framework: type[Framework] | None = None
 
 
-def _asking(statements: str) -> str:
+def _include_flag_from_python(statements: str) -> str:
     return f"-I\"$(python -c '{statements}')\""
 
 
 PYTHON = HeaderOwner(
     "Python",
     r"(Python|structmember|pyconfig)\.h$",
-    shell_flags=_asking('import sysconfig; print(sysconfig.get_path("include"))'),
+    shell_flags=_include_flag_from_python('import sysconfig; print(sysconfig.get_path("include"))'),
 )
 CUDA = HeaderOwner("CUDA", cuda.HEADERS, shell_flags='-I"${CUDA_HOME:-/usr/local/cuda}/include"')
 # The places are those that each package's own `get_include` gives.
@@ -39,14 +39,14 @@ _OTHERS = (
         "numpy/",
         "numpy",
         ("_core/include", "core/include"),
-        _asking("import numpy; print(numpy.get_include())"),
+        _include_flag_from_python("import numpy; print(numpy.get_include())"),
     ),
     HeaderOwner(
         "pybind11",
         "pybind11/",
         "pybind11",
         ("include",),
-        _asking("import pybind11; print(pybind11.get_include())"),
+        _include_flag_from_python("import pybind11; print(pybind11.get_include())"),
     ),
 )
 
@@ -66,7 +66,7 @@ def owner_of(header: str) -> HeaderOwner | None:
 
 
 def folders_for(session: Session, header: str) -> list[str]:
-    """What to put on the include path for it; nothing if it is not here."""
+    """Return the include folders for a header, or none if it is not on this machine."""
     tree, owner = session.target.tree, owner_of(header)
     folders = _folders_of(session, owner) if owner else _project_folders(session, header)
     having = [folder for folder in folders if tree.is_file(f"{folder}/{header}")]
@@ -92,7 +92,7 @@ def _folders_of(session: Session, owner: HeaderOwner) -> list[str]:
 
 
 def _project_folders(session: Session, header: str) -> list[str]:
-    """Only if one file of the project could be meant."""
+    """Return the project's include folder for a header, if exactly one file matches."""
     files = session.libraries.project_files(session.target.tree.cwd)
     found = [path for path in files if path.endswith(f"/{header}")]
     return [posixpath.normpath(found[0].removesuffix(header))] if len(found) == 1 else []

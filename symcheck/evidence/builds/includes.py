@@ -41,7 +41,7 @@ def included_headers(
 
 
 def _includes(text: str, macros: Collection[str]) -> Iterator[str]:
-    """Under an `#if`, only where that is an include guard or one of the command's macros."""
+    """Yield the headers that a source includes whatever its unknown macros are."""
     certain: list[bool] = []  # for each open `#if`
     directives = _DIRECTIVE.findall(_COMMENT.sub("", text))
     for position, (directive, rest) in enumerate(directives):

@@ -17,7 +17,7 @@ class LinkInput(NamedTuple):
 
 
 def link_inputs(target: Target, paths: Iterable[str], files: Sequence[str]) -> list[LinkInput]:
-    """`files` are those of the project, among which the sources are looked for."""
+    """Read a link's objects, and look for their sources among the project's `files`."""
     inputs = []
     for path in paths:
         with suppress(OSError):  # the compiler will say so

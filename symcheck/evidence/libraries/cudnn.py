@@ -30,7 +30,7 @@ class CudnnCopy(NamedTuple):
 
 
 def identify_cudnn(target: Target, path: str) -> CudnnCopy:
-    """What the file really is, whatever name it answers to."""
+    """Return a cuDNN file's real version, whatever name it is installed under."""
     real = target.tree.real_path(path)
     image = target.library(real)
     major = version_in(image.name or "") if image else ""
@@ -63,13 +63,13 @@ def is_cudnn(name: str) -> bool:
     return posixpath.basename(name).startswith("libcudnn")
 
 
-def arrival(symbol: str) -> int | None:
+def first_cudnn_with(symbol: str) -> int | None:
     """The major version that brought one of cuDNN's older functions."""
     return next((major for pattern, major in _EARLY_ARRIVALS if re.match(pattern, symbol)), None)
 
 
 def cudnn_needed(case: LogCase) -> str:
-    """The version in the library's name, else the one that the log's framework was built for."""
+    """Return the cuDNN version that the library's name, or else the framework, asks for."""
     if named := re.match(r"libcudnn\w*\.so\.(\d(?:\.5)?)|cudnn\w*64_(\d)", case.library):
         return named[1] or named[2]
     for kind in FRAMEWORKS:
@@ -81,7 +81,7 @@ def cudnn_needed(case: LogCase) -> str:
 
 
 def cudnn_present(case: LogCase) -> tuple[str, str | None]:
-    """The version that the log shows, and a note on what shows it."""
+    """Return the installed cuDNN version that the log shows, and a note on the evidence."""
     for package in case.clues.packages:
         if package.installed and re.match(r"(nvidia-|lib)?cudnn", package.name):
             return package.version, f"the log lists {package.name} {package.version}"
@@ -95,6 +95,6 @@ def cudnn_present(case: LogCase) -> tuple[str, str | None]:
 
 
 def unpacked_version(version: str | None) -> str:
-    """5.1.10 for 5110, and 9.1.0 for 90100."""
+    """Spell out cuDNN's packed version: 5.1.10 for 5110, and 9.1.0 for 90100."""
     packed = re.fullmatch(r"(\d)(\d{1,2})(\d\d)", version or "")
     return ".".join(str(int(part)) for part in packed.groups()) if packed else version or ""

@@ -51,14 +51,18 @@ def is_variant(path: str) -> bool:
 
 
 def compiled_for(image: Image) -> tuple[str, frozenset[str]]:
-    """Its `-march`, and the features that all its units may use.
+    """Return a file's `-march`, and the CPU features that all its units may use.
 
-    Code that picks a unit by processor is itself compiled for an older one, and so lowers both.
+    A file that dispatches by processor has a unit for an older one, which lowers both.
     """
     if image.header.processor is None or image.header.processor.architecture != "x86_64":
         return "", frozenset()
     # The compiler's own helpers are built for the baseline, and say nothing of the rest.
-    units = [_unit(text) for text in image.unit_options() if "-fbuilding-libgcc" not in text]
+    units = [
+        _parse_unit_options(text)
+        for text in image.unit_options()
+        if "-fbuilding-libgcc" not in text
+    ]
     if not units:
         return "", frozenset()
     lowest = min(units, key=lambda unit: (len(unit[1]), unit[0] == "native"))
@@ -66,17 +70,17 @@ def compiled_for(image: Image) -> tuple[str, frozenset[str]]:
 
 
 def level_of(features: frozenset[str]) -> int:
-    """The first level that has them all, or else the last."""
+    """Return the lowest x86-64 level that has all the features, or else the highest."""
     return next((n for n, level in enumerate(LEVELS, 1) if features <= level), len(LEVELS))
 
 
-def _unit(options: str) -> tuple[str, frozenset[str]]:
+def _parse_unit_options(options: str) -> tuple[str, frozenset[str]]:
     name = "".join(re.findall(r" -march=([\w-]+)", options)[-1:])
     sets = (names for processors, names in _PROCESSORS.items() if name in processors.split())
     features = set(next(sets, "").split())
     # GCC spells `-march=native` out as the nearest processor, and then each difference from it.
     for off, option in re.findall(r" -m(no-)?([\w.]+)", options) if features else ():
-        if feature := _feature(option):
+        if feature := _feature_for_option(option):
             gone = {one for one in features if one.startswith(_BUILT_ON.get(feature, ()))}
             features = features - gone - {feature} if off else features | {feature}
     return name, frozenset(features)
@@ -89,5 +93,5 @@ _FEATURES = {
 }
 
 
-def _feature(option: str) -> str | None:
+def _feature_for_option(option: str) -> str | None:
     return _FEATURES.get(option.replace(".", ""))

@@ -21,7 +21,7 @@ def origin_of_file(target: Target, path: str) -> Origin:
 
 
 def is_altered(target: Target, owner: Distribution, path: str) -> bool:
-    """Whether its hash differs from RECORD's. conda and distributions edit files after that."""
+    """Whether a file differs from its hash in RECORD. Files that conda may edit never do."""
     if owner.origin.kind not in ("index", "wheel"):
         return False
     tree = target.tree

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def requirements_on(target: Target, distribution: Distribution, names: str) -> "list[Requirement]":
-    """Those that apply to the target, on distributions whose names match the pattern."""
+    """Return the requirements that apply to the target and whose names match a pattern."""
     lines = [line for line in distribution.requirements if re.fullmatch(names, project_in(line))]
     if not lines:
         return []

@@ -27,6 +27,6 @@ def is_c_api(name: str) -> bool:
 
 
 def unicode_width_in(name: str) -> int | None:
-    """The 2 or 4 in a name such as PyUnicodeUCS2_Compare."""
+    """Return the 2 or 4 in a name such as PyUnicodeUCS2_Compare."""
     found = re.match(r"_?PyUnicodeUCS([24])_", name)
     return int(found[1]) if found else None

@@ -20,10 +20,10 @@ _HOSTS = {
 
 def host_of(image: Image, unresolved: Sequence[str]) -> str | None:
     for host, (entry, own) in _HOSTS.items():
-        if any(re.match(own, name) for name in unresolved) and _exports_one(image, entry):
+        if any(re.match(own, name) for name in unresolved) and _exports_with_prefix(image, entry):
             return None if entry_points(image) else host
     return None
 
 
-def _exports_one(image: Image, start: str) -> bool:
+def _exports_with_prefix(image: Image, start: str) -> bool:
     return any(name.startswith(start) for name in image.exports.search(start))

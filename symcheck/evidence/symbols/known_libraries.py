@@ -1,4 +1,4 @@
-"""Libraries that can be told by the names of their symbols."""
+"""Libraries that can be recognised by the names of their symbols."""
 
 import re
 from functools import cache, lru_cache

@@ -18,12 +18,12 @@ _MAX_DROPPED = 60
 
 
 def name_of(path: str, image: Image) -> str:
-    """What the linker would record for the library."""
+    """Return the name that the linker would record for a library."""
     return image.name or posixpath.basename(path)
 
 
 def may_link(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
-    """Never an extension module, nor a library that another wheel keeps for itself."""
+    """Whether a file may link a library: not a module, nor another wheel's private copy."""
     if not case.session.libraries.is_for_linking(path, image):
         return False
     name = posixpath.basename(path)
@@ -50,7 +50,7 @@ def is_found(case: Case, consumer: Loaded, path: str, image: Image) -> bool:
 
 
 def own_functions(case: Case, consumer: Loaded, failures: Iterable[Unresolved]) -> set[str]:
-    """Those that the project's sources define. A system library has such a name by chance."""
+    """Return the missing functions that the project's own sources define."""
     files = case.session.libraries.files_near(consumer.path)
     return set(defining_sources(case.target, files, names_of(failures)))
 
@@ -58,10 +58,9 @@ def own_functions(case: Case, consumer: Loaded, failures: Iterable[Unresolved]) 
 def candidates(
     case: Case, consumer: Loaded, failures: Sequence[Unresolved], *, dropped: bool
 ) -> list[Loaded]:
-    """The owner's scope and, if asked for, the libraries that its linker may have dropped.
+    """Return the consumer's scope and, if asked, the libraries that its linker may have dropped.
 
-    Under --as-needed a library is dropped when no symbol matches, which is just what happens when
-    every one of them is a near miss.
+    Under --as-needed a library is dropped when no symbol matches, as when all are near misses.
     """
     scope = list(case.scope_of(consumer))
     if not dropped or not case.is_complete(consumer):

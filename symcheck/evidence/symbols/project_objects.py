@@ -38,15 +38,15 @@ def other_providers(case: Case) -> dict[Failure, Loaded]:
 
 
 def unclaimed(case: Case, failures: list[Unresolved]) -> list[Unresolved]:
-    """Where a library has the symbol or ought to, its code in the project is no sign."""
+    """Return the failures that no library defines or is expected to define."""
     providers = other_providers(case)
     failures = [failure for failure in failures if failure not in providers]
     elsewhere = case.session.libraries.definers(failures, case.path)
-    return [f for f in failures if f not in elsewhere or not _claims(case, elsewhere[f])]
+    return [f for f in failures if f not in elsewhere or not _is_rival_provider(case, elsewhere[f])]
 
 
-def _claims(case: Case, path: str) -> bool:
-    """A module that has the symbol, as an earlier build of this one does, has its own copy."""
+def _is_rival_provider(case: Case, path: str) -> bool:
+    """Whether a file that has the symbol is a library to link, not a module with a copy."""
     image = case.target.library(path)
     is_library = image is not None and case.session.libraries.is_for_linking(path, image)
     return is_library and not is_system_library(case, path)

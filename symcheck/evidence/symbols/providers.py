@@ -31,7 +31,7 @@ def by_provider(case: Case) -> dict[Loaded, list[Failure]]:
             ):
                 key = failure.consumer, family_of(failure.name)
                 if key not in known:
-                    known[key] = _likeliest(case, *key)
+                    known[key] = _likeliest_provider(case, *key)
                 provider = known[key]
         if provider:
             groups.setdefault(provider, []).append(failure)
@@ -39,7 +39,7 @@ def by_provider(case: Case) -> dict[Loaded, list[Failure]]:
 
 
 def idle_library(case: Case, consumer: Loaded) -> Loaded | None:
-    """The one linked library that supplies nothing. The linker kept it, so once it did."""
+    """Return the only linked library that supplies no symbol. At link time, it must have."""
     idle = [
         library
         for library in case.scope_of(consumer)
@@ -50,7 +50,7 @@ def idle_library(case: Case, consumer: Loaded) -> Loaded | None:
 
 
 def _may_have_supplied(library: Loaded, consumer: Loaded) -> bool:
-    """A well-known library has only names of its own kind; the linker may keep it regardless."""
+    """Whether a library could have supplied a symbol. A well-known one has only its own."""
     stem = stem_of(library.name)
     if all(row.stem != stem for row in KNOWN_LIBRARIES):
         return True
@@ -68,8 +68,8 @@ def family_of(name: str) -> str | tuple[str, ...]:
     return (*parsed.scope, parsed.base) if is_class else parsed.scope
 
 
-def kinship(image: Image, family: str | tuple[str, ...]) -> int:
-    """How many leading scopes some export shares with the family; 1 for a shared C prefix."""
+def shared_scope_depth(image: Image, family: str | tuple[str, ...]) -> int:
+    """Count the leading scopes that some export shares with the family; 1 for a C prefix."""
     if isinstance(family, str):
         return int(bool(family) and _exports_one(image, family, re.escape(family)))
     if family[:1] == ("std",):
@@ -103,13 +103,15 @@ def _named_provider(case: Case, failure: Unresolved) -> Loaded | None:
     return None
 
 
-def _likeliest(case: Case, consumer: Loaded, family: str | tuple[str, ...]) -> Loaded | None:
+def _likeliest_provider(
+    case: Case, consumer: Loaded, family: str | tuple[str, ...]
+) -> Loaded | None:
     executable = case.attempt.load.before.executable
     scope = case.scope_of(consumer)
     others = [
         lib for lib in scope if lib not in (consumer, executable) and not case.is_runtime(lib)
     ]
-    closeness = {library: kinship(library.image, family) for library in others}
+    closeness = {library: shared_scope_depth(library.image, family) for library in others}
     best = max(closeness, key=closeness.__getitem__, default=None)
     if best and closeness[best]:
         return best

@@ -18,21 +18,23 @@ class Shortfall(NamedTuple):
 
 
 def shortfalls(case: Case, package: str, libraries: str) -> Iterator[Shortfall]:
-    """`package` is the runtime's name in the catalogue, `libraries` a pattern for its files."""
+    """Yield what is missing from a runtime, given its catalogue name and its files' pattern."""
     objects = case.attempt.load.after.objects
     runtime = [loaded for loaded in objects if re.match(libraries, loaded.file_name)]
     asked = {
-        f: found for f in case.pending if runtime and (found := _asks(case, package, runtime, f))
+        f: found
+        for f in case.pending
+        if runtime and (found := _missing_runtime_version(case, package, runtime, f))
     }
     for failure, (library, _) in islice(asked.items(), 1):
         assert failure.consumer
         yield Shortfall(failure.consumer, library, list(asked), [v for _, v in asked.values()])
 
 
-def _asks(
+def _missing_runtime_version(
     case: Case, package: str, runtime: list[Loaded], failure: Failure
 ) -> tuple[Loaded, str] | None:
-    """The library and the version of it that the failure asks for, if it is the runtime."""
+    """Return the runtime library and the version of it that a failure needs, if any."""
     if isinstance(failure, MissingVersion):
         return (failure.provider, failure.version) if failure.provider in runtime else None
     if not isinstance(failure, Unresolved):
@@ -52,10 +54,10 @@ def _asks(
     main = max(
         runtime, key=lambda lib: sum(v[:5] == version[:5] for v in lib.image.defined_versions)
     )
-    is_kin = any(defined[:5] == version[:5] for defined in main.image.defined_versions)
+    is_same_family = any(defined[:5] == version[:5] for defined in main.image.defined_versions)
     is_stand_in = not main.image.defined_versions and main.file_name.startswith(package)
     return (
         (main, version)
-        if (is_kin or is_stand_in) and version not in main.image.defined_versions
+        if (is_same_family or is_stand_in) and version not in main.image.defined_versions
         else None
     )

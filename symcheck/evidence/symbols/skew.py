@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from symcheck.catalogue.history import standing_for
 from symcheck.context.file_case import Case
-from symcheck.evidence.symbols.providers import family_of, kinship
+from symcheck.evidence.symbols.providers import family_of, shared_scope_depth
 from symcheck.frameworks.base import Framework
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.loading.objects import Loaded
@@ -45,12 +45,16 @@ def find_skew(
     telling: list[str] = []
     nearest: dict[str, Difference | None] = {}
     for name in sorted(lacking, key=rank)[:_EXAMINED]:
-        nearest[name] = difference = _nearest(case, framework, name) if is_cxx(name) else None
+        nearest[name] = difference = (
+            _nearest_difference(case, framework, name) if is_cxx(name) else None
+        )
         if difference and difference.kind == "inline-namespace":  # its own copy of abseil
             theirs.add(name)
         if name in bound or (
             name in theirs
-            and _is_telling(framework, consumer, name, difference, releases[name], installed)
+            and _shows_other_release(
+                framework, consumer, name, difference, releases[name], installed
+            )
         ):
             telling.append(name)
         if sum(nearest[name] is not None for name in telling) == _ENOUGH:
@@ -66,7 +70,7 @@ def find_skew(
     return Skew(own, telling or sorted(bound), list(filter(None, differences)))
 
 
-def _is_telling(
+def _shows_other_release(
     framework: Framework,
     consumer: Loaded,
     name: str,
@@ -85,20 +89,20 @@ def _is_telling(
     if parse_name(name).is_template:
         return False
     family = family_of(name)
-    closeness = max(kinship(image, family) for image in framework.images.values())
-    if kinship(consumer.image, family) > closeness:
+    closeness = max(shared_scope_depth(image, family) for image in framework.images.values())
+    if shared_scope_depth(consumer.image, family) > closeness:
         return False
     is_member = 0 < closeness == len(family) and family[-1][:1].isupper()
     return is_member or not framework.shares_namespace
 
 
 def _is_cxx17(framework: Framework, difference: Difference) -> bool:
-    """Under C++17, abseil turns its types into the standard ones: a later release's very symbol."""
+    """Whether a difference is only that C++17 turns abseil's types into the standard ones."""
     before_17 = framework.standard_flag.endswith(("11", "14"))
     return before_17 and difference.kind == "cxx-standard" and "absl::" in difference.provided
 
 
-def _nearest(case: Case, framework: Framework, name: str) -> Difference | None:
+def _nearest_difference(case: Case, framework: Framework, name: str) -> Difference | None:
     best = None
     for image in framework.images.values():
         found = case.session.near_misses.nearest(name, image)

@@ -66,7 +66,7 @@ def file_inventory(path: str, image: Image) -> Inventory:
 
 
 def family_of(needed: Collection[str]) -> str:
-    """How the tags start, for binaries that need those libraries."""
+    """Return the tag family, such as `manylinux`, for binaries that need these libraries."""
     fitting = (platform for platform in LINUXES if any(map(platform.libc.has_file, needed)))
     return next(fitting, LINUXES[0]).libc.wheel_family
 
@@ -111,7 +111,7 @@ def _with_needs(
 def _lowest_tag(
     images: Collection[Image], outside: Collection[str], tag: PlatformTag
 ) -> tuple[str | None, dict[str, tuple[str, ...]]]:
-    """With what rules out the one below it. A library that no tag promises does not count."""
+    """Return the oldest true platform tag, and what rules out the one before it."""
     platform = platform_named(tag.family)
     if floor := max(image.minimum_system for image in images):
         floor = (floor[0], 0) if floor >= (11,) else floor
@@ -131,7 +131,7 @@ def _lowest_tag(
 
     def lacked_by(policy: WheelPolicy) -> dict[str, tuple[str, ...]]:
         versions = {v: names for v, names in needs.items() if not policy.has_version(v)}
-        absent = {name: _banned(images, name, policy) for name in libraries}
+        absent = {name: _banned_imports(images, name, policy) for name in libraries}
         absent = {n: banned for n, banned in absent.items() if banned or not policy.has_library(n)}
         return {what: tuple(sorted(set(names))) for what, names in (versions | absent).items()}
 
@@ -143,8 +143,8 @@ def _lowest_tag(
     return None, set_by
 
 
-def _banned(images: Collection[Image], library: str, policy: WheelPolicy) -> list[str]:
-    """The symbols taken from it that only some builds of it export."""
+def _banned_imports(images: Collection[Image], library: str, policy: WheelPolicy) -> list[str]:
+    """Return the symbols taken from a library that only some builds of it export."""
     users = [image for image in images if library in image.needed]
     return [
         name

@@ -43,7 +43,7 @@ def unseen_by(case: WheelCase, modules: list[list[str]], build: Build) -> list[s
 
 
 def tied_to_one_python(case: WheelCase, modules: list[list[str]]) -> list[str]:
-    """A wheel for any Python may hold a build for each, but one for the stable ABI has no need."""
+    """Return the modules that only one Python imports, in a wheel that claims several."""
     return [
         builds[0]
         for builds in modules
@@ -53,11 +53,11 @@ def tied_to_one_python(case: WheelCase, modules: list[list[str]]) -> list[str]:
 
 
 def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[str]:
-    """A cross build may name its modules for the machine that it ran on."""
+    """Return the modules whose suffix is for another platform, as after a cross build."""
     families = {tag.family for tag in case.tags.machines}
 
     def libcs_for(member: str) -> tuple[str, ...]:
-        """Before 3.11, a Python on musl may go by glibc's triplet."""
+        """Return the C libraries that a suffix may name. Before 3.11, musl used glibc's name."""
         is_old = (suffix := cpython_suffix(member)) and suffix.version < (3, 11)
         if "musllinux" in families and not is_old:
             return ("musl",)
@@ -76,7 +76,7 @@ def named_for_other_platform(case: WheelCase, modules: list[list[str]]) -> list[
 
 
 def for_other_systems(case: WheelCase) -> dict[str, bool]:
-    """Its modules for other systems, each with whether its own has something in its place."""
+    """Map each module for another system to whether the wheel has a replacement for it."""
 
     suffixes = case.target.interpreter.suffixes
 
@@ -101,7 +101,7 @@ def for_other_systems(case: WheelCase) -> dict[str, bool]:
 
 
 def absent_from(case: WheelCase, build: Build) -> list[str]:
-    """With no such interpreter at hand, the catalogue knows what it exports."""
+    """Return the imported C API names that a Python lacks, according to the catalogue."""
     return [
         name
         for name in c_api_imports(case)

@@ -41,14 +41,14 @@ def unpromised_libraries(case: WheelCase, policy: WheelPolicy) -> list[str]:
 
 
 def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
-    """Of those, the ones that no absent requirement may well bring: the systems' own."""
+    """Return the unpromised libraries that no absent requirement is likely to supply."""
     names = unpromised_libraries(case, policy)
     if not names or not case.dependencies.absent:
         return names
     if case.tags.format is Format.PE:  # a DLL has no search path that would point to its supplier
         first = case.wheel.name.partition("-")[0]
-        kin = (one for one in case.dependencies.absent if one.name.lower().startswith(first))
-        return [] if any(kin) else names
+        related = (one for one in case.dependencies.absent if one.name.lower().startswith(first))
+        return [] if any(related) else names
     here = set(map(posixpath.basename, LibraryFinder(case.given).system))
     packaged = case.platform.libraries.packages
     is_runtime = re.compile(case.platform.libraries.runtime).match
@@ -63,7 +63,7 @@ def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
 
 
 def _comes_with_framework(case: WheelCase, name: str) -> bool:
-    """A missing requirement on the framework is another cause's to report."""
+    """Whether a library is NVIDIA's, and the wheel links a framework that brings it."""
     linked = (
         kind.has_library(needed) for kind in FRAMEWORKS for needed in needed_from_outside(case)
     )

@@ -26,7 +26,7 @@ class Offer:
 
     @cached_property
     def systems(self) -> dict[str, tuple[int, ...]]:
-        """Such as `manylinux x86_64`, each with the oldest C library that it is offered to."""
+        """Its systems, such as `manylinux x86_64`, each with the oldest libc that it accepts."""
         found: dict[str, tuple[int, ...]] = {}
         for tag in self.tags.machines:  # the oldest comes first
             if tag.family == "linux":  # not repaired yet: it is as good as the tag that it will get
@@ -40,7 +40,7 @@ class Offer:
 
     @cached_property
     def pythons(self) -> frozenset[str]:
-        """Such as `3.12` and `3.14t`, or the tag of another implementation."""
+        """The Pythons that it installs on, such as `3.12`, `3.14t` or another implementation."""
         tags = self.tags
         if tags.builds:
             return frozenset(_python(build.version, build.flags) for build in tags.builds)
@@ -68,12 +68,12 @@ class Offer:
 
     @cached_property
     def modules(self) -> dict[str, str]:
-        """By a name that does not change from build to build."""
+        """Its modules, keyed by a name that does not change from build to build."""
         return {re.sub(_HASH, "", name): name for name in self.inventory.modules}
 
     @cached_property
     def libraries(self) -> dict[str, str]:
-        """Those that it bundles, by a name without version or hash."""
+        """Its bundled libraries, keyed by a name without version or hash."""
         return {_library_key(name): posixpath.basename(name) for name in self.inventory.bundled}
 
     def _is_admitted(self, version: tuple[int, int]) -> bool:
@@ -85,14 +85,14 @@ class Offer:
 
 
 class ReleaseCase:
-    """`old` is the last release, if it is to be compared with one."""
+    """The wheels of a release, and those of the previous one (`old`) if there is one."""
 
     def __init__(self, wheels: Iterable[Inventory], old: Iterable[Inventory]) -> None:
         self.wheels, self.old = list(map(Offer, wheels)), list(map(Offer, old))
 
     @cached_property
     def pythons(self) -> set[str]:
-        """Those that matter: a wheel for `3.9 and later` is not held to Pythons yet to come."""
+        """The old release's Pythons, up to the newest that either release names."""
         offers = (*self.wheels, *self.old)
         newest = max((min(map(numbers, o.pythons)) for o in offers if o.pythons), default=())
         return {name for offer in self.old for name in offer.pythons if numbers(name) <= newest}
@@ -117,7 +117,7 @@ class ReleaseCase:
         return max(alike, key=likeness, default=None)
 
     def usual_modules(self, wheel: Offer) -> dict[str, str]:
-        """Those of most siblings. One that only x86 has, say, is not expected of the others."""
+        """Return the modules that most siblings have, except those for one processor only."""
         siblings = self._siblings(wheel)
         portable = {
             key: name
@@ -129,7 +129,7 @@ class ReleaseCase:
         return portable | _in_most([other.modules for other in alike])
 
     def usual_libraries(self, wheel: Offer) -> dict[str, str]:
-        """What gets bundled depends on the build image, so only siblings with its tag count."""
+        """Return the libraries that most siblings with the same tag, and so image, bundle."""
         alike = [other for other in self._siblings(wheel) if other.systems == wheel.systems]
         return _in_most([other.libraries for other in alike])
 
@@ -146,12 +146,12 @@ class ReleaseCase:
 
 
 def _library_key(path: str) -> str:
-    """`libfoo` for libfoo-0123abcd.so.1 and libfoo-2.5.so."""
+    """Return `libfoo` for libfoo-0123abcd.so.1 and libfoo-2.5.so."""
     return re.sub(r"[-.](?:\d|[0-9a-f]{8}\b).*", "", stem_of(path))
 
 
 def newest_of(wheels: Sequence[Inventory]) -> list[Inventory]:
-    """A folder may hold earlier releases too."""
+    """Return the wheels of the newest version, since a folder may hold earlier ones too."""
     newest = max((numbers(wheel.version or "") for wheel in wheels), default=())
     return [wheel for wheel in wheels if numbers(wheel.version or "") == newest]
 
@@ -167,5 +167,5 @@ def _python(version: tuple[int, ...], flags: str) -> str:
 
 
 def _local_label(offer: Offer) -> str:
-    """`cu128` in 1.0+cu128, which tells one kind of build from another."""
+    """Return the local version, such as `cu128` in 1.0+cu128."""
     return (offer.inventory.version or "").partition("+")[2]

@@ -16,9 +16,10 @@ _HOLDS_CODE = r"^lib|-(core|base|libs?|runtime|native|bin|binary|cpu|gpu|cuda|cu
 
 
 def may_define(requirement: "Requirement", symbol: str, project: str) -> bool:
-    """As `arrow::` points to pyarrow, `MPI_` to mpi4py and `cblas_` to scipy-openblas64.
+    """Whether a requirement's name suggests that it defines a symbol.
 
-    The project's own prefix points to `libdemo` or `demo-core`, but not to `demo-data`.
+    `arrow::` points to pyarrow, and `MPI_` to mpi4py. The project's own prefix points to `libdemo`
+    or `demo-core`, but not to `demo-data`.
     """
     if (framework := framework_required(requirement)) and framework.has_symbol(symbol):
         return True

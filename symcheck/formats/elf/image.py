@@ -20,7 +20,7 @@ from symcheck.formats.elf.sections import (
     read_only_strings,
 )
 from symcheck.formats.elf.symbols import Lookups, Reference, SymbolTable
-from symcheck.formats.image import Image, Import, Namesake, Version
+from symcheck.formats.image import Image, Import, SharedFunction, Version
 
 if TYPE_CHECKING:
     from symcheck.formats.fatbin import DeviceCode
@@ -197,12 +197,12 @@ class ElfImage(Image):
             on_disk = on_disk.original
         write_copy(self.header.path, output, on_disk.strings, self.strings, self.is_stack_cleared)
 
-    def namesakes_in(self, other: Image) -> Sequence[Namesake]:
+    def functions_also_in(self, other: Image) -> Sequence[SharedFunction]:
         if not isinstance(other, ElfImage):
             return ()
-        if other not in self._namesakes:
-            self._namesakes[other] = same_named(self._definer, other._definer)
-        return self._namesakes[other]
+        if other not in self._shared_functions:
+            self._shared_functions[other] = same_named(self._definer, other._definer)
+        return self._shared_functions[other]
 
     def unit_options(self) -> tuple[str, ...]:
         return self._producers
@@ -235,7 +235,7 @@ class ElfImage(Image):
         return producers(self.header)
 
     @cached_property
-    def _namesakes(self) -> dict[Image, Sequence[Namesake]]:
+    def _shared_functions(self) -> dict[Image, Sequence[SharedFunction]]:
         return {}
 
     @cached_property

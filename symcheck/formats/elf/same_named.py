@@ -7,7 +7,7 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.header import ElfHeader
 from symcheck.formats.elf.matching import answers, version_of
 from symcheck.formats.elf.symbols import Reference, Symbol, SymbolTable
-from symcheck.formats.image import Namesake, Version
+from symcheck.formats.image import SharedFunction, Version
 
 _COMPARED = 256  # bytes at the start of a function
 # On x86, the byte before a 32-bit distance: call, jmp, and each operand that is relative to rip.
@@ -21,7 +21,7 @@ class Definer(NamedTuple):
     is_symbolic: bool
 
 
-def same_named(ours: Definer, theirs: Definer) -> list[Namesake]:
+def same_named(ours: Definer, theirs: Definer) -> list[SharedFunction]:
     indexes = ours.symbols.likely_in(theirs.symbols)
     if not indexes:
         return []
@@ -42,7 +42,7 @@ def same_named(ours: Definer, theirs: Definer) -> list[Namesake]:
         for table in ours.symbols.relocations():
             relocated |= open_to_others.intersection(table.symbols)
     return [
-        Namesake(
+        SharedFunction(
             reference,
             index in relocated,
             other.binding != elf.STB_GLOBAL,

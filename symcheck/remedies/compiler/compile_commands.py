@@ -25,7 +25,7 @@ _RESPONSE_FILES = (re.compile(r"@\S+"), re.compile(r"-opt(?:f|ions-file)[ =]+\S+
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """To parse every command would take seconds, so one is parsed only when it is asked for."""
+    """One entry of compile_commands.json. Its command is parsed late, since that is slow."""
 
     source: str
     directory: str
@@ -60,7 +60,7 @@ def read_units(path: str) -> list[Unit]:
         directory = posixpath.join(posixpath.dirname(path), directory)
         source = posixpath.normpath(posixpath.join(directory, source))
         unit = Unit(source, directory, output, text)
-        if (likeness := _likeness(unit)) not in abis:
+        if (likeness := _abi_key(unit)) not in abis:
             try:
                 abis[likeness] = _string_abi(unit)
             except InputError as error:
@@ -72,8 +72,8 @@ def read_units(path: str) -> list[Unit]:
     return units
 
 
-def _likeness(unit: Unit) -> tuple[str, ...]:
-    """All that decides its string ABI: the suffix, the compiler, and the words about either."""
+def _abi_key(unit: Unit) -> tuple[str, ...]:
+    """Return all that decides a unit's string ABI: suffix, compiler and related flags."""
     text = unit.text.replace(_SEPARATOR, " ")
     files = [found for pattern in _RESPONSE_FILES for found in pattern.findall(text)]
     return (
@@ -94,7 +94,7 @@ def _string_abi(unit: Unit) -> int | None:
 
 
 def disagreeing_units(units: Sequence[Unit], string_abi: int | None) -> list[Unit]:
-    """Those of another ABI than the given one, or than most. A tie goes to the default, 1."""
+    """Return the units of another ABI than the given one, or than the majority's."""
     abis = [unit.string_abi for unit in units]
     if string_abi is None:
         votes = Counter(abis)
@@ -130,7 +130,7 @@ def _fields(entry: dict[str, Any]) -> tuple[str, str, str, str] | None:
 
 
 def units_among(files: Iterable[str]) -> list[Unit]:
-    """Those of the first compile_commands.json that can be read."""
+    """Return the units of the first readable compile_commands.json among the files."""
     for path in files:
         if path.endswith("/compile_commands.json"):
             with suppress(InputError):  # it was not asked for, so it cannot be bad input

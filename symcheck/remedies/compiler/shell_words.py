@@ -55,7 +55,7 @@ class Word(NamedTuple):
 
 
 def quote(value: str) -> str:
-    """As shlex.quote, but with control characters escaped, so that it is one printable line."""
+    """Quote like shlex.quote, but escape control characters, to keep one printable line."""
     if value.isprintable():
         return shlex.quote(value)
     try:

@@ -17,7 +17,7 @@ def is_nvcc_only(flag: Flag) -> bool:
 
 
 def spell(flag: Flag, *, nvcc: bool) -> list[str]:
-    words = _bare(flag)
+    words = _plain_words(flag)
     if not nvcc:
         if flag.passed_to != "linker":
             return words
@@ -37,7 +37,7 @@ def spell(flag: Flag, *, nvcc: bool) -> list[str]:
     return ["-Xcompiler", _nvcc_list(words)]
 
 
-def _bare(flag: Flag) -> list[str]:
+def _plain_words(flag: Flag) -> list[str]:
     if flag.value is None:
         return [flag.name]
     if flag.name in ("", *JOINED):
@@ -48,5 +48,5 @@ def _bare(flag: Flag) -> list[str]:
 
 
 def _nvcc_list(words: list[str]) -> str:
-    """nvcc splits the list at commas, and a shell of its own then splits it at spaces."""
+    """Join words for nvcc, which splits at commas and then has a shell split at spaces."""
     return ",".join(f'"{word}"' if " " in word else word.replace(",", "\\,") for word in words)

@@ -123,7 +123,7 @@ def flags(framework: str | None = None, python: Path | None = None) -> Flags:
 
 
 def inventory(targets: Path | Iterable[Path]) -> "list[Inventory]":
-    """What each wheel or shared object holds and needs. A folder stands for those under it.
+    """List what each wheel or shared object holds and needs. Folders are searched.
 
     Raises InputError if one cannot be read.
     """
@@ -135,7 +135,7 @@ def inventory(targets: Path | Iterable[Path]) -> "list[Inventory]":
 def load_graph(
     target: Path, python: Path | None = None, after: str | Iterable[str] | None = None
 ) -> "networkx.DiGraph[str]":
-    """What the file loads, and what the imports before it do. docs/graph.md lists the attributes.
+    """Return the graph of what a file and its imports load. docs/graph.md has the attributes.
 
     A node is a library's path, or its name if it was not found. Each edge has `how`.
     """

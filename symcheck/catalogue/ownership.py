@@ -18,7 +18,7 @@ _ABSEIL_OR_PROTOBUF = re.compile(
 
 
 def outermost(name: str) -> str:
-    """A name's outermost scope, as `at::`, or the name itself if it has none."""
+    """Return a name's outermost scope, as `at::`, or the name itself if it has none."""
     if name.startswith("_Z"):  # the builder asks this of millions of names: no demangling
         found = _MANGLED.match(name)
         if not found:

@@ -37,18 +37,23 @@ class Catalogue:
         return self._table(package).releases if package in _TABLES else ()
 
     def having(self, name: str) -> dict[str, tuple[str, ...]]:
-        """For each package that has ever exported the name, the versions that do."""
+        """Map each package that has ever exported the name to the versions that do."""
         key = key_of(name)
-        found = {package: _anywhere(self._table(package).find(key)) for package in PACKAGES}
+        found = {
+            package: _releases_in_any_library(self._table(package).find(key))
+            for package in PACKAGES
+        }
         return {package: self._versions(package, bits) for package, bits in found.items() if bits}
 
     def versions_with(self, package: str, name: str) -> tuple[str, ...]:
-        return self._versions(package, _anywhere(self._find(package, name)))
+        return self._versions(package, _releases_in_any_library(self._find(package, name)))
 
     def library_of(self, package: str, name: str, version: str | None = None) -> str | None:
         """The library that has the name in that version, or else in the newest one that has it."""
         row = self._find(package, name)
-        with_name = [n for n in range(len(self.releases(package))) if _anywhere(row) >> n & 1]
+        with_name = [
+            n for n in range(len(self.releases(package))) if _releases_in_any_library(row) >> n & 1
+        ]
         if not with_name:
             return None
         releases = self.releases(package)
@@ -57,11 +62,11 @@ class Catalogue:
         return min(libraries, key=releases[chosen].libraries.index)
 
     def built_for(self, names: Iterable[str], needed: Iterable[str]) -> dict[str, tuple[str, ...]]:
-        """For each package that a file evidently uses, the versions that satisfy its imports.
+        """Map each package that a file evidently uses to the versions that satisfy its imports.
 
-        Leave out weak imports, and those that the file's own project defines. Names that no
-        release has do not count: see `unknown_imports`. No versions means that no one release
-        has all the rest.
+        Leave out weak imports, and those that the file's own project defines. Names that no release
+        has do not count: see `unknown_imports`. No versions means that no one release has all the
+        rest.
         """
         scopes = {name: outermost(name) for name in names}
         libraries = {without_vendor_hash(library.rpartition("/")[2]) for library in needed}
@@ -73,10 +78,10 @@ class Catalogue:
         }
 
     def unknown_imports(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
-        """For each package, the names in its own namespaces that no catalogued release has.
+        """Map each package to the names in its namespaces that no catalogued release has.
 
-        They come from a newer release or an unusual build, or they are the file's own missing
-        code. Either way, `built_for` has then judged by the other names only.
+        They come from a newer release or an unusual build, or they are the file's own missing code.
+        Either way, `built_for` has then judged by the other names only.
         """
         scopes = {name: outermost(name) for name in names}
         unknown = {
@@ -130,7 +135,7 @@ class Catalogue:
             return None
         own = {name for name, scope in scopes.items() if owner.owns(scope)}
         varying = set(filter(varies_between_builds, own))
-        fit = self._with_all(package, own - varying)
+        fit = self._releases_with_all(package, own - varying)
         releases = self.releases(package)
         fit &= _bits(not any(_renumbers(one, library) for library in linked) for one in releases)
         # These differ between builds of one release, so they narrow an answer but never empty it.
@@ -140,13 +145,15 @@ class Catalogue:
             self._find(package, name) for name in varying
         )
         if not other_build:
-            hints.append(self._with_all(package, varying))
+            hints.append(self._releases_with_all(package, varying))
         for hint in hints:
             fit = fit & hint or fit
         return fit
 
-    def _with_all(self, package: str, names: Iterable[str]) -> int:
-        known = filter(None, (_anywhere(self._find(package, name)) for name in names))
+    def _releases_with_all(self, package: str, names: Iterable[str]) -> int:
+        known = filter(
+            None, (_releases_in_any_library(self._find(package, name)) for name in names)
+        )
         return reduce(and_, known, (1 << len(self.releases(package))) - 1)
 
 
@@ -161,7 +168,7 @@ def _bits(flags: Iterable[bool]) -> int:
     return sum(flag << n for n, flag in enumerate(flags))
 
 
-def _anywhere(row: Row) -> int:
+def _releases_in_any_library(row: Row) -> int:
     return reduce(or_, row.values(), 0)
 
 

@@ -57,7 +57,7 @@ class Table:
     @cached_property
     def releases(self) -> tuple[Release, ...]:
         return tuple(
-            Release(**{name: _frozen(value) for name, value in fields.items()})
+            Release(**{name: _list_to_tuple(value) for name, value in fields.items()})
             for fields in self._header["releases"]
         )
 
@@ -96,7 +96,7 @@ class Table:
 
 
 def pack_table(releases: Sequence[Release], rows: Mapping[int, Row]) -> bytes:
-    """The file's bytes, which depend on nothing but the content of the arguments."""
+    """Serialise a package's table. The bytes depend only on the content of the arguments."""
     places = sorted({place for row in rows.values() for place in row})
     place_numbers = {place: number for number, place in enumerate(places)}
     plain = {
@@ -125,5 +125,5 @@ def _decode(block: bytes) -> Any:
     return json.loads(own_zlib().decompress(block))
 
 
-def _frozen(value: Any) -> Any:
+def _list_to_tuple(value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value

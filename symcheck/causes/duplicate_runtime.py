@@ -55,7 +55,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
         if first := next((one for one in earlier if runtime_in(one.image) is runtime), None):
             paths = [case.tidy(first.path), case.tidy(second.path)]
             yield Explanation(
-                f"{listing(_responsible_names(case, first, second))} each load a copy of {runtime.title}",
+                f"{listing(_loaders_of(case, first, second))} each load a copy of {runtime.title}",
                 Basis.SEEN,
                 severity="warning",
                 notes=[f"they are {' and '.join(map(case.describe, paths))}", runtime.outcome],
@@ -64,7 +64,7 @@ def inspect(case: Case) -> Iterator[Explanation]:
             )
 
 
-def _responsible_names(case: Case, *copies: Loaded) -> list[str]:
+def _loaders_of(case: Case, *copies: Loaded) -> list[str]:
     """Name what loads each copy: packages, or modules or paths if those are not distinct."""
     roots = [list(copy.lineage())[-1] for copy in copies]
     packages = [package_with(case.target, root.path) or root.file_name for root in roots]

@@ -77,7 +77,7 @@ class Case:
         return all(edge.provider for seen in self.scope_of(consumer) for edge in edges[seen])
 
     def scope_of(self, consumer: Loaded) -> tuple[Loaded, ...]:
-        """Where the consumer's symbols are looked up; the libraries that it names come first."""
+        """Return a file's look-up scope, with the libraries that it names first."""
         self.session.deadline.check()  # every search comes by here, often
         if consumer not in self._scopes:
             load = self.attempt.load_of(consumer)
@@ -156,7 +156,7 @@ class Case:
         return any(real(loaded.path).startswith(f"{folder}/") for folder in folders)
 
     def releases_for(self, consumer: Loaded) -> dict[str, tuple[str, ...]]:
-        """For each catalogued package that the file uses, the releases that have all it imports."""
+        """Map each catalogued package that a file uses to the releases with all its imports."""
         if self.platform.format is not Format.ELF:  # the catalogue is of Linux builds
             return {}
         wanted = [one for one in consumer.image.imports if not one.weak]

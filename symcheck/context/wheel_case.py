@@ -161,7 +161,7 @@ class WheelCase:
         return name_asked_for(name) in self._of_dependencies
 
     def absent_suppliers(self, name: str) -> "list[Requirement]":
-        """Return the absent requirements and extras whose names suggest that they have a library."""
+        """Return the absent requirements and extras whose names suggest a library."""
         absent = (*self.dependencies.absent, *self.dependencies.absent_optional)
         is_own = self.ships(name) and not nvidia.family(name)  # a vendored CUDA is rarely the one
         tops = set(map(canonical_name, self.folders_searched_for(name))) if absent else set()

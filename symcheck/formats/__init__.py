@@ -1,1 +1,1 @@
-"""Bytes become an `Image`: what a file needs, imports and exports."""
+"""Parses binaries into an `Image`: what a file needs, imports and exports."""

@@ -30,12 +30,12 @@ def is_archive(header: Header) -> bool:
 
 
 def read_members(header: Header) -> Iterator[Member]:
-    """Raises DamagedError on reaching an entry that cannot be read."""
+    """Yield an archive's members. Raise DamagedError at an entry that cannot be read."""
     position, long_names = len(_REGULAR), range(0)
     for _ in range(_MAX_MEMBERS):
         if position >= header.size:
             return
-        field, size = _entry(header, position)
+        field, size = _read_entry_header(header, position)
         start = position + _ENTRY.size
         is_table = field == _LONG_NAMES or field in _INDEXES
         if header.start.startswith(_THIN) and not is_table:
@@ -56,7 +56,7 @@ def read_members(header: Header) -> Iterator[Member]:
     raise DamagedError(f"it has more than {_MAX_MEMBERS:,} members")
 
 
-def _entry(header: Header, position: int) -> tuple[bytes, int]:
+def _read_entry_header(header: Header, position: int) -> tuple[bytes, int]:
     entry = header.read(position, _ENTRY.size)
     if len(entry) < _ENTRY.size:
         raise DamagedError("it is cut off")

@@ -35,14 +35,14 @@ class Architecture(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Architecture":
-        """From `sm_90`, `sm_90a`, `90` or `9.0`."""
+        """Parse `sm_90`, `sm_90a`, `90` or `9.0`."""
         if not (match := _GPU.fullmatch(text.strip().lower())):
             raise InputError(f"{text!r} is not a GPU architecture, such as sm_90 or 8.6")
         return cls(int(match[1]), int(match[2]), match[3])
 
     @property
     def number(self) -> str:
-        """What follows `sm_` or `compute_` in nvcc's options."""
+        """The part after `sm_` or `compute_` in nvcc's options."""
         return f"{self.major}{self.minor}{self.suffix}"
 
     def __str__(self) -> str:
@@ -75,7 +75,7 @@ class Fatbin:
 
 @dataclass(frozen=True)
 class DeviceCode:
-    """False if the file has none."""
+    """A file's code for GPUs. It is false if there is none."""
 
     fatbins: tuple[Fatbin, ...] = ()
     complete: bool = True  # if not, the section is damaged or packed, and may hold more
@@ -97,12 +97,12 @@ class DeviceCode:
         return tuple(sorted({ptx for unit in self.units for ptx in unit.ptx}))
 
     def runs_on(self, gpu: str) -> bool:
-        """False only if there is device code, and none of it runs."""
+        """Whether some unit runs on the GPU, or there is no device code at all."""
         return not self or any(unit.runs_on(gpu) for unit in self.units)
 
 
 def read_device_code(header: Header, offset: int, size: int) -> DeviceCode:
-    """From the part of the file that holds its fatbins."""
+    """Read the fatbins in that part of a file."""
     fatbins: list[Fatbin] = []
     try:
         with disk.opened(header.path) as file:

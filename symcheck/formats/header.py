@@ -68,7 +68,7 @@ class Header:
         return own is not None and (*own[:2], own.format) == (*processor[:2], processor.format)
 
     def slice_for(self, processor: Processor) -> "Header":
-        """Where a file holds a binary for each of several processors, that one's if it has one."""
+        """Return a fat file's binary for the processor, or else this header."""
         return self
 
     def is_foreign_to(self, processor: Processor) -> bool:

@@ -38,7 +38,7 @@ class Exports(Protocol):
         """The exported names that hold the fragment."""
 
     def names_containing(self, fragment: str) -> Iterator[str]:
-        """Quicker than `search`, but other strings may be among them."""
+        """Yield the names that hold the fragment, quickly, and perhaps other strings too."""
 
     def count_names(self, fragment: str) -> int:
         """About how often the fragment occurs among the names, defined or not."""
@@ -72,7 +72,7 @@ class Image(ABC):
     @property
     @abstractmethod
     def name(self) -> str | None:
-        """What it calls itself, and so what its consumers ask for: ELF's SONAME."""
+        """The name that it gives itself, and that its consumers ask for: ELF's SONAME."""
 
     @property
     @abstractmethod
@@ -102,7 +102,7 @@ class Image(ABC):
 
     @abstractmethod
     def satisfies(self, imports: Iterable[Import]) -> list[Import]:
-        """Those of the imports that it has a fitting definition for."""
+        """Return those of the imports that it has a fitting definition for."""
 
     @cached_property
     def import_list(self) -> str:
@@ -110,7 +110,7 @@ class Image(ABC):
         return "\0".join(["", *(one.name for one in self.imports if not one.weak), ""])
 
     def required_imports(self) -> list[Import]:
-        """Those that it cannot do without; none if they cannot be read."""
+        """Return its imports that are not weak, or none if they cannot be read."""
         try:
             return [one for one in self.imports if not one.weak]
         except DamagedError:
@@ -184,17 +184,17 @@ class Image(ABC):
 
     @property
     def repeated_entries(self) -> list[str]:
-        """Of its search path, where the loader minds."""
+        """The search path entries that occur twice, on a system whose loader objects to that."""
         return []
 
     def functions_also_in(self, other: "Image") -> Sequence[SharedFunction]:
-        """Its functions, neither weak nor versioned, that the other file could stand in for."""
+        """Return its functions, neither weak nor versioned, that the other file exports too."""
         return ()
 
     # Evidence that the loader never reads. A file may have none.
 
     def compilers(self) -> tuple[str, ...]:
-        """The tools that signed it."""
+        """Return the names of the compilers that it records."""
         return ()
 
     def unit_options(self) -> tuple[str, ...]:
@@ -202,16 +202,16 @@ class Image(ABC):
         return ()
 
     def strings_matching(self, pattern: bytes) -> set[str]:
-        """In its read-only data. A pattern that starts with plain text is far quicker."""
+        """Return the matches in its read-only data. A literal start makes a pattern quicker."""
         return set()
 
     def device_code(self) -> "DeviceCode | None":
         return None
 
     def hidden_definitions(self, names: Sequence[str], sandbox: "Sandbox") -> set[str]:
-        """Those of the names that it defines, but does not export."""
+        """Return those of the names that it defines, but does not export."""
         return set()
 
     def referring_sources(self, names: Sequence[str], sandbox: "Sandbox") -> dict[str, str]:
-        """For each import that can be traced, `source` or `source:line` of one use of it."""
+        """Map each import that can be traced to `source` or `source:line` of one use."""
         return {}

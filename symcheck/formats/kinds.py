@@ -43,7 +43,7 @@ _SIGNATURES = {
 
 
 def identify(mode: int, start: bytes) -> Format:
-    """What a file is, by its first bytes."""
+    """Return a file's format, judged by its mode and first bytes."""
     if stat.S_ISDIR(mode):
         return Format.DIRECTORY
     if not stat.S_ISREG(mode):

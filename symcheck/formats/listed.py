@@ -39,7 +39,7 @@ class Tables(NamedTuple):
 
 
 def bounded_imports(references: Iterable[Reference]) -> tuple[Reference, ...]:
-    """Each once."""
+    """Return the imports without repeats. Raise LimitError if there are too many."""
     found: dict[Reference, None] = {}
     text = 0
     for number, reference in enumerate(references):
@@ -120,7 +120,7 @@ class ListedImage(Image):
 
 
 def strings_in(header: Header, offset: int, size: int, pattern: bytes) -> set[str]:
-    """A piece at a time, so that a large section takes little memory."""
+    """Return the matches in a part of a file, which is read a piece at a time."""
     found: set[bytes] = set()
     end = offset + min(size, MAX_SEARCHED)
     for start in range(offset, end, _PIECE):

@@ -61,7 +61,7 @@ def stem_of(path: str) -> str:
 
 
 def library_file(name: str, kind: Format) -> str:
-    """What a build calls the library `foo` on the system that has files of that kind."""
+    """Return the file name of the library `foo` on the system with that format."""
     return {Format.PE: f"{name}.dll", Format.MACH_O: f"lib{name}.dylib"}.get(kind, f"lib{name}.so")
 
 

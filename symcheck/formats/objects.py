@@ -36,7 +36,7 @@ class ObjectFile:
 
 
 def read_objects(reader: Reader, path: str) -> list[ObjectFile]:
-    """Raises OSError if the file cannot be opened. Any other trouble is told in `unreadable`."""
+    """Read an object or an archive. Raise only OSError: other trouble is in `unreadable`."""
     header = reader.header(path)
     objects: list[ObjectFile] = []
     try:

@@ -22,13 +22,13 @@ def abi_flag(abi: int) -> str:
 
 
 def weigh_string_abi(image: Image) -> int:
-    """The ABI that most of a library's names show; a few stray ones prove nothing."""
+    """Return the string ABI that most of a library's names show."""
     count = image.exports.count_names
     return int(count("St7__cxx11") + count("B5cxx11") > count("RKSs") + count("ESs") + count("NSs"))
 
 
 class LogFacts(NamedTuple):
-    """What helps to judge a log that involves a framework. Patterns are for demangled text."""
+    """Facts for judging a log that involves a framework. Patterns are for demangled text."""
 
     # Whether its extensions are imported, and so may come before it, or are opened by it.
     extensions_are_modules: bool = True
@@ -114,7 +114,7 @@ class Framework(ABC):
 
     @cached_property
     def distribution(self) -> Distribution | None:
-        """Whichever name it was installed under. Of two that share the folder, the one that won."""
+        """The distribution, under any name. Of two that share the folder, the later install."""
         installed = self.target.installed
         beside = posixpath.dirname(self.folder)
         named = [
@@ -145,7 +145,7 @@ class Framework(ABC):
         return {path: found for path in paths if (found := self.target.library(path))}
 
     def read(self, name: str) -> str:
-        """One of its text files; empty if it has no such file."""
+        """Return one of its text files, or "" if it has no such file."""
         return self.target.tree.read_text(f"{self.folder}/{name}")
 
     def link_flags(self, libraries: Iterable[str]) -> list[str]:
@@ -154,24 +154,24 @@ class Framework(ABC):
         return [*folders, *(spelling.library_flag(self.target.tree, path) for path in paths)]
 
     def last_loads(self) -> tuple[OpenLibrary, ...]:
-        """What its import is known to end with. How it gets there is read from its source."""
+        """Return the loads that its import is known to end with."""
         paths = [self.entry_module] if self.entry_module else self.libraries
         # A build in one piece has no library to link, so it puts its symbols in the global scope.
         return tuple(OpenLibrary(path, is_global=not self.libraries) for path in paths)
 
     def link_note(self, library: str) -> str | None:
-        """Why this library has to be linked, where that surprises people."""
+        """Return a note on why a library has to be linked, where that surprises people."""
         return None
 
     @property
     def oldest_standard(self) -> str:
-        """The least that its headers compile with, as `c++17`."""
+        """The oldest C++ standard that its headers compile with, as `c++17`."""
         return self.standard_flag.partition("=")[2]
 
     @cached_property
     @abstractmethod
     def libraries(self) -> tuple[str, ...]:
-        """Those that an extension may link, the most basic first."""
+        """The libraries that an extension may link, the most basic first."""
 
     @cached_property
     @abstractmethod

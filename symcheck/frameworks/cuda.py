@@ -78,25 +78,25 @@ def toolkit_version(target: Target) -> str | None:
 
 
 def compiler(target: Target) -> str:
-    """By its bare name, unless only the toolkit's folder has it."""
+    """Return nvcc's bare name, or its path if it is not on PATH."""
     exists, home = target.tree.exists, toolkit(target)
     is_on_path = any(exists(f"{folder}/nvcc") for folder in os.get_exec_path(target.variables))
     return f"{home}/bin/nvcc" if home and not is_on_path else "nvcc"
 
 
 def is_cuda_source(path: str) -> bool:
-    """TensorFlow's end in `.cu.cc`."""
+    """Whether a path is a CUDA source. TensorFlow's end in `.cu.cc`."""
     return ".cu." in f"{posixpath.basename(path)}."
 
 
 def include_folders(target: Target) -> list[str]:
-    """The toolkit's, then those of NVIDIA's wheels."""
+    """Return the toolkit's include folder, then those of NVIDIA's wheels."""
     home = toolkit(target)
     return [*([f"{home}/include"] if home else []), *_in_wheels(target, "include")]
 
 
 def folders_with(target: Target, headers: Iterable[str]) -> list[str]:
-    """For each header that is here, the first of those folders that has it."""
+    """Return the first include folder that has each of the headers."""
     folders = include_folders(target)
     having = ([f for f in folders if target.tree.exists(f"{f}/{header}")] for header in headers)
     return list(dict.fromkeys(found[0] for found in having if found))
@@ -111,7 +111,7 @@ def runtime(target: Target) -> str | None:
 
 
 def runtime_flags(target: Target) -> list[str]:
-    """With a search path, unless the loader looks there anyway."""
+    """Return the flags that link libcudart, with a search path if the loader needs one."""
     path, spelling, tree = runtime(target), target.platform.spelling, target.tree
     image = target.library(path or "")
     if path is None or image is None:

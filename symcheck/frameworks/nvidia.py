@@ -71,12 +71,12 @@ def is_driver(name: str) -> bool:
 
 
 def is_tensorrt(name: str) -> bool:
-    """It is no `family`: frameworks that name it in their strings run well without it."""
+    """Whether a library is TensorRT's, which frameworks name but run well without."""
     return bool(re.match(_TENSORRT, name))
 
 
 def is_stub(path: str) -> bool:
-    """CUDA ships libraries of empty functions, to link against where there is no driver."""
+    """Whether a path is one of CUDA's stubs, which are only to link against."""
     return "/stubs/" in path
 
 
@@ -89,7 +89,7 @@ def cuda_major(library_names: list[str]) -> int | None:
 
 
 def opened_by(image: Image) -> list[list[str]]:
-    """For each library that the file names only in its strings, the spellings that it tries."""
+    """Return the spellings of each NVIDIA library that the file may pass to dlopen."""
     if not image.imports_any("dlopen", "dlmopen"):
         return []
     named = set(filter(family, image.strings_matching(_OPENED_NAME))) - {*image.needed, image.name}

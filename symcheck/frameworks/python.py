@@ -5,7 +5,7 @@ from symcheck.targets.target import Target
 
 
 def python_flags(target: Target) -> Flags:
-    """An extension links nothing: the interpreter supplies the C API."""
+    """Return an extension's flags. It links nothing: the interpreter supplies the C API."""
     interpreter = target.interpreter
     include = f"{interpreter.base_prefix}/include/python{interpreter.series}"
     with_flags = include + interpreter.abi_flags

@@ -11,5 +11,5 @@ FRAMEWORKS: list[type[Framework]] = [
 
 
 def usual_framework() -> type[Framework]:
-    """The one to suspect when nothing tells: the first whose extensions are imported."""
+    """Return the framework to suspect by default: the first whose extensions are imported."""
     return next(kind for kind in FRAMEWORKS if kind.in_logs.extensions_are_modules)

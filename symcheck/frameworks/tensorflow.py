@@ -100,7 +100,7 @@ class TensorFlow(Framework):
 
     @property
     def oldest_standard(self) -> str:
-        """Before 2.10, its headers may compile with an older one than it was built with."""
+        """The oldest C++ standard for its headers, which before 2.10 is older than its own."""
         return "c++17" if self.standard_flag.endswith("17") else "c++11"
 
     @property

@@ -29,7 +29,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def cache_folder() -> str | None:
-    """None for a user who has no home."""
+    """Return the folder of the report cache, or None for a user who has no home."""
     with suppress(RuntimeError):
         if os.path.isabs(folder := user_cache_dir("symcheck")):
             return os.path.join(folder, "reports")
@@ -37,10 +37,10 @@ def cache_folder() -> str | None:
 
 
 class Entry:
-    """A fault of the cache is never an error: the check is then made as if there were none."""
+    """One cached report. Any fault of the cache counts as a miss, never as an error."""
 
     def __init__(self, folder: str, key: object) -> None:
-        self._salt = _digest((key, _who_asks(), _own_code()))  # never stored
+        self._salt = _digest((key, _user_and_environment(), _own_code_stamps()))  # never stored
         self._name = _digest(self._salt)
         self._folder = folder
         self._path = os.path.join(self._folder, f"{self._name}.json")
@@ -138,13 +138,13 @@ def _digest(value: object) -> str:
     return blake2b(json.dumps(value, default=sorted).encode(), digest_size=20).hexdigest()
 
 
-def _who_asks() -> object:
+def _user_and_environment() -> object:
     assert sys.platform != "win32"
     return os.geteuid(), os.getegid(), os.getgroups(), os.uname(), dict(os.environ)
 
 
-def _own_code() -> list[object]:
-    """An install or an upgrade changes a folder on the import path. Our own files may be edited."""
+def _own_code_stamps() -> list[object]:
+    """Return stamps that change when symcheck or a package beside it changes."""
     own = [
         f"{parent}/{name}"
         for parent, _, names in os.walk(_PACKAGE)
@@ -156,13 +156,13 @@ def _own_code() -> list[object]:
 
 
 def is_ours(status: os.stat_result) -> bool:
-    """Whoever can write an entry can seal it too."""
+    """Whether only this user can write the file. Any writer could forge an entry."""
     assert sys.platform != "win32"
     return status.st_uid == os.geteuid() and not status.st_mode & _WRITABLE_BY_OTHERS
 
 
 def make_private_folder(folder: str) -> None:
-    """Under `sudo` the home may be another user's, who would be left with folders of root's."""
+    """Create a private folder, unless it would be in another user's home, as under `sudo`."""
     nearest = folder
     while not os.path.lexists(nearest) and nearest != os.path.dirname(nearest):
         nearest = os.path.dirname(nearest)

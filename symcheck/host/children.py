@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.05
 def run_confined(
     command: Sequence[str], variables: Mapping[str, str], cwd: str, errors: IO[bytes], seconds: int
 ) -> int | None:
-    """Its status, or None if it took too long. What it has started ends with it, but on Windows."""
+    """Run a command; return its status, or None on timeout. Except on Windows, kill its group."""
     end = time.monotonic() + seconds
     with holding_signals() as received:
         child = subprocess.Popen(

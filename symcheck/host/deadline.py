@@ -7,7 +7,7 @@ from symcheck.host.journal import mark_uncacheable
 
 
 class Deadline:
-    """For work that grows as a product of sizes, each within its limit. It counts CPU time."""
+    """A limit on CPU time, for work that grows as a product of sizes."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._end = seconds, float("inf")

@@ -32,7 +32,7 @@ else:
 
 
 class Stamp(NamedTuple):
-    """What changes when a file does. The times are in nanoseconds."""
+    """A file's identity, size and times (in nanoseconds), which change when it does."""
 
     device: int
     inode: int
@@ -61,7 +61,7 @@ def stamp(path: str) -> Stamp:
 
 @noted
 def kind(path: str) -> int:
-    """The bits of its mode that tell a file from a folder. 0 if there is nothing to be seen."""
+    """Return the file type bits of a path's mode, or 0 if nothing is there."""
     try:
         return stat.S_IFMT(os.stat(path).st_mode)
     except (OSError, ValueError):
@@ -70,7 +70,7 @@ def kind(path: str) -> int:
 
 @noted
 def own_kind(path: str) -> int:
-    """The same, of a link itself."""
+    """Return the file type bits like `kind`, but without following a link."""
     try:
         return stat.S_IFMT(os.lstat(path).st_mode)
     except (OSError, ValueError):
@@ -112,7 +112,7 @@ def opened(path: str) -> BufferedReader:
 
 
 def descriptor_of(path: str) -> int:
-    """For a file whose stamp has been asked for."""
+    """Open a file whose stamp has been recorded, and return its descriptor."""
     try:
         return os.open(path, _FLAGS)
     except OSError:
@@ -175,7 +175,7 @@ def is_readable(path: str) -> bool:
 
 
 def expanded(words: Iterable[str]) -> list[str]:
-    """A command's arguments. Windows' shells leave `dist/*` to the program."""
+    """Expand `*` in a command's arguments on Windows, whose shells leave that to programs."""
     if os.name != "nt":
         return list(words)
     from glob import glob

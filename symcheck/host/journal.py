@@ -28,7 +28,7 @@ _current = ContextVar[Journal | None]("journal", default=None)
 
 
 def noted(function: Callable[[str], Answer]) -> Callable[[str], Answer]:
-    """For one that changes nothing, and whose answer is plain, unchangeable data or an OSError."""
+    """Record a function's answers in the journal. It must be pure, and return plain data."""
     name = function.__name__
     _functions[name] = function
 
@@ -48,7 +48,7 @@ def noted(function: Callable[[str], Answer]) -> Callable[[str], Answer]:
 
 
 def ask_again(name: str, path: str) -> object:
-    """The answer as it would be noted. Raises KeyError for a function that there is not."""
+    """Ask a recorded question again. Raise KeyError for an unknown function."""
     try:
         return _functions[name](path)
     except OSError as error:
@@ -56,7 +56,7 @@ def ask_again(name: str, path: str) -> object:
 
 
 def mark_uncacheable() -> None:
-    """For whatever bears on the report, and cannot be asked again."""
+    """Keep this run out of the cache, because it used something that cannot be asked again."""
     if journal := _current.get():
         journal.is_whole = False
 
@@ -75,7 +75,7 @@ def is_recording() -> bool:
 
 
 def absorb(other: Journal | None) -> None:
-    """Adds what a worker has noted."""
+    """Add a worker's journal to the current one."""
     if (journal := _current.get()) and other:
         journal.is_whole &= other.is_whole
         for question, answer in other.answers.items():

@@ -80,13 +80,13 @@ class LayeredTree(FileTree):
         return found or ([self.root] if self._steps_to_layers(real) else [])
 
     def _steps_to_layers(self, real: str) -> list[str]:
-        """Folders above a layer exist, even where the root lacks them."""
+        """Return the names in a folder that lead to a layer, even where the root lacks them."""
         prefix = real.rstrip("/") + "/"
         below = (mount[len(prefix) :] for mount, _ in self.layers if mount.startswith(prefix))
         return [rest.split("/")[0] for rest in below if rest]
 
     def _resolve(self, path: str) -> str:
-        """A relative path starts from the working directory, whether the root has it or not."""
+        """Resolve links inside the root. A relative path starts from the working directory."""
         pending, real, links = path.split("/")[::-1], "/", 0
         if not path.startswith("/"):
             real = self.real_path(self.cwd)

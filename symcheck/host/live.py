@@ -26,7 +26,7 @@ class _Place(ctypes.Structure):
 
 
 def loaded_libraries() -> Iterator[str]:
-    """In the order in which they were loaded."""
+    """Yield the paths of this process's libraries, in the order in which they were loaded."""
     program, link = ctypes.CDLL(None), ctypes.POINTER(_Link)()
     program.dlinfo(ctypes.c_void_p(program._handle), _LINK_MAP, ctypes.byref(link))
     while link:
@@ -46,7 +46,7 @@ def is_global(path: str, symbol: str) -> bool:
 
 
 def first_variables() -> dict[str, str]:
-    """The loader read them at the start, and has not heard of any change to `os.environ`."""
+    """Return the variables that this process started with, which the loader goes by."""
     try:
         with open("/proc/self/environ", "rb") as file:
             entries = os.fsdecode(file.read()).split("\0")

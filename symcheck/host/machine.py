@@ -39,7 +39,7 @@ def this_machine() -> Machine:
 
 
 def _macos_release() -> tuple[int, ...]:
-    """A Python that was built for an older macOS is told 10.16, unless it asks in this way."""
+    """Return the macOS release from its files: a Python for an older one is told 10.16."""
     import plistlib
 
     folder = "/System/Library/CoreServices"

@@ -10,13 +10,13 @@ _SECONDS = 10
 
 
 def architectures(program: str) -> tuple[int, ...]:
-    """The numbers that may follow `sm_`. Empty if it is absent, or too old to have the option."""
+    """Return the GPU numbers that nvcc takes; none if it is absent or too old to say."""
     mark_uncacheable()
-    return _asked(program)
+    return _ask_nvcc(program)
 
 
 @cache
-def _asked(program: str) -> tuple[int, ...]:
+def _ask_nvcc(program: str) -> tuple[int, ...]:
     try:
         done = subprocess.run(
             [program, "--list-gpu-arch"],

@@ -13,7 +13,7 @@ _NEEDS = {"zlib": ("libz.so.1",), "pycxxfilt": ("libgcc_s.so.1", _CXX_RUNTIME)}
 
 
 def cxx_runtime() -> str | None:
-    """By path where it can be: the variable may lead to the very copy that is under check."""
+    """Load a libstdc++ and return its name, avoiding any copy on LD_LIBRARY_PATH."""
     if sys.platform != "linux":
         return None
     paths = _usual_paths(_CXX_RUNTIME)
@@ -110,7 +110,7 @@ def _usual_paths(name: str) -> list[str]:
 
 
 def _load(path: str) -> bool:
-    """Without ctypes, which may be broken too. An import keeps a library that proves no module."""
+    """Load a library without ctypes, by importing it as a module. Return whether it loaded."""
     from importlib.machinery import ExtensionFileLoader, ModuleSpec
 
     loader = ExtensionFileLoader("none", path)

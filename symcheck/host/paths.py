@@ -12,7 +12,7 @@ def from_windows(path: str) -> str:
 
 
 def to_windows(path: str) -> str:
-    """One that has no drive stays as it is, since Windows takes forward slashes too."""
+    """Return a path in Windows' spelling. One without a drive stays as it is."""
     if path.startswith("/UNC:/"):
         return path.replace("/UNC:", "/", 1).replace("/", "\\")
     if not re.match(r"/[A-Za-z]:(/|$)", path):
@@ -21,15 +21,15 @@ def to_windows(path: str) -> str:
 
 
 def ours(path: str) -> str:
-    """From this machine's spelling, as a user or the operating system gives it."""
+    """Convert a path from this machine's spelling to ours."""
     return from_windows(path) if os.name == "nt" else path
 
 
 def native(path: str) -> str:
-    """In this machine's spelling, for the operating system."""
+    """Convert a path from our spelling to this machine's."""
     return to_windows(path) if os.name == "nt" else path
 
 
 def with_native_paths(text: str) -> str:
-    """For people. The slashes stay, since nothing tells where a path in a sentence ends."""
+    """Respell the drives in a text for Windows. Slashes stay, as a path's end is unknown."""
     return re.sub(_DRIVE_IN_TEXT, lambda found: found[1] or "/", text) if os.name == "nt" else text

@@ -33,7 +33,7 @@ def copy_into_place(source: str, destination: str, *, like: str) -> None:
 
 
 def _copy_metadata(model: str, path: str, *, is_required: bool) -> None:
-    """The order matters: chown clears capabilities and set-ID bits, and a mode can bar writes."""
+    """Copy owner, attributes and mode, in that order, since chown clears the others."""
 
     @contextmanager
     def keeping(what: str) -> Iterator[None]:

@@ -22,7 +22,7 @@ def for_this_shell(command: str) -> str:
 
 
 def in_powershell(command: str) -> str:
-    """Only a list of plain words is rewritten. Any other line is not for Windows, or already is."""
+    """Respell a POSIX command of plain words for PowerShell. Leave any other as it is."""
     try:
         words = shlex.split(command)
     except ValueError:
@@ -48,5 +48,5 @@ def word_for_powershell(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """PowerShell takes the curly quotes for plain ones."""
+    """Quote text for PowerShell, which takes curly quotes for plain ones."""
     return "'" + re.sub("['\u2018-\u201b]", lambda mark: mark[0] * 2, text) + "'"

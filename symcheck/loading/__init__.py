@@ -1,1 +1,1 @@
-"""The words that all loaders share: process, load, failure, trail."""
+"""The types that all loaders share: process, load, failure, trail."""

@@ -105,7 +105,7 @@ Failure = NotFound | Refused | MissingVersion | Unresolved | MissingFunction | S
 
 
 def failure_key(failure: Failure) -> Hashable:
-    """What stays the same when the same failure is met in another load."""
+    """Return a key that is the same when the failure is met in another load."""
     if isinstance(failure, NotFound):
         return "not found", failure.name
     if isinstance(failure, Refused):

@@ -16,7 +16,7 @@ class Growth:
         self.by_identity = {loaded.identity: loaded for loaded in before.objects}
 
     def add(self, loaded: Loaded, *names: str) -> Loaded:
-        """A name that is taken stays with the first that had it."""
+        """Add an object under some names. A name that is taken stays with its first owner."""
         self.new.append(loaded)
         self.edges[loaded], self.by_identity[loaded.identity] = (), loaded
         for name in names:

@@ -30,13 +30,14 @@ class Loader(Protocol):
         caller: Loaded | None = None,
         edits: Edits | None = None,
     ) -> Load:
-        """Goes on past a failure, to find them all. Only a `caller` has a bare name searched.
+        """Load a file, and go on past a failure to find them all.
 
-        `by_variable` asks for the loader's variable to be searched, where that is not the rule.
+        A bare name is searched for only on behalf of a `caller`. `by_variable` asks for the
+        loader's variable to be searched, where that is not the rule.
         """
 
     def after_failure(self, load: Load) -> Process:
-        """What a program that catches the failure goes on with."""
+        """Return the process as a program that catches the load's failure finds it."""
 
     def look_up(self, load: Load, function: str) -> MissingFunction | None:
         """Asks the library that was opened for a function, as ctypes does."""

@@ -11,7 +11,7 @@ from symcheck.report import Verdict
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Process:
-    """A load never changes one: it makes the next."""
+    """The state of a process. A load never changes one: it makes the next."""
 
     objects: tuple[Loaded, ...]  # in load order; the executable is the first
     edges: Mapping[Loaded, tuple[Edge, ...]]
@@ -51,7 +51,7 @@ class Load(NamedTuple):
 
     @property
     def error(self) -> str | None:
-        """The loader reports only its first failure."""
+        """The message of the first failure, which is the only one that the loader reports."""
         return next((failure.message for failure in self._certain()), None)
 
     def _certain(self) -> Iterator[Failure]:

@@ -14,7 +14,7 @@ class Dialect(StrEnum):
 
 
 class ErrorKind(StrEnum):
-    """What a message says, which is not always its cause.
+    """The kind of a message, which is not always its cause.
 
     Each kind lists the fields of `LoggedError` that it fills, where the log has them.
     """

@@ -19,14 +19,15 @@ _WIDEST_SYMBOL = 2000
 
 
 def html(graph: Graph, report: Report, *, verbose: bool = False) -> str:
-    style, script = _asset("graph.css"), _asset("graph.js")
+    """Return a page with the findings and a clickable graph."""
+    style, script = _read_asset("graph.css"), _read_asset("graph.js")
     name = printable(graph.nodes[graph.graph["root"]]["name"])
     (_path, *verdict), *findings = report_lines(report, verbose)
     # `<` is all that could end the script element early.
     data = json.dumps(_data(graph, verbose), separators=(",", ":")).replace("<", "\\u003c")
-    return Template(_asset("graph.html")).substitute(
+    return Template(_read_asset("graph.html")).substitute(
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
-        title=_text(name),
+        title=_escaped(name),
         headline=_spans([(name, ""), *verdict]),
         findings="\n".join(map(_spans, findings)).strip("\n"),
         style=style,
@@ -36,7 +37,7 @@ def html(graph: Graph, report: Report, *, verbose: bool = False) -> str:
 
 
 def _data(graph: Graph, verbose: bool) -> dict[str, Any]:
-    """Libraries and symbols are referred to by their place in a list. The file is library 0."""
+    """Return the page's data, which refers to libraries and symbols by index."""
     number = {node: place for place, node in enumerate(graph)}
     above, hidden = parents(graph), folded(graph)
     symbols: dict[str, int] = {}
@@ -74,18 +75,18 @@ def _data(graph: Graph, verbose: bool) -> dict[str, Any]:
 
 def _spans(line: Line) -> str:
     return "".join(
-        f'<span class="{style}">{_text(text)}</span>' if style else _text(text)
+        f'<span class="{style}">{_escaped(text)}</span>' if style else _escaped(text)
         for text, style in line
         if text
     )
 
 
-def _text(text: str) -> str:
-    """In ASCII, so that the page survives whatever encoding standard output has."""
+def _escaped(text: str) -> str:
+    """Escape text as ASCII HTML, which survives any encoding of standard output."""
     return escape(text).encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _asset(name: str) -> str:
+def _read_asset(name: str) -> str:
     return (files(__package__) / "page" / name).read_text("utf-8")
 
 

@@ -37,7 +37,7 @@ def folded(graph: Graph) -> set[str]:
 
 
 def trouble(facts: Facts) -> str:
-    """What is wrong with a library, in a few words; empty if nothing is."""
+    """Describe a library's fault in a few words, or return "" if it has none."""
     if not facts["found"]:
         return "not found"
     lacks, unresolved = len(facts["lacks"]), len(facts["unresolved"])

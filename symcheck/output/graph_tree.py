@@ -30,7 +30,7 @@ def tree(graph: Graph, *, verbose: bool = False) -> list[Line]:
 
 
 def chains_to(graph: Graph, library: str) -> list[list[str]]:
-    """For each library of that name, the shortest chain from the file and from each import."""
+    """Return the shortest chains to a named library, from the file and from each import."""
     root, chains = graph.graph["root"], []
     imports = [node for node in graph if graph.nodes[node]["kind"] == "import"]
     own = networkx.single_source_shortest_path(without_imports(graph), root)
@@ -55,7 +55,7 @@ def why(graph: Graph, library: str) -> list[Line]:
 
 
 def _named(graph: Graph, library: str) -> list[str]:
-    """By path, by name, or by the start of one: `cudnn` finds libcudnn.so.9."""
+    """Find libraries by path, by name, or by the start of one: `cudnn` for libcudnn.so.9."""
     names = {node: facts["name"] for node, facts in graph.nodes(data=True)}
     stems = (library, f"lib{library}")
     tests = (

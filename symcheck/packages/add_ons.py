@@ -101,6 +101,6 @@ def release_for(name: str, framework_version: str) -> str | None:
 
 
 def framework_for(name: str, version: str) -> str | None:
-    """The reverse: the newest release of the framework that the add-on's release is for."""
+    """Return the newest release of the framework that an add-on's release is for."""
     public, releases = version.partition("+")[0], ADD_ONS[name].releases
     return next((key for key in reversed(releases) if releases[key] == public), None)

@@ -35,11 +35,11 @@ _ENCRYPTED = 1
 
 
 class _RefusedError(Exception):
-    """The text says what is wrong with the archive."""
+    """An archive is unacceptable. The text says why."""
 
 
 class _BoundedFile(io.FileIO):
-    """zipfile reads the whole directory at once, and only then builds an object for each entry."""
+    """A file that limits what zipfile may read as its directory, before it is parsed."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and size > MAX_DIRECTORY:
@@ -53,10 +53,10 @@ class _BoundedFile(io.FileIO):
 
 
 class Archive:
-    """Every method raises InputError if the file is damaged. `folder` takes what is inflated."""
+    """A zip file whose members are inflated into `folder`. Damage raises InputError."""
 
     def __init__(self, path: str, folder: str, content: str = "") -> None:
-        """`content` is the file that holds its bytes, if that is not `path`."""
+        """Open an archive. `content` is the file that holds its bytes, if that is not `path`."""
         self.path, self._folder = path, folder
         self._inflated: dict[int, str] = {}
         self._stop, self._source = threading.Event(), native(content or path)
@@ -67,7 +67,7 @@ class Archive:
                 self.members = self._list(file)
 
     def read(self, member: Member, limit: int) -> bytes:
-        """The start of a member."""
+        """Return a member's first `limit` bytes."""
         content = bytearray()
         with self._reporting(member):
             for piece in self._pieces(member, max(1, min(limit, _PIECE))):
@@ -77,7 +77,7 @@ class Archive:
         return bytes(content[:limit])
 
     def inflate(self, member: Member) -> str:
-        """Where the member lies on disk. Forked workers may ask at the same time."""
+        """Inflate a member once, and return its path. Forked workers may ask at the same time."""
         if member.header_offset not in self._inflated:
             path = f"{self._folder}/{member.header_offset}"
             with self._reporting(member), open(path, "ab") as file:
@@ -163,7 +163,7 @@ class Archive:
             raise _RefusedError("is damaged")
 
     def _stored(self, member: Member, most: int) -> Iterator[bytes]:
-        """From a descriptor of its own, since threads and workers read side by side."""
+        """Yield a member's raw bytes, from a new descriptor, since threads read side by side."""
         with open(self._source, "rb", buffering=0) as file:
             file.seek(member.header_offset)
             signature, *lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))

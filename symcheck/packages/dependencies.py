@@ -15,7 +15,7 @@ _EXTRA = r"""\bextra *== *['"]([\w.-]+)"""
 
 
 class Dependencies:
-    """`find` gives what is installed for a name. `markers` describe the Python and the machine."""
+    """A distribution's requirements. `find` looks up installed ones; `markers` select them."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class Dependencies:
 
     @cached_property
     def optional(self) -> "list[Requirement]":
-        """What its extras add."""
+        """The requirements that its extras add."""
         text = "\n".join(self._root.requirements)
         extras = dict.fromkeys(map(canonical_name, re.findall(_EXTRA, text)))
         found = (one for extra in extras for one in self._requirements(self._root, extra))
@@ -39,18 +39,18 @@ class Dependencies:
 
     @cached_property
     def present(self) -> list[Distribution]:
-        """All that are installed of those that it requires, with its extras, or that they do."""
+        """The installed distributions that it requires, directly or not, with its extras."""
         names = self._closure([*self.direct, *self.optional])
         return list(filter(None, map(self._find, names)))
 
     @cached_property
     def required(self) -> "dict[str, Requirement]":
-        """By name, without its extras, as far as what is installed can tell."""
+        """All that it requires, directly or not, by name. Its extras are left out."""
         return self._closure(self.direct)
 
     @cached_property
     def absent(self) -> "list[Requirement]":
-        """Those that an installer would have to fetch."""
+        """The requirements that are not installed."""
         return [found for name, found in self.required.items() if not self._find(name)]
 
     @property

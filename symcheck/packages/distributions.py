@@ -56,12 +56,12 @@ class Distribution:
 
     @cached_property
     def headers(self) -> str:
-        """Its metadata, without the description and without credentials."""
+        """The headers of its metadata, without credentials."""
         return redact(self.tree.read_text(f"{self.record}/METADATA").partition("\n\n")[0])
 
     @cached_property
     def requirements(self) -> tuple[str, ...]:
-        """As the metadata spells them, markers included."""
+        """The Requires-Dist lines, markers included."""
         return tuple(line.strip() for line in re.findall(r"(?m)^Requires-Dist:(.*)$", self.headers))
 
     @cached_property
@@ -201,12 +201,12 @@ class Installed:
 
     @cached_property
     def all(self) -> tuple[Distribution, ...]:
-        """In the order of sys.path, then conda's, without those that are superseded."""
+        """The distributions in the order of sys.path, then conda's that pip has not replaced."""
         return (*self._python, *(one for one in self.conda if one not in self.superseded))
 
     @cached_property
     def conda(self) -> tuple[CondaPackage, ...]:
-        """What conda believes to be installed."""
+        """The packages in conda's records."""
         records = self._tree.glob(self._prefix, "conda-meta/*-*-*.json")
         parts = ((record, posixpath.basename(record).rsplit("-", 2)) for record in records)
         return tuple(CondaPackage(name, v, record, self._tree) for record, (name, v, _) in parts)
@@ -230,7 +230,7 @@ class Installed:
         return self._by_name.get(canonical_name(name))
 
     def owners(self, path: str) -> Sequence[Distribution]:
-        """Those that list this library among their files."""
+        """Return the distributions that list a library among their files."""
         listed = self._by_file_name.get(name_asked_for(path), {})
         folder = self._real_folder(posixpath.dirname(path)) if listed else ""
         return [
@@ -294,7 +294,7 @@ class Installed:
         return found if is_clear else [Ambiguous(found)]
 
     def _stated_version(self, record: str) -> str:
-        """`setup.py develop` and Debian leave the version out of the folder's name."""
+        """Return the version in PKG-INFO: `setup.py develop` and Debian omit it from the name."""
         text = self._tree.read_text(f"{record}/PKG-INFO", 4096) or self._tree.read_text(
             record, 4096
         )

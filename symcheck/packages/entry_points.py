@@ -9,7 +9,7 @@ _MAX_NAME = 200
 
 
 def module_name(path: str) -> str:
-    """For an `__init__` file, the path has to include its package's folder."""
+    """Return a file's module name. For an `__init__` file, that is its folder's name."""
     name = posixpath.basename(path).partition(".")[0]
     return (
         posixpath.basename(posixpath.dirname(posixpath.normpath(path)))
@@ -19,7 +19,7 @@ def module_name(path: str) -> str:
 
 
 def expected_entries(name: str, python: tuple[int, ...]) -> list[str]:
-    """Those that this Python looks for. CPython: Python/importdl.c, get_encoded_name."""
+    """Return the init functions that a Python looks for (CPython: Python/importdl.c)."""
     if python < (3,):
         return [f"init{name[:_MAX_NAME]}"]
     mark, spelled = ("", name) if name.isascii() else ("U", name.encode("punycode").decode())
@@ -46,6 +46,6 @@ def has_entry_point(image: Image, path: str) -> bool:
 
 
 def missing_entry_error(entry: str) -> str:
-    """What Python says of a module that lacks the function."""
+    """Return Python's message for a module that lacks its init function."""
     kind = "init" if entry.startswith("init") else "module export"
     return f"dynamic module does not define {kind} function ({entry})"

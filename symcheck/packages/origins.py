@@ -36,7 +36,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(tree: FileTree, record: str, name: str, version: str) -> Origin:
-    """`record` is its .dist-info or .egg-info."""
+    """Return a distribution's origin. `record` is its .dist-info or .egg-info."""
     site, folder = posixpath.split(record)
     if folder in tree.laid_in(site):  # a wheel that is being checked
         return Origin("build")
@@ -45,7 +45,7 @@ def origin_of(tree: FileTree, record: str, name: str, version: str) -> Origin:
         return Origin("system")
     if tree.exists(f"{record}/direct_url.json"):
         try:
-            return _direct(json.loads(tree.read_bytes(f"{record}/direct_url.json")), name)
+            return _parse_direct_url(json.loads(tree.read_bytes(f"{record}/direct_url.json")), name)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return Origin("unknown")
     is_listed = is_public(name) or (installer and not _is_unpublishable(tree, record, version))
@@ -59,14 +59,14 @@ def is_in_system(tree: FileTree, path: str) -> bool:
 
 
 def _is_unpublishable(tree: FileTree, record: str, version: str) -> bool:
-    """`--find-links` leaves no record, but the public index refuses a wheel with these marks."""
+    """Whether a wheel has marks that the public index refuses, so it came from elsewhere."""
     tags = re.findall(r"(?m)^Tag: *\S+-(\S+)", tree.read_text(f"{record}/WHEEL"))
     is_private = re.search(r"(?m)^Classifier: *Private ::", tree.read_text(f"{record}/METADATA"))
     return bool("+" in version or is_private or any(tag.startswith("linux_") for tag in tags))
 
 
-def _direct(recorded: Any, name: str) -> Origin:
-    """As the specification "Direct URL Data Structure" has it. Raises where it is malformed."""
+def _parse_direct_url(recorded: Any, name: str) -> Origin:
+    """Parse direct_url.json ("Direct URL Data Structure"). Raise where it is malformed."""
     url, inner = recorded["url"], recorded.get("subdirectory") or ""
     parts = urlsplit(url)
     path = unquote(parts.path, errors="surrogateescape")

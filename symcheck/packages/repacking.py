@@ -16,7 +16,7 @@ from symcheck.packages.wheel import Wheel
 
 
 def repack(wheel: Wheel, replacements: Mapping[str, str], output: str) -> None:
-    """`replacements` gives, for a member's name, the file that takes its place."""
+    """Write a wheel again. `replacements` maps a member's name to its new file."""
     record = f"{wheel.info_folder}/RECORD"
     if record not in wheel.members:
         raise InputError(f"{wheel.path}: it has no RECORD")

@@ -26,13 +26,13 @@ def _name_of(path: str) -> str:
 
 
 def suffix_of(path: str) -> str:
-    """From the first dot of its name on, which is what the import system has to know."""
+    """Return a file name from its first dot on, which is what the import system matches."""
     name = _name_of(path)
     return name[len(name.partition(".")[0]) :]
 
 
 def import_suffix(path: str) -> str:
-    """The part of that which names a Python. A package's own finder may put more before it."""
+    """Return the part of the suffix that names a Python, or else the whole suffix."""
     return python_tag_of(path) or suffix_of(path)
 
 

@@ -37,7 +37,7 @@ class PlatformTag(NamedTuple):
 
     @classmethod
     def parse(cls, tag: str) -> "PlatformTag | None":
-        """None unless it is for Linux, macOS or Windows."""
+        """Parse a platform tag. Return None unless it is for Linux, macOS or Windows."""
         return next(iter(cls.each_in(tag)), None)
 
     @classmethod
@@ -48,7 +48,7 @@ class PlatformTag(NamedTuple):
 
     @classmethod
     def each_in(cls, tag: str) -> "list[PlatformTag]":
-        """One for each machine that it covers."""
+        """Parse a platform tag into one entry for each processor that it covers."""
         if tag in _WINDOWS:
             return [cls(tag, "win", (10, 0), _WINDOWS[tag])]
         if mac := _MACOS.fullmatch(tag):
@@ -57,7 +57,7 @@ class PlatformTag(NamedTuple):
                 cls(tag, "macosx", max(named, _FIRST_WITH_ARM) if one == "arm64" else named, one)
                 for one in _FAT.get(mac[3], (mac[3],))
             ]
-        found = _PLATFORM.fullmatch(_modern(tag))
+        found = _PLATFORM.fullmatch(_without_legacy_alias(tag))
         if found is None:
             return []
         machine = found[4] or found[5]
@@ -72,7 +72,7 @@ class PlatformTag(NamedTuple):
 
     @property
     def triplet(self) -> str:
-        """As in the suffix of a module. CPython: Misc/platform_triplet.c."""
+        """The platform's name in a module's suffix (CPython: Misc/platform_triplet.c)."""
         if self.family in _FORMATS:
             return self.tag if self.family == "win" else "darwin"
         libc = "musl" if self.family == "musllinux" else "gnu"
@@ -94,7 +94,7 @@ class Build(NamedTuple):
         return ".".join(map(str, self.version)) + ("t" if "t" in self.flags else "")
 
     def suffixes(self, triplet: str) -> tuple[str, ...]:
-        """In the order of CPython's Python/dynload_shlib.c, _PyImport_DynLoadFiletab."""
+        """Return its module suffixes, in the order of CPython's Python/dynload_shlib.c."""
         if triplet.startswith("win"):  # dynload_win.c
             tagged = f".{self._replace(flags=self.flags.replace('m', ''))}-{triplet}.pyd"
             return (tagged, ".pyd") if self.version >= (3, 5) else (".pyd",)
@@ -128,20 +128,20 @@ class Tags(NamedTuple):
     def expand(text: str) -> set[tuple[str, ...]]:
         """Each combination in a compressed tag, with one spelling for each platform."""
         *others, platforms = (part.split(".")[:_MAX_PARTS] for part in text.lower().split("-", 2))
-        return set(product(*others, map(_modern, platforms)))
+        return set(product(*others, map(_without_legacy_alias, platforms)))
 
     def __str__(self) -> str:
         return "-".join(map(".".join, self))
 
     @property
     def machines(self) -> list[PlatformTag]:
-        """The one that promises most comes first."""
+        """The platform tags, with the one for the oldest system first."""
         found = [one for name in self.platforms for one in PlatformTag.each_in(name)]
         return sorted(found, key=lambda platform: (not platform.libc, platform.libc))
 
     @property
     def format(self) -> Format:
-        """Of the binaries that it may hold. A wheel for any machine is looked at as on Linux."""
+        """The format of its binaries. A wheel for any machine is checked as on Linux."""
         return self.machines[0].processor.format if self.machines else Format.ELF
 
     @property
@@ -173,7 +173,7 @@ class Tags(NamedTuple):
         return not {f"cp{major}{minor}", *generic}.isdisjoint(self.pythons)
 
 
-def _modern(platform: str) -> str:
+def _without_legacy_alias(platform: str) -> str:
     head, _, rest = platform.partition("_")
     return f"manylinux_{_LEGACY[head]}_{rest}" if head in _LEGACY else platform
 

@@ -34,7 +34,7 @@ _UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
 
 
 class Wheel:
-    """Raises InputError unless an installer would take the file. `folder` is for its members."""
+    """A wheel, inflated into `folder` as needed. Raises InputError if it is malformed."""
 
     def __init__(self, path: str, folder: str, content: str = "") -> None:
         self.path, self.archive = path, Archive(path, folder, content)
@@ -44,7 +44,9 @@ class Wheel:
         self.name, self.version = canonical_name(parts["name"]), parts["version"]
         self.tags = Tags.parse(parts["tags"])
         # Of two members with one name, an installer leaves the later.
-        self.members = {self._tidy(member.filename): member for member in self.archive.members}
+        self.members = {
+            self._safe_member_path(member.filename): member for member in self.archive.members
+        }
         self.info_folder = self._find_info_folder()
 
     def __str__(self) -> str:
@@ -63,7 +65,7 @@ class Wheel:
 
     @cached_property
     def stated_tags(self) -> list[str]:
-        """Those in its WHEEL file."""
+        """The tags in its WHEEL file."""
         return self._fields("WHEEL", "Tag")
 
     @cached_property
@@ -116,7 +118,7 @@ class Wheel:
         is_large_enough = member.file_size >= _SMALLEST_BINARY
         return is_large_enough and starts_as(kind, self.archive.read(member, 4))
 
-    def _tidy(self, name: str) -> str:
+    def _safe_member_path(self, name: str) -> str:
         if len(name) > MAX_PATH:
             raise self._error(f"a member's name is longer than {MAX_PATH:,} characters")
         parts = name.split("/")

@@ -45,7 +45,7 @@ class WheelTree(FileTree):
         return self._folders.get(folder, set()) | below
 
     def on_disk(self, path: str) -> str:
-        """Where a real process finds that path, once `copy_out` has run."""
+        """Return where a real process finds a path, once `copy_out` has run."""
         real = self.real_path(path)
         is_copied = self._copy and f"{real}/".startswith(f"{self._copy[1]}/")
         if self._copy and is_copied:

@@ -34,15 +34,15 @@ class System(Protocol):
 
     @property
     def cpu_features(self) -> frozenset[str]:
-        """As /proc/cpuinfo names them; empty if they are not known."""
+        """The processor's features as /proc/cpuinfo names them; empty if they are not known."""
 
     @property
     def default_folders(self) -> tuple[str, ...]:
-        """Where the loader and the linker both look without being told."""
+        """The folders that the loader and the linker both search by default."""
 
     @property
     def lacks_python(self) -> bool:
-        """Whether the interpreter is only imagined."""
+        """Whether there is no real interpreter, so that one is assumed."""
 
     def library_folders(self) -> list[str]:
         """Every folder in which the system keeps libraries, searched or not."""
@@ -76,7 +76,7 @@ class Libc(NamedTuple):
 
 
 class SystemLibraries(NamedTuple):
-    """The patterns are for the start of a file's name."""
+    """A system's libraries by role. The patterns are for the start of a file's name."""
 
     runtime: str  # the C and C++ runtimes, and Python itself
     cxx_runtime: str
@@ -117,7 +117,7 @@ class Spelling(Protocol):
     HAS_SEARCH_PATHS: bool
 
     def set_variable(self, name: str, value: str, *, is_prefix: bool) -> str:
-        """An empty value unsets it. A prefix goes before the list that it holds."""
+        """Return the command that sets a variable, unsets it if empty, or prepends to it."""
 
     def split_folders(self, value: str) -> list[str]: ...
 
@@ -126,13 +126,13 @@ class Spelling(Protocol):
     def folder_flag(self, folder: str) -> str: ...
 
     def library_flag(self, tree: FileTree, path: str) -> str:
-        """What leads the linker to that very file, once it has the folder."""
+        """Return the flag that links exactly this file, given its folder."""
 
     def search_flag(self, entry: str) -> str:
-        """What adds an entry to the search path of the file that is linked."""
+        """Return the flag that adds an entry to the linked file's search path."""
 
     def search_entry_in(self, flag: str) -> str | None:
-        """The reverse, where a build system can take the entry in place of the flag."""
+        """Return the search path entry that a flag adds, or None for any other flag."""
 
     def relative_entry(self, step: str) -> str:
         """The search path entry for a folder that is `step` away from the file's own."""
@@ -158,7 +158,7 @@ class Tools(NamedTuple):
 
 
 class WheelPolicy(Protocol):
-    """What a platform tag lets a wheel expect of its users' systems."""
+    """The libraries and versions that a platform tag lets a wheel expect."""
 
     @property
     def tag(self) -> str: ...
@@ -171,7 +171,7 @@ class WheelPolicy(Protocol):
         """The symbols that only some builds of those libraries export."""
 
 
-class ImaginedPython(NamedTuple):
+class AssumedPython(NamedTuple):
     build: "Build"
     has: Callable[[str], bool | None]  # None for a name that no Python is known to have
 
@@ -193,7 +193,7 @@ class Platform(NamedTuple):
     static_tls_users: Callable[[Process], Collection[Loaded]]
     policies: "Callable[[PlatformTag], Sequence[WheelPolicy]]"  # for that processor, oldest first
     policy_for: "Callable[[PlatformTag], WheelPolicy | None]"
-    stand_in: "Callable[[FileTree, PlatformTag, ImaginedPython], System]"  # just what is promised
+    stand_in: "Callable[[FileTree, PlatformTag, AssumedPython], System]"  # just what is promised
     machine_names: Mapping[str, str] = {}  # its Python's, where they differ from ours
     usual_variables: Mapping[str, str] = {}  # those that every process has
     # The standard modules that are not on every system, but are on this one.

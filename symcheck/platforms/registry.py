@@ -29,7 +29,7 @@ def platform_of(tree: FileTree, program: Header, machine: Machine) -> tuple[Plat
 
 
 def platform_named(name: str) -> Platform:
-    """By its C library, its wheels' family or its logs' dialect. Any other name is glibc's."""
+    """Return a platform by its libc, wheel family or log dialect. The default is glibc's."""
     # Imported late, as most checks are of Linux files.
     if name in ("win", "windows"):
         from symcheck.platforms.windows.platform import WINDOWS

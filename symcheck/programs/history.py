@@ -22,7 +22,7 @@ class Fate(Enum):
 
 
 class Context(NamedTuple):
-    """Where in a program a step is taken."""
+    """The place in a program at which a step is taken."""
 
     chain: tuple[Site, ...] = ()  # the outermost first
     importer: str = ""  # the import of the user's that led here

@@ -225,4 +225,4 @@ class Importing:
 
 
 class RestartError(Exception):
-    """What follows runs in another process."""
+    """The program restarts itself, so that the rest runs in another process."""

@@ -72,7 +72,7 @@ class Gap(NamedTuple):
 
 
 class Program(NamedTuple):
-    """What is run: a script or notebook, the import of a module, or loads that were recorded."""
+    """A program: a script or notebook, the import of a module, or loads that were recorded."""
 
     script: str = ""
     module: str = ""

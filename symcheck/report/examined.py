@@ -22,7 +22,7 @@ class LoadError(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """What a check has not examined."""
+    """The parts of a subject that a check has not examined."""
 
     is_complete: bool = True  # nothing that was skipped could make the load fail
     reason: str = ""  # why it is incomplete, if that is to be shown beside the verdict

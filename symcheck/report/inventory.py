@@ -11,7 +11,7 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class Inventory:
-    """What one wheel or shared object holds, and what it needs of its users' machines."""
+    """The contents of a wheel or shared object, and its needs of users' machines."""
 
     path: str
     # From a wheel's name and metadata.

@@ -19,7 +19,7 @@ def private(default: Any, *, compare: bool = False) -> Any:
 
 
 class Trait(IntFlag):
-    """What code outside a cause needs to know of it. A cause passes these to its findings."""
+    """A property of a cause that other code needs. A cause passes these to its findings."""
 
     NONE = 0
     NEEDS_COMPILER = auto()  # its advice is for the source or the build, even with no flags
@@ -30,7 +30,7 @@ class Trait(IntFlag):
 
 
 class Subject(NamedTuple):
-    """What a result is about."""
+    """The file, wheel, program or log that a result is about."""
 
     path: str | None = None
     kind: Literal["file", "wheel", "member", "program", "log"] = "file"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Runner:
-    """A file that needs no import is checked without the evaluator, so that is imported late."""
+    """Runs imports and programs. It imports the evaluator late, as many files need none."""
 
     def __init__(
         self, target: Target, loader: Loader, frameworks: Callable[[], Mapping[str, Framework]]
@@ -42,7 +42,7 @@ class Runner:
         edits: Edits,
         done: frozenset[str] = frozenset(),
     ) -> History:
-        """For the ground that they prepare. Those in `done` have been imported already."""
+        """Import modules in a process, to prepare a load. Those in `done` are imported already."""
         history = History(self._loader, partial(self._open, edits), process, {})
         history.modules = done
         if modules:
@@ -121,7 +121,7 @@ class Runner:
     def _open(
         self, edits: Edits, process: Process, step: OpenLibrary, caller: Loaded | None
     ) -> Load:
-        """A program is run again for each fix, and most of its loads stay the same."""
+        """Load a file, with a cache, since a program is run again for each fix."""
 
         def is_untouched(load: Load) -> bool:
             return not edits or all(loaded.identity not in edits for loaded in load.new)

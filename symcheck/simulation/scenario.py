@@ -49,7 +49,7 @@ class Scenario(NamedTuple):
         return variables
 
     def edits(self, target: Target) -> Edits:
-        """Each file that is rebuilt, as it would be then."""
+        """Return each rebuilt file, as it would be after the changes."""
         edited: dict[Identity, Image] = {}
         for change in self.rebuilds:
             image = target.reader.parse(target.header(change.file))

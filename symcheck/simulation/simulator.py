@@ -25,7 +25,7 @@ class Simulator:
 
     @cached_property
     def frameworks(self) -> dict[str, Framework]:
-        """Those that are installed, by module name."""
+        """The installed frameworks, by module name."""
         found = (kind.locate(self.target) for kind in FRAMEWORKS)
         return {framework.module: framework for framework in found if framework}
 
@@ -34,7 +34,7 @@ class Simulator:
         return module.partition(".")[0] in self.frameworks or bool(finder.find(module))
 
     def add_import_folder(self, folder: str) -> None:
-        """A folder that is on sys.path when a script is run from it."""
+        """Add a folder to sys.path, as running a script from it does."""
         if folder not in self.runner.folders:
             self.runner.folders.append(folder)
 
@@ -56,7 +56,7 @@ class Simulator:
         )
 
     def prepare(self, scenario: Scenario) -> History:
-        """All that happens before the file is opened; for a program, all that it does."""
+        """Run all that comes before the file is opened; for a program, all that it does."""
         plain = scenario._replace(rebuilds=(), later_imports=())
         if plain not in self._histories:
             self._histories[plain] = self._run(plain)

@@ -39,12 +39,15 @@ def abi_neutral(name: str) -> str:
 
 
 def portable_neutral(name: str) -> str:
-    """The same on every machine. The catalogue stores hashes of it: a change needs a remake."""
+    """Return `abi_neutral` in a form that is the same on every machine.
+
+    The catalogue stores hashes of it, so any change means making that again.
+    """
     return _neutral(name, demangle_portably(name))
 
 
 def _neutral(name: str, text: str) -> str:
-    """`text` is what a demangler made of the name."""
+    """Normalise `text`, the demangled form of `name`, and drop its string ABI marks."""
     if text == name:
         if text.isidentifier():
             return text
@@ -59,5 +62,5 @@ def _neutral(name: str, text: str) -> str:
 
 
 def _squeeze(text: str) -> str:
-    """Demanglers and people differ in their spaces, so only those between words are kept."""
+    """Remove the spaces that are not between words, in which demanglers differ."""
     return _LOOSE_SPACE.sub("", text.replace(", ", ","))

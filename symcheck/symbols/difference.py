@@ -65,11 +65,11 @@ def compare(missing: str, candidate: str) -> Difference | None:
     needed, offered = parse_name(missing), parse_name(candidate)
     if "c" in (needed.kind, offered.kind):
         is_tagged = f"_Z{len(needed.base)}{needed.base}B5cxx11" in (missing, candidate)
-        found = _linkage(needed, offered, is_tagged)
+        found = _linkage_difference(needed, offered, is_tagged)
         return found and _describe(*found, readable(missing), readable(candidate))
     if needed.kind != offered.kind or _identity(needed) != _identity(offered):
         return None
-    found = _signature(missing, candidate)
+    found = _signature_difference(missing, candidate)
     if found is None:
         return None
     kind, distance = found
@@ -84,7 +84,7 @@ def compare(missing: str, candidate: str) -> Difference | None:
 
 
 def fortran_spellings(name: str) -> tuple[str, ...]:
-    """What compilers make of a routine's name, before they add underscores."""
+    """Return the spellings that Fortran compilers give a name, before underscores."""
     stem = name.rstrip("_") or name
     return tuple(dict.fromkeys((stem, stem.lower(), stem.upper())))
 
@@ -106,7 +106,9 @@ def may_have_c_linkage(name: Name) -> bool:
     return in_namespace and plain
 
 
-def _linkage(needed: Name, offered: Name, is_tagged: bool) -> tuple[DifferenceKind, int] | None:
+def _linkage_difference(
+    needed: Name, offered: Name, is_tagged: bool
+) -> tuple[DifferenceKind, int] | None:
     if needed.kind == offered.kind:
         stem = offered.base.rstrip("_")
         if needed == offered or stem not in fortran_spellings(needed.base):
@@ -122,19 +124,19 @@ def _linkage(needed: Name, offered: Name, is_tagged: bool) -> tuple[DifferenceKi
 
 def _identity(name: Name) -> str:
     """The qualified name, less all that varies between builds of one entity."""
-    return re.sub(r"(?<=^std::)basic_", "", _forms(name.qualified)[-1])
+    return re.sub(r"(?<=^std::)basic_", "", _normal_forms(name.qualified)[-1])
 
 
 @functools.lru_cache(maxsize=256)
-def _forms(name: str) -> tuple[str, ...]:
+def _normal_forms(name: str) -> tuple[str, ...]:
     return tuple(accumulate(_STEPS, lambda text, step: step(text), initial=abi_neutral(name)))
 
 
-def _signature(missing: str, candidate: str) -> tuple[DifferenceKind, int] | None:
+def _signature_difference(missing: str, candidate: str) -> tuple[DifferenceKind, int] | None:
     texts = demangle(missing), demangle(candidate)
     if texts[0] == texts[1] or _heading(texts[0]) != _heading(texts[1]):
         return None
-    ours, theirs = _forms(missing), _forms(candidate)
+    ours, theirs = _normal_forms(missing), _normal_forms(candidate)
     for rank, kind in enumerate(_KINDS):
         if ours[rank] == theirs[rank]:
             if kind == "string-abi" and (string_abi(missing) == 1) == (string_abi(candidate) == 1):
@@ -156,9 +158,9 @@ def _signature(missing: str, candidate: str) -> tuple[DifferenceKind, int] | Non
 
 
 def _is_other_instance(missing: str, candidate: str) -> bool:
-    """`f<const T>` is not `f<T>` with a slip in its declaration."""
+    """Whether two names are different instances of a template, as `f<const T>` and `f<T>`."""
     ours, theirs = (
-        [_forms(argument)[-2] for argument in parse_name(name).template_arguments]
+        [_normal_forms(argument)[-2] for argument in parse_name(name).template_arguments]
         for name in (missing, candidate)
     )
     if parse_name(missing).scope[:1] == ("std",):
@@ -173,14 +175,14 @@ def _without_char_defaults(arguments: list[str]) -> list[str]:
 
 
 def _heading(text: str) -> str:
-    """Tells apart the special names that share a kind, such as the two TLS functions."""
+    """Return a special name's prefix, such as "TLS init function for "."""
     match = re.match(r"[A-Za-z -]{1,30} (?:for|to) ", text)
     return match[0] if match else ""
 
 
 def _list_distance(ours: tuple[str, ...], theirs: tuple[str, ...]) -> int:
     """Counts types that were added or dropped, and to a lesser degree those that moved."""
-    ours, theirs = (tuple(_forms(item)[-1] for item in side) for side in (ours, theirs))
+    ours, theirs = (tuple(_normal_forms(item)[-1] for item in side) for side in (ours, theirs))
     left, right = Counter(ours), Counter(theirs)
     changed = max((left - right).total(), (right - left).total())
     moved = any(a != b for a, b in zip_longest(ours, theirs))

@@ -40,7 +40,7 @@ def without_versions(text: str) -> str:
 
 
 def without_stand_ins(text: str) -> str:
-    """Puts the standard type for each library's substitute from before C++17."""
+    """Replace each library's pre-C++17 substitute with the standard type."""
     return _VOCABULARY.sub("std::", _STRING_VIEW.sub("std::string_view", text))
 
 

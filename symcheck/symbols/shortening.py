@@ -67,12 +67,12 @@ def _without_defaults(arguments: str) -> str:
     """Drops trailing arguments that are a default applied to the leading ones."""
     for match in reversed(list(_DEFAULT.finditer(arguments))[-_MAX_DEPTH:]):
         kept, subject = arguments[: match.start()], arguments[match.end() : -1]
-        if f"{kept}, ".startswith(f"{subject}, ") or _is_entry(subject, kept):
+        if f"{kept}, ".startswith(f"{subject}, ") or _is_map_value_type(subject, kept):
             arguments = kept
     return arguments
 
 
-def _is_entry(subject: str, map_arguments: str) -> bool:
+def _is_map_value_type(subject: str, map_arguments: str) -> bool:
     pair = re.fullmatch(rf"{_STD}pair<(.*)>", subject)
     if pair is None:
         return False

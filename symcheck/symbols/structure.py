@@ -83,11 +83,11 @@ def parse_name(name: str) -> Name:
         return Name("variable", (), text)
     prefix = _PREFIX.match(text)
     if prefix is None:
-        return _entity(text)
-    return replace(_entity(text[prefix.end() :]), kind=_SPECIAL.get(prefix[0], "other"))
+        return _parse_entity(text)
+    return replace(_parse_entity(text[prefix.end() :]), kind=_SPECIAL.get(prefix[0], "other"))
 
 
-def _entity(text: str) -> Name:
+def _parse_entity(text: str) -> Name:
     outline = _outline(text)
     # A function that returns a pointer to a function or an array is written inside that type.
     for _ in range(4):
@@ -102,7 +102,7 @@ def _entity(text: str) -> Name:
     name = Name("variable", parts[:-1], parts[-1], is_template, template_arguments=arguments)
     if call is None:
         return name
-    parameters = _split(text[call.start(1) : call.end(1)])
+    parameters = _split_arguments(text[call.start(1) : call.end(1)])
     return replace(name, kind="function", parameters=parameters, qualifiers=call[2].strip())
 
 
@@ -126,7 +126,7 @@ def _path(
         angle = -1 if is_conversion else piece.find("<")
         if angle >= 0:
             is_template = True
-            arguments += _split(part[angle + 1 : piece.find(">", angle)])
+            arguments += _split_arguments(part[angle + 1 : piece.find(">", angle)])
             part = part[:angle]
         elif (parenthesis := piece.find("(")) > 0 and not is_conversion:
             part = part[:parenthesis]
@@ -134,7 +134,7 @@ def _path(
     return tuple(parts), tuple(arguments), is_template
 
 
-def _split(text: str) -> tuple[str, ...]:
+def _split_arguments(text: str) -> tuple[str, ...]:
     items, start = [], 0
     for piece in _outline(text).split(",") if "," in text else [text]:
         items.append(text[start : start + len(piece)].strip())

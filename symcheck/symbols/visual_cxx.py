@@ -27,7 +27,7 @@ def demangle_visual(name: str) -> str:
 
 
 def _is_safe(name: str) -> bool:
-    """A digit may repeat an earlier part, and each level of nesting multiplies what that adds."""
+    """Whether a name's text stays small. Each digit may repeat an earlier part."""
     if len(name) > _MAX_NAME or not (name.isascii() and name.isprintable()):
         return False
     repeats = len(re.findall(r"\d", name))

@@ -11,7 +11,7 @@ _OLDEST_3 = (3, 4)  # in the catalogue
 
 
 def is_catalogued(build: Build) -> bool:
-    """Python 2's names depend on how it was configured, and a debug build's are not recorded."""
+    """Whether the catalogue has a build's names. It lacks Python 2's and debug builds'."""
     return "d" not in build.flags and (3,) < build.version <= max(_series_of(_USUAL))
 
 

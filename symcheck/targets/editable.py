@@ -19,12 +19,12 @@ def read_hook(tree: FileTree, site: str, path: str) -> tuple[dict[str, str], dic
     source = tree.read_text(path)
     try:
         if table := re.search(r"^MAPPING\b[^=\n]*= (\{.*\})$", source, re.MULTILINE):  # setuptools
-            return _of_text(ast.literal_eval(table[1])), {}
+            return _string_table(ast.literal_eval(table[1])), {}
         arguments = _literal_arguments(source)
         if "MesonpyMetaFinder" in source:
             return {}, dict(islice(_meson_modules(tree, arguments[2]), _MAX_FILES))
         # scikit-build-core: the sources, then the built files, which lie in site-packages.
-        tables = [_of_text(table) for table in arguments[:2]]
+        tables = [_string_table(table) for table in arguments[:2]]
         return {}, {
             name: posixpath.join(site, file) for one in tables for name, file in one.items()
         }
@@ -32,12 +32,12 @@ def read_hook(tree: FileTree, site: str, path: str) -> tuple[dict[str, str], dic
         return {}, {}  # it is some other hook
 
 
-def _of_text(table: dict[Any, Any]) -> dict[str, str]:
+def _string_table(table: dict[Any, Any]) -> dict[str, str]:
     return {str(name): path for name, path in table.items() if "\0" not in path[:]}
 
 
 def _literal_arguments(source: str) -> list[Any]:
-    """The first three of the call that ends the hook, and sets it up."""
+    """Return the first three arguments of the call that sets the hook up."""
     *_, start = re.finditer(r"^(?:install\(|def init\(\):\s+finder = )", source, re.MULTILINE)
     call = next(n for n in ast.walk(ast.parse(source[start.start() :])) if isinstance(n, ast.Call))
     nodes = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -45,7 +45,7 @@ def _literal_arguments(source: str) -> list[Any]:
 
 
 def _meson_modules(tree: FileTree, build: str) -> Iterator[tuple[str, str]]:
-    """meson-python: mesonpy/_editable.py, collect."""
+    """Yield a meson-python build's modules and files (mesonpy/_editable.py, collect)."""
     plan = json.loads(tree.read_text(f"{build}/meson-info/intro-install_plan.json"))
     for kind, entries in plan.items():
         for source, entry in entries.items():

@@ -21,7 +21,7 @@ _MAX_SIZE = 1 << 28
 
 def read_interpreter(tree: FileTree, path: str, executable: Image, system: System) -> Interpreter:
     if executable.header.format is Format.PE:
-        return _for_windows(tree, path, system)
+        return _read_windows_interpreter(tree, path, system)
     core = tree.read_bytes(_core(tree, path, executable, system), _MAX_SIZE)
     # A debug build accepts the plain build's modules too, after its own.
     tagged = sorted(_TAGGED.finditer(core), key=lambda found: -len(found[0]))
@@ -39,12 +39,12 @@ def read_interpreter(tree: FileTree, path: str, executable: Image, system: Syste
         raise InputError(f"{path} is not CPython 2.7 or newer")
     partial = Interpreter(path, series, flags, suffixes, "", "", is_foreign=True)
     prefix, standard = _home(tree, partial)
-    version = (*series, *_micro(tree, partial.series, core, prefix))
+    version = (*series, *_micro_version(tree, partial.series, core, prefix))
     return partial._replace(version=version, base_prefix=prefix, standard_library=standard)
 
 
-def _for_windows(tree: FileTree, path: str, system: System) -> Interpreter:
-    """Its DLL's name has the version."""
+def _read_windows_interpreter(tree: FileTree, path: str, system: System) -> Interpreter:
+    """Read a Windows interpreter, whose version is in the name of its DLL."""
     home = from_windows(virtual_settings(tree, path).get("home") or posixpath.dirname(path))
     is_free = path.lower().endswith("t.exe")
     names = (re.fullmatch(rf"python(\d)(\d+){'t' * is_free}\.dll", n) for n in tree.names(home))
@@ -56,7 +56,7 @@ def _for_windows(tree: FileTree, path: str, system: System) -> Interpreter:
     partial = Interpreter(
         path, build.version, build.flags, build.suffixes(tag.tag), home, f"{home}/Lib"
     )
-    micro = _micro(tree, partial.series, tree.read_bytes(f"{home}/{core[0]}"), home)
+    micro = _micro_version(tree, partial.series, tree.read_bytes(f"{home}/{core[0]}"), home)
     program = (
         path if home == posixpath.dirname(path) else program_in(home, build.version, build.flags)
     )
@@ -103,7 +103,7 @@ def _upwards(folder: str) -> Iterator[str]:
         yield folder
 
 
-def _micro(tree: FileTree, series: str, core: bytes, prefix: str) -> tuple[int, ...]:
+def _micro_version(tree: FileTree, series: str, core: bytes, prefix: str) -> tuple[int, ...]:
     pattern = re.compile(re.escape(series).encode() + rb'\.(\d{1,2})[abrc\d+]*["\0]')
     headers = tree.glob(prefix, f"include/python{series}*/patchlevel.h")
     texts = (*map(tree.read_bytes, headers), core)

@@ -59,7 +59,7 @@ def read_import_path(
 
 
 def _user_site(interpreter: Interpreter, variables: Mapping[str, str]) -> str:
-    """CPython: Lib/site.py, _get_path."""
+    """Return the user's site-packages (CPython: Lib/site.py, _get_path)."""
     base = variables.get("PYTHONUSERBASE")
     if interpreter.is_for_windows:
         base = from_windows(base or f"{variables.get('APPDATA', '~')}/Python")
@@ -71,7 +71,7 @@ def _user_site(interpreter: Interpreter, variables: Mapping[str, str]) -> str:
 
 
 def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iterator[str]:
-    """Distributions keep what pip installs in /usr/local, apart from their own packages."""
+    """Yield a prefix's site folders. Distributions keep pip's apart, in /usr/local."""
     name, standard = interpreter.library_name, interpreter.standard_library
     if interpreter.is_for_windows:
         yield f"{prefix}/Lib/site-packages"

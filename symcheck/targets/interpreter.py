@@ -33,7 +33,7 @@ class Interpreter(NamedTuple):
 
     @property
     def standard_folders(self) -> tuple[str, str]:
-        """Those of the standard library's sources, and of its compiled modules."""
+        """The folders of the standard library's sources and of its compiled modules."""
         own = (
             f"{self.base_prefix}/DLLs"
             if self.is_for_windows
@@ -66,7 +66,7 @@ def active_python(variables: Mapping[str, str]) -> str:
     """The active virtual or conda environment, else the `python` on PATH."""
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         folder = ours(variables.get(name, ""))
-        if folder and _inside(folder):
+        if folder and _python_in_folder(folder):
             return variables[name]
         # A conda environment need not have a Python at all.
         if folder and (name == "VIRTUAL_ENV" or disk.islink(f"{folder}/bin/python")):
@@ -85,7 +85,7 @@ def _what_is_gone(folder: str) -> str:
 
 
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
-    """`python` is an executable, a command on PATH or an environment's folder; None is our own."""
+    """Probe an executable, a command on PATH or an environment's folder. None is our own."""
     path = executable_of(python, variables)
     facts = probe.facts() if path == ours(sys.executable) else _facts_of(path, variables)
     if facts["implementation"] != "cpython":
@@ -108,7 +108,7 @@ def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interp
 
 
 def program_in(home: str, version: tuple[int, ...], abi_flags: str) -> str:
-    """What the launcher in a virtual environment on Windows starts."""
+    """Return the interpreter that a Windows virtual environment's launcher starts."""
     return (
         f"{home}/python{version[0]}.{version[1]}t.exe" if "t" in abi_flags else f"{home}/python.exe"
     )
@@ -119,8 +119,8 @@ def executable_of(python: str | None, variables: Mapping[str, str]) -> str:
 
 
 def _executable(python: str, variables: Mapping[str, str]) -> str:
-    if disk.isdir(python) and ("/" in python or _inside(python)):
-        found = _inside(python)
+    if disk.isdir(python) and ("/" in python or _python_in_folder(python)):
+        found = _python_in_folder(python)
         if not found:
             raise InputError(f"no Python interpreter in {python}: {_what_is_gone(python)}")
     else:
@@ -132,7 +132,7 @@ def _executable(python: str, variables: Mapping[str, str]) -> str:
     return disk.abspath(found)
 
 
-def _inside(folder: str) -> str | None:
+def _python_in_folder(folder: str) -> str | None:
     names: tuple[str, ...] = ("bin/python", "bin/python3", "bin/python2", "python", "python3")
     names += ("Scripts/python.exe", "python.exe")
     return next(filter(disk.isfile, (posixpath.join(folder, name) for name in names)), None)
@@ -155,7 +155,7 @@ def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
 
 
 def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """A Python 2 that virtualenv has made finds its library only through its own `site`."""
+    """Probe an interpreter. For a virtualenv of Python 2, probe its base interpreter."""
     settings = virtual_settings(FileTree("/"), path)
     base = settings.get("base-executable")
     if base and settings.get("version_info", "").startswith("2."):
@@ -164,7 +164,7 @@ def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """The library folders could hold a file under suspicion, so they are a last resort."""
+    """Run the probe, with the loader's variables only if it fails without them."""
     bare, with_folders = (
         for_child(variables, lambda _: False),
         for_child(variables, posixpath.isabs),

@@ -44,7 +44,7 @@ class ModuleFinder:
         return place.path if place else None
 
     def place_of(self, dotted: str, path: Sequence[str]) -> Place | None:
-        """With `path` for sys.path."""
+        """Find a module, with `path` as sys.path."""
         parts = dotted.split(".")
         is_name = all(part.replace("-", "_").isidentifier() for part in parts)
         if not is_name or len(dotted) >= _MAX_LENGTH or len(parts) > _MAX_PARTS:
@@ -55,7 +55,7 @@ class ModuleFinder:
         return place
 
     def place_in(self, dotted: str, folders: Sequence[str]) -> Place | None:
-        """Among the folders of its package."""
+        """Find a module among the folders of its package."""
         return self._places(dotted, tuple(folders))
 
     def _locate(self, dotted: str, folders: tuple[str, ...]) -> Place | None:
@@ -63,9 +63,12 @@ class ModuleFinder:
         if (file := self._redirects.get(dotted)) and self._tree.is_file(file):
             is_package = posixpath.basename(file).startswith("__init__.")
             return Place(file, (posixpath.dirname(file),) if is_package else ())
-        place = self._among(folders, name)
+        place = self._find_in_folders(folders, name)
         if not (place and place.file) and (mapped := self._editable.get(dotted)):
-            return self._among([posixpath.dirname(mapped)], posixpath.basename(mapped)) or place
+            return (
+                self._find_in_folders([posixpath.dirname(mapped)], posixpath.basename(mapped))
+                or place
+            )
         if place is None and dotted in self._redirected_packages:
             return Place(None, (posixpath.dirname(self._redirected_packages[dotted]),))
         return place
@@ -80,7 +83,7 @@ class ModuleFinder:
         ]
 
     def hidden_copy(self, dotted: str, path: Sequence[str]) -> tuple[str, str] | None:
-        """Where its top package is taken from, and another copy of that, which has the module."""
+        """Return the copy of a module's top package that wins, and a hidden one that has it."""
         winner, others = self._copies(dotted.partition(".")[0], tuple(path))
         found = (other for other, folders in others if self.place_of(dotted, folders))
         return next(((winner, other) for other in found), None)
@@ -88,7 +91,7 @@ class ModuleFinder:
     def _list_copies(
         self, top: str, path: tuple[str, ...]
     ) -> tuple[str, list[tuple[str, list[str]]]]:
-        """The one that wins, and each other with the path on which it would."""
+        """Return the copy of a package that wins, and each other with the path that finds it."""
         first = self.place_in(top, path)
         winner = (first.path if first else None) or ""
         paths = (*([folder] for folder in path), []) if winner else ()  # a hook needs no folder
@@ -107,8 +110,8 @@ class ModuleFinder:
             for depth in range(1, module.count(".") + 1)
         }
 
-    def _among(self, folders: Iterable[str], name: str) -> Place | None:
-        """One module, or else every part of a namespace package."""
+    def _find_in_folders(self, folders: Iterable[str], name: str) -> Place | None:
+        """Return the first module of that name, or else every part of a namespace package."""
         parts = []
         for folder in folders:
             names = self._names(folder)

@@ -30,11 +30,11 @@ class SiteFolders:
     def _read(self, site: str, text: str) -> None:
         for line in dict.fromkeys(text.splitlines()):
             if line.startswith(("import ", "import\t")):
-                self._run(site, line)
+                self._follow_import_line(site, line)
             elif line.strip() and not line.startswith("#"):
                 self.folders.append(posixpath.normpath(posixpath.join(site, line.rstrip())))
 
-    def _run(self, site: str, line: str) -> None:
+    def _follow_import_line(self, site: str, line: str) -> None:
         self.hooks.append(line)
         if "addsitedir" in line:  # as `uv run --with` lays one environment over another
             for _, folder in re.findall(_ADDED_SITE, line):

@@ -8,7 +8,7 @@ from functools import partial
 from symcheck.errors import InputError
 from symcheck.packages.tags import ARCHITECTURES, Build, PlatformTag
 from symcheck.packages.wheel import Wheel
-from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.platform import AssumedPython
 from symcheck.platforms.registry import platform_named
 from symcheck.targets.c_api import is_some_pythons, python_exports
 from symcheck.targets.interpreter import Interpreter
@@ -27,7 +27,7 @@ _OF_OTHER_SYSTEMS = {"nt", "msvcrt", "winreg", "winsound", "_winapi", "_overlapp
 def stand_in_for(
     given: Target, tag: PlatformTag, build: Build, *, is_stable: bool = False
 ) -> Target:
-    """The given target's packages stay only if they are for that Python and that machine."""
+    """Return a stand-in target. The given one's packages stay only if they suit it."""
     platform = platform_named(tag.family)
     is_alike = (
         build == build_of(given.interpreter)
@@ -35,7 +35,7 @@ def stand_in_for(
         and tag.processor == given.system.processor
     )
     target = given if is_alike else with_wheels(given, [], alone=True)
-    python = ImaginedPython(build, partial(_python_has, build, is_stable))
+    python = AssumedPython(build, partial(_python_has, build, is_stable))
     interpreter = Interpreter(
         f"python{build.release}",
         build.version,
@@ -63,7 +63,7 @@ def _python_has(build: Build, is_stable: bool, name: str) -> bool | None:
 
 
 def stand_in_for_wheel(given: Target, wheel: Wheel, tag: PlatformTag | None) -> Target | None:
-    """None if the given target suits the wheel, or if nothing can stand in for one that does.
+    """Return a stand-in for a wheel, or None if the given target suits it or none can.
 
     `tag` picks one of the machines that the wheel is for.
     """
@@ -83,7 +83,7 @@ def stand_in_for_wheel(given: Target, wheel: Wheel, tag: PlatformTag | None) -> 
 
 
 def requested_stand_in(given: Target, platform: str | None, python: str | None) -> Target:
-    """For `--platform` and `--python-version`. The one that is left out is the given target's."""
+    """Return the stand-in for `--platform` and `--python-version`, by default the given's."""
     tag = PlatformTag.parse(platform) if platform is not None else _own_tag(given)
     if tag is None or tag.architecture not in ARCHITECTURES:
         example = "such as manylinux_2_28_aarch64, macosx_11_0_arm64 or win_amd64"

@@ -30,7 +30,7 @@ _PYTHON = re.compile(r"python(\d?)(?:\.(\d+))?t?")
 def discover_in(
     root: str, python: str | None, reader: Reader, visible: Sequence[str] = ()
 ) -> Target:
-    """`visible` are paths on this machine that appear in the root too, spelled as they are here.
+    """Return the target inside a root. `visible` are paths of this machine to show in it.
 
     A root with glibc and no Python gives an environment whose system `lacks_python`.
     """
@@ -62,7 +62,7 @@ def path_in(root: str, path: str) -> str:
 
 
 def _under(root: str, path: str) -> str | None:
-    """Links below the root are not followed, since an absolute one would lead out of it."""
+    """Return a path as the root spells it, or None if it lies outside the root."""
     parts = posixpath.join(disk.getcwd(), path).split("/")
     for count in range(1, len(parts) + 1):
         if disk.realpath("/".join(parts[:count]) or "/") == disk.realpath(root):
@@ -73,7 +73,7 @@ def _under(root: str, path: str) -> str | None:
 
 
 def _layers(bare: LayeredTree, path: str) -> Iterator[tuple[str, str]]:
-    """`..` after a link is not `..` as text, so the path is laid over the root both ways."""
+    """Yield the layers that show a path in the root, both as spelled and as resolved."""
     host = disk.realpath(path)
     for spelling in (disk.abspath(path), host):
         yield _real_as_far_as_it_goes(bare, spelling), host
@@ -104,7 +104,7 @@ def _default_python(tree: FileTree, reader: Reader) -> str | None:
 
 
 def _pythons(tree: FileTree, folder: str) -> list[str]:
-    """`python3`, then `python`, then the newest."""
+    """Return a folder's interpreters: `python3`, then `python`, then the newest."""
 
     def rank(name: re.Match[str]) -> tuple[object, ...]:
         return name[0] == "python3", name[0] == "python", name[1], int(name[2] or 0), not name[2]
@@ -127,7 +127,7 @@ def _without_python(
     if path is None:
         raise InputError(f"{bare.root} has neither a Python nor a C library")
     platform, system = platform_of(tree, reader.header(bare.locate(path)), this_machine())
-    interpreter = _assumed(path, visible)
+    interpreter = _assumed_interpreter(path, visible)
     import_path = ImportPath("/usr", {}, ("/usr/lib/site-packages",), (), {})
     system = system.without_python()
     return Target(
@@ -135,8 +135,8 @@ def _without_python(
     )
 
 
-def _assumed(path: str, visible: Sequence[str]) -> Interpreter:
-    """Whichever Python the first tagged file is named for, else one like our own."""
+def _assumed_interpreter(path: str, visible: Sequence[str]) -> Interpreter:
+    """Assume the Python that the first tagged file is named for, else one like our own."""
     if tag := next(filter(None, map(cpython_suffix, visible)), None):
         version, flags, own = tag.version, tag.flags, [tag.text]
     else:

@@ -16,7 +16,7 @@ _LAST_MINOR = 40
 
 
 def with_wheels(target: Target, wheels: Sequence[Wheel], *, alone: bool = False) -> Target:
-    """Each replaces any installed copy of its distribution. `alone`, they replace every package."""
+    """Return the target with wheels installed over it. With `alone`, they are all it has."""
     paths, real = target.import_path, target.tree.real_path
     site, prefix = real(paths.site_packages[0]), real(target.prefix)
     latest = {wheel.name: wheel for wheel in wheels}
@@ -89,7 +89,7 @@ def admits_a_python(wheel: Wheel) -> bool:
 
 
 def usual_policy(platform: Platform, tags: Tags, architecture: str) -> WheelPolicy | None:
-    """Where the tags promise nothing, the newest policy says what is commonplace."""
+    """Return the tags' policy, or the newest one if they promise nothing."""
     newest = PlatformTag("", platform.libc.wheel_family, (99, 0), architecture)
     return platform.policy_for(next((tag for tag in tags.machines if tag.libc), newest))
 

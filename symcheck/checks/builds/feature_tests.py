@@ -19,7 +19,7 @@ _OF_A_TARGET = re.compile(
 
 
 class FailedCalls:
-    """What the runs of one build have shown about its calls that fail."""
+    """The calls of a build that fail, and whether the build has survived them."""
 
     def __init__(self, build: Sequence[str]) -> None:
         self._build = build

@@ -41,7 +41,7 @@ class Correction(NamedTuple):
 
 
 class Examination(NamedTuple):
-    """What is wrong with a file, seen together with the command that builds it."""
+    """The faults of a file, found together with the command that builds it."""
 
     result: Result
     applied: list[Finding]  # those that flags, or further sources, for this file apply_findings

@@ -13,7 +13,7 @@ from symcheck.wording import listing
 
 
 class Unknowns(NamedTuple):
-    """What a build cannot know of the place where its files will be imported."""
+    """The facts that a build cannot know about the place where its files will be imported."""
 
     libraries: str  # why a library that is missing now may be there later; empty if it may not
     imports: tuple[str, ...]  # meant to come first, but not installed

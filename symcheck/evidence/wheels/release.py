@@ -26,7 +26,7 @@ class Offer:
 
     @cached_property
     def systems(self) -> dict[str, tuple[int, ...]]:
-        """Its systems, such as `manylinux x86_64`, each with the oldest libc that it accepts."""
+        """The systems, such as `manylinux x86_64`, each with the oldest libc that it accepts."""
         found: dict[str, tuple[int, ...]] = {}
         for tag in self.tags.machines:  # the oldest comes first
             if tag.family == "linux":  # not repaired yet: it is as good as the tag that it will get
@@ -68,12 +68,12 @@ class Offer:
 
     @cached_property
     def modules(self) -> dict[str, str]:
-        """Its modules, keyed by a name that does not change from build to build."""
+        """The modules, keyed by a name that does not change from build to build."""
         return {re.sub(_HASH, "", name): name for name in self.inventory.modules}
 
     @cached_property
     def libraries(self) -> dict[str, str]:
-        """Its bundled libraries, keyed by a name without version or hash."""
+        """The bundled libraries, keyed by a name without version or hash."""
         return {_library_key(name): posixpath.basename(name) for name in self.inventory.bundled}
 
     def _is_admitted(self, version: tuple[int, int]) -> bool:

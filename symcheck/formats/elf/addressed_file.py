@@ -41,16 +41,16 @@ class AddressedFile:
 
     def unpack(self, layout: struct.Struct, offset: int, table: str) -> tuple[Any, ...]:
         try:
-            return layout.unpack(self._near(offset, layout.size))
+            return layout.unpack(self._read_cached(offset, layout.size))
         except struct.error:
             raise DamagedError(f"its {table} runs past the end of the file") from None
 
     def string(self, offset: int) -> bytes:
-        text, end, _ = self._near(offset, _USUAL_NAME).partition(b"\0")
+        text, end, _ = self._read_cached(offset, _USUAL_NAME).partition(b"\0")
         return text if end else self._long_string(offset)
 
     def names(self, offsets: Sequence[int], *, forgiving: bool = False) -> list[str]:
-        """`forgiving` gives an empty one for any that cannot be read."""
+        """Read the string at each offset. With `forgiving`, an unreadable one is empty."""
         texts, place, room = self.opened.texts(offsets, _USUAL_NAME), 0, MAX_IMPORT_TEXT
         for _ in range(texts.count(ENDLESS)):
             place = texts.index(ENDLESS, place)
@@ -71,8 +71,8 @@ class AddressedFile:
             raise LimitError.past(MAX_NAME - 1, "bytes in one name")
         raise DamagedError("a name lies outside its string table, or has no end")
 
-    def _near(self, offset: int, size: int) -> bytes:
-        """Small tables are read an entry at a time, so what lies around an entry is kept."""
+    def _read_cached(self, offset: int, size: int) -> bytes:
+        """Read a few bytes through a block cache, since small tables are read entry by entry."""
         number, start = divmod(offset, _BLOCK)
         if number not in self._blocks:
             self._blocks[number] = self.opened.read(number * _BLOCK, _BLOCK + _USUAL_NAME)

@@ -27,21 +27,23 @@ _SLOT_RELOCATIONS = frozenset((6, 7, 16, 18))  # GLOB_DAT, JUMP_SLOT, DTPMOD64, 
 
 
 def call_sites(file: "ELFFile", names: frozenset[str]) -> dict[int, str]:
-    """Each address with the name that it uses. Empty for other machines."""
+    """Map each address that uses one of the imports to its name. Empty except on x86-64."""
     if file["e_machine"] != "EM_X86_64" or file.elfclass != 64:
         return {}
     sections = {section.name: section for section in file.iter_sections()}
     if not sections.keys() >= {".dynsym", ".dynstr", ".text"}:
         return {}
-    targets = dict(_slots(sections, names))
+    targets = dict(_got_slots(sections, names))
     for section, size in _STUB_SIZES.items():
         if section in sections:
-            stubs = _uses(sections[section], targets)
+            stubs = _references_to(sections[section], targets)
             targets |= {address - address % size: name for address, name in stubs}
-    return dict(_uses(sections[".text"], targets)) if targets else {}
+    return dict(_references_to(sections[".text"], targets)) if targets else {}
 
 
-def _slots(sections: Mapping[str, "Section"], names: frozenset[str]) -> Iterator[tuple[int, str]]:
+def _got_slots(
+    sections: Mapping[str, "Section"], names: frozenset[str]
+) -> Iterator[tuple[int, str]]:
     strings, imports = sections[".dynstr"].data(), {}
     symbols = struct.iter_unpack("<I2xH16x", sections[".dynsym"].data())
     for index, (offset, section) in enumerate(symbols):
@@ -55,7 +57,7 @@ def _slots(sections: Mapping[str, "Section"], names: frozenset[str]) -> Iterator
                 yield address, imports[index]
 
 
-def _uses(section: "Section", targets: Mapping[int, str]) -> Iterator[tuple[int, str]]:
+def _references_to(section: "Section", targets: Mapping[int, str]) -> Iterator[tuple[int, str]]:
     base = section["sh_addr"]
     for match in _RELATIVE.finditer(section.data()):
         target = base + match.end(2) + int.from_bytes(match[2], "little", signed=True)

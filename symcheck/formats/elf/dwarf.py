@@ -10,7 +10,7 @@ from symcheck.host.sandbox import Sandbox
 
 
 def referring_sources(sandbox: Sandbox, header: ElfHeader, names: Iterable[str]) -> dict[str, str]:
-    """For each undefined symbol that can be traced, `source` or `source:line` of one use of it."""
+    """Map each undefined symbol that can be traced to `source` or `source:line` of a use."""
     wanted = frozenset(names)
     if not wanted or not _has_dwarf(header):
         return {}

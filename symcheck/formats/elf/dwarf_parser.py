@@ -28,8 +28,8 @@ def parse_references(path: str, names: frozenset[str]) -> dict[str, str]:
     with open(path, "rb") as stream:
         file, dwarf = _open(stream)
         sites = call_sites(file, names)
-        found = _by_address(dwarf, sites, deadline)
-        return found | _by_declaration(dwarf, names - set(sites.values()), deadline)
+        found = _sources_by_address(dwarf, sites, deadline)
+        return found | _sources_by_declaration(dwarf, names - set(sites.values()), deadline)
 
 
 def _deadline(path: str) -> float:
@@ -51,20 +51,22 @@ def _units(dwarf: "DWARFInfo", deadline: float) -> Iterator["CompileUnit"]:
         yield unit
 
 
-def _text(entry: "DIE", *attributes: str) -> str | None:
+def _string_attribute(entry: "DIE", *attributes: str) -> str | None:
     for name in attributes:
         if name in entry.attributes and isinstance(value := entry.attributes[name].value, bytes):
             return decode(value)
     return None
 
 
-def _source(top: "DIE") -> str | None:
-    name = _text(top, "DW_AT_name")
+def _unit_source(top: "DIE") -> str | None:
+    name = _string_attribute(top, "DW_AT_name")
     # Link-time optimisation makes units that stand for no one source.
     return original_source(name) if name and name != "<artificial>" else None
 
 
-def _by_address(dwarf: "DWARFInfo", sites: dict[int, str], deadline: float) -> dict[str, str]:
+def _sources_by_address(
+    dwarf: "DWARFInfo", sites: dict[int, str], deadline: float
+) -> dict[str, str]:
     found: dict[str, str] = {}
     with_line: set[str] = set()
     # GCC indexes its units by address, which spares us most of the line tables. Clang does not.
@@ -76,8 +78,10 @@ def _by_address(dwarf: "DWARFInfo", sites: dict[int, str], deadline: float) -> d
         if not addresses:
             break
         own = (entry for entry in ranges if entry.info_offset == unit.cu_offset)
-        has_site = any(_within(addresses, e.begin_addr, e.begin_addr + e.length) for e in own)
-        source = _source(unit.get_top_DIE())
+        has_site = any(
+            _addresses_in_range(addresses, e.begin_addr, e.begin_addr + e.length) for e in own
+        )
+        source = _unit_source(unit.get_top_DIE())
         if not source or (unit.cu_offset in indexed and not has_site):
             continue
         for address, file, line in _lines(dwarf, unit, addresses):
@@ -89,7 +93,7 @@ def _by_address(dwarf: "DWARFInfo", sites: dict[int, str], deadline: float) -> d
     return found
 
 
-def _within(addresses: list[int], start: int, end: int) -> list[int]:
+def _addresses_in_range(addresses: list[int], start: int, end: int) -> list[int]:
     # The linker moves the code that it discards to address 0.
     return addresses[bisect_left(addresses, start) : bisect_left(addresses, end)] if start else []
 
@@ -97,7 +101,7 @@ def _within(addresses: list[int], start: int, end: int) -> list[int]:
 def _lines(
     dwarf: "DWARFInfo", unit: "CompileUnit", addresses: list[int]
 ) -> Iterator[tuple[int, str | None, int]]:
-    """Those of the addresses that lie in the unit, each with its file's base name and its line."""
+    """Yield each of the addresses that lies in the unit, with its file's name and line."""
     program: Any = dwarf.line_program_for_CU(unit)
     if program is None:
         return
@@ -113,20 +117,25 @@ def _lines(
         if discarded is None:
             discarded = row.address == 0
         if not discarded:
-            for address in _within(addresses, row.address, following.address):
+            for address in _addresses_in_range(addresses, row.address, following.address):
                 yield address, files.get(row.file), row.line
 
 
-def _by_declaration(dwarf: "DWARFInfo", names: frozenset[str], deadline: float) -> dict[str, str]:
-    """A header declares a name in units that never use it, so only a sole declarer counts."""
+def _sources_by_declaration(
+    dwarf: "DWARFInfo", names: frozenset[str], deadline: float
+) -> dict[str, str]:
+    """Map each name to the only source that declares it. Several prove nothing."""
     if not names:
         return {}
     declarers: dict[str, set[str | None]] = {}
     for unit in dwarf.iter_CUs():
-        source = _source(unit.get_top_DIE())
+        source = _unit_source(unit.get_top_DIE())
         for entry in unit.iter_DIEs():
             if time.process_time() > deadline:
                 return {}
-            if "DW_AT_external" in entry.attributes and (name := _text(entry, *_NAMES)) in names:
+            if (
+                "DW_AT_external" in entry.attributes
+                and (name := _string_attribute(entry, *_NAMES)) in names
+            ):
                 declarers.setdefault(str(name), set()).add(source)
     return {name: sole for name, (sole, *others) in declarers.items() if sole and not others}

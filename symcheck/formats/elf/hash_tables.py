@@ -49,7 +49,7 @@ class GnuHashTable:
 
     @cached_property
     def _chains(self) -> memoryview:
-        """From the first hashed entry to the end of the last chain."""
+        """The hash chains, from the first hashed entry to the end of the last chain."""
         room, starts = (self._end - self._chains_start) // 4, self._buckets
         if (last := max(starts, default=0)) >= self._first + room:  # which leads nowhere
             last = max((start for start in starts if start < self._first + room), default=0)
@@ -63,7 +63,7 @@ class GnuHashTable:
         return _words(self._file, self._chains_start, last + length)
 
     def probe(self, references: Iterable[Reference]) -> list[tuple[Reference, int]]:
-        """Each reference with each entry that has its hash."""
+        """Pair each reference with the index of each entry that has its hash."""
         if not self._size:
             return []
         bloom, mask, shift = self._bloom, self._mask, self._shift
@@ -89,20 +89,20 @@ class GnuHashTable:
                 if link & 1:
                     break
             if index - start > _USUAL_CHAIN:
-                steps = _spend(steps, index - start)
+                steps = _count_chain_steps(steps, index - start)
         return found
 
     def reachable(self) -> range:
         return range(self._first, self._first + len(self._chains))
 
     def chain_hashes(self) -> memoryview:
-        """Of each reachable entry, without the lowest bit, which is used to end a chain."""
+        """Return each reachable entry's hash, without the lowest bit, which ends a chain."""
         words = bytearray(self._chains)
         words[::4] = words[::4].translate(_WITHOUT_END_MARK)
         return memoryview(words).cast("I")
 
     def among(self, chain_hashes: Iterable[int]) -> frozenset[int]:
-        """Those that some entry has."""
+        """Return those of the hashes that some entry has."""
         bloom, mask, shift = self._bloom, self._mask, self._shift
         passed = (
             Reference("", value | lowest)
@@ -136,7 +136,7 @@ class SysvHashTable:
         for reference in references if self._size else ():
             chain = self._chain(encode(reference.name))
             if len(chain) > _USUAL_CHAIN:
-                steps = _spend(steps, len(chain))
+                steps = _count_chain_steps(steps, len(chain))
             found += ((reference, index) for index in chain)
         return found
 
@@ -152,8 +152,8 @@ class SysvHashTable:
         return range(1, self._count)
 
 
-def _spend(steps: int, chain: int) -> int:
-    """To give up on a chain in silence would be to call its last symbols undefined."""
+def _count_chain_steps(steps: int, chain: int) -> int:
+    """Add a long chain to the count. Past the limit, raise rather than miss its symbols."""
     if chain >= MAX_CHAIN or steps > _MAX_LONG_STEPS:
         raise LimitError("it has hash chains that are too long")
     return steps + chain

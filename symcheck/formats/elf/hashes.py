@@ -11,10 +11,10 @@ _POWERS = list(accumulate(range(_STEP), lambda power, _: power * 33 & 0xFFFFFFFF
 
 
 def gnu_hash(name: bytes) -> int:
-    """h = h * 33 + byte, from 5381.
+    """Return the GNU hash of a name: h = h * 33 + byte, from 5381.
 
-    That is the name read as a number in base 33, which int() does several times faster than a
-    loop. A byte is too large for one digit, so its high and low bits are read apart.
+    That is the name read as a number in base 33, which int() does several times faster than a loop.
+    A byte is too large for one digit, so its high and low bits are read apart.
     """
     result = 5381
     while name:

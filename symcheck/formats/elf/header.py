@@ -25,7 +25,7 @@ class Segment(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class ElfHeader(Header):
-    """Fields that lie past the end of a short file are zero."""
+    """An ELF header with its segments. Fields past the end of a short file are zero."""
 
     type: int = 0
     machine: int = 0

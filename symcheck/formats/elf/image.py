@@ -32,7 +32,7 @@ _TOKEN = r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))
 
 
 def expand_tokens(text: str, values: Mapping[str, str]) -> str:
-    """Puts values for `$ORIGIN`, `$LIB` and `$PLATFORM`. A token that has none stays."""
+    """Substitute `$ORIGIN`, `$LIB` and `$PLATFORM`. A token that has no value stays."""
     return re.sub(_TOKEN, lambda token: values.get(token[1] or token[2], token[0]), text)
 
 
@@ -91,12 +91,20 @@ class ElfImage(Image):
 
     @cached_property
     def lookups(self) -> Lookups:
-        return self._edited(self.original.lookups) if self.original else self._read(musl=False)
+        return (
+            self._with_renames(self.original.lookups)
+            if self.original
+            else self._read_lookups(musl=False)
+        )
 
     @cached_property
     def musl_lookups(self) -> Lookups:
-        """The same for musl, which takes another order and looks up more."""
-        return self._edited(self.original.musl_lookups) if self.original else self._read(musl=True)
+        """The look-ups as musl makes them: in another order, and for more symbols."""
+        return (
+            self._with_renames(self.original.musl_lookups)
+            if self.original
+            else self._read_lookups(musl=True)
+        )
 
     @property
     def imports(self) -> tuple[Reference, ...]:
@@ -149,7 +157,7 @@ class ElfImage(Image):
 
     @property
     def largest_page(self) -> int:
-        """A segment's address and offset have to agree within a page, and no two may share one."""
+        """The largest page size at which no segment is misaligned or shares a page."""
         loads, size = self.header.of_type(elf.PT_LOAD), super().largest_page
         while size > _SMALLEST_PAGE and not _fit_pages(loads, size):
             size //= 2
@@ -178,7 +186,7 @@ class ElfImage(Image):
         return self._copy((*self.strings, new))
 
     def with_search_path(self, entries: Sequence[str]) -> "ElfImage":
-        """In whichever list the file has; in a new RUNPATH if it has none."""
+        """Return a copy with this search path, in the list that the file has or a new RUNPATH."""
         tag = elf.DT_RPATH if self.rpath and self.runpath is None else elf.DT_RUNPATH
         others = (entry for entry in self.strings if entry[0] != tag)
         return self._copy((*others, (tag, ":".join(entries))))
@@ -242,12 +250,12 @@ class ElfImage(Image):
     def _definer(self) -> Definer:
         return Definer(self.header, self.symbols, self.versions, self.is_symbolic)
 
-    def _read(self, *, musl: bool) -> Lookups:
+    def _read_lookups(self, *, musl: bool) -> Lookups:
         return read_lookups(
             self.symbols, self.versions, elf.machine(self.header.machine), musl=musl
         )
 
-    def _edited(self, lookups: Lookups) -> Lookups:
+    def _with_renames(self, lookups: Lookups) -> Lookups:
         if not (names := self.renamed):
             return lookups
         renamed = (

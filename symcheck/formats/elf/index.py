@@ -77,7 +77,7 @@ def _versions(
 def _linked_list(
     file: AddressedFile, layout: struct.Struct, offset: int
 ) -> Iterator[tuple[int, list[int]]]:
-    """Records whose last field is the distance to the next one. The loader ignores the counts."""
+    """Yield records whose last field is the distance to the next. The loader ignores counts."""
     while True:
         *fields, step = file.unpack(layout, offset, "version table")
         yield offset, fields

@@ -108,7 +108,7 @@ class IndexedSymbols(SymbolTable):
         return self._file.opened.places_of(raw, self._strings, self._strings_end)
 
     def _name_around(self, place: int) -> tuple[bytes | None, bytes | None]:
-        """Its parts before that place and from there on. None for one that has no end."""
+        """Return a name's parts before and after an offset; None for a part without an end."""
         for reach in (1024, MAX_NAME):
             start = max(self._strings, place - reach)
             text = self._file.opened.read(start, min(place + reach, self._strings_end) - start)
@@ -124,7 +124,7 @@ class IndexedSymbols(SymbolTable):
         return chain.from_iterable(map(self._read, batches))
 
     def _read(self, indexes: list[int], *, forgiving: bool = False) -> Iterator[Symbol]:
-        """The hottest code there is, so it works a column at a time, without a loop of Python."""
+        """Read symbols by index. This is the hottest code, so it avoids Python loops."""
         if max(indexes) >= self._capacity:
             raise DamagedError(_PAST_THE_END)
         opened, strings = self._file.opened, self._strings
@@ -157,7 +157,7 @@ class IndexedSymbols(SymbolTable):
 
     @cached_property
     def _undefined(self) -> frozenset[int]:
-        """Found without a loop over all entries: both bytes of the section's number are zero."""
+        """The indexes of the undefined symbols, found by bulk operations on the section column."""
         sections, end = bytearray(), self._symbols + _SYMBOL.size * self._known_count
         for rows in self._file.opened.stretch(self._symbols, end, _SYMBOL.size):
             low, high = (int.from_bytes(rows[offset :: _SYMBOL.size]) for offset in (6, 7))
@@ -171,9 +171,11 @@ class IndexedSymbols(SymbolTable):
         if data and plt and data + data_size == plt + plt_size:  # old linkers count both
             data_size -= plt_size
         relative = values.get(elf.DT_RELACOUNT, 0) * _RELOCATION_SIZE
-        return self._columns(data, data_size, relative), self._columns(plt, plt_size, 0)
+        return self._read_relocations(data, data_size, relative), self._read_relocations(
+            plt, plt_size, 0
+        )
 
-    def _columns(self, address: int, size: int, skip: int) -> Relocations:
+    def _read_relocations(self, address: int, size: int, skip: int) -> Relocations:
         size -= size % _RELOCATION_SIZE
         if not address or size <= 0:
             return Relocations((), ())

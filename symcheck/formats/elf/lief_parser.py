@@ -26,7 +26,7 @@ class DynamicTables(NamedTuple):
 
 
 class LinkerTables(NamedTuple):
-    """What the linker sees and the loader does not."""
+    """The static symbol table and the comments, which the loader never reads."""
 
     symbols: list[Symbol]
     comments: list[str]
@@ -48,15 +48,15 @@ def parse_dynamic(path: str) -> DynamicTables:
             values[tag] = entry.value
     if elf.DT_STRTAB not in values or elf.DT_SYMTAB not in values:
         raise DamagedError("its dynamic section names no symbol table")
-    entries = _symbols(parsed.dynamic_symbols, path)
+    entries = _convert_symbols(parsed.dynamic_symbols, path)
     tables = DynamicTables(
         tuple(strings),
         values,
         _versions(parsed),
         entries,
-        _hashed(parsed, entries),
-        _columns(parsed, list(parsed.dynamic_relocations)),
-        _columns(parsed, list(parsed.pltgot_relocations)),
+        _hashed_indexes(parsed, entries),
+        _convert_relocations(parsed, list(parsed.dynamic_relocations)),
+        _convert_relocations(parsed, list(parsed.pltgot_relocations)),
     )
     _require_limits(tables)
     _require_all_relocations(tables, 8 if _is_64_bit(parsed) else 4)
@@ -64,7 +64,7 @@ def parse_dynamic(path: str) -> DynamicTables:
 
 
 def parse_linker_tables(path: str, offset: int = 0, size: int | None = None) -> LinkerTables:
-    """Of a whole file, or of the archive member at that offset."""
+    """Read the linker's tables of a whole file, or of the archive member at an offset."""
     source: str | bytes = path
     if size is not None:
         with open(path, "rb") as file:
@@ -73,7 +73,7 @@ def parse_linker_tables(path: str, offset: int = 0, size: int | None = None) -> 
     parsed = _parse(source, dynamic=False)
     comment = parsed.get_section(".comment")
     comments = bytes(comment.content).split(b"\0") if comment else []
-    symbols = _symbols(parsed.symtab_symbols, path)
+    symbols = _convert_symbols(parsed.symtab_symbols, path)
     return LinkerTables(symbols, [decode(text) for text in comments if text])
 
 
@@ -98,7 +98,7 @@ def _parse(source: str | bytes, *, dynamic: bool, count_by_hash: bool = False) -
 
 
 def _lacks_symbols(parsed: "lief.ELF.Binary") -> bool:
-    """Without section headers LIEF guesses their number, and may stop at the last import."""
+    """Whether LIEF stopped short. Without section headers it guesses the symbols' number."""
     if _is_big_endian(parsed):
         return False
     if table := parsed.gnu_hash:
@@ -118,7 +118,7 @@ def _require_limits(tables: DynamicTables) -> None:
 
 
 def _require_all_relocations(tables: DynamicTables, word: int) -> None:
-    """LIEF stops in silence at what it cannot read, and the rest would look like a sound file."""
+    """Raise DamagedError if LIEF silently dropped relocations that it could not read."""
     values = tables.values
 
     def rows(address: int, size: int, has_addend: bool) -> int:
@@ -132,7 +132,7 @@ def _require_all_relocations(tables: DynamicTables, word: int) -> None:
 
 
 def _is_big_endian(parsed: "lief.ELF.Binary") -> bool:
-    """LIEF leaves the words of such a file's hash tables unswapped, so they tell nothing."""
+    """Whether the file is big-endian, in which case LIEF misreads its hash tables."""
     import lief
 
     return parsed.header.identity_data == lief.ELF.Header.ELF_DATA.MSB
@@ -144,8 +144,8 @@ def _is_64_bit(parsed: "lief.ELF.Binary") -> bool:
     return parsed.header.identity_class == lief.ELF.Header.CLASS.ELF64
 
 
-def _symbols(table: "Iterable[lief.ELF.Symbol]", path: str) -> list[Symbol]:
-    """Entries can share their text, so that the names add up to far more than the file."""
+def _convert_symbols(table: "Iterable[lief.ELF.Symbol]", path: str) -> list[Symbol]:
+    """Convert LIEF's symbols, within a limit on text, which entries can share."""
     symbols, most = [], limits.MAX_IMPORT_TEXT + min(os.path.getsize(path), limits.MAX_SEARCHED)
     room = most
     for symbol in map(_symbol, table):
@@ -191,7 +191,7 @@ def _versions(parsed: "lief.ELF.Binary") -> dict[int, Version]:
     return versions
 
 
-def _hashed(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
+def _hashed_indexes(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
     if _is_big_endian(parsed):
         return list(range(parsed.gnu_hash.symbol_index if parsed.gnu_hash else 1, len(entries)))
     if table := parsed.gnu_hash:
@@ -202,7 +202,9 @@ def _hashed(parsed: "lief.ELF.Binary", entries: list[Symbol]) -> list[int]:
     return []
 
 
-def _columns(parsed: "lief.ELF.Binary", table: "list[lief.ELF.Relocation]") -> Relocations:
+def _convert_relocations(
+    parsed: "lief.ELF.Binary", table: "list[lief.ELF.Relocation]"
+) -> Relocations:
     elf_class = parsed.header.identity_class
     mask = 0xFFFFFFFF if _is_64_bit(parsed) else 0xFF
     explicit = [entry for entry in table if not entry.is_relatively_encoded]

@@ -19,7 +19,7 @@ _MAX_SEARCHES = 32  # with more names, one walk over the entries is quicker than
 
 
 def linker_tables(sandbox: Sandbox, header: ElfHeader) -> LinkerTables | None:
-    """None if the file has neither table, is damaged, or is too large to read whole."""
+    """Read `.symtab` and `.comment`. None if both are absent, damaged or too large."""
     if header.size > _MAX_LIEF_SIZE or read_sections(header).keys().isdisjoint(
         (".symtab", ".comment")
     ):
@@ -32,7 +32,7 @@ def linker_tables(sandbox: Sandbox, header: ElfHeader) -> LinkerTables | None:
 
 
 def unexported_definitions(sandbox: Sandbox, header: ElfHeader, names: Iterable[str]) -> set[str]:
-    """Those of the names that the file defines, but only as local or hidden symbols."""
+    """Return those of the names that the file defines only as local or hidden symbols."""
     sections, wanted = read_sections(header), set(names)
     if not wanted or ".symtab" not in sections or ".strtab" not in sections:
         return set()

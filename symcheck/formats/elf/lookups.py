@@ -1,4 +1,4 @@
-"""Relocations become the list of look-ups that the loader will make."""
+"""Turns relocations into the list of look-ups that the loader will make."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -94,13 +94,13 @@ class _SpecialFinder:
     def first_of(
         self, kinds: Iterable[int], accepts: Callable[[int], bool]
     ) -> list[tuple[tuple[int, int], Special]]:
-        """For each type, its first relocation whose symbol is accepted: table, row and meaning."""
+        """Return each type's first relocation with an accepted symbol, and its table and row."""
         places = (next(self._places(kind, accepts), None) for kind in kinds)
         return [(place, self._describe(*place)) for place in places if place]
 
     def _places(self, kind: int, accepts: Callable[[int], bool]) -> Iterator[tuple[int, int]]:
         for number, table in enumerate(self._tables):
-            rows = _rows(table, kind)
+            rows = _rows_of_type(table, kind)
             yield from ((number, row) for row in rows if accepts(table.symbols[row]))
 
     def _describe(self, number: int, row: int) -> Special:
@@ -130,7 +130,7 @@ def _types_in(table: Relocations) -> frozenset[int]:
     return frozenset(table.types)
 
 
-def _rows(table: Relocations, kind: int) -> Iterator[int]:
+def _rows_of_type(table: Relocations, kind: int) -> Iterator[int]:
     if not isinstance(table.types, bytes):
         yield from compress(count(), map(kind.__eq__, table.types))
     elif kind < 256:
@@ -144,7 +144,12 @@ def _users(tables: Iterable[Relocations], kinds: Collection[int]) -> set[int]:
     if len(kinds) > _MAX_UNKNOWN_TYPES:
         pairs = (pair for table in tables for pair in zip(*table, strict=True))
         return {symbol for symbol, kind in pairs if kind in kinds}
-    return {table.symbols[row] for table in tables for kind in kinds for row in _rows(table, kind)}
+    return {
+        table.symbols[row]
+        for table in tables
+        for kind in kinds
+        for row in _rows_of_type(table, kind)
+    }
 
 
 def _finds_its_own(symbols: SymbolTable, tables: Iterable[Relocations]) -> bool:

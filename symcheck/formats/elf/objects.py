@@ -29,7 +29,7 @@ def is_object(start: bytes) -> bool:
 
 
 def parse_object(path: str, offset: int, size: int | None) -> ObjectSymbols | None:
-    """None if it has no symbol table. Runs in the sandbox."""
+    """Read an object's symbols in the sandbox. Return None if it has no symbol table."""
     symbols = parse_linker_tables(path, offset, size).symbols
     if not symbols:
         return None

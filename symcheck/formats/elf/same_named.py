@@ -53,17 +53,17 @@ def same_named(ours: Definer, theirs: Definer) -> list[SharedFunction]:
 
 
 def _is_same_code(header: ElfHeader, symbol: Symbol, other: ElfHeader, twin: Symbol) -> bool:
-    """One object file, linked into two libraries, differs only in the distances that it spans."""
+    """Whether two functions are the same code, apart from relative addresses."""
     if (symbol.size, symbol.type) != (twin.size, twin.type):
         return False
     if header.machine != elf.EM_X86_64:  # elsewhere they are spread over an instruction's bits
         return True
-    first, second = _code(header, symbol), _code(other, twin)
+    first, second = _function_start_bytes(header, symbol), _function_start_bytes(other, twin)
     differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return all(_BEFORE_DISTANCE.intersection(first[max(at - 4, 0) : at]) for at in differences)
 
 
-def _code(header: ElfHeader, symbol: Symbol) -> bytes:
+def _function_start_bytes(header: ElfHeader, symbol: Symbol) -> bytes:
     for load in header.of_type(elf.PT_LOAD):
         if 0 <= (offset := symbol.value - load.address) < load.file_size:
             return header.read(load.offset + offset, min(symbol.size, _COMPARED))

@@ -103,7 +103,7 @@ def sectionless_segments(header: ElfHeader) -> list[Segment]:
 
 
 def _in_memory(header: ElfHeader) -> list[tuple[str, Section]]:
-    """Thread-local sections are left out, because `.tbss` takes no room in a segment."""
+    """Return the sections that take room in a segment, which thread-local ones may not."""
     return [
         (name, section)
         for name, section in _named_sections(header)
@@ -127,7 +127,7 @@ def _scan(header: ElfHeader, section: Section, pattern: re.Pattern[bytes]) -> It
 
 
 def compilers(header: ElfHeader) -> tuple[str, ...]:
-    """From `.comment`. The C runtime's start files add the system's GCC."""
+    """Return the compilers named in `.comment`. The start files add the system's GCC."""
     section = read_sections(header).get(".comment")
     if section is None:
         return ()
@@ -136,7 +136,7 @@ def compilers(header: ElfHeader) -> tuple[str, ...]:
 
 
 def producers(header: ElfHeader) -> tuple[str, ...]:
-    """What `-g` and `-frecord-gcc-switches` leave. Nothing, unless all of it can be read."""
+    """Return the options recorded by `-g` or `-frecord-gcc-switches`; none if partly read."""
     sections = read_sections(header)
     places = [sections[name] for name in (".debug_str", ".GCC.command.line") if name in sections]
     if any(place.size > _MAX_DEBUG_TEXT for place in places):
@@ -154,7 +154,7 @@ def producers(header: ElfHeader) -> tuple[str, ...]:
 
 
 def _inflated(header: ElfHeader, section: Section) -> bytes | None:
-    """For `-gz`: text never starts with ELFCOMPRESS_ZLIB. None if it is not compressed."""
+    """Decompress a section made with `-gz`. Return None if it is not compressed."""
     if header.read(section.offset, 4) != b"\1\0\0\0":
         return None
     zlib = own_zlib()

@@ -110,7 +110,7 @@ class SymbolTable(ABC):
 
     @abstractmethod
     def undefined_among(self, indexes: Collection[int], also: Collection[int] = ()) -> list[int]:
-        """In the order of their first use. Those in `also` are kept even if they are defined."""
+        """Return the indexes that are undefined or in `also`, in the order of first use."""
 
     @abstractmethod
     def relocations(self) -> tuple[Relocations, Relocations]:
@@ -128,7 +128,7 @@ class SymbolTable(ABC):
         return sorted(one.name for one, symbols in found if any(s.is_export for s in symbols))
 
     def likely_in(self, other: "SymbolTable") -> list[int]:
-        """The entries that have the hash of one of the other's. Hashes are quicker than names."""
+        """Return the entries whose hash the other table has too, which is quicker than names."""
         small, large = (self, other) if len(self.hashed) <= len(other.hashed) else (other, self)
         common = large._among(small._hashes)
         return list(compress(self.hashed, map(common.__contains__, self._hashes))) if common else []
@@ -142,7 +142,7 @@ class SymbolTable(ABC):
         return frozenset(self._hashes)
 
     def _read_hashes(self) -> Sequence[int]:
-        """As a GNU hash table keeps them, without the lowest bit."""
+        """Return each entry's hash as a GNU hash table keeps it, without the lowest bit."""
         names = (symbol.name[:_LONGEST_HASHED] for symbol in self.entries(self.hashed))
         return [gnu_hash(encode(name)) & ~1 for name in names]
 
@@ -159,7 +159,7 @@ class Special(NamedTuple):
 
 
 class Lookups(NamedTuple):
-    """What a file's relocations ask of the loader."""
+    """The symbol look-ups and special relocations that a file asks of the loader."""
 
     references: tuple[Reference, ...]  # in the order of the look-ups
     relocation_types: frozenset[int]

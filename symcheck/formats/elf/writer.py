@@ -52,7 +52,7 @@ def _set_search_path(path: str, tag: int, text: str) -> None:
 
 
 def _set_needed(path: str, old: list[str], new: list[str]) -> None:
-    """`new` has a name in the place of each old one, and then the added ones."""
+    """Replace and add DT_NEEDED entries. `new` has the replacements, then the additions."""
     options = []
     for before, after in zip(old, new, strict=False):
         options += ["--replace-needed", before, after] if before != after else []

@@ -84,7 +84,7 @@ class MachHeader(Header):
 
 
 def read_mach_header(file: Header) -> Header:
-    """Of a fat file, the slice for Apple silicon. The file as it came if it has no slice."""
+    """Read a Mach-O header, for Apple silicon if it is fat. Return `file` if it has none."""
     spans = [(0, file.size)]
     if layout := _FAT.get(file.start[:4]):
         number, size = int.from_bytes(file.start[4:8]), struct.calcsize(layout)
@@ -108,7 +108,7 @@ def _read_slice(file: Header, span: Span) -> MachHeader | None:
     header.end = first + size
     try:
         for command in _commands(header.content((first, min(size, MAX_DYNAMIC_TEXT))), number):
-            _take(header, command)
+            _record_command(header, command)
     except struct.error:
         header.fault = "malformed load command"
     return header
@@ -124,7 +124,7 @@ def _commands(content: bytes, number: int) -> Iterator[bytes]:
         start += size
 
 
-def _take(header: MachHeader, command: bytes) -> None:
+def _record_command(header: MachHeader, command: bytes) -> None:
     kind = int.from_bytes(command[:4], "little")
     if kind == _ID:
         header.own = _dylib(kind, command)
@@ -141,10 +141,10 @@ def _take(header: MachHeader, command: bytes) -> None:
     elif kind == _UUID:
         header.has_uuid = True
     else:
-        _take_places(header, kind, command)
+        _record_table_locations(header, kind, command)
 
 
-def _take_places(header: MachHeader, kind: int, command: bytes) -> None:
+def _record_table_locations(header: MachHeader, kind: int, command: bytes) -> None:
     if kind in _SEGMENTS:
         offset, size = struct.unpack_from(_SEGMENTS[kind], command)
         header.end = max(header.end, offset + size if size else 0)

@@ -21,9 +21,13 @@ _CHAINED = {1: ("<I", 8, 9), 2: ("<I4x", 8, 9), 3: ("<Q8x", 16, 32)}
 def read_tables(header: MachHeader) -> Tables:
     libraries = [dylib.name for dylib in header.dylibs]
     try:
-        imports = [_bound(_table(header, span), libraries) for span in header.binds]
-        imports += [_chained(_table(header, header.fixups), libraries)] if header.fixups else []
-        exports = _exported(_table(header, header.trie or (0, 0)), libraries)
+        imports = [_imports_from_opcodes(_table(header, span), libraries) for span in header.binds]
+        imports += (
+            [_imports_from_fixups(_table(header, header.fixups), libraries)]
+            if header.fixups
+            else []
+        )
+        exports = _exports_from_trie(_table(header, header.trie or (0, 0)), libraries)
         return Tables(bounded_imports(chain(*imports)), bounded_exports(exports))
     except (LookupError, ValueError, struct.error):
         raise DamagedError("its imports or exports cannot be read") from None
@@ -37,8 +41,8 @@ def _table(header: MachHeader, span: Span) -> bytes:
     return content
 
 
-def _number(content: bytes, place: int) -> tuple[int, int]:
-    """An LEB128, and the place after it."""
+def _read_leb128(content: bytes, place: int) -> tuple[int, int]:
+    """Return an LEB128 number, and the position after it."""
     value = 0
     for shift in range(0, 70, 7):
         byte, place = content[place], place + 1
@@ -48,7 +52,7 @@ def _number(content: bytes, place: int) -> tuple[int, int]:
     raise ValueError
 
 
-def _bound(opcodes: bytes, libraries: list[str]) -> Iterator[Reference]:
+def _imports_from_opcodes(opcodes: bytes, libraries: list[str]) -> Iterator[Reference]:
     place, ordinal, name, weak, is_new = 0, 0, b"", 0, False
     while place < len(opcodes):
         opcode, operand = opcodes[place] & 0xF0, opcodes[place] & 0xF
@@ -57,18 +61,18 @@ def _bound(opcodes: bytes, libraries: list[str]) -> Iterator[Reference]:
             end = opcodes.index(b"\0", place)
             name, weak, place = opcodes[place:end], operand & 1, end + 1
         elif opcode == _SET_LONG_ORDINAL:
-            ordinal, place = _number(opcodes, place)
+            ordinal, place = _read_leb128(opcodes, place)
         elif opcode in (_SET_ORDINAL, _SET_SPECIAL):
             ordinal = operand - 16 if opcode == _SET_SPECIAL and operand else operand
         for _ in range(not operand if opcode == _THREADED else _OPERANDS.get(opcode, 0)):
-            place = _number(opcodes, place)[1]
+            place = _read_leb128(opcodes, place)[1]
         is_new = is_new or _SET_ORDINAL <= opcode <= _SET_SYMBOL
         if is_new and name and _FIRST_BIND <= opcode < _THREADED:
             is_new = False
             yield reference(libraries, ordinal, name, weak)
 
 
-def _chained(fixups: bytes, libraries: list[str]) -> Iterator[Reference]:
+def _imports_from_fixups(fixups: bytes, libraries: list[str]) -> Iterator[Reference]:
     start, names, number, kind = struct.unpack_from("<8x4I", fixups)
     layout, bits, shift = _CHAINED[kind]
     for index in range(number):
@@ -79,24 +83,24 @@ def _chained(fixups: bytes, libraries: list[str]) -> Iterator[Reference]:
         yield reference(libraries, ordinal, name, entry >> bits & 1)
 
 
-def _exported(trie: bytes, libraries: list[str]) -> Iterator[tuple[str, Reference | None]]:
+def _exports_from_trie(trie: bytes, libraries: list[str]) -> Iterator[tuple[str, Reference | None]]:
     pending, nodes, text = [(0, b"")] if trie else [], 0, 0
     while pending:
         place, name = pending.pop()
         nodes, text = nodes + 1, text + len(name)
         if nodes > len(trie) // 2 or text > 2 * MAX_EXPORT_TEXT:
             raise DamagedError("its export trie has a loop, or is far too deep")
-        size, place = _number(trie, place)
+        size, place = _read_leb128(trie, place)
         if size:
-            flags, after = _number(trie, place)
+            flags, after = _read_leb128(trie, place)
             target = None
             if flags & _REEXPORTED:
-                ordinal, after = _number(trie, after)
+                ordinal, after = _read_leb128(trie, after)
                 target = reference(libraries, ordinal, trie[after : trie.index(0, after)] or name)
             yield plain_name(name), target
         place += size + 1
         for _ in range(trie[place - 1]):
             end = trie.index(0, place)
-            child, after = _number(trie, end + 1)
+            child, after = _read_leb128(trie, end + 1)
             pending.append((child, name + trie[place:end]))
             place = after

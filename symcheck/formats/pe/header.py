@@ -50,7 +50,7 @@ class PeHeader(Header):
         return self.directories[index] if index < len(self.directories) else (0, 0)
 
     def at(self, address: int, size: int) -> bytes:
-        """What the loader maps there; less where the section's part of the file ends first."""
+        """Return the bytes at a mapped address, or fewer where the section's data ends."""
         for section in self.sections:
             if 0 <= (inside := address - section.address) < section.file_size:
                 return self.read(section.offset + inside, min(size, section.file_size - inside))
@@ -58,7 +58,7 @@ class PeHeader(Header):
 
 
 def read_pe_header(file: Header) -> Header:
-    """The file as it came if it holds no machine code for Windows: DOS's, .NET's, or a wreck."""
+    """Read a PE header. Return `file` if it is for DOS or .NET only, or is damaged."""
     start = int.from_bytes(file.start[60:64], "little")
     try:
         signature, machine, count, size, flags, magic, *linker = _COFF.unpack(

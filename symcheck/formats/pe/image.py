@@ -25,7 +25,7 @@ class PeImage(ListedImage):
 
     @property
     def name(self) -> None:
-        """The loader goes by the file's name alone."""
+        """Always None, since the loader goes by the file's name alone."""
 
     @cached_property
     def needed(self) -> tuple[str, ...]:

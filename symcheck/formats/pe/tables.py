@@ -15,12 +15,12 @@ _EXPORT_DIRECTORY = struct.Struct("<16x6I")
 
 
 def library_name(text: str) -> str:
-    """The loader ignores case, and adds the extension to a name that has none."""
+    """Normalise a DLL's name as the loader does: in lower case, and with an extension."""
     return text.lower() if "." in text else f"{text.lower()}.dll"
 
 
 def forwarded_to(text: str) -> Reference:
-    """From `library.function` or `library.#ordinal`."""
+    """Parse a forwarder, `library.function` or `library.#ordinal`."""
     library, _, name = text.rpartition(".")
     return Reference(name, library_name(library))
 

@@ -16,18 +16,18 @@ class Cpu(NamedTuple):
     legacy_capabilities: tuple[str, ...] = ()
 
     def level_folders(self) -> tuple[str, ...]:
-        """Where the loader looks in each search folder before the folder itself, best first."""
+        """Return the subfolders that the loader tries before each search folder, best first."""
         return tuple(f"glibc-hwcaps/x86-64-v{level}" for level in range(self.level, 1, -1))
 
     def legacy_folders(self) -> tuple[str, ...]:
-        """Where it looks next, before glibc 2.37."""
+        """Return the subfolders that glibc before 2.37 tries next."""
         parts = ("tls", self.platform, *self.legacy_capabilities)
         choices = product((True, False), repeat=len(parts))
         return tuple(dict.fromkeys("/".join(compress(parts, c)) for c in choices if any(c)))
 
 
 def cpu_for(architecture: str, features: frozenset[str]) -> Cpu:
-    """glibc: sysdeps/x86/cpu-features.c, init_cpu_features."""
+    """Classify a processor as glibc does (sysdeps/x86/cpu-features.c, init_cpu_features)."""
     if architecture != "x86_64":
         return Cpu(architecture, legacy_capabilities=("sse2",) if architecture == "i686" else ())
 

@@ -28,7 +28,7 @@ _LEADING_ZEROS = re.compile(rb"0(?<![0-9]0)0*(?=[0-9])")
 
 
 class LibraryCache:
-    """A cache that is missing or cannot be understood is empty, as it is to the loader."""
+    """The loader's cache. One that is missing or malformed is empty, as it is to the loader."""
 
     def __init__(self, content: bytes, executable: ElfHeader) -> None:
         flags = _FLAGS.get((executable.machine, executable.bits), _PLAIN_FLAGS)

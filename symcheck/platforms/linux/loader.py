@@ -44,7 +44,10 @@ class LinuxLoader:
         if self._system.stand_in:
             return self._system.stand_in
         preload = variables.get("LD_PRELOAD", "")
-        main, ld_so = self._first(executable), self._first(self._system.loader_path)
+        main, ld_so = (
+            self._mapped_by_kernel(executable),
+            self._mapped_by_kernel(self._system.loader_path),
+        )
         names = {ld_so.path: ld_so}
         if not self._system.is_musl:
             # The executable's own name is empty, and nothing binds to the kernel's library.
@@ -126,7 +129,7 @@ class LinuxLoader:
         ]
 
     def after_failure(self, load: Load) -> Process:
-        """glibc unmaps the load's files."""
+        """Return the process after a failed load, whose files glibc unmaps."""
         if load.verdict in ("loads", "unknown"):
             return load.after
         before = linux(load.before)
@@ -141,7 +144,7 @@ class LinuxLoader:
         )
 
     def look_up(self, load: Load, function: str) -> MissingFunction | None:
-        """glibc: elf/dl-sym.c, do_sym. It searches the library and what that needs."""
+        """Look a function up in a library and its dependencies (glibc: elf/dl-sym.c, do_sym)."""
         library = load.root
         if library is None or any(one.image.exports.defines(function) for one in load.scope):
             return None
@@ -162,8 +165,8 @@ class LinuxLoader:
     def bind(self, imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
         return bind(imports, scope, musl=self._system.is_musl)
 
-    def _first(self, path: str) -> Loaded:
-        """The executable or the loader, which the kernel maps."""
+    def _mapped_by_kernel(self, path: str) -> Loaded:
+        """Read the executable or the loader, which the kernel maps."""
         try:
             image = self._reader.read(self._tree.locate(path))
         except (OSError, DamagedError) as error:

@@ -64,8 +64,8 @@ class Mapper:
         )
 
     def open(self, name: str, caller: Loaded | None) -> tuple[Loaded | None, tuple[Loaded, ...]]:
-        """The file and its scope. The caller's lists serve to find it, but are not inherited."""
-        outcome = self._provide(name, caller, None, as_path=caller is None)
+        """Map a file, and return it with its scope. The caller's lists serve only to find it."""
+        outcome = self._find_and_map(name, caller, None, as_path=caller is None)
         if caller and not isinstance(outcome, Edge) and outcome.message:
             text = outcome.message.removesuffix(f" (needed by {caller.path})")
             outcome = outcome._replace(message=text)
@@ -75,12 +75,14 @@ class Mapper:
         scope = self.expand_scope([root])
         dies_sooner = self.failures and self.failures[0].verdict == "crashes"
         if self._displaced and self._system.has(Feature.ASSERTS_NO_FILTER) and not dies_sooner:
-            self.failures.insert(0, _opened_filter(root))
+            self.failures.insert(0, _opened_filter_crash(root))
         return root, scope
 
     def preload(self, name: str) -> Loaded | None:
         parent = None if self._system.is_musl else self._before.executable
-        provider = self._record(name, self._provide(name, parent, parent), optional=True).provider
+        provider = self._record(
+            name, self._find_and_map(name, parent, parent), optional=True
+        ).provider
         if provider and provider not in self._before.objects:
             self._before = replace(self._before, preloads=(*self._before.preloads, provider))
         return provider
@@ -98,7 +100,7 @@ class Mapper:
             done.add(current)
             visits[current] += 1
             if visits[current] == _MAX_VISITS:
-                self.failures.append(_filter_cycle(current))
+                self.failures.append(_filter_cycle_crash(current))
             for edge in self._edges_of(current) if visits[current] < _MAX_VISITS else ():
                 provider = edge.provider
                 if provider is None:
@@ -117,7 +119,7 @@ class Mapper:
         return tuple(scope)
 
     def _move_ahead(self, provider: Loaded, of: Loaded) -> None:
-        """It moves in the loader's list too, where the first object to have a name is given it."""
+        """Move a filter's target ahead of it in the loader's list, and reassign shared names."""
         order = [loaded for loaded in self.list_order() if loaded is not provider]
         order.insert(order.index(of), provider)
         self._moved = order
@@ -130,7 +132,7 @@ class Mapper:
         return list(dict.fromkeys((*self._moved, *self._objects.values())))
 
     def _edges_of(self, consumer: Loaded) -> tuple[Edge, ...]:
-        """The loader asks for each name anew, but only filters can change what it gets."""
+        """Return a file's edges, resolved again only where filters may have changed them."""
         if (
             consumer not in self._edges
             or self._moved
@@ -151,7 +153,7 @@ class Mapper:
             edge = known.get(name)
             if edge is None or edge.provider is not self._names.get(name):
                 edge = self._record(
-                    name, self._provide(name, consumer, consumer), optional=optional
+                    name, self._find_and_map(name, consumer, consumer), optional=optional
                 )
             if edge.provider or not optional:
                 yield edge._replace(is_filter=is_filter)
@@ -172,7 +174,7 @@ class Mapper:
             self.failures.append(outcome)
         return Edge(name, None, NOT_FOUND)
 
-    def _provide(
+    def _find_and_map(
         self, name: str, consumer: Loaded | None, parent: Loaded | None, *, as_path: bool = False
     ) -> Edge | NotFound | Refused:
         is_musl, ld_so = self._system.is_musl, self._names[self._system.loader_path]
@@ -188,7 +190,7 @@ class Mapper:
         loaded = self._objects.get(found.header.identity)
         # The loader never learns the executable's inode, and glibc goes on to refuse the file.
         if loaded is None or (loaded is self._before.executable and self._is_program(loaded)):
-            image = self._admit(name, found, consumer)
+            image = self._parse_or_refuse(name, found, consumer)
             if isinstance(image, Refused):
                 return image
             if is_musl and all(map(image.symbols.defines, ("__libc_start_main", "stdin"))):
@@ -197,7 +199,7 @@ class Mapper:
             loaded = Loaded(found.path, name, image, found.route, parent, origin)
             self._objects[found.header.identity] = loaded
         if is_name:
-            self._name(loaded, name)
+            self._register_names(loaded, name)
         if not is_musl and loaded.image.name:
             self._names.setdefault(loaded.image.name, loaded)
         return Edge(name, loaded, found.route)
@@ -207,7 +209,7 @@ class Mapper:
         refuses_pie = image.has_flag(elf.DF_1_PIE) and self._system.has(Feature.REFUSES_PIE)
         return refuses_pie or (image.header.type == elf.ET_EXEC and not self._system.is_musl)
 
-    def _name(self, loaded: Loaded, name: str) -> None:
+    def _register_names(self, loaded: Loaded, name: str) -> None:
         if not self._system.is_musl:
             names = [name, loaded.path] if "/" in loaded.path else [name]
         elif "/" in name or loaded in self._names.values():
@@ -223,7 +225,9 @@ class Mapper:
             if loaded in self._before.edges and not self.failures:
                 self.aliases.append((name, loaded))
 
-    def _admit(self, name: str, found: Found, consumer: Loaded | None) -> ElfImage | Refused:
+    def _parse_or_refuse(
+        self, name: str, found: Found, consumer: Loaded | None
+    ) -> ElfImage | Refused:
         detail = ""
         objection = judge_header(found.header, self._system)
         if not objection and self._searcher.tree.forbids_execution(found.path):
@@ -258,7 +262,7 @@ class Mapper:
         )
 
 
-def _opened_filter(root: Loaded) -> Refused:
+def _opened_filter_crash(root: Loaded) -> Refused:
     message = (
         "Inconsistency detected by ld.so: dl-deps.c: 574: _dl_map_object_deps: "
         "Assertion `map->l_searchlist.r_list[0] == map' failed!"
@@ -267,7 +271,7 @@ def _opened_filter(root: Loaded) -> Refused:
     return refuse(root, message, Refusal.DAMAGED, detail)._replace(verdict="crashes")
 
 
-def _filter_cycle(consumer: Loaded) -> Refused:
-    """The loader moves each in front of the other until its stack runs out."""
+def _filter_cycle_crash(consumer: Loaded) -> Refused:
+    """Return the crash for filters that name each other, which overflows the loader's stack."""
     detail = "it is one of several libraries that are filters for each other"
     return refuse(consumer, None, Refusal.DAMAGED, detail)._replace(verdict="crashes")

@@ -29,7 +29,7 @@ def satisfies(image: Image, imports: Iterable[Import]) -> list[Import]:
 
 
 def _answers(reference: Reference, named: Iterable[Symbol]) -> bool:
-    """musl: ldso/dynlink.c, find_sym2. Versions and visibility are not checked."""
+    """Whether a symbol answers a reference on musl, which ignores versions and visibility."""
     for symbol in named:
         if symbol.version_index & elf.VERSION_HIDDEN:
             continue

@@ -37,12 +37,12 @@ class Policy(NamedTuple):
 
 
 def policies(platform: "PlatformTag") -> tuple[Policy, ...]:
-    """All of that family and machine, oldest first."""
+    """Return the policies of a tag's family and machine, oldest first."""
     return _read(platform.family, platform.architecture) if platform.libc else ()
 
 
 def policy_for(platform: "PlatformTag") -> Policy | None:
-    """A tag that lies between two policies gets the later one's libraries, but its own glibc."""
+    """Return a tag's policy. One between two gets the later's libraries, but its own glibc."""
     known = policies(platform)
     if not known:
         return None
@@ -50,7 +50,11 @@ def policy_for(platform: "PlatformTag") -> Policy | None:
     if policy.libc == platform.libc:
         return policy._replace(tag=platform.tag)
     earlier = [found for found in known if found.libc < platform.libc]
-    glibc = earlier[-1].versions.get("GLIBC", frozenset()) if earlier else _three_part(policy)
+    glibc = (
+        earlier[-1].versions.get("GLIBC", frozenset())
+        if earlier
+        else _three_part_glibc_versions(policy)
+    )
     # Nothing is known of the C++ runtime in a distribution that is newer than the data.
     others = policy.versions if policy.libc > platform.libc else {}
     return policy._replace(
@@ -59,12 +63,12 @@ def policy_for(platform: "PlatformTag") -> Policy | None:
 
 
 def usual_policy(platform: "PlatformTag") -> Policy | None:
-    """Where the tag promises nothing, the newest policy says what is commonplace."""
+    """Return a tag's policy, or the newest manylinux one for a tag that promises nothing."""
     newest = platform._replace(family="manylinux", libc=(99, 0))
     return policy_for(platform if platform.libc else newest)
 
 
-def _three_part(policy: Policy) -> frozenset[str]:
+def _three_part_glibc_versions(policy: Policy) -> frozenset[str]:
     return frozenset(number for number in policy.versions.get("GLIBC", ()) if number.count(".") > 1)
 
 

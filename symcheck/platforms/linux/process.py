@@ -23,7 +23,7 @@ class TlsReserve(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinuxProcess(Process):
-    """With the state that earlier loads have left in ld.so."""
+    """A process, with the state that earlier loads have left in ld.so."""
 
     tls: TlsReserve = TlsReserve()  # noqa: RUF009 - it is immutable
     executable_stack: bool = False

@@ -28,7 +28,7 @@ class Objection(NamedTuple):
 
 
 def reason_to_skip(header: Header, system: LinuxSystem) -> str:
-    """Why the search goes on past this file; empty if it ends here, for good or ill."""
+    """Return why the search passes over a file, or "" if the search ends at it."""
     ours = system.executable
     if system.is_musl or not isinstance(header, ElfHeader) or header.size < _header_size(system):
         return ""
@@ -59,7 +59,7 @@ def judge_header(header: Header, system: LinuxSystem) -> Objection | None:
 
 
 def judge_mount(header: Header, system: LinuxSystem) -> Objection | None:
-    """For a file on a `noexec` mount, where mmap refuses PROT_EXEC with EPERM."""
+    """Return the refusal of a file on a `noexec` mount, where mmap fails with EPERM."""
     loads = header.of_type(elf.PT_LOAD) if isinstance(header, ElfHeader) else ()
     if not any(load.flags & elf.PF_X for load in loads):
         return None
@@ -74,7 +74,7 @@ def judge_mount(header: Header, system: LinuxSystem) -> Objection | None:
 def judge_flags(
     image: ElfImage, system: LinuxSystem, *, executable_stack: bool, at_startup: bool
 ) -> Objection | None:
-    """What the loader refuses once it has mapped the file and read its dynamic section."""
+    """Return the loader's objection, if any, to the flags in a file's dynamic section."""
     if system.is_musl:
         hashed = elf.DT_HASH in image.values or elf.DT_GNU_HASH in image.values
         return None if hashed else Objection(Refusal.DAMAGED, None, verdict="crashes")
@@ -149,7 +149,7 @@ def _layout_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
 
 
 def _mapping_fault(header: ElfHeader, system: LinuxSystem) -> Objection | None:
-    """The loader reserves the span from the first segment to the last, then protects the holes."""
+    """Return the objection, if any, to segments whose span cannot be reserved."""
     loads, page = header.of_type(elf.PT_LOAD), system.page_size
     starts = [load.address - load.address % page for load in loads]
     ends = [(end := load.address + load.file_size) + -end % page for load in loads]
@@ -172,7 +172,7 @@ def _misalignment(shift: int, alignment: int, page: int, system: LinuxSystem) ->
 
 
 def _truncation(header: ElfHeader, system: LinuxSystem) -> Objection | None:
-    """The rest of the last page reads as zeros; touching a page beyond it is a SIGBUS."""
+    """Return a crash for a file that is cut off before its last page, which is a SIGBUS."""
     if header.missing_bytes > -header.size % system.page_size:
         return Objection(Refusal.TRUNCATED, None, verdict="crashes")
     return None

@@ -30,7 +30,7 @@ _UNVERSIONED = (
 
 
 class Satisfied:
-    """What earlier loads have shown. Most of a file's references are other files' too."""
+    """A cache of the libraries that answered references in earlier loads."""
 
     def __init__(self) -> None:
         self.files: dict[Image, set[Image]] = {}  # libraries that between them satisfy it
@@ -92,7 +92,7 @@ class Relocator:
                     yield from self._thread_local(consumer, reference)
             done = end
             if special:
-                yield from self._special(consumer, special)
+                yield from self._apply_special_relocation(consumer, special)
 
     def _missing(self, consumer: Loaded, references: Sequence[Reference]) -> set[Reference]:
         known = self._satisfied.files.get(consumer.image)
@@ -108,7 +108,9 @@ class Relocator:
         found_now = [loaded.image for loaded in bound.values()]
         providers.update(zip(bound, found_now, strict=True))
         unbound = set(fresh).difference(bound) if len(bound) < len(fresh) else ()
-        missing = {reference for reference in unbound if not self._is_excused(reference.name)}
+        missing = {
+            reference for reference in unbound if not self._is_assumed_to_exist(reference.name)
+        }
         if not missing:
             self._satisfied.files[consumer.image] = at_hand.intersection(earlier).union(found_now)
         return missing
@@ -116,7 +118,7 @@ class Relocator:
     def _stopped_at_named_file(
         self, consumer: Loaded, references: Sequence[Reference]
     ) -> set[Reference]:
-        """Before glibc 2.30 a symbol cannot move to a later library, and weakness is no excuse."""
+        """Return the references that glibc before 2.30 stops looking for at their named file."""
         if not self._system.has(Feature.STOPS_AT_NAMED_FILE):
             return set()
         by_file: dict[Loaded | None, list[Reference]] = {}
@@ -131,7 +133,7 @@ class Relocator:
                 stopped |= set(group).difference(bind(group, scope[place::-1]))
         return stopped
 
-    def _is_excused(self, name: str) -> bool:
+    def _is_assumed_to_exist(self, name: str) -> bool:
         system = self._system
         if system.lacks_python and not system.stand_in and name.startswith(("Py", "_Py")):
             return True
@@ -154,7 +156,7 @@ class Relocator:
     def _trips_assertion(self, consumer: Loaded, reference: Reference, library: Loaded) -> bool:
         """Whether the look-up gets as far as that library, and meets the name there."""
         scope = self._scope_of(consumer)
-        if self._puts_off(consumer, reference) or library not in scope:
+        if self._is_bound_lazily(consumer, reference) or library not in scope:
             return False
         earlier = scope[: scope.index(library)]
         named = elf_of(library).symbols.lookup(reference.name, reference.hash)
@@ -162,7 +164,7 @@ class Relocator:
             [reference], earlier
         )
 
-    def _puts_off(self, consumer: Loaded, reference: Reference) -> bool:
+    def _is_bound_lazily(self, consumer: Loaded, reference: Reference) -> bool:
         can_wait = reference.call_only or reference.slot_only
         return self._lazy and can_wait and not elf_of(consumer).binds_now
 
@@ -178,7 +180,7 @@ class Relocator:
         else:
             message = f"{consumer.path}: undefined symbol: {reference.name}"
             message += f", version {reference.version}" if reference.version else ""
-        if not self._puts_off(consumer, reference):
+        if not self._is_bound_lazily(consumer, reference):
             yield Unresolved(message, consumer, reference)
 
     def _thread_local(self, consumer: Loaded, reference: Reference) -> Iterator[Failure]:
@@ -208,7 +210,7 @@ class Relocator:
         else:
             self._reserve = static_tls.place_if_room(self._reserve, definer, is_new=is_new)
 
-    def _special(self, consumer: Loaded, special: Special) -> Iterator[Failure]:
+    def _apply_special_relocation(self, consumer: Loaded, special: Special) -> Iterator[Failure]:
         machine, kind = elf.machine(elf_of(consumer).header.machine), special.type
         if kind in machine.initial_exec or kind == machine.tls_descriptor:
             name = special.name or "(null)"

@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 
 class Searcher:
-    """Remembers which folders exist, as the loader does."""
+    """Searches for libraries, and remembers which folders exist, as the loader does."""
 
     def __init__(self, tree: FileTree, reader: Reader, system: LinuxSystem) -> None:
         self.tree, self.reader, self.system = tree, reader, system

@@ -23,7 +23,7 @@ _MUSL_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 
 def origin_of(path: str, cwd: str) -> str:
-    """Links stay unresolved, so a linked library searches beside the link."""
+    """Return a file's $ORIGIN. Links stay unresolved, so it is the link's own folder."""
     return posixpath.join(cwd, path).rpartition("/")[0] or "/"
 
 
@@ -38,7 +38,7 @@ def expand(text: str, owner: Loaded, system: LinuxSystem) -> str:
 def search_lists(
     consumer: Loaded | None, process: LinuxProcess, system: LinuxSystem
 ) -> Iterator[SearchList]:
-    """The cache is among them as a list with no folders. A preload has no requester."""
+    """Yield the search lists in order. The cache is among them, as a list with no folders."""
     chain = dict.fromkeys((*(consumer.lineage() if consumer else ()), process.executable))
     if system.is_musl:
         yield _BY_VARIABLE, _split_musl(process.library_path)
@@ -74,7 +74,7 @@ def cached_path(name: str, consumer: Loaded, system: LinuxSystem) -> str | None:
 
 
 def _split(paths: str, separator: str, owner: Loaded, system: LinuxSystem) -> tuple[str, ...]:
-    """An empty entry stays: it is the working directory."""
+    """Split and expand a search path. An empty entry stays: it is the working directory."""
     entries = (expand(entry, owner, system) for entry in re.split(separator, paths))
     return tuple(dict.fromkeys(entry.rstrip("/") or entry[:1] for entry in entries))
 

@@ -46,7 +46,7 @@ def library_flag(tree: FileTree, path: str) -> str:
 
 
 def search_flag(entry: str) -> str:
-    """`-Wl,` splits at commas, and the rest of a folder's name would be options to the linker."""
+    """Return the flag that adds a search path entry, avoiding `-Wl,` if it has a comma."""
     return f"--for-linker=-rpath={entry}" if "," in entry else _RPATH + entry
 
 
@@ -63,7 +63,7 @@ def is_relative(entry: str) -> bool:
 
 
 def set_search_path(image: Image, quoted_entries: str, quoted_path: str) -> str:
-    """patchelf would turn an RPATH into a RUNPATH, which dependencies do not inherit."""
+    """Return the patchelf command that sets a search path, and keeps an RPATH an RPATH."""
     has_rpath = cast(ElfImage, image).runpath is None and image.search_path
     option = "--force-rpath --set-rpath" if has_rpath else "--set-rpath"
     return _patch(f"{option} {quoted_entries}", quoted_path)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from symcheck.formats.elf.assumed import Rule, assumed_header, assumed_image
 from symcheck.formats.elf.header import ElfHeader
-from symcheck.formats.elf.imagined import Rule, imagined_header, imagined_image
 from symcheck.formats.elf.symbols import Reference
 from symcheck.host.files import FileTree
 from symcheck.host.machine import Machine
@@ -19,7 +19,7 @@ from symcheck.platforms.linux.policy import Policy, policy_for, usual_policy
 from symcheck.platforms.linux.process import LinuxProcess
 from symcheck.platforms.linux.static_tls import initial_reserve
 from symcheck.platforms.linux.system import LinuxSystem
-from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.platform import AssumedPython
 
 if TYPE_CHECKING:
     from symcheck.catalogue.queries import Catalogue
@@ -55,9 +55,9 @@ _UNVERSIONED = {
 
 
 def stand_in_system(
-    tree: FileTree, tag: "PlatformTag", python: ImaginedPython, *, is_musl: bool
+    tree: FileTree, tag: "PlatformTag", python: AssumedPython, *, is_musl: bool
 ) -> LinuxSystem:
-    header = imagined_header(tag.processor)
+    header = assumed_header(tag.processor)
     version = _LAST_MUSL.get(tag.libc, tag.libc) if is_musl else tag.libc or _UNTAGGED_GLIBC
     has_relr = not is_musl and version >= _FIRST_WITH_RELR
     system = LinuxSystem(
@@ -87,7 +87,7 @@ def stand_in_system(
 
 
 def _loaded(header: ElfHeader, number: int, name: str, has: Rule) -> Loaded:
-    image = imagined_image(replace(header, identity=(0, number)), name, has)
+    image = assumed_image(replace(header, identity=(0, number)), name, has)
     return Loaded(name, name, image, BY_PATH, None, "/")
 
 
@@ -107,7 +107,7 @@ def _libraries(system: LinuxSystem, policy: Policy | None) -> Iterator[tuple[str
 def _library_has(
     catalogue: "Catalogue", glibc: tuple[int, ...], library: str, reference: Reference
 ) -> bool:
-    """A reference with a version was checked by the linker, and its version is by the policy."""
+    """Whether a promised library has a symbol. A versioned one is assumed to exist."""
     if reference.library:
         return reference.library == library
     name, stem = reference.name, library.partition(".so")[0]

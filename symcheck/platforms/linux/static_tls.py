@@ -65,7 +65,7 @@ def place(
     if block.memory_size > reserve.free + reserve.margin or block.alignment > reserve.alignment:
         message = f"{owner.path}: cannot allocate memory in static TLS block"
         return reserve, StaticTls(message, owner, room, block.memory_size, block.alignment)
-    reserve = reserve._replace(free=reserve.free - _cost(reserve, owner))
+    reserve = reserve._replace(free=reserve.free - _bytes_taken(reserve, owner))
     # A block that has been used dynamically cannot move, and we cannot know whether it has.
     if reserve.free < reserve.doubtful or block.alignment > reserve.sure_alignment or not is_new:
         return reserve, StaticTls(None, owner, room, block.memory_size, block.alignment, "unknown")
@@ -73,11 +73,11 @@ def place(
 
 
 def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsReserve:
-    """TLS descriptors use the reserve while it lasts, and never fail."""
+    """Put a block for TLS descriptors in the reserve if it fits. That never fails."""
     block = elf_of(owner).tls
     if block is None or owner in reserve.placed or block.alignment > reserve.alignment:
         return reserve
-    cost = _cost(reserve, owner)
+    cost = _bytes_taken(reserve, owner)
     if cost > min(reserve.optional, reserve.free):
         return reserve
     if not is_new:  # it stays where it is if it has been used
@@ -87,14 +87,14 @@ def place_if_room(reserve: TlsReserve, owner: Loaded, *, is_new: bool) -> TlsRes
     )
 
 
-def _cost(reserve: TlsReserve, owner: Loaded) -> int:
+def _bytes_taken(reserve: TlsReserve, owner: Loaded) -> int:
     block = elf_of(owner).tls
     assert block
     return block.memory_size + (reserve.free - block.memory_size) % (block.alignment or 1)
 
 
 def _extent(blocks: Sequence[tuple[int, int]]) -> int:
-    """What start-up's blocks take, end to end. A small one may fit in a gap left by alignment."""
+    """Return the size of the start-up TLS blocks. A small one may fill an alignment gap."""
     end = gap_start = gap_end = 0
     for size, step in blocks:
         if (inside := gap_start + size + -(gap_start + size) % step) <= gap_end:

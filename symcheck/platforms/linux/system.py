@@ -90,7 +90,7 @@ class LinuxSystem:
 
     @property
     def lib_token(self) -> str:
-        """What $LIB stands for: the first default folder, less its prefix."""
+        """The value of $LIB: the first default folder, less its prefix."""
         return next(iter(self.default_folders), "lib").removeprefix("/usr/").strip("/")
 
     @cached_property
@@ -122,7 +122,7 @@ def read_system(tree: FileTree, executable: ElfHeader, machine: Machine) -> Linu
     if not content:
         raise InputError(f"the interpreter's dynamic loader, {path}, is missing")
     if b"musl libc" in content:
-        return _musl(tree, machine, executable, path, content)
+        return _read_musl_system(tree, machine, executable, path, content)
     folders = _built_in_folders(content)
     if not folders:
         raise InputError(f"{path} is neither glibc's loader nor musl's")
@@ -134,7 +134,7 @@ def read_system(tree: FileTree, executable: ElfHeader, machine: Machine) -> Linu
 
 
 def _built_in_folders(content: bytes) -> tuple[str, ...]:
-    """They stand in a row, each with a final slash."""
+    """Find the default folders in the loader's bytes: a run of strings that end in a slash."""
     folder = rb"/[\w./+-]{1,300}/\0"
     runs = re.findall(folder + rb"(?:" + folder + rb")*", content)
     longest = max((run for run in runs if b"lib" in run), key=len, default=b"")
@@ -147,14 +147,14 @@ def _glibc_version(content: bytes) -> tuple[int, ...]:
 
 
 def _c_library_version(tree: FileTree, folders: tuple[str, ...]) -> tuple[int, ...]:
-    """Before 2.33 the loader does not state its version, but the C library does."""
+    """Return glibc's version from libc.so.6, since the loader states it only from 2.33 on."""
     for path in (f"{folder}/libc.so.6" for folder in folders):
         if version := _glibc_version(tree.read_bytes(path)):
             return version
     raise InputError(f"no C library in {', '.join(folders)}")
 
 
-def _musl(
+def _read_musl_system(
     tree: FileTree, machine: Machine, executable: ElfHeader, path: str, content: bytes
 ) -> LinuxSystem:
     prefix = posixpath.dirname(posixpath.dirname(path)).rstrip("/")

@@ -53,7 +53,7 @@ def _is_unmet(provider: Loaded, wanted: Version, system: LinuxSystem) -> bool:
 
 
 def lacks_version(library: ElfImage, wanted: Version) -> bool:
-    """A library that defines no versions at all is let through."""
+    """Whether a library lacks a version. One that defines no versions at all passes."""
     defined = library.defined_versions.get(wanted.name)
     return bool(library.defined_versions) and (defined is None or defined.hash != wanted.hash)
 
@@ -66,7 +66,7 @@ def check_cpu_level(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
 
 
 def check_constructors(consumer: Loaded, system: LinuxSystem) -> Iterator[Failure]:
-    """An older loader passes over packed relocations, then calls addresses that needed them."""
+    """Report a crash where an older loader skips packed relocations, then runs constructors."""
     image = elf_of(consumer)
     # That version exists to have an older glibc refuse the file before it comes to this.
     is_guarded = not system.is_musl and any(

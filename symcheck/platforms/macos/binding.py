@@ -35,7 +35,7 @@ def unresolved_in(load: Load) -> Iterator[Unresolved]:
 
 
 def exports(edges: Edges, library: Loaded, wanted: Import) -> bool:
-    """Itself or through what it re-exports, whole or by symbol. [hasExportedSymbol]"""
+    """Whether a library exports a symbol, itself or by re-export. [hasExportedSymbol]"""
     pending, seen = [(library, wanted.name)], set()
     for place in pending:  # it grows as we go
         if place in seen:
@@ -58,7 +58,7 @@ def exports(edges: Edges, library: Loaded, wanted: Import) -> bool:
 
 
 def first_definers(imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
-    """A flat lookup. What is only assumed comes last."""
+    """Bind imports by a flat look-up, in which assumed libraries come last."""
     pending, found = list(imports), dict[Import, Loaded]()
     for library in sorted(scope, key=lambda one: one.route is ASSUMED) if pending else ():
         found |= dict.fromkeys(library.image.satisfies(pending), library)

@@ -91,7 +91,7 @@ LIBRARIES = SystemLibraries(
 
 
 def is_in_cache(path: str, *, is_named: bool) -> bool:
-    """`is_named` says that a file was linked against this very path, so it was once there."""
+    """Whether the shared cache has a path. One that a file was linked to (`is_named`) does."""
     if path.startswith(("/System/Library/", "/System/iOSSupport/")):
         return True
     known = is_named or re.fullmatch(_IN_USR_LIB, posixpath.basename(path))
@@ -99,13 +99,13 @@ def is_in_cache(path: str, *, is_named: bool) -> bool:
 
 
 def release_with(name: str) -> tuple[int, ...]:
-    """Empty unless it is known to be new."""
+    """Return the macOS release that added a symbol, or () unless it is known to be new."""
     found = _any_new_symbol().match(name)
     return _NEW_SYMBOLS[int(found.lastgroup[1:])][1] if found and found.lastgroup else ()
 
 
 def system_has(version: tuple[int, ...], library: str, wanted: Import) -> bool:
-    """An import that names the library was checked by the linker. A flat one never was."""
+    """Whether a system library has a symbol. An import that names it is assumed to exist."""
     if release_with(wanted.name) > version:
         return False
     if wanted.library:

@@ -18,9 +18,9 @@ from symcheck.loading.loader import Edits
 from symcheck.loading.objects import ALREADY_LOADED, BY_PATH, Edge, Loaded, Route
 from symcheck.loading.process import Load, Process
 from symcheck.platforms.macos.binding import first_definers, unresolved_in
-from symcheck.platforms.macos.judging import objection_to
 from symcheck.platforms.macos.libraries import LOADED_BY_PYTHON
 from symcheck.platforms.macos.mapping import Mapper, assumed
+from symcheck.platforms.macos.refusals import objection_to
 from symcheck.platforms.macos.search import candidates, opened_candidates, run_paths
 from symcheck.platforms.macos.spelling import PRELOAD_VARIABLE, split_preloads
 from symcheck.platforms.macos.system import MacSystem
@@ -84,7 +84,7 @@ class MacLoader:
         return load.after if load.verdict in ("loads", "unknown") else load.before
 
     def look_up(self, load: Load, function: str) -> MissingFunction | None:
-        """In the library and what it needs. A library of the system's may have any name."""
+        """Look a function up in a library and its dependencies. System ones have any name."""
         if load.root is None:
             return None
         wanted = Reference(function, load.root.path if len(load.scope) == 1 else None)
@@ -120,8 +120,8 @@ class MacLoader:
 
     def _executable(self, path: str) -> Loaded:
         if python := self._system.python:
-            imagined = AssumedImage.named("python", lambda wanted: bool(python.has(wanted.name)))
-            return Loaded("python", "python", imagined, BY_PATH, None, "/nowhere/bin")
+            own = AssumedImage.named("python", lambda wanted: bool(python.has(wanted.name)))
+            return Loaded("python", "python", own, BY_PATH, None, "/nowhere/bin")
         try:
             header = self._reader.header(self._tree.locate(path))
             image = self._reader.parse(header.slice_for(self._system.processor))

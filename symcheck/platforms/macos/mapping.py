@@ -24,8 +24,8 @@ from symcheck.loading.objects import (
     Route,
     SearchStep,
 )
-from symcheck.platforms.macos.judging import Objection
 from symcheck.platforms.macos.libraries import is_in_cache, system_has
+from symcheck.platforms.macos.refusals import Objection
 from symcheck.platforms.macos.search import candidates
 from symcheck.platforms.macos.system import MacSystem
 from symcheck.wording import dotted
@@ -55,7 +55,7 @@ class Mapper:
         self._tries = 0
 
     def load_dependents(self, root: Loaded) -> None:
-        """All of an image's own, and then those of each in turn. [loadDependents]"""
+        """Map an image's own libraries, and then those of each in turn. [loadDependents]"""
         growth, pending = self._growth, [root]
         while pending:
             consumer, known = pending.pop(), len(growth.new)
@@ -71,7 +71,7 @@ class Mapper:
         trail: list[SearchStep] = []
         tried, refused = [], list[Refused]()
         for route, path in places:
-            found = self._try(name, consumer, route, path)
+            found = self._try_path(name, consumer, route, path)
             if isinstance(found, Loaded):
                 return Edge(name, found, ASSUMED if found.route is ASSUMED else route)
             if found and found.verdict == "crashes":
@@ -106,7 +106,7 @@ class Mapper:
             growth.failures.append(MissingVersion(message, consumer, provider, wanted))
         return found
 
-    def _try(
+    def _try_path(
         self, name: str, consumer: Loaded | None, route: Route, path: str
     ) -> Loaded | Refused | None:
         growth, self._tries = self._growth, self._tries + 1

@@ -54,7 +54,7 @@ MACOS = Platform(
 
 
 def identify(tree: FileTree, program: Header, machine: Machine) -> tuple[Platform, System]:
-    """A Python that is read from elsewhere is taken to run on the latest macOS."""
+    """Return the platform and system. A Python from elsewhere gets the latest macOS."""
     slices = program.slices if isinstance(program, MachHeader) else ()
     native = (s.cpu for s in slices if s.cpu and s.cpu.architecture == machine.architecture)
     processor = next(native, program.processor) if machine.macos else program.processor

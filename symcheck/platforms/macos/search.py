@@ -16,14 +16,14 @@ _IN_FRAMEWORK = r"(?:^|/)(([^/]+)\.framework/(?:.*/)?\2)$"  # [getFrameworkParti
 
 
 def candidates(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
-    """[forEachPathVariant]"""
+    """Yield the paths that dyld tries for an install name. [forEachPathVariant]"""
     yield from _overrides(name, process)
     yield from _as_named(name, asker, process)
     yield from _fallbacks(name, asker, process)
 
 
 def opened_candidates(name: str, caller: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
-    """A relative path is tried as `@rpath/` too. [forEachPath]"""
+    """Yield the paths that dlopen tries. A relative one is tried as `@rpath/` too."""
     yield from _overrides(name, process)
     yield from _as_named(name, caller, process)
     if not name.startswith(("/", "@")):
@@ -53,7 +53,7 @@ def _as_named(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Rout
 
 
 def _fallbacks(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Route, str]]:
-    """[forEachDylibFallback] Not /System/Library/Frameworks, which is taken to have any name."""
+    """Yield the fallback paths, except the system's frameworks. [forEachDylibFallback]"""
     kind, tail = _kind_and_tail(name)
     if (variable := f"DYLD_FALLBACK_{kind}_PATH") in process.variables:
         yield from _on_variable(process, variable, tail)
@@ -63,7 +63,7 @@ def _fallbacks(name: str, asker: Loaded, process: Process) -> Iterator[tuple[Rou
 
 
 def run_paths(asker: Loaded, process: Process) -> Iterator[tuple[Route, tuple[str, ...]]]:
-    """Its own, then those of each image up to the executable. [forEachResolvedAtPathVar]"""
+    """Yield the run paths of an image and of each that loaded it. [forEachResolvedAtPathVar]"""
     for holder in dict.fromkeys((*asker.lineage(), process.executable)):
         folders = (_expanded(entry, holder, process) for entry in holder.image.search_path)
         yield Route("LC_RPATH", Source.FILE, holder.path), tuple(f.rstrip("/") for f in folders)
@@ -75,7 +75,7 @@ def _on_variable(process: Process, variable: str, tail: str) -> Iterator[tuple[R
 
 
 def _expanded(path: str, holder: Loaded, process: Process) -> str:
-    """[expandAtLoaderPath]"""
+    """Expand `@loader_path` and `@executable_path`. [expandAtLoaderPath]"""
     path = holder.image.expand(path, holder.origin)
     return re.sub(r"^@executable_path(?=/|$)", lambda _: process.executable.origin, path)
 

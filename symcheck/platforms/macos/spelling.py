@@ -32,7 +32,7 @@ def folder_flag(folder: str) -> str:
 
 
 def library_flag(tree: FileTree, path: str) -> str:
-    """The path itself where no `-l` leads to that file."""
+    """Return the `-l` or framework flag for a library, or its path if none leads to it."""
     if found := re.match(_FRAMEWORK, path):
         return f"-Wl,-framework,{found[2]}"
     stem = stem_of(path)
@@ -66,7 +66,7 @@ def set_search_path(image: Image, quoted_entries: str, quoted_path: str) -> str:
 
 
 def add_library(name: str, instead_of: str, quoted_path: str) -> str:
-    """It can only change one that is there."""
+    """Return the command that replaces a library's name. Adding one is not possible."""
     words = shlex.join(["-change", instead_of, name])
     return _patch(words, quoted_path) if instead_of else ""
 
@@ -76,7 +76,7 @@ def clear_executable_stack(quoted_path: str) -> str:
 
 
 def _patch(options: str, quoted_path: str) -> str:
-    """By way of a new file: uv and conda link an installed one to their caches."""
+    """Return a command that patches a copy, since installers link files to their caches."""
     new = f"{quoted_path}.new"
     steps = f"install_name_tool {options} {new} && codesign --force --sign - {new}"
     return f"cp {quoted_path} {new} && {steps} && mv -f {new} {quoted_path}"

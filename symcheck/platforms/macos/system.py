@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from symcheck.formats.header import Processor
-from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.platform import AssumedPython
 from symcheck.wording import dotted
 
 _PACKAGE_FOLDERS = ("/opt/homebrew/lib", "/opt/homebrew/opt/libomp/lib", "/opt/local/lib")
@@ -14,7 +14,7 @@ class MacSystem:
     processor: Processor
     version: tuple[int, ...]
     is_here: bool = False  # if not, `version` is only the oldest that a file has to load on
-    python: ImaginedPython | None = None  # takes the place of any that it would start
+    python: AssumedPython | None = None  # takes the place of any that it would start
     lacks_python: bool = False
     cpu_level: int = 0
     cpu_features: frozenset[str] = frozenset()

@@ -46,7 +46,7 @@ def is_the_systems(name: str) -> bool:
 
 
 def runtimes_of_python(version: tuple[int, ...], bits: int) -> tuple[str, ...]:
-    """Those that python.org's installers put beside python.exe."""
+    """Return the C runtimes that python.org's installers put beside python.exe."""
     if version < (3, 5):
         return ("msvcr90.dll",) if version < (3, 3) else ("msvcr100.dll",)
     has_both = version >= (3, 9) and bits == 64
@@ -61,7 +61,7 @@ def is_forwarded(name: str, version: tuple[int, ...]) -> bool:
 
 
 class Policy(NamedTuple):
-    """A tag for Windows names no release, so there is only one."""
+    """The policy of a Windows tag. These name no release, so there is only one."""
 
     tag: str
 

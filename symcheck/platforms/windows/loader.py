@@ -16,7 +16,7 @@ from symcheck.loading.failures import Failure, MissingFunction
 from symcheck.loading.loader import Edits
 from symcheck.loading.objects import BY_PATH, Loaded
 from symcheck.loading.process import Load, Process
-from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.platform import AssumedPython
 from symcheck.platforms.windows.libraries import is_forwarded, runtimes_of_python
 from symcheck.platforms.windows.mapping import NO_MODULE, Mapper
 from symcheck.platforms.windows.search import Searcher, SearchList, searches_variable
@@ -33,7 +33,7 @@ class WindowsLoader:
 
     def start(self, executable: str, variables: Mapping[str, str]) -> Process:
         if self._system.python:
-            return self._imagined(self._system.python, variables)
+            return self._assumed_process(self._system.python, variables)
         try:
             image = self._reader.read(self._tree.locate(executable))
         except (OSError, DamagedError) as error:
@@ -73,16 +73,18 @@ class WindowsLoader:
         load, has_tie = attempt(process)
         if has_tie:
             other, _ = attempt(replace(process, added_folders=process.added_folders[::-1]))
-            load = _either(load, other._replace(before=process))
+            load = _merge_search_orders(load, other._replace(before=process))
         by_import = not caller and not by_variable
-        failures = (_in_words(failure, name, by_import=by_import) for failure in load.failures)
+        failures = (
+            _with_python_message(failure, name, by_import=by_import) for failure in load.failures
+        )
         return load._replace(failures=tuple(failures))
 
     def after_failure(self, load: Load) -> Process:
         return load.after if load.verdict in ("loads", "unknown") else load.before
 
     def look_up(self, load: Load, function: str) -> MissingFunction | None:
-        """GetProcAddress looks in that DLL alone."""
+        """Look a function up as GetProcAddress does, in that DLL alone."""
         if load.root is None or load.root.image.satisfies([wanted := Reference(function)]):
             return None
         return MissingFunction(f"function '{function}' not found", load.root, wanted)
@@ -102,8 +104,8 @@ class WindowsLoader:
         pairs = ((one, named.get(one.library or "")) for one in imports)
         return {one: home for one, home in pairs if home and home.image.satisfies([one])}
 
-    def _imagined(self, python: ImaginedPython, variables: Mapping[str, str]) -> Process:
-        """The catalogue is of Linux builds, so a name that it lacks may be one for Windows."""
+    def _assumed_process(self, python: AssumedPython, variables: Mapping[str, str]) -> Process:
+        """Return a process of an assumed Python, which has any name not known to be absent."""
 
         def has(wanted: Import) -> bool:
             return python.has(wanted.name) is not False
@@ -122,16 +124,16 @@ class WindowsLoader:
         return Process(objects, dict.fromkeys(objects, ()), objects[:1], names, names, variables)
 
 
-def _either(first: Load, second: Load) -> Load:
-    """What fails in only one order of the added folders may or may not fail."""
+def _merge_search_orders(first: Load, second: Load) -> Load:
+    """Merge the loads for two folder orders. What fails in only one is `unknown`."""
     load, other = (second, first) if second.failures and not first.failures else (first, second)
     failures = (f if other.failures else f._replace(verdict="unknown") for f in load.failures)
     after = replace(load.after, added_folders=first.before.added_folders)
     return load._replace(after=after, failures=tuple(failures))
 
 
-def _in_words(failure: Failure, name: str, *, by_import: bool) -> Failure:
-    """As Python passes the system's message on."""
+def _with_python_message(failure: Failure, name: str, *, by_import: bool) -> Failure:
+    """Give a failure the message with which Python reports it."""
     message = failure.message or ""
     if by_import and not message.startswith("Module use"):
         module = posixpath.basename(name).partition(".")[0]

@@ -60,7 +60,7 @@ class Mapper:
     def open(self, name: str, *, is_searched: bool) -> Load:
         folder, base = posixpath.split(name)
         if is_searched and not folder:
-            root = self._library(library_name(base), None).provider
+            root = self._find_library(library_name(base), None).provider
         elif path := self._file_at(folder, base, is_searched):
             root = self._map(path, name, BY_PATH, None)
             # A plain LoadLibrary gives the file's folder no place in the search.
@@ -70,7 +70,7 @@ class Mapper:
             self._growth.failures.append(NotFound(NO_MODULE, name, None, (), reason="No such file"))
         for loaded in self._new_files():
             for wanted in loaded.image.required_imports():
-                if not self._has(loaded, wanted):
+                if not self._resolves(loaded, wanted):
                     message = NO_ORDINAL if wanted.name[:1] == "#" else NO_PROCEDURE
                     self._growth.failures.append(Unresolved(message, loaded, wanted))
         if root and root in self._growth.new and not is_searched:
@@ -81,21 +81,21 @@ class Mapper:
         return self._searcher.file_in(folder or ".", library_name(base) if adds_extension else base)
 
     def _new_files(self) -> Iterator[Loaded]:
-        """Each, once all have their libraries. A forwarder may bring in more on the way."""
+        """Yield each new file once all have their libraries. A forwarder may add more."""
         new = self._growth.new
         for loaded in new:
             while self._linked < len(new):
                 consumer, self._linked = new[self._linked], self._linked + 1
                 for name in consumer.image.needed:
-                    self._growth.link(consumer, self._library(name, consumer))
+                    self._growth.link(consumer, self._find_library(name, consumer))
             yield loaded
 
-    def _has(self, consumer: Loaded, wanted: Import) -> bool:
+    def _resolves(self, consumer: Loaded, wanted: Import) -> bool:
         for _ in range(_MAX_FORWARDS):
             name = wanted.library or ""
             edge = next((e for e in self._growth.edges[consumer] if e.name == name), None)
             if edge is None:  # a forwarder's target is loaded only if that export is used
-                self._growth.link(consumer, edge := self._library(name, consumer))
+                self._growth.link(consumer, edge := self._find_library(name, consumer))
             if edge.provider is None or not edge.provider.image.satisfies([wanted]):
                 return False
             consumer = edge.provider
@@ -105,7 +105,7 @@ class Mapper:
             wanted = target
         return False
 
-    def _library(self, name: str, consumer: Loaded | None) -> Edge:
+    def _find_library(self, name: str, consumer: Loaded | None) -> Edge:
         growth, system = self._growth, self._searcher.system
         if known := growth.names.get(name):
             return Edge(name, known, ASSUMED if known.route is ASSUMED else ALREADY_LOADED)
@@ -132,7 +132,7 @@ class Mapper:
         return Edge(name, None, NOT_FOUND)
 
     def _is_assumed(self, name: str) -> bool:
-        """Where System32 cannot be read, it is taken to have Visual C++'s runtime too."""
+        """Whether a DLL counts as System32's. If that is unreadable, Visual C++'s do too."""
         if folder := self._searcher.system.folder:
             return is_the_systems(name) and bool(self._searcher.file_in(folder, name))
         return is_the_systems(name) or bool(re.fullmatch(LIBRARIES.redistributable, name))
@@ -178,7 +178,7 @@ class Mapper:
         return Refusal.TRUNCATED if header.missing_bytes else None
 
     def _other_python(self, module: Loaded) -> Iterator[NotFound]:
-        """CPython: Python/dynload_win.c, GetPythonImport."""
+        """Yield the failure for a module linked to another Python (CPython: GetPythonImport)."""
         name = next(filter(LIBRARIES.python_in, module.image.needed), "")
         is_module = module.file_name.lower().endswith(".pyd")
         if is_module and name in self._growth.names and name != python_library(self._process):

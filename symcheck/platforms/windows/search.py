@@ -27,7 +27,7 @@ class Searcher:
         self._names = cache(lambda folder: {name.lower(): name for name in tree.names(folder)})
 
     def file_in(self, folder: str, name: str) -> str | None:
-        """Whatever the case of its name, and of its folder's."""
+        """Find a file in a folder, ignoring the case of both names."""
         parent, last = posixpath.split(folder)
         if parent and last and not self._names(folder):
             folder = self.file_in(parent, last) or folder
@@ -37,7 +37,7 @@ class Searcher:
     def lists(
         self, process: Process, module: Loaded | None, *, by_variable: bool
     ) -> Iterator[SearchList]:
-        """The module's folder serves all that it leads to, and a DLL's own folder serves none."""
+        """Yield the search lists. The module's folder counts, and a DLL's own does not."""
         if module:
             own = (module.origin, *module.image.search_folders(module.origin))
             yield Route("folder", Source.FILE, module.path), own
@@ -54,10 +54,10 @@ class Searcher:
 
 
 def python_library(process: Process) -> str:
-    """Such as python312.dll."""
+    """Return the name of the process's Python DLL, such as python312.dll."""
     return next(filter(LIBRARIES.python_in, process.executable.image.needed or process.names), "")
 
 
 def searches_variable(process: Process) -> bool:
-    """CPython: Python/dynload_win.c. Before 3.8 it asked for the search that includes PATH."""
+    """Whether an import searches PATH, as it did before Python 3.8."""
     return bool(re.match(r"python(2\d|3[0-7])\D", python_library(process)))

@@ -1,16 +1,16 @@
-"""One Windows: this machine, or one that is only imagined."""
+"""One Windows: this machine, or an assumed one."""
 
 from dataclasses import dataclass, replace
 
 from symcheck.formats.header import Processor
-from symcheck.platforms.platform import ImaginedPython
+from symcheck.platforms.platform import AssumedPython
 
 
 @dataclass(eq=False, repr=False)
 class WindowsSystem:
     processor: Processor
     folder: str = ""  # System32, if it is there to be read
-    python: ImaginedPython | None = None  # takes the place of any that it would start
+    python: AssumedPython | None = None  # takes the place of any that it would start
     lacks_python: bool = False
     version: tuple[int, ...] = (10, 0)
     cpu_level: int = 0

@@ -17,7 +17,7 @@ class Objection(NamedTuple):
 
 
 def objection_to(header: Header, system: MacSystem, *, is_opened: bool) -> Objection | None:
-    """[compatibleSlice, makeJustInTimeLoaderDisk, UnsafeHeader::valid]"""
+    """Return dyld's objection to a file, if any. [compatibleSlice, UnsafeHeader::valid]"""
     if not isinstance(header, MachHeader):
         return Objection(Refusal.OTHER_FORMAT, "slice is not valid mach-o file")
     if header.cpu != system.processor:
@@ -35,11 +35,11 @@ def objection_to(header: Header, system: MacSystem, *, is_opened: bool) -> Objec
     if header.type not in ((DYLIB, BUNDLE) if is_opened else (DYLIB,)):
         words = "cannot link against bundle" if header.type == BUNDLE else "unloadable mach-o file"
         return Objection(Refusal.NOT_A_LIBRARY, words)
-    return _by_release(header, system) or _by_signature(header, system)
+    return _objection_by_release(header, system) or _objection_by_signature(header, system)
 
 
-def _by_release(header: MachHeader, system: MacSystem) -> Objection | None:
-    """[Policy.cpp] Each rule holds only for files that are built with a recent SDK."""
+def _objection_by_release(header: MachHeader, system: MacSystem) -> Objection | None:
+    """Apply the rules that hold only for files built with a recent SDK. [Policy.cpp]"""
 
     def is_strict(sdk: tuple[int, ...]) -> bool:
         return (header.sdk >= sdk and system.may_be(_STRICTER, _LATEST)) or (
@@ -59,7 +59,7 @@ def _by_release(header: MachHeader, system: MacSystem) -> Objection | None:
     return None
 
 
-def _by_signature(header: MachHeader, system: MacSystem) -> Objection | None:
+def _objection_by_signature(header: MachHeader, system: MacSystem) -> Objection | None:
     if system.processor.architecture != "arm64":
         return None
     if header.signature is None:

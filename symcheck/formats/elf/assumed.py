@@ -12,7 +12,7 @@ from symcheck.formats.header import Processor
 Rule = Callable[[Reference], bool]
 
 
-def imagined_header(processor: Processor) -> ElfHeader:
+def assumed_header(processor: Processor) -> ElfHeader:
     number, is_wide = elf.machine_number(processor.architecture), processor.bits == 64
     order, encoding = ("<", 1) if processor.little_endian else (">", 2)
     identity = b"\x7fELF" + bytes((1 + is_wide, encoding, 1)) + bytes(9)
@@ -21,13 +21,13 @@ def imagined_header(processor: Processor) -> ElfHeader:
     return ElfHeader("", (0, 0), 0, 0, start, elf.ET_DYN, number, 1, 0, entry_size, ())
 
 
-def imagined_image(header: ElfHeader, name: str, has: Rule) -> ElfImage:
-    """It defines no versions, so any that is asked of it will do."""
+def assumed_image(header: ElfHeader, name: str, has: Rule) -> ElfImage:
+    """Return an assumed library. It defines no versions, so any required one is accepted."""
     return ElfImage(header, ((elf.DT_SONAME, name),), {}, {}, _ByRule(has))
 
 
 class _ByRule(SymbolTable):
-    """It answers for a name, and has no list to go through."""
+    """A symbol table that answers look-ups by a rule, and lists no names."""
 
     def __init__(self, has: Rule) -> None:
         self._has = has

@@ -8,8 +8,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from symcheck.api import check, check_environment, explain, flags, inventory, load_graph
     from symcheck.errors import InputError
-    from symcheck.report import Finding, Fix, Flags, LinkError, Report, Result
     from symcheck.report.inventory import Inventory
+    from symcheck.report.report import LinkError, Report
+    from symcheck.report.types import Finding, Fix, Flags, Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,7 +31,8 @@ __all__ = [
 ]
 _FUNCTIONS = ("check", "check_environment", "explain", "flags", "inventory", "load_graph")
 _FOR_IPYTHON = ("load_ipython_extension", "unload_ipython_extension")
-_MODULES = {  # the rest are in `report`
+_MODULES = {  # the rest are in `report.types`
+    **dict.fromkeys(("Report", "LinkError"), "report.report"),
     **dict.fromkeys(_FUNCTIONS, "api"),
     "InputError": "errors",
     "Inventory": "report.inventory",
@@ -46,7 +48,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import_module(f"{__name__}.host.own_libraries").secure_zlib()
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report.types')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,8 @@ from symcheck.checks.options import Options, Path, imports_from, strings
 from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.output.native_paths import for_this_machine
-from symcheck.report import Flags, Report
+from symcheck.report.report import Report
+from symcheck.report.types import Flags
 from symcheck.settings import Settings, ignore_rule
 
 if TYPE_CHECKING:

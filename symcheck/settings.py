@@ -12,7 +12,8 @@ from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.host.paths import native
 from symcheck.judging.ignoring import Ignore, is_wholly_ignored, without_ignored
-from symcheck.report import Report, Result
+from symcheck.report.report import Report
+from symcheck.report.types import Result
 from symcheck.wording import did_you_mean, listing
 
 _KEYS = ("ignore", "after", "strict", "exclude", "require-verdict")

@@ -71,11 +71,7 @@ class Catalogue:
         scopes = {name: outermost(name) for name in names}
         libraries = {without_vendor_hash(library.rpartition("/")[2]) for library in needed}
         fits = {package: self._fit(package, scopes, libraries) for package in OWNERS}
-        return {
-            package: self._versions(package, bits)
-            for package, bits in fits.items()
-            if bits is not None
-        }
+        return {name: self._versions(name, bits) for name, bits in fits.items() if bits is not None}
 
     def unknown_imports(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """Map each package to the names in its namespaces that no catalogued release has.
@@ -84,14 +80,10 @@ class Catalogue:
         Either way, `built_for` has then judged by the other names only.
         """
         scopes = {name: outermost(name) for name in names}
+        used = {p: o for p, o in OWNERS.items() if any(map(o.is_marked_by, scopes.values()))}
         unknown = {
-            package: tuple(
-                name
-                for name, scope in scopes.items()
-                if owner.owns(scope) and not self._find(package, name)
-            )
-            for package, owner in OWNERS.items()
-            if any(map(owner.is_marked_by, scopes.values()))
+            p: tuple(n for n in scopes if owner.owns(scopes[n]) and not self._find(p, n))
+            for p, owner in used.items()
         }
         return {package: found for package, found in unknown.items() if found}
 

@@ -6,7 +6,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.symbols.c_api import is_c_api
 from symcheck.packages.stable_abi import stable_since
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -28,9 +28,8 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
     if oldest is None or image is None:
         return
     # Outside Windows, no link to Python is right, as `wheel-tag` says.
-    if tied := list(
-        filter(case.is_standard, filter(case.platform.libraries.python_in, image.needed))
-    ):
+    pythons = filter(case.platform.libraries.python_in, image.needed)
+    if tied := list(filter(case.is_standard, pythons)):
         yield Explanation(
             f"is linked against `{tied[0]}`, in a wheel tagged `abi3`",
             Basis.SEEN,

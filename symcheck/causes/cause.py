@@ -5,8 +5,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from symcheck.loading.failures import Failure
-from symcheck.report import Finding, Fix, Severity
-from symcheck.report.types import Contrast, Trait
+from symcheck.report.types import Contrast, Finding, Fix, Severity, Trait
 from symcheck.simulation.changes import Change
 
 if TYPE_CHECKING:
@@ -28,12 +27,12 @@ class Explanation(NamedTuple):
     message: str
     basis: Basis
     severity: Severity = "error"
-    symbols: Iterable[str] = ()
+    symbols: Iterable[str] | None = None  # by default, those of `covers`
     symbols_are: str = "unresolved"
     contrasts: Iterable[Contrast] = ()
     notes: Iterable[str | None] = ()  # empty ones are dropped
     fix: Fix | None = None
-    file: str | None = None  # the file at fault
+    file: str | None = None  # the file at fault; by default that of the first of `covers`
     covers: Sequence[Failure] = ()  # the failures that need no other explanation
     # The libraries that it is about, where no failure names them.
     libraries: Sequence[str] = ()

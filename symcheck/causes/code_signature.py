@@ -1,6 +1,5 @@
 """A Mach-O file's signature is missing or broken."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -11,8 +10,7 @@ from symcheck.leads.lead import Lead
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -40,14 +38,9 @@ def _sign_fix(quoted_path: str) -> Fix:
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         if failure.reason in _FAULTS:
-            name = f"`{posixpath.basename(failure.path)}`"
-            yield Explanation(
-                f"{'the file' if failure.path == case.path else name} {_FAULTS[failure.reason]}",
-                Basis.SEEN,
-                fix=_sign_fix(shell_path(case.tidy(failure.path))),
-                file=failure.path,
-                covers=[failure],
-            )
+            fix = _sign_fix(shell_path(case.tidy(failure.path)))
+            message = f"{case.naming(failure.path)} {_FAULTS[failure.reason]}"
+            yield Explanation(message, Basis.SEEN, fix=fix, covers=[failure])
 
 
 @CAUSE.on(ErrorKind.BAD_SIGNATURE)

@@ -19,8 +19,7 @@ from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.simulation.changes import Recompile
 
 # Every diagnosis imports this file, so what reads commands and headers is imported late.
@@ -121,10 +120,8 @@ def explain_error(session: Session, path: str, error: "LoggedError") -> Iterator
     elif error.kind is ErrorKind.LINK_LIBRARY_NOT_FOUND:
         spelling = target.platform.spelling
         for found in session.libraries.relatives(name, path)[:1]:
-            flags = (
-                spelling.folder_flag(posixpath.dirname(found)),
-                spelling.library_flag(target.tree, found),
-            )
+            folder = spelling.folder_flag(posixpath.dirname(found))
+            flags = (folder, spelling.library_flag(target.tree, found))
             old = (f"-l{stem_of(name)[3:]}", f"-l:{name}")
             fault = Fault(
                 f"this is here: {found}", (), flags, tuple(f for f in old if f not in flags)
@@ -165,12 +162,13 @@ def _install_fix(
         return remedy(platform, f"install {owner.title}", installer.install(owner.package))
     if owner is not PYTHON:
         return Fix("install NVIDIA's CUDA toolkit, and set CUDA_HOME to its folder")
-    return Fix(
-        "install Python's headers, on Debian or Ubuntu",
-        commands=(f"apt-get install python{python or 3}-dev",),
-        alternatives=(
-            Fix("install them on Fedora", commands=(f"dnf install python{python or 3}-devel",)),
+    on_debian, on_fedora = (f"python{python or 3}-{kind}" for kind in ("dev", "devel"))
+    return any_of(
+        Fix(
+            "install Python's headers, on Debian or Ubuntu",
+            commands=(f"apt-get install {on_debian}",),
         ),
+        Fix("install them on Fedora", commands=(f"dnf install {on_fedora}",)),
     )
 
 
@@ -225,10 +223,8 @@ def read_unsupported_gpu(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         with suppress(InputError):  # it was not asked for, so it cannot be bad input
             flags += parse_line(line).flags
     supported = cuda.architectures_of(release)
-    faults = [
-        *architecture_faults(flags, supported, clues.gpu_architectures),
-        *architecture_faults([Flag("-arch", f"sm_{number}")], supported, clues.gpu_architectures),
-    ]
+    asked, gpus = (flags, [Flag("-arch", f"sm_{number}")]), clues.gpu_architectures
+    faults = [fault for one in asked for fault in architecture_faults(one, supported, gpus)]
     found = _explanation(
         case.platform, case.file, f"nvcc does not compile for sm_{number}", faults[:1]
     )

@@ -1,6 +1,5 @@
 """The loader refuses the file itself."""
 
-import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation
@@ -13,8 +12,7 @@ from symcheck.logs.refusals import refusal_in
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.install import reinstall_fix, system_reinstall_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import count, listing, shell_path
 
 CAUSE = Cause(
@@ -39,17 +37,15 @@ build the file again.""",
 def explain(case: Case) -> Iterator[Explanation]:
     for failure in case.failures(Refused):
         predicate, advice = _describe_refusal(case.platform, failure)
-        own = failure.path == case.path
         notes = [failure.detail if failure.reason in case.platform.refusals else None]
         if failure.consumer:
             user, place = failure.consumer.file_name, case.tidy(failure.path)
             notes.append(f"`{user}` finds {place} through the {failure.route}")
         yield Explanation(
-            f"the file {predicate}" if own else f"`{posixpath.basename(failure.path)}` {predicate}",
+            f"{case.naming(failure.path)} {predicate}",
             Basis.LIKELY if failure.reason is Refusal.DAMAGED else Basis.SEEN,
             notes=notes,
             fix=_replace_file_fix(case, failure.path, advice),
-            file=failure.path,
             covers=[failure],
         )
 
@@ -58,15 +54,11 @@ def inspect(case: Case) -> Iterator[Explanation]:
     """Warn of a file cut off within its last page, which loads with zeros for the lost bytes."""
     for loaded in case.attempt.load.new:
         if lost := loaded.image.header.missing_bytes:
-            yield Explanation(
-                case.about(
-                    loaded, f"is cut off: the last {count(lost, 'byte')} of its data read as zeros"
-                ),
-                Basis.SEEN,
-                severity="warning",
-                fix=_replace_file_fix(case, loaded.path),
-                file=loaded.path,
+            message = case.about(
+                loaded, f"is cut off: the last {count(lost, 'byte')} of its data read as zeros"
             )
+            fix = _replace_file_fix(case, loaded.path)
+            yield Explanation(message, Basis.SEEN, "warning", fix=fix, file=loaded.path)
 
 
 def inspect_sections(case: Case) -> Iterator[Explanation]:
@@ -91,13 +83,11 @@ def inspect_run_paths(case: Case) -> Iterator[Explanation]:
     for loaded in case.attempt.load.new:
         if entries := loaded.image.repeated_entries:
             message = f"has the run path {listing(entries)} twice, which a later macOS may refuse"
-            yield Explanation(
+            message, fix = (
                 case.about(loaded, message),
-                Basis.POSSIBLE,
-                severity="warning",
-                fix=_refusal_wording(case.platform, Refusal.REPEATED)[1],
-                file=loaded.path,
+                _refusal_wording(case.platform, Refusal.REPEATED)[1],
             )
+            yield Explanation(message, Basis.POSSIBLE, "warning", fix=fix, file=loaded.path)
 
 
 def _describe_refusal(platform: Platform, failure: Refused) -> tuple[str, Fix | None]:

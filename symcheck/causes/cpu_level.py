@@ -1,6 +1,5 @@
 """The file was built for instructions that the processor lacks."""
 
-import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -15,8 +14,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Result
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, Result, any_of
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import listing
 
@@ -56,9 +54,8 @@ def _fix(case: Case, path: str, stale: Iterable[str] = ()) -> Fix:
 
 
 def _level_headline(case: Case, path: str, needed: str) -> str:
-    subject = "the file" if path == case.path else f"`{posixpath.basename(path)}`"
     level = case.target.system.cpu_level
-    return f"{subject} needs an {needed} processor, but this one is x86-64-v{level}"
+    return f"{case.naming(path)} needs an {needed} processor, but this one is x86-64-v{level}"
 
 
 def explain(case: Case) -> Iterator[Explanation]:
@@ -95,14 +92,10 @@ def _explain_newer_cpu(case: Case, loaded: Loaded) -> Explanation | None:
     if not present or not (lacking := features - present):
         return None
     predicate = (
-        f"was built with `-march={name}`, but this processor lacks {_list_features(lacking)}"
+        f"was built with `-march={name}`, but this processor lacks {listing(sorted(lacking))}"
     )
     fix = _fix(case, loaded.path, [f"-march={name}"])
     return Explanation(case.about(loaded, predicate), Basis.LIKELY, notes=[note], fix=fix)
-
-
-def _list_features(features: frozenset[str]) -> str:
-    return listing(sorted(features))
 
 
 def audit(case: "WheelCase", members: Sequence[Result], loads: bool) -> Iterator[Explanation]:

@@ -10,8 +10,7 @@ from symcheck.logs.kinds import ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.simulation.changes import Recompile, SetVariable
 
 CAUSE = Cause(

@@ -26,8 +26,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.remedies.remedy import remedy, set_aside
-from symcheck.report import Fix, Severity
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Severity, Trait, any_of
 
 CAUSE = Cause(
     "cudnn-version",
@@ -57,7 +56,7 @@ def explain_absence(case: Case) -> Iterator[Explanation]:
         found = _explain_missing(
             case, first.consumer, first.name, "error", [search_trail(case, first)]
         )
-        yield found._replace(symbols=names_of(symbols), covers=[*missing, *symbols])
+        yield found._replace(covers=[*missing, *symbols])
 
 
 def _explain_missing(
@@ -114,11 +113,8 @@ def _is_caused_by(case: Case, failure: Failure, library: Loaded) -> bool:
         return failure.provider is library
     if not isinstance(failure, Unresolved) or library not in case.scope_of(failure.consumer):
         return False
-    return (
-        failure.symbol.library == library.name
-        if failure.symbol.version
-        else failure.name.startswith("cudnn")
-    )
+    symbol = failure.symbol
+    return symbol.library == library.name if symbol.version else symbol.name.startswith("cudnn")
 
 
 def _explain_mismatch(case: Case, library: Loaded, failures: list[Failure]) -> Explanation:
@@ -127,11 +123,8 @@ def _explain_mismatch(case: Case, library: Loaded, failures: list[Failure]) -> E
     needed, found = version_in(library.name), f"cuDNN {copy.version}".strip()
     notes: list[str | None] = [_describe(copy)]
     if names:
-        early = (
-            f"`{names[0]}` came in cuDNN {first_cudnn_with(names[0])}"
-            if first_cudnn_with(names[0])
-            else None
-        )
+        first = first_cudnn_with(names[0])
+        early = f"`{names[0]}` came in cuDNN {first}" if first else None
         notes.append(lifetime(catalogue, "cudnn", "cuDNN", names[0]) or early)
     if copy.version and needed and _major_version(library.name) != copy.version.partition(".")[0]:
         age = "old" if numbers(copy.version) < numbers(needed) else "new"
@@ -155,7 +148,6 @@ def _explain_mismatch(case: Case, library: Loaded, failures: list[Failure]) -> E
         case.about(consumer, message),
         Basis.LIKELY,
         severity="error" if failures else "warning",
-        symbols=names,
         notes=notes,
         fix=any_of(
             _install_fix(case, needed, Installer.of(case.target), link),
@@ -170,11 +162,8 @@ def _link_to_other_major(case: Case, library: Loaded) -> str | None:
     tree = case.target.tree
     in_folder = posixpath.join(tree.real_path(posixpath.dirname(library.path)), library.file_name)
     is_link = tree.real_path(library.path) != in_folder
-    return (
-        case.tidy(library.path)
-        if is_link and _major_version(library.name) != _major_version(library.image.name or "")
-        else None
-    )
+    is_other = _major_version(library.name) != _major_version(library.image.name or "")
+    return case.tidy(library.path) if is_link and is_other else None
 
 
 def _install_fix(

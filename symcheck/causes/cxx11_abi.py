@@ -14,8 +14,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.add_ons import release_fixes
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.rebuilding import rebuild_fix, stale_build_commands, switch_abi_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.definitions import abi_overrides
 from symcheck.search.near_misses import Miss, contrasts, has_twin_form, renames
 from symcheck.simulation.changes import SwitchAbi
@@ -95,11 +94,9 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss], wanted: int) 
     return Explanation(
         case.about(consumer, _headline(wanted, case.title_of(miss.provider for miss in misses))),
         Basis.LIKELY if tied or forcing else Basis.TESTABLE,
-        symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[*notes, dropped_note(misses)],
         fix=any_of(with_dropped_linked(case, consumer, misses, fix), *others),
-        file=consumer.path,
         covers=failures,
         applies_fix=not tied,
     )
@@ -126,13 +123,11 @@ def _package_fixes(case: Case, consumer: Loaded, provider: Loaded, wanted: int) 
 
 def _tied_to_other_abi(case: Case, consumer: Loaded, wanted: int) -> list[str]:
     """Return the libraries whose symbols resolve now, and would not after an ABI switch."""
-    marked = [
-        reference
-        for reference in consumer.image.imports
-        if not reference.weak
-        and not reference.name.startswith(("_ZNSt", "_ZNKSt", "_ZNSs", "_ZSt"))
-        if reference.name.startswith("_Z") and string_abi(reference.name) == 1 - wanted
-    ]
+    standard = ("_ZNSt", "_ZNKSt", "_ZNSs", "_ZSt")
+    needed = (
+        one for one in consumer.image.imports if not (one.weak or one.name.startswith(standard))
+    )
+    marked = [one for one in needed if one.name[:2] == "_Z" and string_abi(one.name) == 1 - wanted]
     return [
         library.file_name
         for reference, library in case.bind(marked, case.scope_of(consumer)).items()

@@ -18,8 +18,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, other_release_fix, reinstall_fix
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.near_misses import Miss, contrasts
 from symcheck.wording import count, listing
 
@@ -80,7 +79,6 @@ def explain_function(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             f"`{library.file_name}` lacks {count(len(names), 'function')} that the program uses",
             Basis.LIKELY,
-            symbols=names,
             symbols_are="missing",
             notes=[f"the library that it gets is {case.describe(library.path)}"],
             fix=fix,
@@ -107,14 +105,11 @@ def _explanation(
         f"the library that it gets is {case.describe(library.path)}",
         *(history.lifetime(catalogue, p, nvidia.TITLES[p], names[0]) for p in fits if names),
     ]
-    fixes = [
-        _install_fix(case, consumer, library, fits),
-        rebuild_fix(case, consumer, "against the installed one"),
-    ]
+    rebuild = rebuild_fix(case, consumer, "against the installed one")
+    fixes = [_install_fix(case, consumer, library, fits), rebuild]
     return Explanation(
         case.about(consumer, _headline(f"`{library.file_name}`")),
         basis,
-        symbols=names,
         contrasts=contrasts(miss.difference for miss in misses),
         notes=notes,
         fix=any_of(*fixes),
@@ -136,14 +131,9 @@ def _install_fix(
         summary = f"install the {owner.name} that {user} requires"
         return other_release_fix(case.target, owner, summary, str(pin.specifier))
     for package, fit in fits.items():
-        releases = [
-            release for release in case.catalogue.releases(package) if release.version in fit
-        ]
-        offered = [
-            r.version
-            for r in releases
-            if owner.name in r.distributions or owner.installer == "conda"
-        ]
+        releases = [one for one in case.catalogue.releases(package) if one.version in fit]
+        is_conda = owner.installer == "conda"
+        offered = [one.version for one in releases if is_conda or owner.name in one.distributions]
         if offered:
             summary = "install the oldest release that has them"
             return other_release_fix(case.target, owner, summary, f"=={offered[0]}")

@@ -21,8 +21,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import set_aside
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.owners import package_with
 from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
@@ -117,11 +116,8 @@ def _fix(target: Target, runtime: SoleRuntime, paths: Sequence[str], users: Iter
 
 def _can_replace(target: Target, kept: str, replaced: str, users: Iterable[Image]) -> bool:
     """Whether the kept copy has every symbol that these files and the other's package use."""
-    new, old, owner = (
-        target.library(kept),
-        target.library(replaced),
-        target.installed.owner(replaced),
-    )
+    new, old = target.library(kept), target.library(replaced)
+    owner = target.installed.owner(replaced)
     own = filter(None, map(target.library, owner.libraries if owner else ()))
     if new is None or old is None:
         return False

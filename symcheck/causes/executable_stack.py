@@ -13,7 +13,7 @@ from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Severity
+from symcheck.report.types import Fix, Severity
 from symcheck.simulation.changes import ClearStackFlag
 from symcheck.wording import shell_path
 
@@ -33,16 +33,10 @@ Link with `-Wl,-z,noexecstack`, or clear the mark with patchelf 0.18 or newer.""
 def _fix(platform: Platform, path: str) -> Fix:
     spelling = platform.spelling
     command = spelling.clear_executable_stack(shell_path(path))
-    patch = Fix(
-        "clear the mark in the file as it is, with patchelf 0.18 or newer",
-        is_patch=True,
-        commands=(command,),
-    )
-    own = Fix(
-        "the same, with symcheck",
-        is_patch=True,
-        commands=(f"symcheck repair {shell_path(path)} --in-place",),
-    )
+    summary = "clear the mark in the file as it is, with patchelf 0.18 or newer"
+    patch = Fix(summary, is_patch=True, commands=(command,))
+    command = f"symcheck repair {shell_path(path)} --in-place"
+    own = Fix("the same, with symcheck", is_patch=True, commands=(command,))
     return remedy(platform, "link it with", ClearStackFlag(path), alternatives=[patch, own])
 
 

@@ -12,8 +12,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.remedy import with_changes
-from symcheck.report import Fix
-from symcheck.report.types import Trait
+from symcheck.report.types import Fix, Trait
 from symcheck.search.near_misses import Miss, contrasts, renames
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import is_cxx, parse_name
@@ -61,11 +60,9 @@ def explain_function(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             f"`{first.consumer.file_name}` defines {listing(names_of(twins))} with C++ linkage",
             Basis.SEEN,
-            symbols=names_of(twins),
             symbols_are="asked for",
             notes=[f"it has `{twins[first]}`, and the program asks for the plain name"],
             fix=Fix('declare each function `extern "C"`, and rebuild the library'),
-            file=first.consumer.path,
             covers=list(twins),
         )
 
@@ -85,20 +82,15 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
     failures, library = [miss.failure for miss in misses], misses[0].provider
     message, fix = _wording(misses[0])
     fix = with_changes(case.platform, fix, Recompile(consumer.path, renames=renames(misses)))
-    in_doubt = (
-        is_system_library(case, library.path)
-        or case.is_runtime(library)
-        or misses[0].difference.distance
-    )
+    is_common = is_system_library(case, library.path) or case.is_runtime(library)
+    in_doubt = is_common or misses[0].difference.distance
     provider = "the file itself" if library is consumer else f"`{library.file_name}`"
     return Explanation(
         case.about(consumer, message.format(provider)),
         Basis.LIKELY if in_doubt else Basis.TESTABLE,
-        symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[dropped_note(misses)],
         fix=with_dropped_linked(case, consumer, misses, fix),
-        file=consumer.path,
         covers=failures,
         applies_fix=True,
     )

@@ -13,15 +13,14 @@ from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.base import Framework
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved, names_of
+from symcheck.loading.failures import Failure, MissingVersion, NotFound, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.add_ons import has_no_release, logged_add_on_fix, release_fixes
 from symcheck.remedies.fitting_release import CAVEAT, variant_fix
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.search.near_misses import contrasts
 from symcheck.symbols import Difference, parse_name
 from symcheck.wording import listing
@@ -143,7 +142,6 @@ def _explanation(
     return Explanation(
         case.about(consumer, message),
         Basis.LIKELY,
-        symbols=names_of(failures),
         contrasts=contrasts(differences),
         notes=[
             *notes,

@@ -9,12 +9,11 @@ from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
 from symcheck.evidence.symbols.runtimes import shortfalls
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import MissingVersion, names_of
+from symcheck.loading.failures import MissingVersion
 from symcheck.platforms.registry import platform_named
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 
 CAUSE = Cause(
     "glibc-version",
@@ -50,20 +49,15 @@ def explain(case: Case) -> Iterator[Explanation]:
         needed = max(map(libc.release_of, versions), key=numbers)
         found = ".".join(map(str, system.version))
         is_newer = numbers(needed) > system.version
-        message = (
-            _headline(
-                needed, found, "that platform" if case.target.stands_in_for else "this system"
-            )
-            if is_newer
-            else f"was built for another glibc than this {found}"
-        )
+        place = "that platform" if case.target.stands_in_for else "this system"
+        other = f"was built for another glibc than this {found}"
+        message = _headline(needed, found, place) if is_newer else other
         rebuild = rebuild_fix(case, consumer, "on this system")
         yield Explanation(
             case.about(consumer, message),
             Basis.SEEN
             if is_newer and any(isinstance(f, MissingVersion) for f in failures)
             else Basis.LIKELY,
-            symbols=names_of(failures),
             notes=[f"`{library.file_name}` lacks {', '.join(dict.fromkeys(versions))}"],
             fix=fitting_build_fix(case.target, consumer.path, _fixes(needed, rebuild, versions)),
             file=consumer.path,
@@ -76,10 +70,8 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     needed = platform_named("glibc").libc.release_of(lead.version or "")
     fix = logged_rebuild_fix(case, "on this system")
     if re.fullmatch(r"[\d.]+", needed):
-        message, sign = (
-            _headline(needed, case.clues.glibc_version),
-            f"shows a version before {needed}",
-        )
+        message = _headline(needed, case.clues.glibc_version)
+        sign = f"shows a version before {needed}"
         fix = _fixes(needed, fix, [lead.version or ""])
     else:
         message = "was built for another glibc than this system's"

@@ -7,13 +7,12 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, names_of
+from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
 from symcheck.platforms.platform import Libc
 from symcheck.platforms.registry import platform_named
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 
 CAUSE = Cause(
     "libc-mismatch",
@@ -41,15 +40,8 @@ def explain(case: Case) -> Iterator[Explanation]:
             message = f"uses functions that {theirs.name} has and {ours.name} lacks"
             fix = Fix(f"do without them, and compile every object and archive against {ours.name}")
             notes.append(f"{system} has {case.target.system}")  # a later release may have them
-        yield Explanation(
-            case.about(consumer, message),
-            Basis.SEEN if is_theirs else Basis.LIKELY,
-            symbols=names_of(own),
-            notes=notes,
-            fix=fix,
-            file=consumer.path,
-            covers=own,
-        )
+        basis = Basis.SEEN if is_theirs else Basis.LIKELY
+        yield Explanation(case.about(consumer, message), basis, notes=notes, fix=fix, covers=own)
 
 
 @CAUSE.on(Suspicion.OTHER_LIBC)

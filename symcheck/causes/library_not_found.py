@@ -18,7 +18,7 @@ from symcheck.formats.image import Import
 from symcheck.frameworks import nvidia
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import NotFound, Unresolved, names_of
+from symcheck.loading.failures import NotFound, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
 from symcheck.packages.distributions import Distribution
@@ -27,8 +27,7 @@ from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.remedies.restoring import link_fix, restoring_fixes, without_windows_fix
 from symcheck.remedies.supplying import kind_of, supply_fix, system_fix
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.search.owners import absence_of
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
@@ -49,7 +48,10 @@ driver, not with CUDA; the stub in the toolkit is for linking only.
 
 A CUDA library that a file opens at run time gets a warning, since the import itself succeeds.
 So does a library that an installed distribution lists and has lost, if no import needs it.""",
-    Trait.ABOUT_LINKAGE | Trait.MAY_COME_WITH_INSTALL | Trait.ONE_FOR_EACH_LIBRARY,
+    Trait.ABOUT_LINKAGE
+    | Trait.MAY_COME_WITH_INSTALL
+    | Trait.ONE_FOR_EACH_LIBRARY
+    | Trait.NAMES_ABSENT,
 )
 
 
@@ -68,11 +70,8 @@ def explain(case: Case) -> Iterator[Explanation]:
     if first.consumer is None and case.attempt.step:
         yield _explain_opened_by_program(case, first)
         return
-    group = [
-        f
-        for f in missing
-        if f.consumer is first.consumer and kind_of(f.name) == kind_of(first.name)
-    ]
+    kind = kind_of(first.name)
+    group = [f for f in missing if f.consumer is first.consumer and kind_of(f.name) == kind]
     names = [failure.name for failure in group]
     if first.consumer is None:
         message = f"cannot be opened: {first.reason.lower()}"
@@ -85,22 +84,13 @@ def explain(case: Case) -> Iterator[Explanation]:
         *(note for name in names[:4] for note in _notes_on_other_versions(case, name)),
         search_trail(case, first),
     ]
-    subject = first.consumer.path if first.consumer else None
     supplier, fix = _supplier_and_fix(case, first, names) if first.consumer else (None, None)
     if case.target.stands_in_for and first.consumer and kind_of(names[0]) == "other":
         message = case.about(first.consumer, f"needs {listing(names)}, which that platform lacks")
         supplier, fix = None, _ship_fix(case, names)
     notes.insert(0, supplier)
     symbols = [f for f in case.failures(Unresolved) if _is_import_from(f.symbol, names)]
-    yield Explanation(
-        message,
-        Basis.LIKELY,
-        symbols=names_of(symbols),
-        notes=notes,
-        fix=fix,
-        file=subject,
-        covers=[*group, *symbols],
-    )
+    yield Explanation(message, Basis.LIKELY, notes=notes, fix=fix, covers=[*group, *symbols])
 
 
 def _ship_fix(case: Case, names: list[str]) -> Fix:
@@ -138,10 +128,8 @@ def _explain_opened_by_program(case: Case, failure: NotFound) -> Explanation:
     path, name = failure.name, posixpath.basename(failure.name)
     notes = [*_notes_on_other_versions(case, name), search_trail(case, failure)]
     if path == name:
-        message, fix = (
-            f"the program opens `{name}`, which is not installed",
-            supply_fix(case, [name]),
-        )
+        message = f"the program opens `{name}`, which is not installed"
+        fix = supply_fix(case, [name])
     else:
         message = f"the program opens `{name}`, but there is no {case.tidy(path)}"
         owner = case.target.installed.owner(path)

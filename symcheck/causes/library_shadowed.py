@@ -6,14 +6,13 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
+from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
 from symcheck.remedies import confirming
 from symcheck.remedies.copies import Cure, cure_by_other_copy, cure_by_variables, why_it_won
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.simulation.changes import SetVariable
 from symcheck.wording import listing
 
@@ -69,7 +68,6 @@ def _explanation(case: Case, library: Loaded, cure: Cure) -> Explanation:
     return Explanation(
         _headline(f"`{library.image.name or library.file_name}`"),
         Basis.TESTABLE,
-        symbols=names_of(cure.cured),
         notes=[
             f"it lacks the version {listing(versions)}" if versions else "",
             f"the wrong one is {case.describe(library.path)}: {why_it_won(case, library)}",

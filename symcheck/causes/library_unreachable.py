@@ -12,7 +12,7 @@ from symcheck.context.trails import dangling_links, search_trail
 from symcheck.formats.kinds import Format
 from symcheck.frameworks import nvidia
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import NotFound, names_of
+from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import Dialect
 from symcheck.platforms.platform import Platform
@@ -21,8 +21,7 @@ from symcheck.remedies.install import reinstall_fix
 from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.remedies.restoring import link_fix
 from symcheck.remedies.search_paths import search_entry, search_path_fix, variable_fix
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.simulation.changes import EditSearchPath, LinkLibrary, OrderImports
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import listing, shell_path
@@ -88,7 +87,6 @@ def explain(case: Case) -> Iterator[Explanation]:
             search_trail(case, group[0]),
         ],
         fix=any_of(*filter(None, [repair, fix, *others[:1]])),
-        file=consumer.path,
         covers=group,
     )
 
@@ -121,7 +119,6 @@ def explain_install_name(case: Case) -> Iterator[Explanation]:
                 Basis.TESTABLE,
                 notes=[f"it is at {case.describe(copies[0])}"],
                 fix=any_of(replace(fix, remove_flags=(), build_systems={}), rename),
-                file=consumer.path,
                 covers=[failure],
             )
 
@@ -149,7 +146,6 @@ def explain_path(case: Case) -> Iterator[Explanation]:
                     else "",
                 ],
                 fix=remedy(case.platform, "link it by name and not by path", link, search),
-                file=consumer.path,
                 covers=[failure],
             )
 
@@ -192,14 +188,8 @@ def explain_global_symbols(case: Case) -> Iterator[Explanation]:
             cured = case.cured_in(case.retry(*changes_of(fix)), failures)
             if cured and case.cures(changes_of(fix), cured):
                 message = f"needs symbols that `import {module}` makes global"
-                yield Explanation(
-                    case.about(consumer, message),
-                    Basis.TESTABLE,
-                    symbols=names_of(cured),
-                    fix=fix,
-                    file=consumer.path,
-                    covers=cured,
-                )
+                message = case.about(consumer, message)
+                yield Explanation(message, Basis.TESTABLE, fix=fix, covers=cured)
 
 
 def inspect_opened(case: Case, name: str) -> Iterator[Explanation]:

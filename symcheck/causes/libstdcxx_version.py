@@ -10,14 +10,12 @@ from symcheck.context.log_case import LogCase
 from symcheck.evidence.symbols.runtimes import Shortfall, shortfalls
 from symcheck.formats.names import stem_of
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
 from symcheck.remedies.copies import cure_by_other_copy, why_it_won
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 
 CAUSE = Cause(
     "libstdcxx-version",
@@ -65,19 +63,13 @@ def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
     needed = max(
         versions, key=lambda version: (version.startswith("GLIBCXX"), _version_order(version))
     )
-    family = [
-        name
-        for name in library.image.defined_versions
-        if _version_family(name) == _version_family(needed)
-    ]
+    prefix = _version_family(needed)
+    family = [name for name in library.image.defined_versions if _version_family(name) == prefix]
     cure = cure_by_other_copy(case, library, failures)
     if cure and len(cure.cured) < len(failures):
         cure = None
 
-    fixes = [
-        _install_fix(case, needed),
-        rebuild_fix(case, consumer, "with an older compiler"),
-    ]
+    fixes = [_install_fix(case, needed), rebuild_fix(case, consumer, "with an older compiler")]
     notes = [f"the copy in use is {case.describe(library.path)}"]
     if cure:
         notes = [
@@ -88,7 +80,6 @@ def _explanation(case: Case, shortfall: Shortfall) -> Explanation:
     return Explanation(
         case.about(consumer, _headline(case.catalogue, needed, newest, stem_of(library.file_name))),
         Basis.TESTABLE if cure else Basis.LIKELY,
-        symbols=names_of(failures),
         notes=notes,
         fix=any_of(*([cure.fix] if cure else []), *fixes),
         file=library.path,
@@ -114,10 +105,8 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         test = confirming.by_command(command, "prints 0")
     fixes = [_install_fix(case, version or ""), logged_rebuild_fix(case, "with an older compiler")]
     if case.is_conda and library.startswith(("/lib", "/usr/lib")):
-        variable, name = (
-            case.platform.spelling.PRELOAD_VARIABLE,
-            case.platform.libraries.cxx_runtime_name,
-        )
+        variable = case.platform.spelling.PRELOAD_VARIABLE
+        name = case.platform.libraries.cxx_runtime_name
         command = f'export {variable}="$CONDA_PREFIX/lib/{name}${{{variable}:+:${variable}}}"'
         fixes.insert(0, Fix("use the environment's copy, not the system's", commands=(command,)))
     yield Explanation(

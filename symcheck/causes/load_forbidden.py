@@ -16,8 +16,7 @@ from symcheck.loading.failures import NotFound, Refusal, Refused
 from symcheck.loading.objects import Source
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import shell_path
 
 CAUSE = Cause(
@@ -42,11 +41,10 @@ def explain_mount(case: Case) -> Iterator[Explanation]:
     if not group:
         return
     path = group[0].path
-    subject = "the file" if path == case.path else f"`{posixpath.basename(path)}`"
     folder = posixpath.dirname(case.target.tree.real_path(path))
     command = f'mount -o remount,bind,exec "$(findmnt -nfo TARGET -T {shell_path(folder)})"'
     yield Explanation(
-        f"{subject} is on a file system that is mounted `noexec`",
+        f"{case.naming(path)} is on a file system that is mounted `noexec`",
         Basis.SEEN,
         notes=[f"no code can be loaded from {folder}"],
         fix=any_of(_MOVE, Fix("allow it there, as root", commands=(command,))),
@@ -96,7 +94,6 @@ def explain_closed_folder(case: Case) -> Iterator[Explanation]:
                 Basis.LIKELY if closed[0].route.source is Source.FILE else Basis.POSSIBLE,
                 notes=[search_trail(case, failure)],
                 fix=Fix("let this user read that folder and the library, or run it as one who can"),
-                file=failure.consumer.path if failure.consumer else None,
                 covers=[failure],
             )
 

@@ -8,7 +8,7 @@ from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.wheels.framework_releases import framework_imports, releases_fitting
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.report import Fix, Result
+from symcheck.report.types import Fix, Result
 from symcheck.symbols import string_abi
 
 CAUSE = Cause(

@@ -15,8 +15,7 @@ from symcheck.loading.failures import Failure, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import Trait
+from symcheck.report.types import Fix, Trait
 from symcheck.search.definitions import defining_sources, is_inline_only
 from symcheck.search.project import SOURCE_SUFFIXES
 from symcheck.simulation.changes import Recompile
@@ -183,11 +182,7 @@ def _is_project_symbol(case: Case, failure: Unresolved, provider: Loaded | None)
     if isinstance(family, str):
         return provider is None and bool(shared_scope_depth(consumer.image, family))
     # Inline members of a library's class are in the file too, so a tie goes to the library.
-    rivals = [
-        library
-        for library in case.scope_of(consumer)
-        if library is provider or case.framework_of(library)
-    ]
+    rivals = [one for one in case.scope_of(consumer) if one is provider or case.framework_of(one)]
     theirs = max((shared_scope_depth(library.image, family) for library in rivals), default=0)
     return shared_scope_depth(consumer.image, family) > theirs
 
@@ -209,10 +204,8 @@ def _explanation(
     return Explanation(
         case.about(consumer, _HEADLINE),
         Basis.LIKELY,
-        symbols=names,
         notes=[*notes, *traced],
         fix=fix or Fix("; and ".join([first, *others[:2]])),
-        file=consumer.path,
         covers=failures,
     )
 

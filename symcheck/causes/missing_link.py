@@ -27,8 +27,7 @@ from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.linking import link_changes
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import Trait
+from symcheck.report.types import Fix, Trait
 from symcheck.search.near_misses import has_twin_form
 from symcheck.simulation.changes import Change, LinkLibrary, Recompile
 from symcheck.wording import listing
@@ -76,20 +75,13 @@ def explain_known_providers(case: Case) -> Iterator[Explanation]:
     """Explain symbols from a framework's or the toolchain's libraries, without a search."""
     for consumer, failures in case.unresolved().items():
         for framework in _frameworks_of(case, consumer):
-            images = {
-                path: framework.images[path]
-                for path in framework.libraries
-                if path in framework.images
-            }
+            images = {p: framework.images[p] for p in framework.libraries if p in framework.images}
             if providers := _choose_providers(case, consumer, failures, images):
                 flags = [framework.link_flags([provider.path]) for provider in providers]
                 notes = [framework.link_note(providers[-1].path)]
                 yield _explanation(case, consumer, failures, providers, notes, flags)
-        if case.is_complete(consumer) and (
-            providers := _choose_providers(
-                case, consumer, failures, _toolchain_libraries(case, consumer), twins=False
-            )
-        ):
+        toolchain = _toolchain_libraries(case, consumer) if case.is_complete(consumer) else {}
+        if providers := _choose_providers(case, consumer, failures, toolchain, twins=False):
             flags = [[_toolchain_flag(provider.name)] for provider in providers]
             notes = ["`g++` adds it to a link and `gcc` does not" if ["-lstdc++"] in flags else ""]
             yield _explanation(case, consumer, failures, providers, notes, flags)
@@ -105,10 +97,8 @@ def explain_on_stand_in(case: Case) -> Iterator[Explanation]:
             yield Explanation(
                 case.about(consumer, _headline("`libstdc++`")),
                 Basis.LIKELY,
-                symbols=names_of(own),
                 notes=["`g++` adds it to a link and `gcc` does not"],
                 fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", ("-lstdc++",))]),
-                file=consumer.path,
                 covers=own,
             )
 
@@ -133,11 +123,8 @@ def explain_other_providers(case: Case) -> Iterator[Explanation]:
         providers = _choose_providers(case, consumer, failures, candidates)
         if any(is_system_library(case, provider.path) for provider in providers):
             own = own_functions(case, consumer, failures)
-            by_chance = {
-                p.path
-                for p in providers
-                if is_system_library(case, p.path) and own >= set(p.supplies)
-            }
+            of_system = (one for one in providers if is_system_library(case, one.path))
+            by_chance = {one.path for one in of_system if own >= set(one.supplies)}
             providers = [provider for provider in providers if provider.path not in by_chance]
         if providers and not all(_was_dropped(case, consumer, provider) for provider in providers):
             yield _explain_found(case, consumer, failures, providers, candidates)
@@ -152,10 +139,8 @@ def explain_absent_providers(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             case.about(consumer, _headline(f"`{known.stem}`")),
             Basis.LIKELY,
-            symbols=names_of(own),
             notes=[f"these are `{known.stem}`'s names; no copy that has them is installed here"],
             fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", (known.link_flag,))]),
-            file=consumer.path,
             covers=own,
         )
 
@@ -165,9 +150,7 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             case.about(consumer, _headline(listing(map(posixpath.basename, paths)))),
             Basis.LIKELY,
-            symbols=names_of(failures),
             fix=_link_fix(case.platform, [LinkLibrary(consumer.path, "", tuple(paths))]),
-            file=consumer.path,
             covers=failures,
         )
 
@@ -220,7 +203,6 @@ def _explanation(
         symbols=names_of(own),
         notes=notes,
         fix=_link_fix(case.platform, changes, "" if consumer is case.root else consumer.file_name),
-        file=consumer.path,
         covers=exact if helps else own,
         applies_fix=helps,
         counting_on=renaming,

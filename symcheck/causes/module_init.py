@@ -19,8 +19,7 @@ from symcheck.packages.entry_points import (
 from symcheck.packages.suffixes import suffix_of
 from symcheck.programs.steps import OpenLibrary
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.search.project import is_installed
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import shell_path
@@ -53,21 +52,15 @@ def inspect(case: Case) -> Iterator[Explanation]:
     others = {*expected, *expected_entries(name, (2,)), *expected_entries(name, (3,))}
     if "module.so" in interpreter.suffixes:  # Python 2 takes foomodule.so for foo
         others.update(expected_entries(name.removesuffix("module"), interpreter.version))
-    if suffix_of(root.path) not in interpreter.suffixes or any(
-        library.image.exports.defines(entry)
-        for library in case.attempt.load.scope
-        for entry in others
-    ):
+    is_entered = any(
+        one.image.exports.defines(e) for one in case.attempt.load.scope for e in others
+    )
+    if is_entered or suffix_of(root.path) not in interpreter.suffixes:
         return
     if fault := _describe_fault(case, root, name, expected[0]):
         message, fix = fault
-        yield Explanation(
-            message,
-            Basis.SEEN,
-            fix=fix,
-            file=root.path,
-            import_error=missing_entry_error(expected[0]),
-        )
+        error = missing_entry_error(expected[0])
+        yield Explanation(message, Basis.SEEN, fix=fix, file=root.path, import_error=error)
 
 
 def _describe_fault(case: Case, root: Loaded, name: str, entry: str) -> tuple[str, Fix] | None:

@@ -12,8 +12,7 @@ from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.owners import absence_of
 from symcheck.search.project import is_installed, project_files, project_root
 from symcheck.targets.target import Target
@@ -51,21 +50,16 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     note, fix = None, Fix("install it, or name the environment that has it with `--python PATH`")
     if lost := target.lost_module(name, step.folders):
         owner, path = lost
-        note, fix = (
-            f"{owner} lists {path}, but {absence_of(target, path)}",
-            reinstall_fix(target, owner),
-        )
+        note = f"{owner} lists {path}, but {absence_of(target, path)}"
+        fix = reinstall_fix(target, owner)
     elif step.name in OPTIONAL_MODULES:
         note, fix = "this Python was built without it", _headers_fix(step.name)
     elif built := _built_elsewhere(target, step):
         folder = posixpath.dirname(built)
         note = f"it has been built, as {built}, where Python does not look for it"
         link = f"ln -s {shell_path(built)} {shell_path(step.folders[0])}/"
-        fix = (
-            Fix("put it in its package", commands=(link,))
-            if package
-            else Fix(f"add {shell_path(folder)} to `sys.path`")
-        )
+        by_path = Fix(f"add {shell_path(folder)} to `sys.path`")
+        fix = Fix("put it in its package", commands=(link,)) if package else by_path
     elif source := next(filter(target.tree.is_file, sources), None):
         note, fix = f"its source, {source}, has not been built", _build_fix(target, source)
     elif package:
@@ -76,12 +70,8 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         note, fix = "a stand-in has no packages of its own", Fix("pass its wheel with `--with`")
     else:
         note = f"it is not installed for {target.interpreter.path}"
-    yield Explanation(
-        f"there is no module `{step.name}`",
-        Basis.SEEN if lost else Basis.LIKELY,
-        notes=[note],
-        fix=fix,
-    )
+    basis = Basis.SEEN if lost else Basis.LIKELY
+    yield Explanation(f"there is no module `{step.name}`", basis, notes=[note], fix=fix)
 
 
 def _headers_fix(module: str) -> Fix:
@@ -127,11 +117,8 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Report modules that a wheel imports and lacks. `wheel-tag` reports misnamed ones."""
     if not case.can_be_loaded:
         return
-    held = {
-        name.partition(".")[0].replace("/", ".")
-        for name in case.wheel.members
-        if name.endswith((".so", ".pyd"))
-    }
+    modules = (name for name in case.wheel.members if name.endswith((".so", ".pyd")))
+    held = {name.partition(".")[0].replace("/", ".") for name in modules}
     for event in case.package_imports.missing:
         assert not isinstance(event.step, LookUp)
         name = event.step.name.removeprefix(f"{case.site}/")

@@ -10,8 +10,7 @@ from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.project import project_root
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path
@@ -47,14 +46,8 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
             fix = any_of(fix, safe)
         project = project_root(target, folder)
         if any(target.tree.is_file(f"{project}/{name}") for name in ("setup.py", "pyproject.toml")):
-            fix = any_of(
-                fix,
-                remedy(
-                    target.platform,
-                    "build it in the checkout",
-                    Installer.of(target).editable(project),
-                ),
-            )
+            install = Installer.of(target).editable(project)
+            fix = any_of(fix, remedy(target.platform, "build it in the checkout", install))
     lack = f", which has no `{step.name}`," if step.name != top else ""
     yield Explanation(
         f"another `{top}`{lack} hides the installed one",

@@ -14,8 +14,7 @@ from symcheck.loading.objects import ASSUMED, Loaded
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import dotted, listing
 
 CAUSE = Cause(
@@ -62,6 +61,8 @@ def explain(case: Case) -> Iterator[Explanation]:
             case.about(missing[0].consumer, message),
             Basis.SEEN,
             fix=_supply_fix(case, names),
+            symbols=(),
+            file="",  # the fault is the machine's
             covers=[*missing, *symbols],
         )
 

@@ -9,7 +9,7 @@ from symcheck.context.log_case import LogCase
 from symcheck.context.session import Session
 from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 
 if TYPE_CHECKING:
     from symcheck.logs.model import LoggedError
@@ -24,7 +24,7 @@ compiler or linker flag will help. This is a note, so the exit status is 0.
 Lines such as `wasn't compiled to use SSE4.2 instructions` are harmless, however near the end they
 stand. If a package may have hidden a loader's error, check that package by its import name.
 
-In `symcheck build` it is an error: a compile or a link failed, and no flag is known to mend it.""",
+In `symcheck build` it is an error: a compile or a link failed, and no flag is known to fix it.""",
 )
 
 _NO_FLAG = "no compiler or linker flag will help"

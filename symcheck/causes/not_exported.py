@@ -9,8 +9,7 @@ from symcheck.evidence.symbols.linking import candidates
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import MissingFunction, names_of
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import Trait
+from symcheck.report.types import Fix, Trait
 
 CAUSE = Cause(
     "not-exported",
@@ -46,16 +45,13 @@ def explain(case: Case, *, dropped: bool = False) -> Iterator[Explanation]:
             if not own:
                 continue
             if library is consumer:
-                message, fix = (
-                    "defines a symbol as `static` that another of its sources needs",
-                    Fix("drop `static` from the definition"),
-                )
+                message = "defines a symbol as `static` that another of its sources needs"
+                fix = Fix("drop `static` from the definition")
             else:
                 message, fix = _wording(f"`{library.file_name}`")
             yield Explanation(
                 case.about(consumer, message),
                 Basis.LIKELY,
-                symbols=names_of(own),
                 notes=[f"it is local or hidden in {case.describe(library.path)}"],
                 fix=fix,
                 file=library.path,
@@ -81,11 +77,5 @@ def explain_function(case: Case) -> Iterator[Explanation]:
         hidden = library.image.hidden_definitions(names_of(failures), case.target.reader.sandbox)
         if own := [failure for failure in failures if failure.name in hidden]:
             message, fix = _wording(f"`{library.file_name}`")
-            yield Explanation(
-                f"the program {message}",
-                Basis.LIKELY,
-                symbols=names_of(own),
-                fix=fix,
-                file=library.path,
-                covers=own,
-            )
+            message = f"the program {message}"
+            yield Explanation(message, Basis.LIKELY, fix=fix, file=library.path, covers=own)

@@ -15,8 +15,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 
 CAUSE = Cause(
     "numpy-abi",

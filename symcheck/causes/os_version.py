@@ -10,8 +10,7 @@ from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Refusal, Refused, names_of
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import dotted, listing, shell_path
 
 if TYPE_CHECKING:
@@ -45,7 +44,6 @@ def explain_format(case: Case) -> Iterator[Explanation]:
                 Basis.SEEN,
                 notes=[failure.detail],
                 fix=_rebuild_fix(system.version),
-                file=failure.path,
                 covers=[failure],
             )
 
@@ -60,9 +58,7 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
             yield Explanation(
                 case.about(consumer, f"needs {case.platform.name} {needed}, but this is {system}"),
                 Basis.LIKELY,
-                symbols=names_of(own),
                 fix=any_of(_rebuild_fix(system.version), newer),
-                file=consumer.path,
                 covers=own,
             )
 

@@ -12,13 +12,11 @@ from symcheck.evidence.packages.requirements import dependents_of, requirements_
 from symcheck.evidence.symbols.providers import by_provider
 from symcheck.frameworks import nvidia
 from symcheck.leads.lead import Lead, Suspicion
-from symcheck.loading.failures import names_of
 from symcheck.packages.distributions import Ambiguous, CondaPackage, Distribution, project_in
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, listed_as, reinstall_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.targets.target import Target
 from symcheck.wording import listing
 
@@ -104,12 +102,10 @@ def explain(case: Case) -> Iterator[Explanation]:
         path, owners = case.tidy(library.path), target.installed.owners(library.path)
         if len(owners) > 1:
             fix = _fixes(target, path, case.distribution_of(library.parent))
-            yield _explain_conflict(target, path, fix)._replace(
-                symbols=names_of(failures), covers=failures
-            )
+            yield _explain_conflict(target, path, fix)._replace(covers=failures)
         elif owners and isinstance(owners[0], Ambiguous):
             found = _explain_mixed_releases(owners[0], path)
-            yield found._replace(symbols=names_of(failures), covers=failures)
+            yield found._replace(covers=failures)
 
 
 def inspect(target: Target, path: str) -> Iterator[Explanation]:

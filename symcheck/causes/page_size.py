@@ -7,8 +7,7 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.log_case import LogCase
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.remedies import confirming
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import listing
 
 if TYPE_CHECKING:

@@ -30,8 +30,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import other_release_fix
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.simulation.changes import Recompile
 from symcheck.targets.target import Target
 
@@ -72,12 +71,10 @@ def explain_library(case: Case) -> Iterator[Explanation]:
                     ),
                 ),
                 Basis.LIKELY,
-                symbols=names_of(symbols),
                 notes=[
                     f"it is linked against `{failure.name}`" + _NO_NEED * ("lib" in failure.name)
                 ],
                 fix=_fixes(case, consumer, f"Python {named[0]}"),
-                file=consumer.path if consumer else None,
                 covers=[failure, *symbols],
             )
 
@@ -95,9 +92,7 @@ def explain_unstable(case: Case) -> Iterator[Explanation]:
                     consumer, f"asks `{own[0].symbol.library}` for more than the stable ABI"
                 ),
                 Basis.SEEN,
-                symbols=names_of(own),
                 fix=Fix("keep to the stable ABI, or link this instead", link_flags=(library,)),
-                file=consumer.path,
                 covers=own,
             )
 
@@ -107,20 +102,13 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(is_c_api).items():
         having = {name: catalogue.having(name).get("cpython", ()) for name in names_of(failures)}
         # A name that no CPython has may be the project's own, unless it looks private.
-        own = [
-            f
-            for f in failures
-            if having[name := f.name]
-            or special_build(name)
-            or name[0] == "_"
-            or _shares_api_prefix(case, name)
-        ]
+        known = {n for n in having if having[n] or special_build(n) or n[0] == "_"}
+        own = [f for f in failures if f.name in known or _shares_api_prefix(case, f.name)]
         names = names_of(own)
         if not names:
             continue
-        built = (
-            _python_in_suffix(consumer.path) if not _has_our_suffix(case, consumer.path) else None
-        )
+        tagged, is_ours = _python_in_suffix(consumer.path), _has_our_suffix(case, consumer.path)
+        built = None if is_ours else tagged
         built = built or next(filter(None, map(special_build, names)), None)
         fitting = [
             v for v in having[names[0]] if all(v in having[name] for name in names if having[name])
@@ -128,24 +116,16 @@ def explain_symbols(case: Case) -> Iterator[Explanation]:
         sides = {history.numbers(version) < case.target.interpreter.version for version in fitting}
         built = built or (f"Python {history.span(fitting)}" if len(sides) == 1 else None)
         notes = [history.lifetime(catalogue, "cpython", "Python", name) for name in names[:2]]
-        if (
-            _python_in_suffix(consumer.path)
-            and _has_our_suffix(case, consumer.path)
-            and not special_build(names[0])
-        ):
+        if tagged and is_ours and not special_build(names[0]):
             notes.append(
                 "its name says that it was compiled here, so its source is out of date; "
                 "if Cython or SWIG wrote that, generate it again with a current one"
             )
-        yield Explanation(
+        message, fix = (
             case.about(consumer, _headline(built, release)),
-            Basis.LIKELY,
-            symbols=names,
-            notes=notes,
-            fix=_fixes(case, consumer, built),
-            file=consumer.path,
-            covers=own,
+            _fixes(case, consumer, built),
         )
+        yield Explanation(message, Basis.LIKELY, notes=notes, fix=fix, covers=own)
 
 
 def inspect(case: Case) -> Iterator[Explanation]:
@@ -164,10 +144,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
             built = "this Python on another platform"
     elif built := _other_major(case, root, name):
         entry = expected_entries(name, interpreter.version)[0]
-        note, error = (
-            f"it has that version's init function, and not `{entry}`",
-            missing_entry_error(entry),
-        )
+        note = f"it has that version's init function, and not `{entry}`"
+        error = missing_entry_error(entry)
     else:
         return
     if any(is_c_api(symbol) for symbol in names_of(case.attempt.failures.values())):

@@ -10,7 +10,7 @@ from symcheck.formats.names import without_vendor_hash
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.registry import platform_named
-from symcheck.report import Fix, Severity
+from symcheck.report.types import Fix, Severity
 from symcheck.wording import dotted, listing, shell_path
 
 CAUSE = Cause(

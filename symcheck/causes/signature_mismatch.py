@@ -14,8 +14,7 @@ from symcheck.remedies import confirming
 from symcheck.remedies.linking import dropped_note, with_dropped_linked
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix, stale_build_commands
 from symcheck.remedies.remedy import remedy, with_changes
-from symcheck.report import Fix
-from symcheck.report.types import Trait, any_of
+from symcheck.report.types import Fix, Trait, any_of
 from symcheck.search.near_misses import Miss, contrasts, renames
 from symcheck.simulation.changes import Recompile
 from symcheck.symbols import is_cxx, string_abi
@@ -63,11 +62,8 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not case.is_complete(consumer):  # the missing library may have that overload
             found = [miss for miss in found if miss.difference.kind == "cxx-standard"]
         if found:
-            own = [
-                miss
-                for miss in found
-                if (miss.provider is consumer) == (found[0].provider is consumer)
-            ]
+            is_inside = found[0].provider is consumer
+            own = [miss for miss in found if (miss.provider is consumer) == is_inside]
             yield _explanation(case, consumer, own)
 
 
@@ -83,7 +79,6 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
     return Explanation(
         case.about(consumer, _headline(first.difference.kind, provider)),
         Basis.TESTABLE if by_flag else Basis.LIKELY,
-        symbols=[miss.needed for miss in misses],
         contrasts=contrasts(miss.difference for miss in misses),
         notes=[
             f"the definition is in {case.describe(first.provider.path)}"
@@ -92,7 +87,6 @@ def _explanation(case: Case, consumer: Loaded, misses: list[Miss]) -> Explanatio
             dropped_note(misses),
         ],
         fix=with_dropped_linked(case, consumer, misses, fix),
-        file=consumer.path,
         covers=failures,
     )
 
@@ -110,10 +104,8 @@ def _fix(case: Case, consumer: Loaded, miss: Miss, change: Recompile) -> Fix:
         return _standard_fix(platform, change._replace(compile_flags=flags), stale)
     if difference.kind == "standard-library":
         if "St3__1" in miss.needed:
-            summary, change = (
-                "compile and link without libc++",
-                change._replace(remove_flags=_LIBCXX),
-            )
+            summary = "compile and link without libc++"
+            change = change._replace(remove_flags=_LIBCXX)
         else:
             summary = "build it with clang++ and"
             change = change._replace(compile_flags=_LIBCXX, link_flags=_LIBCXX)

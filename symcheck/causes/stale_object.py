@@ -14,8 +14,7 @@ from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import names_of
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import stale_build_commands, switch_abi_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.definitions import archived_twins, defining_sources, outdated_object
 from symcheck.search.near_misses import contrasts, renames
 from symcheck.simulation.changes import SwitchAbi
@@ -59,11 +58,9 @@ def explain(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             case.about(consumer, _HEADLINE),
             Basis.TESTABLE,
-            symbols=[miss.needed for miss in misses],
             contrasts=contrasts(miss.difference for miss in misses),
             notes=["both are in this one file; `symcheck fix -- LINK COMMAND` names the objects"],
             fix=switch_abi_fix(case.platform, change, stale_build_commands(case, consumer)),
-            file=consumer.path,
             covers=own,
         )
 
@@ -89,7 +86,6 @@ def explain_archives(case: Case) -> Iterator[Explanation]:
                     switch_abi_fix(case.platform, SwitchAbi(consumer.path, theirs)),
                     Fix(f"build the archive again with `{abi_flag(1 - theirs)}`"),
                 ),
-                file=consumer.path,
                 covers=[f for f in failures if f.name in twins],
             )
 
@@ -108,7 +104,6 @@ def explain_outdated(case: Case) -> Iterator[Explanation]:
                 yield Explanation(
                     _outdated_headline(*names),
                     Basis.LIKELY,
-                    symbols=names_of(own),
                     fix=Fix("delete it, and build again", commands=(f"rm {shell_path(stale)}",)),
                     file=stale,
                     covers=own,
@@ -146,15 +141,10 @@ def inspect_inputs(
             fix=recompile(f"compile again with `{abi_flag(wanted)}`", stale),
         )
     for one in inputs:
-        if (
-            one not in stale
-            and one.source
-            and disk.stamp(one.source).modified > disk.stamp(one.path).modified
-        ):
-            message, fix = (
-                _outdated_headline(one.object.label, one.source),
-                recompile("compile it again", [one]),
-            )
+        source = None if one in stale else one.source
+        if source and disk.stamp(source).modified > disk.stamp(one.path).modified:
+            message = _outdated_headline(one.object.label, source)
+            fix = recompile("compile it again", [one])
             yield Explanation(message, Basis.LIKELY, "warning", fix=fix, file=one.path)
     if disagreeing := disagreeing_units(units, wanted):
         sources = listing((target.tree.relative(unit.source) for unit in disagreeing), 8)

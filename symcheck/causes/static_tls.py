@@ -12,8 +12,7 @@ from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.platforms.platform import Platform
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import changes_of, remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.simulation.changes import Recompile, SetVariable
 from symcheck.wording import count, listing
 

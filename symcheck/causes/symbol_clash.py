@@ -9,8 +9,7 @@ from symcheck.leads.lead import Lead
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.clashes import Clash
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import listing

@@ -13,7 +13,7 @@ from symcheck.loading.failures import NotFound, Unresolved, failure_key
 from symcheck.loading.objects import Edge, Loaded, Source
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix, Result, Severity
+from symcheck.report.types import Fix, Result, Severity, Trait
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
 from symcheck.wording import listing, shell_path
@@ -29,6 +29,7 @@ LD_LIBRARY_PATH; packages that the metadata does not require.
 Add the package to `dependencies`, or ship the library and find it through `$ORIGIN`. Libraries of
 indirect requirements and of the GPU driver count as declared, and so do those named by
 `--exclude`.""",
+    Trait.NAMES_UNSHIPPED,
 )
 
 
@@ -66,14 +67,9 @@ def note_search_paths(
     for member, image in case.images.items():
         for entry in filterfalse(spelling.is_relative, image.search_path):
             users.setdefault(entry, []).append(member)
-    kinds = {
-        "the working directory": [entry for entry in users if not entry.startswith("/")],
-        "folders of the machine that built it": [
-            entry
-            for entry in users
-            if entry.startswith("/") and not re.match(_USUAL_FOLDERS, entry)
-        ],
-    }
+    relative = [entry for entry in users if not entry.startswith("/")]
+    local = [entry for entry in users if entry[:1] == "/" and not re.match(_USUAL_FOLDERS, entry)]
+    kinds = {"the working directory": relative, "folders of the machine that built it": local}
     for place, entries in kinds.items():
         if entries:
             named = listing(entry or "(an empty entry)" for entry in entries)
@@ -106,11 +102,7 @@ def _outward_edges(case: WheelCase, attempt: Attempt) -> Iterator[tuple[Loaded, 
     for user in _loaded_members(case, attempt):
         for edge in attempt.load.after.edges[user]:
             leaves = edge.provider and not case.holds(edge.provider.image.header)
-            if (
-                leaves
-                and not _is_assumed_present(case, edge.name)
-                and not case.is_declared(edge.name)
-            ):
+            if leaves and not (_is_assumed_present(case, edge.name) or case.is_declared(edge.name)):
                 yield user, edge
 
 
@@ -157,11 +149,8 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
     for (path, name), edge in edges.items():
         user = next(loaded for loaded in here.load.scope if loaded.path == path)
         is_lost = any(f.name == name and f.consumer and f.consumer.path == path for f in lost)
-        is_pinned = (
-            "/" in name
-            and not case.platform.spelling.is_relative(name)
-            and name in user.image.needed
-        )
+        is_path = "/" in name and not case.platform.spelling.is_relative(name)
+        is_pinned = is_path and name in user.image.needed
         if edge.provider and (is_lost or is_pinned) and not _is_assumed_present(case, name):
             way = "its full path" if is_pinned else str(edge.provider.route)
             yield _explanation(

@@ -13,8 +13,7 @@ from symcheck.logs.kinds import Layout
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix, logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import with_changes
-from symcheck.report import Fix
-from symcheck.report.types import Contrast, Trait, any_of
+from symcheck.report.types import Contrast, Fix, Trait, any_of
 from symcheck.simulation.changes import Recompile
 
 CAUSE = Cause(
@@ -75,7 +74,6 @@ def explain(case: Case) -> Iterator[Explanation]:
             symbols=twins,
             contrasts=[Contrast(needs, twins[needs], marked, marked)],
             fix=fitting_build_fix(case.target, consumer.path, _width_fix(built, release, rebuild)),
-            file=consumer.path,
             counting_on=[change],
             covers=failures,
         )
@@ -85,11 +83,8 @@ def explain(case: Case) -> Iterator[Explanation]:
 def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     built = unicode_width_in(case.symbol) or 4
     release = case.python if case.python and case.python.count(".") == 2 else "2.7.18"
-    notes = [
-        confirming.by_python(
-            "import sys; print(sys.maxunicode)", f"prints {65535 if built == 4 else 1114111}"
-        )
-    ]
+    sign = f"prints {65535 if built == 4 else 1114111}"
+    notes = [confirming.by_python("import sys; print(sys.maxunicode)", sign)]
     if built == 4 and Layout.PYENV in case.clues.layouts:
         notes.insert(0, "a Python from pyenv may be a UCS2 build, as from a plain `./configure`")
     fix = _width_fix(built, release, logged_rebuild_fix(case, "with this Python"))

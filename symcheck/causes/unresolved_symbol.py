@@ -8,7 +8,7 @@ from symcheck.evidence.symbols.hosts import host_of
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.loading.failures import Unresolved, names_of
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import Recompile
 from symcheck.wording import count, listing
 
@@ -33,17 +33,16 @@ def explain_plugin(case: Case) -> Iterator[Explanation]:
     names = names_of(own)
     if case.root and case.attempt.step is None and (host := host_of(case.root.image, names)):
         message = f"it is a plugin for {host}, which is to supply its symbols"
-        yield Explanation(message, Basis.LIKELY, "note", names, f"left to {host}", covers=own)
+        yield Explanation(
+            message, Basis.LIKELY, "note", names, f"left to {host}", file="", covers=own
+        )
 
 
 def explain(case: Case) -> Iterator[Explanation]:
     for consumer, failures in case.unresolved(only_complete=True).items():
         names = names_of(failures)
-        linked = [
-            lib.file_name
-            for lib in case.scope_of(consumer)
-            if lib.parent and not case.is_runtime(lib)
-        ]
+        scope = case.scope_of(consumer)
+        linked = [one.file_name for one in scope if one.parent and not case.is_runtime(one)]
 
         elsewhere = case.session.libraries.definers(failures, case.path)
         notes = [
@@ -66,15 +65,7 @@ def explain(case: Case) -> Iterator[Explanation]:
         message = case.about(
             consumer, f"needs {count(len(names), 'symbol')} that nothing in its scope defines"
         )
-        yield Explanation(
-            message,
-            Basis.POSSIBLE,
-            symbols=names,
-            notes=notes,
-            fix=fix,
-            file=consumer.path,
-            covers=failures,
-        )
+        yield Explanation(message, Basis.POSSIBLE, notes=notes, fix=fix, covers=failures)
     if not all(isinstance(failure, Unresolved) for failure in case.pending):
         yield explain_rest(case)
 
@@ -82,10 +73,4 @@ def explain(case: Case) -> Iterator[Explanation]:
 def explain_rest(case: Case, reason: str = "") -> Explanation:
     notes = [reason, *(f.message for f in case.pending if not isinstance(f, Unresolved))]
     message = f"{count(len(case.pending), 'failure')} with no cause found"
-    return Explanation(
-        message,
-        Basis.POSSIBLE,
-        symbols=names_of(case.pending),
-        notes=notes[:10],
-        covers=case.pending,
-    )
+    return Explanation(message, Basis.POSSIBLE, notes=notes[:10], file="", covers=case.pending)

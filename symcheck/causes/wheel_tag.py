@@ -33,8 +33,7 @@ from symcheck.packages.entry_points import entry_points
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
-from symcheck.report import Fix, Result
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, Result, Trait, any_of
 from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
 from symcheck.wording import listing, shell_path
 
@@ -58,8 +57,9 @@ _INDEXED_AS_LINUX = ("armv7l",)  # warehouse: forklift/legacy.py, _allowed_platf
 
 def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
     findings = (finding for result in members for finding in result.findings)
-    told = ["undeclared-dependency"] + ["library-not-found"] * (case.tags.format is not Format.ELF)
-    explained = {name for f in findings if f.cause in told for name in f.libraries}
+    known = Trait.NAMES_UNSHIPPED
+    known |= Trait.NONE if case.tags.format is Format.ELF else Trait.NAMES_ABSENT
+    explained = {name for f in findings if f.traits & known for name in f.libraries}
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
@@ -285,12 +285,8 @@ def _is_module_without_twin(case: WheelCase, name: str, machine: str) -> bool:
 
 
 def _audit_libpython(case: WheelCase) -> Iterator[Explanation]:
-    names = [
-        n
-        for n in needed_from_outside(case)
-        if case.platform.libraries.is_python(n)
-        if not (case.is_expected(n) or case.is_standard(n))
-    ]
+    pythons = filter(case.platform.libraries.is_python, needed_from_outside(case))
+    names = [name for name in pythons if not (case.is_expected(name) or case.is_standard(name))]
     if users := members_needing(case.libraries, names):
         yield Explanation(
             f"it is linked against {listing(names)}, which many Pythons do not have",

@@ -1,6 +1,5 @@
 """The file is for another processor or operating system."""
 
-import posixpath
 from collections.abc import Iterator
 
 from symcheck.causes.cause import Basis, Cause, Explanation
@@ -15,7 +14,7 @@ from symcheck.packages.tags import PlatformTag
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.rebuilding import fitting_build_fix
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.targets.target import Target
 
 CAUSE = Cause(
@@ -41,10 +40,9 @@ def explain(case: Case) -> Iterator[Explanation]:
         if not (foreign := _foreign_file(case, failure)):
             continue
         path, header = foreign
-        fault = _describe_mismatch(case, header)
         is_own = path == case.path
         yield Explanation(
-            f"the file {fault}" if is_own else f"`{posixpath.basename(path)}` {fault}",
+            f"{case.naming(path)} {_describe_mismatch(case, header)}",
             Basis.SEEN,
             notes=[
                 _platform_option_note(case, header) if is_own else f"it is at {case.describe(path)}"

@@ -9,7 +9,8 @@ from symcheck.checks.options import Options
 from symcheck.host.cache import Entry, cache_folder
 from symcheck.host.journal import Journal, recording
 from symcheck.host.machine import this_machine
-from symcheck.report import Report, types
+from symcheck.report import types
+from symcheck.report.report import Report
 from symcheck.targets.target import Target
 
 
@@ -41,9 +42,7 @@ class _ReportUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         found = Report if name == "Report" else vars(types).get(name)
-        if not isinstance(found, type) or found.__module__ not in (
-            types.__name__,
-            Report.__module__,
-        ):
+        own = (types.__name__, Report.__module__)
+        if not isinstance(found, type) or found.__module__ not in own:
             raise pickle.UnpicklingError(f"{module}.{name} is no part of a report")
         return found

@@ -18,7 +18,8 @@ from symcheck.host import disk
 from symcheck.host.journal import recording
 from symcheck.host.paths import ours
 from symcheck.judging.ignoring import without_causes
-from symcheck.report import Report, Result
+from symcheck.report.report import Report
+from symcheck.report.types import Result
 from symcheck.wording import count
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from symcheck.loading.failures import (
     names_of,
 )
 from symcheck.loading.objects import BY_PATH, NOT_FOUND, Loaded, Route, Source
-from symcheck.report import Report
+from symcheck.report.report import Report
 
 if TYPE_CHECKING:
     import networkx
@@ -82,11 +82,8 @@ class _GraphBuilder:
                 self._add_edge(step, self._node_for(load.root), load.root.file_name, BY_PATH)
             for failure in () if load.root else load.failures:
                 if isinstance(failure, NotFound | Refused):
-                    self._add_gap(
-                        step,
-                        failure.name if isinstance(failure, NotFound) else failure.path,
-                        [failure],
-                    )
+                    name = failure.name if isinstance(failure, NotFound) else failure.path
+                    self._add_gap(step, name, [failure])
             for consumer in load.scope:
                 self._add_needs(consumer)
         self._add_symbols()
@@ -183,14 +180,8 @@ class _GraphBuilder:
     def _provider(self, library: Loaded, user: str) -> dict[str, Any]:
         """Return a library's attributes, adding it first if it serves from the global scope."""
         if library not in self._nodes:
-            self._add_edge(
-                user,
-                self._node_for(library),
-                library.file_name,
-                library.route,
-                how="global scope",
-                via=None,
-            )
+            node, name = self._node_for(library), library.file_name
+            self._add_edge(user, node, name, library.route, how="global scope", via=None)
         return self._graph.nodes[self._nodes[library]]
 
     def _add_faults(self) -> None:

@@ -63,15 +63,9 @@ def which(text: str, options: Options) -> Whereabouts:
         having = [
             catalogue.having(spelling) for spelling in (symbol.name, *spellings[:_MAX_OVERLOADS])
         ]
-        having += [
-            {package: versions}
-            for package in ("glibc", "libstdc++")
-            if (
-                versions := tuple(
-                    r.version for r in catalogue.releases(package) if name in r.symbol_versions
-                )
-            )
-        ]
+        for package in ("glibc", "libstdc++"):
+            defining = [one for one in catalogue.releases(package) if name in one.symbol_versions]
+            having += [{package: tuple(one.version for one in defining)}] if defining else []
         releases = {
             package: tuple(
                 r.version

@@ -6,7 +6,7 @@ import posixpath
 from symcheck.cli.options import options_from
 from symcheck.errors import InputError
 from symcheck.host import disk
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.settings import nearest_project, read_project
 
 _SOURCES = ("src", "python", "")

@@ -14,7 +14,7 @@ from symcheck.output import graph_data, graph_tree
 from symcheck.output.graph_outline import Graph
 from symcheck.output.report_text import report_lines
 from symcheck.output.text import Line
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.settings import read_settings
 
 _IN_ASCII = str.maketrans("├└│─✗", "|`|-!")

@@ -12,7 +12,7 @@ from symcheck.host.paths import with_native_paths
 from symcheck.output.report_text import report_lines
 from symcheck.output.terminal import paint, wants_colour
 from symcheck.output.text import Line
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.settings import is_failure, read_settings
 from symcheck.wording import listing
 

@@ -9,7 +9,7 @@ from symcheck.errors import InputError
 from symcheck.judging.ignoring import without_causes
 from symcheck.output.report_text import report_lines
 from symcheck.output.text import Line
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.settings import read_settings
 from symcheck.wording import printable, shell_path
 

@@ -143,6 +143,10 @@ class Case:
             return predicate.removeprefix("is ").removeprefix("was ")
         return f"`{consumer.file_name}` {predicate}"
 
+    def naming(self, path: str) -> str:
+        """Return "the file" for the file under check, and any other's name in backticks."""
+        return "the file" if path == self.path else f"`{posixpath.basename(path)}`"
+
     def framework_of(self, library: Loaded) -> Framework | None:
         identity = library.identity
         for framework in self.session.simulator.frameworks.values():

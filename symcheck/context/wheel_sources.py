@@ -43,11 +43,8 @@ class WheelSources:
         One that other code imports under a condition, or names in a string, is left out: it is a
         backend that is chosen at run time, and need not work everywhere.
         """
-        pending = [
-            module
-            for module, plain in self._top_level_imports.items()
-            if any(map(self._is_lost, plain))
-        ]
+        imports = self._top_level_imports
+        pending = [module for module in imports if any(map(self._is_lost, imports[module]))]
         importers: dict[str, list[str]] = {}
         for module, plain in self._top_level_imports.items():
             for name in plain:

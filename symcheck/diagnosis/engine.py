@@ -7,10 +7,16 @@ from typing import ParamSpec
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.diagnosis import registry
-from symcheck.loading.failures import Failure, MissingFunction, NotFound, Refused, Unresolved
+from symcheck.loading.failures import (
+    Failure,
+    MissingFunction,
+    NotFound,
+    Refused,
+    Unresolved,
+    names_of,
+)
 from symcheck.remedies.remedy import simulated_changes
-from symcheck.report import Confidence, Finding, Result
-from symcheck.report.types import named_symbols
+from symcheck.report.types import Confidence, Finding, Result, named_symbols
 from symcheck.targets.target import Target
 
 P = ParamSpec("P")
@@ -35,15 +41,17 @@ def findings_from(
 
 def finding_of(cause: Cause, found: Explanation, case: Case | None = None) -> Finding:
     """Make a finding of an explanation. A testable fix is tried in `case`, if there is one."""
+    symbols = names_of(found.covers) if found.symbols is None else found.symbols
+    file = next(map(_file_of, found.covers), None) if found.file is None else found.file
     return Finding(
         cause.code,
         found.severity,
         _confidence(found, case),
         found.message,
-        tuple(named_symbols(dict.fromkeys(found.symbols))),
+        tuple(named_symbols(dict.fromkeys(symbols))),
         tuple(dict.fromkeys(filter(None, found.notes))),
         found.fix,
-        file=found.file,
+        file=file or None,
         libraries=(*found.libraries, *filter(None, map(_library_of, found.covers))),
         traits=cause.traits,
         contrasts=tuple(found.contrasts),
@@ -73,6 +81,12 @@ def _confidence(found: Explanation, case: Case | None) -> Confidence:
     if found.basis is Basis.SEEN:
         return "proven"
     return "possible" if found.basis is Basis.POSSIBLE else "likely"
+
+
+def _file_of(failure: Failure) -> str | None:
+    if isinstance(failure, Refused):
+        return failure.path
+    return failure.consumer.path if failure.consumer else None
 
 
 def _library_of(failure: Failure) -> str | None:

@@ -13,9 +13,8 @@ from symcheck.diagnosis.rules.files import EVERY_FILE
 from symcheck.errors import ChangedError, DamagedError, InputError
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved, failure_key, names_of
 from symcheck.remedies.remedy import simulated_changes
-from symcheck.report import Finding
 from symcheck.report.examined import Examined, LoadError
-from symcheck.report.types import Subject, named_symbols
+from symcheck.report.types import Finding, Subject, named_symbols
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change
 from symcheck.wording import count

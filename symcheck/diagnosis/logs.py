@@ -14,9 +14,8 @@ from symcheck.leads.kinds import leads_for
 from symcheck.leads.libraries import framework_with, releases_with
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.logged_commands import with_corrected_command
-from symcheck.report import BuiltFor, Finding
 from symcheck.report.examined import Coverage, Examined, LoadError
-from symcheck.report.types import Subject, Symbol
+from symcheck.report.types import BuiltFor, Finding, Subject, Symbol
 
 MAX_CAUSES = 3
 _ABOUT_A_SYMBOL = (

@@ -5,7 +5,7 @@ from itertools import islice
 from symcheck.context.session import Session
 from symcheck.diagnosis.engine import ask, finding_of
 from symcheck.programs.steps import FindModule
-from symcheck.report import Finding
+from symcheck.report.types import Finding
 
 
 def diagnose_missing(session: Session, step: FindModule) -> tuple[Finding, ...]:

@@ -1,6 +1,7 @@
 """The inputs of a link: object files, alone or in a static library."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,6 @@ from symcheck.formats.elf.objects import is_object, parse_object
 from symcheck.formats.reader import Reader
 from symcheck.symbols import string_abi
 
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_LTO = "it was compiled with -flto, and holds no machine code yet"
 _MAX_SIZE = 256 << 20
 _MAX_DAMAGED = 5  # each may cost a new worker, so an archive full of them is given up
 
@@ -22,7 +21,6 @@ class ObjectFile:
     defined: frozenset[str] = frozenset()  # all that other objects can link to, hidden ones too
     undefined: frozenset[str] = frozenset()
     source: str | None = None
-    unreadable: str | None = None  # why nothing is known of it
 
     @cached_property
     def string_abi(self) -> int | None:
@@ -36,28 +34,20 @@ class ObjectFile:
 
 
 def read_objects(reader: Reader, path: str) -> list[ObjectFile]:
-    """Read an object or an archive. Raise only OSError: other trouble is in `unreadable`."""
-    header = reader.header(path)
-    objects: list[ObjectFile] = []
-    try:
-        if not is_archive(header):
-            return [_read(reader, path, Member(path, path, 0, None))]
-        damaged = 0
-        for member in read_members(header):
-            label = f"{path}({member.name})"
+    """Read an object, or an archive's members up to any damage. One that is unreadable is empty."""
+    header, objects, damaged = reader.header(path), [], 0
+    is_many = is_archive(header)
+    with suppress(DamagedError):
+        for member in read_members(header) if is_many else [Member(path, path, 0, None)]:
+            label = f"{path}({member.name})" if is_many else path
             try:
                 objects.append(_read(reader, label, member))
-            except OSError as error:  # a thin archive outlives its members
-                objects.append(
-                    ObjectFile(label, unreadable=f"it is out of reach: {error.strerror}")
-                )
-            except DamagedError as error:
-                objects.append(ObjectFile(label, unreadable=str(error)))
-                damaged += 1
-            if damaged == _MAX_DAMAGED:
-                raise DamagedError("too many of its members are damaged")
-    except DamagedError as error:
-        objects.append(ObjectFile(path, unreadable=str(error)))
+            except OSError:  # a thin archive outlives its members
+                objects.append(ObjectFile(label))
+            except DamagedError:
+                objects.append(ObjectFile(label))
+                if (damaged := damaged + 1) == _MAX_DAMAGED:
+                    break
     return objects
 
 
@@ -65,15 +55,9 @@ def _read(reader: Reader, label: str, member: Member) -> ObjectFile:
     holder = reader.header(member.path)
     size = holder.size if member.size is None else member.size
     start = holder.read(member.offset, min(size, 18)) if holder.start else b""
-    if start.startswith(_BITCODE):
-        return ObjectFile(label, unreadable=_LTO)
-    if not is_object(start):
-        return ObjectFile(label, unreadable="it is not an ELF object file")
-    if size > _MAX_SIZE:
-        return ObjectFile(label, unreadable="it is too large to read")
+    if size > _MAX_SIZE or not is_object(start):
+        return ObjectFile(label)
     found = reader.sandbox.call(parse_object, member.path, member.offset, member.size)
-    if found is None:
-        return ObjectFile(label, unreadable="it has no symbol table, or is cut off")
-    if found.lacks_machine_code:
-        return ObjectFile(label, source=found.source, unreadable=_LTO)
+    if found is None or found.lacks_machine_code:  # as with -flto
+        return ObjectFile(label, source=found and found.source)
     return ObjectFile(label, found.defined, found.undefined, found.source)

@@ -11,7 +11,7 @@ from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.packages.distributions import Distribution
 from symcheck.programs.steps import OpenLibrary, OperatorCalls
-from symcheck.report import Flags
+from symcheck.report.types import Flags
 from symcheck.targets.target import Target
 
 ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
@@ -117,12 +117,8 @@ class Framework(ABC):
         """The distribution, under any name. Of two that share the folder, the later install."""
         installed = self.target.installed
         beside = posixpath.dirname(self.folder)
-        named = [
-            found
-            for found in installed.all
-            if re.fullmatch(self.distribution_names, found.name)
-            and posixpath.dirname(found.record) == beside
-        ]
+        matching = (one for one in installed.all if re.fullmatch(self.distribution_names, one.name))
+        named = [one for one in matching if posixpath.dirname(one.record) == beside]
         if len(named) == 1:
             return named[0]
         owners = installed.owners(self.entry_module or self.libraries[0])

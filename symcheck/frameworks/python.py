@@ -1,6 +1,6 @@
 """The flags for a plain CPython extension."""
 
-from symcheck.report import Flags
+from symcheck.report.types import Flags
 from symcheck.targets.target import Target
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from symcheck.formats.names import library_file, stem_of
 from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
-from symcheck.report import Flags
+from symcheck.report.types import Flags
 
 # In the order of torch.utils.cpp_extension, with the names of older releases.
 _LINKED = (

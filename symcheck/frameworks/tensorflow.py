@@ -8,7 +8,7 @@ from functools import cached_property
 from symcheck.formats.names import version_in
 from symcheck.frameworks.base import Framework, LogFacts, RemovedName, abi_flag, removed_header
 from symcheck.programs.steps import OperatorCalls
-from symcheck.report import Flags
+from symcheck.report.types import Flags
 from symcheck.targets.target import Target
 
 # Set in TensorFlow's own build on every platform; the value is not to be read from its files.
@@ -82,11 +82,8 @@ class TensorFlow(Framework):
 
     @cached_property
     def entry_module(self) -> str | None:
-        names = (
-            "_pywrap_tensorflow_internal.so",
-            "_pywrap_tensorflow.so",
-            "_pywrap_tensorflow_internal.pyd",
-        )
+        endings = ("_internal.so", ".so", "_internal.pyd")
+        names = (f"_pywrap_tensorflow{ending}" for ending in endings)
         paths = (f"{self.folder}/python/{name}" for name in names)
         return next(filter(self.target.tree.exists, paths), None)
 
@@ -121,11 +118,8 @@ class TensorFlow(Framework):
             compile_flags.append(f"-I{nsync}")
         shared = f"{self.target.prefix}/include"  # conda's build uses its abseil and protobuf
         exists = self.target.tree.exists
-        if (
-            self.target.is_conda
-            and exists(f"{shared}/absl")
-            and not exists(f"{self.folder}/include/absl")
-        ):
+        has_own = exists(f"{self.folder}/include/absl")
+        if self.target.is_conda and exists(f"{shared}/absl") and not has_own:
             compile_flags.append(f"-I{shared}")
         if self.string_abi is not None:
             compile_flags.append(abi_flag(self.string_abi))

@@ -145,12 +145,8 @@ def _user_and_environment() -> object:
 
 def _own_code_stamps() -> list[object]:
     """Return stamps that change when symcheck or a package beside it changes."""
-    own = [
-        f"{parent}/{name}"
-        for parent, _, names in os.walk(_PACKAGE)
-        if not parent.endswith("__pycache__")
-        for name in names
-    ]
+    folders = (found for found in os.walk(_PACKAGE) if not found[0].endswith("__pycache__"))
+    own = [f"{parent}/{name}" for parent, _, names in folders for name in names]
     sites = [folder for folder in sys.path if folder.endswith("-packages")]
     return [sys.version, *((path, ask_again("stamp", path)) for path in (*own, *sites))]
 

@@ -89,12 +89,8 @@ class FileTree:
         found = [directory]
         for part in pattern.split("/"):
             if any(wildcard in part for wildcard in "*?["):
-                found = [
-                    posixpath.join(parent, name)
-                    for parent in found
-                    for name in self.names(parent)
-                    if fnmatchcase(name, part)
-                ]
+                listed = ((parent, name) for parent in found for name in self.names(parent))
+                found = [posixpath.join(*pair) for pair in listed if fnmatchcase(pair[1], part)]
             else:
                 found = [posixpath.join(parent, part) for parent in found]
         return [path for path in found if self.exists(path)]

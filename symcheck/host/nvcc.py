@@ -18,12 +18,8 @@ def architectures(program: str) -> tuple[int, ...]:
 @cache
 def _ask_nvcc(program: str) -> tuple[int, ...]:
     try:
-        done = subprocess.run(
-            [program, "--list-gpu-arch"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-        )
+        command = [program, "--list-gpu-arch"]
+        done = subprocess.run(command, input=b"", capture_output=True, timeout=_SECONDS)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return ()
     return tuple(sorted(map(int, re.findall(rb"(?m)^compute_(\d{2,3})$", done.stdout))))

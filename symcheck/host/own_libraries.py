@@ -98,14 +98,8 @@ def _to_base64(data: bytes, *, newline: bool = True) -> bytes:
 
 def _usual_paths(name: str) -> list[str]:
     triplet = getattr(sys.implementation, "_multiarch", "")
-    folders = (
-        f"{sys.base_prefix}/lib",
-        f"/usr/lib/{triplet}",
-        f"/lib/{triplet}",
-        "/usr/lib64",
-        "/usr/lib",
-        "/lib",
-    )
+    system = (f"/usr/lib/{triplet}", f"/lib/{triplet}", "/usr/lib64", "/usr/lib", "/lib")
+    folders = (f"{sys.base_prefix}/lib", *system)
     return [f"{folder}/{name}" for folder in folders]
 
 

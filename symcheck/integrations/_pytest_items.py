@@ -10,7 +10,7 @@ import pytest
 from symcheck.checks.dispatch import check_subjects
 from symcheck.checks.options import Options
 from symcheck.errors import InputError
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.settings import is_failure, read_settings
 from symcheck.wording import printable
 

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from symcheck.host import disk
-from symcheck.report import Finding, Report, Result
-from symcheck.report.types import Symbol
+from symcheck.report.report import Report
+from symcheck.report.types import Finding, Result, Symbol
 from symcheck.wording import count
 
 

@@ -4,8 +4,8 @@ from symcheck.judging.severities import with_severity
 from symcheck.judging.verdicts import judge
 from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError
-from symcheck.report import Result, Severity
 from symcheck.report.examined import Examined
+from symcheck.report.types import Result, Severity
 
 _FAILED_LOADS = (ErrorKind.DLOPEN_FAILED, ErrorKind.LIBRARY_NOT_FOUND, ErrorKind.UNDEFINED_SYMBOL)
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from symcheck.diagnosis.engine import ranked
 from symcheck.host.files import FileTree
-from symcheck.report import Finding, Result
-from symcheck.report.types import Trait, has_failed
+from symcheck.report.types import Finding, Result, Trait, has_failed
 from symcheck.wording import same_for, short_path
 
 

@@ -2,7 +2,7 @@
 
 from symcheck.programs.history import Event, Fate, History
 from symcheck.programs.steps import OpenLibrary
-from symcheck.report import Severity
+from symcheck.report.types import Severity
 
 _GOES_ON = "the program catches this failure, and goes on"
 _WITHOUT_OPERATORS = f"{_GOES_ON} without the library's operators"

@@ -6,9 +6,8 @@ from symcheck.causes import not_a_link_error, symbol_clash
 from symcheck.causes.cause import Cause
 from symcheck.diagnosis.engine import ranked
 from symcheck.judging.verdicts import judge, with_error
-from symcheck.report import Finding, Result
 from symcheck.report.examined import Examined, LoadError
-from symcheck.report.types import Verification, has_error, has_failed
+from symcheck.report.types import Finding, Result, Verification, has_error, has_failed
 from symcheck.wording import printable
 
 _UNEXPLAINED = "RuntimeError: the process ends before the load does"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from symcheck.report import Finding, Result, Severity
+from symcheck.report.types import Finding, Result, Severity
 
 _MILDEST_FIRST = ("note", "warning", "error")
 

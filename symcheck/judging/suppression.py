@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from symcheck.judging.verdicts import inconclusive
-from symcheck.report import Finding, Result
-from symcheck.report.types import has_error
+from symcheck.report.types import Finding, Result, has_error
 
 
 class Suppression(NamedTuple):

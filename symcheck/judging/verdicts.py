@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from symcheck.report import Result, Verdict
 from symcheck.report.examined import Coverage, Examined, LoadError
-from symcheck.report.types import Subject
+from symcheck.report.types import Result, Subject, Verdict
 
 _BEST_FIRST = ("loads", "unknown", "fails", "crashes")
 

@@ -43,12 +43,8 @@ def framework_leads(case: LogCase, kind: type[Framework]) -> list[Lead]:
     having = case.having.get(kind.module, ())
     text = demangle(case.symbol)
     fitting = () if case.is_in_every(kind.module) else having
-    skew = Lead(
-        Suspicion.OTHER_RELEASE,
-        framework=kind,
-        releases=fitting,
-        note=case.lifetime(kind.module, kind.title),
-    )
+    note = case.lifetime(kind.module, kind.title)
+    skew = Lead(Suspicion.OTHER_RELEASE, note=note, framework=kind, releases=fitting)
     if case.host is kind:
         note = f"{kind.title}'s own libraries disagree, so they come from two installations"
         return [Lead(Suspicion.OTHER_COPY, _providing_library(case, kind), note), skew]
@@ -143,11 +139,8 @@ def _string_abi_leads(
 
 def _abi_suspect(case: LogCase, kind: type[Framework]) -> list[Lead]:
     built = _abi_shown(case)
-    return (
-        []
-        if built is None
-        else [Lead(Suspicion.OTHER_STRING_ABI, framework=kind, string_abi=built)]
-    )
+    lead = Lead(Suspicion.OTHER_STRING_ABI, framework=kind, string_abi=built or 0)
+    return [] if built is None else [lead]
 
 
 def _framework_abi(

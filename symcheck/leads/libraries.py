@@ -78,10 +78,8 @@ def _framework_leads(case: LogCase, kind: type[Framework]) -> list[Lead]:
     too_early = Lead(Suspicion.IMPORTED_TOO_EARLY, name, framework=kind)
     if re.search("cuda|hip|xpu|gpu", name):
         note = f"only a GPU build of {kind.title} has `{name}`, and not every one"
-        return [
-            Lead(Suspicion.OTHER_RELEASE, framework=kind, releases=fitting, note=note),
-            too_early,
-        ]
+        skew = Lead(Suspicion.OTHER_RELEASE, framework=kind, releases=fitting, note=note)
+        return [skew, too_early]
     skew = Lead(Suspicion.OTHER_RELEASE, framework=kind, releases=fitting)
     installed = history.standing_for(case.catalogue, kind.module, case.version_of(kind) or "")
     if installed and case.is_linux and all(name not in one.libraries for one in installed):

@@ -57,18 +57,12 @@ def hidden_failure_leads(case: LogCase) -> list[Lead]:
         ]
     absent = Lead(Suspicion.ABSENT, "", note)
     if case.speaker:
-        return [
-            absent,
-            Lead(Suspicion.UNREACHABLE),
-            Lead(Suspicion.OTHER_RELEASE, framework=case.speaker),
-        ]
+        skew = Lead(Suspicion.OTHER_RELEASE, framework=case.speaker)
+        return [absent, Lead(Suspicion.UNREACHABLE), skew]
     if "numpy" in text:
         return [Lead(Suspicion.OTHER_PYTHON, note=note), absent, Lead(Suspicion.OTHER_MACHINE)]
-    return [
-        Lead(Suspicion.OTHER_RELEASE, framework=usual_framework(), note=note),
-        absent,
-        Lead(Suspicion.OTHER_PYTHON),
-    ]
+    skew = Lead(Suspicion.OTHER_RELEASE, framework=usual_framework(), note=note)
+    return [skew, absent, Lead(Suspicion.OTHER_PYTHON)]
 
 
 def damage_leads(case: LogCase) -> list[Lead]:

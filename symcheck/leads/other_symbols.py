@@ -23,11 +23,7 @@ _CLASS_DATA = ("vtable", "typeinfo", "typeinfo-name", "vtt")
 
 def other_symbol_leads(case: LogCase) -> list[Lead]:
     if not case.symbol:
-        return [
-            Lead(Suspicion.NOT_LINKED),
-            Lead(Suspicion.OTHER_VERSION),
-            Lead(Suspicion.NOT_DEFINED),
-        ]
+        return [*map(Lead, (Suspicion.NOT_LINKED, Suspicion.OTHER_VERSION, Suspicion.NOT_DEFINED))]
     name = parse_name(case.symbol)
     if case.error.kind is ErrorKind.SYMBOL_LOOKUP_FAILED:
         return _failed_lookup_leads(case)
@@ -51,11 +47,7 @@ def _failed_lookup_leads(case: LogCase) -> list[Lead]:
     if case.is_plain_library:  # it has releases, and the binding is for another
         pair = [Lead(topic, case.file) for topic in (Suspicion.OTHER_VERSION, Suspicion.OTHER_COPY)]
         return [*pair, Lead(Suspicion.OTHER_LINKAGE)]
-    return [
-        Lead(Suspicion.OTHER_LINKAGE),
-        Lead(Suspicion.OTHER_VERSION),
-        Lead(Suspicion.NOT_EXPORTED),
-    ]
+    return [*map(Lead, (Suspicion.OTHER_LINKAGE, Suspicion.OTHER_VERSION, Suspicion.NOT_EXPORTED))]
 
 
 def _known_library_leads(case: LogCase, known: KnownLibrary) -> list[Lead]:

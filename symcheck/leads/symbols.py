@@ -1,7 +1,6 @@
 """Leads for a missing symbol, by whose symbol it is."""
 
 import re
-from collections.abc import Callable
 
 from symcheck.catalogue import history
 from symcheck.context.log_case import IN_MACOS, LogCase
@@ -25,19 +24,9 @@ _FIRST_RECENT_GCC = (4, 9)  # every system in use has a libstdc++ with what came
 
 
 def symbol_leads(case: LogCase) -> list[Lead]:
-    rules: tuple[Callable[[LogCase], list[Lead]], ...] = (
-        *(
-            _python_leads,
-            _macos_leads,
-            _cxx_runtime_leads,
-            _c_runtime_leads,
-            _cudnn_leads,
-            _nvidia_leads,
-            _framework_symbol_leads,
-            _versioned_symbol_leads,
-        ),
-        other_symbol_leads,
-    )
+    runtimes = (_python_leads, _macos_leads, _cxx_runtime_leads, _c_runtime_leads)
+    libraries = (_cudnn_leads, _nvidia_leads, _framework_symbol_leads, _versioned_symbol_leads)
+    rules = (*runtimes, *libraries, other_symbol_leads)
     return next(filter(None, (rule(case) for rule in rules)))
 
 
@@ -93,12 +82,10 @@ def _cxx_runtime_leads(case: LogCase) -> list[Lead]:
     name, asked = case.symbol, case.error.version or ""
     scope = parse_name(name).scope[:1]
     is_standard = scope in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or _CXX_RUNTIME.match(name)
+    shadowed = Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name)
     if asked.startswith(("GLIBCXX", "CXXABI", "GCC_")):
         too_old = Lead(Suspicion.OLD_CXX_RUNTIME, version=asked)
-        return [
-            likely(too_old),
-            Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name),
-        ]
+        return [likely(too_old), shadowed]
     if asked or not (is_standard or "libstdc++" in case.having) or "glibc" in case.having:
         return []
     if case.error.dialect is Dialect.MUSL and name.startswith("__cxa_thread"):
@@ -111,21 +98,16 @@ def _cxx_runtime_leads(case: LogCase) -> list[Lead]:
     too_old = Lead(Suspicion.OLD_CXX_RUNTIME, version=version)
     if "filesystem" in name:
         note = "until GCC 9, `std::filesystem` is in a library of its own"
-        return [
-            Lead(Suspicion.NOT_LINKED, "libstdc++fs", flags=("-lstdc++fs",), note=note),
-            too_old,
-        ]
+        unlinked = Lead(Suspicion.NOT_LINKED, "libstdc++fs", flags=("-lstdc++fs",), note=note)
+        return [unlinked, too_old]
     note = "`g++` adds it to a link and `gcc` does not"
     unlinked = Lead(Suspicion.NOT_LINKED, "libstdc++", flags=("-lstdc++",), note=note)
     gcc = case.catalogue.gcc_release(version or "")
     if gcc and history.numbers(gcc) < _FIRST_RECENT_GCC:
-        return [
-            likely(unlinked),
-            Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name),
-        ]
+        return [likely(unlinked), shadowed]
     if case.is_at_link_time:
         return [unlinked, too_old]
-    return [too_old, unlinked, Lead(Suspicion.OTHER_COPY, case.platform.libraries.cxx_runtime_name)]
+    return [too_old, unlinked, shadowed]
 
 
 def _c_runtime_leads(case: LogCase) -> list[Lead]:
@@ -146,10 +128,8 @@ def _c_runtime_leads(case: LogCase) -> list[Lead]:
     stem = stem_of(home)
     if name.endswith("_finite") and not name.startswith("_ZGV"):
         note = "`-ffast-math` calls it, and glibc 2.31 took it away from new links"
-        return [
-            Lead(Suspicion.NOT_LINKED, "libm", flags=("-lm",)),
-            Lead(Suspicion.OLD_LIBC, note=note),
-        ]
+        unlinked = Lead(Suspicion.NOT_LINKED, "libm", flags=("-lm",))
+        return [unlinked, Lead(Suspicion.OLD_LIBC, note=note)]
     if stem.startswith("lib") and stem != "libc":
         flags = ("-lmvec", "-lm") if stem == "libmvec" else (f"-l{stem[3:]}",)
         return [Lead(Suspicion.NOT_LINKED, stem, flags=flags), too_old]
@@ -201,11 +181,8 @@ def _nvidia_leads(case: LogCase) -> list[Lead]:
     unlinked = Lead(Suspicion.NOT_LINKED, stem, flags=(known.link_flag,))
     if name.startswith("__cuda") and note:  # nvcc emits these, so it is newer than the runtime
         note = "the nvcc that built it is newer than the CUDA runtime that is loaded"
-        return [
-            other,
-            Lead(Suspicion.OTHER_RELEASE, framework=usual_framework(), note=note),
-            unlinked,
-        ]
+        skew = Lead(Suspicion.OTHER_RELEASE, framework=usual_framework(), note=note)
+        return [other, skew, unlinked]
     if note or re.search(r"_\d+_\d+$", name):  # as nvJitLink's, a name may carry its release
         return [other, copies[0], unlinked] if case.path else copies
     return [unlinked, other, copies[0]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symcheck.formats.header import Header
 from symcheck.formats.image import Import
 from symcheck.loading.objects import Loaded, Route, SearchStep
-from symcheck.report import Verdict
+from symcheck.report.types import Verdict
 
 
 class NotFound(NamedTuple):

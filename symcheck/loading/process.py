@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symcheck.loading.failures import Failure
 from symcheck.loading.objects import Edge, Loaded
-from symcheck.report import Verdict
+from symcheck.report.types import Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)

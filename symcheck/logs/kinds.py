@@ -122,11 +122,8 @@ class ErrorKind(StrEnum):
     @property
     def is_load_error(self) -> bool:
         """Whether the message is about flags, linking or loading at all."""
-        return self not in (
-            ErrorKind.GPU_OUT_OF_MEMORY,
-            ErrorKind.NO_DISPLAY,
-            ErrorKind.OTHER_FATAL,
-        )
+        others = (ErrorKind.GPU_OUT_OF_MEMORY, ErrorKind.NO_DISPLAY, ErrorKind.OTHER_FATAL)
+        return self not in others
 
 
 class Layout(StrEnum):

@@ -200,11 +200,8 @@ def _with_reasons(found: list[_Found]) -> Iterator[_Found]:
             yield one
             continue
         inner = following.error
-        if (
-            inner.kind in _WRAPPERS
-            or not inner.kind.is_load_error
-            or inner.dialect is Dialect.UNKNOWN
-        ):
+        is_reason = inner.kind.is_load_error and inner.kind not in _WRAPPERS
+        if not is_reason or inner.dialect is Dialect.UNKNOWN:
             yield one
             continue
         absorbed = following

@@ -151,13 +151,9 @@ def _merged(known: LoggedError, new: LoggedError) -> LoggedError:
 
 def _root_of(error: LoggedError, errors: list[LoggedError]) -> LoggedError | None:
     """The error that this one merely follows from."""
-    causes = [
-        other
-        for other in errors
-        if other.kind.is_load_error
-        and other.kind not in (*_SYMPTOMS, Kind.SYMBOL_LOOKUP_FAILED)
-        and other is not error
-    ]
+    effects = (*_SYMPTOMS, Kind.SYMBOL_LOOKUP_FAILED)
+    loads = (other for other in errors if other.kind.is_load_error and other is not error)
+    causes = [other for other in loads if other.kind not in effects]
     causes.sort(key=lambda other: not other.fatal)
     if error.kind in _SYMPTOMS:
         return next((other for other in causes if _explains(other, error)), None)

@@ -191,11 +191,7 @@ def _read_plain_name(text: str, name: str, end: int) -> SymbolText:
         width = _column(text, end)
         is_fragment = looks_like_code(piece) or name.endswith("_") or width in _TERMINAL_WIDTHS
         is_message = piece.endswith("Error") or _SENTENCE.match(piece)
-        if (
-            width >= _NARROWEST_WRAP
-            and is_fragment
-            and not is_message
-            and not piece.startswith("_Z")
-        ):
+        is_wrapped = width >= _NARROWEST_WRAP and is_fragment
+        if is_wrapped and not is_message and not piece.startswith("_Z"):
             return SymbolText(name + piece, more.end())
     return SymbolText(name, end, truncated=bool(_ELLIPSIS.match(text, end)))

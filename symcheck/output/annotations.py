@@ -7,7 +7,8 @@ from typing import NamedTuple
 from symcheck.host import disk
 from symcheck.output.report_text import report_lines
 from symcheck.output.text import plain_text
-from symcheck.report import Finding, Report, Result
+from symcheck.report.report import Report
+from symcheck.report.types import Finding, Result
 
 
 class Annotation(NamedTuple):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from symcheck.output.annotations import annotations
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.wording import count, printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from symcheck.output.graph_outline import Graph, folded, how, trouble
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.wording import printable
 
 _WIDEST_LABEL = 120

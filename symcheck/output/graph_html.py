@@ -11,7 +11,7 @@ from typing import Any
 from symcheck.output.graph_outline import Graph, folded, how, parents, trouble
 from symcheck.output.report_text import report_lines
 from symcheck.output.text import Line
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.symbols import readable
 from symcheck.wording import printable
 

@@ -50,10 +50,8 @@ def trouble(facts: Facts) -> str:
 
 def how(graph: Graph, source: str, target: str) -> str:
     edge, loaded_by = graph.edges[source, target], graph.nodes[target]["loaded_by"]
-    if edge["how"] == "already loaded" and loaded_by not in (
-        None,
-        graph.nodes[source]["loaded_by"],
-    ):
+    is_by_other = loaded_by not in (None, graph.nodes[source]["loaded_by"])
+    if edge["how"] == "already loaded" and is_by_other:
         return f"already loaded by {loaded_by}"
     is_inherited = edge["via"] and edge["via"] != graph.nodes[source]["name"]
     return f"{edge['how']} of {edge['via']}" if is_inherited else str(edge["how"])

@@ -38,10 +38,8 @@ def _facts(inventory: Inventory, verbose: bool) -> Iterator[tuple[str, Sequence[
         yield "machine", [inventory.architecture]
     yield "modules", first(inventory.modules)
     largest = sorted(inventory.bundled.items(), key=lambda item: -item[1])
-    yield (
-        "bundles",
-        first([f"{posixpath.basename(n)} ({size_in_words(size)})" for n, size in largest]),
-    )
+    sized = [f"{posixpath.basename(name)} ({size_in_words(size)})" for name, size in largest]
+    yield "bundles", first(sized)
     promised = [name for name in inventory.outside if name not in inventory.unpromised]
     yield "system", [", ".join(promised)] if promised else []
     yield "outside", [f"{name} (not promised by the tag)" for name in inventory.unpromised]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from symcheck.output.text import Line, gravity, is_faulty, logged_lines, result_lines, spaced
-from symcheck.report import Result
+from symcheck.report.types import Result
 from symcheck.wording import count, printable
 
 SCREEN = 30  # lines, which a run without a fault keeps to

@@ -9,8 +9,8 @@ from dataclasses import replace
 from symcheck.causes import regression
 from symcheck.output.layout import SCREEN, layout
 from symcheck.output.text import Line, Span, is_faulty
-from symcheck.report import Finding, Result
 from symcheck.report.inventory import Inventory
+from symcheck.report.types import Finding, Result
 from symcheck.wording import count, printable, same_for, size_in_words
 
 _HEADINGS = ("verdict", "lowest tag", "bundles", "faults")
@@ -113,13 +113,8 @@ def _key(wheel: str, result: Result, finding: Finding) -> Hashable:
     texts = (result.path or "", finding.message, finding.fix.summary if finding.fix else "", *notes)
     names = (wheel, posixpath.basename(wheel))
     general = (_OF_ONE_BUILD.sub("", t.replace(names[0], "").replace(names[1], "")) for t in texts)
-    return (
-        result.distribution,
-        finding.cause,
-        finding.severity,
-        frozenset(finding.symbols),
-        *general,
-    )
+    symbols = frozenset(finding.symbols)
+    return result.distribution, finding.cause, finding.severity, symbols, *general
 
 
 def _row(label: str, inventory: Inventory, results: Sequence[Result]) -> list[Line]:

@@ -2,7 +2,7 @@
 
 from symcheck.output.layout import SCREEN, layout
 from symcheck.output.text import Line, plain_text
-from symcheck.report import Report
+from symcheck.report.report import Report
 
 
 def report_lines(report: Report, verbosity: int = 0) -> list[Line]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from symcheck import __version__
 from symcheck.diagnosis import registry
 from symcheck.output.annotations import Annotation, annotations, relative_if_inside
-from symcheck.report import Report
+from symcheck.report.report import Report
 from symcheck.wording import printable
 
 _SCHEMA = (

@@ -8,8 +8,7 @@ from itertools import islice
 
 from symcheck.judging.merging import shared_with
 from symcheck.output.text import Line, fix_lines, is_faulty, plain_text, result_lines, spaced
-from symcheck.report import Finding, Result
-from symcheck.report.types import Fix, choices_of
+from symcheck.report.types import Finding, Fix, Result, choices_of
 from symcheck.wording import count, listing, short_path
 
 _WHOLES_LISTED, _NOTES_LISTED = 4, 6

@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from symcheck.report import Finding, Result
-from symcheck.report.types import Contrast, Fix
+from symcheck.report.types import Contrast, Finding, Fix, Result
 from symcheck.wording import count
 
 Span = tuple[str, str]  # text, style
@@ -60,12 +59,8 @@ def result_lines(result: Result, findings: list[Finding], verbose: bool) -> Iter
     for package, releases in result.built_for if verbose or result.verdict == "unknown" else ():
         if releases:
             fitting = " to ".join(dict.fromkeys((releases[0], releases[-1])))
-            yield [
-                (
-                    f"  its symbols fit {package} {fitting}, which is necessary but not sufficient",
-                    "dim",
-                )
-            ]
+            caveat = "which is necessary but not sufficient"
+            yield [(f"  its symbols fit {package} {fitting}, {caveat}", "dim")]
     said: set[str] = set()
     for finding in findings:
         yield []

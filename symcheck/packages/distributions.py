@@ -233,12 +233,8 @@ class Installed:
         """Return the distributions that list a library among their files."""
         listed = self._by_file_name.get(name_asked_for(path), {})
         folder = self._real_folder(posixpath.dirname(path)) if listed else ""
-        return [
-            owner
-            for library, owners in listed.items()
-            if self._real_folder(posixpath.dirname(library)) == folder
-            for owner in owners
-        ]
+        here = (path for path in listed if self._real_folder(posixpath.dirname(path)) == folder)
+        return [owner for path in here for owner in listed[path]]
 
     def libraries_named(self, name: str) -> list[tuple[Distribution, str]]:
         """Each listed file of that name, with its owner. It may have been deleted since."""

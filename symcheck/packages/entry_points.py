@@ -11,11 +11,8 @@ _MAX_NAME = 200
 def module_name(path: str) -> str:
     """Return a file's module name. For an `__init__` file, that is its folder's name."""
     name = posixpath.basename(path).partition(".")[0]
-    return (
-        posixpath.basename(posixpath.dirname(posixpath.normpath(path)))
-        if name == "__init__"
-        else name
-    )
+    folder = posixpath.dirname(posixpath.normpath(path))
+    return posixpath.basename(folder) if name == "__init__" else name
 
 
 def expected_entries(name: str, python: tuple[int, ...]) -> list[str]:

@@ -233,11 +233,8 @@ class Evaluator(Objects):
         if module.origin is Origin.STANDARD:
             importer.is_open = True
             prefix = f"{module.name}."
-            known = (
-                n.removeprefix(prefix)
-                for n in (*self._models, *self._facts)
-                if n.startswith(prefix)
-            )
+            dotted = (*self._models, *self._facts)
+            known = (name.removeprefix(prefix) for name in dotted if name.startswith(prefix))
             modes = facts.ANYWHERE if module.name == "ctypes" else ()
             for name in {dotted.partition(".")[0] for dotted in (*known, *modes)}:
                 self.bind(name, self._of_module(module, name))
@@ -245,11 +242,8 @@ class Evaluator(Objects):
         importer.stars.append(module)
         listed = self.forced(module.names.get("__all__")) if "__path__" in module.names else None
         for name in listed if isinstance(listed, list | tuple) else ():
-            if (
-                isinstance(name, str)
-                and name not in module.names
-                and self.imports.find(f"{module.name}.{name}")
-            ):
+            is_unbound = isinstance(name, str) and name not in module.names
+            if is_unbound and self.imports.find(f"{module.name}.{name}"):
                 self.imports.module(f"{module.name}.{name}")
         self.budget.spend(NODE * len(module.names))
         public = {name: value for name, value in module.names.items() if name[:1] != "_"}
@@ -304,11 +298,8 @@ class Evaluator(Objects):
             self.imports.absence.hook_files.add(self.control.frame.piece.path)
         if dotted in self._absent:
             return self.control.probe_fails("AttributeError")
-        is_known = (
-            dotted in self._models
-            or dotted in self._answers
-            or dotted in ("os.path", "ctypes.util")
-        )
+        is_modelled = dotted in self._models or dotted in self._answers
+        is_known = is_modelled or dotted in ("os.path", "ctypes.util")
         return Unknown(dotted) if is_known else self.control.guess(dotted)
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:

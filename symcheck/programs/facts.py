@@ -91,11 +91,8 @@ _SPELLING = {"sep": "/", "curdir": ".", "pardir": "..", "extsep": "."}
 
 def answers(target: Target) -> dict[str, Value]:
     """Return the results of the standard functions that depend only on the target."""
-    markers, processor, sites = (
-        target.markers,
-        target.system.processor,
-        target.import_path.site_packages,
-    )
+    markers, processor = target.markers, target.system.processor
+    sites = target.import_path.site_packages
     system, machine = markers["platform_system"], markers["platform_machine"]
     uname = _Uname(system, UNKNOWN, UNKNOWN, UNKNOWN, machine)
     return {

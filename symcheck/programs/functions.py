@@ -130,11 +130,8 @@ class Functions:
         items = self._objects.items(value)
         if self._control.is_incomplete(items):
             return UNKNOWN
-        return (
-            (*items, *default)[0]
-            if items or default
-            else self._control.probe_fails("StopIteration")
-        )
+        found = (*items, *default)
+        return found[0] if found else self._control.probe_fails("StopIteration")
 
     def _any_or_all(self, decisive: bool, value: Value) -> Value:
         items = self._objects.items(value)

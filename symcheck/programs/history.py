@@ -73,11 +73,8 @@ class History:
         if (
             load.root is None
         ):  # the program asks for it; the library that makes the call is innocent
-            failures = (
-                f._replace(consumer=None)
-                for f in load.failures
-                if isinstance(f, NotFound | Refused)
-            )
+            missing = (one for one in load.failures if isinstance(one, NotFound | Refused))
+            failures = (failure._replace(consumer=None) for failure in missing)
             load = load._replace(failures=tuple(failures))
         error = self._refused.get(step.name) if step.module else None
         if load.verdict in ("fails", "crashes"):

@@ -210,12 +210,8 @@ class Importing:
         main = control.frames[0].piece.path
         scripts = (main, self._sources.target.tree.relative(main))
         is_itself = program in (self._sources.target.interpreter.path, *scripts)
-        if (
-            is_itself
-            and control.is_certain
-            and is_known
-            and (size := control.known_size(variables))
-        ):
+        is_restart = is_itself and control.is_certain and is_known
+        if is_restart and (size := control.known_size(variables)):
             control.budget.allow(size)
             control.history.restarts_with = {
                 str(name): str(text) for name, text in variables.items()

@@ -289,11 +289,8 @@ class Imports:
     def _handle_not_found(self, dotted: str, folders: tuple[str, ...], doubt: str) -> Module:
         control, error = self._control, Raised(kinds_of("ModuleNotFoundError"))
         if not doubt or (control.is_expected(error) and "." not in dotted):
-            self._fail_import(
-                self._find_step(dotted, folders),
-                "ModuleNotFoundError",
-                f"No module named '{dotted}'",
-            )
+            step = self._find_step(dotted, folders)
+            self._fail_import(step, "ModuleNotFoundError", f"No module named '{dotted}'")
         elif control.is_expected(error):
             control.may_throw(error)
         elif control.is_own or (control.is_certain and "." not in dotted):

@@ -98,11 +98,8 @@ class Libraries:
         return next(filter(tree.is_file, paths), None) or self._control.guess()
 
     def _copies(self, stem: str) -> Iterator[str]:
-        system, tree, spelling = (
-            self._target.system,
-            self._target.tree,
-            self._target.platform.spelling,
-        )
+        system, tree = self._target.system, self._target.tree
+        spelling = self._target.platform.spelling
         names = {
             n for f in system.library_folders() for n in tree.names(f) if n.startswith(f"{stem}.so")
         }
@@ -125,7 +122,9 @@ class Libraries:
             self._imports.flags = flags
         else:
             self._control.note("the flags for `setdlopenflags` cannot be worked out")
-            self._imports.flags |= RTLD_GLOBAL | RTLD_LAZY  # so that nothing fails for want of them
+            self._imports.flags |= (
+                RTLD_GLOBAL | RTLD_LAZY
+            )  # so that no missing flag causes a failure
 
     def by_ctypes(self, name: Value, mode: Value = 0, *_: Value, **named: Value) -> Value:
         """Model `ctypes.CDLL`. It adds RTLD_NOW (callproc.c), but RTLD_LAZY wins over that."""
@@ -153,7 +152,7 @@ class Libraries:
         if name is None or (isinstance(mode, int) and mode & RTLD_NOLOAD):
             return None
         if not isinstance(mode, int):
-            mode = RTLD_GLOBAL  # so that nothing fails for want of it
+            mode = RTLD_GLOBAL  # so that no missing flag causes a failure
         if isinstance(name, bytes | PurePosixPath):
             name = os.fsdecode(name)
         if (
@@ -204,9 +203,7 @@ class Libraries:
         if not tree.is_dir(folder):
             return list(filter(is_library_name, tree.glob(posixpath.dirname(source), "*")))
         tops = (folder, *tree.glob(posixpath.dirname(folder), f"{package}*.libs"))
+        walked = (found for top in tops for found in tree.walk(top))
         return [
-            posixpath.join(parent, name)
-            for top in tops
-            for parent, _, names in tree.walk(top)
-            for name in filter(is_library_name, names)
+            f"{at}/{name}" for at, _, names in walked for name in names if is_library_name(name)
         ]

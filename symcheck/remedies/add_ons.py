@@ -18,7 +18,7 @@ from symcheck.remedies.fitting_release import fitting_release_fix, variant_fix
 from symcheck.remedies.install import Installer, is_listed, listed_as, pin_of
 from symcheck.remedies.rebuilding import rebuild_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.targets.target import Target
 
 

@@ -146,11 +146,8 @@ def _build_files(
     named = [tree.absolute(word) for word in build if word]
     usual = (path for folder in folders for name in _NAMES for path in tree.glob(folder, name))
     starts = {path: tree.read_bytes(path, 400).lower() for path in (*named, *usual)}
-    return [
-        p
-        for p, start in starts.items()
-        if start and b"generated" not in start and b"\0" not in start
-    ]
+    texts = (path for path, start in starts.items() if start and b"\0" not in start)
+    return [path for path in texts if b"generated" not in starts[path]]
 
 
 def _lines(text: str) -> list[str]:
@@ -184,11 +181,8 @@ def _edit(statements: list[_Statement], correction: Correction) -> bool:
         pattern, rival = _pattern(old), _rival(old, added)
         having = [one for one in statements if re.search(pattern, one.text)]
         if own:
-            having = (
-                [own]
-                if own in having
-                else [s for s in having if s.path == own.path and "=" in s.text]
-            )
+            variables = [one for one in having if one.path == own.path and "=" in one.text]
+            having = [own] if own in having else variables
         # Outside a shell line, the quotes and commas around a flag are not ours to judge.
         if len(having) == 1 and (own or rival):
             replacements.append((having[0], pattern, _shell(rival) if rival else ""))
@@ -242,12 +236,8 @@ def _rival(old: Argument, added: list[Argument]) -> Argument | None:
     setting = old.flags[0].setting if len(old.flags) == 1 else None
     for new in added if setting else ():
         theirs = new.flags[0].setting
-        if (
-            setting
-            and theirs
-            and theirs[0] == setting[0]
-            and _shell(new) == shlex.quote(new.words[0].value) == new.words[0].value
-        ):
+        is_plain = _shell(new) == shlex.quote(new.words[0].value) == new.words[0].value
+        if setting and theirs and theirs[0] == setting[0] and is_plain:
             return new
     return None
 

@@ -142,11 +142,8 @@ def python_faults(session: Session, command: CompilerCommand) -> Iterator[Fault]
 def runtime_faults(target: Target, command: CompilerCommand) -> Iterator[Fault]:
     """Yield a fault for `-lcudart` when no `-L` leads to that library."""
     is_asked = command.links and command.driver != "nvcc" and "cudart" in command.libraries
-    if (
-        is_asked
-        and not can_link(target, command, "cudart")
-        and (flags := cuda.runtime_flags(target))
-    ):
+    is_lost = is_asked and not can_link(target, command, "cudart")
+    if is_lost and (flags := cuda.runtime_flags(target)):
         yield Fault("no `-L` leads to `libcudart.so`", (), flags)
 
 
@@ -186,11 +183,8 @@ def can_link(target: Target, command: CompilerCommand, library: str) -> bool:
 
 
 def _libraries_of(framework: Framework, command: CompilerCommand) -> list[Flag]:
-    return [
-        f
-        for f in command.flags
-        if f.is_library and framework.has_library(f"lib{f.library_stem}.so")
-    ]
+    libraries = (flag for flag in command.flags if flag.is_library)
+    return [flag for flag in libraries if framework.has_library(f"lib{flag.library_stem}.so")]
 
 
 def _wrong_libraries(framework: Framework, command: CompilerCommand) -> list[Flag]:

@@ -11,7 +11,7 @@ from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, 
 from symcheck.loading.objects import Loaded, Source
 from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.remedies.search_paths import search_path_fix, variable_fix
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import OrderImports, SetVariable
 from symcheck.simulation.scenario import Scenario
 

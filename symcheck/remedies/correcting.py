@@ -9,7 +9,7 @@ from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.rewrite import Rewritten, rewrite
 from symcheck.remedies.recompiling import with_sources
 from symcheck.remedies.remedy import changes_of, flags_for
-from symcheck.report import Finding
+from symcheck.report.types import Finding
 from symcheck.simulation.changes import Recompile
 from symcheck.targets.target import Target
 
@@ -56,9 +56,5 @@ def _left_out(target: Target, command: CompilerCommand, sources: list[str]) -> l
     kernels = {
         posixpath.basename(one.path).partition(".")[0] for one in inputs if one.object.is_cuda
     }
-    return [
-        source
-        for source in dict.fromkeys(sources)
-        if (name := posixpath.basename(source)) not in names
-        and name.partition(".")[0] not in kernels
-    ]
+    named = {source: posixpath.basename(source) for source in sources}
+    return [s for s, n in named.items() if n not in names and n.partition(".")[0] not in kernels]

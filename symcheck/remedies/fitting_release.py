@@ -11,7 +11,7 @@ from symcheck.packages.distributions import project_in
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.install import Installer, is_listed
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 

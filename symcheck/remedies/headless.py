@@ -5,7 +5,7 @@ from symcheck.evidence.libraries.sole_runtimes import WITHOUT_QT
 from symcheck.packages.distributions import Distribution
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 

@@ -21,7 +21,7 @@ from symcheck.packages.distributions import (
 )
 from symcheck.packages.indexes import is_on_channel, is_on_public_index
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 
@@ -88,12 +88,8 @@ class Installer(NamedTuple):
     ) -> Install:
         """Return an install of pip-style requirements. `held` pins what is to stay as it is."""
         start = (*self.program, verb, *self.place, *self._index_options(requirements), *options)
-        install = Install(
-            self.tool,
-            start if self.program else (),
-            self._spelled_for_tool(requirements),
-            self._spelled_for_tool(held),
-        )
+        wanted, kept = map(self._spelled_for_tool, (requirements, held))
+        install = Install(self.tool, start if self.program else (), wanted, kept)
         if self.tool != "conda" or verb != "install" or "--force-reinstall" in options:
             return install
         # If conda moved a package that pip has replaced, conda's files would land on pip's.
@@ -229,13 +225,9 @@ def other_release_fix(
     # Its newest release would bring the newest framework or NumPy along.
     bases = map(target.installed.get, (*(kind.module for kind in FRAMEWORKS), "numpy"))
     required = set(map(project_in, distribution.requirements))
-    held = [
-        pin_of(target, base)
-        for base in bases
-        if base
-        and base.name in required
-        and (installer.tool != "conda" or base.installer == "conda")
-    ]
+    needed = (base for base in bases if base and base.name in required)
+    holdable = (base for base in needed if installer.tool != "conda" or base.installer == "conda")
+    held = [pin_of(target, base) for base in holdable]
     return remedy(target.platform, summary, installer.upgrade(name, held))
 
 

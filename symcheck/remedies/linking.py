@@ -10,7 +10,7 @@ from symcheck.formats.image import Image
 from symcheck.loading.objects import NOT_FOUND, Loaded
 from symcheck.remedies.remedy import with_changes
 from symcheck.remedies.search_paths import search_entry
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.search.near_misses import Miss
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary
 from symcheck.wording import listing

@@ -10,7 +10,7 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies.compiler.command import CompilerCommand, parse_line
 from symcheck.remedies.compiler.rewrite import rewrite_text
-from symcheck.report import Finding, Fix
+from symcheck.report.types import Finding, Fix
 from symcheck.wording import listing
 
 

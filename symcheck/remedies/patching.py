@@ -6,7 +6,7 @@ from typing import TypeGuard
 
 from symcheck.host.files import FileTree
 from symcheck.remedies.remedy import changes_of
-from symcheck.report import Finding
+from symcheck.report.types import Finding
 from symcheck.simulation.changes import Change, ClearStackFlag, EditSearchPath, LinkLibrary
 
 Patch = LinkLibrary | EditSearchPath | ClearStackFlag

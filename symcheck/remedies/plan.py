@@ -8,8 +8,7 @@ from symcheck.packages.distributions import Distribution, project_in
 from symcheck.remedies.plan_conflicts import clash, limits, outcomes
 from symcheck.remedies.ranking import fix_for_owner
 from symcheck.remedies.remedy import installs_of
-from symcheck.report import Finding, Fix, Result
-from symcheck.report.types import any_of, choices_of
+from symcheck.report.types import Finding, Fix, Result, any_of, choices_of
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 from symcheck.wording import listing
@@ -87,14 +86,8 @@ def _agreed(choices: Choices, package: str) -> Choices:
 
 def _fixes_if_moved(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:
     moving = [fix for fix in fixes if _requirement_that_moves(fix, package) in agreed]
-    return [
-        *moving,
-        *(
-            fix
-            for fix in fixes
-            if not (_requirement_that_moves(fix, package) or _holds(fix, package))
-        ),
-    ]
+    others = (f for f in fixes if not (_requirement_that_moves(f, package) or _holds(f, package)))
+    return [*moving, *others]
 
 
 def _fixes_if_held(fixes: list[Fix], package: str, agreed: set[str | None]) -> list[Fix]:

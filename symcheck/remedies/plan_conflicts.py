@@ -12,7 +12,7 @@ from packaging.version import Version
 from symcheck.evidence.packages.requirements import dependents_of
 from symcheck.packages.distributions import Distribution, canonical_name
 from symcheck.remedies.remedy import changes_of, installs_of
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.simulation.changes import Install, SetVariable
 from symcheck.targets.target import Target
 

@@ -9,8 +9,7 @@ from symcheck.remedies.install import other_release_fix, reinstall_fix
 from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.rebuilding import source_fix
 from symcheck.remedies.remedy import changes_of
-from symcheck.report import Finding, Fix
-from symcheck.report.types import Trait, any_of, choices_of
+from symcheck.report.types import Finding, Fix, Trait, any_of, choices_of
 from symcheck.simulation.changes import EditSearchPath, FileChange, Install, LinkLibrary
 from symcheck.targets.target import Target
 from symcheck.wording import shell_path

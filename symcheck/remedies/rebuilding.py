@@ -19,8 +19,7 @@ from symcheck.remedies.install import (
     where_to_get,
 )
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.search.project import is_installed, project_root
 from symcheck.simulation.changes import SwitchAbi
 from symcheck.targets.target import Target

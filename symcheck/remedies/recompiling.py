@@ -63,11 +63,8 @@ def with_sources(
         # A file of that name may be another build's, which pasting must not overwrite.
         stem = posixpath.join(folder, posixpath.basename(source))
         names = (_operand(f"{stem}{number or ''}.o") for number in itertools.count())
-        output = next(
-            name
-            for name in names
-            if name not in added and not disk.lexists(posixpath.join(link.directory, name))
-        )
+        free = (name for name in names if not disk.lexists(posixpath.join(link.directory, name)))
+        output = next(name for name in free if name not in added)
         named = disk.relpath(source, link.directory or ".")
         start = [*_compiler_for(target, source, model), "-c", _operand(named), "-o", output]
         plain = parse_command(start, link.directory)

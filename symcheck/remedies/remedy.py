@@ -10,8 +10,7 @@ from symcheck.host.shell import CHANNEL_PLACEHOLDER, INDEX_PLACEHOLDER
 from symcheck.packages.urls import REDACTED
 from symcheck.platforms.platform import Platform, Spelling
 from symcheck.remedies.build_systems import build_system_lines
-from symcheck.report import Fix
-from symcheck.report.types import choices_of
+from symcheck.report.types import Fix, choices_of
 from symcheck.simulation.changes import (
     AddFolders,
     Change,

@@ -17,8 +17,7 @@ from symcheck.remedies.headless import HEADLESS, headless_fix
 from symcheck.remedies.install import Installer, is_listed, listed_as, reinstall_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.remedies.search_paths import variable_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 from symcheck.wording import listing, shell_path
 
 Restored = tuple[str, Fix]  # a note that says who should have supplied it, and the fix
@@ -33,10 +32,8 @@ def restoring_fixes(case: Case, consumer: Loaded, names: list[str]) -> Iterator[
         yield from _absent_requirement_fixes(case, consumer, owner, names)
         tops = packages_searched(consumer, owner)
         if has_vendor_hash(names[0]) and any(top.endswith(".libs") for top in tops):
-            yield (
-                f"its name is that of a copy that {owner} should ship",
-                reinstall_fix(target, owner),
-            )
+            note = f"its name is that of a copy that {owner} should ship"
+            yield note, reinstall_fix(target, owner)
     if (built := built_by_project(case, consumer, names[0])) is not None:
         origin = case.platform.spelling.relative_entry(".")
         ship = Fix(f"have the build install it beside the file, with `{origin}` as the search path")

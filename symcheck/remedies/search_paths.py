@@ -9,7 +9,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.platforms.platform import Platform
 from symcheck.remedies.patching import file_to_patch
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Fix
+from symcheck.report.types import Fix
 from symcheck.search.project import is_installed, project_root
 from symcheck.simulation.changes import AddFolders, EditSearchPath, SetVariable
 from symcheck.wording import shell_path

@@ -14,8 +14,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import changes_of, remedy
 from symcheck.remedies.search_paths import variable_fix
-from symcheck.report import Fix
-from symcheck.report.types import any_of
+from symcheck.report.types import Fix, any_of
 
 # Each library's number in FFmpeg 4. All have gone up by one with every major release since.
 _FFMPEG_4 = {
@@ -53,17 +52,12 @@ def supply_fix(case: Case | LogCase, names: list[str], consumer: Loaded | None =
     if kind not in ("other", "ffmpeg"):
         choose = Fix("name the environment that has it, with `--python PATH`")
         return any_of(remedy(case.platform, f"install {kind}", installer.install(kind)), choose)
-    summary, search = (
-        "install the package that has it, or ship it with the file",
-        libraries.package_search,
-    )
+    summary = "install the package that has it, or ship it with the file"
+    search = libraries.package_search
     if not search:
         return Fix(summary)
-    word = (
-        stem_of(names[0])
-        if case.platform.format is Format.MACH_O
-        else f"/{posixpath.basename(names[0])}"
-    )
+    is_macos = case.platform.format is Format.MACH_O
+    word = stem_of(names[0]) if is_macos else f"/{posixpath.basename(names[0])}"
     command = search.format(shlex.quote(word.lstrip("-")))
     return system_fix(case, names) or Fix(f"{summary}; to find the package", commands=(command,))
 

@@ -27,6 +27,8 @@ class Trait(IntFlag):
     MAY_COME_WITH_INSTALL = auto()  # a library that it misses may be installed after the build
     FIXED_BY_PLATFORM = auto()  # it lies in Python or the C runtime, which no package can change
     ONE_FOR_EACH_LIBRARY = auto()  # files that miss the same library share one finding
+    NAMES_UNSHIPPED = auto()  # its libraries are ones that a wheel finds only on this machine
+    NAMES_ABSENT = auto()  # its libraries are nowhere to be found
 
 
 class Subject(NamedTuple):

@@ -91,11 +91,8 @@ def abi_overrides(target: Target, files: Sequence[str], wanted: int) -> list[str
     )
     paths = [path for path in files if path.endswith((*SOURCE_SUFFIXES, *HEADER_SUFFIXES))]
     texts = ((path, target.tree.read_text(path, _MAX_SOURCE)) for path in paths[:_MAX_FILES])
-    return [
-        target.tree.relative(path)
-        for path, text in texts
-        if "_CXX11_ABI" in text and define.search(text)
-    ]
+    overriding = (path for path, text in texts if "_CXX11_ABI" in text and define.search(text))
+    return list(map(target.tree.relative, overriding))
 
 
 def defining_sources(target: Target, files: Sequence[str], names: Sequence[str]) -> dict[str, str]:

@@ -143,14 +143,8 @@ class LibraryFinder:
     @cached_property
     def _installed(self) -> list[str]:
         target = self._target
-        folders = [
-            folder
-            for folder in (
-                *target.import_path.folders,
-                *target.import_path.editable.values(),
-            )
-            if folder not in target.interpreter.standard_folders
-        ]
+        importable = (*target.import_path.folders, *target.import_path.editable.values())
+        folders = [one for one in importable if one not in target.interpreter.standard_folders]
         prefixes = (target.prefix, target.interpreter.base_prefix)
         beside = [f"{prefix}/{name}" for prefix in prefixes for name in _BESIDE]
         return [

@@ -9,7 +9,7 @@ from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Load
 from symcheck.programs.history import Context, Event, Fate, History, kept_loads
 from symcheck.programs.steps import LookUp, OpenLibrary
-from symcheck.report import Verdict
+from symcheck.report.types import Verdict
 from symcheck.simulation.scenario import Scenario
 
 

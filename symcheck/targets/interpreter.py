@@ -34,11 +34,8 @@ class Interpreter(NamedTuple):
     @property
     def standard_folders(self) -> tuple[str, str]:
         """The folders of the standard library's sources and of its compiled modules."""
-        own = (
-            f"{self.base_prefix}/DLLs"
-            if self.is_for_windows
-            else f"{self.standard_library}/lib-dynload"
-        )
+        dynamic = f"{self.standard_library}/lib-dynload"
+        own = f"{self.base_prefix}/DLLs" if self.is_for_windows else dynamic
         return self.standard_library, own
 
     @property
@@ -165,10 +162,8 @@ def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     """Run the probe, with the loader's variables only if it fails without them."""
-    bare, with_folders = (
-        for_child(variables, lambda _: False),
-        for_child(variables, posixpath.isabs),
-    )
+    bare = for_child(variables, lambda _: False)
+    with_folders = for_child(variables, posixpath.isabs)
     try:
         return _probe_once(path, bare)
     except InputError:

@@ -75,12 +75,8 @@ class ModuleFinder:
 
     def other_builds(self, name: str, folders: Iterable[str]) -> list[str]:
         """Compiled files that have the module's name, whichever Python they are for."""
-        return [
-            posixpath.join(folder, file)
-            for folder in folders
-            for file in self._compiled(folder)
-            if file.partition(".")[0] == name
-        ]
+        files = ((folder, file) for folder in folders for file in self._compiled(folder))
+        return [posixpath.join(at, file) for at, file in files if file.partition(".")[0] == name]
 
     def hidden_copy(self, dotted: str, path: Sequence[str]) -> tuple[str, str] | None:
         """Return the copy of a module's top package that wins, and a hidden one that has it."""

@@ -29,11 +29,8 @@ def stand_in_for(
 ) -> Target:
     """Return a stand-in target. The given one's packages stay only if they suit it."""
     platform = platform_named(tag.family)
-    is_alike = (
-        build == build_of(given.interpreter)
-        and platform is given.platform
-        and tag.processor == given.system.processor
-    )
+    is_same_system = platform is given.platform and tag.processor == given.system.processor
+    is_alike = is_same_system and build == build_of(given.interpreter)
     target = given if is_alike else with_wheels(given, [], alone=True)
     python = AssumedPython(build, partial(_python_has, build, is_stable))
     interpreter = Interpreter(

@@ -13,7 +13,7 @@ from symcheck.host.files import FileTree
 from symcheck.host.machine import local_gpus
 from symcheck.packages.distributions import Distribution, Installed
 from symcheck.platforms.platform import Platform, System
-from symcheck.report import EnvironmentSummary
+from symcheck.report.types import EnvironmentSummary
 from symcheck.targets.import_path import ImportPath
 from symcheck.targets.interpreter import Interpreter
 from symcheck.targets.modules import ModuleFinder

@@ -3,7 +3,7 @@
 import pytest
 
 from symcheck import Finding, Fix, Report, Result
-from symcheck.report import EnvironmentSummary
+from symcheck.report.types import EnvironmentSummary
 from tests.cli.running import run
 from tests.wheels.building import module, pack
 

@@ -9,7 +9,7 @@ import pytest
 
 import symcheck
 from symcheck.diagnosis import registry
-from symcheck.report import EnvironmentSummary
+from symcheck.report.types import EnvironmentSummary
 from tests.causes.support import calling
 
 SOURCE = Path(symcheck.__file__).parent
@@ -67,7 +67,7 @@ def calls_in(source):
 def judges(source):
     """Whether the code makes a result, or changes a verdict or the severity of a finding."""
     return any(
-        name in ("Result", "Verification", "setattr", "__setattr__")
+        name in ("Result", "Verification", "__setattr__")
         or (name == "replace" and bool(keywords & {"verdict", "severity"}))
         for name, keywords in calls_in(source)
     )

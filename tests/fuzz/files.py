@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from symcheck import Report
 from symcheck.catalogue.blocks import CatalogueError
 from symcheck.catalogue.release import Release
 from symcheck.catalogue.table import Place, Table, key_of, pack_table
@@ -22,7 +23,6 @@ from symcheck.formats.elf import constants as elf
 from symcheck.formats.elf.device_code import device_code
 from symcheck.formats.reader import Reader
 from symcheck.platforms.linux.ld_cache import LibraryCache
-from symcheck.report import Report
 from symcheck.simulation.scenario import Scenario
 from symcheck.targets.discovery import discover
 from tests.formats.writer import TLS, Library, Need, Symbol, use

@@ -8,7 +8,8 @@ import pytest
 
 from symcheck.output.github import workflow_commands
 from symcheck.output.sarif import sarif
-from symcheck.report import EnvironmentSummary, Finding, Report, Result
+from symcheck.report.report import Report
+from symcheck.report.types import EnvironmentSummary, Finding, Result
 from tests.cli.running import run
 from tests.output.scenes import HOSTILE_FILE
 

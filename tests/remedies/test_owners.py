@@ -11,13 +11,13 @@ from dataclasses import replace
 import pytest
 
 import symcheck
+from symcheck import Finding, Result
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.frameworks import nvidia
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Finding, Result
 from tests.causes.programs import package, works
 from tests.causes.support import assert_loads, calling, defining, paste, text_of
 from tests.causes.test_frameworks import torch_extension

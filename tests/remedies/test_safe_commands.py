@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import symcheck
+from symcheck import Finding, Fix, Result
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.diagnosis.engine import with_plan
@@ -18,7 +19,6 @@ from symcheck.packages.urls import redact
 from symcheck.packages.wheel import Wheel
 from symcheck.remedies.install import Installer, reinstall_fix
 from symcheck.remedies.remedy import remedy
-from symcheck.report import Finding, Fix, Result
 from symcheck.report.types import any_of
 from symcheck.simulation.changes import SetVariable
 from symcheck.targets.wheels import with_wheels

@@ -31,8 +31,7 @@ from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.compiler.flag import Flag
 from symcheck.remedies.compiler.rewrite import rewrite
 from symcheck.remedies.correcting import has_flags
-from symcheck.report import Finding
-from symcheck.report.types import Subject
+from symcheck.report.types import Finding, Subject
 
 _MAX_ATTEMPTS = 6  # of one call; each uncovers the faults behind the last one's
 _MAX_READS, _PAUSE_SECONDS = 50, 0.1  # while parallel jobs write the files that a search reads
@@ -64,9 +63,7 @@ class Calls:
         """Prepare for another run: forget the calls whose temporary folder is gone."""
         self.needs_another_run = False
         self.steps = {
-            product: step
-            for product, step in self.steps.items()
-            if os.path.isdir(os.path.dirname(product))
+            p: step for p, step in self.steps.items() if os.path.isdir(os.path.dirname(p))
         }
 
     def has_made(self, path: str) -> bool:

@@ -16,9 +16,8 @@ from symcheck.logs.kinds import Dialect, ErrorKind
 from symcheck.logs.model import Clues, LoggedError
 from symcheck.logs.reading import read_log
 from symcheck.remedies.compiler.command import CompilerCommand
-from symcheck.report import Finding, Result
 from symcheck.report.examined import Examined, LoadError
-from symcheck.report.types import Subject
+from symcheck.report.types import Finding, Result, Subject
 
 _MAX_ERRORS, _MAX_TEXT, _MAX_LINE = 3, 1 << 20, 500
 _COMPLAINT = re.compile(

@@ -11,14 +11,14 @@ from itertools import islice
 from symcheck.checks.compiling.in_build import BuildLayout, check_build
 from symcheck.checks.core.assumptions import first_attempt
 from symcheck.checks.core.file import check_file
+from symcheck.checks.core.roots import loaded_by_others
 from symcheck.checks.options import Options
 from symcheck.context.session import Session
 from symcheck.formats.names import is_library_name
 from symcheck.judging.verdicts import not_examined
 from symcheck.packages.entry_points import entry_points
 from symcheck.remedies.remedy import changes_of, remedy
-from symcheck.report import Finding, Result
-from symcheck.report.types import Subject, has_error
+from symcheck.report.types import Finding, Result, Subject, has_error
 from symcheck.simulation.changes import Change, EditSearchPath
 from symcheck.targets.target import Target
 
@@ -122,10 +122,5 @@ def copies_of(session: Session, path: str, among: Iterable[str], started: float)
 def roots_among(session: Session, paths: Collection[str], options: Options) -> list[str]:
     """Return the paths that no other of them loads, since a library may rely on its user."""
     loads = {path: first_attempt(session, path, options.after).load for path in paths}
-    scopes = {path: {loaded.identity for loaded in load.scope} for path, load in loads.items()}
-
-    def needs(user: str, library: str) -> bool:
-        root = loads[library].root
-        return root is not None and root.identity in scopes[user]
-
-    return [p for p in paths if not any(needs(o, p) and not needs(p, o) for o in paths)]
+    dependencies = loaded_by_others(loads)
+    return [path for path in paths if path not in dependencies]

@@ -32,9 +32,9 @@ from symcheck.programs.values import SECRET
 from symcheck.programs.variables import without_secrets
 from symcheck.remedies.build_files import Correction, Diff, absent_compilers, diff_for
 from symcheck.remedies.compiler.shell_words import Word, quote
-from symcheck.report import Finding, Fix, Report, Result
 from symcheck.report.examined import with_subject
-from symcheck.report.types import Subject
+from symcheck.report.report import Report
+from symcheck.report.types import Finding, Fix, Result, Subject
 from symcheck.search.project import build_systems
 from symcheck.wording import count, listing
 

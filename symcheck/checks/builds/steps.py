@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.correcting import apply_findings
-from symcheck.report import Finding, Result
+from symcheck.report.types import Finding, Result
 from symcheck.targets.target import Target
 
 
@@ -36,10 +36,8 @@ class Step:
         compiles, rewritten = apply_findings(target, self.command, findings, model)
         if rewritten.argv == tuple(self.argv):
             return False
-        self.argv, self.command = (
-            rewritten.argv,
-            parse_command(rewritten.argv, self.command.directory),
-        )
+        self.argv = rewritten.argv
+        self.command = parse_command(rewritten.argv, self.command.directory)
         earlier = (apply_findings(target, one, findings).rewritten.argv for one in self.compiles)
         self.compiles = [
             *(parse_command(argv, self.command.directory) for argv in earlier),

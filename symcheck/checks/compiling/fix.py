@@ -21,9 +21,9 @@ from symcheck.remedies.compiler.command import CompilerCommand, parse_command
 from symcheck.remedies.correcting import Corrected, apply_findings, has_flags, sources_of
 from symcheck.remedies.rebuilding import switch_abi_fix
 from symcheck.remedies.remedy import changes_of
-from symcheck.report import Finding, Report, Result
 from symcheck.report.examined import LoadError
-from symcheck.report.types import Subject
+from symcheck.report.report import Report
+from symcheck.report.types import Finding, Result, Subject
 from symcheck.search.definitions import abi_overrides
 from symcheck.simulation.changes import EditSearchPath, FileChange, Recompile, SwitchAbi
 from symcheck.wording import printable
@@ -37,14 +37,14 @@ class Correction(NamedTuple):
     changes: tuple[str, ...]
     report: Report
     warnings: tuple[str, ...]
-    is_enough: bool  # running the corrected command mends every error
+    is_enough: bool  # running the corrected command fixes every error
 
 
 class Examination(NamedTuple):
     """The faults of a file, found together with the command that builds it."""
 
     result: Result
-    applied: list[Finding]  # those that flags, or further sources, for this file apply_findings
+    applied: list[Finding]  # those that flags or further sources for this file can fix
     forcing: list[str]  # the sources that set the ABI themselves, and wrongly
     has_stale_inputs: bool
 
@@ -154,12 +154,8 @@ def _is_for_command(finding: Finding, path: str) -> bool:
         return False
     # The file can link what one of its libraries forgot to, if the search path means the same.
     is_beside = _is_same_path(posixpath.dirname(changes[0].file), posixpath.dirname(path))
-    is_relative = any(
-        not posixpath.isabs(entry)
-        for c in changes
-        if isinstance(c, EditSearchPath)
-        for entry in c.add
-    )
+    entries = (entry for c in changes if isinstance(c, EditSearchPath) for entry in c.add)
+    is_relative = not all(map(posixpath.isabs, entries))
     can_link_it = missing_link.CAUSE.made(finding) and (is_beside or not is_relative)
     return can_link_it or _is_same_path(changes[0].file, path)
 

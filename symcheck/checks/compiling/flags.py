@@ -5,7 +5,7 @@ from symcheck.checks.sessions import open_session
 from symcheck.errors import InputError
 from symcheck.frameworks.python import python_flags
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.report import Flags
+from symcheck.report.types import Flags
 from symcheck.wording import listing
 
 

@@ -9,11 +9,11 @@ from symcheck.causes import libc_mismatch
 from symcheck.checks.compiling.not_installed import Unknowns, absent_requirements, not_yet_installed
 from symcheck.checks.core.assumptions import first_attempt
 from symcheck.checks.core.file import require_readable, result_of
+from symcheck.checks.core.roots import loaded_by_others
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import open_session
 from symcheck.context.session import Session
 from symcheck.errors import InputError
-from symcheck.formats.header import Identity
 from symcheck.host import disk
 from symcheck.judging.ignoring import Ignore, without_ignored
 from symcheck.judging.suppression import suppressed
@@ -21,8 +21,8 @@ from symcheck.judging.verdicts import not_examined
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import Loaded
 from symcheck.programs.scanning import uses_name
-from symcheck.report import Report, Result
-from symcheck.report.types import Subject
+from symcheck.report.report import Report
+from symcheck.report.types import Result, Subject
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import EditSearchPath
 from symcheck.targets.building import is_isolated, with_built_folders
@@ -64,12 +64,13 @@ def check_build(paths: Sequence[str], options: Options, build: BuildLayout) -> R
             for path in paths
             if not _is_foreign(session.target, path)
         }
+        dependencies = loaded_by_others({path: one.load for path, one in attempts.items()})
         results = [
             _result_in_build(session, path, attempts[path], unknowns, build)
             if path in attempts
             else _cross_compiled(path)
             for path in dict.fromkeys(paths)
-            if not _is_checked_through_another(path, attempts)
+            if path not in dependencies
         ]
         report = Report(session.target.summary(), tuple(results))
     return without_ignored(report, [*_SANITIZERS, *map(Ignore, options.ignore)])
@@ -97,20 +98,6 @@ def _is_foreign(target: Target, path: str) -> bool:
 
 def _cross_compiled(path: str) -> Result:
     return not_examined(Subject(path), "skipped: it is cross-compiled for another platform")
-
-
-def _is_checked_through_another(path: str, attempts: dict[str, Attempt]) -> bool:
-    """Whether another of the files loads this one, and so supplies its symbols and search path."""
-
-    def needs(user: str, library: str) -> bool:
-        root, scope = attempts[library].load.root, attempts[user].load.scope
-        return root is not None and root.identity in _identities(scope)
-
-    return path in attempts and any(needs(o, path) and not needs(path, o) for o in attempts)
-
-
-def _identities(scope: Sequence[Loaded]) -> Iterator[Identity]:
-    return (loaded.identity for loaded in scope)
 
 
 def _attempt_as_installed(

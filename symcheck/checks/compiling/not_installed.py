@@ -6,8 +6,7 @@ from typing import NamedTuple
 from symcheck.causes import python_abi, unresolved_symbol
 from symcheck.frameworks import nvidia
 from symcheck.judging.suppression import Suppression
-from symcheck.report import Finding, Result
-from symcheck.report.types import Trait
+from symcheck.report.types import Finding, Result, Trait
 from symcheck.targets.target import Target
 from symcheck.wording import listing
 

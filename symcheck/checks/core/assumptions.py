@@ -31,12 +31,8 @@ def first_attempt(session: Session, path: str, after: tuple[str, ...] | None) ->
         imports = tuple(dict.fromkeys((*imports, *wider)))
         attempt = simulator.attempt(path, Scenario(imports))
     folder, package = session.target.package_of(path)
-    if (
-        attempt.failures
-        and package
-        and package not in imports
-        and not _is_hopeless(session, attempt)
-    ):
+    may_help = package and package not in imports
+    if attempt.failures and may_help and not _is_hopeless(session, attempt):
         simulator.add_import_folder(folder)
         within = simulator.attempt(path, Scenario((*imports, package)))
         is_prepared = within.load.before.added_folders != attempt.load.before.added_folders

@@ -18,9 +18,8 @@ from symcheck.judging.verdicts import is_better, judge, not_examined
 from symcheck.loading.failures import Failure, NotFound, Refused, Unresolved
 from symcheck.loading.objects import Loaded
 from symcheck.loading.process import Load
-from symcheck.report import Result
 from symcheck.report.examined import Examined, LoadError, with_subject
-from symcheck.report.types import Subject
+from symcheck.report.types import Result, Subject
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import listing
@@ -60,10 +59,9 @@ class Batch:
         for file in distinct:
             if is_for_another_python(target, file.path):
                 self._skip(file, "it is for another Python")
+        left = self._not_yet_checked(distinct)
         free = [
-            f
-            for f in self._not_yet_checked(distinct)
-            if not (f.is_vendored or f.is_allocator or is_unused(f))
+            file for file in left if not (file.is_vendored or file.is_allocator or is_unused(file))
         ]
         self._check([f for f in free if f.header.identity not in needed], as_roots=True)
         self._check(list(self._passed_over(free, users)), as_roots=True)
@@ -174,12 +172,13 @@ def _without_links(files: Sequence[SharedObject]) -> list[SharedObject]:
     chosen: dict[Identity, SharedObject] = {}
     for file in files:
         known = chosen.setdefault(file.header.identity, file)
-        if known is not file and (file.is_module, -len(file.names)) > (
-            known.is_module,
-            -len(known.names),
-        ):
+        if known is not file and _name_rank(file) > _name_rank(known):
             chosen[file.header.identity] = file
     return sorted(chosen.values(), key=lambda file: file.path)
+
+
+def _name_rank(file: SharedObject) -> tuple[bool, int]:
+    return file.is_module, -len(file.names)
 
 
 def _reached(load: Load, result: Result) -> dict[Identity, LoadError | None]:

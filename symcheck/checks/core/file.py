@@ -16,7 +16,7 @@ from symcheck.host import disk
 from symcheck.judging.verdicts import judge
 from symcheck.loading.failures import NotFound
 from symcheck.loading.objects import ASSUMED
-from symcheck.report import BuiltFor, Result
+from symcheck.report.types import BuiltFor, Result
 from symcheck.search.project import build_systems
 from symcheck.simulation.attempt import Attempt
 from symcheck.targets.target import Target

@@ -11,6 +11,7 @@ from symcheck.formats.kinds import Format
 from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
 from symcheck.host import disk
 from symcheck.host.files import FileTree
+from symcheck.loading.process import Load
 from symcheck.packages.entry_points import has_entry_point
 from symcheck.packages.suffixes import python_tag_of
 from symcheck.targets.target import Target
@@ -62,11 +63,8 @@ def searched_folders(tree: FileTree, top: str) -> Iterator[tuple[str, list[str],
         if parent != top and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             names.clear()
-        folders[:] = [
-            f
-            for f in folders
-            if f not in _NOT_SEARCHED and (f[0] != "." or f in (".libs", ".dylibs"))
-        ]
+        visible = (f for f in folders if f[0] != "." or f in (".libs", ".dylibs"))
+        folders[:] = [folder for folder in visible if folder not in _NOT_SEARCHED]
         yield parent, folders, names
 
 
@@ -101,11 +99,8 @@ def shared_objects(
             errors.append(str(error.refusing(path)))
             continue
         if header.processor or not _is_not_for_loading(path, header):
-            found.append(
-                SharedObject(
-                    path, target.tree.absolute(path), paths[path], header, target.library(path)
-                )
-            )
+            absolute, image = target.tree.absolute(path), target.library(path)
+            found.append(SharedObject(path, absolute, paths[path], header, image))
     return found
 
 
@@ -116,6 +111,17 @@ def users_of(files: Iterable[SharedObject]) -> dict[str, list[SharedObject]]:
         for name in file.image.needed if file.image else ():
             users.setdefault(posixpath.basename(name), []).append(file)
     return users
+
+
+def loaded_by_others(loads: Mapping[str, Load]) -> set[str]:
+    """Return the paths that another one loads, and so supplies with symbols and a search path."""
+    scopes = {path: {loaded.identity for loaded in load.scope} for path, load in loads.items()}
+
+    def needs(user: str, library: str) -> bool:
+        root = loads[library].root
+        return root is not None and root.identity in scopes[user]
+
+    return {path for path in loads if any(needs(o, path) and not needs(path, o) for o in loads)}
 
 
 def is_for_another_python(target: Target, path: str) -> bool:

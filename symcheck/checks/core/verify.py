@@ -16,8 +16,8 @@ from symcheck.packages.entry_points import entry_points, module_name
 from symcheck.packages.wheel_tree import WheelTree
 from symcheck.programs.history import Event, Fate, History
 from symcheck.programs.steps import FindModule, LookUp, OpenLibrary
-from symcheck.report import Result
 from symcheck.report.examined import LoadError
+from symcheck.report.types import Result
 from symcheck.simulation.attempt import Attempt
 from symcheck.targets.target import Target
 
@@ -90,10 +90,8 @@ def _really_load(session: Session, path: str, attempt: Attempt, result: Result) 
     program = attempt.scenario.program
     if program and attempt.load.verdict == "loads" and attempt.step and attempt.step.module:
         arguments[2] = "module"
-    arguments += [
-        *attempt.scenario.imports,
-        *([program.module] if program and result.verdict == "loads" else ()),
-    ]
+    arguments += attempt.scenario.imports
+    arguments += [program.module] if program and result.verdict == "loads" else []
     real = _run_child(target, arguments, variables)
     if real.error and (message := real.error.message):
         return real._replace(
@@ -108,13 +106,8 @@ def _run_child(target: Target, arguments: list[str], variables: dict[str, str]) 
     with scratch_folder() as folder:
         command = [native(target.interpreter.path), "-B", "-c", script, f"{folder}/answer"]
         with open(f"{folder}/said", "w+b") as complaints:
-            status = run_confined(
-                [*command, *map(native, arguments)],
-                variables,
-                target.tree.start,
-                complaints,
-                TIME_LIMIT,
-            )
+            command += map(native, arguments)
+            status = run_confined(command, variables, target.tree.start, complaints, TIME_LIMIT)
             complaints.seek(max(0, complaints.seek(0, os.SEEK_END) - _MAX_ANSWER))
             said = os.fsdecode(complaints.read()).strip()
         answer = os.fsdecode(FileTree("/").read_bytes(ours(f"{folder}/answer"), _MAX_ANSWER))

@@ -19,7 +19,7 @@ from symcheck.errors import InputError
 from symcheck.formats.names import is_library_name
 from symcheck.judging.merging import merged
 from symcheck.packages.distributions import Ambiguous, CondaPackage, Distribution
-from symcheck.report import Finding, Result
+from symcheck.report.types import Finding, Result
 from symcheck.targets.target import Target
 from symcheck.wording import did_you_mean
 
@@ -120,11 +120,8 @@ def _in_package_folder(target: Target, name: str) -> list[str]:
     if not target.tree.is_dir(path):
         return [path] if is_library_name(posixpath.basename(path)) else []
     # A namespace package may have a part in each folder.
-    folders = (
-        (path,)
-        if target.tree.glob(path, "__init__.*")
-        else (target.module_finder([folder]).find(name) for folder in target.import_path.folders)
-    )
+    parts = (target.module_finder([folder]).find(name) for folder in target.import_path.folders)
+    folders = () if target.tree.glob(path, "__init__.*") else parts
     tops = filter(
         None, (path, *folders, *target.tree.glob(posixpath.dirname(path), f"{name}.libs"))
     )

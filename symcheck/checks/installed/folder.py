@@ -6,7 +6,7 @@ from symcheck.checks.options import Options
 from symcheck.checks.programs.package import PackageImport
 from symcheck.context.session import Session
 from symcheck.judging.merging import merged
-from symcheck.report import Result
+from symcheck.report.types import Result
 
 
 def check_directory(

@@ -14,9 +14,8 @@ from symcheck.judging.verdicts import judge
 from symcheck.packages.distributions import CondaPackage, Distribution
 from symcheck.packages.suffixes import python_tag_of, suffix_of
 from symcheck.programs.steps import FindModule
-from symcheck.report import Finding, Result
 from symcheck.report.examined import Examined, LoadError, with_subject
-from symcheck.report.types import Subject
+from symcheck.report.types import Finding, Result, Subject
 from symcheck.targets.target import Target
 
 
@@ -32,10 +31,8 @@ def lost_files(
             lost.setdefault(owner, []).append(path)
     for owner, own in lost.items():
         first, *others = sorted(own, key=lambda path: not _stops_an_import(target, path))
-        findings = [
-            shared_with(finding, others)
-            for finding in _findings_for_lost_file(session, owner, first)
-        ]
+        found = _findings_for_lost_file(session, owner, first)
+        findings = [shared_with(finding, others) for finding in found]
         if told.issuperset(map(_cause_and_fix, findings)):
             continue
         result = judge(Examined(Subject(first), tuple(findings), LoadError()))

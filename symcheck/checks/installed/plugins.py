@@ -15,7 +15,7 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.judging.suppression import Suppression, suppressed
 from symcheck.packages.dependencies import Dependencies
 from symcheck.programs.history import kept_loads
-from symcheck.report import Result
+from symcheck.report.types import Result
 from symcheck.simulation.scenario import Scenario
 
 _NOTE = "the rest of its distribution loads, so it is taken for an optional plugin"

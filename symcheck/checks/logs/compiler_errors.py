@@ -14,9 +14,8 @@ from symcheck.judging.verdicts import judge
 from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Compiler
 from symcheck.remedies.logged_commands import with_corrected_command
-from symcheck.report import Result
 from symcheck.report.examined import Examined, LoadError
-from symcheck.report.types import Subject, any_of
+from symcheck.report.types import Result, Subject, any_of
 
 
 def checked_compile(case: LogCase, session: Session) -> list[Result]:

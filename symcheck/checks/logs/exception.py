@@ -20,9 +20,9 @@ from symcheck.formats.names import is_library_name
 from symcheck.host.own_libraries import can_see_own_process
 from symcheck.judging.verdicts import judge, with_error
 from symcheck.programs.steps import FindModule, LookUp, OpenLibrary, Program
-from symcheck.report import Report, Result
 from symcheck.report.examined import Examined, LoadError
-from symcheck.report.types import Subject, has_error
+from symcheck.report.report import Report
+from symcheck.report.types import Result, Subject, has_error
 from symcheck.targets.target import Target
 
 _SAMPLES, _MAX_CHAIN = 10, 20

@@ -29,8 +29,8 @@ from symcheck.logs.kinds import ErrorKind
 from symcheck.logs.model import Log, LoggedError, NotALogError
 from symcheck.logs.reading import read_log
 from symcheck.programs.steps import Program
-from symcheck.report import EnvironmentSummary, Report, Result
-from symcheck.report.types import has_error, has_failed
+from symcheck.report.report import Report
+from symcheck.report.types import EnvironmentSummary, Result, has_error, has_failed
 from symcheck.symbols import abi_neutral
 from symcheck.wording import count
 

@@ -8,7 +8,7 @@ from symcheck.host import disk
 from symcheck.host.paths import ours
 from symcheck.logs.kinds import ErrorKind
 from symcheck.programs.steps import Program
-from symcheck.report import Result
+from symcheck.report.types import Result
 
 _MAX_PROGRAMS = 4
 # These messages hide the loader's own, so any fault in the program may be the logged one.

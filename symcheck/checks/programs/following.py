@@ -16,9 +16,8 @@ from symcheck.judging.verdicts import judge
 from symcheck.loading.failures import failure_key
 from symcheck.programs.history import Event, Fate, History
 from symcheck.programs.steps import FindLibrary, FindModule, Gap, LookUp, OpenLibrary, Program
-from symcheck.report import Result
 from symcheck.report.examined import Examined, LoadError, with_subject
-from symcheck.report.types import Subject
+from symcheck.report.types import Result, Subject
 from symcheck.simulation.attempt import Attempt, attempt_at
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import count
@@ -97,11 +96,8 @@ def _inspect_successful_loads(
 
 def _faults(history: History) -> list[list[Event]]:
     """Group the failed steps: each fault once, with the variants tried for the same purpose."""
-    opened = {
-        e.step.name
-        for e in history.events
-        if e.fate is Fate.DONE and isinstance(e.step, OpenLibrary)
-    }
+    done = (event.step for event in history.events if event.fate is Fate.DONE)
+    opened = {step.name for step in done if isinstance(step, OpenLibrary)}
     groups: dict[Hashable, list[Event]] = {}
     seen: set[Hashable] = set()
     for fate in (Fate.FATAL, Fate.POSSIBLE, Fate.CAUGHT):
@@ -109,11 +105,8 @@ def _faults(history: History) -> list[list[Event]]:
             keys = set(map(failure_key, event.load.failures)) if event.load else set()
             keys = keys or {getattr(event.step, "name", event.step)}
             if not keys <= seen and (fate is Fate.FATAL or _is_worth_reporting(event, opened)):
-                place = (
-                    event.step.library
-                    if isinstance(event.step, LookUp)
-                    else event.context.statement
-                )
+                step = event.step
+                place = step.library if isinstance(step, LookUp) else event.context.statement
                 groups.setdefault((fate, place or event), []).append(event)
                 seen |= keys
     return list(groups.values())

@@ -19,9 +19,8 @@ from symcheck.judging.suppression import Suppression, suppressed
 from symcheck.loading.failures import Refused
 from symcheck.programs.history import Fate
 from symcheck.programs.steps import Program
-from symcheck.report import Result
 from symcheck.report.examined import with_subject
-from symcheck.report.types import Subject
+from symcheck.report.types import Result, Subject
 
 # What tells the builds of one library apart, at the end of its name.
 _VARIANT = r"(?:[-_](?:cpu|cuda|cu|rocm|hip|xpu|avx)\w*|\d+)$"
@@ -67,11 +66,8 @@ class PackageImport:
         self, outcomes: dict[SharedObject, Outcome]
     ) -> dict[SharedObject, Outcome]:
         """Drop the errors of a library's other builds, such as for a GPU, once one has loaded."""
-        roots = (
-            one.attempt.load.root
-            for one in self._followed.loads
-            if one.attempt and one.event.fate is Fate.DONE
-        )
+        done = (one.attempt for one in self._followed.loads if one.event.fate is Fate.DONE)
+        roots = (attempt.load.root for attempt in done if attempt)
         chosen = {_name_without_variant(root.path): root.file_name for root in roots if root}
         unused = {}
         for file, outcome in outcomes.items():
@@ -93,11 +89,8 @@ class PackageImport:
             from symcheck.checks.core.verify import verified_imports
 
             is_failed = any(f.severity == "error" for file in files for f in file.findings)
-            result = (
-                result
-                if is_failed
-                else verified_imports(session, result, self._followed.history, self._name)
-            )
+            if not is_failed:
+                result = verified_imports(session, result, self._followed.history, self._name)
         told = {
             (f.cause, file.path) for file in files for f in file.findings if f.severity == "error"
         }

@@ -47,16 +47,11 @@ def variants_note(chosen: Event, tried: Iterable[Event]) -> str:
 
 def not_followed(target: Target, history: History) -> tuple[str, ...]:
     """Return a line for each gap: those that affect the verdict first, then the user's own."""
+    possible = (e for e in history.events if e.fate is Fate.POSSIBLE and e.context.chain)
     unreached = (
-        Gap(
-            event.context.chain[-1],
-            f"if this is reached, it fails: {event.error}",
-            bool(event.load),
-        )
-        for event in history.events
-        if event.fate is Fate.POSSIBLE
-        and event.context.chain
-        and (event.load or event.context.is_own)
+        Gap(e.context.chain[-1], f"if this is reached, it fails: {e.error}", bool(e.load))
+        for e in possible
+        if e.load or e.context.is_own
     )
 
     def rank(gap: Gap) -> tuple[bool, bool]:

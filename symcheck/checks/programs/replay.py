@@ -27,9 +27,9 @@ from symcheck.judging.verdicts import inconclusive, not_examined
 from symcheck.loading.failures import Refused
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.steps import LookUp, OpenLibrary, Program
-from symcheck.report import Report, Result
 from symcheck.report.examined import LoadError
-from symcheck.report.types import Subject, has_error
+from symcheck.report.report import Report
+from symcheck.report.types import Result, Subject, has_error
 from symcheck.targets.interpreter import active_python, find_interpreter
 from symcheck.targets.target import Target
 
@@ -144,18 +144,12 @@ def _of_trace(
 
     loads = [one for one in followed.loads if is_as_it_was(one.event)]
     if last is None:  # whatever was refused, the program has got over it
-        loads = [
-            one._replace(result=capped(one.result, "note"))
-            for one in loads
-            if one.result.verdict != "loads"
-        ]
+        failing = (one for one in loads if one.result.verdict != "loads")
+        loads = [one._replace(result=capped(one.result, "note")) for one in failing]
     result = program_result(session, name, followed._replace(loads=loads), loads, options)
     told = {_name_of(e.step) for e in followed.history.events if e.error and is_as_it_was(e)}
-    unreported = dict.fromkeys(
-        one.name
-        for one in opened
-        if one.name not in loaded | told and (one.lacked or one.was_found)
-    )
+    failed = (one.name for one in opened if one.lacked or one.was_found)
+    unreported = dict.fromkeys(name for name in failed if name not in loaded | told)
     return replace(result, not_followed=tuple(f"{path}: {_ELSEWHERE}" for path in unreported))
 
 
@@ -176,14 +170,10 @@ def _last_of_its_own(target: Target, trace: Trace) -> Opened | None:
     """Return the last load, skipping standard modules that Python loads for a traceback."""
     standard = f"{target.interpreter.standard_library}/lib-dynload/"
     asked = (one for one in reversed(_without_probes(trace)) if one.caller is not None)
-    return next(
-        (
-            one
-            for one in asked
-            if not (one.has_loaded and one.name.startswith(standard)) or one.lacked
-        ),
-        None,
+    own = (
+        one for one in asked if not (one.has_loaded and one.name.startswith(standard)) or one.lacked
     )
+    return next(own, None)
 
 
 def _steps_to_replay(

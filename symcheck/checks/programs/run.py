@@ -12,9 +12,9 @@ from symcheck.host import disk
 from symcheck.host.tracing.reading import Trace
 from symcheck.host.tracing.running import Run
 from symcheck.judging.verdicts import judge, with_coverage
-from symcheck.report import EnvironmentSummary, Report, Result
 from symcheck.report.examined import Coverage, Examined
-from symcheck.report.types import Subject
+from symcheck.report.report import Report
+from symcheck.report.types import EnvironmentSummary, Result, Subject
 from symcheck.wording import count, listing
 
 _MAX_REPLAYED = 3  # processes; a pool's workers all fail alike

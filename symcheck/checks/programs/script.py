@@ -14,9 +14,8 @@ from symcheck.errors import InputError
 from symcheck.judging.verdicts import judge
 from symcheck.programs.history import Fate
 from symcheck.programs.steps import Program, is_notebook
-from symcheck.report import Finding, Result
 from symcheck.report.examined import Coverage, Examined, LoadError
-from symcheck.report.types import Subject, has_error, has_failed
+from symcheck.report.types import Finding, Result, Subject, has_error, has_failed
 from symcheck.wording import count, shell_path
 
 

@@ -16,7 +16,7 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.host.layered_files import LayeredTree
 from symcheck.packages.repacking import repack
 from symcheck.remedies.patching import Patch
-from symcheck.report import Result
+from symcheck.report.types import Result
 from symcheck.simulation.changes import EditSearchPath
 from symcheck.simulation.scenario import rebuilt
 from symcheck.targets.target import Target

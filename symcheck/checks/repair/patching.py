@@ -17,7 +17,7 @@ from symcheck.host import disk
 from symcheck.host.replacing import copy_into_place
 from symcheck.host.scratch import scratch_folder
 from symcheck.remedies.patching import Patch, describe, file_to_patch, patches_for
-from symcheck.report import Report
+from symcheck.report.report import Report
 
 _MAX_ROUNDS = 8  # a library that is found at last may lack one of its own
 

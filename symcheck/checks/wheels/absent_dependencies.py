@@ -13,8 +13,7 @@ from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.judging.suppression import Suppression, suppressed
 from symcheck.loading.failures import NotFound, Unresolved, names_of
 from symcheck.loading.process import Load
-from symcheck.report import Result
-from symcheck.report.types import Trait
+from symcheck.report.types import Result, Trait
 from symcheck.simulation.attempt import Attempt
 
 

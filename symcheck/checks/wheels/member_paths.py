@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from symcheck.context.wheel_case import WheelCase
 from symcheck.remedies.remedy import changes_of
-from symcheck.report import Finding, Fix, Result
 from symcheck.report.examined import with_subject
-from symcheck.report.types import Subject
+from symcheck.report.types import Finding, Fix, Result, Subject
 from symcheck.simulation.changes import SetVariable
 
 _ENDS_PATH = r"[\s:,;'\"`)]"  # in prose, unless it is part of a member's name

@@ -8,8 +8,8 @@ from symcheck.formats.kinds import Format
 from symcheck.judging.suppression import Suppression, suppressed
 from symcheck.judging.verdicts import with_coverage
 from symcheck.packages.stable_abi import stable_since
-from symcheck.report import Finding, Result
 from symcheck.report.examined import Coverage
+from symcheck.report.types import Finding, Result
 from symcheck.targets.c_api import is_catalogued, is_some_pythons
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import build_of

@@ -16,8 +16,8 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.wheels.inventory import wheel_inventory
 from symcheck.evidence.wheels.release import ReleaseCase, newest_of
 from symcheck.judging.merging import with_findings
-from symcheck.report import Result
 from symcheck.report.inventory import Inventory
+from symcheck.report.types import Result
 from symcheck.wording import listing
 
 

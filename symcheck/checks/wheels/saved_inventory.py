@@ -8,8 +8,8 @@ from typing import Any
 from symcheck.errors import InputError
 from symcheck.formats.fatbin import Architecture
 from symcheck.host.paths import native
-from symcheck.report import BuiltFor
 from symcheck.report.inventory import SCHEMA_VERSION, Inventory
+from symcheck.report.types import BuiltFor
 
 _MAX_SIZE = 1 << 26
 _WHAT_IT_IS = "give a wheel, a folder of wheels, or what `symcheck show --format json` printed"

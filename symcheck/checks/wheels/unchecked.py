@@ -9,7 +9,7 @@ from symcheck.diagnosis.engine import finding_of
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy, with_hints
-from symcheck.report import Finding, Fix, Severity
+from symcheck.report.types import Finding, Fix, Severity
 from symcheck.symbols import readable
 from symcheck.targets.wheels import suits_machine
 from symcheck.wording import listing, shell_path
@@ -29,11 +29,8 @@ def _warnings(
     case: WheelCase, libraries: Sequence[str], symbols: Sequence[str]
 ) -> Iterator[Explanation]:
     expected = [name for name in libraries if case.is_expected(name)]
-    others = [
-        name
-        for name in libraries
-        if name not in expected and not case.platform.libraries.is_python(name)
-    ]
+    is_python = case.platform.libraries.is_python
+    others = [name for name in libraries if name not in expected and not is_python(name)]
     if others and not _requirements_for(case, others):  # its tag promises nothing
         expected, others = [*expected, *others], []
     if expected:

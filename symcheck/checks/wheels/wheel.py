@@ -33,9 +33,8 @@ from symcheck.judging.verdicts import judge, not_examined, with_coverage
 from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
-from symcheck.report import Result
 from symcheck.report.examined import Coverage, Examined, LoadError
-from symcheck.report.types import Subject, has_error, has_failed
+from symcheck.report.types import Result, Subject, has_error, has_failed
 from symcheck.simulation.attempt import Attempt
 from symcheck.targets.stand_in import stand_in_for_wheel
 from symcheck.targets.target import Target

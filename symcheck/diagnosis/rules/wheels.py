@@ -13,7 +13,7 @@ from symcheck.causes import (
 )
 from symcheck.causes.cause import Explanation
 from symcheck.context.wheel_case import WheelCase
-from symcheck.report import Result
+from symcheck.report.types import Result
 
 # Each is given the results of the members, and whether all of those load.
 EVERY_WHEEL: list[Callable[[WheelCase, Sequence[Result], bool], Iterable[Explanation]]] = [

@@ -52,15 +52,10 @@ _OTHERS = (
 
 
 def owner_of(header: str) -> HeaderOwner | None:
+    flags = "$(symcheck flags {} --cflags)".format
     frameworks = (
-        HeaderOwner(
-            kind.title,
-            kind.header_names,
-            kind.module,
-            shell_flags=f"$(symcheck flags {kind.module} --cflags)",
-            framework=kind,
-        )
-        for kind in FRAMEWORKS
+        HeaderOwner(one.title, one.header_names, one.module, (), flags(one.module), one)
+        for one in FRAMEWORKS
     )
     return next((one for one in (*frameworks, *_OTHERS) if re.match(one.names, header)), None)
 

@@ -58,11 +58,8 @@ def compiled_for(image: Image) -> tuple[str, frozenset[str]]:
     if image.header.processor is None or image.header.processor.architecture != "x86_64":
         return "", frozenset()
     # The compiler's own helpers are built for the baseline, and say nothing of the rest.
-    units = [
-        _parse_unit_options(text)
-        for text in image.unit_options()
-        if "-fbuilding-libgcc" not in text
-    ]
+    options = (text for text in image.unit_options() if "-fbuilding-libgcc" not in text)
+    units = list(map(_parse_unit_options, options))
     if not units:
         return "", frozenset()
     lowest = min(units, key=lambda unit: (len(unit[1]), unit[0] == "native"))

@@ -82,13 +82,7 @@ def _c_libraries(case: Case, failures: Sequence[Unresolved]) -> list[str]:
     # A plain word, such as `process`, is in some library or other by chance.
     wanted = [b for b in bases if known_library(b) or re.search(r"[A-Z_\d]", b[1:])]
     finder = case.session.libraries
-    linkable = (
-        (p for p in finder.system if p.endswith(".so") or stem_of(p) in _KNOWN_STEMS)
-        if wanted
-        else ()
-    )
-    return [
-        path
-        for path, image in finder.usable(linkable).items()
-        if any(map(image.exports.defines, wanted))
-    ]
+    system = finder.system if wanted else ()
+    linkable = (path for path in system if path.endswith(".so") or stem_of(path) in _KNOWN_STEMS)
+    usable = finder.usable(linkable)
+    return [path for path in usable if any(map(usable[path].exports.defines, wanted))]

@@ -24,11 +24,7 @@ def by_provider(case: Case) -> dict[Loaded, list[Failure]]:
             provider = failure.provider
         elif isinstance(failure, Unresolved):
             provider = _named_provider(case, failure)
-            if (
-                provider is None
-                and not failure.symbol.library
-                and case.is_complete(failure.consumer)
-            ):
+            if not (provider or failure.symbol.library) and case.is_complete(failure.consumer):
                 key = failure.consumer, family_of(failure.name)
                 if key not in known:
                     known[key] = _likeliest_provider(case, *key)

@@ -56,8 +56,5 @@ def _missing_runtime_version(
     )
     is_same_family = any(defined[:5] == version[:5] for defined in main.image.defined_versions)
     is_stand_in = not main.image.defined_versions and main.file_name.startswith(package)
-    return (
-        (main, version)
-        if (is_same_family or is_stand_in) and version not in main.image.defined_versions
-        else None
-    )
+    is_missing = (is_same_family or is_stand_in) and version not in main.image.defined_versions
+    return (main, version) if is_missing else None

@@ -30,11 +30,8 @@ def find_skew(
     lacking = [n for n in names_of(failures) if not any(b.exports.defines(n) for b in images)]
     releases = {name: set(catalogue.having(name).get(framework.module, ())) for name in lacking}
     # An import that names one of its libraries was there when the file was linked.
-    direct = (
-        f
-        for f in failures
-        if not f.symbol.version and framework.has_library(f.symbol.library or "")
-    )
+    unversioned = (failure for failure in failures if not failure.symbol.version)
+    direct = (one for one in unversioned if framework.has_library(one.symbol.library or ""))
     bound = set(names_of(direct))
     theirs = bound | {name for name in lacking if releases[name] or framework.has_symbol(name)}
 
@@ -60,12 +57,8 @@ def find_skew(
         if sum(nearest[name] is not None for name in telling) == _ENOUGH:
             break
     unlinked = set(names_of(failures)).difference(lacking)
-    own = [
-        failure
-        for failure in failures
-        if (name := failure.name) in theirs
-        or (theirs and name in unlinked and framework.has_symbol(name))
-    ]
+    of_framework = theirs and theirs | set(filter(framework.has_symbol, unlinked))
+    own = [failure for failure in failures if failure.name in of_framework]
     differences = (nearest[name] for name in dict.fromkeys((*telling, *nearest)))
     return Skew(own, telling or sorted(bound), list(filter(None, differences)))
 

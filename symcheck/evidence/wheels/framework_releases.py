@@ -6,7 +6,7 @@ from symcheck.context.wheel_case import WheelCase
 from symcheck.formats.kinds import Format
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.report import BuiltFor
+from symcheck.report.types import BuiltFor
 
 
 def releases_fitting(case: WheelCase, members: Sequence[str]) -> tuple[BuiltFor, ...]:

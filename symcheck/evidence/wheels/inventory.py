@@ -20,8 +20,8 @@ from symcheck.packages.suffixes import STABLE_SUFFIX, python_tag_of
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import LINUXES, platform_named
-from symcheck.report import BuiltFor
 from symcheck.report.inventory import Inventory
+from symcheck.report.types import BuiltFor
 from symcheck.symbols import string_abi
 
 _NEWEST = (99, 0)
@@ -52,11 +52,8 @@ def file_inventory(path: str, image: Image) -> Inventory:
     family = _FAMILIES.get(image.header.format) or family_of(image.needed)
     tag = PlatformTag("", family, _NEWEST, architecture_of(image.header))
     is_stable = bool(re.search(f"{STABLE_SUFFIX}$", path))
-    frameworks = {
-        kind.module
-        for kind in FRAMEWORKS
-        if kind.claims(image) and family not in _FAMILIES.values()
-    }
+    kinds = () if family in _FAMILIES.values() else FRAMEWORKS
+    frameworks = {kind.module for kind in kinds if kind.claims(image)}
     fits = Catalogue().built_for((one.name for one in image.required_imports()), image.needed)
     return replace(
         _with_needs(Inventory(path), {path: image}, tag, is_stable=is_stable),
@@ -157,12 +154,10 @@ def _banned_imports(images: Collection[Image], library: str, policy: WheelPolicy
 def _stable_abi(imports: Collection[str], libraries: Collection[Image]) -> str | None:
     """The oldest Python whose stable ABI has all that they use of the C API, if any has."""
     since = stable_since()
-    used = [
-        name
-        for name in imports
-        if name in since
-        or (is_c_api(name) and not any(image.exports.defines(name) for image in libraries))
-    ]
+    outside = (
+        n for n in imports if is_c_api(n) and not any(one.exports.defines(n) for one in libraries)
+    )
+    used = {*outside, *since.keys() & imports}
     if not used or not all(name in since for name in used):
         return None
     return "{}.{}".format(*max(since[name] for name in used))

@@ -102,8 +102,5 @@ def for_other_systems(case: WheelCase) -> dict[str, bool]:
 
 def absent_from(case: WheelCase, build: Build) -> list[str]:
     """Return the imported C API names that a Python lacks, according to the catalogue."""
-    return [
-        name
-        for name in c_api_imports(case)
-        if not python_exports(build, name) and is_some_pythons(name) and not case.defines(name)
-    ]
+    absent = (name for name in c_api_imports(case) if not python_exports(build, name))
+    return [name for name in absent if is_some_pythons(name) and not case.defines(name)]

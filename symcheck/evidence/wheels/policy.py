@@ -92,13 +92,7 @@ def banned_symbols(case: WheelCase, policy: WheelPolicy) -> list[str]:
 
 
 def oldest_true_tag(case: WheelCase, tag: PlatformTag) -> str | None:
-    fitting = (
-        policy.tag
-        for policy in case.platform.policies(tag)
-        if not (
-            unpromised_versions(case, policy)
-            or banned_symbols(case, policy)
-            or unpromised_libraries(case, policy)
-        )
-    )
+    checks = (unpromised_versions, banned_symbols, unpromised_libraries)
+    policies = case.platform.policies(tag)
+    fitting = (one.tag for one in policies if not any(check(case, one) for check in checks))
     return next(fitting, None)

@@ -133,9 +133,7 @@ def _sources_by_declaration(
         for entry in unit.iter_DIEs():
             if time.process_time() > deadline:
                 return {}
-            if (
-                "DW_AT_external" in entry.attributes
-                and (name := _string_attribute(entry, *_NAMES)) in names
-            ):
+            is_external = "DW_AT_external" in entry.attributes
+            if is_external and (name := _string_attribute(entry, *_NAMES)) in names:
                 declarers.setdefault(str(name), set()).add(source)
     return {name: sole for name, (sole, *others) in declarers.items() if sole and not others}

@@ -100,10 +100,9 @@ class ElfImage(Image):
     @cached_property
     def musl_lookups(self) -> Lookups:
         """The look-ups as musl makes them: in another order, and for more symbols."""
+        original = self.original
         return (
-            self._with_renames(self.original.musl_lookups)
-            if self.original
-            else self._read_lookups(musl=True)
+            self._with_renames(original.musl_lookups) if original else self._read_lookups(musl=True)
         )
 
     @property

@@ -161,16 +161,9 @@ def _text(value: str | bytes) -> str:
 
 def _symbol(symbol: "lief.ELF.Symbol") -> Symbol:
     info, version = symbol.information, symbol.symbol_version
-    return Symbol(
-        _text(symbol.name),
-        info >> 4,
-        info & 15,
-        symbol.other & 3,
-        symbol.shndx,
-        symbol.value,
-        version.value if version else 1,
-        symbol.size,
-    )
+    number, section = version.value if version else 1, (symbol.shndx, symbol.value)
+    kind = info >> 4, info & 15, symbol.other & 3
+    return Symbol(_text(symbol.name), *kind, *section, number, symbol.size)
 
 
 def _versions(parsed: "lief.ELF.Binary") -> dict[int, Version]:

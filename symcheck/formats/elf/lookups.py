@@ -145,10 +145,7 @@ def _users(tables: Iterable[Relocations], kinds: Collection[int]) -> set[int]:
         pairs = (pair for table in tables for pair in zip(*table, strict=True))
         return {symbol for symbol, kind in pairs if kind in kinds}
     return {
-        table.symbols[row]
-        for table in tables
-        for kind in kinds
-        for row in _rows_of_type(table, kind)
+        one.symbols[row] for one in tables for kind in kinds for row in _rows_of_type(one, kind)
     }
 
 

@@ -22,11 +22,8 @@ def read_tables(header: MachHeader) -> Tables:
     libraries = [dylib.name for dylib in header.dylibs]
     try:
         imports = [_imports_from_opcodes(_table(header, span), libraries) for span in header.binds]
-        imports += (
-            [_imports_from_fixups(_table(header, header.fixups), libraries)]
-            if header.fixups
-            else []
-        )
+        if header.fixups:
+            imports.append(_imports_from_fixups(_table(header, header.fixups), libraries))
         exports = _exports_from_trie(_table(header, header.trie or (0, 0)), libraries)
         return Tables(bounded_imports(chain(*imports)), bounded_exports(exports))
     except (LookupError, ValueError, struct.error):

@@ -44,10 +44,7 @@ class LinuxLoader:
         if self._system.stand_in:
             return self._system.stand_in
         preload = variables.get("LD_PRELOAD", "")
-        main, ld_so = (
-            self._mapped_by_kernel(executable),
-            self._mapped_by_kernel(self._system.loader_path),
-        )
+        main, ld_so = map(self._mapped_by_kernel, (executable, self._system.loader_path))
         names = {ld_so.path: ld_so}
         if not self._system.is_musl:
             # The executable's own name is empty, and nothing binds to the kernel's library.

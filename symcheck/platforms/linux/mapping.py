@@ -133,11 +133,10 @@ class Mapper:
 
     def _edges_of(self, consumer: Loaded) -> tuple[Edge, ...]:
         """Return a file's edges, resolved again only where filters may have changed them."""
-        if (
-            consumer not in self._edges
-            or self._moved
-            or elf.DT_AUXILIARY in dict(elf_of(consumer).strings)
-        ):
+        has_auxiliary = consumer in self._edges and elf.DT_AUXILIARY in dict(
+            elf_of(consumer).strings
+        )
+        if consumer not in self._edges or self._moved or has_auxiliary:
             self._edges[consumer] = tuple(self._resolve(consumer))
         return self._edges[consumer]
 
@@ -241,11 +240,9 @@ class Mapper:
                 reason = Refusal.TRUNCATED if found.header.missing_bytes else Refusal.DAMAGED
                 objection, detail = Objection(reason, None, verdict="crashes"), str(error)
             else:
+                stack, at_startup = self._before.executable_stack, self._at_startup
                 objection = judge_flags(
-                    image,
-                    self._system,
-                    executable_stack=self._before.executable_stack,
-                    at_startup=self._at_startup,
+                    image, self._system, executable_stack=stack, at_startup=at_startup
                 )
                 if not objection:
                     return image

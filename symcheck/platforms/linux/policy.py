@@ -50,11 +50,8 @@ def policy_for(platform: "PlatformTag") -> Policy | None:
     if policy.libc == platform.libc:
         return policy._replace(tag=platform.tag)
     earlier = [found for found in known if found.libc < platform.libc]
-    glibc = (
-        earlier[-1].versions.get("GLIBC", frozenset())
-        if earlier
-        else _three_part_glibc_versions(policy)
-    )
+    last = earlier[-1].versions.get("GLIBC", frozenset()) if earlier else None
+    glibc = _three_part_glibc_versions(policy) if last is None else last
     # Nothing is known of the C++ runtime in a distribution that is newer than the data.
     others = policy.versions if policy.libc > platform.libc else {}
     return policy._replace(

@@ -14,7 +14,7 @@ from symcheck.formats.kinds import Format
 from symcheck.loading.failures import Refusal
 from symcheck.platforms.linux.features import Feature
 from symcheck.platforms.linux.system import LinuxSystem
-from symcheck.report import Verdict
+from symcheck.report.types import Verdict
 
 _OSABI_GNU, _NEWEST_GNU_ABI = 3, 3
 _ADDRESS_SPACE = 1 << 47
@@ -50,12 +50,8 @@ def judge_header(header: Header, system: LinuxSystem) -> Objection | None:
         return _musl_fault(header, system) or _truncation(header, system)
     if header.size < _header_size(system):
         return Objection(Refusal.TRUNCATED, "file too short")
-    return (
-        _identity_fault(header, system)
-        or _header_fault(header, system)
-        or _layout_fault(header, system)
-        or _truncation(header, system)
-    )
+    checks = (_identity_fault, _header_fault, _layout_fault, _truncation)
+    return next(filter(None, (check(header, system) for check in checks)), None)
 
 
 def judge_mount(header: Header, system: LinuxSystem) -> Objection | None:

@@ -196,13 +196,8 @@ class Relocator:
             block = elf_of(definer).tls
             if initial_exec and block and definer not in self._reserve.placed:
                 text = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
-                yield StaticTls(
-                    f"Error relocating {consumer.path}: {name}: {text}",
-                    definer,
-                    0,
-                    block.memory_size,
-                    block.alignment,
-                )
+                message = f"Error relocating {consumer.path}: {name}: {text}"
+                yield StaticTls(message, definer, 0, block.memory_size, block.alignment)
         elif initial_exec:
             self._reserve, failure = static_tls.place(self._reserve, definer, is_new=is_new)
             if failure:

@@ -54,10 +54,8 @@ class Flag:
         value = self.value or ""
         if self.name in ("-D", "-U"):
             macro, equals, text = value.partition("=")
-            return (
-                f"macro {macro}",
-                "undefined" if self.name == "-U" else f"={text if equals else 1}",
-            )
+            state = "undefined" if self.name == "-U" else f"={text if equals else 1}"
+            return f"macro {macro}", state
         if self.name == "-std":
             return "C++" if "++" in value else "C", value.replace("gnu", "c")
         if self.name == "-arch":

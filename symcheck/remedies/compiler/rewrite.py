@@ -211,11 +211,8 @@ class _Edit:
 
     def _as_linker_input(self, argument: Argument) -> Argument:
         is_path = len(argument.flags) == 1 and argument.flags[0].path
-        return (
-            self._argument(argument.flags[0], argument)
-            if is_path and self._sets_language
-            else argument
-        )
+        is_affected = is_path and self._sets_language
+        return self._argument(argument.flags[0], argument) if is_affected else argument
 
     def _argument(self, flag: Flag, origin: Argument | None = None) -> Argument:
         if flag.path and flag.is_library and self._sets_language:  # -x would make it a source

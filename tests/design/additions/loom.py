@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from symcheck import Flags
 from symcheck.frameworks.base import Framework, abi_flag
-from symcheck.report import Flags
 
 
 class Loom(Framework):

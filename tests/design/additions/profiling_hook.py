@@ -29,7 +29,7 @@ def explain(case):
     for consumer, failures in case.unresolved(_is_hook).items():
         hooks = names_of(failures)
         fix = _fix(case.platform, consumer.path, hooks)
-        yield Explanation(_HEADLINE, Basis.TESTABLE, symbols=hooks, fix=fix, covers=failures)
+        yield Explanation(_HEADLINE, Basis.TESTABLE, fix=fix, covers=failures)
 
 
 @CAUSE.on(ErrorKind.UNDEFINED_SYMBOL)

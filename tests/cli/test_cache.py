@@ -36,8 +36,8 @@ def env(shop):
 @pytest.fixture
 def ask(env, folder, capsys, monkeypatch):
     """The status and the output, and whether they came from the cache."""
-    make, made = dispatch._made_report, []
-    monkeypatch.setattr(dispatch, "_made_report", lambda *a: made.append(1) or make(*a))
+    make, made = dispatch._filtered_and_planned_report, []
+    monkeypatch.setattr(dispatch, "_filtered_and_planned_report", lambda *a: made.append(1) or make(*a))
 
     def answer(*words):
         time.sleep(TICK)

@@ -72,6 +72,13 @@ def test_there_is_a_result_for_each_shared_object_and_one_for_the_wheel(shop, en
     assert str(report).endswith("4 files in 1 wheel: 3 load, 1 not checked; no faults")
 
 
+def test_a_member_with_a_blank_in_its_path_is_named_as_a_member(shop, env):
+    member = "demo/my libs/ext.so"
+    wheel = pack(shop, {member: module(shop, "ext.so", uses=["helper"])})
+    result = symcheck.check(wheel, env.python).results[-1]
+    assert result.loader_error == f"{wheel}/{member}: undefined symbol: helper"
+
+
 def test_a_forgotten_link_is_told_in_the_wheels_own_paths(shop, env, scratch):
     members = {
         "demo/ext.so": module(shop, "ext.so", ORIGIN, uses=["helper"]),

@@ -61,7 +61,7 @@ class Sources:
 
     @cached_property
     def hooks(self) -> str:
-        """The code that .pth files run at start-up, any of which may supply modules."""
+        """The import lines of .pth files, and the source of the installed modules they name."""
         lines = "\n".join(self.target.import_path.hooks)
         names = dict.fromkeys(re.findall(_HOOK_MODULE, lines))
         places = (self.finder.place_of(name, self.finder.folders) for name in names)

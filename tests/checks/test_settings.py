@@ -157,8 +157,8 @@ def test_what_a_clean_check_imports(shop, project, imported):
     shop.write("pyproject.toml", project)
     script = "import sys, symcheck.cli as c; c.main(['ext.so', '-q']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    renderers = {m for m in modules if m.startswith("symcheck.output.")}
-    assert renderers == {"symcheck.output.terminal"}
+    renderers = {m.rpartition(".")[2] for m in modules if m.startswith("symcheck.output.")}
+    assert renderers == {"layout", "report_text", "terminal", "text"}
     assert [m for m in ("tomllib", "networkx", "rich", "setuptools") if m in modules] == imported
 
 

@@ -37,7 +37,9 @@ def env(shop):
 def ask(env, folder, capsys, monkeypatch):
     """The status and the output, and whether they came from the cache."""
     make, made = dispatch._filtered_and_planned_report, []
-    monkeypatch.setattr(dispatch, "_filtered_and_planned_report", lambda *a: made.append(1) or make(*a))
+    monkeypatch.setattr(
+        dispatch, "_filtered_and_planned_report", lambda *a: made.append(1) or make(*a)
+    )
 
     def answer(*words):
         time.sleep(TICK)

@@ -137,7 +137,7 @@ def test_files_that_share_faults_are_all_named(shop):
     assert "\nb 1.0  1 file: 1 will not load" in text
     assert "1. for `a/_m.so` and `b/_m.so`" in text
     ignoring = run("env", "--ignore", "library-not-found", python=env.python).stdout
-    assert ignoring.startswith("ignored or excused: `a/_m.so`")
+    assert ignoring.startswith("ignored or suppressed: `a/_m.so`")
 
 
 def test_a_wheel_of_many_files_keeps_its_own_verdict(shop):

@@ -9,7 +9,7 @@ import pytest
 from symcheck.output.github import workflow_commands
 from symcheck.output.sarif import sarif
 from symcheck.report.report import Report
-from symcheck.report.types import EnvironmentSummary, Finding, Result
+from symcheck.report.types import EnvironmentSummary, Finding, Result, Subject
 from tests.cli.running import run
 from tests.output.scenes import HOSTILE_FILE
 
@@ -19,7 +19,10 @@ MIXED = Report(
     EnvironmentSummary(),
     (
         Result(
-            "dist/a.whl/a/b.so", "loads", findings=(Finding("cuda-arch", "warning", "likely", "w"),)
+            "dist/a.whl/a/b.so",
+            "loads",
+            findings=(Finding("cuda-arch", "warning", "likely", "w"),),
+            subject=Subject("dist/a.whl/a/b.so", "member", "dist/a.whl", "a/b.so"),
         ),
         Result(
             "/else where/c.so", "loads", findings=(Finding("static-tls", "note", "likely", "n"),)

@@ -100,11 +100,11 @@ def test_a_signal_leaves_no_temporary_files(shop, scratch, number):
     wheel = pack(shop, {"demo/ext.so": module(shop, "ext.so")})
     script = (
         "import signal, sys, time\n"
-        "from symcheck.checks import wheel\n"
+        "from symcheck.checks.wheels import wheel\n"
         "from symcheck.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
-        "wheel._review = lambda *_, **__: (print(flush=True), time.sleep(60))\n"
+        "wheel._result_of_member = lambda *_, **__: (print(flush=True), time.sleep(60))\n"
         "sys.exit(main(sys.argv[1:]))"
     )
     command = [sys.executable, "-c", script, wheel, "--python", sys.executable]

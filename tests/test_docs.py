@@ -36,6 +36,15 @@ def assert_shows(expected, actual):
     assert doctest.OutputChecker().check_output(expected, actual, doctest.ELLIPSIS), actual
 
 
+def test_the_architecture_page_names_every_source_file():
+    rows = dict(re.findall(r"(?m)^\| `([\w/]+)/` \| (.*)", page("architecture.md")))
+    package = ROOT / "symcheck"
+    for path in package.glob("*/**/*.py"):
+        folder = path.parent.relative_to(package).as_posix()
+        if folder != "causes" and path.stem != "__init__":
+            assert f"`{path.stem}`" in rows[folder], path
+
+
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     """A clone in which the README's demo has been run."""

@@ -154,7 +154,7 @@ def test_another_symcheck_does_not_use_the_entry(shop, ask, ext, monkeypatch):
 DAMAGE = {
     "empty": lambda text: "",
     "cut": lambda text: text[: len(text) // 2],
-    "another verdict": lambda text: text.replace('"loads"', '"fails"'),
+    "another verdict": lambda text: text.replace("loads", "fails"),
     "no questions": lambda text: json.dumps(json.loads(text) | {"questions": []}),
     "an unknown question": lambda text: text.replace('"stamp"', '"unlink"'),
     "a path that is none": lambda text: json.dumps(

@@ -42,6 +42,8 @@ class Explanation(NamedTuple):
     counting_on: Sequence[Change] = ()
     # For a file that the loader takes, but that Python then refuses: Python's message.
     import_error: str | None = None
+    # Why it cannot be told whether a wheel with this finding loads.
+    doubt: str = ""
 
 
 LogRule = Callable[["LogCase", "Lead"], Iterable[Explanation]]

@@ -1,6 +1,7 @@
 """The loader refuses the file itself."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
@@ -14,6 +15,9 @@ from symcheck.remedies import confirming
 from symcheck.remedies.install import reinstall_fix, system_reinstall_fix
 from symcheck.report.types import Fix, any_of
 from symcheck.wording import count, listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "corrupt-file",
@@ -145,3 +149,9 @@ def read_damage(case: LogCase, lead: Lead) -> Iterator[Explanation]:
     test = confirming.by_check(case)
     fix = fix or Fix("build or download it again; in a Git checkout, try `git lfs pull`")
     yield Explanation(f"the file {predicate}", Basis.POSSIBLE, notes=[test], fix=fix)
+
+
+def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    if names := [member.filename for member in case.wheel.archive.damaged_members()]:
+        message = f"the checksum of its {listing(names)} is wrong, so no installer can unpack it"
+        yield Explanation(message, Basis.SEEN, fix=Fix("build or download the wheel again"))

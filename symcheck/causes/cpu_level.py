@@ -12,6 +12,7 @@ from symcheck.leads.lead import Lead
 from symcheck.loading.failures import Refusal, Refused
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
+from symcheck.packages.entry_points import expected_entries, module_name
 from symcheck.remedies import confirming
 from symcheck.remedies.remedy import remedy
 from symcheck.report.types import Fix, Result, any_of
@@ -30,12 +31,14 @@ processor, or in a virtual machine that hides some, the program dies with `Illeg
 
 If the file has a note of its x86-64 level, glibc refuses it, and that is an error. Otherwise
 symcheck reads `-march` from debug information or `.GCC.command.line`. That gives a warning, since
-nothing shows that such an instruction is ever run. A file that records neither cannot be judged.
+nothing shows that such an instruction is ever run. A lone file that records neither is not judged.
 Nor is one reported if only some of its sources have the option, or if it is named for a processor:
 such code is chosen at run time.
 
 A manylinux or musllinux tag promises only the first x86-64. A wheel that needs more gets a warning,
-or a note if x86-64-v2 will do, as nearly every processor in use has that.
+or a note if x86-64-v2 will do, as nearly every processor in use has that. A wheel's files are
+also disassembled, from the init function and the constructors through direct calls: AVX-512 there
+is a warning, unless that code asks the processor first.
 
 Build it for the oldest processor that has to run it, or install a build that is.""",
 )
@@ -108,6 +111,14 @@ def audit(case: "WheelCase", members: Sequence[Result], loads: bool) -> Iterator
         for member, found in asked.items()
         if found and not is_variant(member) and not _is_conditional(case, member)
     }
+    if users := [m for m in case.libraries if m not in beyond and _runs_avx512(case, m)]:
+        yield Explanation(
+            f"its import runs AVX-512 code, but `{tag.tag}` promises any x86-64 processor",
+            Basis.LIKELY,
+            "warning",
+            notes=[f"that goes for {listing(users)}"],
+            fix=_baseline_fix(("-march=native",)),
+        )
     if not beyond:
         return
     flags = tuple(dict.fromkeys(flag for flag, _ in beyond.values()))
@@ -116,8 +127,18 @@ def audit(case: "WheelCase", members: Sequence[Result], loads: bool) -> Iterator
         Basis.LIKELY,
         severity="note" if all(is_mild for _, is_mild in beyond.values()) else "warning",
         notes=[f"that goes for {listing(beyond)}"],
-        fix=Fix("compile for the baseline", compile_flags=(_march_flag(1),), remove_flags=flags),
+        fix=_baseline_fix(flags),
     )
+
+
+def _baseline_fix(flags: tuple[str, ...]) -> Fix:
+    return Fix("compile for the baseline", compile_flags=(_march_flag(1),), remove_flags=flags)
+
+
+def _runs_avx512(case: "WheelCase", member: str) -> bool:
+    entries = expected_entries(module_name(member), (3,))
+    code = None if is_variant(member) else case.libraries[member].start_up_code(entries)
+    return bool(code and code.uses_avx512()) and not _is_conditional(case, member)
 
 
 def _beyond_baseline(image: Image) -> tuple[str, bool] | None:

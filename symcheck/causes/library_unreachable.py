@@ -127,6 +127,21 @@ def explain_install_name(case: Case) -> Iterator[Explanation]:
             )
 
 
+def explain_search_flags(case: Case) -> Iterator[Explanation]:
+    """Explain a DLL that is there, but that its user's own flags keep Windows from finding."""
+    for failure in case.failures(NotFound):
+        user = failure.consumer
+        if user and (flags := user.image.search_flags) and (copies := case.copies_of(failure.name)):
+            option = f"/DEPENDENTLOADFLAG:{flags:#x}"
+            yield Explanation(
+                case.about(user, f"needs `{failure.name}`, which its `{option}` hides from it"),
+                Basis.LIKELY,
+                notes=[f"it is at {case.describe(copies[0])}"],
+                fix=Fix("link it without that option", remove_flags=(option,)),
+                covers=[failure],
+            )
+
+
 def explain_path(case: Case) -> Iterator[Explanation]:
     """Explain a library without a SONAME that was linked by a path which no longer exists."""
     for failure in case.failures(NotFound):

@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from symcheck.catalogue.history import numbers, series, span
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2
 from symcheck.evidence.wheels.framework_releases import framework_imports, releases_fitting
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
-from symcheck.report.types import Fix, Result
+from symcheck.packages.dependencies import admits
+from symcheck.packages.distributions import canonical_name
+from symcheck.report.types import Fix, Result, any_of
 from symcheck.symbols import string_abi
+from symcheck.wording import listing
 
 CAUSE = Cause(
     "loose-requirement",
@@ -21,8 +25,14 @@ with another, and the import fails with an undefined symbol.
 
 Require the releases that have all of its symbols. They come from symcheck's catalogue, so the
 framework need not be installed. That the symbols resolve is necessary, not sufficient: where you
-know the release that you built against, require that one.""",
+know the release that you built against, require that one.
+
+A module that is built against NumPy 1 needs `numpy<2`. Without it, a fresh install brings NumPy 2
+and the import fails, so that is an error.""",
 )
+
+_FIRST_WITH_NUMPY_2 = (3, 9)
+_NUMPY_2 = [f"2.{minor}.1" for minor in range(10)]
 
 
 def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
@@ -30,6 +40,37 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
     for package, fits in releases_fitting(case, list(case.libraries)):
         if fits:  # if none does, it holds a build for each of several
             yield from _audit_framework_requirement(case, kinds[package], fits, loads)
+
+
+def audit_numpy(case: WheelCase, *_: object) -> Iterator[Explanation]:
+    """Report modules for NumPy 1 in a wheel that an installer would pair with NumPy 2."""
+    needs, builds = case.dependencies, case.tags.builds
+    if builds and all(build.version < _FIRST_WITH_NUMPY_2 for build in builds):
+        return
+    users = (n for n, image in case.libraries.items() if image.imports_any(*IMPORTERS))
+    errors = {n: e for n in users if (e := error_on_numpy_2(case.libraries[n])) is not None}
+    limits = needs.limits_on("numpy") if errors else []
+    if not errors or not any(all(admits(one, v) for one in limits) for v in _NUMPY_2):
+        return
+    stated = next((one for one in needs.direct if canonical_name(one.name) == "numpy"), None)
+    # An old release of another package may itself hold NumPy back.
+    capped = [r.name for r in needs.absent if r != stated and not admits(r.specifier, "9999")]
+    error = max(errors.values()) if stated and not capped else ""
+    true = f"numpy{stated.specifier & '<2' if stated else '<2'}"
+    yield Explanation(
+        f"it is built against NumPy 1, but {f'`{stated}`' if stated else 'it'} admits NumPy 2",
+        Basis.LIKELY,
+        "error" if error else "warning",
+        notes=[
+            f"that goes for {listing(errors)}",
+            f"unless {listing(capped, last='or')} holds NumPy back" if capped else None,
+        ],
+        fix=any_of(
+            Fix("build it against NumPy 2, and it runs on both"),
+            Fix(f'require "{true}" in `dependencies`'),
+        ),
+        import_error=error or None,
+    )
 
 
 def _audit_framework_requirement(

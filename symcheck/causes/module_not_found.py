@@ -1,6 +1,7 @@
 """A package imports a compiled module that is not there."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from symcheck.evidence.libraries.optional_modules import OPTIONAL_MODULES
 from symcheck.evidence.packages.requirements import Unmet, unmet_requirements
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.packages.distributions import canonical_name, project_in
-from symcheck.packages.module_names import requirement_for
+from symcheck.packages.module_names import is_named_for, requirement_for
 from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix, requirement_fix
@@ -45,7 +46,6 @@ _AGAIN = Fix("install or build the package again, and see that the build makes t
 _INCLUDE = Fix(
     "see that the build makes it and the wheel includes it; a stale `build/` can hide that"
 )
-_SITES_SHOWN = 4
 _ALIKE = 0.65  # as `yaml` is to `pyyaml`, and `dateutil` to `python-dateutil`
 _SOURCES = (".pyx", ".c", ".cc", ".cpp", ".cu", ".f90", ".i")
 
@@ -173,24 +173,46 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         return
     modules = (name for name in case.wheel.members if name.endswith((".so", ".pyd")))
     held = {name.partition(".")[0].replace("/", ".") for name in modules}
-    for event in case.package_imports.missing:
+    imports = case.package_imports
+    for event in imports.missing:
         assert not isinstance(event.step, LookUp)
         name = event.step.name.removeprefix(f"{case.site}/")
-        sites = [
-            f"{site.path.removeprefix(f'{case.site}/')}:{site.line}" for site in event.context.chain
-        ]
         message, fix = f"its code needs `{name}`, which is not in it", _INCLUDE
         if isinstance(event.step, FindLibrary) and event.step.is_relative_folder:
             message = f"its code adds `{name}` as a folder for DLLs, which is not an absolute path"
             fix = Fix("make it absolute, starting from `__file__`")
+        elif command := imports.command_behind(event):
+            message = f"its command `{command}` runs `{name}`, which is not in it"
+            fix = any_of(Fix("correct that entry of `[project.scripts]`"), _INCLUDE)
         if name not in held:
             yield Explanation(
                 message,
                 Basis.LIKELY,
-                notes=[f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}"],
+                notes=[imports.chain_to(event)],
                 fix=fix,
                 import_error=(event.error or "").replace(f"{case.site}/", ""),
             )
+
+
+def audit_empty(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Report a wheel with nothing but metadata, unless it is there for its requirements."""
+    wheel, required = case.wheel, case.dependencies.direct
+    if any(not name.startswith(f"{wheel.info_folder}/") for name in wheel.members):
+        return
+    module = wheel.name.replace("-", "_")
+    is_promised = re.search(rf"(?i)\b(import|from) {module}\b", wheel.info_text("METADATA"))
+    is_supplied = any(is_named_for(one.name, module) for one in required)
+    if required and (is_supplied or not is_promised):
+        return
+    if not _is_for_abi(case) or required:  # otherwise it is an error
+        note = f"its description imports `{module}`" if is_promised else "it requires nothing"
+        fix = Fix("see that the build finds the package, as it may not in a `src` layout")
+        yield Explanation("it installs no code", Basis.SEEN, "warning", notes=[note], fix=fix)
+
+
+def _is_for_abi(case: "WheelCase") -> bool:
+    is_tagged = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)
+    return is_tagged and bool(case.tags.machines) and case.can_be_loaded
 
 
 def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
@@ -204,11 +226,10 @@ def audit_unloaded(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 def audit_without_binaries(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Report a wheel that is tagged for CPython's ABI, but holds no extension module."""
-    is_for_abi = any(abi.startswith(("cp", "abi3")) for abi in case.tags.abis)
     is_compiled = case.wheel.binaries or any(
         n.endswith((".pyd", ".pyc")) for n in case.wheel.members
     )
-    if is_compiled or not (is_for_abi and case.tags.machines and case.can_be_loaded):
+    if is_compiled or not _is_for_abi(case):
         return
     imports = case.package_imports
     if imports.missing or imports.absent_relatives:

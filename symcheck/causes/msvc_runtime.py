@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
+from symcheck.evidence.libraries.msvc import CONSTEXPR_MUTEX, has_new_mutexes, older_runtime_flag
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import without_vendor_hash
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import NotFound, Unresolved
-from symcheck.loading.objects import ASSUMED, Loaded
+from symcheck.loading.objects import ASSUMED
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer
 from symcheck.remedies.remedy import remedy
@@ -30,7 +31,6 @@ Install the Visual C++ Redistributable. A wheel can bundle the DLLs with `delvew
 The first `msvcp140.dll` in a process serves every module. Code from Visual C++ 14.40 or later
 crashes in `std::mutex` with an older one, such as PyQt5's, though no import is missing.""",
 )
-_CONSTEXPR_MUTEX = (14, 40)
 _WINGET_NAMES = {"x86_64": "x64", "i686": "x86"}
 
 
@@ -73,10 +73,12 @@ def note_assumed(case: Case) -> Iterator[Explanation]:
     assumed = (one.name for one in case.attempt.load.scope if one.route is ASSUMED)
     if names := sorted(name for name in assumed if _is_redistributable(case, name)):
         bundle = Fix("bundle them, with `delvewheel repair`")
+        is_new = any(has_new_mutexes(one.image) for one in case.attempt.load.new)
         yield Explanation(
             f"needs Visual C++'s {listing(names)}, which a clean Windows lacks",
             Basis.SEEN,
             "note",
+            notes=[f"it crashes with one before {dotted(CONSTEXPR_MUTEX)}" if is_new else None],
             fix=any_of(_supply_fix(case, names), bundle),
             libraries=names,
         )
@@ -84,35 +86,27 @@ def note_assumed(case: Case) -> Iterator[Explanation]:
 
 def inspect_mutexes(case: Case) -> Iterator[Explanation]:
     load = case.attempt.load
-    for user in filter(_has_new_mutexes, load.new if case.platform.format is Format.PE else ()):
+    for user in (one for one in load.new if has_new_mutexes(one.image)):
         for library in filter(None, (edge.provider for edge in load.after.edges[user])):
             is_runtime = without_vendor_hash(library.file_name.lower()) == "msvcp140.dll"
-            if is_runtime and () < (version := library.image.file_version) < _CONSTEXPR_MUTEX:
+            if is_runtime and () < (version := library.image.file_version) < CONSTEXPR_MUTEX:
                 built, first = dotted(user.image.linker_version), case.attempt.importer_of(library)
                 message = (
                     f"was built with Visual C++ {built}, but gets the runtime of {dotted(version)}"
                 )
                 fixes = [Fix(f"import it before `{first}`")] if first else []
-                macro = ("/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR",)
+                macro = (older_runtime_flag(CONSTEXPR_MUTEX),)
                 fixes += [Fix("replace that DLL with a current one"), Fix("compile it with", macro)]
                 yield Explanation(
                     case.about(user, message),
                     Basis.LIKELY,
-                    "warning",
                     notes=[
                         f"it is {case.describe(library.path)}",
-                        "a `std::mutex` may crash in it",
+                        "it crashes when it locks a `std::mutex`",
                     ],
                     fix=any_of(*fixes),
                     file=library.path,
                 )
-
-
-def _has_new_mutexes(loaded: Loaded) -> bool:
-    """Whether a file uses Visual C++'s `constexpr` mutex, which needs no set-up call."""
-    image = loaded.image
-    is_new = image.linker_version >= _CONSTEXPR_MUTEX and image.imports_any("_Mtx_lock")
-    return is_new and not image.imports_any("_Mtx_init_in_situ")
 
 
 @CAUSE.on(Suspicion.NO_MSVC_RUNTIME, Suspicion.OLD_MSVC_RUNTIME)

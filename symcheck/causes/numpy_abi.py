@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
-from symcheck.formats.image import Image
+from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2
 from symcheck.leads.lead import Lead
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
@@ -29,14 +29,6 @@ NumPy 1. The reverse works: a module built against NumPy 2 runs on both.
 Upgrade or rebuild the module (pybind11 has to be 2.12 or newer), or hold NumPy below 2.""",
 )
 
-# NumPy 1's headers import `numpy.core`; NumPy 2's try `numpy._core` first.
-_MODULES = (
-    rb"numpy\._?core(?:\.(?:_multiarray_umath|multiarray|umath))?(?: failed to import)?(?=\0)"
-)
-_IMPORTERS = ("PyCapsule_GetPointer", "PyImport_ImportModule")
-_NO_TABLE = "numpy.core.multiarray failed to import"
-_SIZE_CHECK = rb"size changed, may indicate binary incompatibility"
-_VERSION_CHECK = rb"module compiled against ABI version"
 _SHRUNK_IN_2 = "numpy.dtype size"  # every other struct has only ever grown
 _SHOW_VERSION = "import numpy; print(numpy.__version__)"
 
@@ -73,7 +65,7 @@ def _stated_version(numpy: Distribution) -> str:
 
 def inspect(case: Case) -> Iterator[Explanation]:
     root, target = case.root, case.target
-    if root is None or not case.is_readable or not root.image.imports_any(*_IMPORTERS):
+    if root is None or not case.is_readable or not root.image.imports_any(*IMPORTERS):
         return
     numpy = target.installed.get("numpy")
     version = (numpy.version or _stated_version(numpy)) if numpy else ""
@@ -81,8 +73,8 @@ def inspect(case: Case) -> Iterator[Explanation]:
     if numpy is None or not major.isdecimal() or int(major) < 2:
         return
     # A library that the module links may fetch the table for it.
-    linked = (one for one in case.attempt.load.new if one.image.imports_any(*_IMPORTERS))
-    errors = [_error_on_numpy_2(one.image) for one in dict.fromkeys((root, *linked))]
+    linked = (one for one in case.attempt.load.new if one.image.imports_any(*IMPORTERS))
+    errors = [error_on_numpy_2(one.image) for one in dict.fromkeys((root, *linked))]
     error = max((one for one in errors if one is not None), default=None)
     if error is not None:
         yield Explanation(
@@ -94,20 +86,6 @@ def inspect(case: Case) -> Iterator[Explanation]:
             file=root.path,
             import_error=error or None,
         )
-
-
-def _error_on_numpy_2(image: Image) -> str | None:
-    """Return the import's error; "" if the file fails only later; None if it suits NumPy 2."""
-    names = image.strings_matching(_MODULES)
-    if not any(name.count(".") > 1 for name in names) or any("._core" in name for name in names):
-        return None
-    if image.strings_matching(_VERSION_CHECK):
-        return _NO_TABLE
-    # NumPy 1's .pxd file leaves that message in a Cython module, and does not compile with NumPy 2.
-    if _NO_TABLE in names and image.strings_matching(_SIZE_CHECK):
-        return "numpy.dtype size changed, may indicate binary incompatibility"
-    # pybind11 and Rust's bindings fetch the table at first use, so the import itself succeeds.
-    return "" if image.strings_matching(rb"_ARRAY_API\0") else None
 
 
 @CAUSE.on(ErrorKind.NUMPY_ABI)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from symcheck.catalogue.history import numbers, span
 from symcheck.causes.cause import Basis, Cause, Explanation
+from symcheck.evidence.libraries.msvc import RUNTIME_FILES, older_runtime_flag
 from symcheck.evidence.wheels.release import Offer, ReleaseCase
 from symcheck.formats.fatbin import Architecture
 from symcheck.formats.names import without_vendor_hash
@@ -21,8 +22,9 @@ A newer build image raises the glibc that a wheel needs. A library that the buil
 leaves out an optional module, and a job that fails leaves out a whole platform. Each wheel is
 sound, but some users of the last release get an older version, a source build, or a failed import.
 
-`--since OLD` warns of a higher glibc, musl or stable ABI floor, a new outside library, a narrower
-range of framework releases, and a module, GPU architecture, Python or platform that is gone.
+`--since OLD` warns of a higher glibc, musl or stable ABI floor, a new outside library, a newer
+Visual C++ runtime, a narrower range of framework releases, and a module, GPU architecture, Python
+or platform that is gone.
 Even without it, a wheel that lacks a module or library that most of its siblings have gets a note.
 
 Undo the change. If it is meant, announce it, and pass `--ignore regression` for this release.""",
@@ -70,6 +72,7 @@ def compare_wheel(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
             message = f"it lacks {listing(lost.values())}, which {_version(old)} had"
             yield _warning(message, _SEE_LOG, lost.values())
         yield from _new_libraries(old, wheel)
+        yield from _newer_msvc_runtime(old, wheel)
         yield from _fewer_gpus(old, wheel)
         yield from _fewer_releases(old, wheel)
     if wheel.tags.machines:
@@ -145,6 +148,25 @@ def _new_libraries(old: Offer, wheel: Offer) -> Iterator[Explanation]:
     if names:
         message = f"it needs {listing(names)} from outside, which {_version(old)} did not"
         yield _warning(message, Fix("link it statically, bundle it, or build without it"), names)
+
+
+def _newer_msvc_runtime(old: Offer, wheel: Offer) -> Iterator[Explanation]:
+    before, now = old.inventory.msvc_runtime, wheel.inventory.msvc_runtime or {}
+    if before is None:
+        return
+    # A new file is held to the newest runtime that the last release needed at all.
+    usual = max(before.values(), key=numbers, default="")
+    known = {name: before.get(name, "" if name in old.inventory.modules else usual) for name in now}
+    if risen := [name for name in now if numbers(now[name]) > numbers(known[name])]:
+        needed = max(numbers(now[name]) for name in risen)
+        yield Explanation(
+            f"it needs the `{RUNTIME_FILES[needed]}` of Visual C++ {dotted(needed)} or later, "
+            f"which {_version(old)} did not",
+            Basis.LIKELY,
+            "warning",
+            notes=[f"that goes for {listing(risen)}"],
+            fix=Fix("compile it with", (older_runtime_flag(needed),)),
+        )
 
 
 def _fewer_gpus(old: Offer, wheel: Offer) -> Iterator[Explanation]:

@@ -4,19 +4,27 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
 from symcheck.errors import InputError
+from symcheck.formats.kinds import Format
 from symcheck.host import disk
 from symcheck.loading.failures import NotFound, Unresolved, failure_key
-from symcheck.loading.objects import Edge, Loaded, Source
+from symcheck.loading.objects import ASSUMED, Edge, Loaded, Source
+from symcheck.packages import standard_library
 from symcheck.packages.distributions import Distribution
+from symcheck.packages.module_names import requirement_for
+from symcheck.programs.history import Event
 from symcheck.remedies.remedy import remedy
 from symcheck.report.types import Fix, Result, Severity, Trait
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
-from symcheck.wording import listing, shell_path
+from symcheck.wording import dotted, listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.context.wheel_imports import PackageImports
 
 CAUSE = Cause(
     "undeclared-dependency",
@@ -25,6 +33,10 @@ CAUSE = Cause(
 A wheel has to work with nothing but its own files, its requirements, and what its platform tag
 promises. The machine that built it has more: the build tree, which an absolute RPATH still reaches;
 LD_LIBRARY_PATH; packages that the metadata does not require.
+
+An import of such a package is an error. It is a warning if the import is conditional, if only a
+command or a lesser module makes it, if an extra has the package, or if a requirement that is not
+here may bring it.
 
 Add the package to `dependencies`, or ship the library and find it through `$ORIGIN`. Libraries of
 indirect requirements and of the GPU driver count as declared, and so do those named by
@@ -53,6 +65,49 @@ def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]
             else _explain_system_libraries(case, edges)
         )
     yield from _borrowed_symbols(case, elsewhere)
+
+
+def audit_imports(case: WheelCase, *_: object) -> Iterator[Explanation]:
+    """Report imports of packages that a fresh install of the wheel does not bring."""
+    reported = set[str]()
+    for imports in case.imports_by_python if case.can_be_loaded else ():
+        for event, is_sure in imports.unsupplied:
+            name = getattr(event.step, "name", "")
+            if name not in reported and not standard_library.is_standard(name):
+                reported.add(name)
+                yield _explain_import(case, imports, event, name, is_sure=is_sure)
+
+
+def _explain_import(
+    case: WheelCase, imports: "PackageImports", event: Event, name: str, *, is_sure: bool
+) -> Explanation:
+    is_here = imports is case.package_imports
+    where = "" if is_here else f" on Python {dotted(imports.python)}"
+    owner = case.target.installed.owner_of_module(_file_of(case, name))
+    project = requirement_for(name) or (owner.name if owner else None)
+    add = f'add "{project}"' if project else "add its project"
+    optional, unread = imports.install.optional_supplier(name), imports.install.unread
+    notes = [imports.chain_to(event), optional and f"its metadata has only `{optional}`"]
+    found = Explanation(
+        f"it imports `{name}`{where}, which it does not require",
+        Basis.LIKELY,
+        "error" if is_sure and not (unread or "extra" in (optional or "")) else "warning",
+        notes=notes,
+        fix=Fix(f"{add} to `dependencies` in pyproject.toml"),
+        libraries=[name],
+    )
+    if unread:
+        names = listing((one.name for one in unread), last="or")
+        notes.append(f"{names} may bring it, which `--fetch` would settle")
+        return found._replace(doubt=f"`{name}` may be missing" if is_sure else "")
+    return (
+        found._replace(import_error=event.error) if is_here and found.severity == "error" else found
+    )
+
+
+def _file_of(case: WheelCase, module: str) -> str:
+    place = case.session.modules.place_of(module, case.target.import_path.folders)
+    return (place and place.file) or ""
 
 
 def note_search_paths(
@@ -151,7 +206,12 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
         is_lost = any(f.name == name and f.consumer and f.consumer.path == path for f in lost)
         is_path = "/" in name and not case.platform.spelling.is_relative(name)
         is_pinned = is_path and name in user.image.needed
-        if edge.provider and (is_lost or is_pinned) and not _is_assumed_present(case, name):
+        if not edge.provider or _is_assumed_present(case, name):
+            continue
+        is_everywhere = edge.provider.route is ASSUMED or case.holds(edge.provider.image.header)
+        if is_pinned and is_everywhere and case.tags.format is Format.MACH_O:
+            yield _note_install_name(case, user, name, edge.provider)
+        elif is_lost or is_pinned:
             way = "its full path" if is_pinned else str(edge.provider.route)
             yield _explanation(
                 f"needs `{posixpath.basename(name)}`, which is found only on this machine",
@@ -174,13 +234,25 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
         )
 
 
+def _note_install_name(case: WheelCase, user: Loaded, name: str, found: Loaded) -> Explanation:
+    """Note a path of the build machine for which dyld takes a loaded or a system library."""
+    new, how = found.path, "falls back on the system's"
+    if found.route is not ASSUMED:
+        step = disk.relpath(posixpath.dirname(found.path), user.origin)
+        new = f"{case.platform.spelling.relative_entry(step)}/{found.file_name}"
+        how = "matches that name only once the library is loaded"
+    fix = Fix(f"before packing it, run `install_name_tool -change {name} {new}` on the file")
+    message = f"needs `{name}`, a path of the machine that built it"
+    return _explanation(message, user, [name], [f"dyld {how}"], fix, "note")
+
+
 def _reach_fix(case: WheelCase, user: Loaded, name: str) -> Fix:
     base = posixpath.basename(name)
     present = (p for found in case.dependencies.present for p in found.libraries)
     copy = next((p for p in (*case.paths.values(), *present) if p.endswith(f"/{base}")), None)
-    if "/" in name:
+    if "/" in name and case.tags.format is Format.ELF:
         return Fix(f"give `{base}` a SONAME, and link it by name", link_flags=(f"-l:{base}",))
-    if copy is None:
+    if copy is None or "/" in name:
         repair = case.platform.tools.vendor.format(shell_path(case.wheel.path))
         return Fix("copy it into the wheel", commands=(repair,))
     real = case.target.tree.real_path

@@ -4,12 +4,20 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from symcheck.catalogue.history import numbers
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase, architecture_of
 from symcheck.errors import DamagedError
 from symcheck.evidence.symbols.c_api import unicode_width_in
+from symcheck.evidence.wheels.foreign import without_replacement
+from symcheck.evidence.wheels.installable import (
+    faults_of_metadata,
+    untaken_platform,
+    untaken_python,
+)
 from symcheck.evidence.wheels.modules import (
     absent_from,
     c_api_imports,
@@ -30,12 +38,17 @@ from symcheck.evidence.wheels.policy import (
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_library_name
 from symcheck.packages.entry_points import entry_points
+from symcheck.packages.module_names import requirement_for
+from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN, is_standard
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
-from symcheck.report.types import Fix, Result, Trait, any_of
+from symcheck.report.types import Fix, Result, Severity, Trait, any_of
 from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
-from symcheck.wording import listing, shell_path
+from symcheck.wording import dotted, listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.context.wheel_imports import PackageImports
 
 CAUSE = Cause(
     "wheel-tag",
@@ -44,7 +57,8 @@ CAUSE = Cause(
 An installer takes a wheel's name on trust. `manylinux_2_17_x86_64` promises binaries for that
 machine that need nothing newer than glibc 2.17 and its contemporaries, and no system library beyond
 a short list. `cp312` promises modules that this Python imports, and no link to libpython. `any`
-promises no binaries at all.
+promises no binaries at all. The Python code has to run on each Python that the tags and
+`Requires-Python` admit, and an installer has to take the tags and the `.dist-info`.
 
 Build in the manylinux image that the tag names, or give the wheel the tag that is true. `auditwheel
 repair` copies other libraries into it. If users are meant to install a library themselves, say so
@@ -52,6 +66,9 @@ with `--exclude`.""",
 )
 
 _VERSIONS_SHOWN = 5
+_OF_ONE_SYSTEM = (".dll", ".exe", ".sys", ".dylib", ".node")
+_SEVERITY: dict[bool, Severity] = {True: "error", False: "warning"}  # by whether it is sure to fail
+_FOR_OLD_PYTHON = "rewrite that line, or raise `requires-python` and build no wheel for that Python"
 _INDEXED_AS_LINUX = ("armv7l",)  # warehouse: forklift/legacy.py, _allowed_platforms
 
 
@@ -63,7 +80,7 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
     if case.tags.is_for_any_machine:
         yield from _binaries_in_pure_wheel(case)
     yield from _other_machines(case)
-    yield from _modules_for_other_systems(case)
+    yield from _files_for_other_systems(case)
     yield from _audit_metadata(case)
     yield from _audit_pythons(case)
     yield from _audit_libpython(case)
@@ -98,8 +115,64 @@ def note_skipped(case: WheelCase, *_: object) -> Iterator[Explanation]:
     )
 
 
+def audit_sources(case: WheelCase, *_: object) -> Iterator[Explanation]:
+    """Report syntax and standard modules that one of the Pythons which it admits lacks."""
+    reported = set[str]()
+    for imports in case.imports_by_python if case.can_be_loaded else ():
+        for what, found in _unfit_sources(imports):
+            is_here = imports is case.package_imports and found.severity == "error"
+            if what not in reported:
+                reported.add(what)
+                yield found if is_here else found._replace(import_error=None)
+
+
+def _unfit_sources(imports: "PackageImports") -> Iterator[tuple[str, Explanation]]:
+    python = f"Python {dotted(imports.python)}"
+    for event, is_sure in imports.unsupplied:
+        if is_standard(name := getattr(event.step, "name", "")):
+            where, fix = "Windows", Fix("import it only on other systems")
+            if imports.python < ADDED_IN.get(name, ()):
+                where, fix = python, Fix(f'set `requires-python = ">={dotted(ADDED_IN[name])}"`')
+            elif imports.python >= REMOVED_IN.get(name, (4,)):
+                where, fix = f"Python {dotted(REMOVED_IN[name])}", _removed_fix(name)
+            message = f"it is for {where} too, but imports `{name}`, which that lacks"
+            notes, severity = [imports.chain_to(event)], _SEVERITY[is_sure]
+            found = Explanation(message, Basis.LIKELY, severity, notes=notes, fix=fix)
+            yield name, found._replace(import_error=event.error)
+    for path, (line, error), is_sure in islice(imports.refused_sources(), 1):
+        message, fix = f"{python} cannot run its `{path}`", Fix(_FOR_OLD_PYTHON)
+        notes = [f"line {line}: {error}"]
+        found = Explanation(message, Basis.LIKELY, _SEVERITY[is_sure], notes=notes, fix=fix)
+        yield path, found._replace(import_error=error)
+
+
+def _removed_fix(name: str) -> Fix:
+    stop, release = Fix("do without it"), dotted(REMOVED_IN[name])
+    if not (backport := requirement_for(name)):
+        return stop
+    line = f"{backport}; python_version >= '{release}'"
+    return any_of(Fix(f'add "{line}" to `dependencies` in pyproject.toml'), stop)
+
+
+def _audit_installing(case: WheelCase) -> Iterator[Explanation]:
+    retag, path = "python -m wheel tags --remove", shell_path(case.wheel.path)
+    if platform := untaken_platform(case.tags):
+        reason, tag = platform
+        fix = Fix(f"tag it `{tag}`", commands=(f"{retag} --platform-tag={tag} {path}",))
+        message = f"no installer takes the tag `{case.tags.platforms[0]}`"
+        yield Explanation(message, Basis.SEEN, notes=[reason], fix=fix)
+    if pair := untaken_python(case.tags):
+        options = "--python-tag={} --abi-tag={}".format(*pair)
+        fix = Fix(f"tag it `{'-'.join(pair)}`", commands=(f"{retag} {options} {path}",))
+        yield Explanation(f"no installer takes the tag `{_python_tag(case)}`", Basis.SEEN, fix=fix)
+    for fault in faults_of_metadata(case.wheel):
+        fix = Fix("make it with a build backend or `python -m wheel pack`, and not by hand")
+        yield Explanation(fault, Basis.SEEN, notes=["so pip will not install it"], fix=fix)
+
+
 def _audit_metadata(case: WheelCase) -> Iterator[Explanation]:
     wheel, tags = case.wheel, case.tags
+    yield from _audit_installing(case)
     stated = {one for text in wheel.stated_tags for one in Tags.expand(text)}
     if stated and stated != Tags.expand(str(tags)):
         yield Explanation(
@@ -124,16 +197,34 @@ def _audit_metadata(case: WheelCase) -> Iterator[Explanation]:
         yield Explanation(message, Basis.SEEN, "note", fix=fix)
 
 
-def _modules_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
-    modules = for_other_systems(case) if case.is_for_known_system else {}
+def _files_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
+    if not case.is_for_known_system or _has_optional_helpers(case):
+        return
+    modules, tag = for_other_systems(case), case.tags.platforms[0]
+    others = " or ".join(s for s in ("Linux", "Windows", "macOS") if s != case.platform.name)
+    fix = Fix("build it in a clean checkout, and tag it for the system that it is built on")
     if alone := [member for member, has_twin in modules.items() if not has_twin]:
-        tag = case.tags.platforms[0]
-        others = " or ".join(s for s in ("Linux", "Windows", "macOS") if s != case.platform.name)
         message = f"it is tagged `{tag}`, but holds modules for {others}"
-        fix = Fix("build it in a clean checkout, and tag it for the system that it is built on")
         yield _tag_violation(message, fix, members=alone)._replace(
             import_error=_import_error_for(alone[0])
         )
+    elif case.tags.machines:
+        foreign = (name for name in case.wheel.of_other_systems if name not in modules)
+        # Such an ending says which system a file is for, and a package chooses by that.
+        needed = [n for n in foreign if not (case.headers and n.lower().endswith(_OF_ONE_SYSTEM))]
+        if alone := without_replacement(needed, case.headers):
+            message = f"it is tagged `{tag}`, but holds binaries for {others}"
+            yield _tag_violation(message, fix, members=alone)._replace(doubt="they cannot run")
+
+
+def _has_optional_helpers(case: WheelCase) -> bool:
+    """Whether a wheel for any machine has binaries for several systems, and imports without."""
+    if not (case.tags.is_for_any_machine and case.headers and case.wheel.of_other_systems):
+        return False
+    imports = case.package_imports if case.can_be_loaded else None
+    return imports is not None and not (
+        imports.missing or any(imports.is_loaded(h.identity) for h in case.headers.values())
+    )
 
 
 def _import_error_for(member: str) -> str:
@@ -238,7 +329,7 @@ def _binaries_in_pure_wheel(case: WheelCase) -> Iterator[Explanation]:
     yield Explanation(
         "it is tagged for any platform, but holds binaries",
         Basis.SEEN,
-        severity="error" if in_use else "warning",
+        severity="note" if _has_optional_helpers(case) else _SEVERITY[bool(in_use)],
         notes=[f"they are {listing(in_use or case.headers)}"],
         fix=Fix(summary, alternatives=(_retag_fix(case, f"linux_{machine}"),)),
     )
@@ -257,16 +348,16 @@ def _other_machines(case: WheelCase) -> Iterator[Explanation]:
             n: architecture_of(h) for n, h in headers.items() if architecture_of(h) != machine
         }
         modules = [name for name in others if _is_module_without_twin(case, name, machine)]
-        if others:
-            is_fault = bool(modules) or len(others) == len(case.headers)
-            shown = modules or list(others)
+        needed = modules or without_replacement(others, headers.keys() - others)
+        if shown := needed or list(others):
             yield Explanation(
                 f"it is tagged for {machine}, but holds binaries for "
                 + " and ".join(sorted({others[name] for name in shown})),
                 Basis.SEEN,
-                severity="error" if is_fault else "note",
+                severity="error" if needed else "note",
                 notes=[f"they are {listing(shown)}"],
-                fix=Fix(f"build them {how}") if is_fault else None,
+                fix=Fix(f"build them {how}") if needed else None,
+                doubt="they cannot run" if needed else "",
             )
 
 

@@ -141,11 +141,22 @@ def _check_wheels(
     session: Session, paths: Sequence[str], options: Options, errors: list[str]
 ) -> "tuple[dict[str, list[Result]], tuple[Inventory, ...]]":
     """Return each wheel's results, and their inventories if there is anything to compare."""
-    if len(paths) < 2 and options.since is None:
-        return {path: _check_each(session, [path], options, errors) for path in paths}, ()
-    from symcheck.checks.wheels.release import check_release
+    if not paths:
+        return {}, ()
+    from symcheck.checks.wheels.wheel import check_wheel
+    from symcheck.packages.wheelhouse import open_wheelhouse
 
-    checked = check_release(session, paths, options, errors)
+    with open_wheelhouse(options.wheels) as house:
+        house.offer_neighbours(paths)
+        if len(paths) == 1 and options.since is None:
+            try:
+                return {paths[0]: check_wheel(session, paths[0], house, options, errors)}, ()
+            except InputError as error:
+                errors.append(str(error))
+                return {}, ()
+        from symcheck.checks.wheels.release import check_release
+
+        checked = check_release(session, paths, house, options, errors)
     inventories = tuple(wheel.inventory for wheel in checked.values() if wheel.inventory)
     return {path: wheel.results for path, wheel in checked.items()}, inventories
 
@@ -175,10 +186,6 @@ def _check_subject(
         from symcheck.checks.installed.folder import check_directory
 
         return check_directory(session, subject, options, errors)
-    if subject.endswith(".whl"):
-        from symcheck.checks.wheels.wheel import check_wheel
-
-        return check_wheel(session, subject, options, errors)
     exists = disk.lexists(posixpath.join(tree.start, subject))
     is_name = not exists and not subject.endswith(MODULE_ENDINGS)
     if (

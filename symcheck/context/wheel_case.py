@@ -19,13 +19,15 @@ from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import Distribution, canonical_name
+from symcheck.packages.module_names import name_stem
 from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
+from symcheck.packages.wheelhouse import Wheelhouse
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
 from symcheck.targets.c_api import is_catalogued
 from symcheck.targets.target import Target
-from symcheck.targets.wheels import build_of, suits_machine, suits_python, usual_policy
+from symcheck.targets.wheels import build_of, suits, usual_policy
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -39,9 +41,14 @@ class WheelCase:
     """A wheel under audit. The session's target has it installed, and `given` does not."""
 
     def __init__(
-        self, session: Session, wheel: Wheel, excluded: Sequence[str], given: Target
+        self,
+        session: Session,
+        wheel: Wheel,
+        excluded: Sequence[str],
+        given: Target,
+        house: Wheelhouse,
     ) -> None:
-        self.given = given
+        self.given, self.house = given, house
         self.session, self.wheel, self.tags = session, wheel, wheel.tags
         self.target, self._excluded = session.target, excluded
         self.platform = self.target.platform
@@ -92,9 +99,7 @@ class WheelCase:
 
     @cached_property
     def dependencies(self) -> Dependencies:
-        machine = self.platform.machine_names.get(self.architecture, self.architecture)
-        markers = self.target.markers | {"platform_machine": machine}
-        return Dependencies(self.distribution, self._installed_as, markers)
+        return self._dependencies_on(self.target)
 
     @property
     def is_for_known_system(self) -> bool:
@@ -103,7 +108,7 @@ class WheelCase:
     @property
     def can_be_loaded(self) -> bool:
         """Whether the target, or what stands in for it, is one that the wheel is for."""
-        return suits_machine(self.target, self.tags) and suits_python(self.target, self.tags)
+        return suits(self.target, self.tags)
 
     @property
     def has_verdict(self) -> bool:
@@ -118,11 +123,29 @@ class WheelCase:
         """The policy of the oldest platform tag, or None if that tag promises nothing."""
         return self._policy if any(tag.libc for tag in self.tags.machines) else None
 
-    @cached_property
+    @property
     def package_imports(self) -> "PackageImports":
-        from symcheck.context.wheel_imports import PackageImports
+        return self.imports_by_python[0]
 
-        return PackageImports(self.session, self.wheel, self.dependencies)
+    @cached_property
+    def imports_by_python(self) -> "list[PackageImports]":
+        """Its imports on the target's Python, and on the oldest and newest that it admits."""
+        from symcheck.context.fresh_install import FreshInstall
+        from symcheck.context.wheel_imports import PackageImports, on_each_python
+        from symcheck.context.wheel_sources import WheelSources
+
+        sources, found = WheelSources(self.wheel), []
+        for target in on_each_python(self.target, self.wheel):
+            session = self.session if target is self.target else Session(target)
+            needs = self._dependencies_on(target)
+            install = FreshInstall(target, self.distribution, needs)
+            found.append(PackageImports(session, sources, needs, install))
+        return found
+
+    def _dependencies_on(self, target: Target) -> Dependencies:
+        machine = self.platform.machine_names.get(self.architecture, self.architecture)
+        markers = target.markers | {"platform_machine": machine}
+        return Dependencies(self.distribution, self._installed_as, markers)
 
     @cached_property
     def framework_users(self) -> dict[type[Framework], set[str]]:
@@ -237,5 +260,5 @@ def evidently_supplies(requirement: "Requirement", library: str) -> bool:
         return kind.has_library(library) or bool(family) or library.startswith("libgomp")
     if family:
         return name.startswith((f"nvidia-{nvidia.WHEELS[family]}", "cuda-toolkit"))
-    stem = re.split(r"[-_.]", library.removeprefix("lib"))[0].lower()
-    return bool(stem) and any(word.removeprefix("lib") == stem for word in name.split("-"))
+    stem = name_stem(re.split(r"[-_.]", library)[0])
+    return bool(stem) and stem in map(name_stem, name.split("-"))

@@ -1,29 +1,46 @@
-"""What a wheel's own Python code imports and opens, with all other packages passed over."""
+"""What a wheel's own Python code imports and opens after a fresh install of it."""
 
 import posixpath
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from symcheck.context.fresh_install import FreshInstall
 from symcheck.context.session import Session
 from symcheck.context.wheel_sources import WheelSources
 from symcheck.errors import LimitError
 from symcheck.formats.header import Identity
+from symcheck.packages import standard_library
 from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import canonical_name
+from symcheck.packages.module_names import is_named_for, requirement_for
 from symcheck.packages.wheel import Wheel
 from symcheck.programs.history import Event, Fate, History
-from symcheck.programs.steps import FindLibrary, FindModule, OpenLibrary, Program
+from symcheck.programs.newer_syntax import Refusal, may_be_newer, refusal_by
+from symcheck.programs.steps import FindLibrary, FindModule, Gap, OpenLibrary, Program
 from symcheck.simulation.scenario import Scenario
+from symcheck.targets.target import Target
 from symcheck.wording import listing
 
-_MAX_IMPORTS = 20
+_MAX_IMPORTS, _SITES_SHOWN = 20, 4
+_PARSED_WHOLE = 1 << 19  # past this much source, only files with signs of new syntax are parsed
 
 
 class PackageImports:
-    def __init__(self, session: Session, wheel: Wheel, dependencies: Dependencies) -> None:
-        self._session, self._wheel, self._dependencies = session, wheel, dependencies
+    """The imports of a wheel's public packages and of its commands, on one Python."""
+
+    def __init__(
+        self,
+        session: Session,
+        sources: WheelSources,
+        dependencies: Dependencies,
+        install: FreshInstall,
+    ) -> None:
+        self._session, self._dependencies, self._wheel = session, dependencies, sources.wheel
         self._site = session.target.import_path.site_packages[0]
-        self.sources = WheelSources(wheel)
+        self.sources, self.install = sources, install
+        self.python = session.target.interpreter.version[:2]
 
     @property
     def missing(self) -> list[Event]:
@@ -40,35 +57,120 @@ class PackageImports:
     @cached_property
     def _lacking(self) -> list[Event]:
         found: dict[str, Event] = {}
-        for history in self._histories:
-            for event in history.events:
-                if event.fate is Fate.CAUGHT and event.load and event.load.root:
-                    break  # it goes on down a path that it would not take if that had loaded
-                if event.fate is Fate.FATAL and (name := self._own_name(event)):
-                    found.setdefault(name, event)
+        for event in self._failures(self._all_histories):
+            if event.fate is Fate.FATAL and (name := self._own_name(event)):
+                found.setdefault(name, event)
         return list(found.values())
+
+    @cached_property
+    def unsupplied(self) -> list[tuple[Event, bool]]:
+        """The failed imports from outside the wheel, each with whether all its users meet it."""
+        found: dict[str, tuple[Event, bool]] = {}
+        for history, is_main in self._entries:
+            for event in self._failures([history]):
+                name, is_sure = (
+                    getattr(event.step, "name", ""),
+                    is_main and event.fate is Fate.FATAL,
+                )
+                is_outside = name.partition(".")[0] not in self.sources.tops
+                if isinstance(event.step, FindModule) and is_outside and not self._own_name(event):
+                    found[name] = found[name] if name in found and not is_sure else (event, is_sure)
+        return list(found.values())
+
+    def refused_sources(self) -> Iterator[tuple[str, Refusal, bool]]:
+        """Yield each imported source that this Python refuses, and whether that ends the import."""
+        is_fatal: dict[str, bool] = {}
+        for history, is_main in self._entries:
+            for path, is_sure in history.sources.items():
+                is_fatal[path] = is_fatal.get(path, False) or (is_main and is_sure)
+        room, sources = _PARSED_WHOLE, self._session.simulator.runner.sources
+        for path in (path for path in is_fatal if path.startswith(f"{self._site}/")):
+            text = sources.text(path) or ""
+            is_parsed = (room := room - len(text)) > 0 or may_be_newer(text, self.python)
+            if is_parsed and (refusal := refusal_by(text, self.python)):
+                yield path.removeprefix(f"{self._site}/"), refusal, is_fatal[path]
+
+    def chain_to(self, event: Event) -> str:
+        """Return a note that says which imports lead to an event."""
+        own = (site for site in event.context.chain if site.path.startswith("/"))
+        sites = [f"{site.path.removeprefix(f'{self._site}/')}:{site.line}" for site in own]
+        return f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}" if sites else ""
+
+    def command_behind(self, event: Event) -> str | None:
+        """Return the name of the wheel's script whose own import is the event."""
+        is_first = not any(site.path.startswith("/") for site in event.context.chain)
+        return next((n for n, h in self._commands.items() if is_first and event in h.events), None)
+
+    @property
+    def unknown_loads(self) -> list[Gap]:
+        """The places where its import opens a library whose name cannot be worked out."""
+        return [gap for history, _ in self._entries for gap in history.gaps if gap.package]
 
     def is_conditional(self, identity: Identity) -> bool:
         """Whether the file is seen to be loaded, but only where some condition holds."""
-        events = (event for history in self._histories for event in history.events)
-        own = [e for e in events if e.load and any(o.identity == identity for o in e.load.new)]
+        own = self._loads_of(identity)
         return bool(own) and not any(event.context.is_certain for event in own)
 
+    def is_loaded(self, identity: Identity) -> bool:
+        return bool(self._loads_of(identity))
+
+    def fails_to_open(self, path: str) -> bool:
+        """Whether an import opens the file, and ends if that fails."""
+        steps = (e.step for e in self._failures(self._all_histories) if e.fate is Fate.FATAL)
+        return any(isinstance(s, OpenLibrary) and posixpath.normpath(s.name) == path for s in steps)
+
+    def _loads_of(self, identity: Identity) -> list[Event]:
+        events = (event for history in self._all_histories for event in history.events)
+        return [e for e in events if e.load and any(o.identity == identity for o in e.load.new)]
+
+    def _failures(self, histories: Sequence[History]) -> Iterator[Event]:
+        for history in histories:
+            for event in history.events:
+                if event.fate is Fate.CAUGHT and event.load and event.load.root:
+                    break  # it goes on down a path that it would not take if that had loaded
+                if event.fate in (Fate.FATAL, Fate.POSSIBLE):
+                    yield event
+
     @cached_property
-    def _histories(self) -> list[History]:
-        sources, histories = self.sources, []
-        for module in (*sources.outermost, *sources.doubtful_entries())[:_MAX_IMPORTS]:
-            try:
-                program = Program(module=module, within=sources.tops)
-                histories.append(self._session.simulator.prepare(Scenario(program=program)))
-            except LimitError:  # that member's own check has said so
-                continue
-        return histories
+    def _entries(self) -> list[tuple[History, bool]]:
+        """The import of each outermost package and each command, with whether it is a main one."""
+        modules = self.sources.outermost
+        named = [m for m in modules if is_named_for(self._wheel.name, m.partition(".")[0])]
+        ordered = list(dict.fromkeys((*named, *modules)))[:_MAX_IMPORTS]
+        found = ((self._follow(Program(module=module)), module) for module in ordered)
+        imports = [(history, module in (named or modules)) for history, module in found if history]
+        return [*imports, *((history, False) for history in self._commands.values())]
+
+    @cached_property
+    def _commands(self) -> dict[str, History]:
+        first = {module: (name, f) for name, (module, f) in reversed(self._wheel.commands.items())}
+        programs = {
+            n: Program(code=f"from {module} import {f}") for module, (n, f) in first.items()
+        }
+        found = ((name, self._follow(programs[name])) for name in sorted(programs)[:_MAX_IMPORTS])
+        return {name: history for name, history in found if history}
+
+    @cached_property
+    def _all_histories(self) -> list[History]:
+        doubtful = self.sources.doubtful_entries()[:_MAX_IMPORTS]
+        others = filter(None, (self._follow(Program(module=module)) for module in doubtful))
+        return [*(history for history, _ in self._entries), *others]
+
+    def _follow(self, program: Program) -> History | None:
+        # With no package of its own, a wheel's commands are still not followed into others.
+        program = program._replace(within=self.sources.tops or ("",), lacks=self.install.lacks)
+        try:
+            return self._session.simulator.prepare(Scenario(program=program))
+        except LimitError:  # that member's own check has said so
+            return None
 
     def _own_name(self, event: Event) -> str | None:
         step = event.step
         if isinstance(step, FindModule):
-            return step.name if self._should_hold(step.name) else None
+            is_own = self._should_hold(step.name) or (
+                self.command_behind(event) and not self._dependencies.absent
+            )
+            return step.name if is_own else None
         if not isinstance(step, OpenLibrary | FindLibrary) or (event.load and event.load.root):
             return None
         if isinstance(step, FindLibrary) and step.is_relative_folder:
@@ -81,6 +183,8 @@ class PackageImports:
     def _should_hold(self, module: str) -> bool:
         if any(module.startswith(f"{package}.") for package in self.sources.outermost):
             return True
+        if standard_library.is_standard(module) or requirement_for(module):
+            return False
         # A private module beside the package, as SWIG and cffi make them.
         is_named_after_it = module[1:].startswith(self.sources.tops)
         return bool(re.fullmatch(r"_\w+", module)) and (
@@ -93,3 +197,19 @@ class PackageImports:
         own = {f"-{canonical_name(name)}-" for name in (self._wheel.name, *self.sources.tops)}
         names = (canonical_name(found.name) for found in self._dependencies.absent)
         return [name for name in names if any(words in f"-{name}-" for words in own)]
+
+
+def on_each_python(target: Target, wheel: Wheel) -> list[Target]:
+    """Return the target as if it had the oldest and the newest Python that the wheel admits.
+
+    The target itself comes first if it is admitted. Only a stated floor counts as the oldest.
+    """
+    own = target.interpreter
+    if wheel.tags.builds or own.version < (3,):
+        return [target]
+    every = [(3, n) for n in range(standard_library.OLDEST[1], standard_library.NEWEST[1] + 1)]
+    admitted = [v for v in every if wheel.allows_python(v) and v >= (wheel.tags.stable_from or ())]
+    has_floor = wheel.tags.stable_from or wheel.requires_python
+    versions = {*admitted[: bool(has_floor)], *admitted[-1:]} - {own.version[:2]}
+    others = [replace(target, interpreter=own._replace(version=(*v, 99))) for v in sorted(versions)]
+    return [target, *others] if wheel.allows_python(own.version) or not others else others

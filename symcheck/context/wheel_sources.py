@@ -16,7 +16,7 @@ _MAX_SOURCE, _MAX_SOURCES = 1 << 20, 5000
 
 class WheelSources:
     def __init__(self, wheel: Wheel) -> None:
-        self._wheel = wheel
+        self.wheel = wheel
         places = {wheel.destination(name, "", "/-")[1:]: name for name in wheel.members}
         paths = {path: name for path, name in places.items() if _module_of(path)}
         self._files = {_module_of(p): n for p, n in paths.items() if p.endswith(".py")}
@@ -36,6 +36,12 @@ class WheelSources:
             if self._files.keys().isdisjoint(_parents(module)) and _is_for_users(module)
             if "." not in module or module in self._folders
         ]
+
+    @cached_property
+    def imported_tops(self) -> set[str]:
+        """The top-level modules that any of its sources imports."""
+        names = self._conditional.union(*self._top_level_imports.values())
+        return {name.partition(".")[0] for name in names}
 
     def doubtful_entries(self) -> list[str]:
         """Return the public modules whose plain imports lead to a missing compiled module.
@@ -116,7 +122,7 @@ class WheelSources:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        archive, members = self._wheel.archive, self._wheel.members
+        archive, members = self.wheel.archive, self.wheel.members
         files = [item for item in self._files.items() if not re.search(r"\.tests?\.", item[0])]
         return {
             module: archive.read(members[name], _MAX_SOURCE).decode(errors="replace")

@@ -90,6 +90,18 @@ class CxxClass(NamedTuple):
     uses: Sequence[int]  # the addresses of the code that names it, as by `typeid`
 
 
+class StartUpCode(Protocol):
+    """The machine code that a module runs as it is imported, as far as direct calls lead."""
+
+    def uses_avx512(self) -> bool: ...
+
+    def constant_imports(self) -> dict[int, str]:
+        """Map each call that imports a module by a constant name, anywhere, to that name."""
+
+    def needs_result_of(self, call: int) -> bool:
+        """Whether one of those calls is made at start-up, and its failure is not handled."""
+
+
 class Image(ABC):
     """Read-only. A property that reads tables raises DamagedError if they cannot be read."""
 
@@ -209,6 +221,11 @@ class Image(ABC):
         return ()
 
     @property
+    def search_flags(self) -> int:
+        """Windows' flags that confine the search for its own imports; 0 if it sets none."""
+        return 0
+
+    @property
     def repeated_entries(self) -> list[str]:
         """The search path entries that occur twice, on a system whose loader objects to that."""
         return []
@@ -262,6 +279,10 @@ class Image(ABC):
     def stored_versions(self) -> set[tuple[int, int]]:
         """Return the versions that its code may give to XLA's foreign function interface."""
         return set()
+
+    def start_up_code(self, entries: Iterable[str]) -> StartUpCode | None:
+        """Return the code behind its constructors and these functions, if that can be read."""
+        return None
 
     def device_code(self) -> "DeviceCode | None":
         return None

@@ -6,6 +6,7 @@ import stat
 import struct
 import threading
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -32,6 +33,7 @@ Member = zipfile.ZipInfo
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, lengths of the name and the extra field
 _PIECE = 1 << 18
 _ENCRYPTED = 1
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 class _RefusedError(Exception):
@@ -115,6 +117,17 @@ class Archive:
         if errors:
             raise errors[0]
 
+    def damaged_members(self) -> Iterator[Member]:
+        """Yield the members with a wrong size or checksum, of those that are not inflated."""
+        for member in self.members:
+            # An installer may know more methods of compression than we do.
+            if member.header_offset not in self._inflated and member.compress_type in _METHODS:
+                try:
+                    with self._reporting(member):
+                        deque(self._pieces(member, _PIECE), maxlen=0)
+                except InputError:
+                    yield member
+
     def _fill(self, file: io.BufferedWriter, member: Member) -> None:
         # ext4 writes a truncated file out when it is closed, even if it was empty.
         if os.fstat(file.fileno()).st_size:
@@ -149,7 +162,7 @@ class Archive:
     def _pieces(self, member: Member, most: int) -> Iterator[bytes]:
         if member.flag_bits & _ENCRYPTED:
             raise _RefusedError("is encrypted")
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if member.compress_type not in _METHODS:
             raise _RefusedError("is neither stored nor deflated")
         pieces = self._stored(member, max(most, 512))
         size = checksum = 0

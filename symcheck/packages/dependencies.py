@@ -68,6 +68,16 @@ class Dependencies:
     def absent_optional(self) -> "list[Requirement]":
         return [found for found in self.optional if not self._find(canonical_name(found.name))]
 
+    def limits_on(self, project: str) -> "list[SpecifierSet]":
+        """Return what it and its installed requirements ask of a project; else what extras ask."""
+        users = filter(None, map(self._find, self.required))
+        every = [*self.direct, *(r for user in users for r in self._requirements(user, ""))]
+        own, optional = (
+            [one.specifier for one in some if canonical_name(one.name) == project]
+            for some in (every, self.optional)
+        )
+        return own or optional
+
     @property
     def malformed(self) -> list[str]:
         return [line for line in self._root.requirements if not _is_requirement(line)]

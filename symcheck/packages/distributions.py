@@ -3,7 +3,7 @@
 import csv
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -266,7 +266,7 @@ class Installed:
         here = (path for path in listed if self._real_folder(posixpath.dirname(path)) == folder)
         return [owner for path in here for owner in listed[path]]
 
-    def owners_of_sources(self, paths: Sequence[str]) -> list[Distribution]:
+    def owners_of_sources(self, paths: Collection[str]) -> list[Distribution]:
         """Return the distributions that list any of these Python sources."""
         return [one for one in self._python if one.lists_any(paths)]
 

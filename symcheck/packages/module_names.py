@@ -1,6 +1,8 @@
 """The public project that supplies a well-known module, from the RECORD of its wheels."""
 
-from symcheck.packages.distributions import canonical_name
+import re
+
+from symcheck.packages.distributions import canonical_name, project_in
 
 # A module, and after the colon its requirement, where that is not the module's own name.
 _TABLE = """
@@ -39,3 +41,24 @@ PROJECTS = frozenset(requirement.partition("<")[0] for requirement in _REQUIREME
 def requirement_for(module: str) -> str | None:
     """Return what to install for `import module`, if it is well known."""
     return _REQUIREMENTS.get(module)
+
+
+def is_named_for(project: str, module: str) -> bool:
+    """Whether a project's name suggests that it supplies a top-level module.
+
+    So do `PyYAML` for `yaml`, `google-auth` for `google`, and `opencv-python-headless` for `cv2`.
+    """
+    name = canonical_name(project)
+    if (known := requirement_for(module)) and f"{name}-".startswith(f"{project_in(known)}-"):
+        return True
+    stem, words = name_stem(module), name.split("-")
+    runs = ("".join(words[a:b]) for b in range(len(words) + 1) for a in range(b))
+    # `numpy-stl` is not NumPy, and `types-requests` is not requests.
+    whole = [name.removeprefix("python-")]
+    return stem in map(name_stem, whole if known and known == canonical_name(module) else runs)
+
+
+def name_stem(word: str) -> str:
+    """Return a name without the affixes and separators in which projects and modules differ."""
+    plain = re.sub(r"[-_.]", "", word.lower())
+    return re.sub(r"^(?:lib|python|py)(?=..)|(?<=..)(?:4py|py|\d+)$", "", plain)

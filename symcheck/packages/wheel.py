@@ -8,9 +8,10 @@ import re
 import sys
 from collections import Counter
 from functools import cached_property
+from typing import NamedTuple
 
 from symcheck.errors import InputError
-from symcheck.formats.kinds import Format, starts_as
+from symcheck.formats.kinds import BINARY_FORMATS, Format, starts_as
 from symcheck.formats.names import is_library_name
 from symcheck.packages.archive import Archive, Member
 from symcheck.packages.distributions import canonical_name
@@ -27,10 +28,26 @@ _NEVER_BINARY = (
     *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
     *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o", ".lib"),
 )
+_SCRIPT_SECTIONS = r"(?ms)^\[(?:console|gui)_scripts\]\s*$(.*?)(?=^\[|\Z)"
+_SCRIPT = r"(?m)^[ \t]*+([^\s=#;]++) *= *([\w.]++) *: *(\w++)[\w.]*+[ \t\r]*$"
 _SMALLEST_BINARY, _MAX_HEADERS = 52, 1 << 20
 _FEWEST_COPIES = 10
 _MICROS = 30  # more than any series of Python has had
 _UNDER_PREFIX = {"scripts": "bin", "headers": "include", "data": ""}
+
+
+class WheelName(NamedTuple):
+    path: str
+    name: str
+    version: str
+    tags: Tags
+
+    @classmethod
+    def parse(cls, path: str) -> "WheelName | None":
+        parts = _FILE_NAME.fullmatch(posixpath.basename(path))
+        if parts is None:
+            return None
+        return cls(path, canonical_name(parts["name"]), parts["version"], Tags.parse(parts["tags"]))
 
 
 class Wheel:
@@ -38,16 +55,15 @@ class Wheel:
 
     def __init__(self, path: str, folder: str, content: str = "") -> None:
         self.path, self.archive = path, Archive(path, folder, content)
-        parts = _FILE_NAME.fullmatch(posixpath.basename(path))
-        if parts is None:
+        if (file_name := WheelName.parse(path)) is None:
             raise self._error("its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl")
-        self.name, self.version = canonical_name(parts["name"]), parts["version"]
-        self.tags = Tags.parse(parts["tags"])
+        self.file_name, (_, self.name, self.version, self.tags) = file_name, file_name
         # Of two members with one name, an installer leaves the later.
         self.members = {
             self._safe_member_path(member.filename): member for member in self.archive.members
         }
         self.info_folder = self._find_info_folder()
+        self._formats: dict[str, Format | None] = {}
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -60,17 +76,38 @@ class Wheel:
             name: member
             for name, member in sorted(self.members.items())
             if not name.endswith(_NEVER_BINARY)
-            if is_library_name(posixpath.basename(name), kind) or self._is_binary(member, kind)
+            if is_library_name(posixpath.basename(name), kind) or self.format_of(name) is kind
         }
+
+    @cached_property
+    def of_other_systems(self) -> list[str]:
+        """Members that are binaries in another system's format."""
+        others = (name for name in sorted(self.members) if not name.endswith(_NEVER_BINARY))
+        return [name for name in others if self.format_of(name) not in (None, self.tags.format)]
+
+    def format_of(self, name: str) -> Format | None:
+        """Return a member's format by its first bytes, or None if it is no binary."""
+        if name not in self._formats:
+            member = self.members[name]
+            start = self.archive.read(member, 64) if member.file_size >= _SMALLEST_BINARY else b""
+            kinds = (kind for kind in BINARY_FORMATS if starts_as(kind, start) and b"\0" in start)
+            self._formats[name] = None if name.endswith(".class") else next(kinds, None)
+        return self._formats[name]
+
+    @cached_property
+    def commands(self) -> dict[str, tuple[str, str]]:
+        """The module and function that each script runs, except those for an extra."""
+        sections = re.findall(_SCRIPT_SECTIONS, self.info_text("entry_points.txt"))
+        return {name: (module, f) for name, module, f in re.findall(_SCRIPT, "\n".join(sections))}
 
     @cached_property
     def stated_tags(self) -> list[str]:
         """The tags in its WHEEL file."""
-        return self._fields("WHEEL", "Tag")
+        return self.fields("WHEEL", "Tag")
 
     @cached_property
     def requires_python(self) -> str:
-        return ",".join(self._fields("METADATA", "Requires-Python"))
+        return ",".join(self.fields("METADATA", "Requires-Python"))
 
     def allows_python(self, series: tuple[int, ...]) -> bool:
         """Whether `Requires-Python` admits any release of it. Installers ignore a malformed one."""
@@ -108,15 +145,14 @@ class Wheel:
             return posixpath.join(prefix, _UNDER_PREFIX[kind], rest)
         return f"{site}/{rest}"
 
-    def _fields(self, file: str, key: str) -> list[str]:
+    def info_text(self, file: str) -> str:
+        """Return the start of a file in its `.dist-info`, or "" if there is no such file."""
         member = self.members.get(f"{self.info_folder}/{file}")
-        text = self.archive.read(member, _MAX_HEADERS).decode(errors="replace") if member else ""
-        headers = re.split(r"\r?\n\r?\n", text, maxsplit=1)[0]
-        return [value.strip() for value in re.findall(rf"(?im)^{key}:(.*)$", headers)]
+        return self.archive.read(member, _MAX_HEADERS).decode(errors="replace") if member else ""
 
-    def _is_binary(self, member: Member, kind: Format) -> bool:
-        is_large_enough = member.file_size >= _SMALLEST_BINARY
-        return is_large_enough and starts_as(kind, self.archive.read(member, 4))
+    def fields(self, file: str, key: str) -> list[str]:
+        headers = re.split(r"\r?\n\r?\n", self.info_text(file), maxsplit=1)[0]
+        return [value.strip() for value in re.findall(rf"(?im)^{key}:(.*)$", headers)]
 
     def _safe_member_path(self, name: str) -> str:
         if len(name) > MAX_PATH:

@@ -39,8 +39,8 @@ def is_rebound(body: Iterable[ast.stmt], alias: str) -> bool:
     return any(node.id == alias and isinstance(node.ctx, ast.Store) for node in names)
 
 
-def evaluated_on_import(body: Iterable[ast.stmt], *, annotations: bool) -> Iterator[ast.Attribute]:
-    """Yield the attributes that every run of a module's or a class's body looks up."""
+def evaluated_on_import(body: Iterable[ast.stmt], *, annotations: bool) -> Iterator[ast.AST]:
+    """Yield the expressions that every run of a module's or a class's body evaluates."""
     for node in body:
         parts: list[ast.AST | None] = []
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
@@ -59,9 +59,8 @@ def evaluated_on_import(body: Iterable[ast.stmt], *, annotations: bool) -> Itera
             yield from _unconditional(part)
 
 
-def _unconditional(node: ast.AST) -> Iterator[ast.Attribute]:
-    if isinstance(node, ast.Attribute):
-        yield node
+def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
     children = list(ast.iter_child_nodes(node))
     if isinstance(node, ast.IfExp | ast.BoolOp):
         children = [node.test if isinstance(node, ast.IfExp) else node.values[0]]

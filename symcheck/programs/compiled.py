@@ -1,12 +1,13 @@
 """What a compiled module imports and defines, judged from its strings."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 
 from symcheck.formats.image import Image
 from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import Distribution
+from symcheck.packages.entry_points import expected_entries
 from symcheck.programs.hooks import COMPILED_IMPORTS, CYTHON, HIDES_NAMES
 from symcheck.targets.target import Target
 
@@ -60,6 +61,16 @@ class CompiledImports:
         find = self._target.installed.get
         names = Dependencies(owner, find, self._target.markers).direct_names
         return [name for name in names if (found := find(name)) is None or found.libraries]
+
+
+def start_up_imports(module: str, image: Image, matters: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the modules that its code is seen to need as it starts, of those that matter."""
+    entries = expected_entries(module.rpartition(".")[2], (3,))
+    if image.imports_any("PyImport_ImportModule") and (code := image.start_up_code(entries)):
+        for call, name in code.constant_imports().items():
+            is_name = all(map(str.isidentifier, name.split(".")))
+            if is_name and matters(name) and code.needs_result_of(call):
+                yield name
 
 
 def possible_imports(image: Image) -> set[str]:

@@ -174,7 +174,8 @@ class Evaluator(ImportStatements):
             lacking = attributes.lacking(module, lambda: text() or "", self._names.lacks_attribute)
             body = self._sources.parsed(text() or "").body if lacking else []
             is_eager = self._sources.target.interpreter.version < (3, 14)
-            for node in attributes.evaluated_on_import(body, annotations=is_eager):
+            nodes = attributes.evaluated_on_import(body, annotations=is_eager)
+            for node in (node for node in nodes if isinstance(node, ast.Attribute)):
                 other = lacking.pop((alias := getattr(node.value, "id", ""), node.attr), None)
                 if other and not attributes.is_rebound(body, alias):
                     frame.line = node.lineno
@@ -252,9 +253,10 @@ class Evaluator(ImportStatements):
         parsed = self._sources.parsed(piece.text)
         is_own = piece.kind == "whole" and self._sources.origin(piece.path) is Origin.OWN
         if parsed.error is None:
-            if is_own and (error := self._sources.newer_syntax(piece.text)):
-                site = Site(piece.path, piece.line + (error.lineno or 1) - 1, piece.cell)
-                self.control.history.note(Gap(site, f"it cannot be parsed: {error.msg}", True))
+            if is_own and (refusal := self._sources.newer_syntax(piece.text)):
+                site = Site(piece.path, piece.line + refusal.line - 1, piece.cell)
+                reason = refusal.error.replace("SyntaxError", "it cannot be parsed", 1)
+                self.control.history.note(Gap(site, reason, is_decisive=True))
             return parsed.body
         is_own = self._sources.origin(piece.path) is Origin.OWN
         is_invalid = is_own and self._sources.syntax_error(piece.text)

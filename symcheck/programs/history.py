@@ -78,7 +78,8 @@ class History:
         self.restarts_with: dict[str, str] | None = None  # the variables, if it executes itself
         self.gaps: dict[Gap, None] = {}
         self.modules: frozenset[str] = frozenset()  # those that have been imported, at the end
-        self.sources: list[str] = []  # the files of the modules that have been executed
+        # The files of the executed modules, each with whether its syntax error would be fatal.
+        self.sources: dict[str, bool] = {}
         self.raises: list[Context] = []  # where the program raises an error of its own
 
     def open(self, step: OpenLibrary, context: Context) -> Event:

@@ -14,12 +14,7 @@ from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.hooks import MODELLED_PACKAGES
 from symcheck.programs.sources import Sources
-from symcheck.programs.steps import (
-    RTLD_NOW,
-    FindModule,
-    OpenLibrary,
-    Outside,
-)
+from symcheck.programs.steps import RTLD_NOW, FindModule, OpenLibrary, Outside, Program
 from symcheck.programs.values import UNKNOWN, Instance, Module, Origin, Raised, Value
 from symcheck.targets.modules import Place
 
@@ -49,7 +44,7 @@ class Imports:
         self.modules: dict[str, Value] = control.mark_incomplete({})  # sys.modules
         self.flags = RTLD_NOW
         self.is_brief = False  # a framework is followed only until its libraries are loaded
-        self.within: tuple[str, ...] = ()  # as in `Program`
+        self.within, self.lacks = Program().within, Program().lacks
         self._executed: dict[str, Module] = {}  # whatever has taken their place in sys.modules
         self._compiled_importer = "", -1  # its file, and the depth of the frames as it starts
         self._other_strings: set[str] = set()  # those in compiled modules that name none
@@ -110,7 +105,13 @@ class Imports:
         parent = self.module(package) if package in self.modules else None
         folders = self.folders_of(parent) if package else self.search_path()
         self._control.budget.spend((STEP + len(dotted)) * (1 + len(folders)))
-        return self._sources.finder.place_in(dotted, folders)
+        place = self._sources.finder.place_in(dotted, folders)
+        return None if place and self._is_left_out(dotted, place) else place
+
+    def _is_left_out(self, dotted: str, place: Place | None) -> bool:
+        """Whether a module lies outside what is followed, and is taken to be absent."""
+        is_outside = self.within and dotted.partition(".")[0] not in self.within
+        return bool(is_outside) and self.lacks(dotted, (place and place.path) or "")
 
     def is_submodule(self, module: Module, name: str) -> bool:
         dotted = f"{module.name}.{name}"
@@ -128,7 +129,9 @@ class Imports:
         """Execute the module's source, or open its compiled file."""
         control = self._control
         if module.path.endswith(".py"):
-            control.history.sources.append(module.path)
+            control.history.sources[module.path] = control.is_certain and not control.is_expected(
+                Raised(kinds_of("SyntaxError"))
+            )
             self._execute(module)
         elif module.path.endswith(".pyc"):
             control.note(f"`{module.name}` has no source")
@@ -175,12 +178,22 @@ class Imports:
                     self.module(name)
                 elif isinstance(end := self._control.perhaps(partial(self.module, name)), Raised):
                     self._control.may_throw(end)
+            if self.within:  # to read each module's code would slow a whole program's check
+                for name in compiled.start_up_imports(module.name, image, self._is_in_doubt):
+                    self.module(name)
         finally:
             self._compiled_importer = outer
         names = compiled.possible_imports(image) - {module.name}
         if names and not any(self._exists(name.partition(".")[0]) for name in names):
             reason = f"`{module.name}` imports a module, and none that it names is there"
             self._control.note(reason, is_decisive=True)
+
+    def _is_in_doubt(self, dotted: str) -> bool:
+        """Whether an import could fail, or lead to code that is yet to be followed."""
+        top = dotted.partition(".")[0]
+        if top in self.within:
+            return dotted not in self.modules
+        return not self.find(top) and self._is_left_out(top, None)
 
     def _exists(self, top: str) -> bool:
         return top in self.modules or self.absence.is_built_in(top) or bool(self.find(top))
@@ -204,7 +217,11 @@ class Imports:
         return module
 
     def _import_top_level(self, name: str) -> Module:
-        if name in _PRESENT or self.absence.is_built_in(name) or self._is_passed_over(name):
+        is_outside = bool(self.within) and name not in (*self.within, *_PRESENT)
+        if is_outside and not self.find(name) and self._is_left_out(name, None):
+            doubt = self.absence.doubt_about_top(name, self.path)
+            return self.not_found(self.find_step(name, self.search_path()), doubt)
+        if is_outside or name in _PRESENT or self.absence.is_built_in(name):
             self.modules[name] = module = Module(name, origin=Origin.STANDARD)
             return module
         place = self.find(name)
@@ -218,13 +235,6 @@ class Imports:
             return self._import_from_place(name, place)
         doubt = self.absence.doubt_about_top(name, self.path)
         return self.not_found(self.find_step(name, self.search_path()), doubt)
-
-    def _is_passed_over(self, name: str) -> bool:
-        """Whether a module lies outside what is followed, and is assumed to be there."""
-        if not self.within or name in self.within:
-            return False
-        is_optional = self._control.is_expected(Raised(kinds_of("ModuleNotFoundError")))
-        return not (is_optional or name.startswith("_")) or bool(self.find(name))
 
     def _is_on_the_way(self, name: str) -> bool:
         """Whether the import may prepare the libraries of the framework being followed."""
@@ -259,6 +269,8 @@ class Imports:
     def _import_submodule(self, dotted: str, parent: Module) -> Module:
         if self._goal and self._control.has_failed:
             raise _FollowedEnoughError
+        if self._is_left_out(dotted, None):
+            return self.not_found(self.find_step(dotted, ()), "")
         if dotted in _WITH_IMPORTS and (place := self._standard_place(dotted)):
             return self._import_from_place(dotted, place)
         if "__path__" not in parent.names:

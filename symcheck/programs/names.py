@@ -29,7 +29,7 @@ class Names:
         is_modelled = module.name in MODELLED_PACKAGES and name not in module.names
         if module.origin is Origin.STANDARD and not is_modelled:
             is_unbound = module.names.keys().isdisjoint((name, "__getattr__"))
-            if is_unbound and self.is_lacking(module, name):
+            if is_unbound and (self.is_lacking(module, name) or self._imports.lacks(dotted, "")):
                 self.refuse_name(module, name)
             return None
         is_package, absence = "__path__" in module.names, self._imports.absence

@@ -1,6 +1,5 @@
 """Reads and parses each source once, however often a program is evaluated."""
 
-import ast
 import re
 import sys
 from codecs import BOM_UTF8
@@ -8,10 +7,10 @@ from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from io import BytesIO
 from tokenize import detect_encoding
-from warnings import catch_warnings
 
 from symcheck.errors import InputError
 from symcheck.programs.compiled import CompiledImports
+from symcheck.programs.newer_syntax import Refusal, refusal_by
 from symcheck.programs.outline import Piece, outline
 from symcheck.programs.steps import is_notebook
 from symcheck.programs.syntax import parse
@@ -62,17 +61,10 @@ class Sources:
         is_known = (3, 7) <= self.target.interpreter.version[:2] <= sys.version_info[:2]
         return self.parsed(text).error if is_known else None
 
-    def newer_syntax(self, text: str) -> SyntaxError | None:
+    def newer_syntax(self, text: str) -> Refusal | None:
         """Return the error for valid source that needs a newer Python than the target."""
         version = self.target.interpreter.version[:2]
-        if not (3, 7) <= version < sys.version_info[:2]:
-            return None
-        try:
-            with catch_warnings(action="ignore"):
-                ast.parse(text, feature_version=(3, version[1]))
-        except SyntaxError as error:
-            return error
-        return None
+        return refusal_by(text, version) if version < sys.version_info[:2] else None
 
     @cached_property
     def hooks(self) -> str:

@@ -81,6 +81,8 @@ class Program(NamedTuple):
     module: str = ""
     code: str = ""  # as after `python -c`
     within: tuple[str, ...] = ()  # if any, the only top-level modules that are followed
+    # With `within`: whether a module outside those is absent, given where it is found, if anywhere.
+    lacks: Callable[[str, str], bool] = lambda dotted, path: False
     recorded: tuple[OpenLibrary | LookUp, ...] = ()
     ended_by: tuple[str, ...] = ()  # the names of the recorded loads whose failure was not caught
     # Files that the loader takes and Python then refuses, each with Python's message.

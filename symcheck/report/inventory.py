@@ -32,6 +32,8 @@ class Inventory:
     stable_abi: str | None = None
     gpu_architectures: tuple[str, ...] = ()
     built_for: tuple[BuiltFor, ...] = ()
+    # The Visual C++ runtime that each module needs, if newer than 2015's. None if not recorded.
+    msvc_runtime: Mapping[str, str] | None = field(default=None, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         lists = {key: list(value) for key, value in vars(self).items() if isinstance(value, tuple)}

@@ -86,7 +86,7 @@ class Runner:
             # A wheel's users do not import it from its checkout, which is where it is checked.
             here = [] if is_safe or program.within else [folder]
             evaluator = self._evaluator(history, [*here, *self._target.import_path.folders])
-            evaluator.imports.within = program.within
+            evaluator.imports.within, evaluator.imports.lacks = program.within, program.lacks
             self._import(evaluator, (*first, program.module) if program.module else first)
             if program.script:
                 evaluator.run_script(program.script)

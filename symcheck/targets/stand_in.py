@@ -2,11 +2,12 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from symcheck.errors import InputError
-from symcheck.packages.tags import ARCHITECTURES, Build, PlatformTag
+from symcheck.packages.tags import ARCHITECTURES, Build, PlatformTag, Tags
 from symcheck.packages.wheel import Wheel
 from symcheck.platforms.platform import AssumedPython
 from symcheck.platforms.registry import platform_named
@@ -16,7 +17,7 @@ from symcheck.targets.target import Target
 from symcheck.targets.wheels import (
     build_of,
     oldest_builds,
-    suits_machine,
+    suits,
     suits_python,
     with_wheels,
 )
@@ -59,13 +60,16 @@ def _python_has(build: Build, is_stable: bool, name: str) -> bool | None:
     return False if name.startswith(("Py", "_Py")) and is_some_pythons(name) else None
 
 
-def stand_in_for_wheel(given: Target, wheel: Wheel, tag: PlatformTag | None) -> Target | None:
+def stand_in_for_wheel(
+    given: Target, wheel: Wheel, tag: PlatformTag | None, partners: Sequence[Tags] = ()
+) -> Target | None:
     """Return a stand-in for a wheel, or None if the given target suits it or none can.
 
-    `tag` picks one of the machines that the wheel is for.
+    `tag` picks one of the machines that the wheel is for. It is the oldest system and Python on
+    which the wheels with the `partners` tags can be installed too.
     """
     tags = wheel.tags
-    if tag is None and suits_machine(given, tags) and suits_python(given, tags):
+    if tag is None and all(suits(given, one) for one in (tags, *partners)):
         return None
     tag = tag or (_own_tag(given) if tags.is_for_any_machine else next(iter(tags.machines), None))
     builds = oldest_builds(wheel) or (
@@ -73,10 +77,18 @@ def stand_in_for_wheel(given: Target, wheel: Wheel, tag: PlatformTag | None) -> 
     )
     if not builds or tag is None or tag.architecture not in ARCHITECTURES:
         return None
-    build = builds[0]
     if tags.stable_from and tag.family == "win":  # an older one searches PATH, and so hides faults
-        build = max(build, Build((3, 8), ""))
-    return stand_in_for(given, tag, build, is_stable=bool(tags.stable_from))
+        builds = [max(builds[0], Build((3, 8), ""))]
+    for other in partners:
+        builds += other.builds or [Build(other.stable_from or builds[0].version, "")]
+        alike = (one for one in other.machines if _system_of(one) == _system_of(tag))
+        tag = max(tag, next(alike, tag), key=lambda one: one.libc)
+    shared = (b for b in builds if all(one.suit_python(b) for one in (tags, *partners)))
+    return stand_in_for(given, tag, next(shared, builds[0]), is_stable=bool(tags.stable_from))
+
+
+def _system_of(tag: PlatformTag) -> tuple[str, str]:
+    return tag.family, tag.architecture
 
 
 def requested_stand_in(given: Target, platform: str | None, python: str | None) -> Target:

@@ -1,7 +1,7 @@
 """The target as it would be with wheels installed, and whether their tags suit it."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -18,22 +18,26 @@ _LAST_MINOR = 40
 
 
 def with_wheels(
-    target: Target, wheels: Sequence[Wheel], *, alone: bool = False, first: bool = True
+    target: Target,
+    wheels: Sequence[Wheel],
+    *,
+    without: Collection[str] = (),
+    alone: bool = False,
+    first: bool = True,
 ) -> Target:
     """Return the target with wheels installed over it. With `alone`, they are all it has.
 
     They come `first` on the path, so that no checkout of the same package stands in for one.
+    `without` names distributions to uninstall.
     """
     paths, real = target.import_path, target.tree.real_path
     site, prefix = real(paths.site_packages[0]), real(target.prefix)
     latest = {wheel.name: wheel for wheel in wheels}
     if alone:
-        below = target.tree
-        supplied = below.laid_in(site) if isinstance(below, WheelTree) else ()
-        hidden = {f"{site}/{name}" for name in below.names(site) if name not in supplied}
+        hidden = {f"{site}/{name}" for name in target.tree.names(site)}
         paths = paths._replace(folders=(), site_packages=(), editable={}, redirects={}, hooks=())
     else:
-        replaced = (found for found in target.installed.all if found.name in latest)
+        replaced = (found for found in target.installed.all if found.name in (*latest, *without))
         hidden = {path for old in replaced for path in _files_of(old)}
         hidden |= _emptied_folders(target, site, hidden)
     tree = WheelTree(target.tree, hidden)
@@ -77,6 +81,10 @@ def _emptied_folders(target: Target, site: str, removed: set[str]) -> set[str]:
         if all(path in removed or path in emptied for path in paths):
             emptied.add(folder)
     return emptied
+
+
+def suits(target: Target, tags: Tags) -> bool:
+    return suits_machine(target, tags) and suits_python(target, tags)
 
 
 def suits_python(target: Target, tags: Tags) -> bool:

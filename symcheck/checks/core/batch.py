@@ -50,8 +50,9 @@ class Batch:
         self,
         files: Sequence[SharedObject],
         is_unused: Callable[[SharedObject], bool] = lambda file: False,
+        is_opened: Callable[[SharedObject], bool] = lambda file: False,
     ) -> dict[SharedObject, Outcome]:
-        """Check the files. An unused one may never be opened, so it need not load alone."""
+        """Check the files. An unused or vendored one need not load alone, unless it `is_opened`."""
         target, users = self._session.target, users_of(files)
         self._siblings = Siblings(self._session, files)
         distinct = _without_links(files)
@@ -65,6 +66,7 @@ class Batch:
         ]
         self._check([f for f in free if f.header.identity not in needed], as_roots=True)
         self._check(list(self._passed_over(free, users)), as_roots=True)
+        self._check(list(filter(is_opened, self._not_yet_checked(distinct))), as_roots=True)
         self._check(self._not_yet_checked(distinct), as_roots=False)
         return {file: self._outcome_of(file) for file in distinct}
 

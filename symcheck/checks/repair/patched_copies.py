@@ -15,6 +15,7 @@ from symcheck.context.session import Session
 from symcheck.errors import DamagedError, InputError
 from symcheck.host.layered_files import LayeredTree
 from symcheck.packages.repacking import repack
+from symcheck.packages.wheelhouse import open_wheelhouse
 from symcheck.remedies.patching import Patch
 from symcheck.report.types import Result
 from symcheck.simulation.changes import EditSearchPath
@@ -89,8 +90,10 @@ class FileCopy(PatchedCopy):
 class WheelCopy(PatchedCopy):
     def check(self, place: str) -> list[Result]:
         errors: list[str] = []
-        with supplied_with(Session(self.target), self.options) as session:
-            results = check_wheel(session, place, self.options, errors, content=self.copy)
+        with open_wheelhouse(self.options.wheels) as house:
+            house.offer_neighbours([self.path])
+            house.offer([], {place: self.copy})
+            results = check_wheel(Session(self.target), place, house, self.options, errors)
         if errors:
             raise InputError(errors[0])
         return results

@@ -7,7 +7,7 @@ from symcheck.checks.core.file import result_of
 from symcheck.checks.wheels.unchecked import unchecked
 from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.wheels.policy import libraries_to_ship
-from symcheck.evidence.wheels.suppliers import may_define
+from symcheck.evidence.wheels.suppliers import may_define, may_hold
 from symcheck.formats.names import has_vendor_hash
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.judging.suppression import Suppression, suppressed
@@ -50,8 +50,8 @@ def _may_come_from_elsewhere(case: WheelCase, attempt: Attempt, name: str) -> bo
             return False
     if has_vendor_hash(name) and any(t.endswith(".libs") for t in case.folders_searched_for(name)):
         return False  # it was vendored, and then lost
-    is_open = case.dependencies.absent or _lacks_framework(case, attempt)
-    return bool(is_open) and not case.ships(name)
+    is_open = any(may_hold(case, one, name) for one in case.dependencies.absent)
+    return (is_open or _lacks_framework(case, attempt)) and not case.ships(name)
 
 
 def _lacks_framework(case: WheelCase, attempt: Attempt) -> bool:

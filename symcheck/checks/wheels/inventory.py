@@ -13,6 +13,7 @@ from symcheck.context.wheel_case import WheelCase
 from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.wheels.inventory import file_inventory, wheel_inventory
 from symcheck.host.paths import native, ours
+from symcheck.packages.wheelhouse import Wheelhouse, open_wheelhouse
 from symcheck.report.inventory import Inventory
 
 
@@ -43,11 +44,20 @@ def take_inventories(
             )
         elif not any(uploads):
             files.append(subject)
-    found = for_each_wheel(session, list(dict.fromkeys(wheels)), options, errors, _of_wheel)
+    with open_wheelhouse(()) as house:
+        found = inventories_in(session, list(dict.fromkeys(wheels)), house, options, errors)
+    others = (_of_file(session, path) for path in dict.fromkeys(() if only_wheels else files))
+    return [*found, *others]
+
+
+def inventories_in(
+    session: Session, wheels: Sequence[str], house: Wheelhouse, options: Options, errors: list[str]
+) -> list[Inventory]:
+    """Return each wheel's inventory. Raise InputError if that fails, or there are `errors`."""
+    found = for_each_wheel(session, wheels, house, options, errors, _of_wheel)
     if errors:
         raise InputError("; ".join(errors))
-    others = (_of_file(session, path) for path in dict.fromkeys(() if only_wheels else files))
-    return [*found.values(), *others]
+    return list(found.values())
 
 
 def _of_wheel(case: WheelCase, _: Options) -> Inventory:

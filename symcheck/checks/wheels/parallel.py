@@ -14,6 +14,7 @@ from symcheck.formats.reader import Reader
 from symcheck.host.scratch import scratch_folder
 from symcheck.host.workers import Lost, answers, cores, worker_count
 from symcheck.packages.wheel import Wheel
+from symcheck.packages.wheelhouse import Wheelhouse
 
 Answer = TypeVar("Answer")
 
@@ -21,6 +22,7 @@ Answer = TypeVar("Answer")
 def for_each_wheel(
     session: Session,
     paths: Sequence[str],
+    house: Wheelhouse,
     options: Options,
     errors: list[str],
     job: Callable[[WheelCase, Options], Answer],
@@ -35,7 +37,8 @@ def for_each_wheel(
     def work(path: str) -> Answer:
         with TemporaryDirectory(dir=scratch) as folder:
             try:
-                return job(open_case(target, Wheel(path, folder), own), own)
+                wheel = Wheel(path, folder, house.content_of(path))
+                return job(open_case(target, wheel, house, own), own)
             finally:
                 reader.forget()
 

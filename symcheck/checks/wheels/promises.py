@@ -1,6 +1,12 @@
 """Reports a broken promise of a wheel's tags once: on the wheel, not on each member."""
 
-from symcheck.causes import glibc_version, library_not_found, libstdcxx_version, python_abi
+from symcheck.causes import (
+    glibc_version,
+    library_not_found,
+    libstdcxx_version,
+    numpy_abi,
+    python_abi,
+)
 from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.wheels.modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheels.policy import libraries_to_ship, unpromised_versions
@@ -16,9 +22,12 @@ from symcheck.targets.wheels import build_of
 
 
 def without_broken_promises(case: WheelCase, result: Result) -> Result:
-    if not case.target.stands_in_for or result.verdict == "loads":
-        return result
-    told = [finding for finding in result.findings if _is_reported_on_wheel(case, finding)]
+    is_promised = case.target.stands_in_for and result.verdict != "loads"
+    told = [
+        finding
+        for finding in result.findings
+        if numpy_abi.CAUSE.made(finding) or (is_promised and _is_reported_on_wheel(case, finding))
+    ]
     if not told:
         return result
     suppression = Suppression(told, remark="see the wheel", is_reported_elsewhere=True)

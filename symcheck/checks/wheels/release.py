@@ -16,6 +16,7 @@ from symcheck.errors import DamagedError, InputError
 from symcheck.evidence.wheels.inventory import wheel_inventory
 from symcheck.evidence.wheels.release import ReleaseCase, newest_of
 from symcheck.judging.merging import with_findings
+from symcheck.packages.wheelhouse import Wheelhouse
 from symcheck.report.inventory import Inventory
 from symcheck.report.types import Result
 from symcheck.wording import listing
@@ -28,11 +29,11 @@ class CheckedWheel(NamedTuple):
 
 
 def check_release(
-    session: Session, paths: Sequence[str], options: Options, errors: list[str]
+    session: Session, paths: Sequence[str], house: Wheelhouse, options: Options, errors: list[str]
 ) -> dict[str, CheckedWheel]:
     """Check and compare the wheels. Return them by path, and add any failure to `errors`."""
     old = _last_release(session, options.since, options) if options.since is not None else []
-    checked = for_each_wheel(session, paths, options, errors, _check_and_take_inventory)
+    checked = for_each_wheel(session, paths, house, options, errors, _check_and_take_inventory)
     errors += (error for wheel in checked.values() for error in wheel.errors)
     inventories = [wheel.inventory for wheel in checked.values() if wheel.inventory]
     names = sorted({str(inventory.name) for inventory in inventories})

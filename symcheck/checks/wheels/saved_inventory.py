@@ -42,6 +42,8 @@ def read_saved(path: str) -> list[Inventory]:
 def _read_inventory(place: str, entry: object) -> Inventory:
     fields = {}
     for key, read in _FIELDS.items():
+        if isinstance(entry, dict) and key not in entry and key in _ADDED_LATER:
+            continue
         if not isinstance(entry, dict) or key not in entry:
             raise InputError(f"{place} has no `{key}`")
         try:
@@ -108,4 +110,6 @@ _FIELDS: dict[str, Reading] = {
     "stable_abi": _or_null(_text),
     "gpu_architectures": _list_of(_gpu),
     "built_for": _list_of(_built_for),
+    "msvc_runtime": _or_null(_mapping_of(_VERSION)),
 }
+_ADDED_LATER = ("msvc_runtime",)

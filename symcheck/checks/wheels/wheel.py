@@ -13,6 +13,7 @@ from symcheck.checks.core.roots import SharedObject, shared_objects
 from symcheck.checks.core.unused import unused_in_wheel
 from symcheck.checks.options import Options
 from symcheck.checks.wheels.absent_dependencies import result_without_dependencies
+from symcheck.checks.wheels.installing import fresh_case
 from symcheck.checks.wheels.member_paths import WheelPaths
 from symcheck.checks.wheels.promises import without_broken_promises
 from symcheck.context.session import Session
@@ -30,42 +31,46 @@ from symcheck.host.scratch import scratch_folder
 from symcheck.host.workers import cores
 from symcheck.judging.merging import merged, with_findings, worst_of_processors
 from symcheck.judging.verdicts import judge, not_examined, with_coverage
-from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel
 from symcheck.packages.wheel_tree import WheelTree
+from symcheck.packages.wheelhouse import Wheelhouse, open_wheelhouse
 from symcheck.report.examined import Coverage, Examined, LoadError
 from symcheck.report.types import Result, Subject, has_error, has_failed
 from symcheck.simulation.attempt import Attempt
-from symcheck.targets.stand_in import stand_in_for_wheel
 from symcheck.targets.target import Target
-from symcheck.targets.wheels import with_wheels
+from symcheck.targets.wheels import suits, with_wheels
 
 
 @contextmanager
 def supplied_with(session: Session, options: Options) -> Iterator[Session]:
-    """Yield the session with the `--with` wheels taken as installed."""
-    with ExitStack() as stack:
-        wheels = [stack.enter_context(opened(path)) for path in dict.fromkeys(options.wheels)]
-        target = with_wheels(session.target, wheels)
+    """Yield the session with the `--with` wheels taken as installed: of several, one that fits."""
+    with open_wheelhouse(options.wheels) as house, ExitStack() as stack:
+        ordered = sorted(house.named, key=lambda one: suits(session.target, one.tags))
+        chosen = {one.name: one for one in ordered}.values()
+        # One that was named on its own is meant, and its check will show why it does not fit.
+        meant = (
+            one for one in chosen if one.path in options.wheels or suits(session.target, one.tags)
+        )
+        target = with_wheels(session.target, [house.open(one.path) for one in meant])
         if options.verify:
             stack.enter_context(_laid_out(target))
         yield Session(target)
 
 
 def check_wheel(
-    session: Session, path: str, options: Options, errors: list[str], content: str = ""
+    session: Session, path: str, house: Wheelhouse, options: Options, errors: list[str]
 ) -> list[Result]:
-    """Return the results of a wheel's members, and then its own. `content` may hold its bytes."""
+    """Return the results of a wheel's members, and then its own."""
     # A reader of its own, so that nothing of one wheel stays in memory during the next.
     reader = Reader(always_lief=options.reader == "lief")
-    with opened(path, content) as wheel, closing(reader):
-        case = open_case(replace(session.target, reader=reader), wheel, options)
+    with opened(path, house.content_of(path)) as wheel, closing(reader):
+        case = open_case(replace(session.target, reader=reader), wheel, house, options)
         return check_case(case, options, errors)
 
 
-def open_case(given: Target, wheel: Wheel, options: Options) -> WheelCase:
+def open_case(given: Target, wheel: Wheel, house: Wheelhouse, options: Options) -> WheelCase:
     wheel.archive.inflate_all(wheel.binaries.values(), options.jobs or cores())
-    return _case_for(given, wheel, options)
+    return fresh_case(given, wheel, house, options)
 
 
 def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
@@ -74,7 +79,7 @@ def check_case(case: WheelCase, options: Options, errors: list[str]) -> list[Res
     others = {t.architecture: t for t in fat[::-1] if t.architecture != case.architecture}
     by_path: dict[str | None, list[Result]] = {}
     for tag in (None, *others.values()):
-        one = _case_for(case.given, case.wheel, options, tag) if tag else case
+        one = fresh_case(case.given, case.wheel, case.house, options, tag) if tag else case
         for result in _check_on_one_processor(one, options, errors):
             by_path.setdefault(result.path, []).append(result)
     results = map(worst_of_processors, by_path.values())
@@ -112,13 +117,6 @@ def _laid_out(target: Target) -> Iterator[None]:
         yield
 
 
-def _case_for(
-    given: Target, wheel: Wheel, options: Options, tag: PlatformTag | None = None
-) -> WheelCase:
-    target = with_wheels(stand_in_for_wheel(given, wheel, tag) or given, [wheel])
-    return WheelCase(Session(target), wheel, options.exclude, given)
-
-
 def _check_members(case: WheelCase, options: Options, errors: list[str]) -> list[Result]:
     target = case.target
     foreign = for_other_systems(case) if case.is_for_known_system else {}
@@ -149,8 +147,14 @@ def _load_members(
     batch = Batch(
         case.session, options, errors, partial(_result_of_member, case, verifies=verifies)
     )
+
+    def is_opened(file: SharedObject) -> bool:
+        """Whether a file that would be passed over has to load all the same."""
+        return bool(file.header.missing_bytes) or case.package_imports.fails_to_open(file.path)
+
     with _laid_out(case.target) if verifies else nullcontext():
-        return [outcome.result for outcome in batch.run(files, unused_in_wheel(case)).values()]
+        outcomes = batch.run(files, unused_in_wheel(case), is_opened)
+    return [outcome.result for outcome in outcomes.values()]
 
 
 def _result_of_member(case: WheelCase, path: str, attempt: Attempt, *, verifies: bool) -> Result:
@@ -168,10 +172,12 @@ def _with_member_audit(case: WheelCase, member: str, result: Result) -> Result:
 def _check_promises(case: WheelCase, members: list[Result]) -> Result:
     """Return the wheel's own result, from its members' results and from its tags and metadata."""
     is_failed = any(map(has_failed, members))
-    is_complete = case.has_verdict and not any(
-        r.verdict == "unknown" and r.findings for r in members
-    )
+    unchecked = [result for result in members if result.verdict == "unknown"]
+    gaps = case.package_imports.unknown_loads if unchecked and case.can_be_loaded else []
+    is_complete = case.has_verdict and not (gaps or any(r.findings for r in unchecked))
     explained = list(ask(EVERY_WHEEL, case, members, is_complete and not is_failed))
+    doubts = [found.doubt for _, found in explained if found.doubt]
+    doubts += ["its import may open a file that is not checked"] if gaps else []
     refusals = [found.import_error for _, found in explained if found.import_error]
     message = next(filter(None, (*(result.loader_error for result in members), *refusals)), None)
     error = LoadError(message, is_certain=is_failed or bool(refusals))
@@ -180,13 +186,14 @@ def _check_promises(case: WheelCase, members: list[Result]) -> Result:
             Subject(case.wheel.path, "wheel", case.wheel.path, processor=case.architecture),
             ranked(finding_of(cause, found) for cause, found in explained),
             error if error.is_certain or (message and not is_complete) else None,
-            Coverage(is_complete),
+            Coverage(is_complete and not doubts),
             built_for=releases_fitting(case, list(case.libraries)),
         )
     )
     stand_in = assumed_of(case.target)
     of_related = case.package_imports.assumes if case.can_be_loaded else ()
     remarks = [*(f"on {one}" for one in stand_in), *(f"if {one}" for one in of_related)]
+    remarks += doubts[:1] if result.verdict == "unknown" else []
     if result.verdict == "loads" and any(has_error(one.findings) for one in (*members, result)):
         remarks.append("but it breaks a promise")
     outside = of_system(filter(case.is_assumed, needed_from_outside(case)))

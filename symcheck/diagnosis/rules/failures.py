@@ -66,6 +66,7 @@ FAILED_LOAD: list[Callable[[Case], Iterable[Explanation]]] = [
     python_abi.explain_library,
     library_unreachable.explain,
     library_unreachable.explain_install_name,
+    library_unreachable.explain_search_flags,
     library_unreachable.explain_path,
     library_unreachable.explain_opened,
     # What is missing is needed only by a copy that the loader's variable has put in the way.

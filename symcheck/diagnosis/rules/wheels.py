@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from symcheck.causes import (
+    corrupt_file,
     cpu_level,
     loose_requirement,
     module_not_found,
@@ -17,14 +18,19 @@ from symcheck.report.types import Result
 
 # Each is given the results of the members, and whether all of those load.
 EVERY_WHEEL: list[Callable[[WheelCase, Sequence[Result], bool], Iterable[Explanation]]] = [
+    corrupt_file.audit,
     module_not_found.audit,
+    module_not_found.audit_empty,
     module_not_found.audit_unloaded,
     module_not_found.audit_without_binaries,
     os_version.audit,
     page_size.audit,
     cpu_level.audit,
+    undeclared_dependency.audit_imports,
     undeclared_dependency.note_search_paths,
     wheel_tag.audit,
+    wheel_tag.audit_sources,
     wheel_tag.note_skipped,
     loose_requirement.audit,
+    loose_requirement.audit_numpy,
 ]

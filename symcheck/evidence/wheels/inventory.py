@@ -7,11 +7,17 @@ from dataclasses import replace
 
 from symcheck.catalogue.queries import Catalogue
 from symcheck.context.wheel_case import WheelCase, architecture_of
+from symcheck.evidence.libraries.msvc import RUNTIME_FILES, runtime_needed
 from symcheck.evidence.symbols.c_api import is_c_api
 from symcheck.evidence.wheels.framework_releases import releases_fitting
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
-from symcheck.formats.names import MODULE_ENDINGS, is_library_name, name_asked_for
+from symcheck.formats.names import (
+    MODULE_ENDINGS,
+    is_library_name,
+    name_asked_for,
+    without_vendor_hash,
+)
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.host import disk
 from symcheck.packages.entry_points import has_entry_point, module_name
@@ -23,6 +29,7 @@ from symcheck.platforms.registry import LINUXES, platform_named
 from symcheck.report.inventory import Inventory
 from symcheck.report.types import BuiltFor
 from symcheck.symbols import string_abi
+from symcheck.wording import dotted
 
 _NEWEST = (99, 0)
 _FAMILIES = {Format.PE: "win", Format.MACH_O: "macosx"}
@@ -45,7 +52,18 @@ def wheel_inventory(case: WheelCase) -> Inventory:
         modules=tuple(sorted(set(map(_import_name, places)))),
         bundled={n: wheel.members[n].file_size for n in case.libraries if n not in modules},
         built_for=releases_fitting(case, list(case.libraries)),
+        msvc_runtime=_msvc_runtimes(case) if tags.format is Format.PE else None,
     )
+
+
+def _msvc_runtimes(case: WheelCase) -> dict[str, str]:
+    """Map each file that needs a later runtime than 2015's to that. A bundled one is left out."""
+    needs = {name: runtime_needed(image) for name, image in case.libraries.items()}
+    return {
+        _import_name(without_vendor_hash(name)): dotted(needed)
+        for name, needed in needs.items()
+        if needed and not case.ships(RUNTIME_FILES[needed])
+    }
 
 
 def file_inventory(path: str, image: Image) -> Inventory:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.wheels.suppliers import may_hold
 from symcheck.formats.image import Image
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_searched_for, stem_of
@@ -43,19 +44,18 @@ def unpromised_libraries(case: WheelCase, policy: WheelPolicy) -> list[str]:
 def libraries_to_ship(case: WheelCase, policy: WheelPolicy) -> list[str]:
     """Return the unpromised libraries that no absent requirement is likely to supply."""
     names = unpromised_libraries(case, policy)
-    if not names or not case.dependencies.absent:
-        return names
-    if case.tags.format is Format.PE:  # a DLL has no search path that would point to its supplier
-        first = case.wheel.name.partition("-")[0]
-        related = (one for one in case.dependencies.absent if one.name.lower().startswith(first))
-        return [] if any(related) else names
+    absent = case.dependencies.absent
+    open_names = {name for name in names if any(may_hold(case, one, name) for one in absent)}
+    if not open_names or case.tags.format is Format.PE:
+        return [name for name in names if name not in open_names]
     here = set(map(posixpath.basename, LibraryFinder(case.given).system))
     packaged = case.platform.libraries.packages
     is_runtime = re.compile(case.platform.libraries.runtime).match
     return [
         name
         for name in names
-        if name in here
+        if name not in open_names
+        or name in here
         or not is_searched_for(name)
         or stem_of(name) in packaged
         or is_runtime(posixpath.basename(name))

@@ -1,12 +1,13 @@
-"""Whether a requirement that is not installed would bring a symbol, judged by names alone."""
+"""Whether a requirement that is not installed would bring a symbol or a library."""
 
 import re
 from typing import TYPE_CHECKING
 
-from symcheck.context.wheel_case import evidently_supplies, framework_required
+from symcheck.context.wheel_case import WheelCase, evidently_supplies, framework_required
 from symcheck.evidence.symbols.known_libraries import known_library
 from symcheck.evidence.symbols.providers import family_of
 from symcheck.packages.distributions import canonical_name
+from symcheck.packages.module_names import PROJECTS, is_named_for, name_stem
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -29,14 +30,26 @@ def may_define(requirement: "Requirement", symbol: str, project: str) -> bool:
     family = family_of(symbol)
     prefixes = [family] if isinstance(family, str) else list(family[:1])
     prefixes += [known.stem.removeprefix("lib")] if known else []
-    stems = {_stem(prefix.strip("_").lower()) for prefix in prefixes}
+    stems = {name_stem(prefix.strip("_").lower()) for prefix in prefixes}
     name = canonical_name(requirement.name)
-    words = set(map(_stem, name.split("-")))
+    words = set(map(name_stem, name.split("-")))
     if not re.search(_HOLDS_CODE, name):
-        words -= set(map(_stem, project.split("-")))
-    words |= {_stem(name.replace("-", "_")), _stem(name.replace("-", ""))}
+        words -= set(map(name_stem, project.split("-")))
+    words |= {name_stem(name.replace("-", "_")), name_stem(name.replace("-", ""))}
     return any(len(stem) >= _SHORTEST for stem in stems & words)
 
 
-def _stem(word: str) -> str:
-    return re.sub(r"^(?:lib|py)|(?:4py|py|\d+)$", "", word)
+def may_hold(case: WheelCase, requirement: "Requirement", library: str) -> bool:
+    """Whether an absent requirement could bring a library, though its name does not say so.
+
+    It has to be a relative of the wheel, be named as holding code, or be where a search path leads.
+    A package that the wheel's code names may also load the library first, unless it is well known.
+    """
+    name = canonical_name(requirement.name)
+    own = {member.partition("/")[0] for member in case.wheel.members}
+    if re.search(_HOLDS_CODE, name) or case.folders_searched_for(library) - own:
+        return True
+    if name.startswith(case.wheel.name.partition("-")[0]):
+        return True
+    imported = () if name in PROJECTS else case.package_imports.sources.imported_tops
+    return any(is_named_for(name, module) for module in imported)

@@ -28,6 +28,7 @@ from symcheck.formats.image import (
     Import,
     SharedFunction,
     SourceSite,
+    StartUpCode,
     Version,
 )
 
@@ -267,6 +268,13 @@ class ElfImage(Image):
         from symcheck.formats.elf.stored_versions import stored_versions
 
         return stored_versions(self.header)
+
+    def start_up_code(self, entries: Iterable[str]) -> StartUpCode | None:
+        from symcheck.formats.elf.start_up import StartUp
+
+        if (self.header.machine, self.header.bits) != (elf.EM_X86_64, 64):
+            return None
+        return StartUp(self.header, self.symbols, self.values, entries)
 
     def device_code(self) -> "DeviceCode":
         from symcheck.formats.elf.device_code import device_code

@@ -22,7 +22,7 @@ _FAT = {b"\xca\xfe\xba\xbe": ">8xII4x", b"\xca\xfe\xba\xbf": ">8xQQ8x"}
 _MAX_SLICES = 30  # a Java class starts alike, and has 45 or more there
 _REQUIRED = 0x80000000  # a dyld that does not know such a command refuses the file
 _SEGMENTS = {0x1: "<32xII", 0x19: "<40xQQ"}
-_ID, _UUID, _MIN_MACOS, _BUILD_VERSION = 0xD, 0x1B, 0x24, 0x32
+_SYMBOLS, _ID, _UUID, _MIN_MACOS, _BUILD_VERSION = 0x2, 0xD, 0x1B, 0x24, 0x32
 _LOAD, _WEAK, _REEXPORT, _UPWARD = 0xC, 0x80000018, 0x8000001F, 0x80000023
 _RPATH, _MAIN = 0x8000001C, 0x80000028
 _TABLES = {0x1D: "signature", 0x80000033: "trie", 0x80000034: "fixups"}
@@ -54,6 +54,7 @@ class MachHeader(Header):
     has_uuid: bool = False
     end: int = 0  # of the last segment
     strings: Span = (0, 0)
+    string_pool: int = 0  # the offset of the symbols' names
     binds: tuple[Span, ...] = ()
     fixups: Span | None = None
     trie: Span | None = None
@@ -151,6 +152,8 @@ def _record_table_locations(header: MachHeader, kind: int, command: bytes) -> No
         if kind == 0x19 and (section := command.find(b"__cstring\0", 72)) > 0:
             size, offset = struct.unpack_from("<40xQI", command, section)
             header.strings = offset, size
+    elif kind == _SYMBOLS:
+        header.string_pool = _words(command, 3)[2]
     elif kind in _DYLD_INFO:  # weak binds are left out, since they never fail
         places = _words(command, 10)
         header.binds = (places[2], places[3]), (places[6], places[7])

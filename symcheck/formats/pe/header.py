@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symcheck.formats.header import Header, Processor
 from symcheck.formats.kinds import Format
 
-EXPORTS, IMPORTS, RESOURCES, DELAYED_IMPORTS, _MANAGED_CODE = 0, 1, 2, 13, 14
+EXPORTS, IMPORTS, RESOURCES, _LOAD_CONFIG, DELAYED_IMPORTS, _MANAGED_CODE = 0, 1, 2, 10, 13, 14
 _MACHINES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "arm64", 0x1C4: "armv7l"}
 _LAYOUTS = {0x10B: (32, 96), 0x20B: (64, 112)}  # by magic: the bits, and where the directories are
 _COFF = struct.Struct("<4sHH12xHHHBB")
@@ -45,6 +45,14 @@ class PeHeader(Header):
     def missing_bytes(self) -> int:
         ends = (one.offset + one.file_size for one in self.sections if one.file_size)
         return max(0, max(ends, default=0) - self.size)
+
+    @property
+    def dependent_load_flags(self) -> int:
+        """The `LOAD_LIBRARY_SEARCH_*` flags for its own imports; 0 leaves them to the caller."""
+        address, place = self.directory(_LOAD_CONFIG)[0], 78 if self.bits == 64 else 54
+        table = self.at(address, place + 2) if address else b""
+        size = int.from_bytes(table[:4], "little")
+        return int.from_bytes(table[place:size], "little")
 
     def directory(self, index: int) -> tuple[int, int]:
         return self.directories[index] if index < len(self.directories) else (0, 0)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 OWN_FOLDER = "@module"  # no PE file has a search path: such an entry stands for an added folder
 _FIXED_FILE_INFO = b"\xbd\x04\xef\xfe\0\0\1\0"  # how VS_FIXEDFILEINFO starts
 _MAX_RESOURCES = 1 << 20
+_SEARCH_FLAGS = 0x1F00
 
 
 @dataclass(eq=False, repr=False)
@@ -45,6 +46,10 @@ class PeImage(ListedImage):
     @property
     def linker_version(self) -> tuple[int, ...]:
         return self.header.linker
+
+    @cached_property
+    def search_flags(self) -> int:
+        return self.header.dependent_load_flags & _SEARCH_FLAGS
 
     def expand(self, entry: str, origin: str) -> str:
         return entry.replace(OWN_FOLDER, origin, 1)

@@ -36,6 +36,10 @@ MACOS = Platform(
     refusals={
         Refusal.BAD_HEADER: ("has load commands that dyld refuses", None),
         Refusal.DAMAGED: ("is damaged", None),
+        Refusal.MISALIGNED: (
+            "has a string pool that is not aligned to 8 bytes, which macOS refuses from 27",
+            "build it without `llvm-strip`; with Cargo, set `CARGO_PROFILE_RELEASE_STRIP=none`",
+        ),
         Refusal.NOT_A_LIBRARY: ("is not a dylib", "link it with `-dynamiclib`"),
         Refusal.REPEATED: (
             "names a run path or a library twice, which macOS refuses from 15.4",

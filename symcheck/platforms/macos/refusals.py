@@ -9,6 +9,7 @@ from symcheck.loading.failures import Refusal
 from symcheck.platforms.macos.system import MacSystem
 
 _KNOWS_CHAINED_FIXUPS, _STRICTER, _LATEST = (10, 15), (15, 4), (26,)
+_CHECKS_STRING_POOL = (27,)
 
 
 class Objection(NamedTuple):
@@ -56,6 +57,11 @@ def _objection_by_release(header: MachHeader, system: MacSystem) -> Objection | 
         return Objection(Refusal.BAD_HEADER, "missing LC_UUID load command")
     if system.may_be(_STRICTER) and not header.dylibs and header.sdk >= _STRICTER:
         return Objection(Refusal.BAD_HEADER, "missing LC_LOAD_DYLIB")
+    # That dyld's source is not public. Rust's and LLVM's bug reports show such an SDK in each file.
+    is_checked = header.sdk >= _CHECKS_STRING_POOL and system.may_be(_CHECKS_STRING_POOL)
+    if is_checked and header.string_pool % (system.processor.bits // 8):
+        words = f"mis-aligned LINKEDIT string pool, fileOffset=0x{header.string_pool:08X}"
+        return Objection(Refusal.MISALIGNED, words)
     return None
 
 

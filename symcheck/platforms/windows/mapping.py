@@ -114,6 +114,8 @@ class Mapper:
         trail: list[SearchStep] = []
         foreign = None
         lists = self._searcher.lists(self._process, self._module, by_variable=self._by_variable)
+        if consumer and (flags := consumer.image.search_flags):
+            lists = self._searcher.restricted_lists(self._process, consumer, flags)
         for route, folders in () if name in self._absent else lists:
             if route is SYSTEM and self._is_assumed(name):
                 return Edge(name, growth.add(_assumed(name), name), ASSUMED)

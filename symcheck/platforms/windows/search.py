@@ -19,6 +19,8 @@ SYSTEM = Route("System32", Source.SYSTEM)
 _BESIDE_PYTHON = Route("folder of python.exe", Source.SYSTEM)
 _WORKING = Route("working directory", Source.VARIABLE)
 _ON_PATH = Route("PATH", Source.VARIABLE)
+# LoadLibraryExW's flags LOAD_LIBRARY_SEARCH_*. The last stands for the three before it.
+_LOAD_DIR, _APPLICATION_DIR, _USER_DIRS, _SYSTEM32, _DEFAULT_DIRS = (0x100 << n for n in range(5))
 
 
 class Searcher:
@@ -51,6 +53,17 @@ class Searcher:
             entries = spelling.split_folders(process.variables.get("PATH", ""))
             yield _WORKING, () if self.system.python else (self.tree.cwd,)
             yield _ON_PATH, tuple(self.tree.absolute(from_windows(entry)) for entry in entries)
+
+    def restricted_lists(self, process: Process, user: Loaded, flags: int) -> Iterator[SearchList]:
+        """Yield the search lists of a file that was linked with `/DEPENDENTLOADFLAG`."""
+        if flags & _LOAD_DIR:
+            yield Route("folder", Source.FILE, user.path), (user.origin,)
+        if flags & (_APPLICATION_DIR | _DEFAULT_DIRS) and not self.system.python:
+            yield _BESIDE_PYTHON, (process.executable.origin,)
+        if flags & (_USER_DIRS | _DEFAULT_DIRS):
+            yield ADDED, process.added_folders[::-1]
+        if flags & (_SYSTEM32 | _DEFAULT_DIRS):
+            yield SYSTEM, self.system.default_folders
 
 
 def python_library(process: Process) -> str:

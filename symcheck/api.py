@@ -29,6 +29,7 @@ def check(
     after: str | Iterable[str] | None = None,
     *,
     sysroot: Path | None = None,
+    env: Mapping[str, str] | None = None,
     gpu: str | Iterable[str] | None = None,
     driver: str | None = None,
     ignore: Ignored | Iterable[Ignored] | None = None,
@@ -50,7 +51,9 @@ def check(
     `with_wheels` count as installed, and `exclude` names libraries that a wheel may leave out.
     `since` is the last release, and `strict` makes a report with a warning not `ok`.
     `platform`, a wheel's tag, and `python_version` check for a stand-in, as in pip.
-    `fetch` downloads wheels, up to `fetch_limit` megabytes, to find an install that works.
+    `fetch` downloads wheels, up to `fetch_limit` megabytes, to find an install that works, or to
+    check `NAME==VERSION`, a requirements file or a lock file. `sysroot` is another machine's file
+    tree or a saved image, and `env` sets variables of the target.
     Raises InputError if a target cannot be checked.
     """
     settings = _settings(ignore, strict)
@@ -58,6 +61,7 @@ def check(
         python=_optional_path(python),
         after=imports_from(after),
         sysroot=_optional_path(sysroot),
+        env=_assignments(env),
         gpus=None if gpu is None else strings(gpu),
         driver=driver,
         verify=verify,
@@ -78,6 +82,7 @@ def check_environment(
     packages: str | Iterable[str] | None = None,
     *,
     sysroot: Path | None = None,
+    env: Mapping[str, str] | None = None,
     gpu: str | Iterable[str] | None = None,
     driver: str | None = None,
     ignore: Ignored | Iterable[Ignored] | None = None,
@@ -93,6 +98,7 @@ def check_environment(
     options = Options(
         python=_optional_path(python),
         sysroot=_optional_path(sysroot),
+        env=_assignments(env),
         gpus=None if gpu is None else strings(gpu),
         driver=driver,
         verify=verify,
@@ -112,6 +118,7 @@ def check_gpu(
     gpu: str | Iterable[str] | None = None,
     driver: str | None = None,
     sysroot: Path | None = None,
+    env: Mapping[str, str] | None = None,
     ignore: Ignored | Iterable[Ignored] | None = None,
     strict: bool = False,
 ) -> Report:
@@ -125,6 +132,7 @@ def check_gpu(
         python=_optional_path(python),
         after=imports_from(after),
         sysroot=_optional_path(sysroot),
+        env=_assignments(env),
         gpus=None if gpu is None else strings(gpu),
         driver=driver,
         ignore=tuple(settings.ignored_causes),
@@ -195,6 +203,10 @@ def _apply_settings(report: Report, settings: Settings) -> Report:
     if report.input_errors:
         raise InputError("\n".join(report.input_errors))
     return for_this_machine(replace(settings.apply(report), is_strict=settings.strict))
+
+
+def _assignments(variables: Mapping[str, str] | None) -> tuple[str, ...]:
+    return tuple(f"{name}={value}" for name, value in (variables or {}).items())
 
 
 def _optional_path(value: Path | None) -> str | None:

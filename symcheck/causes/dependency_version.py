@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from symcheck.catalogue import history
 from symcheck.causes.cause import Basis, Cause, Explanation
@@ -32,6 +33,10 @@ from symcheck.report.types import Fix, any_of
 from symcheck.search.near_misses import Miss, contrasts
 from symcheck.targets.target import Target
 from symcheck.wording import count, listing
+
+if TYPE_CHECKING:
+    from symcheck.fetching.destination import Destination
+    from symcheck.fetching.lock_files import Selection
 
 CAUSE = Cause(
     "dependency-version",
@@ -269,3 +274,12 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         fixes.append(logged_rebuild_fix(case, "against the installed one"))
     notes = [lead.note, confirming.by_definers(case, "finds no library that defines it")]
     yield Explanation(_headline(lead.title), Basis.POSSIBLE, notes=notes, fix=any_of(*fixes))
+
+
+def audit_pins(found: "Selection", destination: "Destination") -> Iterator[Explanation]:
+    """Report why an installer would refuse a list of pins, before it has read any wheel."""
+    for reason in found.refusals:
+        fix = Fix("correct the pin, or give it a marker that leaves that machine out")
+        yield Explanation(
+            f"it cannot be installed for {destination}: {reason}", Basis.LIKELY, fix=fix
+        )

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
-from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
+from symcheck.context.wheel_imports import PackageImports, Reach
 from symcheck.errors import InputError
 from symcheck.formats.kinds import Format
 from symcheck.host import disk
@@ -17,14 +17,12 @@ from symcheck.packages import standard_library
 from symcheck.packages.distributions import Distribution
 from symcheck.packages.module_names import requirement_for
 from symcheck.programs.history import Event
+from symcheck.programs.steps import FindModule
 from symcheck.remedies.remedy import remedy
 from symcheck.report.types import Fix, Result, Severity, Trait
 from symcheck.simulation.attempt import Attempt
 from symcheck.simulation.changes import Change, EditSearchPath, LinkLibrary, SetVariable
 from symcheck.wording import dotted, listing, shell_path
-
-if TYPE_CHECKING:
-    from symcheck.context.wheel_imports import PackageImports
 
 CAUSE = Cause(
     "undeclared-dependency",
@@ -34,9 +32,8 @@ A wheel has to work with nothing but its own files, its requirements, and what i
 promises. The machine that built it has more: the build tree, which an absolute RPATH still reaches;
 LD_LIBRARY_PATH; packages that the metadata does not require.
 
-An import of such a package is an error. It is a warning if the import is conditional, if only a
-command or a lesser module makes it, if an extra has the package, or if a requirement that is not
-here may bring it.
+An import of such a package is an error. It is a warning if a requirement that is not here may bring
+the package, if the import is conditional, or if only a command or a lesser module makes it.
 
 Add the package to `dependencies`, or ship the library and find it through `$ORIGIN`. Libraries of
 indirect requirements and of the GPU driver count as declared, and so do those named by
@@ -68,40 +65,60 @@ def audit(case: WheelCase, path: str, attempt: Attempt) -> Iterator[Explanation]
 
 
 def audit_imports(case: WheelCase, *_: object) -> Iterator[Explanation]:
-    """Report imports of packages that a fresh install of the wheel does not bring."""
+    """Report the packages and libraries that its import needs, and a fresh install lacks."""
     reported = set[str]()
     for imports in case.imports_by_python if case.can_be_loaded else ():
-        for event, is_sure in imports.unsupplied:
-            name = getattr(event.step, "name", "")
-            if name not in reported and not standard_library.is_standard(name):
-                reported.add(name)
-                yield _explain_import(case, imports, event, name, is_sure=is_sure)
+        for event, reach in imports.unsupplied:
+            if (name := getattr(event.step, "name", "")) in reported:
+                continue
+            reported.add(name)
+            if not isinstance(event.step, FindModule):
+                yield from _explain_opened(imports, event, name) if reach is Reach.ALWAYS else ()
+            elif not standard_library.is_standard(name):
+                yield from _explain_import(case, imports, event, name, reach)
+
+
+def _explain_opened(imports: PackageImports, event: Event, name: str) -> Iterator[Explanation]:
+    yield Explanation(
+        f"its import opens `{name}`, which its users have to install themselves",
+        Basis.LIKELY,
+        "note",
+        notes=[imports.chain_to(event)],
+        fix=Fix("check it on a machine that has what its users are expected to have"),
+        doubt=f"`{name}` is not here",
+    )
 
 
 def _explain_import(
-    case: WheelCase, imports: "PackageImports", event: Event, name: str, *, is_sure: bool
-) -> Explanation:
+    case: WheelCase, imports: PackageImports, event: Event, name: str, reach: Reach
+) -> Iterator[Explanation]:
+    optional, unread = imports.install.optional_supplier(name), imports.install.unread
+    is_extra = "extra" in (optional or "")
+    if reach is not Reach.ALWAYS and (is_extra or unread):
+        return
+    # An unknown condition before an obscure module is most often a test for what supplies it.
+    is_guarded = optional or not requirement_for(name) or imports.is_optional(name)
+    if reach is Reach.CONDITIONAL and is_guarded:
+        return
     is_here = imports is case.package_imports
     where = "" if is_here else f" on Python {dotted(imports.python)}"
     owner = case.target.installed.owner_of_module(_file_of(case, name))
     project = requirement_for(name) or (owner.name if owner else None)
     add = f'add "{project}"' if project else "add its project"
-    optional, unread = imports.install.optional_supplier(name), imports.install.unread
-    notes = [imports.chain_to(event), optional and f"its metadata has only `{optional}`"]
-    found = Explanation(
+    is_sure = reach is Reach.ALWAYS and not unread
+    yield Explanation(
         f"it imports `{name}`{where}, which it does not require",
         Basis.LIKELY,
-        "error" if is_sure and not (unread or "extra" in (optional or "")) else "warning",
-        notes=notes,
+        "error" if is_sure else "note" if imports.absent_relatives else "warning",
+        notes=[
+            imports.chain_to(event),
+            optional and f"its metadata has only `{optional}`",
+            f"{listing(unread, last='or')} may bring it, which `--fetch` settles" if unread else "",
+        ],
         fix=Fix(f"{add} to `dependencies` in pyproject.toml"),
         libraries=[name],
-    )
-    if unread:
-        names = listing((one.name for one in unread), last="or")
-        notes.append(f"{names} may bring it, which `--fetch` would settle")
-        return found._replace(doubt=f"`{name}` may be missing" if is_sure else "")
-    return (
-        found._replace(import_error=event.error) if is_here and found.severity == "error" else found
+        import_error=event.error if is_sure and is_here else None,
+        doubt=f"`{name}` may be missing" if unread else "",
     )
 
 

@@ -5,11 +5,11 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from symcheck.catalogue.history import numbers
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase, architecture_of
+from symcheck.context.wheel_imports import PackageImports, Reach
 from symcheck.errors import DamagedError
 from symcheck.evidence.symbols.c_api import unicode_width_in
 from symcheck.evidence.wheels.foreign import without_replacement
@@ -43,12 +43,10 @@ from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN, is_standard
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
+from symcheck.programs.steps import FindModule
 from symcheck.report.types import Fix, Result, Severity, Trait, any_of
 from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
 from symcheck.wording import dotted, listing, shell_path
-
-if TYPE_CHECKING:
-    from symcheck.context.wheel_imports import PackageImports
 
 CAUSE = Cause(
     "wheel-tag",
@@ -126,10 +124,12 @@ def audit_sources(case: WheelCase, *_: object) -> Iterator[Explanation]:
                 yield found if is_here else found._replace(import_error=None)
 
 
-def _unfit_sources(imports: "PackageImports") -> Iterator[tuple[str, Explanation]]:
+def _unfit_sources(imports: PackageImports) -> Iterator[tuple[str, Explanation]]:
     python = f"Python {dotted(imports.python)}"
-    for event, is_sure in imports.unsupplied:
-        if is_standard(name := getattr(event.step, "name", "")):
+    for event, reach in imports.unsupplied:
+        name, is_sure = getattr(event.step, "name", ""), reach is Reach.ALWAYS
+        # An unknown condition around such an import is most likely a test of the version.
+        if isinstance(event.step, FindModule) and is_standard(name) and reach > Reach.CONDITIONAL:
             where, fix = "Windows", Fix("import it only on other systems")
             if imports.python < ADDED_IN.get(name, ()):
                 where, fix = python, Fix(f'set `requires-python = ">={dotted(ADDED_IN[name])}"`')

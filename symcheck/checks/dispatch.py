@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symcheck.checks.core.file import check_file
+from symcheck.checks.core.file import check_file, require_readable
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
+from symcheck.checks.subjects import IMAGE_ADVICE, is_list_of_pins, require_library
 from symcheck.context.session import Session
 from symcheck.errors import InputError
 from symcheck.formats.names import MODULE_ENDINGS
@@ -35,7 +36,9 @@ def check_subjects(subjects: Sequence[str], options: Options) -> Report:
     subjects = list(map(ours, subjects))
 
     def check_each(session: Session, options: Options, errors: list[str]) -> Report:
-        named = [as_target_sees(subject, options) for subject in dict.fromkeys(subjects)]
+        named = [
+            as_target_sees(session.target, subject, options) for subject in dict.fromkeys(subjects)
+        ]
         # A shared object is spared the imports that finding wheels takes.
         if options.since is None and all(_is_library(session, subject) for subject in named):
             return _report_of(session, _check_each(session, named, options, errors))
@@ -120,7 +123,12 @@ def _check_with_wheels(
     skipped = {path for found in uploads.values() for path in found.companions}
     if options.since is not None and not wheels:
         raise InputError("--since compares wheels, and there is none among the targets")
-    of_wheels, inventories = _check_wheels(session, wheels, options, errors)
+    of_wheels: dict[str, list[Result]] = {}
+    inventories: tuple[Inventory, ...] = ()
+    if wheels:
+        from symcheck.checks.wheels.sets import check_wheels
+
+        of_wheels, inventories = check_wheels(session, wheels, options, errors)
     results: list[Result] = []
     for subject, found in uploads.items():
         if tree.is_dir(subject) or not any(found):
@@ -130,35 +138,14 @@ def _check_with_wheels(
                 errors.append(f"{subject}: no shared objects or wheels in it")
         results += (result for path in found.wheels for result in of_wheels.pop(path, ()))
     if skipped and not results and not errors:
-        errors.append(f"{', '.join(subjects)}: no shared objects or wheels, only {_SKIPPED}")
+        advice = f"; {IMAGE_ADVICE}" if any(".tar." in subject for subject in subjects) else ""
+        errors.append(
+            f"{', '.join(subjects)}: no shared objects or wheels, only {_SKIPPED}{advice}"
+        )
     # In a folder without wheels, such a file is only somebody's data.
     is_reported = skipped and (wheels or not skipped.isdisjoint(subjects))
     caveats = (f"skipped {count(len(skipped), 'file')}: {_SKIPPED}",) if is_reported else ()
     return replace(_report_of(session, results), inventories=inventories, caveats=caveats)
-
-
-def _check_wheels(
-    session: Session, paths: Sequence[str], options: Options, errors: list[str]
-) -> "tuple[dict[str, list[Result]], tuple[Inventory, ...]]":
-    """Return each wheel's results, and their inventories if there is anything to compare."""
-    if not paths:
-        return {}, ()
-    from symcheck.checks.wheels.wheel import check_wheel
-    from symcheck.packages.wheelhouse import open_wheelhouse
-
-    with open_wheelhouse(options.wheels) as house:
-        house.offer_neighbours(paths)
-        if len(paths) == 1 and options.since is None:
-            try:
-                return {paths[0]: check_wheel(session, paths[0], house, options, errors)}, ()
-            except InputError as error:
-                errors.append(str(error))
-                return {}, ()
-        from symcheck.checks.wheels.release import check_release
-
-        checked = check_release(session, paths, house, options, errors)
-    inventories = tuple(wheel.inventory for wheel in checked.values() if wheel.inventory)
-    return {path: wheel.results for path, wheel in checked.items()}, inventories
 
 
 def _check_each(
@@ -199,7 +186,25 @@ def _check_subject(
         from symcheck.checks.installed.environment import check_package
 
         return check_package(session, subject, options, errors)
-    return [check_file(session, subject, options)]
+    return _check_other_file(session, subject, options, errors)
+
+
+def _check_other_file(
+    session: Session, path: str, options: Options, errors: list[str]
+) -> list[Result]:
+    require_readable(session, path)
+    if path.endswith(".zip"):
+        from symcheck.checks.deployments.folders import check_zip
+
+        return check_zip(session, path, options, errors)
+    if is_list_of_pins(session.target.tree, path):
+        if not options.fetch:
+            raise InputError(f"{path}: a list of packages is checked only with `--fetch`")
+        from symcheck.checks.deployments.pins import check_pins
+
+        return check_pins(session, path, options, errors)
+    require_library(session.target, path)
+    return [check_file(session, path, options)]
 
 
 def _is_library(session: Session, path: str) -> bool:

@@ -36,7 +36,7 @@ def graph_and_report(path: str, options: Options) -> "tuple[networkx.DiGraph[str
     if path.endswith(".whl") or disk.isdir(path):
         raise InputError(f"{path}: a graph is drawn for one shared object; name that file")
     with open_session(options, [path]) as session:
-        path = as_target_sees(path, options)
+        path = as_target_sees(session.target, path, options)
         require_readable(session, path)
         attempt = first_attempt(session, path, options.after)
         result = result_of(session, path, attempt)

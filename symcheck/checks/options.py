@@ -34,6 +34,7 @@ class Options(NamedTuple):
     exclude: tuple[str, ...] = ()  # patterns for libraries that a wheel may expect from outside
     since: str | None = None  # the last release: a wheel, a folder, or a saved inventory
     variables: Mapping[str, str] | None = None  # that Python starts with; None for our own
+    env: tuple[str, ...] = ()  # more of them, each as NAME=VALUE
     substitute: tuple[str, str] | None = None  # a path, and the scratch file to read in its place
     fetch: Fetch | None = None
     uses_cache: bool = False

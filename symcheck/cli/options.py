@@ -17,7 +17,18 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="an interpreter or an environment's folder (default: the active one, else `python`)",
     )
-    add("--sysroot", metavar="DIR", help="another machine's file tree; nothing in it is run")
+    add(
+        "--sysroot",
+        metavar="ROOT",
+        help="another machine's file tree, a tar of one, or a saved image; nothing in it is run",
+    )
+    add(
+        "--env",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="a variable of the target; repeatable",
+    )
     add(
         "--reader",
         choices=("auto", "lief"),
@@ -50,7 +61,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
         metavar="WHEEL",
         action="append",
         default=[],
-        help="treat this wheel as installed too; repeatable",
+        help="treat this wheel, or those in this folder that fit, as installed too; repeatable",
     )
     add(
         "--exclude",
@@ -66,7 +77,9 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 def add_fetch_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--fetch", action="store_true", help="download wheels, to find an install that works")
+    add(
+        "--fetch", action="store_true", help="download wheels, to prove an install or to check pins"
+    )
     add(
         "--fetch-limit",
         metavar="MB",
@@ -99,6 +112,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
         python=python,
         after=imports_from(given.get("after") or settings.after),
         sysroot=arguments.sysroot,
+        env=tuple(arguments.env),
         platform=given.get("platform"),
         python_version=given.get("python_version"),
         reader=arguments.reader,

@@ -2,17 +2,13 @@
 
 import posixpath
 import re
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
 
 from symcheck.packages import standard_library
 from symcheck.packages.dependencies import Dependencies
-from symcheck.packages.distributions import Distribution, canonical_name
-from symcheck.packages.module_names import is_named_for
+from symcheck.packages.distributions import Distribution, canonical_name, project_in
+from symcheck.packages.module_names import BRINGS, is_named_for
 from symcheck.targets.target import Target
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
 
 # A package puts such a folder on the path in more ways than can be followed.
 _VENDORED = r"(?:vendor|third.?party|extern)[\w/]{{0,200}}/{}(?:/__init__)?\.py,"
@@ -41,22 +37,30 @@ class FreshInstall:
 
     def optional_supplier(self, module: str) -> str | None:
         """Return the wheel's requirement for the module that holds only under some marker."""
-        lines = self._own.requirements
         return next(
-            (one for one in lines if is_named_for(re.split(r"[^\w.-]", one)[0], module)), None
+            (r for r in self._own.requirements if is_named_for(project_in(r), module)), None
         )
 
     @property
-    def unread(self) -> "list[Requirement]":
-        """The requirements that are not here, and so may have requirements of their own."""
-        return self._dependencies.absent
+    def unread(self) -> list[str]:
+        """The absent requirements that may bring packages which nothing here names."""
+        names = (canonical_name(one.name) for one in self._dependencies.absent)
+        return [name for name in names if BRINGS.get(name) != ()]
+
+    @cached_property
+    def _absent(self) -> list[str]:
+        """The requirements that are not installed, and those that they are known to have."""
+        names = [canonical_name(one.name) for one in self._dependencies.absent]
+        for name in names:  # it grows as we go
+            names += [one for one in BRINGS.get(name, ()) if one not in names]
+        return names
 
     def _has(self, module: str, path: str) -> bool:
         installed, required = self._target.installed, self._dependencies.required
         if re.search(_VENDORED.format(re.escape(module)), self._record(self._own)):
             return True
-        if not path:
-            return any(is_named_for(canonical_name(one.name), module) for one in self.unread)
+        if (is_brought := any(is_named_for(name, module) for name in self._absent)) or not path:
+            return is_brought
         # A folder that is not on the path from the start is one that the wheel's code has added.
         is_vendored = posixpath.dirname(path) not in self._target.import_path.folders
         present = (self._own, *filter(None, map(installed.get, required)))

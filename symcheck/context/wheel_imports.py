@@ -4,7 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum, auto
 from functools import cached_property
+from itertools import takewhile
 
 from symcheck.context.fresh_install import FreshInstall
 from symcheck.context.session import Session
@@ -25,6 +27,14 @@ from symcheck.wording import listing
 
 _MAX_IMPORTS, _SITES_SHOWN = 20, 4
 _PARSED_WHOLE = 1 << 19  # past this much source, only files with signs of new syntax are parsed
+
+
+class Reach(IntEnum):
+    """Which of a wheel's users come to some line of it."""
+
+    CONDITIONAL = auto()
+    SOME_ENTRIES = auto()  # those who run a command, or import a package other than its main one
+    ALWAYS = auto()
 
 
 class PackageImports:
@@ -57,25 +67,32 @@ class PackageImports:
     @cached_property
     def _lacking(self) -> list[Event]:
         found: dict[str, Event] = {}
-        for event in self._failures(self._all_histories):
-            if event.fate is Fate.FATAL and (name := self._own_name(event)):
-                found.setdefault(name, event)
+        for history in self._all_histories:
+            fatal = (event for event in self._failures([history]) if event.fate is Fate.FATAL)
+            # Without an outside package, its own modules may well lack names that they would have.
+            for event in takewhile(lambda event: not self._is_outside(event), fatal):
+                if name := self._own_name(event):
+                    found.setdefault(name, event)
         return list(found.values())
 
     @cached_property
-    def unsupplied(self) -> list[tuple[Event, bool]]:
-        """The failed imports from outside the wheel, each with whether all its users meet it."""
-        found: dict[str, tuple[Event, bool]] = {}
+    def unsupplied(self) -> list[tuple[Event, Reach]]:
+        """The failed imports and loads of what lies outside the wheel, each with who meets it."""
+        found: dict[str, tuple[Event, Reach]] = {}
         for history, is_main in self._entries:
             for event in self._failures([history]):
-                name, is_sure = (
-                    getattr(event.step, "name", ""),
-                    is_main and event.fate is Fate.FATAL,
-                )
-                is_outside = name.partition(".")[0] not in self.sources.tops
-                if isinstance(event.step, FindModule) and is_outside and not self._own_name(event):
-                    found[name] = found[name] if name in found and not is_sure else (event, is_sure)
+                reach = Reach.ALWAYS if is_main else Reach.SOME_ENTRIES
+                reach = reach if event.fate is Fate.FATAL else Reach.CONDITIONAL
+                name = getattr(event.step, "name", "")
+                if self._is_outside(event) and (name not in found or reach > found[name][1]):
+                    found[name] = event, reach
         return list(found.values())
+
+    def _is_outside(self, event: Event) -> bool:
+        if isinstance(event.step, FindModule):
+            is_outside = event.step.name.partition(".")[0] not in self.sources.tops
+            return is_outside and not self._own_name(event)
+        return not event.is_damage and "/" not in getattr(event.step, "name", "/")
 
     def refused_sources(self) -> Iterator[tuple[str, Refusal, bool]]:
         """Yield each imported source that this Python refuses, and whether that ends the import."""
@@ -95,6 +112,12 @@ class PackageImports:
         own = (site for site in event.context.chain if site.path.startswith("/"))
         sites = [f"{site.path.removeprefix(f'{self._site}/')}:{site.line}" for site in own]
         return f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}" if sites else ""
+
+    def is_optional(self, module: str) -> bool:
+        """Whether its code seems to test for the module: it tries it, or names it in a string."""
+        events = (event for history, _ in self._entries for event in history.events)
+        tried = (getattr(event.step, "name", "") for event in events if event.is_handled)
+        return module in tried or self.sources.names_in_string(module)
 
     def command_behind(self, event: Event) -> str | None:
         """Return the name of the wheel's script whose own import is the event."""
@@ -130,12 +153,15 @@ class PackageImports:
                     break  # it goes on down a path that it would not take if that had loaded
                 if event.fate in (Fate.FATAL, Fate.POSSIBLE):
                     yield event
+                if event.fate is Fate.FATAL and event.is_handled:
+                    break  # its handler has given up, so what follows is never run
 
     @cached_property
     def _entries(self) -> list[tuple[History, bool]]:
         """The import of each outermost package and each command, with whether it is a main one."""
         modules = self.sources.outermost
-        named = [m for m in modules if is_named_for(self._wheel.name, m.partition(".")[0])]
+        named = [m for m in modules if canonical_name(m) == self._wheel.name]
+        named = named or [m for m in modules if is_named_for(self._wheel.name, m.partition(".")[0])]
         ordered = list(dict.fromkeys((*named, *modules)))[:_MAX_IMPORTS]
         found = ((self._follow(Program(module=module)), module) for module in ordered)
         imports = [(history, module in (named or modules)) for history, module in found if history]

@@ -43,6 +43,9 @@ class WheelSources:
         names = self._conditional.union(*self._top_level_imports.values())
         return {name.partition(".")[0] for name in names}
 
+    def names_in_string(self, module: str) -> bool:
+        return module in self._quoted
+
     def doubtful_entries(self) -> list[str]:
         """Return the public modules whose plain imports lead to a missing compiled module.
 

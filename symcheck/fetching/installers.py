@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -20,10 +20,21 @@ _WHEELS_ONLY = ("--only-binary", ":all:")
 _FIRST_PIP_WITH_REPORT = (22, 2)
 # `--only-binary` does not hold for a requirement with a URL. pip starts every build with
 # `sys.executable`, so without one it can build nothing.
-_START_PIP = (
-    "import runpy, sys; del sys.argv[0]; sys.executable = sys.argv[0] + '.none'; "
-    "runpy.run_path(sys.argv[0], run_name='__main__')"
-)
+# Its `--platform` leaves the markers as this machine's, so those are replaced too.
+_START_PIP = """
+import importlib.machinery, importlib.util, json, os, runpy, sys
+runner, markers = sys.argv[1], json.loads(sys.argv[2])
+sys.argv[:3], sys.executable = [runner], runner + '.none'
+if markers:
+    folder = os.path.dirname(os.path.dirname(runner))
+    spec = importlib.machinery.PathFinder.find_spec('pip', [folder])
+    sys.modules['pip'] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules['pip'])
+    from pip._vendor.packaging import markers as module
+    own = module.default_environment()
+    module.default_environment = lambda: {**own, **markers}
+runpy.run_path(runner, run_name='__main__')
+"""
 # Why pip could not read a page. An index answers 404 for a name that it does not have.
 _PIP_FAILURE = (
     r"(?:Could not fetch URL|connection broken by).*?"
@@ -67,6 +78,33 @@ class Pip:
         self._run("download", "--no-deps", "--dest", str(folder), f"{name}=={version}")
         return next(folder.glob("*.whl"), None)
 
+    def versions_with_sources(self, name: str, *words: str) -> list[str]:
+        """Return the versions that have a fitting wheel or an sdist. Nothing is downloaded."""
+        done = self._run("index", "versions", "--pre", name, *words, is_counted=False, kinds=())
+        return re.findall(r"[^\s,]+", "".join(re.findall("Available versions: (.*)", done.output)))
+
+    def files_for(self, wanted: str, markers: Mapping[str, str], *words: str) -> list[str] | None:
+        """Return the wheels' URLs for a requirements file; None if there is no solution."""
+        report, nowhere = self._workspace.folder / "report", str(self._workspace.downloads / "none")
+        fresh = ("--dry-run", "--no-user", "--ignore-installed", "--target", nowhere)
+        done = self._run(
+            "install", *fresh, "--report", str(report), "-r", wanted, *words, markers=markers
+        )
+        if done.status:
+            return None
+        files = (one["download_info"] for one in json.loads(report.read_bytes())["install"])
+        hashes = ((one["url"], one.get("archive_info", {}).get("hash")) for one in files)
+        return [f"{url}#{digest}" if digest else url for url, digest in hashes]
+
+    def download_files(self, wanted: str, *options: str) -> Path:
+        """Download the URLs in a file, into a folder that lasts until the next command."""
+        folder = self._workspace.downloads / "wheels"
+        words = ("--no-deps", "--ignore-requires-python", "--dest", str(folder), *options)
+        if (done := self._run("download", *words, "-r", wanted)).status:
+            reason = "a hash differs" if "HASHES" in done.errors else done.complaint
+            raise FetchError(f"pip cannot download a wheel ({reason})")
+        return folder
+
     @cached_property
     def _program(self) -> str:
         """The file that starts pip: the target's if it is new enough, and else ours."""
@@ -80,11 +118,25 @@ class Pip:
                 return str(path)
         raise FetchError("it takes pip 22.2 or later, and there is none")
 
-    def _run(self, *words: str, is_counted: bool = True) -> Finished:
+    def _run(
+        self,
+        *words: str,
+        is_counted: bool = True,
+        markers: Mapping[str, str] | None = None,
+        kinds: Sequence[str] = _WHEELS_ONLY,
+    ) -> Finished:
         is_targets = self._program.startswith(native(self._workspace.target.prefix))
         start = (self._workspace.python, "-IB" if is_targets else "-I", "-c", _START_PIP)
         quiet = ("--no-input", "--no-color", "--no-cache-dir", "--disable-pip-version-check")
-        command = (*start, self._program, *words, *quiet, "--retries=1", *_WHEELS_ONLY)
+        command = (
+            *start,
+            self._program,
+            json.dumps(markers),
+            *words,
+            *quiet,
+            "--retries=1",
+            *kinds,
+        )
         done = self._workspace.run(command, is_counted=is_counted)
         if done.status and words[0] != "install" and not re.search(_PIP_FAILURE, done.errors):
             # Only its full log tells an index that refuses from one that has no such release.
@@ -129,6 +181,12 @@ class Uv:
                     path, path.relative_to(site) if inside else data / path.relative_to(prefix)
                 )
         return wheel
+
+    def lock(self, wanted: str, *words: str) -> str | None:
+        """Return a `pylock.toml` for a requirements file; None if there is no solution."""
+        cache = ("--cache-dir", str(self._workspace.folder / "uv"))
+        done = self._run("compile", wanted, "--format=pylock.toml", *cache, *words)
+        return None if done.status else done.output
 
     def _run(self, verb: str, *words: str) -> Finished:
         place = ("--python", self._workspace.python, "--color=never", "--no-progress")

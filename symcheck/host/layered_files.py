@@ -1,10 +1,11 @@
-"""Another machine's root folder, with folders of this one laid over it."""
+"""Another machine's root, with folders of this one laid over it."""
 
 import errno
 import os
 import posixpath
 import stat
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from symcheck.host import disk
 from symcheck.host.files import FileTree
@@ -13,28 +14,61 @@ from symcheck.host.paths import native
 _MAX_LINKS, _MAX_NAME = 40, 255  # as in Linux
 
 
-class LayeredTree(FileTree):
-    """A root folder, and over it host folders, each at a real path of the target's.
+class Root(Protocol):
+    """A source of files. Each path that it is given is absolute, with no link before its end."""
 
-    Earlier layers win. `hidden` holds real paths that the root is taken not to have. Links are
-    followed here and not by the kernel, so that absolute ones stay inside the root.
+    name: str
+
+    def kind(self, real: str) -> int:
+        """Return the file type bits, without following a link; 0 if nothing is there."""
+
+    def link_target(self, real: str) -> str: ...
+
+    def names(self, real: str) -> list[str]: ...
+
+    def locate(self, real: str) -> str:
+        """Return the native path that holds the file."""
+
+
+class Folder:
+    """A folder or a file of this machine, as a `Root`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def kind(self, real: str) -> int:
+        return disk.own_kind(self.locate(real))
+
+    def link_target(self, real: str) -> str:
+        return disk.link_target(self.locate(real))
+
+    def names(self, real: str) -> list[str]:
+        return FileTree().names(self._path(real))
+
+    def locate(self, real: str) -> str:
+        return native(self._path(real))
+
+    def _path(self, real: str) -> str:
+        return self.name.rstrip("/") + real if real.strip("/") else self.name
+
+
+class LayeredTree(FileTree):
+    """A root, and over it host folders, each at a real path of the target's.
+
+    Earlier layers win. Links are followed here and not by the kernel, so that absolute ones stay
+    inside the root.
     """
 
     def __init__(
-        self,
-        root: str = "/",
-        layers: Sequence[tuple[str, str]] = (),
-        hidden: Collection[str] = (),
-        cwd: str | None = None,
+        self, root: str | Root = "/", layers: Sequence[tuple[str, str]] = (), cwd: str | None = None
     ) -> None:
         super().__init__(cwd)
-        self.root, self.layers, self.hidden = root, tuple(layers), hidden
+        self.root = Folder(root) if isinstance(root, str) else root
+        self._layers = [(mount.rstrip("/"), Folder(host)) for mount, host in layers]
 
     def locate(self, path: str) -> str:
-        hosts = self._hosts(self._resolve(path))
-        if not hosts:
-            raise _error(errno.ENOENT, path)
-        return native(hosts[0])
+        source, inner = self._place(self._resolve(path), path)
+        return source.locate(inner)
 
     def real_path(self, path: str) -> str:
         try:
@@ -47,9 +81,8 @@ class LayeredTree(FileTree):
             real = self._resolve(directory)
         except OSError:
             return []
-        found = {name for host in self._hosts(real) for name in FileTree().names(host)}
-        found.update(self._steps_to_layers(real))
-        return sorted(name for name in found if self._hosts(posixpath.join(real, name)))
+        found = {name for source, inner in self._places(real) for name in source.names(inner)}
+        return sorted(found.union(self._steps_to_layers(real)))
 
     def forbids_execution(self, path: str) -> bool:
         return False  # how the root is mounted here says nothing of its own machine
@@ -62,27 +95,37 @@ class LayeredTree(FileTree):
             folders: list[str] = []
             files: list[str] = []
             for name in self.names(parent):
-                host = self._hosts(posixpath.join(real, name))[0]
-                (folders if stat.S_ISDIR(disk.own_kind(native(host))) else files).append(name)
+                kind = self._kind(posixpath.join(real, name))
+                (folders if stat.S_ISDIR(kind) else files).append(name)
             yield parent, folders, files
             pending += [posixpath.join(parent, name) for name in reversed(folders)]
 
-    def _hosts(self, real: str) -> list[str]:
-        """Every place on this machine that stands for a path whose folders are all real."""
-        places = [
-            host + real[len(mount.rstrip("/")) :]
-            for mount, host in self.layers
-            if real == mount or real.startswith(mount.rstrip("/") + "/")
-        ]
-        if real not in self.hidden:
-            places.append(self.root.rstrip("/") + real)
-        found = [place for place in places if disk.lexists(place)]
-        return found or ([self.root] if self._steps_to_layers(real) else [])
+    def _mode(self, path: str) -> int:
+        try:
+            return self._kind(self._resolve(path))
+        except (OSError, ValueError):
+            return 0
+
+    def _kind(self, real: str) -> int:
+        kinds = (source.kind(inner) for source, inner in self._places(real))
+        return next(kinds, stat.S_IFDIR if self._steps_to_layers(real) else 0)
+
+    def _place(self, real: str, path: str) -> tuple[Root, str]:
+        place = next(self._places(real), (self.root, "/") if self._steps_to_layers(real) else None)
+        if place is None:
+            raise _error(errno.ENOENT, path)
+        return place
+
+    def _places(self, real: str) -> Iterator[tuple[Root, str]]:
+        """Yield every source that has a path whose folders are all real, with its own spelling."""
+        for mount, source in (*self._layers, ("", self.root)):
+            if f"{real}/".startswith(f"{mount}/") and source.kind(inner := real[len(mount) :]):
+                yield source, inner
 
     def _steps_to_layers(self, real: str) -> list[str]:
         """Return the names in a folder that lead to a layer, even where the root lacks them."""
         prefix = real.rstrip("/") + "/"
-        below = (mount[len(prefix) :] for mount, _ in self.layers if mount.startswith(prefix))
+        below = (mount[len(prefix) :] for mount, _ in self._layers if mount.startswith(prefix))
         return [rest.split("/")[0] for rest in below if rest]
 
     def _resolve(self, path: str) -> str:
@@ -97,14 +140,13 @@ class LayeredTree(FileTree):
                 continue
             if len(os.fsencode(part)) > _MAX_NAME:
                 raise _error(errno.ENAMETOOLONG, path)
-            hosts = self._hosts(posixpath.join(real, part))
-            if not hosts:
+            if not (mode := self._kind(posixpath.join(real, part))):
                 raise _error(errno.ENOENT, path)
-            mode = disk.own_kind(native(hosts[0]))
             if stat.S_ISLNK(mode):
                 if (links := links + 1) > _MAX_LINKS:
                     raise _error(errno.ELOOP, path)
-                target = disk.link_target(native(hosts[0]))
+                source, inner = self._place(posixpath.join(real, part), path)
+                target = source.link_target(inner)
                 real = "/" if target.startswith("/") else real
                 pending += target.split("/")[::-1]
             elif pending and not stat.S_ISDIR(mode):

@@ -1,4 +1,4 @@
-"""The public project that supplies a well-known module, from the RECORD of its wheels."""
+"""Which project supplies a module: a well-known one by the RECORD of its wheels, else by name."""
 
 import re
 
@@ -22,6 +22,7 @@ _TABLE = """
     sdl2:pysdl2 seaborn sentencepiece serial:pyserial setuptools shapely six skimage:scikit-image
     sklearn:scikit-learn soundfile spacy sqlalchemy statsmodels sympy tables tensorflow tiktoken
     tokenizers tomli torch torchaudio torchvision tqdm transformers typing_extensions ujson urllib3
+    tlz:toolz pydispatch:pydispatcher gi:pygobject wx:wxpython jose:python-jose snappy:python-snappy
     usb:pyusb uvloop win32api:pywin32 wrapt xarray xgboost yaml:pyyaml zmq:pyzmq zstandard
 """
 # These have left the standard library ("What's New In Python" 3.12 and 3.13 name the packages).
@@ -31,6 +32,28 @@ _ONCE_STANDARD = """
     mailcap:standard-mailcap nntplib:standard-nntplib pipes:standard-pipes sndhdr:standard-sndhdr
     sunau:standard-sunau telnetlib:standard-telnetlib uu:standard-uu xdrlib:standard-xdrlib
 """
+# The requirements that these projects have had for years, and that their users count on.
+# One with nothing after its name has none at all.
+_BRINGS = """
+    aiohttp:attrs,multidict,yarl anyio:idna boto3:botocore botocore:jmespath,python-dateutil,urllib3
+    cffi:pycparser cryptography:cffi fastapi:pydantic,starlette h5py:numpy httpx:anyio,certifi,idna
+    flask:click,itsdangerous,jinja2,werkzeug ipython:pygments,traitlets jax:jaxlib,numpy,scipy
+    jinja2:markupsafe matplotlib:cycler,numpy,packaging,pillow,pyparsing,python-dateutil
+    numba:llvmlite,numpy opencv-python:numpy opencv-python-headless:numpy python-dateutil:six
+    pandas:numpy,python-dateutil pydantic:pydantic-core,typing-extensions pytest:packaging,pluggy
+    requests:certifi,charset-normalizer,idna,urllib3 rich:pygments scipy:numpy shapely:numpy
+    scikit-image:imageio,networkx,pillow,scipy scikit-learn:joblib,scipy,threadpoolctl
+    seaborn:matplotlib,pandas sqlalchemy:typing-extensions starlette:anyio sympy:mpmath
+    tensorflow:absl-py,numpy,protobuf,six torch:filelock,jinja2,networkx,sympy,typing-extensions
+    torchvision:numpy,pillow,torch transformers:huggingface-hub,numpy,packaging,pyyaml,tqdm
+    xarray:packaging,pandas
+    certifi cython lxml mpmath msgpack numpy packaging pillow psutil pyyaml regex six toolz
+    typing-extensions
+"""
+BRINGS = {
+    name: tuple(filter(None, brought.split(",")))
+    for name, _, brought in (row.partition(":") for row in _BRINGS.split())
+}
 _REQUIREMENTS = {
     module: requirement or canonical_name(module)
     for module, _, requirement in (one.partition(":") for one in (_TABLE + _ONCE_STANDARD).split())

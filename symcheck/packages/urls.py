@@ -29,3 +29,10 @@ def _replacement(secret: re.Match[str]) -> str:
     if secret[0].startswith("?"):
         return _QUERY_VALUE.sub(rf"\1{REDACTED}", secret[0])
     return secret[0] if _VARIABLES.fullmatch(secret[0]) else REDACTED
+
+
+def file_name_in(url: str) -> str:
+    """Return the last part of a URL's path."""
+    from urllib.parse import unquote
+
+    return unquote(re.split("[?#]", url)[0].rpartition("/")[2]).rpartition("/")[2]

@@ -10,8 +10,10 @@ from symcheck.formats.names import is_library_name
 from symcheck.host import disk
 from symcheck.host.files import MAX_TEXT, FileTree
 from symcheck.host.paths import native, ours
-from symcheck.packages.archive import Member
-from symcheck.packages.wheel import Wheel
+from symcheck.packages.archive import Archive, Member
+from symcheck.packages.wheel import MAX_PATH, Wheel
+
+_MAX_LINKS = 40  # as in Linux
 
 
 class WheelTree(FileTree):
@@ -20,7 +22,7 @@ class WheelTree(FileTree):
     def __init__(self, below: FileTree, hidden: set[str]) -> None:
         super().__init__(below.start)
         self._below, self._hidden = below, hidden
-        self._files: dict[str, tuple[Wheel, Member]] = {}
+        self._files: dict[str, tuple[Archive, Member]] = {}
         self._folders: dict[str, set[str]] = {"/": set()}
         self._records: dict[str, bytes] = {}
         self._copy: tuple[str, str] | None = None
@@ -31,7 +33,7 @@ class WheelTree(FileTree):
         listed = []
         for name, member in wheel.members.items():
             path = wheel.destination(name, site, prefix)
-            self._files[path] = wheel, member
+            self._files[path] = wheel.archive, member
             self._register_folders_of(path)
             if name.endswith(".py") or is_library_name(name):
                 listed.append(
@@ -40,6 +42,16 @@ class WheelTree(FileTree):
         # An installer writes RECORD anew, with the places that the files went to.
         record = f"{site}/{wheel.info_folder}/RECORD"
         self._records[record] = os.fsencode("".join(listed))
+
+    def add_archive(self, archive: Archive, folder: str) -> None:
+        """Lay a plain zip's members in a folder. A link counts only if it leads to a member."""
+        members = {
+            posixpath.normpath(f"/{one.filename}").lstrip("/"): one for one in archive.members
+        }
+        for name in members:
+            if member := _followed(archive, members, name):
+                self._files[f"{folder}/{name}"] = archive, member
+                self._register_folders_of(f"{folder}/{name}")
 
     def laid_in(self, folder: str) -> set[str]:
         """The names in a real folder that come from wheels, those of a tree below too."""
@@ -73,8 +85,8 @@ class WheelTree(FileTree):
     def locate(self, path: str) -> str:
         real = self._resolve(path)
         if real in self._files:
-            wheel, member = self._files[real]
-            return wheel.archive.inflate(member)
+            archive, member = self._files[real]
+            return archive.inflate(member)
         return (
             "/" if real in self._folders and not self._is_below(real) else self._below.locate(real)
         )
@@ -102,8 +114,8 @@ class WheelTree(FileTree):
         real = self._resolve(path)
         if real not in self._files:
             return self._below.read_bytes(real, limit)
-        wheel, member = self._files[real]
-        return wheel.archive.read(member, limit)
+        archive, member = self._files[real]
+        return archive.read(member, limit)
 
     def walk(self, directory: str) -> Iterator[tuple[str, list[str], list[str]]]:
         pending = [(directory, self.real_path(directory))]
@@ -175,3 +187,12 @@ class WheelTree(FileTree):
         while real and real not in self._hidden:
             real = real.rpartition("/")[0]
         return bool(real)
+
+
+def _followed(archive: Archive, members: dict[str, Member], name: str) -> Member | None:
+    for _ in range(_MAX_LINKS):
+        if (member := members.get(name)) is None or not stat.S_ISLNK(member.external_attr >> 16):
+            return member if name and len(name) <= MAX_PATH else None
+        target = os.fsdecode(archive.read(member, MAX_PATH))
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
+    return None

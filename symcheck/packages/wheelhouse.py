@@ -23,13 +23,17 @@ class Wheelhouse:
         self.named = [one for path in dict.fromkeys(named) for one in self._names_at(path)]
         self._offered: dict[WheelName, None] = {}
 
-    def offer(self, paths: Iterable[str], contents: Mapping[str, str] | None = None) -> None:
-        """Add wheels that are installed only if required. `contents` gives a fetched one's file."""
-        self._contents |= contents or {}
+    def hold(self, contents: Mapping[str, str]) -> None:
+        """Note the files that hold wheels which are not at their own paths, as fetched ones."""
+        self._contents |= contents
+
+    def offer(self, paths: Iterable[str]) -> None:
+        """Add wheels that are installed only if they are required."""
         self._offered |= dict.fromkeys(filter(None, map(WheelName.parse, paths)))
 
     def offer_neighbours(self, paths: Iterable[str]) -> None:
-        for folder in dict.fromkeys(map(posixpath.dirname, paths)):
+        on_disk = (path for path in paths if path not in self._contents)
+        for folder in dict.fromkeys(map(posixpath.dirname, on_disk)):
             self.offer(posixpath.join(folder, name) for name in FileTree().names(folder or "."))
 
     def candidates(self, project: str, admits: Callable[[str], bool]) -> list[WheelName]:

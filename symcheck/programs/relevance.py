@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from symcheck.programs.outline import LONG_STRING, Piece
 from symcheck.programs.values import (
@@ -210,10 +211,15 @@ def _loads(function: Definition, depth: int) -> bool:
     text = function.text
     if isinstance(function, Class) or _has_any(text, (*_LOADING, "import_module", "__import__")):
         return True
-    callees = (_named(name, function.scope) for name in _CALLED.findall(text) if depth)
+    callees = (_named(name, function.scope) for name in (_names_called(text) if depth else ()))
     return any(
         isinstance(one, Definition) and one.matters and _loads(one, depth - 1) for one in callees
     )
+
+
+@lru_cache(1024)
+def _names_called(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_CALLED.findall(text)))
 
 
 def _class_matters(text: str, scope: Scope) -> bool:

@@ -345,6 +345,8 @@ class Statements(Expressions):
             self._suppressing(self._caught_by(manager.arguments), inside)
         elif isinstance(expression, ast.Call) and _name_called(expression) in EXPECTING_ERRORS:
             self._suppressing(self._caught_by(tuple(map(self.value, expression.args[:1]))), inside)
+        elif _swallows_import_errors(manager):
+            self._suppressing(frozenset(["ImportError"]), lambda _: self.enter(manager, inside))
         else:
             self.enter(manager, inside)
         return flows[0] if flows else Flow.NEXT
@@ -357,6 +359,13 @@ class Statements(Expressions):
             if kinds.isdisjoint(raised.kinds):
                 raise
             self.control.caught(raised)
+
+
+def _swallows_import_errors(manager: Value) -> bool:
+    """Whether a context manager's `__exit__` looks at an ImportError, and may return true."""
+    text = manager.kind.text if isinstance(manager, Instance) and manager.kind else ""
+    method = text.partition("def __exit__")[2].partition(" def ")[0]
+    return "return True" in method and ("ImportError" in method or "ModuleNotFoundError" in method)
 
 
 def _name_called(call: ast.Call) -> str:

@@ -15,6 +15,7 @@ from symcheck.search.qt_bindings import without_other_bindings
 from symcheck.targets.target import Target
 
 _NO_LIBRARIES = ("__pycache__", "include", "node_modules", ".git")
+_OF_KERNEL = ("dev", "proc", "sys")
 _BESIDE = ("lib", "lib64", "Library/bin", "DLLs")  # under a prefix
 _MAX_ENTRIES, _KEPT_SEARCHES = 100, 32
 _MAX_FOLDERS = 50_000  # of one entry on sys.path, which may be a whole home folder
@@ -77,9 +78,19 @@ class LibraryFinder:
         """The usable files of exactly that name, each once."""
         wanted = name_asked_for(name)
         own = (path for path in self.nearby(near) if name_asked_for(path) == wanted)
-        return list(
-            self.usable(without_other_bindings(near, (*own, *self._by_name.get(wanted, ()))))
-        )
+        found = self.usable(without_other_bindings(near, (*own, *self._by_name.get(wanted, ()))))
+        return list(found or self.usable(p for p in self._in_root if name_asked_for(p) == wanted))
+
+    @cached_property
+    def _in_root(self) -> list[str]:
+        """Every library of another machine's tree. This machine's disk is too large to search."""
+        found: list[str] = []
+        walk = iter(()) if self._target.is_this_machine else self._tree.walk("/")
+        for parent, folders, names in islice(walk, _MAX_FOLDERS):
+            skipped = (*_NO_LIBRARIES, "stubs", *(_OF_KERNEL if parent == "/" else ()))
+            folders[:] = [folder for folder in folders if folder not in skipped]
+            found += (posixpath.join(parent, name) for name in names if is_library_name(name))
+        return found
 
     def relatives(self, name: str, near: str) -> list[str]:
         """Return the other versions of a library."""

@@ -23,8 +23,12 @@ def discover(
     machine: Machine | None = None,
     variables: Mapping[str, str] | None = None,
     cwd: str | None = None,
+    extra: Mapping[str, str] | None = None,
 ) -> Target:
-    """Return the target for an interpreter: by default the running one, with our variables."""
+    """Return the target for an interpreter: by default the running one, with our variables.
+
+    The `extra` variables are the target's alone: nothing that runs here is given them.
+    """
     tree = FileTree(cwd)
     variables = dict(os.environ) if variables is None else variables
     machine = machine or this_machine()
@@ -36,6 +40,7 @@ def discover(
         executable = reader.read(native(interpreter.program or interpreter.path))
     except (OSError, DamagedError) as error:
         raise InputError(f"cannot read the interpreter {interpreter.path}: {error}") from None
+    variables = {**variables, **(extra or {})}
     import_path = read_import_path(tree, interpreter, variables)
     if python is None:  # a build front end or the caller may have added folders
         added = [f for f in map(ours, sys.path) if f[:1] == "/" and f not in import_path.folders]

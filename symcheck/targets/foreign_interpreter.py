@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from symcheck.errors import InputError
 from symcheck.formats.image import Image
@@ -19,10 +19,16 @@ _STABLE = re.compile(STABLE_SUFFIX.encode() + rb"(?=\0)")
 _MAX_SIZE = 1 << 28
 
 
-def read_interpreter(tree: FileTree, path: str, executable: Image, system: System) -> Interpreter:
+def read_interpreter(
+    tree: FileTree,
+    path: str,
+    executable: Image,
+    system: System,
+    variables: Mapping[str, str] | None = None,
+) -> Interpreter:
     if executable.header.format is Format.PE:
         return _read_windows_interpreter(tree, path, system)
-    core = tree.read_bytes(_core(tree, path, executable, system), _MAX_SIZE)
+    core = tree.read_bytes(_core(tree, path, executable, system, variables or {}), _MAX_SIZE)
     # A debug build accepts the plain build's modules too, after its own.
     tagged = sorted(_TAGGED.finditer(core), key=lambda found: -len(found[0]))
     if tagged:
@@ -63,7 +69,9 @@ def _read_windows_interpreter(tree: FileTree, path: str, system: System) -> Inte
     return partial._replace(version=(*build.version, *micro), is_foreign=True, program=program)
 
 
-def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
+def _core(
+    tree: FileTree, path: str, executable: Image, system: System, variables: Mapping[str, str]
+) -> str:
     """The file that holds the interpreter proper: the executable, or its libpython."""
     name = next((n for n in executable.needed if re.search(r"(^|/)libpython|/Python$", n)), None)
     if name is None:
@@ -75,6 +83,7 @@ def _core(tree: FileTree, path: str, executable: Image, system: System) -> str:
     # The last ones may need a variable to be set, which the loader's start then says.
     places = [
         *(posixpath.join(folder, name) for folder in executable.search_folders(origin)),
+        *(f"{folder}/{name}" for value in variables.values() for folder in value.split(":")),
         *system.places_of(name),
         *(posixpath.join(origin, "..", folder, name) for folder in ("lib", "lib64")),
     ]

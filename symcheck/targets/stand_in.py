@@ -1,8 +1,9 @@
 """A target that only stands in for the Python and the machine that some tags name."""
 
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -71,7 +72,7 @@ def stand_in_for_wheel(
     tags = wheel.tags
     if tag is None and all(suits(given, one) for one in (tags, *partners)):
         return None
-    tag = tag or (_own_tag(given) if tags.is_for_any_machine else next(iter(tags.machines), None))
+    tag = tag or (own_tag(given) if tags.is_for_any_machine else next(iter(tags.machines), None))
     builds = oldest_builds(wheel) or (
         [build_of(given.interpreter)] if suits_python(given, tags) else []
     )
@@ -91,17 +92,23 @@ def _system_of(tag: PlatformTag) -> tuple[str, str]:
     return tag.family, tag.architecture
 
 
-def requested_stand_in(given: Target, platform: str | None, python: str | None) -> Target:
+def requested_stand_in(
+    given: Target, platform: str | None, python: str | None, extra: Mapping[str, str]
+) -> Target:
     """Return the stand-in for `--platform` and `--python-version`, by default the given's."""
-    tag = PlatformTag.parse(platform) if platform is not None else _own_tag(given)
+    tag = PlatformTag.parse(platform) if platform is not None else own_tag(given)
     if tag is None or tag.architecture not in ARCHITECTURES:
         example = "such as manylinux_2_28_aarch64, macosx_11_0_arm64 or win_amd64"
         raise InputError(f"give --platform the tag of a platform, {example}")
     build = build_of(given.interpreter) if python is None else _named_build(python)
-    return stand_in_for(given, tag, build)
+    target = stand_in_for(given, tag, build)
+    listed = extra.get("PYTHONPATH", "").split(os.pathsep)
+    folders = (*map(target.tree.absolute, filter(None, listed)), *target.import_path.folders)
+    paths = target.import_path._replace(folders=tuple(dict.fromkeys(folders)))
+    return replace(target, variables={**target.variables, **extra}, import_path=paths)
 
 
-def _own_tag(target: Target) -> PlatformTag | None:
+def own_tag(target: Target) -> PlatformTag | None:
     family = target.platform.libc.wheel_family
     return PlatformTag.naming(
         family, target.system.version[:2], target.system.processor.architecture

@@ -3,15 +3,17 @@
 import posixpath
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from symcheck.errors import DamagedError, InputError
 from symcheck.formats.image import Image
 from symcheck.formats.reader import Reader
 from symcheck.host import disk
 from symcheck.host.files import FileTree
-from symcheck.host.layered_files import LayeredTree
+from symcheck.host.layered_files import LayeredTree, Root
 from symcheck.host.machine import shared_folders, this_machine
 from symcheck.host.paths import native
 from symcheck.packages.suffixes import cpython_suffix
@@ -21,6 +23,9 @@ from symcheck.targets.import_path import ImportPath, read_import_path
 from symcheck.targets.interpreter import Interpreter
 from symcheck.targets.target import Target
 
+if TYPE_CHECKING:
+    from symcheck.host.images.reading import Settings
+
 # An image that has a virtual or conda environment in one of these puts it first on its PATH.
 _ENVIRONMENTS = ("/opt/venv", "/venv", "/.venv", "/app/.venv", "/app/venv", "/opt/conda")
 _PATH = (*(f"{e}/bin" for e in _ENVIRONMENTS), "/usr/local/bin", "/usr/bin", "/bin")
@@ -28,32 +33,65 @@ _PYTHON = re.compile(r"python(\d?)(?:\.(\d+))?t?")
 
 
 def discover_in(
-    root: str, python: str | None, reader: Reader, visible: Sequence[str] = ()
+    root: str | Root,
+    python: str | None,
+    reader: Reader,
+    visible: Sequence[str] = (),
+    settings: "Settings | None" = None,
+    extra: Mapping[str, str] | None = None,
 ) -> Target:
-    """Return the target inside a root. `visible` are paths of this machine to show in it.
+    """Return the target inside a folder or an image, with some `extra` variables.
 
-    A root with glibc and no Python gives an environment whose system `lacks_python`.
+    `visible` are paths of this machine to show in it. A root with glibc and no Python gives an
+    environment whose system `lacks_python`.
     """
-    if not disk.isdir(root):
-        raise InputError(f"no such folder: {root}")
-    bare = LayeredTree(disk.realpath(root))
-    shown = [path for path in visible if disk.exists(path) and not _under(root, path)]
-    if bare.root != "/" and any(_under(root, path) for path in visible):
+    name, cwd = (
+        root if isinstance(root, str) else root.name,
+        settings and settings.working_directory,
+    )
+    bare = LayeredTree(disk.realpath(root) if isinstance(root, str) else root, cwd=cwd or None)
+    shown = [path for path in visible if disk.exists(path) and not _under(name, path)]
+    if isinstance(root, str) and bare.root.name != "/" and any(_under(root, p) for p in visible):
         shown.append(root)  # so that its files can be named with the prefix too
     layers = dict.fromkeys(layer for path in shown for layer in _layers(bare, path))
-    tree = LayeredTree(bare.root, list(layers))
-    path = _default_python(bare, reader) if python is None else _named_python(bare, root, python)
+    tree = LayeredTree(bare.root, list(layers), cwd or None)
+    variables = {**(settings.variables if settings else {}), **(extra or {})}
+    folders = _program_folders(bare, variables, settings.program if settings else "")
+    if python is None:
+        path = _default_python(bare, reader, folders)
+    else:
+        path = _named_python(bare, name, python, folders)
     if path is None:
-        return _without_python(tree, bare, reader, visible)
+        return replace(_without_python(tree, bare, reader, visible), variables=variables)
     executable = _program(bare, reader, path)
     if executable is None:
-        raise InputError(f"{path} in {root} is not an ELF program: name the interpreter itself")
+        raise InputError(f"{path} in {name} is not an ELF program: name the interpreter itself")
     platform, system = platform_of(tree, executable.header, this_machine())
-    interpreter = read_interpreter(tree, path, executable, system)
-    import_path = read_import_path(tree, interpreter, {"PYTHONNOUSERSITE": "1"})
+    interpreter = read_interpreter(tree, path, executable, system, variables)
+    user_site = {"PYTHONNOUSERSITE": "1"}  # a bare tree does not say who will use it
+    if home := variables.get("HOME") or (settings and cwd and _home_of(bare, settings.user)):
+        user_site = {"PYTHONUSERBASE": f"{home}/.local"}
+    import_path = read_import_path(tree, interpreter, {**user_site, **variables})
     return Target(
-        platform, system, tree, reader, interpreter, import_path, {}, shared_folders(), ()
+        platform, system, tree, reader, interpreter, import_path, variables, shared_folders(), ()
     )
+
+
+def _program_folders(tree: FileTree, variables: Mapping[str, str], program: str) -> list[str]:
+    """Return the folders to look for Python in: beside the image's own program, then its PATH."""
+    # `uv run` uses the environment in the working directory.
+    own = f"{tree.cwd}/.venv/bin" if program.rpartition("/")[2] == "uv" else ""
+    is_python = tree.exists(f"{posixpath.dirname(program)}/../pyvenv.cfg") or "python" in program
+    own = own or (posixpath.dirname(program) if is_python else "")
+    listed = filter(None, (own, *variables.get("PATH", "").split(":")))
+    return [*map(tree.absolute, listed), *_PATH]
+
+
+def _home_of(tree: FileTree, user: str) -> str:
+    rows = (line.split(":") for line in tree.read_text("/etc/passwd").splitlines())
+    name = user.partition(":")[0] or "root"
+    homes = (row[5] for row in rows if len(row) > 5 and name in (row[0], row[2]))
+    return next(homes, "/root" if name == "root" else "/")
 
 
 def path_in(root: str, path: str) -> str:
@@ -86,10 +124,10 @@ def _real_as_far_as_it_goes(tree: FileTree, path: str) -> str:
     return posixpath.join(_real_as_far_as_it_goes(tree, parent), name)
 
 
-def _named_python(tree: FileTree, root: str, python: str) -> str:
-    places = [_under(root, python), posixpath.join("/", python)]
+def _named_python(tree: FileTree, root: str, python: str, folders: Sequence[str]) -> str:
+    places = [_under(root, python), posixpath.join(tree.start or "/", python)]
     if "/" not in python:
-        places = [*(f"{folder}/{python}" for folder in _PATH), *places]
+        places = [*(f"{folder}/{python}" for folder in folders), *places]
     for place in filter(None, places):
         inside = (found for name in ("bin", "") for found in _pythons(tree, f"{place}/{name}"))
         if found := place if tree.is_file(place) else next(inside, None):
@@ -97,8 +135,8 @@ def _named_python(tree: FileTree, root: str, python: str) -> str:
     raise InputError(f"no such interpreter in {root}: {python}")
 
 
-def _default_python(tree: FileTree, reader: Reader) -> str | None:
-    folders = [*_PATH, *tree.glob("/opt", "*/bin"), *tree.glob("/opt/python", "cp*/bin")]
+def _default_python(tree: FileTree, reader: Reader, first: Sequence[str]) -> str | None:
+    folders = [*first, *tree.glob("/opt", "*/bin"), *tree.glob("/opt/python", "cp*/bin")]
     found = (path for folder in folders for path in _pythons(tree, folder))
     return next((path for path in found if _program(tree, reader, path)), None)
 
@@ -125,7 +163,7 @@ def _without_python(
 ) -> Target:
     path = stand_in_program(bare, partial(_program, bare, reader))
     if path is None:
-        raise InputError(f"{bare.root} has neither a Python nor a C library")
+        raise InputError(f"{bare.root.name} has neither a Python nor a C library")
     platform, system = platform_of(tree, reader.header(bare.locate(path)), this_machine())
     interpreter = _assumed_interpreter(path, visible)
     import_path = ImportPath("/usr", {}, ("/usr/lib/site-packages",), (), {})

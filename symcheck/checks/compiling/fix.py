@@ -62,7 +62,7 @@ def correct(output: str | None, argv: Sequence[str], options: Options) -> Correc
         is_own = any(_is_same_path(path, product) for product in command.products)
         is_built = not is_own or (command.links and bool(options.sysroot or disk.lexists(path)))
         if is_built:
-            result = check_file(session, as_target_sees(path, options), options)
+            result = check_file(session, as_target_sees(session.target, path, options), options)
         else:
             result = _result_before_build(session, command, path)
         # A sysroot is where the file will load, and says nothing of where it is compiled.

@@ -24,12 +24,12 @@ def with_proven_plan(target: Target, report: Report, check: "Check", fetch: Fetc
 
     def revise(results: Sequence[Result]) -> Sequence[Result]:
         faults = [f for result in results for f in result.findings if is_provable(result, f)]
-        if faults and fetch:
+        is_here = not (target.stands_in_for or target.interpreter.is_foreign)
+        if faults and fetch and is_here:
             from symcheck.checks.proving.prover import Prover
 
             return Prover(target, check, results, faults).revised(fetch, caveats)
         firsts = installs_of(*(fault.fix for fault in faults if fault.fix))
-        is_here = not (target.stands_in_for or target.interpreter.is_foreign)
         if is_here and any(not one.restores and one.tool != "conda" for one in firsts):
             caveats.append(_HINT)
         return results

@@ -92,7 +92,7 @@ class WheelCopy(PatchedCopy):
         errors: list[str] = []
         with open_wheelhouse(self.options.wheels) as house:
             house.offer_neighbours([self.path])
-            house.offer([], {place: self.copy})
+            house.hold({place: self.copy})
             results = check_wheel(Session(self.target), place, house, self.options, errors)
         if errors:
             raise InputError(errors[0])

@@ -18,7 +18,7 @@ from symcheck.targets.stand_in import stand_in_for_wheel
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import suits, with_wheels
 
-_NEWEST_LIBC = {"manylinux": (2, 39), "musllinux": (1, 2)}
+NEWEST_LIBC: dict[str, tuple[int, ...]] = {"manylinux": (2, 39), "musllinux": (1, 2)}
 
 
 def fresh_case(
@@ -84,4 +84,4 @@ def _other_libc(given: Target, wheel: Wheel) -> PlatformTag | None:
     is_other = family == "musllinux" or (needed and given.platform.libc.wheel_family == "musllinux")
     if not is_other or family == given.platform.libc.wheel_family:
         return None
-    return tag._replace(family=family, libc=_NEWEST_LIBC[family])
+    return tag._replace(family=family, libc=NEWEST_LIBC[family])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from symcheck.causes import regression
 from symcheck.checks.options import Options
-from symcheck.checks.wheels.inventory import take_inventories
+from symcheck.checks.subjects import is_pin
+from symcheck.checks.wheels.inventory import inventories_in, take_inventories
 from symcheck.checks.wheels.parallel import for_each_wheel
 from symcheck.checks.wheels.saved_inventory import read_saved
 from symcheck.checks.wheels.wheel import check_case
@@ -29,10 +30,14 @@ class CheckedWheel(NamedTuple):
 
 
 def check_release(
-    session: Session, paths: Sequence[str], house: Wheelhouse, options: Options, errors: list[str]
+    session: Session,
+    paths: Sequence[str],
+    old: Sequence[Inventory],
+    house: Wheelhouse,
+    options: Options,
+    errors: list[str],
 ) -> dict[str, CheckedWheel]:
     """Check and compare the wheels. Return them by path, and add any failure to `errors`."""
-    old = _last_release(session, options.since, options) if options.since is not None else []
     checked = for_each_wheel(session, paths, house, options, errors, _check_and_take_inventory)
     errors += (error for wheel in checked.values() for error in wheel.errors)
     inventories = [wheel.inventory for wheel in checked.values() if wheel.inventory]
@@ -65,8 +70,15 @@ def _check_and_take_inventory(case: WheelCase, options: Options) -> CheckedWheel
         return CheckedWheel(results, None, errors or [reason])
 
 
-def _last_release(session: Session, path: str, options: Options) -> list[Inventory]:
-    if path.endswith(".whl") or session.target.tree.is_dir(path):
+def last_release(
+    session: Session, fetched: Sequence[str], house: Wheelhouse, options: Options
+) -> list[Inventory]:
+    """Return the inventories that `--since` names. `fetched` are the wheels of `NAME==VERSION`."""
+    if (path := options.since) is None:
+        return []
+    if is_pin(path):
+        found = inventories_in(session, fetched, house, options, [])
+    elif path.endswith(".whl") or session.target.tree.is_dir(path):
         found = take_inventories(session, [path], options, only_wheels=True)
     else:
         found = [inventory for inventory in read_saved(path) if inventory.tags]

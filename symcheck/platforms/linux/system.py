@@ -62,7 +62,7 @@ class LinuxSystem:
         if self.stand_in:
             return []
         listed = map(posixpath.dirname, self.cache.paths())
-        return [*self.default_folders, *listed, *_LOCAL_FOLDERS]
+        return list(dict.fromkeys((*self.default_folders, *listed, *_LOCAL_FOLDERS)))
 
     def places_of(self, name: str) -> list[str]:
         cached = self.cache.find(name, self.subfolders)

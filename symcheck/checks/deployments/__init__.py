@@ -1,0 +1,1 @@
+"""Checks what is deployed as a whole: a folder or zip of packages, pins, a frozen application."""

@@ -1,0 +1,1 @@
+"""Container images and tars of file trees, read in place. No member is written under its name."""

@@ -17,6 +17,7 @@ from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Failure, MissingFunction, MissingVersion, Unresolved, names_of
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
+from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN
 from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.remedies.install import (
@@ -235,6 +236,7 @@ def explain_missing(target: Target, step: FindModule) -> Iterator[Explanation]:
     is_lost = target.lost_module(name, step.folders) or target.lost_source(name, step.folders)
     standard, source = f"{target.interpreter.standard_library}/", step.parent
     is_standard = source.startswith(standard) and "-packages/" not in source
+    is_standard |= bool(package) and (step.name in ADDED_IN or step.name in REMOVED_IN)
     if is_lost or not (is_standard or (owner and owner is not user)):
         return
     provider = str(owner or f"Python {target.interpreter.release}")

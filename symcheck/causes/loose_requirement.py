@@ -6,7 +6,11 @@ from symcheck.catalogue.history import numbers, series, span
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2
-from symcheck.evidence.wheels.framework_releases import framework_imports, releases_fitting
+from symcheck.evidence.wheels.framework_releases import (
+    admits_numpy_2,
+    framework_imports,
+    releases_fitting,
+)
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.dependencies import admits
@@ -31,9 +35,6 @@ A module that is built against NumPy 1 needs `numpy<2`. Without it, a fresh inst
 and the import fails, so that is an error.""",
 )
 
-_FIRST_WITH_NUMPY_2 = (3, 9)
-_NUMPY_2 = [f"2.{minor}.1" for minor in range(10)]
-
 
 def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[Explanation]:
     kinds = {kind.module: kind for kind in FRAMEWORKS}
@@ -44,14 +45,11 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
 
 def audit_numpy(case: WheelCase, *_: object) -> Iterator[Explanation]:
     """Report modules for NumPy 1 in a wheel that an installer would pair with NumPy 2."""
-    needs, builds = case.dependencies, case.tags.builds
-    if builds and all(build.version < _FIRST_WITH_NUMPY_2 for build in builds):
-        return
     users = (n for n, image in case.libraries.items() if image.imports_any(*IMPORTERS))
     errors = {n: e for n in users if (e := error_on_numpy_2(case.libraries[n])) is not None}
-    limits = needs.limits_on("numpy") if errors else []
-    if not errors or not any(all(admits(one, v) for one in limits) for v in _NUMPY_2):
+    if not errors or not admits_numpy_2(case):
         return
+    needs = case.dependencies
     stated = next((one for one in needs.direct if canonical_name(one.name) == "numpy"), None)
     # An old release of another package may itself hold NumPy back.
     capped = [r.name for r in needs.absent if r != stated and not admits(r.specifier, "9999")]

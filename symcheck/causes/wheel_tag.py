@@ -36,7 +36,7 @@ from symcheck.evidence.wheels.policy import (
     unpromised_versions,
 )
 from symcheck.formats.kinds import Format
-from symcheck.formats.names import is_library_name
+from symcheck.formats.names import MODULE_ENDINGS, has_vendor_hash, is_library_name
 from symcheck.packages.entry_points import entry_points
 from symcheck.packages.module_names import requirement_for
 from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN, is_standard
@@ -64,6 +64,7 @@ with `--exclude`.""",
 )
 
 _VERSIONS_SHOWN = 5
+_FOREIGN = "it holds binaries for another machine"
 _OF_ONE_SYSTEM = (".dll", ".exe", ".sys", ".dylib", ".node")
 _SEVERITY: dict[bool, Severity] = {True: "error", False: "warning"}  # by whether it is sure to fail
 _FOR_OLD_PYTHON = "rewrite that line, or raise `requires-python` and build no wheel for that Python"
@@ -117,20 +118,20 @@ def audit_sources(case: WheelCase, *_: object) -> Iterator[Explanation]:
     """Report syntax and standard modules that one of the Pythons which it admits lacks."""
     reported = set[str]()
     for imports in case.imports_by_python if case.can_be_loaded else ():
-        for what, found in _unfit_sources(imports):
+        for what, found in _unfit_sources(imports, case.platform.name):
             is_here = imports is case.package_imports and found.severity == "error"
             if what not in reported:
                 reported.add(what)
                 yield found if is_here else found._replace(import_error=None)
 
 
-def _unfit_sources(imports: PackageImports) -> Iterator[tuple[str, Explanation]]:
+def _unfit_sources(imports: PackageImports, system: str) -> Iterator[tuple[str, Explanation]]:
     python = f"Python {dotted(imports.python)}"
     for event, reach in imports.unsupplied:
         name, is_sure = getattr(event.step, "name", ""), reach is Reach.ALWAYS
         # An unknown condition around such an import is most likely a test of the version.
         if isinstance(event.step, FindModule) and is_standard(name) and reach > Reach.CONDITIONAL:
-            where, fix = "Windows", Fix("import it only on other systems")
+            where, fix = system, Fix("import it only on the systems that have it")
             if imports.python < ADDED_IN.get(name, ()):
                 where, fix = python, Fix(f'set `requires-python = ">={dotted(ADDED_IN[name])}"`')
             elif imports.python >= REMOVED_IN.get(name, (4,)):
@@ -209,12 +210,13 @@ def _files_for_other_systems(case: WheelCase) -> Iterator[Explanation]:
             import_error=_import_error_for(alone[0])
         )
     elif case.tags.machines:
-        foreign = (name for name in case.wheel.of_other_systems if name not in modules)
+        tried = [name for name in case.paths if name.endswith(MODULE_ENDINGS)]  # their loads tell
+        foreign = (name for name in case.wheel.of_other_systems if name not in (*modules, *tried))
         # Such an ending says which system a file is for, and a package chooses by that.
         needed = [n for n in foreign if not (case.headers and n.lower().endswith(_OF_ONE_SYSTEM))]
         if alone := without_replacement(needed, case.headers):
             message = f"it is tagged `{tag}`, but holds binaries for {others}"
-            yield _tag_violation(message, fix, members=alone)._replace(doubt="they cannot run")
+            yield _tag_violation(message, fix, members=alone)._replace(doubt=_FOREIGN)
 
 
 def _has_optional_helpers(case: WheelCase) -> bool:
@@ -357,7 +359,7 @@ def _other_machines(case: WheelCase) -> Iterator[Explanation]:
                 severity="error" if needed else "note",
                 notes=[f"they are {listing(shown)}"],
                 fix=Fix(f"build them {how}") if needed else None,
-                doubt="they cannot run" if needed else "",
+                doubt=_FOREIGN if needed else "",
             )
 
 
@@ -413,6 +415,8 @@ def _audit_libraries(
     options = shlex.join(f"--exclude={name}" for name in names)
     declare = Fix("if users are to install them, say so", commands=(f"symcheck {options} {wheel}",))
     true = oldest_true_tag(case, tag)
+    if all(map(has_vendor_hash, names)):  # it was copied in under that name, and then lost
+        repair = Fix("build and repair it again, and remove nothing from it afterwards")
     yield Explanation(
         f"it needs {listing(names)}, which `{tag.tag}` does not promise",
         Basis.SEEN,

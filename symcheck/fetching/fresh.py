@@ -50,7 +50,7 @@ class FreshIndex:
         own, lacking = _one_by_one(partial(resolve, with_requirements=False), wanted)
         rest = [line for line in wanted if line not in lacking]
         urls = resolve(rest, with_requirements=True) if lacking and rest else None
-        sources = [line for line in lacking if self._has_source(line, destination, options)]
+        sources = [line for line in lacking if self.has_source(line, destination, options)]
         refusals = [f"no release fits `{redact(line)}`" for line in lacking if line not in sources]
         return Selection(urls or own, list(map(redact, sources)), refusals), bool(urls or not rest)
 
@@ -99,7 +99,7 @@ class FreshIndex:
                 self._answers[key] = self._pip.files_for(path, destination.markers, *words)
         return self._answers[key]
 
-    def _has_source(self, line: str, destination: Destination, options: Sequence[str]) -> bool:
+    def has_source(self, line: str, destination: Destination, options: Sequence[str] = ()) -> bool:
         """Whether the index may have an sdist for a requirement. uv cannot be asked."""
         try:
             wanted = Requirement(line)

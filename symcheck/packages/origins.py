@@ -39,9 +39,9 @@ class Origin(NamedTuple):
 def origin_of(tree: FileTree, record: str, name: str, version: str) -> Origin:
     """Return a distribution's origin. `record` is its .dist-info or .egg-info."""
     site, folder = posixpath.split(record)
-    if folder in tree.laid_in(site):  # a wheel that is being checked
-        return Origin("build")
     installer = tree.read_text(f"{record}/INSTALLER").strip()
+    if not installer and folder in tree.laid_in(site):  # a wheel that is being checked
+        return Origin("build")
     if installer in _SYSTEM_INSTALLERS or (not installer and is_in_system(tree, record)):
         return Origin("system")
     if tree.exists(f"{record}/direct_url.json"):

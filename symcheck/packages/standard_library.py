@@ -40,6 +40,7 @@ _REMOVED = {
     15: "sre_compile sre_constants sre_parse",
 }
 _UNLISTED = ("__main__", "test")
+_ONLY_ON_WINDOWS = ("_overlapped", "_winapi", "msilib", "msvcrt", "nt", "winreg", "winsound")
 _NOT_ON_WINDOWS = ("fcntl", "grp", "posix", "pty", "pwd", "resource", "syslog", "termios", "tty")
 
 
@@ -64,4 +65,4 @@ def is_standard(dotted: str) -> bool:
 def is_lacking(dotted: str, version: tuple[int, ...], *, on_windows: bool) -> bool:
     """Whether a standard module or name is known to be absent from that Python."""
     is_in_range = ADDED_IN.get(dotted, ()) <= version < REMOVED_IN.get(dotted, (4,))
-    return not is_in_range or (on_windows and dotted in _NOT_ON_WINDOWS)
+    return not is_in_range or dotted in (_NOT_ON_WINDOWS if on_windows else _ONLY_ON_WINDOWS)

@@ -29,7 +29,7 @@ class WheelTree(FileTree):
         self._real_folders: dict[str, str | None] = {}
         self._real_below: dict[str, str | None] = {}
 
-    def add(self, wheel: Wheel, site: str, prefix: str) -> None:
+    def add(self, wheel: Wheel, site: str, prefix: str, installer: str = "") -> None:
         listed = []
         for name, member in wheel.members.items():
             path = wheel.destination(name, site, prefix)
@@ -42,6 +42,7 @@ class WheelTree(FileTree):
         # An installer writes RECORD anew, with the places that the files went to.
         record = f"{site}/{wheel.info_folder}/RECORD"
         self._records[record] = os.fsencode("".join(listed))
+        self._records[f"{site}/{wheel.info_folder}/INSTALLER"] = installer.encode()
 
     def add_archive(self, archive: Archive, folder: str) -> None:
         """Lay a plain zip's members in a folder. A link counts only if it leads to a member."""

@@ -29,10 +29,11 @@ class Sources:
         self.pieces = cache(self._pieces)
         self.parsed = lru_cache(2048)(parse)
         self.text = lru_cache(16)(self._text)
+        self._bundles = tuple(f"{folder}/" for folder in target.import_path.bundles)
         self.compiled = CompiledImports(target)
 
     def origin(self, path: str) -> Origin:
-        if "/site-packages/" in path or "/dist-packages/" in path:
+        if "/site-packages/" in path or "/dist-packages/" in path or path.startswith(self._bundles):
             return Origin.INSTALLED
         is_standard = path.startswith(f"{self.target.interpreter.standard_library}/")
         return Origin.STANDARD if is_standard else Origin.OWN

@@ -36,6 +36,8 @@ def as_advice(fix: Fix, place: str, archive: str) -> Fix:
     wanted = [name for one in installs if not one.restores for name in one.requirements]
     if installs and ("--target" in installs[0].start or not wanted):
         summary += ", and pack it anew"
+    elif installs and installs[0].upgrades:
+        summary += f": ask for a later {listing(wanted)} in {place}"
     elif installs:
         summary += f": put {listing(wanted)} in {place}"
     return replace(fix, summary=summary, commands=(), changes=(), is_patch=False)

@@ -203,6 +203,8 @@ def reinstall_fix(target: Target, distribution: Distribution, summary: str = "")
     summary = summary or f"install {distribution.name} again"
     if origin.kind == "system":
         return system_reinstall_fix(distribution.record, summary)
+    if origin.kind == "build":
+        return Fix(f"build the wheel of {distribution.name} again, in a clean checkout")
     if is_listed(distribution):
         install = installer.reinstall(pin_of(target, distribution))
     elif not can_fetch(target, distribution):

@@ -20,6 +20,7 @@ class ImportPath(NamedTuple):
     redirects: Mapping[str, str] = {}  # modules that one maps to a file, ahead of sys.path
     hooks: tuple[str, ...] = ()  # the lines of .pth files that run code
     archives: tuple[str, ...] = ()  # zip files and eggs on sys.path, which we do not look into
+    bundles: tuple[str, ...] = ()  # folders of installed packages that are checked as a whole
 
 
 def read_import_path(

@@ -24,6 +24,7 @@ def with_wheels(
     without: Collection[str] = (),
     alone: bool = False,
     first: bool = True,
+    installer: str = "",
 ) -> Target:
     """Return the target with wheels installed over it. With `alone`, they are all it has.
 
@@ -42,7 +43,7 @@ def with_wheels(
         hidden |= _emptied_folders(target, site, hidden)
     tree = WheelTree(target.tree, hidden)
     for wheel in latest.values():
-        tree.add(wheel, site, prefix)
+        tree.add(wheel, site, prefix, installer)
     folders = [site if real(folder) == site else folder for folder in paths.folders]
     folders.insert(0 if first else len(folders), site)
     tops, added = tree.laid_in(site), SiteFolders(tree)

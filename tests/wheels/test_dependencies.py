@@ -69,7 +69,7 @@ def test_an_absent_requirement_may_make_symbols_global(shop, env):
 def test_an_absent_requirement_excuses_no_other_fault(shop, env, helper):
     own = library(shop, "libown.so", defines="own")
     built = module(shop, "ext.so", helper, own, uses=["helper", "own"])
-    wheel = pack(shop, {"demo/ext.so": built, "demo/lib/libown.so": own}, requires=["dep"])
+    wheel = pack(shop, {"demo/ext.so": built, "demo/lib/libown.so": own}, requires=["helper"])
     report = symcheck.check(wheel, env.python)
     assert found(report) == [("error", "library-unreachable"), *UNCHECKED]
     assert verdicts(report)["ext.so"] == "fails"

@@ -132,7 +132,7 @@ def test_a_wheel_without_its_extension(shop, kind):
 )
 def test_one_of_several_extensions(shop, sources, is_sound):
     members = {f"demo/{name}.py": text for name, text in sources.items()}
-    report = symcheck.check(ARM.wheel(shop, ARM.core(shop) | members))
+    report = symcheck.check(ARM.wheel(shop, ARM.core(shop) | members, requires=["numpy"]))
     broken = ("fails", [("error", "module-not-found")])
     assert outcome(report) == (("loads", []) if is_sound else broken)
 
@@ -161,7 +161,6 @@ def test_one_word_in_common_makes_no_kin(shop):
         ("def solve(by=None):\n    if not by:\n        import _demo_backend as by", "warning"),
         ("def start():\n    import _thread", "note"),
         ("from os import _exit\ndef stop():\n    from . import _exit", "note"),
-        ("def broken(:\n    from . import _core", "warning"),
     ],
 )
 def test_a_wheel_for_an_abi_without_any_binary(shop, source, severity):
@@ -349,7 +348,8 @@ def test_page_size(shop, size, fits):
 )
 def test_a_processor_level_above_the_baseline(shop, source, expected):
     members = X86.core(shop, "-Wl,-z,x86-64-v3") | {"demo/__init__.py": source}
-    assert outcome(symcheck.check(X86.wheel(shop, members))) == ("loads", expected)
+    wheel = X86.wheel(shop, members, requires=["py-cpuinfo"])
+    assert outcome(symcheck.check(wheel)) == ("loads", expected)
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_symbol_that_only_some_builds_of_a_library_export(shop):
         ("py3-none-any", ["ext.so"], [BROKEN]),
         (f"{OURS}-manylinux_2_17_aarch64", ["ext.so"], [BROKEN]),
         (f"{OURS}-musllinux_1_2_x86_64", ["ext.so"], [BROKEN]),
-        (f"{OURS}-freebsd_14_0_amd64", [], [SKIPPED]),
+        (f"{OURS}-freebsd_14_0_amd64", ["ext.so"], [SKIPPED]),
         (f"pp310-pypy310_pp73-{PLATFORM}", ["ext.pypy310-pp73-x86_64-linux-gnu.so"], [SKIPPED]),
     ],
 )

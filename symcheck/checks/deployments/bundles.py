@@ -14,13 +14,14 @@ from symcheck.checks.packages.requirements import requirement_results
 from symcheck.checks.programs.following import ProgramLoad, follow
 from symcheck.checks.programs.script import program_result
 from symcheck.context.session import Session
-from symcheck.judging.merging import merged, without_known
+from symcheck.judging.merging import merged
 from symcheck.judging.severities import capped
 from symcheck.packages import standard_library
 from symcheck.packages.distributions import Distribution
 from symcheck.packages.module_names import is_named_for
 from symcheck.programs.steps import FindModule, Program
-from symcheck.report.types import Result
+from symcheck.remedies.plan import planned
+from symcheck.report.types import Result, has_failed
 from symcheck.targets.target import Target
 
 # AWS Lambda's Python runtime has these (its documentation, "Runtime-included SDK versions").
@@ -33,9 +34,9 @@ def target_with(target: Target, folder: str, sites: Sequence[str], *, alone: boo
     """Return the target with a bundle first on its path. With `alone`, it has no other packages."""
     paths, variables = target.import_path, target.variables
     kept = [f for f in paths.folders if not alone or f in target.interpreter.standard_folders]
-    paths = paths._replace(folders=(*sites, *kept))
+    paths = paths._replace(folders=(*sites, *kept), bundles=tuple(sites))
     if alone:
-        paths = paths._replace(site_packages=tuple(sites), editable={}, redirects={}, hooks=())
+        paths = paths._replace(editable={}, redirects={}, hooks=())
     if target.tree.is_dir(libraries := target.tree.absolute(f"{folder}/lib")):  # as Lambda does
         spelling = target.platform.spelling
         listed = filter(None, (variables.get(spelling.LIBRARY_VARIABLE), libraries))
@@ -46,37 +47,40 @@ def target_with(target: Target, folder: str, sites: Sequence[str], *, alone: boo
 def check_bundle(
     session: Session,
     folder: str,
-    sites: Sequence[str],
     options: Options,
     errors: list[str],
     unfetched: Collection[str] = (),
 ) -> list[Result]:
     """Check a bundle's files, RECORDs, requirements and imports. `unfetched` count as installed."""
-    target = session.target
+    target, sites = session.target, session.target.import_path.bundles
     libraries = libraries_under(target, folder, errors)
     owners = {path: target.installed.owner(path) for path in libraries}
     files = shared_objects(target, {p: str(o) if o else None for p, o in owners.items()}, errors)
     outcomes = Batch(session, options, errors).run(files)
     results = merged(target.tree, with_plugins_optional(session, outcomes))
-    results += lost_files(session, listed_under(target, sites), results)
     own = [one for one in target.installed.all if posixpath.dirname(one.record) in sites]
     assumed = (*_OF_RUNTIME, *unfetched)
-    imports = list(_check_imports(session, folder, sites, own, assumed, options))
-    known = [finding for result in results for finding in result.findings]
-    results += (without_known(result, known) for result in imports)
-    return [*results, *requirement_results(target, own, results, assumed)]
+    failed = {target.tree.absolute(one.path or "") for one in results if has_failed(one)}
+    results += _check_imports(session, folder, own, assumed, failed, options)
+    results += lost_files(session, listed_under(target, sites), results)
+    results += requirement_results(target, own, results, assumed)
+    return list(planned(target, results))
 
 
 def _check_imports(
     session: Session,
     folder: str,
-    sites: Sequence[str],
     distributions: Sequence[Distribution],
     assumed: Collection[str],
+    failed: Collection[str],
     options: Options,
 ) -> Iterator[Result]:
-    """Yield the result of importing the bundle's own modules and each distribution's main one."""
-    target, finder = session.target, session.target.module_finder(sites)
+    """Yield the result of importing the bundle's own modules and each distribution's main one.
+
+    The `failed` files have findings of their own.
+    """
+    target, sites = session.target, session.target.import_path.bundles
+    finder = target.module_finder(sites)
     names = {name.partition(".")[0] for site in sites for name in target.tree.names(site)}
     places = {name: finder.place_of(name, sites) for name in sorted(names) if name.isidentifier()}
     tops = tuple(name for name, place in places.items() if place)
@@ -105,7 +109,8 @@ def _check_imports(
     code = "".join(f"import {module}\n" for module in modules[:_MAX_IMPORTS])
     followed = follow(session, Program(code=code, within=tops, lacks=lacks), options.after)
     followed = followed._replace(loads=[one for load in followed.loads for one in counted(load)])
-    yield program_result(session, folder, followed, followed.loads, options)
+    new = [one for one in followed.loads if one.result.path not in failed]
+    yield program_result(session, folder, followed, new, options)
 
 
 def _main_modules(distribution: Distribution) -> list[str]:

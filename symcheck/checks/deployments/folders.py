@@ -34,7 +34,7 @@ def check_folder(
 ) -> list[Result]:
     """Check a bundle on the disk. For another machine, nothing that is installed here counts."""
     target = target_with(session.target, folder, sites, alone=bool(session.target.stands_in_for))
-    results = check_bundle(Session(target), folder, sites, options, errors)
+    results = check_bundle(Session(target), folder, options, errors)
     return for_bundle(results, f"what is installed into {folder}")
 
 
@@ -50,7 +50,7 @@ def check_zip(session: Session, path: str, options: Options, errors: list[str]) 
         target = replace(session.target, tree=tree)
         sites = sites_in(target, path) or [next(filter(tree.is_dir, [f"{top}/python"]), top)]
         target = target_with(target, path, sites, alone=not target.interpreter.is_foreign)
-        results = check_bundle(Session(target), path, sites, options, errors)
+        results = check_bundle(Session(target), path, options, errors)
     if not results:
         raise InputError(f"{path}: no packages or shared objects in it")
     return for_bundle(results, f"what is installed into {posixpath.basename(path)}", top)

@@ -45,7 +45,7 @@ def check_pins(session: Session, path: str, options: Options, errors: list[str])
         wheels = [stack.enter_context(opened(name, content)) for name, content in fetched]
         target = _installed_alone(given, wheels, top)
         unfetched = [*map(project_in, found.sources), *([] if is_solved else _absent(target))]
-        results = check_bundle(Session(target), path, [top], options, errors, unfetched)
+        results = check_bundle(Session(target), path, options, errors, unfetched)
     whole = next((r for r in results if r.path == path), judge(Examined(Subject(path, "program"))))
     # An installer refuses pins that conflict, which in an environment are only a warning.
     rest = [
@@ -83,8 +83,10 @@ def _installed_alone(given: Target, wheels: list[Wheel], top: str) -> Target:
         f for f in given.import_path.folders if f in given.interpreter.standard_folders
     )
     paths = given.import_path._replace(prefix=top, site_packages=(top,), folders=standard)
-    paths = paths._replace(editable={}, redirects={}, hooks=())
-    return with_wheels(replace(given, tree=WheelTree(given.tree, {top}), import_path=paths), wheels)
+    paths = paths._replace(editable={}, redirects={}, hooks=(), bundles=(top,))
+    # With an installer's name, each counts as a release from an index, and so may be replaced.
+    bare = replace(given, tree=WheelTree(given.tree, {top}), import_path=paths)
+    return with_wheels(bare, wheels, installer="pip")
 
 
 def _absent(target: Target) -> list[str]:

@@ -30,7 +30,8 @@ def site_text(target: Target, site: Site) -> str:
 
 def chain_note(target: Target, event: Event, subject: str) -> str:
     innermost = [[*sites][-1] for _, sites in groupby(event.context.chain, lambda site: site.path)]
-    links = [site_text(target, site) for site in innermost]
+    # The code of `python -c`, or that a check makes up, is no place that the user could open.
+    links = [site_text(target, site) for site in innermost if site.path != "<string>"]
     if len(links) > 2 * _ENDS_SHOWN + 1:
         links[_ENDS_SHOWN:-_ENDS_SHOWN] = ["..."]
     return f"it is reached by {' -> '.join((*links, subject))}" if links else ""

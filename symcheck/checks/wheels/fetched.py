@@ -36,7 +36,9 @@ def index_for(target: Target, options: Options) -> Iterator[FreshIndex]:
 
 def fetch_release(index: FreshIndex, pin: str, target: Target, house: Wheelhouse) -> str | None:
     """Put the target's wheel of `NAME==VERSION` in the house, and return its name if it has one."""
-    house.hold(fetched := index.release(pin, Destination.of(target)))
+    house.hold(fetched := index.release(pin, destination := Destination.of(target)))
+    if not (fetched or index.has_source(pin, destination)):
+        raise InputError(f"{pin}: the index has no such release for {destination}")
     return next(iter(fetched), None)
 
 

@@ -5,12 +5,15 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from symcheck.context.wheel_case import WheelCase
+from symcheck.formats.kinds import Format
 from symcheck.remedies.remedy import changes_of
 from symcheck.report.examined import with_subject
-from symcheck.report.types import Finding, Fix, Result, Subject
+from symcheck.report.types import Finding, Fix, Result, Subject, any_of, choices_of
 from symcheck.simulation.changes import SetVariable
+from symcheck.wording import shell_path
 
 _ENDS_PATH = r"[\s:,;'\"`)]"  # in prose, unless it is part of a member's name
 
@@ -60,10 +63,6 @@ class WheelPaths:
     def in_prose(self, text: str) -> str:
         return self._rewritten(text, lambda member: f"{self._wheel.path}/{member}")
 
-    def _in_command(self, text: str) -> str:
-        """Rewrite installed paths as the project's, which is laid out as the members are."""
-        return self._rewritten(text, _as_in_project)
-
     def _rewritten(self, text: str, spelled: Callable[[str], str]) -> str:
         def replacement(found: re.Match[str]) -> str:
             path = posixpath.normpath(found[0])
@@ -86,18 +85,32 @@ class WheelPaths:
         )
 
     def _rewritten_fix(self, fix: Fix) -> Fix:
-        def each(words: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(map(self._in_command, words))
+        first, *others = choices_of(fix)
+        kept = (first, *filter(_helps_users, others))
+        return any_of(*dict.fromkeys(map(self._for_maintainer, kept)))
 
+    def _for_maintainer(self, fix: Fix) -> Fix:
+        """Return one way out whose flags have the project's paths, and whose commands the wheel."""
+
+        def each(words: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(self._rewritten(word, _as_in_project) for word in words)
+
+        wheel, commands = shell_path(self._wheel.path), fix.commands
+        if each(commands) != commands and fix.is_patch and self._wheel.tags.format is Format.ELF:
+            repair = f"symcheck repair {wheel} --in-place"
+            return Fix("patch the wheel as it is", commands=(repair,), is_patch=True)
+        if each(commands) != commands:
+            folder = f"unpacked/{self._wheel.info_folder.removesuffix('.dist-info')}"
+            inside = (self._rewritten(line, partial(posixpath.join, folder)) for line in commands)
+            place = shell_path(posixpath.dirname(self._wheel.path) or ".")
+            pack = f"python -m wheel pack -d {place} {shlex.quote(folder)}"
+            commands = (f"python -m wheel unpack -d unpacked {wheel}", *inside, pack)
         return replace(
             fix,
             summary=self.in_prose(fix.summary),
             link_flags=each(fix.link_flags),
-            commands=each(fix.commands),
+            commands=commands,
             build_systems={name: each(lines) for name, lines in fix.build_systems.items()},
-            alternatives=tuple(
-                self._rewritten_fix(other) for other in fix.alternatives if _helps_users(other)
-            ),
         )
 
 

@@ -8,6 +8,7 @@ from symcheck.causes import (
     python_abi,
 )
 from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.wheels.framework_releases import admits_numpy_2
 from symcheck.evidence.wheels.modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheels.policy import libraries_to_ship, unpromised_versions
 from symcheck.formats.kinds import Format
@@ -26,7 +27,8 @@ def without_broken_promises(case: WheelCase, result: Result) -> Result:
     told = [
         finding
         for finding in result.findings
-        if numpy_abi.CAUSE.made(finding) or (is_promised and _is_reported_on_wheel(case, finding))
+        if (numpy_abi.CAUSE.made(finding) and admits_numpy_2(case))
+        or (is_promised and _is_reported_on_wheel(case, finding))
     ]
     if not told:
         return result

@@ -6,6 +6,7 @@ from symcheck.context.wheel_case import WheelCase
 from symcheck.formats.kinds import Format
 from symcheck.frameworks.base import Framework
 from symcheck.frameworks.registry import FRAMEWORKS
+from symcheck.packages.dependencies import admits
 from symcheck.report.types import BuiltFor
 
 
@@ -32,3 +33,11 @@ def framework_imports(
     names = dict.fromkeys(r.name for image in users for r in image.required_imports())
     needed = [name for image in users for name in image.needed]
     return [name for name in names if not case.defines(name)], needed
+
+
+def admits_numpy_2(case: WheelCase) -> bool:
+    """Whether an installer could pair the wheel with NumPy 2, which needs Python 3.9."""
+    if case.tags.builds and all(build.version < (3, 9) for build in case.tags.builds):
+        return False
+    limits = case.dependencies.limits_on("numpy")
+    return any(all(admits(one, f"2.{minor}.1") for one in limits) for minor in range(10))

@@ -37,6 +37,13 @@ def releases(session):
 
 
 @nox.session
+def deploying(session):
+    """Real images against chroot, real bundles and pins, and the action. See docs/deploying.md."""
+    session.install("pip", "-e", ".[test]")
+    session.run("pytest", "-m", "real", "tests/deploying", *session.posargs)
+
+
+@nox.session
 def pasting(session):
     """Pastes the first fix in broken real environments, and imports. See docs/installing.md."""
     session.install("pip", "-e", ".[test]")

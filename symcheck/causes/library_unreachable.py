@@ -29,6 +29,7 @@ from symcheck.wording import listing, shell_path
 
 if TYPE_CHECKING:
     from symcheck.context.gpu_case import GpuCase
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "library-unreachable",
@@ -320,3 +321,17 @@ def read_link_failure(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         notes=[confirming.by_search(case, lead.library, "finds it")],
         fix=Fix("name its folder with `-L`, and with `-Wl,-rpath` for the loader"),
     )
+
+
+def audit_programs(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    from symcheck.evidence.wheels.programs import out_of_reach
+
+    for member, names in out_of_reach(case):
+        yield Explanation(
+            f"its program `{posixpath.basename(member)}` does not find its {listing(names)}",
+            Basis.LIKELY,
+            notes=["a script is installed in `bin`, apart from the rest of the wheel"],
+            fix=Fix(
+                "link it statically, or put it in the package and start it from an entry point"
+            ),
+        )

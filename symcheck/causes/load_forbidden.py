@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
@@ -17,7 +18,10 @@ from symcheck.loading.objects import Source
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
 from symcheck.report.types import Fix, any_of
-from symcheck.wording import shell_path
+from symcheck.wording import listing, shell_path
+
+if TYPE_CHECKING:
+    from symcheck.context.wheel_case import WheelCase
 
 CAUSE = Cause(
     "load-forbidden",
@@ -146,3 +150,12 @@ def read_log(case: LogCase, lead: Lead) -> Iterator[Explanation]:
         note = "a limit on memory (`ulimit -v`) or a security policy gives the same message"
         fix = any_of(_MOVE, Fix("if the program unpacks it as it starts, set another `TMPDIR`"))
     yield Explanation(message, basis, notes=[note, confirming.by_command(test, sign)], fix=fix)
+
+
+def audit_programs(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    from symcheck.evidence.wheels.programs import without_permission
+
+    if names := without_permission(case):
+        message = f"pip installs its {listing(names)} without the right to execute"
+        fix = Fix("run `chmod +x` before the wheel is packed; a CI artifact loses that bit")
+        yield Explanation(message, Basis.LIKELY, "warning", fix=fix)

@@ -188,10 +188,23 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
             yield Explanation(
                 message,
                 Basis.LIKELY,
-                notes=[imports.chain_to(event)],
+                notes=[imports.chain_to(event.context)],
                 fix=fix,
                 import_error=(event.error or "").replace(f"{case.site}/", ""),
             )
+
+
+def audit_data(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Report the data files that a wheel's import reads, and that were left out of it."""
+    imports = case.package_imports
+    for name, context in imports.absent_files.items() if case.can_be_loaded else ():
+        yield Explanation(
+            f"its import reads `{name}`, which is not in it",
+            Basis.LIKELY,
+            notes=[imports.chain_to(context)],
+            fix=Fix("include it in the wheel; with setuptools, list it under `package-data`"),
+            import_error=f"No such file or directory: {name!r}",
+        )
 
 
 def audit_empty(case: "WheelCase", *_: object) -> Iterator[Explanation]:

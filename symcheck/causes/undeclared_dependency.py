@@ -83,7 +83,7 @@ def _explain_opened(imports: PackageImports, event: Event, name: str) -> Iterato
         f"its import opens `{name}`, which its users have to install themselves",
         Basis.LIKELY,
         "note",
-        notes=[imports.chain_to(event)],
+        notes=[imports.chain_to(event.context)],
         fix=Fix("check it on a machine that has what its users are expected to have"),
         doubt=f"`{name}` is not here",
     )
@@ -111,7 +111,7 @@ def _explain_import(
         Basis.LIKELY,
         "error" if is_sure else "note" if imports.absent_relatives else "warning",
         notes=[
-            imports.chain_to(event),
+            imports.chain_to(event.context),
             optional and f"its metadata has only `{optional}`",
             f"{listing(unread, last='or')} may bring it, which `--fetch` settles" if unread else "",
         ],

@@ -137,7 +137,7 @@ def _unfit_sources(imports: PackageImports, system: str) -> Iterator[tuple[str, 
             elif imports.python >= REMOVED_IN.get(name, (4,)):
                 where, fix = f"Python {dotted(REMOVED_IN[name])}", _removed_fix(name)
             message = f"it is for {where} too, but imports `{name}`, which that lacks"
-            notes, severity = [imports.chain_to(event)], _SEVERITY[is_sure]
+            notes, severity = [imports.chain_to(event.context)], _SEVERITY[is_sure]
             found = Explanation(message, Basis.LIKELY, severity, notes=notes, fix=fix)
             yield name, found._replace(import_error=event.error)
     for path, (line, error), is_sure in islice(imports.refused_sources(), 1):

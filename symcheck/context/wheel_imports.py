@@ -18,7 +18,7 @@ from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import canonical_name
 from symcheck.packages.module_names import is_named_for, requirement_for
 from symcheck.packages.wheel import Wheel
-from symcheck.programs.history import Event, Fate, History
+from symcheck.programs.history import Context, Event, Fate, History
 from symcheck.programs.newer_syntax import Refusal, may_be_newer, refusal_by
 from symcheck.programs.steps import FindLibrary, FindModule, Gap, OpenLibrary, Program
 from symcheck.simulation.scenario import Scenario
@@ -107,9 +107,19 @@ class PackageImports:
             if is_parsed and (refusal := refusal_by(text, self.python)):
                 yield path.removeprefix(f"{self._site}/"), refusal, is_fatal[path]
 
-    def chain_to(self, event: Event) -> str:
-        """Return a note that says which imports lead to an event."""
-        own = (site for site in event.context.chain if site.path.startswith("/"))
+    @property
+    def absent_files(self) -> dict[str, Context]:
+        """The files of its own packages that its main import reads, and that are not in it."""
+        mains = (
+            history for history, is_main in self._entries if is_main and not self.absent_relatives
+        )
+        own = tuple(f"{self._site}/{top}/" for top in self.sources.tops)
+        found = (item for history in mains for item in history.absent_files.items())
+        return {path[len(self._site) + 1 :]: place for path, place in found if path.startswith(own)}
+
+    def chain_to(self, context: Context) -> str:
+        """Return a note that says which imports lead to a place."""
+        own = (site for site in context.chain if site.path.startswith("/"))
         sites = [f"{site.path.removeprefix(f'{self._site}/')}:{site.line}" for site in own]
         return f"it is reached by {' -> '.join(sites[-_SITES_SHOWN:])}" if sites else ""
 

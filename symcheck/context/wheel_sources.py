@@ -43,6 +43,9 @@ class WheelSources:
         names = self._conditional.union(*self._top_level_imports.values())
         return {name.partition(".")[0] for name in names}
 
+    def mentions(self, word: str) -> bool:
+        return any(word in text for text in self._texts.values())
+
     def names_in_string(self, module: str) -> bool:
         return module in self._quoted
 

@@ -11,8 +11,8 @@ from symcheck.formats.names import is_library_name
 from symcheck.host.paths import from_windows
 from symcheck.programs import operations
 from symcheck.programs.budget import NODE, STEP, size_of
-from symcheck.programs.control import Control
-from symcheck.programs.values import UNKNOWN, Bound, Instance, Unknown, Value
+from symcheck.programs.control import Control, kinds_of
+from symcheck.programs.values import UNKNOWN, Bound, Instance, Raised, Unknown, Value
 from symcheck.targets.target import Target
 
 Model = Callable[..., Value]
@@ -26,7 +26,7 @@ class Files:
     def __init__(self, target: Target, control: Control, facts: dict[str, Value]) -> None:
         tree, self._is_windows = target.tree, target.markers["os_name"] == "nt"
         self._tree, self._control, self._facts = tree, control, facts
-        self._installed = target.installed
+        self._installed, self._has_written = target.installed, False
         on_disk: dict[str, Model] = {
             "os.path.abspath": lambda path: posixpath.normpath(self.absolute(path)),
             "os.path.realpath": self.real,
@@ -186,11 +186,21 @@ class Files:
         if mode not in ("r", "rt", "rb"):
             is_code = is_named and (str(path).endswith(".py") or is_library_name(str(path)))
             self._control.may_make_files |= is_code
+            self._has_written = True
             return UNKNOWN
+        if is_named:
+            self._note_if_absent(self.absolute(path))
         text = self._read(path) if is_named and mode != "rb" else UNKNOWN
         if not isinstance(text, str):
             return self._control.guess()
         return Instance(None, read=Bound(Unknown("builtins.str"), text))
+
+    def _note_if_absent(self, path: str) -> None:
+        control = self._control
+        is_sure = control.is_certain and not (self._has_written or control.may_make_files)
+        is_guarded = control.is_expected(Raised(kinds_of("FileNotFoundError")))
+        if is_sure and not (is_guarded or control.asides or self._tree.exists(path)):
+            control.history.absent_files.setdefault(posixpath.normpath(path), control.context)
 
     def _read(self, path: str | PurePosixPath) -> Value:
         if str(path) == "/proc/self/maps":  # torch looks there for what has been loaded

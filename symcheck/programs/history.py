@@ -80,6 +80,7 @@ class History:
         self.modules: frozenset[str] = frozenset()  # those that have been imported, at the end
         # The files of the executed modules, each with whether its syntax error would be fatal.
         self.sources: dict[str, bool] = {}
+        self.absent_files: dict[str, Context] = {}  # those that it is sure to read, unguarded
         self.raises: list[Context] = []  # where the program raises an error of its own
 
     def open(self, step: OpenLibrary, context: Context) -> Event:

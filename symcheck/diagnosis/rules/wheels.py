@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from symcheck.causes import (
     corrupt_file,
     cpu_level,
+    library_unreachable,
+    load_forbidden,
     loose_requirement,
     module_not_found,
     os_version,
@@ -20,9 +22,12 @@ from symcheck.report.types import Result
 EVERY_WHEEL: list[Callable[[WheelCase, Sequence[Result], bool], Iterable[Explanation]]] = [
     corrupt_file.audit,
     module_not_found.audit,
+    module_not_found.audit_data,
     module_not_found.audit_empty,
     module_not_found.audit_unloaded,
     module_not_found.audit_without_binaries,
+    library_unreachable.audit_programs,
+    load_forbidden.audit_programs,
     os_version.audit,
     page_size.audit,
     cpu_level.audit,

@@ -26,7 +26,8 @@ class Files:
     def __init__(self, target: Target, control: Control, facts: dict[str, Value]) -> None:
         tree, self._is_windows = target.tree, target.markers["os_name"] == "nt"
         self._tree, self._control, self._facts = tree, control, facts
-        self._installed, self._has_written = target.installed, False
+        self._installed = target.installed
+        self._writers: set[str] = set()  # the packages that have opened some file for writing
         on_disk: dict[str, Model] = {
             "os.path.abspath": lambda path: posixpath.normpath(self.absolute(path)),
             "os.path.realpath": self.real,
@@ -186,7 +187,7 @@ class Files:
         if mode not in ("r", "rt", "rb"):
             is_code = is_named and (str(path).endswith(".py") or is_library_name(str(path)))
             self._control.may_make_files |= is_code
-            self._has_written = True
+            self._writers.add(self._control.frame.scope.module.top)
             return UNKNOWN
         if is_named:
             self._note_if_absent(self.absolute(path))
@@ -197,7 +198,8 @@ class Files:
 
     def _note_if_absent(self, path: str) -> None:
         control = self._control
-        is_sure = control.is_certain and not (self._has_written or control.may_make_files)
+        may_be_made = control.may_make_files or control.frame.scope.module.top in self._writers
+        is_sure = control.is_certain and not may_be_made
         is_guarded = control.is_expected(Raised(kinds_of("FileNotFoundError")))
         if is_sure and not (is_guarded or control.asides or self._tree.exists(path)):
             control.history.absent_files.setdefault(posixpath.normpath(path), control.context)

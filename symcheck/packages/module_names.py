@@ -58,6 +58,10 @@ _REQUIREMENTS = {
     module: requirement or canonical_name(module)
     for module, _, requirement in (one.partition(":") for one in (_TABLE + _ONCE_STANDARD).split())
 }
+# The words that tell builds of one project apart.
+_VARIANT = (
+    r"-(?:contrib|headless|binary|bin|cpu|gpu|cu(?:da)?\d+x?|nightly|simd|ce|lts|essentials)\b"
+)
 PROJECTS = frozenset(requirement.partition("<")[0] for requirement in _REQUIREMENTS.values())
 
 
@@ -71,14 +75,14 @@ def is_named_for(project: str, module: str) -> bool:
 
     So do `PyYAML` for `yaml`, `google-auth` for `google`, and `opencv-python-headless` for `cv2`.
     """
-    name = canonical_name(project)
-    if (known := requirement_for(module)) and f"{name}-".startswith(f"{project_in(known)}-"):
+    name, stem = re.sub(_VARIANT, "", canonical_name(project)), name_stem(module)
+    known = [project_in(one) for key, one in _REQUIREMENTS.items() if key.split(".")[0] == module]
+    if name in (re.sub(_VARIANT, "", one) for one in known):
         return True
-    stem, words = name_stem(module), name.split("-")
+    words = name.split("-")
     runs = ("".join(words[a:b]) for b in range(len(words) + 1) for a in range(b))
     # `numpy-stl` is not NumPy, and `types-requests` is not requests.
-    whole = [name.removeprefix("python-")]
-    return stem in map(name_stem, whole if known and known == canonical_name(module) else runs)
+    return stem in map(name_stem, [name] if requirement_for(module) == module.lower() else runs)
 
 
 def name_stem(word: str) -> str:

@@ -106,7 +106,10 @@ class Imports:
         folders = self.folders_of(parent) if package else self.search_path()
         self._control.budget.spend((STEP + len(dotted)) * (1 + len(folders)))
         place = self._sources.finder.place_in(dotted, folders)
-        return None if place and self._is_left_out(dotted, place) else place
+        if place and self._is_left_out(dotted, place):  # a later folder may have another copy
+            places = (self._sources.finder.place_in(dotted, [folder]) for folder in folders)
+            return next((one for one in places if one and not self._is_left_out(dotted, one)), None)
+        return place
 
     def _is_left_out(self, dotted: str, place: Place | None) -> bool:
         """Whether a module lies outside what is followed, and is taken to be absent."""

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from symcheck.context.file_case import Case
@@ -61,8 +61,8 @@ def with_one_system_install(target: Target, fixes: Mapping[Finding, Fix]) -> dic
     installs = {one: fix for one, fix in fixes.items() if manager and fix.summary == _INSTALL}
     for finding, fix in installs.items():
         lines = (f.commands[-1] for one, f in installs.items() if one.severity == finding.severity)
-        packages = (word for line in lines for word in shlex.split(line.removeprefix(start)))
-        command = start + shlex.join(dict.fromkeys(packages))
+        packages = (word for line in lines for word in shlex.split(line.partition(start)[2]))
+        command = fix.commands[-1].partition(start)[0] + start + shlex.join(dict.fromkeys(packages))
         joined[finding] = replace(fix, commands=(*fix.commands[:-1], command))
     return joined
 
@@ -90,7 +90,7 @@ def _reinstall_fix(case: Case, names: Sequence[str]) -> Fix | None:
     summary = (
         f"an installed package of the system has lost {listing(list(owners))}; install it again"
     )
-    return Fix(summary, commands=(*_refresh_commands(case, manager), command))
+    return Fix(summary, commands=(_after_refresh(case, manager, command),))
 
 
 def _install_commands(
@@ -101,15 +101,16 @@ def _install_commands(
     if not all(packages):
         return ()
     install = f"{manager.install} {shlex.join(dict.fromkeys(filter(None, packages)))}"
-    return (*_refresh_commands(case, manager), install)
+    return (_after_refresh(case, manager, install),)
 
 
-def _refresh_commands(case: Case | LogCase, manager: PackageManager) -> Iterator[str]:
-    """Yield the command that fetches the lists of packages, which most images come without."""
+def _after_refresh(case: Case | LogCase, manager: PackageManager, command: str) -> str:
+    """Put the fetch of the package lists first if there are none, as in most images."""
     if manager.refresh and isinstance(case, Case) and _own_manager(case.target) is manager:
-        pattern, command = manager.refresh
+        pattern, refresh = manager.refresh
         if not case.target.tree.glob(*posixpath.split(pattern)):
-            yield command
+            return f"{refresh} && {command}"
+    return command
 
 
 def _managers(case: Case | LogCase) -> Sequence[PackageManager]:

@@ -80,7 +80,11 @@ def test_the_installs_of_several_findings_are_joined(shop, monkeypatch):
 @pytest.mark.parametrize(
     ("release", "program", "commands"),
     [
-        ("ID=ubuntu\nID_LIKE=debian", "dnf", ("apt-get update", "apt-get install libgl1 libzbar0")),
+        (
+            "ID=ubuntu\nID_LIKE=debian",
+            "dnf",
+            ("apt-get update && apt-get install libgl1 libzbar0",),
+        ),
         ("ID=fedora", "dnf", ("dnf install mesa-libGL 'libzbar.so.0()(64bit)'",)),
         ('ID="rocky"\nID_LIKE="rhel centos"', "microdnf", ("microdnf install mesa-libGL",)),
         ('ID=opensuse-leap\nID_LIKE="suse"', "", ("zypper install 'libGL.so.1()(64bit)'",)),

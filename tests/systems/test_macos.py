@@ -1,5 +1,7 @@
 """Causes and fixes for macOS' files and wheels, each beside a sound look-alike."""
 
+import struct
+
 import pytest
 
 import symcheck
@@ -137,7 +139,7 @@ def test_an_install_name_that_leads_nowhere(shop, name):
         return symcheck.check(wheel(shop, bundle(shop, EXT, library, uses=["helper"]), library))
 
     (finding,) = report(name).findings
-    assert f"-change {name} @loader_path/liba.dylib " in finding.fix.commands[0]
+    assert f"-change {name} @loader_path/liba.dylib " in finding.fix.commands[1]
     assert report("@loader_path/liba.dylib").findings == []
 
 
@@ -179,3 +181,46 @@ def test_a_fault_in_one_slice_names_it(shop, on_arm, on_intel, expected):
     both = fat(shop, EXT, arm, bundle(shop, "b/_ext.so", arch="x86_64", uses=on_intel))
     report = symcheck.check(wheel(shop, both, platform="macosx_11_0_universal2"))
     assert sorted("".join(f.message.partition(" (on ")[1:]) for f in report.findings) == expected
+
+
+@pytest.mark.parametrize(("sdk", "is_refused"), [("26.0", False), ("27.0", True)])
+def test_a_string_pool_that_strip_has_misaligned(shop, sdk, is_refused):
+    built = bundle(shop, EXT, sdk=sdk, minimum="12.0")
+    assert symcheck.check(built, platform="macosx_27_0_arm64", python_version="3.11").ok
+    content = bytearray(built.read_bytes())
+    command = content.index(struct.pack("<II", 2, 24))  # LC_SYMTAB
+    struct.pack_into(
+        "<I", content, command + 16, struct.unpack_from("<I", content, command + 16)[0] - 4
+    )
+    report = symcheck.check(shop.write(EXT, bytes(content)), platform="macosx_27_0_arm64")
+    assert ("not aligned to 8 bytes" in str(report)) == is_refused
+
+
+def test_the_message_about_a_string_pool():
+    text = (
+        "ImportError: dlopen(/p/m.so, 0x0002): tried: '/p/m.so' (mis-aligned LINKEDIT string pool)"
+    )
+    assert "llvm-strip" in symcheck.explain(text, text_only=True).findings[0].fix.summary
+
+
+def test_a_path_of_the_build_machine_that_dyld_matches_once_loaded(shop):
+    helper = dylib(shop, "demo/libhelp.dylib", name="/build/libhelp.dylib")
+    near = dylib(shop, "near.dylib", name="@loader_path/libhelp.dylib")
+    plugin = dylib(shop, "demo/libplug.dylib", helper, defines=["plug"], uses=["helper"])
+    report = symcheck.check(wheel(shop, bundle(shop, EXT, near, uses=["helper"]), helper, plugin))
+    assert found(report) == [("note", "undeclared-dependency")]
+    assert "install_name_tool -change /build/libhelp.dylib @loader_path/" in str(report)
+
+
+def test_a_path_of_homebrews_for_which_dyld_takes_the_systems(shop):
+    lzma = dylib(shop, "build/liblzma.dylib", name="/usr/local/opt/xz/lib/liblzma.5.dylib")
+    report = symcheck.check(wheel(shop, bundle(shop, EXT, lzma, uses=["helper"], sdk="12.0")))
+    assert found(report) == [("note", "undeclared-dependency")] and "SONAME" not in str(report)
+
+
+def test_a_command_for_a_member_unpacks_the_wheel(shop):
+    packed = wheel(shop, *vendoring(shop))
+    fix = symcheck.check(packed).findings[0].fix
+    (commands,) = (one.commands for one in (fix, *fix.alternatives) if one.commands)
+    assert commands[0] == f"python -m wheel unpack -d unpacked {packed}"
+    assert f" unpacked/demo-1.0/{EXT} " in commands[1] and " pack " in commands[2]

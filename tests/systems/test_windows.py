@@ -1,5 +1,6 @@
 """Causes and fixes for Windows' files and wheels, each beside a sound look-alike."""
 
+import json
 import sys
 
 import pytest
@@ -350,3 +351,59 @@ def test_an_import_looks_beside_python_only_from_3_8(shop, core, verdict):
         system = WindowsSystem(target.system.processor)
         loader = target.platform.loader(target.tree, target.reader, system)
         assert loader.open(loader.start(str(program), {}), str(user)).verdict == verdict
+
+
+MUTEX = {"msvcp140.dll": ["_Mtx_lock"]}
+
+
+def with_imports(shop, imports, linker=(14, 42), **options):
+    return wheel(shop, {EXT: module("_ext", PYTHON | imports, linker=linker)}, **options)
+
+
+@pytest.mark.parametrize(
+    ("imports", "flag"),
+    [
+        (MUTEX, "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR"),
+        ({"vcruntime140_1.dll": ["__CxxFrameHandler4"]}, "/d2FH4-"),
+        ({"msvcp140.dll": ["_Mtx_lock", "_Mtx_init_in_situ"]}, None),
+    ],
+)
+def test_a_newer_runtime_than_the_last_release_needed(shop, imports, flag):
+    old = with_imports(shop, {"msvcp140.dll": ["_Mtx_lock", "_Mtx_init_in_situ"]}, version="0.9")
+    new = with_imports(shop, imports)
+    assert symcheck.check(new, strict=True).ok
+    saved = shop.write("old.json", run("show", old, "--format=json", python=None).stdout)
+    for since in (old, saved):
+        risen = [f for f in symcheck.check(new, since=since).findings if f.cause == "regression"]
+        assert [f.fix.compile_flags for f in risen] == ([(flag,)] if flag else [])
+
+
+def test_an_inventory_that_was_saved_without_the_runtime_still_opens(shop):
+    old = with_imports(shop, {}, version="0.9")
+    saved = json.loads(run("show", old, "--format=json", python=None).stdout)
+    del saved["inventory"][0]["msvc_runtime"]
+    report = symcheck.check(
+        with_imports(shop, MUTEX), since=shop.write("old.json", json.dumps(saved))
+    )
+    assert found(report) == [("note", "msvc-runtime")]
+
+
+@pytest.mark.parametrize(("version", "is_sound"), [((14, 26), False), ((14, 40), True)])
+def test_new_mutexes_with_the_runtime_that_is_bound(shop, version, is_sound):
+    runtime = Dll(exports=["_Mtx_lock"], version=version)
+    files = {EXT: module("_ext", PYTHON | MUTEX, linker=(14, 42)), "demo/msvcp140.dll": runtime}
+    assert found(check(shop, files)) == ([] if is_sound else [("error", "msvc-runtime")])
+
+
+@pytest.mark.parametrize(("flags", "is_found"), [(0, True), (0x800, False), (0x1100, True)])
+def test_flags_that_confine_the_search_for_its_imports(shop, flags, is_found):
+    source = f"""__declspec(dllimport) int help(void);
+        __declspec(dllexport) int PyInit_m(void) {{ return help(); }}
+        const struct {{ unsigned size; char before[74]; unsigned short flags; char after[68]; }}
+        __attribute__((aligned(8))) _load_config_used = {{148, {{0}}, {flags}}};"""
+    sources = shop.write("m.c", source), shop.write("help.c", "__declspec(dllexport) int help() {}")
+    shop.run("clang", "--target=x86_64-pc-windows-msvc", "-w", "-c", *sources)
+    for inputs, output in ((["help.o"], "help.dll"), (["m.o", "help.lib"], "m.pyd")):
+        shop.run("lld", "-flavor", "link", "/dll", "/noentry", *inputs, f"/out:{output}")
+    removed = [f.fix.remove_flags for f in symcheck.check("m.pyd", platform=PLATFORM).findings]
+    assert removed == ([] if is_found else [("/DEPENDENTLOADFLAG:0x800",)])

@@ -109,7 +109,10 @@ def _check_imports(
     code = "".join(f"import {module}\n" for module in modules[:_MAX_IMPORTS])
     followed = follow(session, Program(code=code, within=tops, lacks=lacks), options.after)
     followed = followed._replace(loads=[one for load in followed.loads for one in counted(load)])
-    new = [one for one in followed.loads if one.result.path not in failed]
+    files = (
+        (one, {one.result.path, *(f.file for f in one.result.findings)}) for one in followed.loads
+    )
+    new = [one for one, about in files if about.isdisjoint(failed)]
     yield program_result(session, folder, followed, new, options)
 
 

@@ -10,7 +10,6 @@ from symcheck.context.wheel_case import WheelCase
 from symcheck.errors import DamagedError
 from symcheck.evidence.wheels.inventory import family_of
 from symcheck.packages.dependencies import admits
-from symcheck.packages.distributions import Distribution
 from symcheck.packages.tags import PlatformTag
 from symcheck.packages.wheel import Wheel, WheelName
 from symcheck.packages.wheelhouse import Wheelhouse
@@ -31,7 +30,8 @@ def fresh_case(
     """
     tag = tag or _other_libc(given, wheel)
     partners: dict[str, WheelName] = {}
-    excluded: dict[str, Distribution] = {}
+    # The given target has these already, even if they do not fit this wheel.
+    excluded = {one.name for one in house.named if one.path in options.wheels}
     while True:
         base = stand_in_for_wheel(given, wheel, tag, [one.tags for one in partners.values()])
         wheels = [*(house.open(one.path) for one in partners.values()), wheel]
@@ -40,7 +40,7 @@ def fresh_case(
         if partner := next(_new_partners(case, house, partners, tag), None):
             partners[partner.name] = partner
         elif unfit := {
-            name: found
+            name
             for name, wanted in case.dependencies.required.items()
             if name not in (*partners, *excluded, wheel.name)
             if (found := target.installed.get(name)) and found.version

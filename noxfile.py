@@ -33,7 +33,8 @@ def wheels(session):
 def releases(session):
     """Whole releases of popular projects. See docs/wheels.md and docs/systems.md."""
     session.install("pip", "-e", ".[test]")
-    session.run("pytest", "-m", "real", "tests/real/test_releases.py", *session.posargs)
+    tests = ("tests/real/test_releases.py", "tests/real/test_broken_releases.py")
+    session.run("pytest", "-m", "real", *tests, *session.posargs)
 
 
 @nox.session

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 from tests.bench.builds import builds
+from tests.bench.images import images
 from tests.bench.releases import releases
 from tests.bench.systems import systems
 from tests.bench.timing import Command, side_by_side
@@ -226,7 +227,7 @@ def logs(work):
 def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    jobs = (programs, gpu, fetch, builds, environments, wheels, releases, systems)
+    jobs = (programs, gpu, fetch, builds, environments, wheels, releases, images, systems)
     for rows in (small, tensorflow, torch, faults, *jobs, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue

@@ -94,7 +94,8 @@ class Wheel:
         "a-1.0.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
         "a-1.0.dist-info/METADATA": b"Requires-Python: >=3.9\nRequires-Dist: b<2; extra=='c'\n",
         "a-1.0.dist-info/RECORD": b"a/__init__.py,,\n",
-        "a/__init__.py": b"from . import b\n",
+        "a-1.0.dist-info/entry_points.txt": b"[console_scripts]\na = a.b:c [d]\nb = a:c\n",
+        "a/__init__.py": b"import tomllib, c\nfrom . import b\n",
     }
 
     def __init__(self, scratch):

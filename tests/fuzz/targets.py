@@ -1,6 +1,6 @@
 """Every target, by name. One is made from a scratch folder, and has `seeds()` and `run(data)`."""
 
-from tests.fuzz import abi, files, metadata, systems, texts
+from tests.fuzz import abi, deployments, files, metadata, systems, texts
 
 TARGETS = {
     "elf": files.Elf,
@@ -21,4 +21,7 @@ TARGETS = {
     "installed": metadata.Installed,
     "wheel": metadata.Wheel,
     "documents": metadata.Documents,
+    "image": deployments.Image,
+    "pins": deployments.Pins,
+    "start-up": deployments.StartUp,
 }

@@ -10,9 +10,11 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.log_case import LogCase
 from symcheck.evidence.libraries.optional_modules import OPTIONAL_MODULES
 from symcheck.evidence.packages.requirements import Unmet, unmet_requirements
+from symcheck.formats.names import is_library_name
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.packages.distributions import canonical_name, project_in
 from symcheck.packages.module_names import is_named_for, requirement_for
+from symcheck.packages.standard_library import REMOVED_IN
 from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix, requirement_fix
@@ -21,7 +23,7 @@ from symcheck.report.types import Fix, any_of
 from symcheck.search.owners import absence_of
 from symcheck.search.project import is_installed, project_files, project_root
 from symcheck.targets.target import Target
-from symcheck.wording import listing, shell_path
+from symcheck.wording import dotted, listing, shell_path
 
 if TYPE_CHECKING:
     from symcheck.context.wheel_case import WheelCase
@@ -60,6 +62,14 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         fix = reinstall_fix(target, owner)
     elif step.name in OPTIONAL_MODULES:
         note, fix = "this Python was built without it", _headers_fix(step.name)
+    elif target.interpreter.version >= REMOVED_IN.get(step.name, (4,)):
+        note = f"Python {dotted(REMOVED_IN[step.name])} has removed it from the standard library"
+        fix = _replacement_fix(target, step.name)
+    elif target.system.lacks_python and not target.stands_in_for:
+        note, fix = (
+            "this tree has no Python",
+            Fix("install Python in it, or name it with `--python`"),
+        )
     elif built := _built_elsewhere(target, step):
         folder = posixpath.dirname(built)
         note = f"it has been built, as {built}, where Python does not look for it"
@@ -88,6 +98,8 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         note = f"it is not in {listing(step.folders)}" if step.folders else None
         is_own = step.folders and not is_installed(target, step.folders[0])
         fix = _build_fix(target, f"{step.folders[0]}/{name}") if is_own else _AGAIN
+    elif target.import_path.bundles:
+        fix = Fix("add the project that has it to the requirements")
     elif target.stands_in_for:
         note, fix = "a stand-in has no packages of its own", Fix("pass its wheel with `--with`")
     else:
@@ -118,7 +130,8 @@ def _requirement_behind(target: Target, step: FindModule) -> Unmet | None:
 
 def _known_requirement(target: Target, step: FindModule) -> str | None:
     """Return what to install for a well-known module, unless that would change nothing."""
-    wanted = None if target.stands_in_for else requirement_for(step.name)
+    is_installable = target.import_path.bundles or not target.stands_in_for
+    wanted = requirement_for(step.name) if is_installable else None
     return wanted if wanted and ("<" in wanted or not target.installed.get(wanted)) else None
 
 
@@ -126,6 +139,16 @@ def inspect_requirement(target: Target, unmet: Unmet) -> Iterator[Explanation]:
     if not unmet.installed:
         message = f"{unmet.user} requires `{unmet.wanted}`, which is not installed"
         yield Explanation(message, Basis.SEEN, "warning", fix=requirement_fix(target, unmet))
+
+
+def _replacement_fix(target: Target, module: str) -> Fix:
+    newer = Fix("use a release of its importer that does without it, or an older Python")
+    if not (wanted := requirement_for(module)):
+        return newer
+    summary = f"install {project_in(wanted)}"
+    if target.stands_in_for and not target.import_path.bundles:
+        return any_of(Fix(f"{summary}, and pass its wheel with `--with`"), newer)
+    return any_of(remedy(target.platform, summary, Installer.of(target).install(wanted)), newer)
 
 
 def _headers_fix(module: str) -> Fix:
@@ -205,6 +228,43 @@ def audit_data(case: "WheelCase", *_: object) -> Iterator[Explanation]:
             fix=Fix("include it in the wheel; with setuptools, list it under `package-data`"),
             import_error=f"No such file or directory: {name!r}",
         )
+
+
+def audit_endings(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Report a platform wheel without the library that it wraps, or a `raise` on import."""
+    if not case.can_be_loaded:
+        return
+    imports = case.package_imports
+    has_library = any(map(is_library_name, case.wheel.members))
+    is_hollow = case.tags.machines and not (has_library or imports.missing)
+    if is_hollow and (event := imports.wrapped_library):
+        yield Explanation(
+            f"its import opens the library `{event.stem}`, but it holds no library",
+            Basis.LIKELY,
+            notes=[imports.chain_to(event.context)],
+            fix=_INCLUDE,
+            doubt="its library is not in it",
+        )
+    elif context := imports.own_exception:
+        yield Explanation(
+            "its import seems to raise an exception of its own here",
+            Basis.POSSIBLE,
+            "note",
+            notes=[imports.chain_to(context)],
+            fix=Fix("if it is for one system or Python only, say so in its tags or metadata"),
+            doubt="its import seems to raise an exception",
+        )
+
+
+def audit_plugins(case: "WheelCase", *_: object) -> Iterator[Explanation]:
+    """Report the entry points for other programs whose module is not in the wheel."""
+    imports = case.package_imports
+    for group, module in case.wheel.plugins if case.can_be_loaded else ():
+        is_own = module.partition(".")[0] in imports.sources.tops and not imports.absent_relatives
+        if is_own and not case.target.module_finder([case.site]).find(module):
+            message = f"its entry point for `{group}` names `{module}`, which is not in it"
+            fix = any_of(Fix("correct that entry of `[project.entry-points]`"), _INCLUDE)
+            yield Explanation(message, Basis.LIKELY, "warning", fix=fix)
 
 
 def audit_empty(case: "WheelCase", *_: object) -> Iterator[Explanation]:

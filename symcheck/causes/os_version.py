@@ -71,7 +71,9 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     }
     if newer := [member for member, floor in floors.items() if floor > tag.libc]:
         floor = max(floors.values())
-        true = "macosx_{}_{}_{}".format(*floor, tag.tag.split("_", 3)[3])
+        # Each of its tags is kept, so that no kind of Mac loses the wheel.
+        tags = ((max(floor, one.libc), one.tag.split("_", 3)[3]) for one in case.tags.machines)
+        true = ".".join(dict.fromkeys("macosx_{}_{}_{}".format(*v, kind) for v, kind in tags))
         command = f"python -m wheel tags --platform-tag={true} {shell_path(case.wheel.path)}"
         yield Explanation(
             f"it is tagged `{tag.tag}`, but holds binaries for macOS {dotted(floor)}",

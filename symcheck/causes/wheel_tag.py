@@ -175,7 +175,8 @@ def _audit_metadata(case: WheelCase) -> Iterator[Explanation]:
     wheel, tags = case.wheel, case.tags
     yield from _audit_installing(case)
     stated = {one for text in wheel.stated_tags for one in Tags.expand(text)}
-    if stated and stated != Tags.expand(str(tags)):
+    # A build may add `py2` to the name alone, which misleads no installer of today.
+    if stated and any(one[0] != "py2" for one in stated ^ Tags.expand(str(tags))):
         yield Explanation(
             f"its name says `{tags}`, but its WHEEL file says {listing(wheel.stated_tags)}",
             Basis.SEEN,

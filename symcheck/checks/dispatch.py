@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from symcheck.checks.core.file import check_file, require_readable
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
-from symcheck.checks.subjects import IMAGE_ADVICE, is_list_of_pins, require_library
+from symcheck.checks.subjects import IMAGE_ADVICE, is_launcher, is_list_of_pins, require_library
 from symcheck.context.session import Session
 from symcheck.errors import InputError
 from symcheck.formats.names import MODULE_ENDINGS
@@ -203,6 +203,8 @@ def _check_other_file(
         from symcheck.checks.deployments.pins import check_pins
 
         return check_pins(session, path, options, errors)
+    if is_launcher(session.target.tree, path):
+        return _check_subject(session, posixpath.dirname(path) or ".", options, errors)
     require_library(session.target, path)
     return [check_file(session, path, options)]
 

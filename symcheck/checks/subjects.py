@@ -37,6 +37,13 @@ def is_list_of_pins(tree: FileTree, path: str) -> bool:
     return bool(re.fullmatch(_LISTS, name)) and not is_library_name(name) and tree.is_file(path)
 
 
+def is_launcher(tree: FileTree, path: str) -> bool:
+    """Whether it is the program at the top of a PyInstaller folder."""
+    folder, name = posixpath.split(path)
+    archives = (posixpath.join(folder, one, "base_library.zip") for one in ("", "_internal"))
+    return not is_library_name(name) and any(map(tree.is_file, archives))
+
+
 def require_library(target: Target, path: str) -> None:
     """Raise InputError, with what to do, for a file that is neither a library nor named as one."""
     name, kind = posixpath.basename(path), target.header(path).format

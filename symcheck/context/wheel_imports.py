@@ -117,6 +117,23 @@ class PackageImports:
         found = (item for history in mains for item in history.absent_files.items())
         return {path[len(self._site) + 1 :]: place for path, place in found if path.startswith(own)}
 
+    @property
+    def wrapped_library(self) -> Event | None:
+        """Its main import's first try to open a library named like it, that no requirement has."""
+        names = (self._wheel.name, *self.sources.tops)
+        mains = (event for history, is_main in self._entries if is_main for event in history.events)
+        own = [e for e in mains if e.stem and any(is_named_for(name, e.stem) for name in names)]
+        paths = (event.load.root.path for event in own if event.load and event.load.root)
+        is_supplied = self.absent_relatives or any(p.startswith(self._site) for p in paths)
+        return None if is_supplied else next(iter(own), None)
+
+    @property
+    def own_exception(self) -> Context | None:
+        """The place where its main import raises, if no failed import or load leads there."""
+        mains = (history for history, is_main in self._entries if is_main)
+        sound = (one for one in mains if not any(e.fate is Fate.FATAL for e in one.events))
+        return next((context for history in sound for context in history.raises), None)
+
     def chain_to(self, context: Context) -> str:
         """Return a note that says which imports lead to a place."""
         own = (site for site in context.chain if site.path.startswith("/"))

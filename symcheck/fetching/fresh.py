@@ -19,6 +19,7 @@ from symcheck.fetching.workspace import Workspace
 from symcheck.host.downloads import Downloads
 from symcheck.host.paths import ours
 from symcheck.host.scratch import scratch_folder
+from symcheck.packages.distributions import project_in
 from symcheck.packages.urls import file_name_in, redact
 from symcheck.targets.target import Target
 from symcheck.targets.wheels import with_wheels
@@ -47,6 +48,7 @@ class FreshIndex:
         resolve = partial(self._resolve, destination, options)
         if (urls := resolve(wanted, with_requirements=True)) is not None:
             return Selection(urls, [], []), True
+        wanted = _one_for_each_project(wanted, destination)
         own, lacking = _one_by_one(partial(resolve, with_requirements=False), wanted)
         rest = [line for line in wanted if line not in lacking]
         urls = resolve(rest, with_requirements=True) if lacking and rest else None
@@ -100,22 +102,45 @@ class FreshIndex:
         return self._answers[key]
 
     def has_source(self, line: str, destination: Destination, options: Sequence[str] = ()) -> bool:
-        """Whether the index may have an sdist for a requirement. uv cannot be asked."""
-        try:
-            wanted = Requirement(line)
-        except InvalidRequirement:
+        """Whether the index may have an sdist for a requirement."""
+        wanted = _parsed(line)
+        if wanted is None or wanted.url:
             return False
-        if isinstance(self._installer, Uv) or options:
-            return not wanted.url
+        if isinstance(self._installer, Uv):
+            path = self._workspace.write("wanted.in", [*options, line])
+            return self._installer.would_build(path, *destination.uv_options)
+        if not all(option.startswith(("-c", "--constraint", "--pre")) for option in options):
+            return True  # pip lists releases only for an index on its command line
         versions = self._pip.versions_with_sources(wanted.name, *destination.pip_options)
-        return not wanted.url and any(wanted.specifier.filter(versions, prereleases=True))
+        return any(wanted.specifier.filter(versions, prereleases=True))
+
+
+def _parsed(line: str) -> Requirement | None:
+    try:
+        return Requirement(line)
+    except InvalidRequirement:
+        return None
+
+
+def _one_for_each_project(lines: Sequence[str], destination: Destination) -> list[str]:
+    """Return the lines that hold for the destination, with those on one project merged."""
+    merged: dict[str, Requirement] = {}
+    others = []
+    for line in lines:
+        if (one := _parsed(line)) is None or one.url:
+            others.append(line)
+        elif not one.marker or one.marker.evaluate({**destination.markers, "extra": ""}):
+            first = merged.setdefault(project_in(line), one)
+            first.specifier &= one.specifier
+            first.extras, first.marker = first.extras | one.extras, None
+    return [*map(str, merged.values()), *others]
 
 
 def _one_by_one(resolve: Resolve, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return the requirements' wheels, and the requirements without one, by halving the list."""
     if (urls := resolve(wanted)) is not None:
         return urls, []
-    if len(wanted) == 1:
+    if len(wanted) <= 1:
         return [], list(wanted)
     half = len(wanted) // 2
     first, second = _one_by_one(resolve, wanted[:half]), _one_by_one(resolve, wanted[half:])

@@ -157,9 +157,8 @@ class Uv:
 
     def versions(self, name: str, specifier: str, *, lowest: bool) -> list[str]:
         wanted = self._workspace.write("wanted.in", [name + specifier])
-        cache = ("--cache-dir", str(self._workspace.folder / "uv"))
         order = ("--resolution", "lowest" if lowest else "highest", "--prerelease", "disallow")
-        done = self._run("compile", wanted, "--no-deps", *cache, *order)
+        done = self._compile(wanted, "--no-deps", *order)
         return re.findall(r"(?m)^[\w.-]+==([\w.+!]+)", done.output)
 
     def resolve(self, requirements: Sequence[str], constraints: Sequence[str]) -> list[str]:
@@ -184,9 +183,18 @@ class Uv:
 
     def lock(self, wanted: str, *words: str) -> str | None:
         """Return a `pylock.toml` for a requirements file; None if there is no solution."""
-        cache = ("--cache-dir", str(self._workspace.folder / "uv"))
-        done = self._run("compile", wanted, "--format=pylock.toml", *cache, *words)
+        done = self._compile(wanted, "--format=pylock.toml", *words)
         return None if done.status else done.output
+
+    def would_build(self, wanted: str, *words: str) -> bool:
+        """Whether a file's requirement is refused only because it has an sdist and no wheel."""
+        errors = self._compile(wanted, "--no-deps", *words).errors
+        return bool(re.search(r"no\s+usable\s+wheels", errors))
+
+    def _compile(self, wanted: str, *words: str) -> Finished:
+        return self._run(
+            "compile", wanted, "--cache-dir", str(self._workspace.folder / "uv"), *words
+        )
 
     def _run(self, verb: str, *words: str) -> Finished:
         place = ("--python", self._workspace.python, "--color=never", "--no-progress")

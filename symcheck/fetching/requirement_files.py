@@ -5,7 +5,7 @@ https://pip.pypa.io/en/stable/reference/requirements-file-format/
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
@@ -30,11 +30,15 @@ class Wanted(NamedTuple):
     sources: list[str]  # those that would have to be built, such as a checkout
 
 
-def read_requirements(tree: FileTree, path: str) -> Wanted:
+def read_requirements(tree: FileTree, path: str, variables: Mapping[str, str] = {}) -> Wanted:
     """Read a file and those that it includes. Raises InputError."""
     wanted, files = Wanted([], [], []), [path]
     for file in files:  # it grows as we go
         for number, line in _lines(tree, file):
+            if "://" not in line:  # one in a URL is often a secret, and is left to the installer
+                line = re.sub(
+                    r"\$\{([A-Z0-9_]+)\}", lambda one: variables.get(one[1], one[0]), line
+                )
             option, value = found.groups() if (found := _OPTION.fullmatch(line)) else ("", line)
             place = _beside(file, value)
             if option in _INCLUDES:

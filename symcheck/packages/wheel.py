@@ -28,7 +28,9 @@ _NEVER_BINARY = (
     *(".py", ".pyi", ".pyx", ".pxd", ".h", ".hpp", ".cuh", ".inc", ".c", ".cc", ".cpp"),
     *(".txt", ".json", ".js", ".html", ".csv", ".png", ".cmake", ".a", ".o", ".lib"),
 )
-_SCRIPT_SECTIONS = r"(?ms)^\[(?:console|gui)_scripts\]\s*$(.*?)(?=^\[|\Z)"
+_SECTION = r"(?ms)^\[([^\]\n]++)\]\s*$(.*?)(?=^\[|\Z)"
+_COMMANDS = ("console_scripts", "gui_scripts")
+_MODULE = r"(?m)^[ \t]*+[^\s=#;][^=\n]*+= *([\w.]++) *(?::[\w. ]*+)?[ \t\r]*$"
 _SCRIPT = r"(?m)^[ \t]*+([^\s=#;]++) *= *([\w.]++) *: *(\w++)[\w.]*+[ \t\r]*$"
 _SMALLEST_BINARY, _MAX_HEADERS = 52, 1 << 20
 _FEWEST_COPIES = 10
@@ -97,8 +99,18 @@ class Wheel:
     @cached_property
     def commands(self) -> dict[str, tuple[str, str]]:
         """The module and function that each script runs, except those for an extra."""
-        sections = re.findall(_SCRIPT_SECTIONS, self.info_text("entry_points.txt"))
-        return {name: (module, f) for name, module, f in re.findall(_SCRIPT, "\n".join(sections))}
+        lines = "\n".join(self._entry_points.get(group, "") for group in _COMMANDS)
+        return {name: (module, f) for name, module, f in re.findall(_SCRIPT, lines)}
+
+    @property
+    def plugins(self) -> list[tuple[str, str]]:
+        """The group and the module of its other entry points, except those for an extra."""
+        groups = ((g, lines) for g, lines in self._entry_points.items() if g not in _COMMANDS)
+        return sorted({(g, module) for g, lines in groups for module in re.findall(_MODULE, lines)})
+
+    @cached_property
+    def _entry_points(self) -> dict[str, str]:
+        return dict(re.findall(_SECTION, self.info_text("entry_points.txt")))
 
     @cached_property
     def stated_tags(self) -> list[str]:

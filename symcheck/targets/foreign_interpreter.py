@@ -44,7 +44,7 @@ def read_interpreter(
     else:
         raise InputError(f"{path} is not CPython 2.7 or newer")
     partial = Interpreter(path, series, flags, suffixes, "", "", is_foreign=True)
-    prefix, standard = _home(tree, partial)
+    prefix, standard = _home(tree, partial, (variables or {}).get("PYTHONHOME", ""))
     version = (*series, *_micro_version(tree, partial.series, core, prefix))
     return partial._replace(version=version, base_prefix=prefix, standard_library=standard)
 
@@ -93,15 +93,22 @@ def _core(
     raise InputError(f"{path} cannot start: its {name} is missing")
 
 
-def _home(tree: FileTree, interpreter: Interpreter) -> tuple[str, str]:
+def _home(tree: FileTree, interpreter: Interpreter, given: str) -> tuple[str, str]:
     """The prefix and the standard library, found as CPython finds them: by os.py."""
     beside = posixpath.dirname(tree.real_path(interpreter.path))
     start = virtual_settings(tree, interpreter.path).get("home") or beside
-    for prefix in (*_upwards(tree.real_path(start)), *_upwards(beside)):
+    prefixes = (
+        given.split(":")[:1] if given else (*_upwards(tree.real_path(start)), *_upwards(beside))
+    )
+    for prefix in prefixes:
         for name in ("lib", "lib64"):
             standard = posixpath.join(prefix, name, interpreter.library_name)
             if tree.is_file(f"{standard}/os.py") or tree.is_file(f"{standard}/os.pyc"):
                 return prefix, standard
+    if given and not tree.glob(prefixes[0], "lib/python*.zip"):
+        raise InputError(
+            f"{interpreter.path} cannot start: PYTHONHOME={given} has no standard library"
+        )
     prefix = posixpath.dirname(beside)  # a slimmed image may keep it in a zip file
     return prefix, posixpath.join(prefix, "lib", interpreter.library_name)
 

@@ -137,8 +137,15 @@ def _named_python(tree: FileTree, root: str, python: str, folders: Sequence[str]
 
 def _default_python(tree: FileTree, reader: Reader, first: Sequence[str]) -> str | None:
     folders = [*first, *tree.glob("/opt", "*/bin"), *tree.glob("/opt/python", "cp*/bin")]
-    found = (path for folder in folders for path in _pythons(tree, folder))
-    return next((path for path in found if _program(tree, reader, path)), None)
+    for folder in folders:
+        if path := next((p for p in _pythons(tree, folder) if _program(tree, reader, p)), None):
+            return path
+        if tree.is_file(f"{folder}/../pyvenv.cfg") and not tree.exists(f"{folder}/python"):
+            raise InputError(
+                f"{folder}/python cannot start: {tree.real_path(f'{folder}/python')} is not in "
+                "this tree; make the environment with a Python that is"
+            )
+    return None
 
 
 def _pythons(tree: FileTree, folder: str) -> list[str]:

@@ -17,8 +17,9 @@ from symcheck.context.session import Session
 from symcheck.judging.merging import merged
 from symcheck.judging.severities import capped
 from symcheck.packages import standard_library
-from symcheck.packages.distributions import Distribution
+from symcheck.packages.distributions import Distribution, project_in
 from symcheck.packages.module_names import is_named_for
+from symcheck.programs.history import Event, Fate
 from symcheck.programs.steps import FindModule, Program
 from symcheck.remedies.plan import planned
 from symcheck.report.types import Result, has_failed
@@ -50,8 +51,13 @@ def check_bundle(
     options: Options,
     errors: list[str],
     unfetched: Collection[str] = (),
+    *,
+    is_whole: bool = False,
 ) -> list[Result]:
-    """Check a bundle's files, RECORDs, requirements and imports. `unfetched` count as installed."""
+    """Check a bundle's files, RECORDs, requirements and imports.
+
+    `unfetched` count as installed. Unless it `is_whole`, another layer may supply a package.
+    """
     target, sites = session.target, session.target.import_path.bundles
     libraries = libraries_under(target, folder, errors)
     owners = {path: target.installed.owner(path) for path in libraries}
@@ -61,7 +67,7 @@ def check_bundle(
     own = [one for one in target.installed.all if posixpath.dirname(one.record) in sites]
     assumed = (*_OF_RUNTIME, *unfetched)
     failed = {target.tree.absolute(one.path or "") for one in results if has_failed(one)}
-    results += _check_imports(session, folder, own, assumed, failed, options)
+    results += _check_imports(session, folder, own, assumed, failed, options, is_whole=is_whole)
     results += lost_files(session, listed_under(target, sites), results)
     results += requirement_results(target, own, results, assumed)
     return list(planned(target, results))
@@ -74,6 +80,8 @@ def _check_imports(
     assumed: Collection[str],
     failed: Collection[str],
     options: Options,
+    *,
+    is_whole: bool,
 ) -> Iterator[Result]:
     """Yield the result of importing the bundle's own modules and each distribution's main one.
 
@@ -87,9 +95,11 @@ def _check_imports(
     listed = {module for one in distributions for module in one.public_modules}
     unlisted = [n for n in tops if (place := places[n]) and place.file and n not in listed]
     unlisted = [name for name in unlisted if not re.match(_NOT_RUN, name)]
-    modules = [*(main for one in distributions for main in _main_modules(one)), *unlisted]
-    if not modules:
+    mains = {main: one for one in distributions for main in _main_modules(one)}
+    if not (modules := [*mains, *unlisted]):
         return
+    for name in unlisted:
+        _require_valid(session, (place := places[name]) and place.file)
 
     def lacks(dotted: str, path: str) -> bool:
         python = target.interpreter
@@ -99,11 +109,14 @@ def _check_imports(
         return not (path or "." in dotted or any(is_named_for(name, dotted) for name in assumed))
 
     def counted(load: ProgramLoad) -> Iterator[ProgramLoad]:
-        """Another layer may supply a whole package, and its importer may have it as an extra."""
-        name = load.event.step.name if isinstance(load.event.step, FindModule) else "."
-        if "." in name or load.event.has_traces or standard_library.is_standard(name):
+        event = load.event
+        name = event.step.name if isinstance(event.step, FindModule) else "."
+        owner = mains.get(event.context.importer)
+        if "." in name or event.has_traces or standard_library.is_standard(name):
             yield load
-        elif load.event.context.package in unlisted:
+        elif owner and _is_needed(target, owner, event, name):
+            yield load if is_whole else load._replace(result=capped(load.result, "warning"))
+        elif event.context.package in unlisted:
             yield load._replace(result=capped(load.result, "warning"))
 
     code = "".join(f"import {module}\n" for module in modules[:_MAX_IMPORTS])
@@ -114,6 +127,21 @@ def _check_imports(
     )
     new = [one for one, about in files if about.isdisjoint(failed)]
     yield program_result(session, folder, followed, new, options)
+
+
+def _is_needed(target: Target, owner: Distribution, event: Event, module: str) -> bool:
+    """Whether the package that it is named for cannot do without a module."""
+    is_main = is_named_for(owner.name, event.context.importer.partition(".")[0])
+    # An absent requirement is an extra, or has a finding of its own.
+    absent = (one for one in map(project_in, owner.requirements) if not target.installed.get(one))
+    is_declared = any(is_named_for(one, module) for one in absent)
+    return is_main and event.fate is Fate.FATAL and not is_declared
+
+
+def _require_valid(session: Session, path: str | None) -> None:
+    """Raise InputError for a source with a syntax error, as for a script."""
+    if path and path.endswith(".py"):
+        session.simulator.runner.sources.script(path)
 
 
 def _main_modules(distribution: Distribution) -> list[str]:

@@ -1,6 +1,7 @@
 """Recognises a folder or a zip that is deployed as a whole, and sets up the target for it."""
 
 import posixpath
+import re
 from dataclasses import replace
 
 from symcheck.checks.deployments.bundles import check_bundle, target_with
@@ -26,7 +27,16 @@ def sites_in(target: Target, folder: str) -> list[str]:
         return []
     own = set(map(tree.real_path, target.import_path.site_packages))
     places = (tree.absolute(place) for pattern in _SITES for place in tree.glob(folder, pattern))
-    return [p for p in places if tree.glob(p, "*.dist-info") and tree.real_path(p) not in own]
+    sites = [p for p in places if tree.glob(p, "*.dist-info") and tree.real_path(p) not in own]
+    series = "python{}.{}".format(*target.interpreter.version)
+    unread = [p for p in sites if re.search(rf"/python/lib/(?!{series}t?/)[^/]+/site-packages$", p)]
+    if unread and unread == sites:
+        place = posixpath.relpath(unread[0], tree.absolute(folder))
+        raise InputError(
+            f"{folder}: its packages are in {place}, where {series} does not look; "
+            "install them into `python/`, or name their Python with `--python-version`"
+        )
+    return [site for site in sites if site not in unread]
 
 
 def check_folder(
@@ -48,9 +58,20 @@ def check_zip(session: Session, path: str, options: Options, errors: list[str]) 
             raise InputError(f"{path}: it holds wheels; unzip it, and name the folder")
         (tree := WheelTree(below, {top})).add_archive(archive, top)
         target = replace(session.target, tree=tree)
-        sites = sites_in(target, path) or [next(filter(tree.is_dir, [f"{top}/python"]), top)]
+        sites = sites_in(target, path) or [_site_without_records(target, path, top)]
         target = target_with(target, path, sites, alone=not target.interpreter.is_foreign)
         results = check_bundle(Session(target), path, options, errors)
     if not results:
         raise InputError(f"{path}: no packages or shared objects in it")
     return for_bundle(results, f"what is installed into {posixpath.basename(path)}", top)
+
+
+def _site_without_records(target: Target, path: str, top: str) -> str:
+    """Return where a zip's modules are. Raises InputError if it has a bundle one folder down."""
+    names = [name for name in target.tree.names(top) if name != "__MACOSX"]
+    if len(names) == 1 and names != ["python"] and sites_in(target, f"{path}/{names[0]}"):
+        advice = "zip that folder's contents, and not the folder"
+        raise InputError(
+            f"{path}: all is inside `{names[0]}/`, where Python does not look; {advice}"
+        )
+    return f"{top}/python" if "python" in names else top

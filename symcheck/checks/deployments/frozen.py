@@ -32,8 +32,13 @@ _STAND_INS = {Format.PE: ("win", ()), Format.MACH_O: ("macosx", (26, 0))}
 
 def frozen_files(target: Target, folder: str) -> str | None:
     """Return the folder of a frozen application's files, if this is one."""
-    places = (posixpath.normpath(f"{folder}/{place}") for place in _PLACES)
-    return next((p for p in places if target.tree.is_file(f"{p}/base_library.zip")), None)
+    tree, places = target.tree, [posixpath.normpath(f"{folder}/{place}") for place in _PLACES]
+    found = next((p for p in places if tree.is_file(f"{p}/base_library.zip")), None)
+    if not found and any(re.fullmatch(_PYTHON, name) for name in tree.names(places[0])):
+        raise InputError(
+            f"{places[0]}: it is frozen by PyInstaller, but base_library.zip is missing"
+        )
+    return found
 
 
 def check_frozen(

@@ -1,6 +1,7 @@
 """Checks whether the packages of a requirements file or a lock file will work together."""
 
 import posixpath
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -44,8 +45,8 @@ def check_pins(session: Session, path: str, options: Options, errors: list[str])
         fetched = index.fetch(found.urls, destination, lines).items()
         wheels = [stack.enter_context(opened(name, content)) for name, content in fetched]
         target = _installed_alone(given, wheels, top)
-        unfetched = [*map(project_in, found.sources), *([] if is_solved else _absent(target))]
-        results = check_bundle(Session(target), path, options, errors, unfetched)
+        unfetched = [*map(_name_of, found.sources), *([] if is_solved else _absent(target))]
+        results = check_bundle(Session(target), path, options, errors, unfetched, is_whole=True)
     whole = next((r for r in results if r.path == path), judge(Examined(Subject(path, "program"))))
     # An installer refuses pins that conflict, which in an environment are only a warning.
     rest = [
@@ -70,7 +71,7 @@ def _selection(
     if path.endswith((".toml", ".lock")):
         folder = Path(native(posixpath.dirname(target.tree.absolute(path))))
         return select(path, text_of(target.tree, path), folder, destination), True, []
-    wanted = read_requirements(target.tree, path)
+    wanted = read_requirements(target.tree, path, target.variables)
     if not wanted.requirements:
         raise InputError(f"{path}: it names no package that can be fetched")
     found, is_solved = index.select(wanted.requirements, destination, wanted.options)
@@ -94,3 +95,9 @@ def _absent(target: Target) -> list[str]:
         Dependencies(one, target.installed.get, target.markers) for one in target.installed.all
     )
     return sorted({project_in(one.name) for own in needs for one in own.absent})
+
+
+def _name_of(source: str) -> str:
+    """Return the project that a requirement names, or else its path or URL."""
+    named = re.search(r"^[\w.-]*\w(?=\s*(?:[\[=<>~!@;]|$))|(?<=#egg=)[\w.-]+", source)
+    return project_in(named[0]) if named else source

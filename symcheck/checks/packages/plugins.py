@@ -80,7 +80,8 @@ def _is_outside(session: Session, file: SharedObject, name: str) -> bool:
     owner, family = target.installed.owner(file.path), nvidia.family(name)
     for holder, path in target.installed.libraries_named(name):
         # The program that opens a plain library may have loaded its siblings first.
-        is_own = holder is owner and file.is_module
+        # A module that another is linked against is imported before it.
+        is_own = holder is owner and file.is_module and not name.lower().endswith(".pyd")
         if is_own or not target.tree.exists(path) or holder.name in _required_by(session, file):
             return False
     stem = re.escape(stem_of(name).removeprefix("lib").lower().replace("_", "-"))

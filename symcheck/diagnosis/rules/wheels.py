@@ -24,6 +24,8 @@ EVERY_WHEEL: list[Callable[[WheelCase, Sequence[Result], bool], Iterable[Explana
     module_not_found.audit,
     module_not_found.audit_data,
     module_not_found.audit_empty,
+    module_not_found.audit_endings,
+    module_not_found.audit_plugins,
     module_not_found.audit_unloaded,
     module_not_found.audit_without_binaries,
     library_unreachable.audit_programs,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from symcheck.catalogue.history import numbers
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
@@ -72,8 +73,9 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     if newer := [member for member, floor in floors.items() if floor > tag.libc]:
         floor = max(floors.values())
         # Each of its tags is kept, so that no kind of Mac loses the wheel.
-        tags = ((max(floor, one.libc), one.tag.split("_", 3)[3]) for one in case.tags.machines)
-        true = ".".join(dict.fromkeys("macosx_{}_{}_{}".format(*v, kind) for v, kind in tags))
+        tags = (one.split("_", 3) for one in case.tags.platforms if one.startswith("macosx_"))
+        raised = ((*max(floor, numbers(f"{one[1]}.{one[2]}")), one[3]) for one in tags if one[3:])
+        true = ".".join(dict.fromkeys("macosx_{}_{}_{}".format(*one) for one in raised))
         command = f"python -m wheel tags --platform-tag={true} {shell_path(case.wheel.path)}"
         yield Explanation(
             f"it is tagged `{tag.tag}`, but holds binaries for macOS {dotted(floor)}",

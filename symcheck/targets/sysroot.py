@@ -142,8 +142,8 @@ def _default_python(tree: FileTree, reader: Reader, first: Sequence[str]) -> str
             return path
         if tree.is_file(f"{folder}/../pyvenv.cfg") and not tree.exists(f"{folder}/python"):
             raise InputError(
-                f"{folder}/python cannot start: {tree.real_path(f'{folder}/python')} is not in "
-                "this tree; make the environment with a Python that is"
+                f"{folder}/python cannot start: it is a link to a Python that is not in this "
+                "tree; make the environment with one that is"
             )
     return None
 

@@ -129,3 +129,32 @@ def test_a_frozen_application(shop):
     assert "not followed" in str(report)
     helper.unlink()
     assert found(symcheck.check("app")) == [("error", "library-not-found")]
+
+
+def test_a_frozen_application_by_its_launcher_and_without_its_archive(shop):
+    python = "libpython{}.{}.so.1.0".format(*sys.version_info)
+    suffix = sysconfig.get_config_var("EXT_SUFFIX")
+    shop.library(f"app/_internal/{python}", f'char *s = "{suffix}";')
+    shutil.copy("/bin/true", "app/app")
+    with pytest.raises(symcheck.InputError, match=r"base_library\.zip is missing"):
+        symcheck.check("app")
+    shop.write("app/_internal/base_library.zip", "")
+    assert str(symcheck.check("app/app")) == str(symcheck.check("app"))
+
+
+def test_a_bundle_that_python_would_not_find_or_run(shop, bundle):
+    shutil.make_archive("nested", "zip", ".", "layer")
+    with pytest.raises(symcheck.InputError, match="inside `layer/`"):
+        symcheck.check("nested.zip")
+    shutil.copytree(bundle, "old/python/lib/python3.8/site-packages")
+    with pytest.raises(symcheck.InputError, match="does not look"):
+        symcheck.check("old")
+    shop.write(bundle / "lambda_function.py", "def handler(:")
+    with pytest.raises(symcheck.InputError, match=r"lambda_function\.py:1: not valid Python"):
+        symcheck.check("layer")
+
+
+def test_a_bundled_package_that_imports_what_it_does_not_require(shop, bundle):
+    shop.write(bundle / "back.py", "import yaml\ndef new(): pass")
+    report = symcheck.check("layer", shop.environment().python)
+    assert found(report) == [("warning", "module-not-found")]

@@ -253,3 +253,18 @@ def test_a_kind_of_file_that_is_not_read(shop, name, content, advice):
 def test_a_damaged_library_stays_a_finding(shop):
     report = symcheck.check(shop.write("libtext.so", "text"))
     assert [finding.cause for finding in report.findings] == ["corrupt-file"]
+
+
+def test_an_image_whose_python_cannot_start(shop, base):
+    copied = {"opt/e/pyvenv.cfg": "home = /usr/bin", "opt/e/bin/python": Link("/usr/bin/python3")}
+    with pytest.raises(symcheck.InputError, match="/opt/e/bin/python cannot start"):
+        outcome(image(shop, base, copied, Cmd=["/opt/e/bin/python"]))
+    with pytest.raises(symcheck.InputError, match="PYTHONHOME=/nowhere"):
+        outcome(image(shop, base, Env=["PYTHONHOME=/nowhere"]))
+    assert outcome(image(shop, base, Env=[VARIABLE, "PYTHONHOME=/usr/local"])) == LOADS
+
+
+def test_an_image_without_python_gets_no_command_for_pip(shop, base):
+    del base["usr/local/bin/python3.12"], base["usr/local/bin/python3"]
+    (finding,) = symcheck.check("/app/main.py", sysroot=image(shop, base)).findings
+    assert ("install Python" in finding.fix.summary, finding.fix.commands) == (True, ())

@@ -82,14 +82,33 @@ def test_a_pin_with_only_an_sdist_is_unknown_and_is_not_built(store):
     assert not list(store.shop.root.rglob("built"))
 
 
-@pytest.mark.parametrize("store", ["pip"], indirect=True)
+@with_both
 def test_pins_that_no_installer_takes(store):
     store.publish("strict", "1", {"strict.py": ""}, requires=["core>=2"], **PURE)
-    for lines in ("strict==1\ncore==1", "core==9"):
+    for lines in ("strict==1\ncore==1", "core==9", "core==1\ncore>=2"):
         store.shop.write("requirements.txt", lines)
         assert outcome(store, "requirements.txt") == ("fails", ["dependency-version"])
     done = fetch(store, "core==9")
     assert (done.returncode, "no such release" in done.stderr) == (2, True)
+
+
+def test_a_pin_that_imports_what_it_does_not_require(store):
+    store.publish("sloppy", "1", {"sloppy.py": "import core"}, **PURE)
+    store.shop.write("requirements.txt", "sloppy==${RELEASE}\n")
+    store.variables["RELEASE"] = "1"
+    assert outcome(store, "requirements.txt") == ("fails", ["module-not-found"])
+    store.shop.write("requirements.txt", "sloppy\ncore\n")
+    assert outcome(store, "requirements.txt") == ("loads", [])
+
+
+def test_a_removed_standard_module_and_a_checkout_are_named(store):
+    store.publish("sound", "1", {"sound.py": "import audioop"}, **PURE)
+    store.shop.write("requirements.txt", "sound\n")
+    output = fetch(store, "requirements.txt", "--python-version=3.13").stdout
+    assert "3.13 has removed it" in output and "`audioop-lts` in requirements.txt" in output
+    store.shop.write("requirements.txt", "core\n-e .\n-e git+https://example.org/a#egg=tool")
+    text = run("requirements.txt", "--fetch", python=store.env.python, env=store.variables).stdout
+    assert "fetched for `.` and `tool`" in text
 
 
 @pytest.mark.parametrize("name", ["uv.lock", "pylock.toml"])

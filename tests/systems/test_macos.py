@@ -77,6 +77,14 @@ def test_a_minimum_above_the_tag(shop, tag, minimum, is_error):
     assert (("error", "os-version") in found(report), report.ok) == (is_error, not is_error)
 
 
+def test_a_new_tag_keeps_every_kind_of_mac(shop):
+    module = bundle(shop, EXT, arch="x86_64", minimum="10.14")
+    built = wheel(shop, module, platform="macosx_10_9_x86_64.macosx_10_9_universal2")
+    (finding,) = (f for f in symcheck.check(built).findings if f.cause == "os-version")
+    (command,) = finding.fix.alternatives[0].commands
+    assert "=macosx_10_14_x86_64.macosx_10_14_universal2 " in command
+
+
 @pytest.mark.parametrize(("release", "expected"), [("11", [("error", "os-version")]), ("13", [])])
 def test_a_function_that_is_newer_than_the_tag(shop, release, expected):
     module = bundle(shop, EXT, uses=["mkfifoat"], system=["mkfifoat"])

@@ -318,3 +318,36 @@ def test_a_damaged_library_that_nothing_links(shop, env):
 def test_a_wheel_that_this_python_may_not_install_is_read_as_its_own(shop, env):
     later = f">=3.{sys.version_info.minor + 1}"
     assert outcome(pure(shop, "type Blob = bytes", requires_python=later), env) == ("loads", [])
+
+
+TRYING = """import ctypes, os
+def load():
+    for folder in (os.path.dirname(__file__), os.environ.get('DEMO_HOME', '')):
+        try:
+            return ctypes.CDLL(os.path.join(folder, 'libdemo.so'))
+        except OSError:
+            pass
+if not load():
+    raise ImportError('no library')
+"""
+
+
+@pytest.mark.parametrize("has_library", [True, False])
+def test_a_platform_wheel_without_the_library_that_it_wraps(shop, has_library):
+    env = shop.environment()
+    held = {"demo/libdemo.so": library(shop, "made/libdemo.so")} if has_library else {}
+    wheel = pure(shop, TRYING, held, tags=f"py3-none-manylinux_2_36_{MACHINE}")
+    assert symcheck.check(wheel, env.python).ok == really_imports(env, wheel) == has_library
+
+
+def test_an_import_that_raises_does_not_load(shop):
+    wheel = pure(shop, "import sys\nif sys.platform != 'win32':\n    raise RuntimeError('no')")
+    assert outcome(wheel, shop.environment())[0] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("value", "is_lost"), [("demo", False), ("demo.gone:hook", True), ("demo.gone [x]", False)]
+)
+def test_a_plugins_entry_point(shop, value, is_lost):
+    wheel = pure(shop, "", {"demo-1.0.dist-info/entry_points.txt": f"[host]\na = {value}\n"})
+    assert outcome(wheel, shop.environment())[1] == [("warning", "module-not-found")] * is_lost

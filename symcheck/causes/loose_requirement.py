@@ -1,10 +1,12 @@
 """A wheel's metadata admits releases of its framework that its binaries cannot load on."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from symcheck.catalogue.history import numbers, series, span
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
+from symcheck.errors import DamagedError
 from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2
 from symcheck.evidence.wheels.framework_releases import (
     admits_numpy_2,
@@ -45,8 +47,11 @@ def audit(case: WheelCase, members: Sequence[Result], loads: bool) -> Iterator[E
 
 def audit_numpy(case: WheelCase, *_: object) -> Iterator[Explanation]:
     """Report modules for NumPy 1 in a wheel that an installer would pair with NumPy 2."""
-    users = (n for n, image in case.libraries.items() if image.imports_any(*IMPORTERS))
-    errors = {n: e for n in users if (e := error_on_numpy_2(case.libraries[n])) is not None}
+    errors = {}
+    for name, image in case.libraries.items():
+        with suppress(DamagedError):  # its own result says so
+            if image.imports_any(*IMPORTERS) and (found := error_on_numpy_2(image)) is not None:
+                errors[name] = found
     if not errors or not admits_numpy_2(case):
         return
     needs = case.dependencies

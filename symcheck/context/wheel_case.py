@@ -129,7 +129,7 @@ class WheelCase:
 
     @cached_property
     def imports_by_python(self) -> "list[PackageImports]":
-        """Its imports on the target's Python, and on the oldest and newest that it admits."""
+        """The imports on the target Python, and on the oldest and newest that the wheel admits."""
         from symcheck.context.fresh_install import FreshInstall
         from symcheck.context.wheel_imports import PackageImports, on_each_python
         from symcheck.context.wheel_sources import WheelSources

@@ -119,7 +119,7 @@ class PackageImports:
 
     @property
     def wrapped_library(self) -> Event | None:
-        """Its main import's first try to open a library named like it, that no requirement has."""
+        """The first load of a library named like the wheel, unless a requirement has that."""
         names = (self._wheel.name, *self.sources.tops)
         mains = (event for history, is_main in self._entries if is_main for event in history.events)
         stems = ((event, event.stem.removeprefix("lib")) for event in mains if event.stem)

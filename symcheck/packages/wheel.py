@@ -30,7 +30,8 @@ _NEVER_BINARY = (
 )
 _SECTION = r"(?ms)^\[([^\]\n]++)\]\s*$(.*?)(?=^\[|\Z)"
 _COMMANDS = ("console_scripts", "gui_scripts")
-_MODULE = r"(?m)^[ \t]*+[^\s=#;][^=\n]*+= *([\w.]++) *(?::[\w. ]*+)?[ \t\r]*$"
+# With no colon, some programs take a last name in capitals for a class.
+_MODULE = r"(?m)^[ \t]*+[^\s=#;][^=\n]*+= *([\w.]++(?= *:)|[a-z0-9_.]++) *(?::[\w. ]*+)?[ \t\r]*$"
 _SCRIPT = r"(?m)^[ \t]*+([^\s=#;]++) *= *([\w.]++) *: *(\w++)[\w.]*+[ \t\r]*$"
 _SMALLEST_BINARY, _MAX_HEADERS = 52, 1 << 20
 _FEWEST_COPIES = 10

@@ -111,7 +111,7 @@ def test_a_system_package_that_has_lost_its_file_is_reinstalled(shop, names, pac
     shop.write("root/var/lib/dpkg/info/libgl1.list", "/usr/lib/libGL.so.1\n")
     shop.write("root/var/lib/dpkg/info/other.list", "/usr/lib/libodd.so.41\n")
     (finding,) = symcheck.check(needing(shop, "root/ext.so", *names), sysroot="root").findings
-    assert finding.fix.commands[-1] == f"apt-get install --reinstall {packages}"
+    assert finding.fix.commands[-1] == f"apt-get update && apt-get install --reinstall {packages}"
 
 
 def test_debians_names_agree_with_the_installed_packages():

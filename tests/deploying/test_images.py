@@ -268,3 +268,8 @@ def test_an_image_without_python_gets_no_command_for_pip(shop, base):
     del base["usr/local/bin/python3.12"], base["usr/local/bin/python3"]
     (finding,) = symcheck.check("/app/main.py", sysroot=image(shop, base)).findings
     assert ("install Python" in finding.fix.summary, finding.fix.commands) == (True, ())
+
+
+def test_a_sysroot_that_is_not_there(shop):
+    with pytest.raises(symcheck.InputError, match="no such folder or image: gone"):
+        outcome("gone")

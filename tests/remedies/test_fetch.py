@@ -282,8 +282,8 @@ def test_the_library(store, monkeypatch):
     assert symcheck.check(script, store.env.python, fetch=True).findings[0].fix.proven
     assert symcheck.check_environment(store.env.python, fetch=True).findings[0].fix.proven
     assert not symcheck.check(script, store.env.python).findings[0].fix.proven
-    with pytest.raises(symcheck.InputError, match="needs this machine"):
-        symcheck.check(script, python_version="3.12", fetch=True)
+    with pytest.raises(symcheck.InputError, match="not for --sysroot"):
+        symcheck.check(script, sysroot="/", fetch=True)
 
 
 @pytest.mark.parametrize("first", range(40))

@@ -367,10 +367,10 @@ def test_no_fix_for_a_wheel_names_the_environment(shop, env):
         "demo/lib/libinner.so": inner,
         f"demo/b{SUFFIX}": module(shop, "a.so", inner, uses=["helper"]),
     }
-    findings = symcheck.check(pack(shop, members, tags=LINUX), env.python).findings
+    findings = symcheck.check(wheel := pack(shop, members, tags=LINUX), env.python).findings
     assert {"module-init", "library-unreachable"} <= {finding.cause for finding in findings}
     (patch,) = commands_of(*(finding for finding in findings if finding.severity == "error"))
-    assert patch.endswith(f"mv -f ./demo/b{SUFFIX}.symcheck ./demo/b{SUFFIX}")
+    assert patch == f"symcheck repair {wheel} --in-place"
 
 
 def test_an_add_on_is_replaced_before_its_other_faults_are_seen_to(shop, env):

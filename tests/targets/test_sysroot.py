@@ -125,7 +125,6 @@ def test_a_root_without_python_assumes_the_c_api(shop, root):
 @pytest.mark.parametrize(
     ("folder", "python", "complaint"),
     [
-        ("gone", None, "no such folder"),
         ("root/etc", None, "neither a Python nor a C library"),
         ("root", "/bin/sh", "no such interpreter"),
         ("root", "/etc/script", "not an ELF program"),

@@ -346,7 +346,8 @@ def test_an_import_that_raises_does_not_load(shop):
 
 
 @pytest.mark.parametrize(
-    ("value", "is_lost"), [("demo", False), ("demo.gone:hook", True), ("demo.gone [x]", False)]
+    ("value", "is_lost"),
+    [("demo", False), ("demo.gone:hook", True), ("demo.gone [x]", False), ("demo.Class", False)],
 )
 def test_a_plugins_entry_point(shop, value, is_lost):
     wheel = pure(shop, "", {"demo-1.0.dist-info/entry_points.txt": f"[host]\na = {value}\n"})

@@ -53,7 +53,7 @@ def test_the_cxx_runtime_counts_and_so_do_programs(shop):
     )
     shop.run("g++", source, "-o", "tool")
     report = check(shop, f"py3-none-{PLATFORM}", {"demo-1.0.data/scripts/tool": shop.root / "tool"})
-    assert found(report) == [BROKEN]
+    assert found(report) == [BROKEN, ("warning", "load-forbidden")]  # it is packed with no mode
     assert "GLIBCXX_3.4.21" in str(report)
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symcheck.checks.core.file import check_file, require_readable
 from symcheck.checks.options import Options
 from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.checks.subjects import IMAGE_ADVICE, is_launcher, is_list_of_pins, require_library
@@ -167,7 +166,7 @@ def _check_each(
 def _check_subject(
     session: Session, subject: str, options: Options, errors: list[str]
 ) -> list[Result]:
-    """Run the check for the subject's kind. Each is imported late, to keep one file quick."""
+    """Run the check for the subject's kind. Each is imported late: a cached report needs none."""
     tree = session.target.tree
     if tree.is_dir(subject):
         from symcheck.checks.installed.folder import check_directory
@@ -192,6 +191,8 @@ def _check_subject(
 def _check_other_file(
     session: Session, path: str, options: Options, errors: list[str]
 ) -> list[Result]:
+    from symcheck.checks.core.file import check_file, require_readable
+
     require_readable(session, path)
     if path.endswith(".zip"):
         from symcheck.checks.deployments.folders import check_zip

@@ -18,7 +18,6 @@ from symcheck.formats.limits import (
     MAX_SEARCHED,
 )
 
-LARGE = 1 << 20  # from this size, our own readers take over: LIEF holds a file several times over
 _PIECE, _OVERLAP = 1 << 22, 1 << 10
 
 

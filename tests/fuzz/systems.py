@@ -1,4 +1,4 @@
-"""Targets that read a PE or Mach-O file with our own readers, whatever its size."""
+"""Targets that read a PE or Mach-O file with our own readers."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Our readers of large PE and Mach-O files, against LIEF and against damage."""
+"""Our readers of PE and Mach-O files, against LIEF and against damage."""
 
 import random
 from contextlib import suppress
@@ -19,12 +19,6 @@ def tables(path, *, always_lief):
         return set(found.imports), found.exports
     finally:
         reader.close()
-
-
-@pytest.fixture
-def all_are_large(monkeypatch):
-    for package in ("pe", "macho"):
-        monkeypatch.setattr(f"symcheck.formats.{package}.image.LARGE", 0)
 
 
 def written(shop, machine=X64):
@@ -54,18 +48,17 @@ def for_macos(shop):
 
 
 @pytest.mark.parametrize("make", [written, lambda shop: written(shop, X86), linked, for_macos])
-def test_both_readers_agree(shop, all_are_large, make):
+def test_both_readers_agree(shop, make):
     path = make(shop)
     imports, exports = tables(path, always_lief=False)
     assert len(imports) > 1 and "PyInit_x" in exports
     assert (imports, exports) == tables(path, always_lief=True)
 
 
-@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("reader", ["auto", "lief"])
 @pytest.mark.parametrize(("make", "platform"), [(written, "win_amd64"), (for_macos, ARM)])
-def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, request, make, platform, is_large):
-    if is_large:
-        request.getfixturevalue("all_are_large")
+def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, make, platform, reader):
+    options = {"platform": platform, "reader": reader}
     path, chance = make(shop), random.Random(platform)
     whole = path.read_bytes()
     used = [place for place, byte in enumerate(whole) if byte]
@@ -75,11 +68,11 @@ def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, request, make, platfor
         shop.write(f"damaged/{number}/{path.name}", bytes(content))
         shop.write(f"cut/{number}/{path.name}", whole[:place])
     for number in range(0, 60, 6):
-        report = symcheck.check(shop.root / f"cut/{number}/{path.name}", platform=platform)
+        report = symcheck.check(shop.root / f"cut/{number}/{path.name}", **options)
         assert {finding.cause for finding in report.findings} <= {
             "corrupt-file",
             "wrong-architecture",
         }
         assert not report.ok
     with suppress(symcheck.InputError):
-        assert str(symcheck.check("damaged", platform=platform)).replace("\n", "").isprintable()
+        assert str(symcheck.check("damaged", **options)).replace("\n", "").isprintable()

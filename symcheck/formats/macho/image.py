@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from symcheck.errors import DamagedError
-from symcheck.formats.listed import LARGE, ListedImage, strings_in
+from symcheck.formats.listed import ListedImage, strings_in
 from symcheck.formats.macho.header import DYLIB, Dylib, MachHeader
 from symcheck.formats.macho.lief_parser import parse_tables
 from symcheck.formats.macho.tables import read_tables
@@ -59,7 +59,7 @@ def read_mach(
 ) -> MachImage:
     if header.fault or header.missing_bytes or not header.is_linked:
         raise DamagedError(header.fault or "it is cut off, or was never linked")
-    if header.span[1] >= LARGE and (header.binds or header.fixups) and not always_lief:
+    if (header.binds or header.fixups) and not always_lief:
         tables = read_tables(header)
     else:
         libraries = [dylib.name for dylib in header.dylibs]

@@ -1,4 +1,4 @@
-"""Reads the imports and exports of a large Mach-O file, and touches none of the rest."""
+"""Reads the imports and exports of a Mach-O file, and touches none of the rest."""
 
 import struct
 from collections.abc import Iterator

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from symcheck.formats.listed import LARGE, ListedImage, strings_in
+from symcheck.formats.listed import ListedImage, strings_in
 from symcheck.formats.pe.header import EXPORTS, IMPORTS, RESOURCES, PeHeader
 from symcheck.formats.pe.lief_parser import parse_tables
 from symcheck.formats.pe.tables import read_tables
@@ -61,7 +61,7 @@ class PeImage(ListedImage):
 
 
 def read_pe(header: PeHeader, sandbox: Callable[[], "Sandbox"], *, always_lief: bool) -> PeImage:
-    if header.size >= LARGE and not always_lief:
+    if not always_lief:
         tables = read_tables(header)
     else:
         # A list of imports that holds only its end is no list to LIEF.

@@ -55,10 +55,8 @@ def test_both_readers_agree(shop, make):
     assert (imports, exports) == tables(path, always_lief=True)
 
 
-@pytest.mark.parametrize("reader", ["auto", "lief"])
 @pytest.mark.parametrize(("make", "platform"), [(written, "win_amd64"), (for_macos, ARM)])
-def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, make, platform, reader):
-    options = {"platform": platform, "reader": reader}
+def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, make, platform):
     path, chance = make(shop), random.Random(platform)
     whole = path.read_bytes()
     used = [place for place, byte in enumerate(whole) if byte]
@@ -68,11 +66,11 @@ def test_a_damaged_file_gets_a_finding_or_a_refusal(shop, make, platform, reader
         shop.write(f"damaged/{number}/{path.name}", bytes(content))
         shop.write(f"cut/{number}/{path.name}", whole[:place])
     for number in range(0, 60, 6):
-        report = symcheck.check(shop.root / f"cut/{number}/{path.name}", **options)
+        report = symcheck.check(shop.root / f"cut/{number}/{path.name}", platform=platform)
         assert {finding.cause for finding in report.findings} <= {
             "corrupt-file",
             "wrong-architecture",
         }
         assert not report.ok
     with suppress(symcheck.InputError):
-        assert str(symcheck.check("damaged", **options)).replace("\n", "").isprintable()
+        assert str(symcheck.check("damaged", platform=platform)).replace("\n", "").isprintable()

@@ -108,6 +108,14 @@ def oldest(session):
     session.run("pytest", "-n", "auto", *session.posargs)
 
 
+@nox.session(python=["3.11.0", "3.15"], venv_backend="micromamba")
+def pythons(session):
+    """The tests that lean most on the standard library, on the oldest and the newest Python."""
+    session.install("-e", ".[test]")
+    quick = ("tests/cli/test_cache.py", "tests/programs/test_sources.py", "tests/deploying")
+    session.run("pytest", "-n", "auto", *(session.posargs or (*quick, "-k", "not test_pins")))
+
+
 @nox.session
 def fuzz(session):
     """The parsers and the whole check under atheris. See docs/limits.md."""

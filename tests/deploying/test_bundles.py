@@ -122,7 +122,7 @@ def test_a_frozen_application(shop):
     shop.library(f"{own}/{python}", f'char *s = "{suffix}"; void PyModuleDef_Init(void) {{}}')
     helper = library(shop, f"{own}/libhelper.so")
     module(shop, f"{own}/calc/_c{SUFFIX}", helper, uses=["helper"])
-    assert not symcheck.check("app").ok
+    assert not symcheck.check(own).ok
     shop.write(f"{own}/base_library.zip", "")
     report = symcheck.check("app")
     assert report.ok and (report.results[-1].path, report.results[-1].verdict) == ("app", "unknown")

@@ -45,6 +45,7 @@ class _Window(io.RawIOBase):
 
     def __init__(self, file: io.BufferedReader, span: Span) -> None:
         self._file, self._span = file, span
+        self.room = MAX_HEADER  # for one member's headers, which tarfile may read in pieces
         self.seek(0)
 
     def tell(self) -> int:
@@ -55,12 +56,16 @@ class _Window(io.RawIOBase):
         return self._file.seek(self._span.offset + start + offset) - self._span.offset
 
     def read(self, size: int = -1, /) -> bytes:
-        if not 0 <= size <= MAX_HEADER:
+        if not 0 <= size <= self.room:
             raise ImageError(f"it has a header larger than the limit of {MAX_HEADER >> 20} MiB")
+        self.room -= size
+        return self._take(size)
+
+    def _take(self, size: int) -> bytes:
         return self._file.read(max(0, min(size, self._span.size - self.tell())))
 
     def readinto(self, buffer: "bytearray | memoryview", /) -> int:  # type: ignore[override]
-        piece = self.read(min(len(buffer), _PIECE))
+        piece = self._take(min(len(buffer), _PIECE))
         buffer[: len(piece)] = piece
         return len(piece)
 
@@ -101,7 +106,7 @@ class Tars:
                 not member.sparse and member.offset_data + member.size > span.size
             ):
                 raise EOFError
-            self._members = members
+            self._members, window.room = members, MAX_HEADER
             # A sparse file is data, such as a log. Its first run of bytes stands for it.
             size = (member.sparse or [(0, member.size)])[0][1]  # type: ignore[index]
             yield member, Span(span.path, span.offset + member.offset_data, size)

@@ -112,8 +112,8 @@ def oldest(session):
 def pythons(session):
     """The tests that lean most on the standard library, on the oldest and the newest Python."""
     session.install("-e", ".[test]")
-    quick = ("tests/cli/test_cache.py", "tests/programs/test_sources.py", "tests/deploying")
-    session.run("pytest", "-n", "auto", *(session.posargs or (*quick, "-k", "not test_pins")))
+    quick = ("cli/test_cache.py", "programs/test_sources.py", "deploying/test_images.py")
+    session.run("pytest", "-n", "auto", *(session.posargs or [f"tests/{one}" for one in quick]))
 
 
 @nox.session

@@ -1,4 +1,5 @@
 import signal
+import warnings
 
 import pytest
 
@@ -32,3 +33,4 @@ def shop(tmp_path, monkeypatch):
 def forking(monkeypatch):
     """pytest-xdist keeps a thread in each process, beside which symcheck would not fork."""
     monkeypatch.setattr("symcheck.host.workers.can_fork", lambda: True)
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)

@@ -54,7 +54,8 @@ def test_an_add_on_for_an_older_torch(add_on, platform):
 @pytest.mark.parametrize("platform", [WINDOWS, MACOS])
 def test_the_add_on_that_fits_has_no_fault_of_its_own(platform):
     report = on_torch("torchvision==0.19.0", platform)
-    assert (faults(report), "libomp140" in str(report)) == (set(), platform == WINDOWS)
+    assert faults(report) == ({"library-not-found"} if platform == WINDOWS else set())
+    assert ("`fbgemm.dll` needs `libomp140" in str(report)) == (platform == WINDOWS)
 
 
 def test_torch_for_macos_loads_though_it_was_renamed():
@@ -101,10 +102,7 @@ def test_a_reported_fault_on_macos(requirement, platform, cause, words):
 @pytest.mark.parametrize(("platform", "ending"), [(WINDOWS, ".dll"), (MACOS, ".dylib")])
 def test_our_readers_agree_with_lief_on_torch(shop, platform, ending):
     with zipfile.ZipFile(wheel("torch==2.4.0", platform)) as archive:
-        large = [
-            m for m in archive.infolist() if m.filename.endswith(ending) and m.file_size > 1 << 20
-        ]
-        paths = [archive.extract(member) for member in large]
+        paths = [archive.extract(name) for name in archive.namelist() if name.endswith(ending)]
     ours, lief = Reader(), Reader(always_lief=True)
     assert len(paths) > 1
     for path in paths:

@@ -245,10 +245,12 @@ def test_an_entry_that_is_not_exported_or_has_cxx_linkage(shop, exports):
 
 
 @pytest.mark.parametrize(
-    ("requirement", "is_ok"), [("sympy", False), ("demo-qt", True), ("helper", True)]
+    ("requirement", "is_ok"),
+    [("sympy", False), ("obscure", False), ("demo-qt", True), ("helper", True)],
 )
 def test_which_absent_requirement_may_bring_a_library(shop, requirement, is_ok):
-    assert check(shop, {EXT: USER}, requires=[requirement]).ok == is_ok
+    source = f"import {requirement.replace('-', '_')}"
+    assert check(shop, {EXT: USER}, source, requires=[requirement]).ok == is_ok
 
 
 def test_a_wheel_for_pypy_is_not_judged(shop):

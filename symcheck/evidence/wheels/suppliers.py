@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from symcheck.context.wheel_case import WheelCase, evidently_supplies, framework_required
 from symcheck.evidence.symbols.known_libraries import known_library
 from symcheck.evidence.symbols.providers import family_of
+from symcheck.formats.kinds import Format
 from symcheck.packages.distributions import canonical_name
 from symcheck.packages.module_names import PROJECTS, is_named_for, name_stem
 
@@ -44,6 +45,7 @@ def may_hold(case: WheelCase, requirement: "Requirement", library: str) -> bool:
 
     It has to be a relative of the wheel, be named as holding code, or be where a search path leads.
     A package that the wheel's code names may also load the library first, unless it is well known.
+    That is not granted on Windows, where no tag lists the libraries that a wheel has to ship.
     """
     name = canonical_name(requirement.name)
     own = {member.partition("/")[0] for member in case.wheel.members}
@@ -51,5 +53,6 @@ def may_hold(case: WheelCase, requirement: "Requirement", library: str) -> bool:
         return True
     if name.startswith(case.wheel.name.partition("-")[0]):
         return True
-    imported = () if name in PROJECTS else case.package_imports.sources.imported_tops
-    return any(is_named_for(name, module) for module in imported)
+    if name in PROJECTS or case.tags.format is Format.PE:
+        return False
+    return any(is_named_for(name, top) for top in case.package_imports.sources.imported_tops)

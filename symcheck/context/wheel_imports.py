@@ -149,8 +149,10 @@ class PackageImports:
 
     def command_behind(self, event: Event) -> str | None:
         """Return the name of the wheel's script whose own import is the event."""
-        is_first = not any(site.path.startswith("/") for site in event.context.chain)
-        return next((n for n, h in self._commands.items() if is_first and event in h.events), None)
+        chain, history = event.context.chain, self._of_commands
+        is_first = chain and not any(site.path.startswith("/") for site in chain)
+        is_ours = is_first and history and event in history.events
+        return self._commands[chain[0].line - 1] if is_ours else None
 
     @property
     def unknown_loads(self) -> list[Gap]:
@@ -193,16 +195,19 @@ class PackageImports:
         ordered = list(dict.fromkeys((*named, *modules)))[:_MAX_IMPORTS]
         found = ((self._follow(Program(module=module)), module) for module in ordered)
         imports = [(history, module in (named or modules)) for history, module in found if history]
-        return [*imports, *((history, False) for history in self._commands.values())]
+        return [*imports, (self._of_commands, False)] if self._of_commands else imports
 
     @cached_property
-    def _commands(self) -> dict[str, History]:
-        first = {module: (name, f) for name, (module, f) in reversed(self._wheel.commands.items())}
-        programs = {
-            n: Program(code=f"from {module} import {f}") for module, (n, f) in first.items()
-        }
-        found = ((name, self._follow(programs[name])) for name in sorted(programs)[:_MAX_IMPORTS])
-        return {name: history for name, history in found if history}
+    def _commands(self) -> list[str]:
+        """The name of one command for each module that has any."""
+        first = {module: name for name, (module, _) in reversed(self._wheel.commands.items())}
+        return sorted(first.values())[:_MAX_IMPORTS]
+
+    @cached_property
+    def _of_commands(self) -> History | None:
+        """The imports of the commands, a line for each, so that their package is followed once."""
+        lines = ("from {} import {}\n".format(*self._wheel.commands[n]) for n in self._commands)
+        return self._follow(Program(code="".join(lines))) if self._commands else None
 
     @cached_property
     def _all_histories(self) -> list[History]:

@@ -352,3 +352,13 @@ def test_an_import_that_raises_does_not_load(shop):
 def test_a_plugins_entry_point(shop, value, is_lost):
     wheel = pure(shop, "", {"demo-1.0.dist-info/entry_points.txt": f"[host]\na = {value}\n"})
     assert outcome(wheel, shop.environment())[1] == [("warning", "module-not-found")] * is_lost
+
+
+def test_each_broken_command_is_named(shop):
+    lines = "[console_scripts]\na = demo.lost:main\nb = demo:main\nc = demo.gone:main\n"
+    wheel = pure(shop, "def main(): pass", {"demo-1.0.dist-info/entry_points.txt": lines})
+    findings = symcheck.check(wheel, shop.environment().python).findings
+    assert sorted(finding.message.partition(",")[0] for finding in findings) == [
+        "its command `a` runs `demo.lost`",
+        "its command `c` runs `demo.gone`",
+    ]

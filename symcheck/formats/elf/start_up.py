@@ -17,6 +17,7 @@ from symcheck.formats.elf.sections import read_sections
 from symcheck.formats.elf.symbols import SymbolTable, decode
 
 _MAX_INSTRUCTIONS, _MAX_SCANNED, _MAX_RELOCATIONS = 30_000, 16 << 20, 24 << 20
+_FIRST_INSTRUCTIONS, _SAMPLES, _THROUGHOUT = 1000, 32, 0.4
 _BLOCK, _PAGE, _MAX_CONSTRUCTORS, _MAX_SLOTS, _ERROR_PATH = 96, 1 << 16, 2000, 8, 30
 _DT_INIT, _DT_INIT_ARRAY, _DT_INIT_ARRAYSZ = 12, 25, 27
 _RELATIVE, _EXEC_SLOT, _SLOTS_AT = 8, 2, 72
@@ -70,11 +71,28 @@ class StartUp:
 
     def uses_avx512(self) -> bool:
         """Whether it reaches an AVX-512 instruction, and never asks what the processor has."""
-        if (code := self._code()) and not re.search(_USUAL_EVEX, code[1]):
+        # Most files that have such code keep it in a few kernels, which they choose at run time.
+        if (share := self._share_with_evex()) < _THROUGHOUT and not (
+            share and self._has_evex(self._walk(_FIRST_INSTRUCTIONS))
+        ):
             return False
-        reached = self._reached.values()
-        has_evex = any(self._read(one.address, 1) == bytes([_EVEX]) for one in reached)
-        return has_evex and not any(one.name in ("cpuid", "xgetbv") for one in reached)
+        asks = any(one.name in ("cpuid", "xgetbv") for one in self._reached.values())
+        return not asks and self._has_evex(self._reached)
+
+    def _has_evex(self, addresses: Iterable[int]) -> bool:
+        return any(self._read(address, 1) == bytes([_EVEX]) for address in addresses)
+
+    def _share_with_evex(self) -> float:
+        """Return the share of the pages of `.text` that seem to have AVX-512 code.
+
+        Of a very large one, only some pages are read, and a small share counts as none.
+        """
+        if (text := self._sections.get(".text")) is None:
+            return 1
+        starts = range(0, text.size, _PAGE if text.size <= _MAX_SCANNED else text.size // _SAMPLES)
+        pages = (self._header.read(text.offset + at, min(_PAGE, text.size - at)) for at in starts)
+        share = sum(bool(re.search(_USUAL_EVEX, page)) for page in pages) / (len(starts) or 1)
+        return share if text.size <= _MAX_SCANNED or share >= _THROUGHOUT else 0
 
     def constant_imports(self) -> dict[int, str]:
         """Map each call of `PyImport_ImportModule` with a constant, anywhere, to that constant."""
@@ -109,10 +127,13 @@ class StartUp:
 
     @cached_property
     def _reached(self) -> dict[int, Instruction]:
+        return self._walk(_MAX_INSTRUCTIONS)
+
+    def _walk(self, budget: int) -> dict[int, Instruction]:
         reached: dict[int, Instruction] = {}
         pending = [*self._constructors(), *self._functions()][::-1]
         for address in pending:  # it grows as we go, so that the shallowest code comes first
-            for one in self._block(address) if len(reached) < _MAX_INSTRUCTIONS else ():
+            for one in self._block(address) if len(reached) < budget else ():
                 if one.address in reached:
                     break
                 reached[one.address] = one

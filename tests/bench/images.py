@@ -15,7 +15,8 @@ def images(work):
     from tests.deploying import real_roots
     from tests.deploying.images import saved
 
-    tars = [real_roots.debian().tar, real_roots.conda().tar]
+    tars = [real_roots.debian().tar, work / "conda.tar"]
+    _shell('tar -cf "$0" -C "$1" opt', tars[1], real_roots.conda().folder)
     megabytes = sum(tar.stat().st_size for tar in tars) / 1e6
     (work / "main.py").write_text("import numpy, pandas, PIL.Image, lxml.etree")
     for kind, copy in (("plain", "cat"), ("gzip", "gzip -1")):

@@ -6,8 +6,8 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.wheel_case import WheelCase
 from symcheck.evidence.symbols.c_api import is_c_api
 from symcheck.packages.stable_abi import stable_since
+from symcheck.remedies.retagging import retag_command
 from symcheck.report.types import Fix
-from symcheck.wording import shell_path
 
 CAUSE = Cause(
     "abi3-violation",
@@ -58,9 +58,7 @@ def audit(case: WheelCase, member: str) -> Iterator[Explanation]:
     if newer := [name for name in used if since.get(name, oldest) > oldest]:
         newer.sort(key=since.__getitem__, reverse=True)
         major, minor = since[newer[0]]
-        command = (
-            f"python -m wheel tags --python-tag=cp{major}{minor} {shell_path(case.wheel.path)}"
-        )
+        command = retag_command(case.wheel.path, f"--python-tag=cp{major}{minor}")
         yield Explanation(
             f"needs the stable ABI of Python {major}.{minor}, "
             f"in a wheel tagged for {oldest[0]}.{oldest[1]}",

@@ -258,10 +258,10 @@ def audit_endings(case: "WheelCase", *_: object) -> Iterator[Explanation]:
 
 def audit_plugins(case: "WheelCase", *_: object) -> Iterator[Explanation]:
     """Report the entry points for other programs whose module is not in the wheel."""
-    imports = case.package_imports
+    imports, finder = case.package_imports, case.target.module_finder([case.site])
     for group, module in case.wheel.plugins if case.can_be_loaded else ():
         is_own = module.partition(".")[0] in imports.sources.tops and not imports.absent_relatives
-        if is_own and not case.target.module_finder([case.site]).find(module):
+        if is_own and not finder.find(module):
             message = f"its entry point for `{group}` names `{module}`, which is not in it"
             fix = any_of(Fix("correct that entry of `[project.entry-points]`"), _INCLUDE)
             yield Explanation(message, Basis.LIKELY, "warning", fix=fix)

@@ -11,8 +11,9 @@ from symcheck.leads.lead import Lead, Suspicion
 from symcheck.loading.failures import Refusal, Refused, names_of
 from symcheck.logs.kinds import ErrorKind
 from symcheck.remedies import confirming
+from symcheck.remedies.retagging import retag_command
 from symcheck.report.types import Fix, any_of
-from symcheck.wording import dotted, listing, shell_path
+from symcheck.wording import dotted, listing
 
 if TYPE_CHECKING:
     from symcheck.context.wheel_case import WheelCase
@@ -76,7 +77,7 @@ def audit(case: "WheelCase", *_: object) -> Iterator[Explanation]:
         tags = (one.split("_", 3) for one in case.tags.platforms if one.startswith("macosx_"))
         raised = ((*max(floor, numbers(f"{one[1]}.{one[2]}")), one[3]) for one in tags if one[3:])
         true = ".".join(dict.fromkeys("macosx_{}_{}_{}".format(*one) for one in raised))
-        command = f"python -m wheel tags --platform-tag={true} {shell_path(case.wheel.path)}"
+        command = retag_command(case.wheel.path, f"--platform-tag={true}")
         yield Explanation(
             f"it is tagged `{tag.tag}`, but holds binaries for macOS {dotted(floor)}",
             Basis.SEEN,

@@ -11,8 +11,9 @@ from symcheck.formats.names import without_vendor_hash
 from symcheck.frameworks.registry import FRAMEWORKS
 from symcheck.packages.tags import PlatformTag
 from symcheck.platforms.registry import platform_named
+from symcheck.remedies.retagging import retag_command
 from symcheck.report.types import Fix, Severity
-from symcheck.wording import dotted, listing, shell_path
+from symcheck.wording import dotted, listing
 
 CAUSE = Cause(
     "regression",
@@ -111,8 +112,7 @@ def _higher_libc(case: ReleaseCase, wheel: Offer) -> Iterator[Explanation]:
         lowest = PlatformTag.parse(wheel.inventory.lowest_tag or "")
         fix, set_by = Fix(f"build it in an image for `{tag}`"), wheel.inventory.lowest_tag_set_by
         if lowest and lowest.libc <= min(risen):
-            path = shell_path(wheel.inventory.path)
-            command = f"python -m wheel tags --remove --platform-tag={tag} {path}"
+            command = retag_command(wheel.inventory.path, "--remove", f"--platform-tag={tag}")
             fix, set_by = Fix("its symbols allow the old tag", commands=(command,)), {}
         libc = platform_named(family).libc.name
         yield Explanation(

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from symcheck.catalogue.history import numbers
@@ -44,6 +45,7 @@ from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
 from symcheck.programs.steps import FindModule
+from symcheck.remedies.retagging import retag_command
 from symcheck.report.types import Fix, Result, Severity, Trait, any_of
 from symcheck.targets.wheels import admits_a_python, build_of, oldest_builds
 from symcheck.wording import dotted, listing, shell_path
@@ -156,15 +158,15 @@ def _removed_fix(name: str) -> Fix:
 
 
 def _audit_installing(case: WheelCase) -> Iterator[Explanation]:
-    retag, path = "python -m wheel tags --remove", shell_path(case.wheel.path)
+    retag = partial(retag_command, case.wheel.path, "--remove")
     if platform := untaken_platform(case.tags):
         reason, tag = platform
-        fix = Fix(f"tag it `{tag}`", commands=(f"{retag} --platform-tag={tag} {path}",))
+        fix = Fix(f"tag it `{tag}`", commands=(retag(f"--platform-tag={tag}"),))
         message = f"no installer takes the tag `{case.tags.platforms[0]}`"
         yield Explanation(message, Basis.SEEN, notes=[reason], fix=fix)
     if pair := untaken_python(case.tags):
-        options = "--python-tag={} --abi-tag={}".format(*pair)
-        fix = Fix(f"tag it `{'-'.join(pair)}`", commands=(f"{retag} {options} {path}",))
+        options = f"--python-tag={pair[0]}", f"--abi-tag={pair[1]}"
+        fix = Fix(f"tag it `{'-'.join(pair)}`", commands=(retag(*options),))
         yield Explanation(f"no installer takes the tag `{_python_tag(case)}`", Basis.SEEN, fix=fix)
     for fault in faults_of_metadata(case.wheel):
         fix = Fix("make it with a build backend or `python -m wheel pack`, and not by hand")
@@ -316,9 +318,7 @@ def _python_tag(case: WheelCase) -> str:
 
 
 def _retag_fix(case: WheelCase, tag: str) -> Fix:
-    command = (
-        f"python -m wheel tags --platform-tag={shlex.quote(tag)} {shell_path(case.wheel.path)}"
-    )
+    command = retag_command(case.wheel.path, f"--platform-tag={tag}")
     return Fix(f"tag it `{tag}`", commands=(command,))
 
 

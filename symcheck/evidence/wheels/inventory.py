@@ -37,11 +37,8 @@ _FAMILIES = {Format.PE: "win", Format.MACH_O: "macosx"}
 
 def wheel_inventory(case: WheelCase) -> Inventory:
     wheel, tags = case.wheel, case.tags
-    metadata = case.target.tree.read_text(f"{case.distribution.record}/METADATA")
-    requires = re.search(r"(?mi)^Requires-Python:(.*)$", re.split(r"\r?\n\r?\n", metadata)[0])
-    named = Inventory(
-        wheel.path, wheel.name, wheel.version, str(tags), requires[1].strip() if requires else None
-    )
+    requires = next(iter(wheel.fields("METADATA", "Requires-Python")), None)
+    named = Inventory(wheel.path, wheel.name, wheel.version, str(tags), requires)
     if not case.tag or not case.headers:
         return named
     # One that is damaged, or for another machine, is another cause's to report: it is not absent.

@@ -122,8 +122,7 @@ class PackageImports:
         """The first load of a library named like the wheel, unless a requirement has that."""
         names = (self._wheel.name, *self.sources.tops)
         mains = (event for history, is_main in self._entries if is_main for event in history.events)
-        stems = ((event, event.stem.removeprefix("lib")) for event in mains if event.stem)
-        own = [event for event, stem in stems if any(is_named_for(name, stem) for name in names)]
+        own = [e for e in mains if e.stem and any(is_named_for(name, e.stem) for name in names)]
         paths = (event.load.root.path for event in own if event.load and event.load.root)
         is_supplied = self.absent_relatives or any(p.startswith(self._site) for p in paths)
         return None if is_supplied else next(iter(own), None)

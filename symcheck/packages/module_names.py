@@ -87,5 +87,5 @@ def is_named_for(project: str, module: str) -> bool:
 
 def name_stem(word: str) -> str:
     """Return a name without the affixes and separators in which projects and modules differ."""
-    plain = re.sub(r"[-_.]", "", word.lower())
-    return re.sub(r"^(?:lib|python|py)(?=..)|(?<=..)(?:4py|py|\d+)$", "", plain)
+    plain = re.sub(r"^(?:lib|python|py)(?=..)", "", re.sub(r"[-_.]", "", word.lower()))
+    return re.sub(r"(?<=..)(?:4py|py|\d+)$", "", plain)

@@ -111,6 +111,7 @@ def test_an_import_under_an_unknown_condition_is_a_warning(shop, env):
         ("protobuf", "google", True),
         ("tensorflow-cpu", "tensorflow", True),
         ("ruamel.yaml", "ruamel", True),
+        ("z3-solver", "libz3", True),
         ("numpy-stl", "numpy", False),
         ("types-requests", "requests", False),
     ],

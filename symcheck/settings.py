@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from symcheck.checks.options import imports_from
-from symcheck.diagnosis.registry import require_code
 from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.host.paths import native
@@ -133,6 +132,8 @@ def ignore_rule(entry: object) -> Ignore:
         if not _typed(value, str, f"`{key}` in `ignore`"):
             raise InputError(f"`{key}` in `ignore` is empty")
     if "cause" in parts:
+        from symcheck.diagnosis.registry import require_code
+
         require_code(parts["cause"])
     return Ignore(**parts)
 

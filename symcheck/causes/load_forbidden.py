@@ -16,8 +16,10 @@ from symcheck.leads.lead import Lead
 from symcheck.loading.failures import NotFound, Refusal, Refused
 from symcheck.loading.objects import Source
 from symcheck.logs.kinds import ErrorKind
+from symcheck.programs.steps import FindModule
 from symcheck.remedies import confirming
 from symcheck.report.types import Fix, any_of
+from symcheck.targets.target import Target
 from symcheck.wording import listing, shell_path
 
 if TYPE_CHECKING:
@@ -100,6 +102,19 @@ def explain_closed_folder(case: Case) -> Iterator[Explanation]:
                 fix=Fix("let this user read that folder and the library, or run it as one who can"),
                 covers=[failure],
             )
+
+
+def explain_module(target: Target, step: FindModule) -> Iterator[Explanation]:
+    """Explain a source that the user may not read, or a package that they may not enter."""
+    tree, packages = target.tree, step.folders if "." in step.name else ()
+    closed = [folder for folder in packages if not tree.may_read(f"{folder}/__init__.py")]
+    for path in closed or ([step.parent] if step.parent and not tree.may_read(step.parent) else ()):
+        command = f"chmod -R a+rX {shell_path(path)}"
+        fix = Fix("as its owner, let every user read it", commands=(command,))
+        message = f"this user may not read `{posixpath.basename(path)}`"
+        yield Explanation(
+            message, Basis.SEEN, notes=[f"{path}: permission denied"], fix=fix, file=path
+        )
 
 
 _BLOCKED = "have whoever manages the machine allow it, or use a signed build"

@@ -14,7 +14,7 @@ from symcheck.formats.names import is_library_name
 from symcheck.leads.lead import Lead, Suspicion
 from symcheck.packages.distributions import canonical_name, project_in
 from symcheck.packages.module_names import is_named_for, requirement_for
-from symcheck.packages.standard_library import REMOVED_IN
+from symcheck.packages.standard_library import REMOVED_IN, is_removed
 from symcheck.programs.steps import FindLibrary, FindModule, LookUp
 from symcheck.remedies import confirming
 from symcheck.remedies.install import Installer, reinstall_fix, requirement_fix
@@ -62,7 +62,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         fix = reinstall_fix(target, owner)
     elif step.name in OPTIONAL_MODULES:
         note, fix = "this Python was built without it", _headers_fix(step.name)
-    elif target.interpreter.version >= REMOVED_IN.get(step.name, (4,)):
+    elif is_removed(step.name, target.interpreter.version):
         note = f"Python {dotted(REMOVED_IN[step.name])} has removed it from the standard library"
         fix = _replacement_fix(target, step.name)
     elif target.system.lacks_python and not target.stands_in_for:

@@ -36,7 +36,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         return
     (winner, hidden), top = found, step.name.partition(".")[0]
     folder, entry = posixpath.dirname(winner), pythonpath_entry(target, winner)
-    if not target.tree.is_dir(winner):
+    if not (is_folder := target.tree.is_dir(winner)):
         fix = Fix(f"give {shell_path(winner)} another name")
     elif entry and target.tree.real_path(entry) == target.tree.real_path(folder):
         fix = pythonpath_fix(target, entry)
@@ -51,7 +51,7 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
         if any(target.tree.is_file(f"{project}/{name}") for name in ("setup.py", "pyproject.toml")):
             install = Installer.of(target).editable(project)
             fix = any_of(fix, remedy(target.platform, "build it in the checkout", install))
-    lack = f", which has no `{step.name}`," if step.name != top else ""
+    lack = f", which has no `{step.name}`," if step.name != top and is_folder else ""
     yield Explanation(
         f"another `{top}`{lack} hides the installed one",
         Basis.SEEN,

@@ -70,7 +70,7 @@ def explain(case: Case) -> Iterator[Explanation]:
 def note_assumed(case: Case) -> Iterator[Explanation]:
     if case.platform.format is not Format.PE:
         return
-    assumed = (one.name for one in case.attempt.load.scope if one.route is ASSUMED)
+    assumed = (one.name for one in case.attempt.load.scope if one.route == ASSUMED)
     if names := sorted(name for name in assumed if _is_redistributable(case, name)):
         bundle = Fix("bundle them, with `delvewheel repair`")
         is_new = any(has_new_mutexes(one.image) for one in case.attempt.load.new)

@@ -225,7 +225,7 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
         is_pinned = is_path and name in user.image.needed
         if not edge.provider or _is_assumed_present(case, name):
             continue
-        is_everywhere = edge.provider.route is ASSUMED or case.holds(edge.provider.image.header)
+        is_everywhere = edge.provider.route == ASSUMED or case.holds(edge.provider.image.header)
         if is_pinned and is_everywhere and case.tags.format is Format.MACH_O:
             yield _note_install_name(case, user, name, edge.provider)
         elif is_lost or is_pinned:
@@ -254,7 +254,7 @@ def _found_only_here(case: WheelCase, here: Attempt, elsewhere: Attempt) -> Iter
 def _note_install_name(case: WheelCase, user: Loaded, name: str, found: Loaded) -> Explanation:
     """Note a path of the build machine for which dyld takes a loaded or a system library."""
     new, how = found.path, "falls back on the system's"
-    if found.route is not ASSUMED:
+    if found.route != ASSUMED:
         step = disk.relpath(posixpath.dirname(found.path), user.origin)
         new = f"{case.platform.spelling.relative_entry(step)}/{found.file_name}"
         how = "matches that name only once the library is loaded"

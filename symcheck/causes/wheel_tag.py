@@ -40,7 +40,7 @@ from symcheck.formats.kinds import Format
 from symcheck.formats.names import MODULE_ENDINGS, has_vendor_hash, is_library_name
 from symcheck.packages.entry_points import entry_points
 from symcheck.packages.module_names import requirement_for
-from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN, is_standard
+from symcheck.packages.standard_library import ADDED_IN, REMOVED_IN, is_removed, is_standard
 from symcheck.packages.tags import Build, PlatformTag, Tags
 from symcheck.platforms.platform import WheelPolicy
 from symcheck.platforms.registry import platform_named
@@ -136,7 +136,7 @@ def _unfit_sources(imports: PackageImports, system: str) -> Iterator[tuple[str, 
             where, fix = system, Fix("import it only on the systems that have it")
             if imports.python < ADDED_IN.get(name, ()):
                 where, fix = python, Fix(f'set `requires-python = ">={dotted(ADDED_IN[name])}"`')
-            elif imports.python >= REMOVED_IN.get(name, (4,)):
+            elif is_removed(name, imports.python):
                 where, fix = f"Python {dotted(REMOVED_IN[name])}", _removed_fix(name)
             message = f"it is for {where} too, but imports `{name}`, which that lacks"
             notes, severity = [imports.chain_to(event.context)], _SEVERITY[is_sure]

@@ -1,30 +1,32 @@
 """Any mix of files, folders, wheels, scripts and packages becomes one report."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from symcheck.checks.options import Options
-from symcheck.checks.sessions import as_target_sees, open_session
 from symcheck.checks.subjects import IMAGE_ADVICE, is_launcher, is_list_of_pins, require_library
-from symcheck.context.session import Session
 from symcheck.errors import InputError
 from symcheck.formats.names import MODULE_ENDINGS
 from symcheck.host import disk
-from symcheck.host.journal import recording
 from symcheck.host.paths import ours
 from symcheck.judging.ignoring import without_causes
+from symcheck.judging.severities import capped
+from symcheck.judging.verdicts import inconclusive
 from symcheck.report.report import Report
 from symcheck.report.types import Result
 from symcheck.wording import count
 
 if TYPE_CHECKING:
+    from symcheck.context.session import Session
+    from symcheck.host.cache import PartialCache
     from symcheck.report.inventory import Inventory
 
-Work = Callable[[Session, Options, list[str]], Report]  # it adds to the list of input errors
+Work = Callable[["Session", Options, list[str]], Report]  # it adds to the list of input errors
 _SKIPPED = "sdists, attestations or conda packages"
 
 
@@ -35,15 +37,17 @@ def check_subjects(subjects: Sequence[str], options: Options) -> Report:
     subjects = list(map(ours, subjects))
 
     def check_each(session: Session, options: Options, errors: list[str]) -> Report:
+        from symcheck.checks.sessions import as_target_sees
+
         named = [
             as_target_sees(session.target, subject, options) for subject in dict.fromkeys(subjects)
         ]
-        # A shared object is spared the imports that finding wheels takes.
-        if options.since is None and all(_is_library(session, subject) for subject in named):
+        # A shared object or a script is spared the imports that finding wheels takes.
+        if options.since is None and all(_is_plain_file(session, subject) for subject in named):
             return _report_of(session, _check_each(session, named, options, errors))
         return _check_with_wheels(session, named, options, errors)
 
-    return _report(check_each, options, ("check", subjects), subjects)
+    return _report(check_each, options, "check", subjects)
 
 
 def check_packages(names: Sequence[str], options: Options) -> Report:
@@ -53,7 +57,7 @@ def check_packages(names: Sequence[str], options: Options) -> Report:
     def check_all(session: Session, options: Options, errors: list[str]) -> Report:
         return _report_of(session, check_installed(session, names, options, errors))
 
-    return _report(check_all, options, ("env", names))
+    return _report(check_all, options, "env", names)
 
 
 def check_gpus(names: Sequence[str], options: Options) -> Report:
@@ -63,26 +67,23 @@ def check_gpus(names: Sequence[str], options: Options) -> Report:
     def check_all(session: Session, options: Options, errors: list[str]) -> Report:
         return _report_of(session, check_frameworks(session, names, options.after or (), errors))
 
-    return _report(check_all, options, ("gpu", names))
+    return _report(check_all, options, "gpu", names)
 
 
-def _report(
-    work: Work,
-    options: Options,
-    request: object,
-    subjects: Sequence[str] = (),
-) -> Report:
-    """Open a session, and return the work's report, from the cache if `request` is in it."""
-    with (
-        recording(is_wanted=options.uses_cache and not options.fetch) as journal,
-        open_session(options, subjects) as session,
-    ):
-        make = partial(_filtered_and_planned_report, work, session, options)
-        if journal is None:
-            return make()
-        from symcheck.checks.caching import cached_report
+def _report(work: Work, options: Options, command: str, names: Sequence[str]) -> Report:
+    """Return the work's report, from the cache if it is there."""
 
-        return cached_report(make, journal, session.target, request, options)
+    def make(cache: PartialCache | None) -> Report:
+        from symcheck.checks.sessions import open_session
+
+        with open_session(options, names if command == "check" else (), cache) as session:
+            return _filtered_and_planned_report(work, session, options)
+
+    if not options.uses_cache or options.fetch:
+        return make(None)
+    from symcheck.checks.caching import cached_report
+
+    return cached_report(make, command, names, options)
 
 
 def _filtered_and_planned_report(work: Work, session: Session, options: Options) -> Report:
@@ -94,6 +95,9 @@ def _filtered_and_planned_report(work: Work, session: Session, options: Options)
             session = stack.enter_context(supplied_with(session, options))
         report = without_causes(work(session, options, errors), options.ignore)
         report = replace(report, input_errors=tuple(dict.fromkeys(errors)))
+        if doubt := session.target.doubt:
+            results = (inconclusive(capped(one, "warning"), doubt) for one in report.results)
+            report = replace(report, results=tuple(results))
         if not any(finding.fix for finding in report.findings):
             return report
         from symcheck.checks.proving.plan import with_proven_plan
@@ -210,8 +214,8 @@ def _check_other_file(
     return [check_file(session, path, options)]
 
 
-def _is_library(session: Session, path: str) -> bool:
-    return path.endswith(MODULE_ENDINGS) and not session.target.tree.is_dir(path)
+def _is_plain_file(session: Session, path: str) -> bool:
+    return path.endswith((*MODULE_ENDINGS, ".py")) and not session.target.tree.is_dir(path)
 
 
 def _is_importable(session: Session, name: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from symcheck.checks.options import Options
 from symcheck.context.session import Session
@@ -17,9 +18,14 @@ from symcheck.host.substituting import SubstitutingTree
 from symcheck.targets.discovery import discover
 from symcheck.targets.target import Target
 
+if TYPE_CHECKING:
+    from symcheck.host.cache import PartialCache
+
 
 @contextmanager
-def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Session]:
+def open_session(
+    options: Options, subjects: Sequence[str] = (), cache: "PartialCache | None" = None
+) -> Iterator[Session]:
     """Yield a session for the options' target. In a sysroot, the subjects are made visible."""
     validate(options)
     extra = variables_of(options)
@@ -36,7 +42,9 @@ def open_session(options: Options, subjects: Sequence[str] = ()) -> Iterator[Ses
             target = requested_stand_in(target, options.platform, options.python_version, extra)
         if options.driver is not None:
             target = replace(target, named_driver=options.driver.strip())
-        yield Session(target if options.gpus is None else replace(target, named_gpus=options.gpus))
+        if options.gpus is not None:
+            target = replace(target, named_gpus=options.gpus)
+        yield Session(target, cache)
 
 
 def _in_sysroot(

@@ -2,13 +2,16 @@
 
 import posixpath
 import re
+from typing import TYPE_CHECKING
 
 from symcheck.errors import InputError
 from symcheck.formats.kinds import Format
 from symcheck.formats.names import is_library_name
 from symcheck.host.files import FileTree
-from symcheck.targets.target import Target
 from symcheck.wording import shell_path
+
+if TYPE_CHECKING:
+    from symcheck.targets.target import Target
 
 IMAGE_ADVICE = "if it is an image, name it with `--sysroot`, and a script in it as the target"
 _LISTS = r"(?i).*\.(txt|in)|requirements.*|pylock(\.[^.]+)?\.toml|uv\.lock"
@@ -44,7 +47,7 @@ def is_launcher(tree: FileTree, path: str) -> bool:
     return not is_library_name(name) and any(map(tree.is_file, archives))
 
 
-def require_library(target: Target, path: str) -> None:
+def require_library(target: "Target", path: str) -> None:
     """Raise InputError, with what to do, for a file that is neither a library nor named as one."""
     name, kind = posixpath.basename(path), target.header(path).format
     advice = next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, name)), None)

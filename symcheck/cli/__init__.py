@@ -52,7 +52,7 @@ _SWITCHES = (
     "--in-build",
     "--fix",
 )
-_RARE_COLLECTIONS = 200_000  # allocations between two
+_RARE_COLLECTIONS = 1_000_000  # allocations between two
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as the shell reports those signals
 
 

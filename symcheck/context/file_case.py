@@ -105,7 +105,7 @@ class Case:
 
     def is_runtime(self, library: Loaded) -> bool:
         """Whether it is part of the C or C++ runtime, or of Python itself."""
-        return library.route is ASSUMED or self.platform.libraries.is_runtime(library.path)
+        return library.route == ASSUMED or self.platform.libraries.is_runtime(library.path)
 
     def copies_of(self, name: str) -> list[str]:
         """The files of that name that could be used, wherever on the machine they are."""

@@ -11,6 +11,7 @@ from symcheck.targets.target import Target
 
 if TYPE_CHECKING:
     from symcheck.catalogue.queries import Catalogue
+    from symcheck.host.cache import PartialCache
     from symcheck.search.clashes import Clashes
     from symcheck.search.libraries import LibraryFinder
     from symcheck.search.near_misses import NearMisses
@@ -24,10 +25,9 @@ class Session:
     A file that loads needs none of them, so each is imported when it is first asked for.
     """
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.simulator = Simulator(target)
-
+    def __init__(self, target: Target, cache: "PartialCache | None" = None) -> None:
+        self.target, self.cache = target, cache
+        self.simulator = Simulator(target, cache)
         self.deadline = Deadline(_SECONDS_WITH_LIEF if target.reader.always_lief else _SECONDS)
 
     @cached_property

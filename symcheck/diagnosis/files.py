@@ -9,7 +9,6 @@ from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.session import Session
 from symcheck.diagnosis.engine import ask, finding_of, ranked
-from symcheck.diagnosis.rules.files import EVERY_FILE
 from symcheck.errors import ChangedError, DamagedError, InputError
 from symcheck.evidence.abi.users import loaded_root
 from symcheck.evidence.libraries.shared_data import SHARED_DATA
@@ -119,6 +118,8 @@ def _step_without_cause(case: Case, reason: str = "") -> _Step:
 
 
 def _inspect(case: Case) -> Iterator[tuple[Cause, Explanation]]:
+    from symcheck.diagnosis.rules.files import EVERY_FILE
+
     searches = [ask([rule], case) for rule in EVERY_FILE]
     for search in (*searches, _opened_later(case), _sharing_data(case)):
         try:

@@ -88,6 +88,13 @@ def names_in(path: str) -> tuple[str, ...]:
 
 
 @noted
+def modules_in(path: str) -> tuple[str, ...]:
+    """Return the names that an import could find. Logs, objects and editors' files come and go."""
+    endings = (".py", ".pyc", ".so", ".pyd", ".dylib")
+    return tuple(sorted(n for n in os.listdir(path) if "." not in n or n.lower().endswith(endings)))
+
+
+@noted
 def listing(path: str) -> Listing:
     folders, others, links = [], [], []
     with os.scandir(path) as entries:
@@ -172,6 +179,11 @@ def islink(path: str) -> bool:
 @noted
 def is_readable(path: str) -> bool:
     return os.access(native(path), os.R_OK)
+
+
+@noted
+def is_executable(path: str) -> bool:
+    return os.access(native(path), os.X_OK)
 
 
 def expanded(words: Iterable[str]) -> list[str]:

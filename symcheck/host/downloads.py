@@ -7,7 +7,7 @@ import shutil
 import time
 from contextlib import suppress
 
-from symcheck.host.cache import cache_folder, digest, is_ours, make_private_folder
+from symcheck.host.cache_files import cache_folder, digest, is_ours, make_private_folder
 
 MAX_BYTES = 2_000_000_000
 _ANSWER_SECONDS = 3600  # releases come and go, but a wheel never changes

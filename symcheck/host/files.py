@@ -40,6 +40,13 @@ class FileTree:
         except (OSError, ValueError):
             return []
 
+    def module_names(self, directory: str) -> list[str]:
+        """Return at least those names in a folder that an import could find."""
+        try:
+            return list(disk.modules_in(self.locate(directory)))
+        except (OSError, ValueError):
+            return []
+
     def laid_in(self, folder: str) -> set[str]:
         """Return the names in a real folder that only an overlay has, such as a wheel's."""
         return set()
@@ -63,6 +70,14 @@ class FileTree:
             return not (self.exists(path) or self.stamp(path))
         except (OSError, ValueError) as error:
             return not isinstance(error, PermissionError)
+
+    def may_read(self, path: str) -> bool:
+        """Whether no permission stands in the way of reading the file."""
+        try:
+            disk.opened(self.locate(path)).close()
+        except (OSError, ValueError) as error:
+            return not isinstance(error, PermissionError)
+        return True
 
     def forbids_execution(self, path: str) -> bool:
         """Whether the file lies on a file system that is mounted `noexec`."""

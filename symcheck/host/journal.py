@@ -1,10 +1,12 @@
 """Notes each question that a check asks of this machine, so that they can all be asked again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from typing import TypeVar
+
+from symcheck.errors import InputError
 
 Answer = TypeVar("Answer")
 Question = tuple[str, str]  # a function's name, and the path that it was given
@@ -14,6 +16,7 @@ class Journal:
     def __init__(self) -> None:
         self.answers: dict[Question, object] = {}
         self.is_whole = True  # whether the same answers are sure to lead to the same report
+        self._aside: list[tuple[Question, object]] = []
         self._distinct: dict[object, object] = {}
 
     def note(self, question: Question, answer: object) -> None:
@@ -21,6 +24,22 @@ class Journal:
             answer = self._distinct.setdefault(answer, answer)
         if self.answers.setdefault(question, answer) != answer:
             self.is_whole = False
+
+    def note_all(self, answers: Mapping[Question, object]) -> None:
+        for question in answers.keys() & self.answers.keys():
+            self.is_whole &= answers[question] == self.answers[question]
+        self.answers.update(answers)
+
+    def set_aside(self, questions: Iterable[Question]) -> None:
+        """Leave the questions out until `take_back`, unless they are asked again."""
+        self._aside += [(question, self.answers.pop(question)) for question in questions]
+
+    def take_back(self) -> None:
+        # They come first, as they are the likeliest to show that an entry is stale.
+        later, self.answers = self.answers, {}
+        for question, answer in self._aside:
+            self.note(question, answer)
+        self.note_all(later)
 
 
 _functions: dict[str, Callable[[str], object]] = {}
@@ -53,6 +72,8 @@ def ask_again(name: str, path: str) -> object:
         return _functions[name](path)
     except OSError as error:
         return _refusal(error)
+    except InputError:  # the check will report it
+        return None
 
 
 def mark_uncacheable() -> None:
@@ -78,8 +99,7 @@ def absorb(other: Journal | None) -> None:
     """Add a worker's journal to the current one."""
     if (journal := _current.get()) and other:
         journal.is_whole &= other.is_whole
-        for question, answer in other.answers.items():
-            journal.note(question, answer)
+        journal.note_all(other.answers)
 
 
 def _refusal(error: OSError) -> str:

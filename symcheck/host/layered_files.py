@@ -84,6 +84,8 @@ class LayeredTree(FileTree):
         found = {name for source, inner in self._places(real) for name in source.names(inner)}
         return sorted(found.union(self._steps_to_layers(real)))
 
+    module_names = names
+
     def forbids_execution(self, path: str) -> bool:
         return False  # how the root is mounted here says nothing of its own machine
 

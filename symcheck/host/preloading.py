@@ -9,7 +9,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from symcheck.errors import InputError
-from symcheck.host.cache import cache_folder, is_ours, make_private_folder
+from symcheck.host.cache_files import cache_folder, is_ours, make_private_folder
 from symcheck.host.replacing import copy_into_place
 
 # -O2 makes tail calls. Without libc at link time the library needs no symbol versions, so it also

@@ -1,5 +1,6 @@
 """The variables for a child process of our own."""
 
+import os
 from collections.abc import Callable, Mapping
 
 _OF_LOADERS = ("LD_", "DYLD_")
@@ -13,3 +14,7 @@ def for_child(variables: Mapping[str, str], is_kept: Callable[[str], bool]) -> d
     plain = {name: value for name, value in variables.items() if not name.startswith(_OF_LOADERS)}
     kept = ":".join(filter(is_kept, variables.get("LD_LIBRARY_PATH", "").split(":")))
     return plain | {"LD_LIBRARY_PATH": kept} if kept else plain
+
+
+def own_variables() -> dict[str, str]:
+    return dict(os.environ)

@@ -110,6 +110,10 @@ class Dependencies:
                 yield requirement
 
 
+def specifier_in(requirement: str) -> str:
+    return re.sub(r"^[\w.-]+(\[.*?\])?", "", requirement)
+
+
 def admits(specifier: "str | SpecifierSet", version: str) -> bool:
     """Whether the version fits. One that is malformed never does."""
     from packaging.specifiers import SpecifierSet

@@ -62,7 +62,11 @@ def is_standard(dotted: str) -> bool:
     return any(top in names for names in (sys.stdlib_module_names, ADDED_IN, REMOVED_IN, _UNLISTED))
 
 
+def is_removed(dotted: str, version: tuple[int, ...]) -> bool:
+    return dotted in REMOVED_IN and version >= REMOVED_IN[dotted]
+
+
 def is_lacking(dotted: str, version: tuple[int, ...], *, on_windows: bool) -> bool:
     """Whether a standard module or name is known to be absent from that Python."""
-    is_in_range = ADDED_IN.get(dotted, ()) <= version < REMOVED_IN.get(dotted, (4,))
+    is_in_range = ADDED_IN.get(dotted, ()) <= version and not is_removed(dotted, version)
     return not is_in_range or dotted in (_NOT_ON_WINDOWS if on_windows else _ONLY_ON_WINDOWS)

@@ -102,10 +102,15 @@ class WheelTree(FileTree):
         _, folders, files = next(self.walk(directory))
         return sorted((*folders, *files))
 
+    module_names = names
+
     def forbids_execution(self, path: str) -> bool:
         """Whether the file is on a `noexec` mount. A member is not installed, so never."""
         real = self.real_path(path)
         return real not in self._files and self._below.forbids_execution(real)
+
+    def may_read(self, path: str) -> bool:
+        return (real := self.real_path(path)) in self._files or self._below.may_read(real)
 
     def read_bytes(self, path: str, limit: int = MAX_TEXT) -> bytes:
         if path in self._records:

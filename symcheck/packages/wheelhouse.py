@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from os import makedirs
 
 from symcheck.errors import InputError
-from symcheck.host.cache import digest
+from symcheck.host.cache_files import digest
 from symcheck.host.files import FileTree
 from symcheck.host.scratch import scratch_folder
 from symcheck.packages.wheel import Wheel, WheelName

@@ -85,13 +85,18 @@ def may_define(image: Image, name: str) -> bool:
     """Whether the module may have an attribute of that name."""
     # A module that creates nothing itself leaves its definition to a library that it links.
     is_readable = image.header.size <= _LARGEST_SEARCHED and image.strings_matching(rb"\w")
-    if (
-        not is_readable
-        or not image.imports_any(*_CREATORS)
-        or any(map(image.strings_matching, HIDES_NAMES))
-    ):
+    if not (is_readable and image.imports_any(*_CREATORS)):
         return True
-    return bool(image.strings_matching(re.escape(name).encode()))
+    word, hiding = re.escape(name).encode(), list(filter(image.strings_matching, HIDES_NAMES))
+    if hiding == [CYTHON] and _has_plain_names(image):
+        return bool(image.strings_matching(rb"%b(?<!\w%b)\0" % (word, word)))
+    return bool(hiding or image.strings_matching(word))
+
+
+def _has_plain_names(image: Image) -> bool:
+    """Whether a Cython module has a C string for each of its names, as it does before 3.2."""
+    is_plain = all(map(image.strings_matching, (rb"__test__\0", rb"__main__\0")))
+    return is_plain and not image.strings_matching(rb"from-import-\*")
 
 
 def may_register(image: Image, dotted: str) -> bool:

@@ -105,6 +105,8 @@ class Control:
         self._catchers: list[Catcher] = []
         self._fallen_back_from: list[Raised] = []  # as `handling`, but across modules
         self._incomplete: dict[int, Value] = {}
+        # Whether an incomplete container is sure to lack an item.
+        self.cannot_hold: Callable[[Value, Value], bool] = lambda container, item: False
         self.argv: list[Value] = self.mark_incomplete(["-c"])  # only its first item is known
 
     @property
@@ -304,6 +306,10 @@ class Control:
         """Mark a container's contents as partly unknown, and return it."""
         self._incomplete[id(container)] = container
         return container
+
+    def after_restoring(self) -> None:
+        """Mark again the containers that have come from the cache, with new identities."""
+        self._incomplete = {id(container): container for container in self._incomplete.values()}
 
     def is_incomplete(self, value: Value) -> bool:
         return id(value) in self._incomplete

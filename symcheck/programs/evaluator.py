@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
+from symcheck.host.journal import recording
 from symcheck.programs import attributes, facts, hooks, relevance
 from symcheck.programs.arguments import Arguments
 from symcheck.programs.budget import NODE, RECORD, STEP, OverBudgetError
@@ -43,6 +45,9 @@ from symcheck.programs.values import (
 )
 from symcheck.programs.versions import Versions
 
+if TYPE_CHECKING:
+    from symcheck.host.cache import PartialCache
+
 _MAX_NAME = 200
 _TOO_MUCH = (OverBudgetError, RecursionError, MemoryError)
 
@@ -60,14 +65,14 @@ class Evaluator(ImportStatements):
         self._facts |= {"sys.modules": self.imports.modules, "sys.argv": self.control.argv}
         self._files = Files(target, self.control, self._facts)
         self._libraries = Libraries(sources, self.control, self.imports, self._files)
-        dlls = Dlls(target, self.control, self._files, self._libraries)
+        self._dlls = Dlls(target, self.control, self._files, self._libraries)
         patterns = (pattern for calls in outside.calls for pattern in (calls.opens, calls.needs))
         self._is_frameworks = lru_cache(4096)(re.compile("|".join(patterns)).fullmatch)
         pointer = target.system.processor.bits // 8
         self._models: dict[str, Model] = {
             **self._files.models,
             **self._libraries.models,
-            **(dlls.models if target.markers["os_name"] == "nt" else {}),
+            **(self._dlls.models if target.markers["os_name"] == "nt" else {}),
             **Functions(self).models,
             **Versions(target, self.control).models,
             **Arguments(self.control).models,
@@ -88,6 +93,13 @@ class Evaluator(ImportStatements):
             "Library.call": lambda library, name, *_: self._libraries.function(library, name),
         }
 
+    @property
+    def parts(self) -> tuple[object, ...]:
+        """All the objects whose attributes change as a program is followed."""
+        control, imports = self.control, self.imports
+        models = self._files, self._libraries, self._dlls
+        return self, control, control.history, control.budget, imports, imports.absence, *models
+
     def start_up(self) -> None:
         """Follow the code that `site` runs before the program: .pth lines and `sitecustomize`."""
         control, history = self.control, self.control.history
@@ -102,9 +114,9 @@ class Evaluator(ImportStatements):
         with self._following():
             self.imports.module(name)
 
-    def run_script(self, script: str) -> None:
+    def run_script(self, script: str, stored: "PartialCache | None" = None) -> None:
         path = self._files.absolute(script)
-        main = self.imports.modules["__main__"] = Module("__main__", path, Origin.OWN)
+        self._main = main = self.imports.modules["__main__"] = Module("__main__", path, Origin.OWN)
         main.is_open = is_notebook(path)  # IPython has names of its own
         if is_notebook(path):
             self._facts["cwd"] = posixpath.dirname(path)
@@ -113,7 +125,15 @@ class Evaluator(ImportStatements):
             main.names |= {"__file__": path, "__package__": None}
         self.control.argv[:] = [script]
         with self._following():
-            self._run_pieces(main, self._sources.script(path))
+            pieces = self._resumed(path, stored) if stored else self._sources.script(path)
+            self._run_pieces(self._main, pieces)
+
+    def _resumed(self, path: str, stored: "PartialCache") -> Iterator[Piece]:
+        from symcheck.programs.checkpoints import Checkpoints
+
+        with recording(is_wanted=False):  # the text is in the keys
+            pieces = self._sources.script(path)
+        return Checkpoints(stored, self._sources, self.control, self.parts).resume(pieces)
 
     def run_code(self, code: str) -> None:
         main = self.imports.modules["__main__"] = Module("__main__", origin=Origin.OWN)
@@ -126,7 +146,8 @@ class Evaluator(ImportStatements):
             reason = f"`{lazy.piece.name}` is imported lazily, and is not seen to be used"
             self.control.history.note(Gap(site, reason))
         with self._following():
-            for function in {one.node: one for one in self.uncalled}.values():
+            # A loop makes many functions of one definition.
+            for function in {(f.piece, f.node.lineno): f for f in self.uncalled}.values():
                 if self.budget.is_exhausted:
                     break
                 self.budget.spend(NODE)

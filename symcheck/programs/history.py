@@ -151,6 +151,18 @@ class History:
         if len(self.gaps) < _MAX_GAPS or gap.is_decisive:
             self.gaps[gap] = None
 
+    def summary(self) -> object:
+        """Return plain data that is the same for two runs that import and load the same."""
+        events = [
+            (e.step, e.fate.name, e.error, e.context[1:3], e.context.is_certain)
+            + ((e.load.before.added_folders, [one.path for one in e.load.new]) if e.load else ())
+            + ([site.path for site in e.context.chain],)
+            for e in self.events
+        ]
+        gaps = [(gap.package, gap.site.path) for gap in self.gaps if gap.package and gap.site]
+        process = self.process.added_folders, dict(self.process.variables)
+        return events, gaps, process, self.modules, [*self.sources], self.raises
+
     def _caller(self, step: OpenLibrary) -> Loaded | None:
         if step.caller is None:
             return None

@@ -42,6 +42,7 @@ class Imports:
         self._outside, self._execute, self._target = outside, execute, sources.target
         self.absence = Absence(sources, control)
         self.modules: dict[str, Value] = control.mark_incomplete({})  # sys.modules
+        control.cannot_hold = self._is_never_imported
         self.flags = RTLD_NOW
         self.is_brief = False  # a framework is followed only until its libraries are loaded
         self.within, self.lacks = Program().within, Program().lacks
@@ -86,13 +87,15 @@ class Imports:
         return module
 
     def absolute(self, name: str, level: int, importer: Module) -> str | None:
-        """Return an import's absolute name, or None if it is relative but not in a package."""
+        """Return an import's absolute name, or None if it is relative and leaves its package."""
         package = (
             importer.name if "__path__" in importer.names else importer.name.rpartition(".")[0]
         )
         if level:
-            parts = package.split(".") if package else []
-            return ".".join(filter(None, (*parts[: len(parts) - level + 1], name))) or None
+            stated = importer.names.get("__package__")
+            parts = [*filter(None, (stated if isinstance(stated, str) else package).split("."))]
+            base = parts[: max(0, len(parts) - level + 1)]
+            return ".".join(filter(None, (*base, name))) if base else None
         if package and self._target.interpreter.version < (3,):
             is_implicit = "absolute_import" not in importer.names
             if is_implicit and self.find(f"{package}.{name.partition('.')[0]}"):
@@ -131,7 +134,11 @@ class Imports:
     def load(self, module: Module) -> None:
         """Execute the module's source, or open its compiled file."""
         control = self._control
-        if module.path.endswith(".py"):
+        if module.path.endswith(".py") and self._sources.is_forbidden(module.path):
+            error = f"[Errno 13] Permission denied: '{module.path}'"
+            self.fail(self.find_step(module.name, (), module), "PermissionError", error)
+            module.is_open = True
+        elif module.path.endswith(".py"):
             control.history.sources[module.path] = control.is_certain and not control.is_expected(
                 Raised(kinds_of("SyntaxError"))
             )
@@ -200,6 +207,13 @@ class Imports:
 
     def _exists(self, top: str) -> bool:
         return top in self.modules or self.absence.is_built_in(top) or bool(self.find(top))
+
+    def _is_never_imported(self, container: Value, name: Value) -> bool:
+        """Whether the container is `sys.modules`, and no code could have imported the name."""
+        if container is not self.modules or not isinstance(name, str) or name in self.modules:
+            return False
+        top = name.partition(".")[0]
+        return not (self._exists(top) or self.absence.doubt_about_top(top, self.path))
 
     def _is_compiled(self, dotted: str) -> bool:
         """Whether the name is that of a compiled module, which is there or should be."""

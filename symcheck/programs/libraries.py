@@ -159,7 +159,8 @@ class Libraries:
         last = self._control.history.events[-1:]
         if name is None and last and isinstance(last[0].step, FindLibrary):
             # It is the interpreter, which has only the C library's functions.
-            if not re.match(_OF_LIBC, sought := posixpath.basename(last[0].step.name)):
+            sought = posixpath.basename(last[0].step.name)
+            if not re.match(_OF_LIBC, sought) and last[0].fate is not Fate.FATAL:
                 reason = f"`{sought}` is not found, so the interpreter is opened in its place"
                 self._control.note(reason, is_decisive=True)
             return Library(last[0])

@@ -132,7 +132,7 @@ def _contains(control: Control, container: Value, item: Value) -> bool | None:
     if not isinstance(container, CONTAINERS) or not control.is_known(item):
         return control.truth(apply(control, operator.contains, container, item))
     if control.is_incomplete(container):
-        return None
+        return False if control.cannot_hold(container, item) else None
     _spend_on_search(control, container, item)
     if control.truth(_call_catching_errors(control, operator.contains, container, item)):
         return True

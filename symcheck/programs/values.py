@@ -9,6 +9,7 @@ from typing import Any
 from symcheck.formats.image import Image
 from symcheck.programs.history import Event
 from symcheck.programs.outline import Piece
+from symcheck.programs.syntax import parse
 
 Value = Any
 SCALARS = (str, int, float, bytes, type(None), PurePosixPath)
@@ -111,6 +112,7 @@ class Definition:
     """A function or a class. Without a `node` it is all of its piece, and is not parsed yet."""
 
     __slots__ = (
+        "_node",
         "bases",
         "calls",
         "idle_calls",
@@ -118,18 +120,47 @@ class Definition:
         "members",
         "methods",
         "name",
-        "node",
         "piece",
         "scope",
     )
 
     def __init__(self, name: str, piece: Piece, scope: Scope, node: Any = None) -> None:
-        self.name, self.piece, self.scope, self.node = name, piece, scope, node
+        self.name, self.piece, self.scope, self._node = name, piece, scope, node
         self.calls = self.idle_calls = 0
         self.matters: bool | None = None
         self.bases: list[Value] | None = None
         self.members: dict[str, Value] | None = None
         self.methods: dict[str, bool] | None = None  # whether each that was asked about matters
+
+    def __getstate__(self) -> tuple[object, ...]:
+        """Return the state for the cache, with the node's place instead of its syntax tree."""
+        node = _place_of(self._node) if isinstance(self._node, ast.AST) else self._node
+        counts = self.calls, self.idle_calls, self.matters
+        return (
+            self.name,
+            self.piece,
+            self.scope,
+            node,
+            *counts,
+            self.bases,
+            self.members,
+            self.methods,
+        )
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.name, self.piece, self.scope, self._node, self.calls, self.idle_calls = state[:6]
+        self.matters, self.bases, self.members, self.methods = state[6:]
+
+    @property
+    def node(self) -> Any:
+        if isinstance(place := self._node, tuple):
+            nodes = (node for top in parse(self.piece.text).body for node in ast.walk(top))
+            self._node = next(node for node in nodes if _place_of(node) == place)
+        return self._node
+
+    @node.setter
+    def node(self, node: Any) -> None:
+        self._node = node
 
     @property
     def text(self) -> str:
@@ -148,6 +179,10 @@ class Definition:
         return any(
             ast.unparse(getattr(one, "func", one)).rpartition(".")[2] in names for one in decorators
         )
+
+
+def _place_of(node: ast.AST) -> tuple[object, ...]:
+    return type(node).__name__, getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
 
 
 @lru_cache(8)

@@ -63,4 +63,4 @@ def dropped_note(misses: Sequence[Miss]) -> str | None:
 
 def _dropped(misses: Sequence[Miss]) -> dict[str, Image]:
     providers = (miss.provider for miss in misses)
-    return {library.path: library.image for library in providers if library.route is NOT_FOUND}
+    return {library.path: library.image for library in providers if library.route == NOT_FOUND}

@@ -43,3 +43,10 @@ class Examined(NamedTuple):
 
 def with_subject(result: Result, subject: Subject) -> Result:
     return replace(result, path=subject.path, subject=subject)
+
+
+class Audit(NamedTuple):
+    """The faults of the distributions whose code a program runs."""
+
+    findings: tuple[Finding, ...] = ()
+    error: LoadError | None = None  # that of a version check which ends the program

@@ -31,10 +31,6 @@ class Trait(IntFlag):
     NAMES_ABSENT = auto()  # its libraries are nowhere to be found
     FAILS_WHEN_CALLED = auto()  # the file may load, and then crash or give wrong values
 
-    def __reduce_ex__(self, protocol: object) -> tuple[type["Trait"], tuple[int]]:
-        # Early releases of Python 3.11 pickle a flag through functions, which the cache refuses.
-        return Trait, (int(self),)
-
 
 class Subject(NamedTuple):
     """The file, wheel, program or log that a result is about."""

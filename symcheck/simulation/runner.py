@@ -15,6 +15,7 @@ from symcheck.programs.steps import LookUp, OpenLibrary, Outside, Program
 from symcheck.targets.target import Target
 
 if TYPE_CHECKING:
+    from symcheck.host.cache import PartialCache
     from symcheck.programs.evaluator import Evaluator
     from symcheck.programs.sources import Sources
 
@@ -53,10 +54,30 @@ class Runner:
             history.modules = frozenset(evaluator.imports.modules)
         return history
 
-    def run_program(
-        self, process: Process, program: Program, first: Sequence[str], edits: Edits
+    def run_stored_imports(
+        self, process: Process, modules: Sequence[str], stored: "PartialCache"
     ) -> History:
-        history = self._run_once(process, program, first, edits)
+        """Import modules in a new process, or take the outcome from the cache."""
+        from symcheck.programs.stored_histories import history_codec, state_of
+
+        history = self.run_imports(process, (), {})
+        state = stored.through(
+            ("imports", modules, self.folders),
+            history_codec(self._target),
+            lambda: state_of(self.run_imports(process, modules, {})),
+        )
+        vars(history).update(state)
+        return history
+
+    def run_program(
+        self,
+        process: Process,
+        program: Program,
+        first: Sequence[str],
+        edits: Edits,
+        stored: "PartialCache | None" = None,
+    ) -> History:
+        history = self._run_once(process, program, first, edits, stored)
         if history.restarts_with is None:
             return history
         python = self._target.interpreter
@@ -72,7 +93,12 @@ class Runner:
         return history
 
     def _run_once(
-        self, process: Process, program: Program, first: Sequence[str], edits: Edits
+        self,
+        process: Process,
+        program: Program,
+        first: Sequence[str],
+        edits: Edits,
+        stored: "PartialCache | None" = None,
     ) -> History:
         history = History(self._loader, partial(self._open, edits), process, dict(program.refused))
         if not program.recorded:
@@ -89,7 +115,7 @@ class Runner:
             evaluator.imports.within, evaluator.imports.lacks = program.within, program.lacks
             self._import(evaluator, (*first, program.module) if program.module else first)
             if program.script:
-                evaluator.run_script(program.script)
+                evaluator.run_script(program.script, stored)
                 evaluator.note_uncalled()
             elif program.code:
                 evaluator.run_code(program.code)

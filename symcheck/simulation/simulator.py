@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from symcheck.errors import LimitError
 from symcheck.frameworks.base import Framework
@@ -14,10 +15,13 @@ from symcheck.simulation.runner import Runner
 from symcheck.simulation.scenario import Scenario
 from symcheck.targets.target import Target
 
+if TYPE_CHECKING:
+    from symcheck.host.cache import PartialCache
+
 
 class Simulator:
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self, target: Target, stored: "PartialCache | None" = None) -> None:
+        self.target, self._stored = target, stored
         self.loader = target.platform.loader(target.tree, target.reader, target.system)
         self.runner = Runner(target, self.loader, lambda: self.frameworks)
         self._started = cache(self._start)
@@ -68,13 +72,23 @@ class Simulator:
 
     def _run(self, scenario: Scenario) -> History:
         process, edits = self._started(scenario.settings), scenario.edits(self.target)
+        # A run that tries a fix is not stored, nor a program's second: they rest on the subject.
+        is_plain = not (edits or scenario.settings or scenario.added_folders)
+        if stored := self._stored if is_plain else None:
+            stored.start()
+        if scenario.program:
+            self._stored = None
         if scenario.added_folders:
             process = replace(process, added_folders=process.added_folders + scenario.added_folders)
         if scenario.program and scenario.program.recorded and scenario.imports:
             imported = self.prepare(scenario._replace(program=None))
             return self.runner.replay_after(imported, scenario.program, edits)
         if scenario.program:
-            return self.runner.run_program(process, scenario.program, scenario.imports, edits)
+            return self.runner.run_program(
+                process, scenario.program, scenario.imports, edits, stored
+            )
+        if stored and scenario.imports:
+            return self.runner.run_stored_imports(process, scenario.imports, stored)
         return self.runner.run_imports(process, scenario.imports, edits)
 
     def _start(self, settings: tuple[SetVariable, ...]) -> Process:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from symcheck.errors import InputError
 from symcheck.host import disk
 from symcheck.host.files import FileTree
+from symcheck.host.journal import noted
 from symcheck.host.paths import native, ours
-from symcheck.host.variables import for_child
+from symcheck.host.variables import for_child, own_variables
 from symcheck.targets import probe
 
 _PROBE_SECONDS = 30
@@ -84,7 +85,9 @@ def _what_is_gone(folder: str) -> str:
 def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
     """Probe an executable, a command on PATH or an environment's folder. None is our own."""
     path = executable_of(python, variables)
-    facts = probe.facts() if path == ours(sys.executable) else _facts_of(path, variables)
+    facts = (
+        probe.facts() | {"executable": path} if _is_own_build(path) else _facts_of(path, variables)
+    )
     if facts["implementation"] != "cpython":
         raise InputError(f"{path} is {facts['implementation']}, and only CPython is supported")
     version = tuple(map(int, facts["version"].split(".")))
@@ -102,6 +105,14 @@ def find_interpreter(python: str | None, variables: Mapping[str, str]) -> Interp
         built_in=tuple(facts["built_in"].split()),
         program=program_in(base, version, facts["abi_flags"]) if is_launcher else "",
     )
+
+
+def _is_own_build(path: str) -> bool:
+    """Whether it is our interpreter, or that of another environment made from the same one."""
+    if path == (own := ours(sys.executable)) or disk.realpath(path) != disk.realpath(own):
+        return path == own
+    homes = (virtual_settings(FileTree("/"), one).get("home") for one in (path, own))
+    return len(set(homes)) == 1
 
 
 def program_in(home: str, version: tuple[int, ...], abi_flags: str) -> str:
@@ -140,7 +151,7 @@ def _on_path(command: str, variables: Mapping[str, str]) -> str | None:
     paths = (posixpath.join(ours(folder), name) for folder in os.get_exec_path(variables) if folder)
     # Windows has a python.exe that only opens its store.
     found = (path for path in paths if disk.isfile(path) and "/Microsoft/WindowsApps/" not in path)
-    return next((path for path in found if os.access(native(path), os.X_OK)), None)
+    return next(filter(disk.is_executable, found), None)
 
 
 def virtual_settings(tree: FileTree, executable: str) -> dict[str, str]:
@@ -157,7 +168,20 @@ def _facts_of(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     base = settings.get("base-executable")
     if base and settings.get("version_info", "").startswith("2."):
         return _run_probe(base, variables) | {"executable": path}
+    if _is_shim(path) and variables == own_variables():
+        return dict(_chosen_by(path))
     return _run_probe(path, variables)
+
+
+def _is_shim(path: str) -> bool:
+    """Whether it is a script that chooses a Python, as pyenv's and asdf's do by the folder."""
+    return FileTree("/").read_bytes(path, 2) == b"#!"
+
+
+@noted
+def _chosen_by(shim: str) -> tuple[tuple[str, str], ...]:
+    """Probe a shim, whose answer can change while its file does not."""
+    return tuple(_run_probe(shim, own_variables()).items())
 
 
 def _run_probe(path: str, variables: Mapping[str, str]) -> dict[str, str]:
@@ -176,14 +200,12 @@ def _probe_once(path: str, variables: Mapping[str, str]) -> dict[str, str]:
     import subprocess
 
     try:
-        with open(native(path), "rb") as file:
-            is_shim = file.read(2) == b"#!"  # pyenv and asdf choose a Python by the folder
         with open(probe.__file__, encoding="utf-8") as source:
             done = subprocess.run(
                 [native(path), "-S", "-E", "-B", "-c", source.read()],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                cwd=None if is_shim else "/",
+                cwd=None if _is_shim(path) else "/",
                 env=variables,
                 timeout=_PROBE_SECONDS,
             )

@@ -31,7 +31,9 @@ class ModuleFinder:
         self._tree, self._editable, self._redirects = tree, paths.editable, paths.redirects
         self._suffixes = (*interpreter.suffixes, ".py", ".pyc")
         seen_as = with_lower_suffix if interpreter.is_for_windows else str
-        self._names = cache(lambda folder: {seen_as(name): name for name in tree.names(folder)})
+        self._names = cache(
+            lambda folder: {seen_as(name): name for name in tree.module_names(folder)}
+        )
         self._places = cache(self._locate)
         self._copies = cache(self._list_copies)
         self._compiled = cache(
@@ -64,14 +66,20 @@ class ModuleFinder:
             is_package = posixpath.basename(file).startswith("__init__.")
             return Place(file, (posixpath.dirname(file),) if is_package else ())
         place = self._find_in_folders(folders, name)
-        if not (place and place.file) and (mapped := self._editable.get(dotted)):
-            return (
-                self._find_in_folders([posixpath.dirname(mapped)], posixpath.basename(mapped))
-                or place
-            )
+        if not (place and place.file) and (hooked := self._find_editable(dotted)):
+            # setuptools' hook comes after the search of the folders, so even a bare folder wins.
+            parts = () if hooked.file else hooked.folders
+            return Place(None, (*dict.fromkeys(place.folders + parts),)) if place else hooked
         if place is None and dotted in self._redirected_packages:
             return Place(None, (posixpath.dirname(self._redirected_packages[dotted]),))
         return place
+
+    def _find_editable(self, dotted: str) -> Place | None:
+        package, _, name = dotted.rpartition(".")
+        if mapped := self._editable.get(dotted):
+            return self._find_in_folders([posixpath.dirname(mapped)], posixpath.basename(mapped))
+        folder = self._editable.get(package)
+        return self._find_in_folders([folder], name) if folder else None
 
     def other_builds(self, name: str, folders: Iterable[str]) -> list[str]:
         """Compiled files that have the module's name, whichever Python they are for."""

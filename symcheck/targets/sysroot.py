@@ -69,12 +69,15 @@ def discover_in(
     platform, system = platform_of(tree, executable.header, this_machine())
     interpreter = read_interpreter(tree, path, executable, system, variables)
     user_site = {"PYTHONNOUSERSITE": "1"}  # a bare tree does not say who will use it
-    if home := variables.get("HOME") or (settings and cwd and _home_of(bare, settings.user)):
+    if home := variables.get("HOME") or (settings and settings.home):
         user_site = {"PYTHONUSERBASE": f"{home}/.local"}
     import_path = read_import_path(tree, interpreter, {**user_site, **variables})
-    return Target(
+    target = Target(
         platform, system, tree, reader, interpreter, import_path, variables, shared_folders(), ()
     )
+    if python or extra or not settings:
+        return target
+    return replace(target, doubt=_doubt_about(bare, folders, settings.program))
 
 
 def _program_folders(tree: FileTree, variables: Mapping[str, str], program: str) -> list[str]:
@@ -87,11 +90,15 @@ def _program_folders(tree: FileTree, variables: Mapping[str, str], program: str)
     return [*map(tree.absolute, listed), *_PATH]
 
 
-def _home_of(tree: FileTree, user: str) -> str:
-    rows = (line.split(":") for line in tree.read_text("/etc/passwd").splitlines())
-    name = user.partition(":")[0] or "root"
-    homes = (row[5] for row in rows if len(row) > 5 and name in (row[0], row[2]))
-    return next(homes, "/root" if name == "root" else "/")
+def _doubt_about(tree: FileTree, folders: Sequence[str], program: str) -> str:
+    """Return why a container may not start as its configuration says; empty if it will."""
+    places = [program] if "/" in program else [f"{folder}/{program}" for folder in folders]
+    script = tree.read_text(next(filter(tree.is_file, places), ""), 1 << 16) if program else ""
+    code = re.sub(r"(?m)^\s*#.*", "", script) if re.match(r"#!.*sh\b", script) else ""
+    sets_up = re.search(
+        r"\b(?:LD_LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|PATH)=|(?<![a-z])activate", code
+    )
+    return f"{program} sets up the environment: pass `--python` or `--env`" if sets_up else ""
 
 
 def path_in(root: str, path: str) -> str:

@@ -34,6 +34,7 @@ class Target:
     named_gpus: Sequence[str] | None = None  # None stands for this machine's
     named_driver: str = ""  # NVIDIA's, as nvidia-smi prints its version; by default this machine's
     stands_in_for: str = ""  # the Python and the platform, if this only has what tags promise
+    doubt: str = ""  # why the real program may start with another Python, or other variables
 
     @cached_property
     def gpus(self) -> Sequence[str]:

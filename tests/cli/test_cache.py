@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ import pytest
 import symcheck
 from symcheck.checks import dispatch
 from symcheck.cli import main
-from symcheck.host import cache, journal
+from symcheck.host import cache, cache_files, journal
 from tests.cli.running import run
 from tests.wheels.building import pack
 
@@ -151,15 +152,18 @@ def test_another_symcheck_does_not_use_the_entry(shop, ask, ext, monkeypatch):
     assert not ask(ext)[1]
 
 
+def with_parts(change):
+    return lambda text: json.dumps(json.loads(text) | {"parts": change(json.loads(text)["parts"])})
+
+
 DAMAGE = {
     "empty": lambda text: "",
     "cut": lambda text: text[: len(text) // 2],
-    "another verdict": lambda text: text.replace("loads", "fails"),
-    "no questions": lambda text: json.dumps(json.loads(text) | {"questions": []}),
-    "an unknown question": lambda text: text.replace('"stamp"', '"unlink"'),
-    "a path that is none": lambda text: json.dumps(
-        json.loads(text) | {"questions": [["stamp", None]]}
+    "one bit": with_parts(
+        lambda parts: [parts[0], f"{parts[1][:-1]}{int(parts[1][-1], 16) ^ 1:x}"]
     ),
+    "no questions": with_parts(lambda parts: parts[1:]),
+    "a part that is none": with_parts(lambda parts: [None, parts[1]]),
     "a list": lambda text: "[]",
     "deep": lambda text: "[" * 100_000,
 }
@@ -226,7 +230,7 @@ def test_what_is_not_kept(shop, ask, ext, folder, monkeypatch):
 def test_the_oldest_entries_make_room(shop, ask, folder, monkeypatch):
     a, b, c = (shop.library(f"{name}.so") for name in "abc")
     ask(a)
-    monkeypatch.setattr(cache, "MAX_BYTES", 2.5 * next(folder.iterdir()).stat().st_size)
+    monkeypatch.setattr(cache_files, "MAX_BYTES", 2.5 * next(folder.iterdir()).stat().st_size)
     for path in (b, a, c):
         ask(path)
     assert len(list(folder.iterdir())) == 2
@@ -250,8 +254,11 @@ def test_text_that_is_tested_as_a_path_is_not_stored(shop, ask, folder, monkeypa
     os.symlink("nowhere", "lost")
     first, _ = ask("main.py")
     assert ask("main.py") == (first, True)
-    (entry,) = folder.iterdir()
-    assert SECRET[1:] not in entry.read_text().lower() + first[1]
+    entries = [json.loads(entry.read_text()) for entry in folder.iterdir()]
+    assert SECRET[1:] not in f"{entries}{first[1]}".lower()
+    for part in (part for entry in entries for part in entry["parts"]):
+        with pytest.raises(zlib.error):  # without the key, which only the same check can work out
+            zlib.decompress(bytes.fromhex(part))
 
 
 @pytest.mark.parametrize(
@@ -275,12 +282,23 @@ def test_a_missing_path_that_appears_is_seen(shop, ask, path, before, change):
     assert ask("main.py")[0][0] == 1
 
 
+def test_a_shim_that_chooses_another_python(shop, folder, capsys):
+    first, second = shop.environment("first"), shop.environment("second")
+    shop.write(first.site / "only_here.py", ""), shop.write("main.py", "import only_here")
+    shim = shop.write("python", '#!/bin/sh\nexec "$(cat chosen)" "$@"\n')
+    shim.chmod(0o755)
+    for env, status in ((first, 0), (second, 1)):
+        shop.write("chosen", str(env.python))
+        time.sleep(TICK)
+        assert main(["main.py", "--python", str(shim)]) == status
+
+
 def test_trimming_spares_the_users_files(shop, ask, folder, monkeypatch):
     names = ("thesis.tex", "a.json", f"{'a' * 40}.json", "sub/file")
     mine = [shop.write(f"documents/{name}", "{}") for name in names]
     folder.parent.mkdir()
     folder.symlink_to(shop.root / "documents")
-    monkeypatch.setattr(cache, "MAX_ENTRIES", 1)
+    monkeypatch.setattr(cache_files, "MAX_ENTRIES", 1)
     for name in "abc":
         ask(shop.library(f"{name}.so"))
     assert all(path.exists() for path in mine)
@@ -317,7 +335,8 @@ def test_every_path_that_a_check_touches_is_in_its_journal(shop, env, ask, monke
             is_noting.pop()
 
     monkeypatch.setattr(os.path, "realpath", realpath)
-    monkeypatch.setattr(cache.Entry, "write", lambda *_: None)
+    for name in ("read", "write"):
+        monkeypatch.setattr(cache_files.Entry, name, lambda *_: None)
     for name in ("stat", "lstat", "open", "listdir", "scandir", "readlink", "statvfs"):
         spy(os, name)
     spy(builtins, "open")

@@ -83,3 +83,24 @@ def test_a_hook_that_we_do_not_know_is_no_false_alarm(project):
     project.write("main.py", "import virtual")
     assert not project.really("main.py").returncode
     assert project.check().findings == []
+
+
+@pytest.mark.parametrize(
+    ("line", "causes"),
+    [
+        ("from demo import value", ["module-shadowed"]),
+        ("import demo.part", []),
+        ("import demo", []),
+    ],
+)
+def test_a_bare_folder_comes_before_the_hook_of_setuptools(project, line, causes):
+    from setuptools.command.editable_wheel import _finder_template
+
+    package = project.write("demo/demo/__init__.py", "value = 1").parent
+    project.write("demo/demo/part.py", "")
+    hook = _finder_template("__editable__.demo", {"demo": str(package)}, {})
+    project.install("__editable___demo_finder.py", hook)
+    project.install(
+        "demo.pth", "import __editable___demo_finder; __editable___demo_finder.install()"
+    )
+    project.judge(line, *causes)

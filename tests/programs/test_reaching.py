@@ -394,3 +394,35 @@ def test_a_search_that_ends_in_the_packages_own_error(project, condition, verdic
     """
     project.install("gear/__init__.py", source)
     assert project.found("import gear")[0] == verdict
+
+
+@pytest.mark.parametrize("line", ["from .helper import a", "import pkg.beyond"])
+def test_a_relative_import_that_leaves_its_package_is_not_said_to_load(project, line):
+    project.write("helper.py", "a = 1"), project.write("pkg/beyond.py", "from ..helper import a")
+    verdict, *_ = project.found(line)
+    assert "relative import" in project.really("main.py").stderr
+    assert verdict != "loads"
+
+
+def test_a_choice_by_a_module_that_cannot_have_been_imported(project):
+    chooser = "import sys\nif 'absent' in sys.modules:\n    pass\nelse:\n    import binding"
+    project.install("chooser.py", chooser)
+    project.judge("import chooser", "module-not-found")
+    project.install("absent.py")  # now any code that is not followed may import it
+    assert project.found("import chooser")[0] != "fails"
+
+
+def test_one_packages_many_failures_do_not_hide_anothers(project):
+    for number in range(14):
+        extension(project.shop, f"{project.site}/many/m{number}", calling(f"absent{number}"))
+    project.install("many/__init__.py", "\n".join(f"from . import m{n}" for n in range(14)))
+    project.install("other/__init__.py", "import ctypes\nctypes.CDLL('libother.so.1')")
+    project.write("main.py", "import many, other")
+    assert "library-not-found" in [finding.cause for finding in project.check().findings]
+
+
+def test_a_stray_file_is_blamed_once(project):
+    for name in ("__init__", "a", "b"):
+        project.install(f"core/{name}.py")
+    project.write("core.py", "")
+    project.judge("import core.a\nimport core.b", "module-shadowed")

@@ -212,3 +212,29 @@ def test_a_finder_of_the_old_kind(shop, version, verdict):
     )
     assert bool(real.returncode) == (verdict == "fails")
     assert symcheck.check("main.py", venv.python).results[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("strings", "verdict"),
+    [
+        (("__test__", "__main__", "_sizes"), "unknown"),
+        (("__test__", "__main__", "sizes"), "loads"),
+        (("__test__", "__main__", "from-import-* object"), "loads"),
+        (("compressed",), "loads"),
+    ],
+)
+def test_a_name_that_a_cython_module_has_dropped(project, strings, verdict):
+    texts = enumerate(("cython_runtime", *strings))
+    source = "".join(f'const char text{number}[] = "{text}";' for number, text in texts)
+    extension(project.shop, f"{project.site}/codec", source)
+    project.install("front.py", "from codec import sizes")
+    assert project.found("import front") == (verdict,)
+
+
+def test_an_open_upgrade_gives_way_to_a_named_release_of_that_package(project):
+    project.install("core/__init__.py", "old = 1"), project.record("core", "1.0")
+    project.install("front/__init__.py", "from core import gone"), project.record("front", "1.0")
+    project.install("app/__init__.py", "import front"), project.record("app", "1.0", "front>=2,<3")
+    project.write("main.py", "import app")
+    commands = {finding.fix.commands for finding in project.check().findings}
+    assert len(commands) == 1 and "--upgrade" not in str(commands), commands

@@ -5,6 +5,7 @@ import json
 import shutil
 import sysconfig
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -163,7 +164,7 @@ def test_the_outline_has_the_statements_that_the_parser_finds():
             for node in ast.parse(source).body
             if not isinstance(node, ast.Expr) and not node.col_offset
         }
-        pieces = outline(str(path), lambda name: Path(name).read_text(), is_main=True)
+        pieces = outline(str(path), SimpleNamespace(text=lambda _, text=source: text), is_main=True)
         assert wanted <= {piece.line for piece in pieces}, path
 
 

@@ -8,7 +8,7 @@ import pytest
 from symcheck.errors import InputError
 from symcheck.formats.reader import Reader
 from symcheck.targets.discovery import discover
-from symcheck.targets.interpreter import active_python
+from symcheck.targets.interpreter import active_python, find_interpreter
 from symcheck.targets.sysroot import discover_in
 from tests.targets.asking import assert_describes
 from tests.toolchain import other_python
@@ -171,3 +171,12 @@ def test_other_things_that_are_no_interpreter(shop):
     for python in ("env", "./dangling", "./unrunnable", "/bin/true", "", "a\0b"):
         with pytest.raises(InputError):
             find(python)
+
+
+def test_an_environment_of_our_own_python_needs_no_probe(shop, monkeypatch):
+    python = str(shop.environment().python)
+    with monkeypatch.context() as patch:
+        patch.setattr("symcheck.targets.interpreter._is_own_build", lambda _: False)
+        probed = find_interpreter(python, os.environ)
+    monkeypatch.setattr("symcheck.targets.interpreter._run_probe", None)
+    assert find_interpreter(python, os.environ) == probed

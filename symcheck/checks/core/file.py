@@ -66,7 +66,7 @@ def described(session: Session, attempt: Attempt, result: Result) -> Result:
         assumes=(
             *assumed_of(session.target),
             *(f"import {module}" for module in imports),
-            *of_system(one.path for one in attempt.load.scope if one.route is ASSUMED),
+            *of_system(one.path for one in attempt.load.scope if one.route == ASSUMED),
         ),
         built_for=_built_for(Case(session, path, attempt)),
         imports=imports,

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from symcheck.causes import package_conflict
 from symcheck.checks.core.roots import libraries_under
@@ -19,18 +18,13 @@ from symcheck.packages.dependencies import Dependencies
 from symcheck.packages.distributions import Distribution
 from symcheck.programs.history import History
 from symcheck.programs.steps import OpenLibrary
-from symcheck.report.examined import LoadError
+from symcheck.report.examined import Audit, LoadError
 from symcheck.report.types import Finding, Result
 from symcheck.targets.target import Target
 from symcheck.wording import short_path
 
 _STANDARD_MODULES = ("zlib", "_ctypes", "_ssl")  # which no working Python lacks
 _UNSEEN = "the program is not seen to load it, but may do so in code that is not followed"
-
-
-class Audit(NamedTuple):
-    findings: tuple[Finding, ...] = ()
-    error: LoadError | None = None  # that of a version check which ends the program
 
 
 def touched_distributions(target: Target, history: History) -> list[Distribution]:

@@ -1,8 +1,9 @@
 """Checks a program: follows it, and diagnoses each of its loads in the order that it makes them."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import NamedTuple, TypeVar
 
 from symcheck.checks.core.file import result_of
 from symcheck.checks.programs.places import chain_note, subject_of, variants_note
@@ -25,6 +26,7 @@ from symcheck.simulation.attempt import Attempt, attempt_at
 from symcheck.simulation.scenario import Scenario
 from symcheck.wording import count
 
+T = TypeVar("T")
 _MAX_ROUNDS = 5  # each refusal by Python may send the program down another path
 _MAX_DIAGNOSED = 12  # failed loads; a program that is past its first is only a guess anyway
 
@@ -51,13 +53,22 @@ def follow(session: Session, program: Program, first: tuple[str, ...] | None) ->
     except LimitError as error:
         raise error.refusing(program.script or program.module or "the program") from None
     faults = _faults(history)
-    # A missing module costs nothing to diagnose, and must not crowd out a library that fails.
+    # A missing module costs nothing to diagnose. Neither it nor one package may crowd out the rest.
     failed = [variants for variants in faults if any(event.load for event in variants)]
-    if left := failed[_MAX_DIAGNOSED:]:
+    if left := _by_turns(failed)[_MAX_DIAGNOSED:]:
         history.note(Gap(None, f"{count(len(left), 'more failed load')} went undiagnosed"))
     chosen = [variants for variants in faults if variants not in left]
     loads = [_diagnose_failed_load(session, scenario, history, variants) for variants in chosen]
     return Followed(history, [*loads, *sound])
+
+
+def _by_turns(faults: list[list[Event]]) -> list[list[Event]]:
+    """Return each package's first fault, then each one's second, and so on."""
+    packages: dict[str, list[list[Event]]] = {}
+    for variants in faults:
+        packages.setdefault(variants[0].context.package, []).append(variants)
+    turns = [variants for turn in zip_longest(*packages.values()) for variants in turn if variants]
+    return sorted(turns, key=lambda variants: variants[0].fate is not Fate.FATAL)
 
 
 def _evaluate_with_refusals(
@@ -83,18 +94,34 @@ def _evaluate_with_refusals(
 def _inspect_successful_loads(
     session: Session, scenario: Scenario, history: History
 ) -> Iterator[ProgramLoad]:
-    for event in history.events:
-        if event.fate is Fate.DONE and event.load and event.load.new and event.load.root:
-            attempt, path = attempt_at(scenario, history, event), event.load.root.path
-            examined = diagnose(session, attempt.step.name if attempt.step else path, attempt)
-            is_refused = bool(examined.error and examined.error.is_certain)
-            if is_refused and not (attempt.step and attempt.step.module):
-                # Python refuses only what it imports.
-                others = tuple(f for f in examined.findings if f.severity != "error")
-                examined, is_refused = examined._replace(error=None, findings=others), False
-            result = judge(examined._replace(subject=Subject(path), conclusion=""))
-            result = result if is_refused or event.context.is_certain else capped(result, "note")
-            yield ProgramLoad(event, attempt, _with_chain(session, result, [event]))
+    done = (event for event in history.events if event.fate is Fate.DONE)
+    events = [event for event in done if event.load and event.load.new and event.load.root]
+    attempts = [attempt_at(scenario, history, event) for event in events]
+    results = stored_for(
+        session, history, "loads", lambda: [_inspect(session, attempt) for attempt in attempts]
+    )
+    for event, attempt, result in zip(events, attempts, results, strict=True):
+        yield ProgramLoad(event, attempt, _with_chain(session, result, [event]))
+
+
+def _inspect(session: Session, attempt: Attempt) -> Result:
+    assert attempt.step and attempt.load.root
+    examined = diagnose(session, attempt.step.name, attempt)
+    is_refused = bool(examined.error and examined.error.is_certain)
+    if is_refused and not attempt.step.module:  # Python refuses only what it imports
+        others = tuple(f for f in examined.findings if f.severity != "error")
+        examined, is_refused = examined._replace(error=None, findings=others), False
+    result = judge(examined._replace(subject=Subject(attempt.load.root.path), conclusion=""))
+    return result if is_refused or attempt.context.is_certain else capped(result, "note")
+
+
+def stored_for(session: Session, history: History, name: str, make: Callable[[], T]) -> T:
+    """Return results that follow from the history and the disk alone, from the cache if there."""
+    if session.cache is None:
+        return make()
+    from symcheck.checks.caching import RESULTS
+
+    return session.cache.through((name, history.summary()), RESULTS, make)
 
 
 def _faults(history: History) -> list[list[Event]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from symcheck.causes import duplicate_runtime, symbol_clash
 from symcheck.checks.options import Options
-from symcheck.checks.programs.distributions import Audit, audit_distributions, conflicts
+from symcheck.checks.programs.distributions import audit_distributions, conflicts
 from symcheck.checks.programs.following import Followed, follow
 from symcheck.checks.programs.script import program_result
 from symcheck.checks.sessions import open_session
@@ -29,7 +29,7 @@ from symcheck.judging.verdicts import inconclusive, not_examined
 from symcheck.loading.failures import Refused
 from symcheck.programs.history import Event, Fate
 from symcheck.programs.steps import LookUp, OpenLibrary, Program
-from symcheck.report.examined import LoadError
+from symcheck.report.examined import Audit, LoadError
 from symcheck.report.report import Report
 from symcheck.report.types import Result, Subject, has_error, may_fail_when_called
 from symcheck.targets.interpreter import active_python, find_interpreter

@@ -6,17 +6,16 @@ from dataclasses import replace
 
 from symcheck.checks.core.file import assumed_of, require_readable, setting_of
 from symcheck.checks.options import Options
-from symcheck.checks.programs.distributions import Audit, audit_distributions
-from symcheck.checks.programs.following import Followed, ProgramLoad, follow
+from symcheck.checks.programs.following import Followed, ProgramLoad, follow, stored_for
 from symcheck.checks.programs.places import not_followed, subject_of
 from symcheck.context.session import Session
 from symcheck.diagnosis.engine import ranked
 from symcheck.errors import InputError
 from symcheck.judging.merging import merged, without_repeats
 from symcheck.judging.verdicts import judge
-from symcheck.programs.history import Fate
+from symcheck.programs.history import Fate, History
 from symcheck.programs.steps import FindModule, Program, is_notebook
-from symcheck.report.examined import Coverage, Examined, LoadError
+from symcheck.report.examined import Audit, Coverage, Examined, LoadError
 from symcheck.report.types import Finding, Result, Subject, has_error, has_failed
 from symcheck.wording import count, shell_path
 
@@ -26,21 +25,27 @@ def check_script(session: Session, path: str, options: Options) -> Result:
     if not session.target.tree.is_file(path):
         raise InputError(f"{path}: not a regular file")
     followed = follow(session, Program(script=path), options.after)
-    audit = audit_distributions(session, followed.history, options)
+    history = followed.history
+    audit = stored_for(session, history, "audit", lambda: _audit(session, history, options))
     result = program_result(session, path, followed, followed.loads, options, audit)
     if session.target.has_gpu:
         from symcheck.checks.gpu.warnings import with_gpu_warnings
 
-        history = followed.history
         loaded = [one.path for one in history.process.objects][::-1]
         result = with_gpu_warnings(session, result, history.modules, loaded)
     if options.verify:
         from symcheck.checks.core.verify import verified_imports
 
-        result = verified_imports(session, result, followed.history)
+        result = verified_imports(session, result, history)
     if is_notebook(path):
         return replace(result, hint="`%load_ext symcheck` explains an import that really fails")
     return replace(result, hint=by_running(shell_path(path)))
+
+
+def _audit(session: Session, history: History, options: Options) -> Audit:
+    from symcheck.checks.programs.distributions import audit_distributions
+
+    return audit_distributions(session, history, options)
 
 
 def by_running(arguments: str) -> str:
@@ -103,7 +108,7 @@ def _merged(session: Session, loads: Sequence[ProgramLoad]) -> Iterator[ProgramL
     results = iter(merged(session.target.tree, (one.result for one in loads if one.result.path)))
     installs: set[tuple[str, ...]] = set()  # for missing modules and names
     for one in loads:
-        own = {f.fix.commands for f in one.result.findings if f.fix and f.fix.commands}
+        own = {(f.fix and f.fix.commands) or (f.message,) for f in one.result.findings}
         if one.result.path:
             yield one._replace(result=next(results))
         elif not (own and own <= installs):

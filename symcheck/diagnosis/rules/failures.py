@@ -126,6 +126,7 @@ FAILED_LOAD: list[Callable[[Case], Iterable[Explanation]]] = [
 ]
 
 MISSING_MODULE: list[Callable[[Target, FindModule], Iterable[Explanation]]] = [
+    load_forbidden.explain_module,
     module_shadowed.explain,
     wrong_architecture.explain_unseen,
     python_abi.explain_unseen,

@@ -43,7 +43,7 @@ class Searcher:
             path = expand(name, asker, self.system)
             return search.open(path, BY_PATH) or search.failure(consumer)
         for route, folders in search_lists(consumer, process, self.system):
-            if route is BY_CACHE:
+            if route == BY_CACHE:
                 found = search.in_cache(cached_path(name, asker, self.system), route)
             else:
                 found = search.in_folders(folders, route)
@@ -62,7 +62,10 @@ class Searcher:
     def _list_places(self, folder: str) -> tuple[str, ...]:
         if not self.tree.is_dir(folder or "."):
             # A relative entry may come to exist, so it is tried every time.
-            return (folder,) if self.system.is_musl or not folder.startswith("/") else ()
+            if self.system.is_musl or not folder.startswith("/"):
+                return (folder,)
+            is_closed = not (self.tree.is_gone(folder) or self.tree.exists(folder))
+            return (folder,) if is_closed else ()
         tops = {subfolder.partition("/")[0] for subfolder in self.system.subfolders}
         present = {top for top in tops if self.tree.is_dir(posixpath.join(folder, top))}
         usable = (sub for sub in self.system.subfolders if sub.partition("/")[0] in present)

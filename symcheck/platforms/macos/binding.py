@@ -60,7 +60,7 @@ def exports(edges: Edges, library: Loaded, wanted: Import) -> bool:
 def first_definers(imports: Iterable[Import], scope: Iterable[Loaded]) -> dict[Import, Loaded]:
     """Bind imports by a flat look-up, in which assumed libraries come last."""
     pending, found = list(imports), dict[Import, Loaded]()
-    for library in sorted(scope, key=lambda one: one.route is ASSUMED) if pending else ():
+    for library in sorted(scope, key=lambda one: one.route == ASSUMED) if pending else ():
         found |= dict.fromkeys(library.image.satisfies(pending), library)
         pending = [one for one in pending if one not in found]
     return found

@@ -73,7 +73,7 @@ class Mapper:
         for route, path in places:
             found = self._try_path(name, consumer, route, path)
             if isinstance(found, Loaded):
-                return Edge(name, found, ASSUMED if found.route is ASSUMED else route)
+                return Edge(name, found, ASSUMED if found.route == ASSUMED else route)
             if found and found.verdict == "crashes":
                 return found
             refused += [found] if found else []
@@ -91,7 +91,7 @@ class Mapper:
     def _dependency(self, dylib: Dylib, consumer: Loaded) -> Edge:
         growth, name = self._growth, dylib.name
         if name.startswith(("@rpath/", "/")) and (known := growth.names.get(name)):  # [matchesPath]
-            return Edge(name, known, ASSUMED if known.route is ASSUMED else ALREADY_LOADED)
+            return Edge(name, known, ASSUMED if known.route == ASSUMED else ALREADY_LOADED)
         found = self.find(name, consumer, candidates(name, consumer, growth.before))
         if not isinstance(found, Edge):
             growth.failures += [found] if not dylib.is_weak or found.verdict == "crashes" else []

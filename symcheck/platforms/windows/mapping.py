@@ -108,7 +108,7 @@ class Mapper:
     def _find_library(self, name: str, consumer: Loaded | None) -> Edge:
         growth, system = self._growth, self._searcher.system
         if known := growth.names.get(name):
-            return Edge(name, known, ASSUMED if known.route is ASSUMED else ALREADY_LOADED)
+            return Edge(name, known, ASSUMED if known.route == ASSUMED else ALREADY_LOADED)
         if is_reserved(name):
             return Edge(name, growth.add(_assumed(name), name), ASSUMED)
         trail: list[SearchStep] = []
@@ -117,10 +117,10 @@ class Mapper:
         if consumer and (flags := consumer.image.search_flags):
             lists = self._searcher.restricted_lists(self._process, consumer, flags)
         for route, folders in () if name in self._absent else lists:
-            if route is SYSTEM and self._is_assumed(name):
+            if route == SYSTEM and self._is_assumed(name):
                 return Edge(name, growth.add(_assumed(name), name), ASSUMED)
             paths = [self._searcher.file_in(folder, name) for folder in folders]
-            self.has_tie |= route is ADDED and len(set(filter(None, paths))) > 1
+            self.has_tie |= route == ADDED and len(set(filter(None, paths))) > 1
             for folder, path in zip(folders, paths, strict=True):
                 header = self._header(path) if path else None
                 if path and header and (not header.processor or header.is_for(system.processor)):

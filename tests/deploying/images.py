@@ -13,12 +13,22 @@ class Link(NamedTuple):
     kind: bytes = tarfile.SYMTYPE
 
 
+class Owned(NamedTuple):
+    content: bytes | str
+    mode: int
+    user: int = 0
+    group: int = 0
+
+
 def layer(members, compression=""):
     """A member's content is a path, text, bytes or a `Link`. A name with a slash is a folder's."""
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode=f"w:{compression}") as archive:
         for name, source in members.items():
             entry, data = tarfile.TarInfo(name), b""
+            entry.mode = 0o755
+            if isinstance(source, Owned):
+                source, entry.mode, entry.uid, entry.gid = source
             if isinstance(source, Link):
                 entry.type, entry.linkname = source.kind, source.target
             elif name.endswith("/"):

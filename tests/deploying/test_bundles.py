@@ -86,6 +86,7 @@ def test_the_handlers_own_imports(shop, bundle, name, expected):
     shop.write(bundle / "lambda_function.py", f"import fast, {name}")
     report = symcheck.check(bundle, shop.environment().python)
     assert [finding.severity for finding in report.findings] == expected
+    assert report.results[-1].verdict == ("unknown" if expected else "loads")
 
 
 def test_a_layers_libraries_and_links(shop):

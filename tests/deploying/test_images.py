@@ -14,7 +14,7 @@ import zstandard
 import symcheck
 from symcheck.host.images import tars
 from tests.cli.running import run
-from tests.deploying.images import Link, configuration, layer, layout, saved
+from tests.deploying.images import Link, Owned, configuration, layer, layout, saved
 from tests.targets.test_sysroot import PYTHON
 from tests.wheels.building import MACHINE, library, module
 
@@ -25,6 +25,10 @@ VARIABLE = "LD_LIBRARY_PATH=/opt/vendor/lib"
 
 @pytest.fixture
 def base(shop):
+    return python_root(shop)
+
+
+def python_root(shop):
     """The members of a root with this machine's C library, a Python and a module for `helper`."""
     shop.run("gcc", "-w", "-rdynamic", shop.write("python.c", PYTHON), "-o", "program")
     members = {path[1:]: Path(path) for path in re.findall(r"/\S+", shop.run("ldd", "program"))}
@@ -98,6 +102,51 @@ def test_the_forms_of_an_image(shop, base, compress, kind):
 )
 def test_a_later_layer(shop, base, upper, expected):
     assert outcome(image(shop, base, upper)) == expected
+
+
+@pytest.mark.parametrize(
+    ("user", "path", "rights", "expected"),
+    [
+        ("", "opt/vendor/lib/libvendor.so.1", (0o600,), LOADS),
+        ("app", "opt/vendor/lib/libvendor.so.1", (0o600,), ("fails", ["load-forbidden"])),
+        ("app", "opt/vendor/lib/libvendor.so.1", (0o600, 1000), LOADS),
+        ("app", "opt/vendor/lib/libvendor.so.1", (0o640, 0, 44), LOADS),
+        ("app:app", "opt/vendor/lib/libvendor.so.1", (0o640, 0, 44), ("fails", ["load-forbidden"])),
+        ("1234", "opt/vendor/lib/libvendor.so.1", (0o640,), LOADS),
+        ("app", f"{SITE}/fast.so", (0o700,), ("fails", ["load-forbidden"])),
+        ("app", "opt/vendor/", (0o700,), ("fails", ["load-forbidden"])),
+        ("app", "app/fast.py", (0o600,), ("fails", ["load-forbidden"])),
+    ],
+)
+def test_what_the_images_user_may_not_read(shop, base, user, path, rights, expected):
+    upper = {
+        "etc/passwd": "app:x:1000:1000::/home/app:/bin/sh",
+        "etc/group": "app:x:1000:\nvideo:x:44:app",
+        path: Owned(base.get(path, ""), *rights),
+    }
+    assert outcome(image(shop, base, upper, User=user)) == expected
+    assert outcome(image(shop, base, upper, {path: base.get(path, "")}, User=user)) == LOADS
+
+
+def test_a_package_that_the_images_user_may_not_enter(shop, base):
+    upper = {"app/main.py": "import pkg.part", "app/pkg/": Owned("", 0o700), "app/pkg/part.py": ""}
+    (finding,) = symcheck.check("main.py", sysroot=image(shop, base, upper, User="7")).findings
+    assert (finding.cause, finding.fix.commands) == ("load-forbidden", ("chmod -R a+rX /app/pkg",))
+
+
+def test_an_entrypoint_that_sets_up_the_environment(shop, base):
+    def started_by(line):
+        script = {"usr/bin/start": f'#!/bin/sh\n{line}\nexec "$@"'}
+        return image(shop, base, script, Env=[], Entrypoint=["start"])
+
+    assert outcome(started_by("# activate\necho hello")) == UNREACHABLE
+    assert outcome(started_by(f"export {VARIABLE}")) == ("unknown", ["library-unreachable"])
+    assert outcome(started_by(". env/bin/activate"), env=dict([VARIABLE.split("=")])) == LOADS
+
+
+def test_an_opaque_folder_in_place_of_a_link_spares_its_target(shop, base):
+    link, folder = {"here": Link(f"/{SITE}")}, {"here/": "", "here/.wh..wh..opq": ""}
+    assert outcome(image(shop, base, link, folder)) == LOADS
 
 
 def test_the_images_copy_of_a_target_comes_first(shop, base):

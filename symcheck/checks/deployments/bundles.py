@@ -16,6 +16,7 @@ from symcheck.checks.programs.script import program_result
 from symcheck.context.session import Session
 from symcheck.judging.merging import merged
 from symcheck.judging.severities import capped
+from symcheck.judging.verdicts import inconclusive
 from symcheck.packages import standard_library
 from symcheck.packages.distributions import Distribution, project_in
 from symcheck.packages.module_names import is_named_for
@@ -115,9 +116,9 @@ def _check_imports(
         if "." in name or event.has_traces or standard_library.is_standard(name):
             yield load
         elif owner and _is_needed(target, owner, event, name):
-            yield load if is_whole else load._replace(result=capped(load.result, "warning"))
+            yield load if is_whole else _in_doubt(load)
         elif event.context.package in unlisted:
-            yield load._replace(result=capped(load.result, "warning"))
+            yield _in_doubt(load)
 
     code = "".join(f"import {module}\n" for module in modules[:_MAX_IMPORTS])
     followed = follow(session, Program(code=code, within=tops, lacks=lacks), options.after)
@@ -127,6 +128,13 @@ def _check_imports(
     )
     new = [one for one, about in files if about.isdisjoint(failed)]
     yield program_result(session, folder, followed, new, options)
+
+
+def _in_doubt(load: ProgramLoad) -> ProgramLoad:
+    result = capped(load.result, "warning")
+    if load.event.fate is Fate.FATAL:
+        result = inconclusive(result, "another layer may have the package")
+    return load._replace(result=result)
 
 
 def _is_needed(target: Target, owner: Distribution, event: Event, module: str) -> bool:

@@ -5,12 +5,14 @@ import os
 import posixpath
 import stat
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import TypeVar
 
 from symcheck.errors import InputError
 from symcheck.host.images.tars import ImageError, Span
 from symcheck.host.workers import lock_against_workers
 
+T = TypeVar("T")
 Folder = dict[str, "Folder | Span | str"]  # a `str` is a link's target
 
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
@@ -24,10 +26,13 @@ class Layers:
         self.name, self._scratch = name, scratch
         self.top: Folder = {}
         self._numbers: dict[str, int] = {}
+        # By the node's identity, those that not everybody may read. Each is held, so that it stays.
+        self._guarded: dict[int, tuple[object, tarfile.TarInfo]] = {}
+        self._closed: set[int] = set()
 
     def apply(self, members: Iterable[tuple[tarfile.TarInfo, Span]]) -> None:
         """Lay a layer over the tree. Its whiteouts hide only what lies in the layers below."""
-        added: list[tuple[str, int, Span | str]] = []
+        added: list[tuple[str, bytes, Span | str, tarfile.TarInfo | None]] = []
         for member, span in members:
             self._numbers.setdefault(span.path, len(self._numbers))
             if len(member.name) > _MAX_PATH or len(member.linkname) > _MAX_PATH:
@@ -38,11 +43,26 @@ class Layers:
             elif name.startswith(_WHITEOUT):
                 self._folder_at(parent).pop(name.removeprefix(_WHITEOUT), None)
             elif name:
-                added.append((path, ord(member.type), span if member.isreg() else member.linkname))
-        for path, kind, content in added:
-            self._add(path, bytes([kind]), content)
+                guard = None if member.mode & _needed(member) else member
+                content = span if member.isreg() else member.linkname
+                added.append((path, member.type, content, guard))
+                if member.isdir():  # it may replace a link, which its whiteouts must not follow
+                    self._add(path, member.type, "")
+        for path, kind, content, guard in added:
+            node = self._add(path, kind, content)
+            if guard and isinstance(node, dict | Span):
+                self._guarded[id(node)] = node, guard
+            else:
+                self._guarded.pop(id(node), None)
 
-    def _add(self, path: str, kind: bytes, content: Span | str) -> None:
+    def enter_as(self, user: int, groups: Container[int]) -> None:
+        """From now on, refuse what the files' modes keep from that user."""
+        for identity, (_, member) in self._guarded.items() if user else ():
+            shift = 6 if member.uid == user else 3 if member.gid in groups else 0
+            if not member.mode >> shift & _needed(member):
+                self._closed.add(identity)
+
+    def _add(self, path: str, kind: bytes, content: Span | str) -> "Folder | Span | str | None":
         parent, name = posixpath.split(path)
         folder = self._folder_at(parent)
         if kind == tarfile.DIRTYPE:
@@ -53,6 +73,7 @@ class Layers:
                 folder[name] = same
         elif content:  # a device has none
             folder[name] = content
+        return folder.get(name)
 
     def _folder_at(self, path: str) -> Folder:
         """Return a folder, made if need be. Links on the way are followed, within the tree."""
@@ -74,8 +95,13 @@ class Layers:
     def node(self, real: str) -> "Folder | Span | str | None":
         found: Folder | Span | str | None = self.top
         for part in filter(None, real.split("/")):
-            found = found.get(part) if isinstance(found, dict) else None
+            found = self._opened(found, real).get(part) if isinstance(found, dict) else None
         return found
+
+    def _opened(self, node: T, real: str) -> T:
+        if id(node) in self._closed:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), real)
+        return node
 
     def kind(self, real: str) -> int:
         kinds = {dict: stat.S_IFDIR, Span: stat.S_IFREG, str: stat.S_IFLNK}
@@ -85,11 +111,12 @@ class Layers:
         return str(self.node(real))
 
     def names(self, real: str) -> list[str]:
-        return list(node) if isinstance(node := self.node(real), dict) else []
+        node = self.node(real)
+        return list(node) if isinstance(node, dict) and id(node) not in self._closed else []
 
     def locate(self, real: str) -> str:
         """Return a file's copy. Hard links share one, and forked workers may ask at once."""
-        if not isinstance(span := self.node(real), Span):
+        if not isinstance(span := self._opened(self.node(real), real), Span):
             return self._scratch
         path = f"{self._scratch}/{self._numbers[span.path]}-{span.offset}"
         try:
@@ -104,6 +131,11 @@ class Layers:
                 raise
             raise InputError(f"{self.name}: no room under TMPDIR for {real}") from None
         return path
+
+
+def _needed(member: tarfile.TarInfo) -> int:
+    """Return the bit of the mode that lets anybody enter a folder, or read a file."""
+    return stat.S_IXOTH if member.isdir() else stat.S_IROTH
 
 
 def _rooted(name: str) -> str:

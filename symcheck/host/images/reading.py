@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from symcheck.errors import InputError
+from symcheck.host.images.accounts import account_of
 from symcheck.host.images.layers import Layers
 from symcheck.host.images.tars import ImageError, Span, Tars
 from symcheck.host.layered_files import Folder, LayeredTree, Root
@@ -34,6 +35,7 @@ class Settings(NamedTuple):
     working_directory: str = ""
     user: str = ""
     program: str = ""
+    home: str = ""  # that of its user
 
 
 def open_image(path: str, scratch: str, processor: str) -> tuple[Root, Settings]:
@@ -50,7 +52,10 @@ def open_image(path: str, scratch: str, processor: str) -> tuple[Root, Settings]
         config, layers = _chosen(list(_images(blobs)), _PROCESSORS.get(processor, processor))
         for layer in layers:
             root.apply(tars.members(blobs(layer)))
-        return root, _settings(config)
+        settings = _settings(config)
+        account = account_of(LayeredTree(root, cwd="/"), settings.user)
+        root.enter_as(account.number, account.groups)
+        return root, settings._replace(home=account.home)
     except ImageError as error:
         raise InputError(f"{path}: {error}") from None
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError):

@@ -71,10 +71,12 @@ def inspect(case: Case) -> Iterator[Explanation]:
 def inspect_gpu(case: "GpuCase") -> Iterator[Explanation]:
     target, framework = case.target, case.framework
     if target.gpus and case.device_code:
-        found = _unserved(target, *case.device_code, framework)
+        found = list(_unserved(target, *case.device_code, framework))
         yield from (
             one._replace(severity="error") if one.basis is Basis.SEEN else one for one in found
         )
+        if any(one.basis is Basis.SEEN for one in found):  # its add-ons will be replaced with it
+            return
     users = (user for user, _ in dependents_of(target, framework.module)) if target.gpus else ()
     for add_on in users:
         codes = ((path, target.library(path)) for path in add_on.libraries)
@@ -134,20 +136,20 @@ def _other_build_fix(
     from symcheck.frameworks import cuda
     from symcheck.frameworks.gpu.drivers import newest_cuda
     from symcheck.frameworks.gpu.installed_driver import driver_of
+    from symcheck.packages.dependencies import admits, specifier_in
     from symcheck.remedies.gpu import other_cuda_fix
 
     number = gpu.major * 10 + gpu.minor
-    earlier = (
-        one[0]
-        for one in cuda.RELEASES
-        if one[0] < framework.cuda[0] and number in cuda.architectures_of(one)
+    majors = [one[0] for one in cuda.RELEASES if number in cuda.architectures_of(one)]
+    # A framework may drop a GPU before CUDA does.
+    is_dropped = not admits(
+        specifier_in(framework.cuda_build(framework.cuda[0]) or ""), framework.version
     )
+    earlier = (one for one in majors if one < framework.cuda[0] + is_dropped)
     major = next(earlier, 0) if is_too_old else None
     # The latest release may be for a CUDA that the driver does not run.
     driver = driver_of(target, None, is_on_variable=False).version
     if not is_too_old and driver and (newest := newest_cuda(numbers(driver))):
-        releases = (one for one in cuda.RELEASES if number in cuda.architectures_of(one))
-        majors = {one[0] for one in releases}
         major = newest if newest in majors and newest < max(majors) else None
     why = f"has code for {gpu}" + (f" ({lifetime})" if (lifetime := cuda.lifetime(number)) else "")
     return (

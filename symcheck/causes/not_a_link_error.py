@@ -27,8 +27,8 @@ Lines such as `wasn't compiled to use SSE4.2 instructions` are harmless, however
 stand.
 
 An import that fails with a message that symcheck does not recognise also ends up here, though a
-package may have hidden a loader's error behind it. The report then gives the `symcheck check`
-command that finds the cause from the files.
+package may have hidden a loader's error behind it. Unless the program is on this machine, the
+report then gives the `symcheck check` command that finds the cause from the files.
 
 In `symcheck build` it is an error: a compile, a link or a `setup.py` failed, and no flag is known
 to fix it.""",

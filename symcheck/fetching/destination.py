@@ -50,7 +50,12 @@ class Destination(NamedTuple):
         return [python, f"--abi={self.build}", *(f"--platform={tag}" for tag in self.platforms)]
 
     @property
-    def uv_options(self) -> list[str]:
+    def uv_attempts(self) -> list[list[str]]:
+        """The options for uv, in the order to try them. It can name only some platforms.
+
+        For any other, its answer for all platforms is right if the wheels fit. The nearest older
+        platform may give older releases.
+        """
         family, libc, machine = self.tag.family, self.tag.libc, self.tag.architecture
         glibc = max((minor for minor in _GLIBCS_OF_UV if (2, minor) <= libc), default=17)
         systems = {
@@ -58,11 +63,18 @@ class Destination(NamedTuple):
             "macosx": "apple-darwin",
             "musllinux": "unknown-linux-musl",
         }
-        system = systems.get(family, f"manylinux_2_{glibc}")
-        return [
-            f"--python-version={self.markers['python_full_version']}",
-            f"--python-platform={_UV_NAMES.get(machine, machine)}-{system}",
-        ]
+        name, system = _UV_NAMES.get(machine, machine), systems.get(family, f"manylinux_2_{glibc}")
+        python = f"--python-version={self.markers['python_full_version']}"
+        universal, nearest = [python, "--universal"], [python, f"--python-platform={name}-{system}"]
+        if name not in ("x86_64", "aarch64") and family != "win":
+            return [universal]
+        is_exact = libc == {"manylinux": (2, glibc), "musllinux": (1, 2)}.get(family, libc)
+        return [nearest] if is_exact and "t" not in self.build.flags else [universal, nearest]
+
+    @property
+    def uv_variables(self) -> dict[str, str]:
+        release = ".".join(map(str, self.tag.libc))
+        return {"MACOSX_DEPLOYMENT_TARGET": release} if self.tag.family == "macosx" else {}
 
     def _platforms(self) -> Iterator[str]:
         family, libc, machine = self.tag.family, self.tag.libc, self.tag.architecture

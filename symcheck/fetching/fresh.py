@@ -93,9 +93,11 @@ class FreshIndex:
             words = ["--no-deps"] * (not with_requirements)
             path = self._workspace.write("wanted.in", [*options, *wanted])
             if isinstance(self._installer, Uv):
-                lock = self._installer.lock(path, *words, *destination.uv_options)
-                found = lock and select("uv's answer", lock, self._workspace.folder, destination)
-                self._answers[key] = found.urls if found and not any(found[1:]) else None
+                locks = self._installer.locks(path, destination, *words)
+                found = (
+                    select("uv's answer", one, self._workspace.folder, destination) for one in locks
+                )
+                self._answers[key] = next((one.urls for one in found if not any(one[1:])), None)
             else:
                 words += destination.pip_options
                 self._answers[key] = self._pip.files_for(path, destination.markers, *words)
@@ -108,7 +110,7 @@ class FreshIndex:
             return False
         if isinstance(self._installer, Uv):
             path = self._workspace.write("wanted.in", [*options, line])
-            return self._installer.would_build(path, *destination.uv_options)
+            return self._installer.would_build(path, destination)
         if not all(option.startswith(("-c", "--constraint", "--pre")) for option in options):
             return True  # pip lists releases only for an index on its command line
         versions = self._pip.versions_with_sources(wanted.name, *destination.pip_options)

@@ -5,13 +5,14 @@ import json
 import re
 import shutil
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from symcheck.catalogue.history import numbers
 from symcheck.errors import FetchError
+from symcheck.fetching.destination import Destination
 from symcheck.fetching.workspace import Finished, Workspace
 from symcheck.host.paths import native
 from symcheck.packages.distributions import canonical_name
@@ -181,25 +182,31 @@ class Uv:
                 )
         return wheel
 
-    def lock(self, wanted: str, *words: str) -> str | None:
-        """Return a `pylock.toml` for a requirements file; None if there is no solution."""
-        done = self._compile(wanted, "--format=pylock.toml", *words)
-        return None if done.status else done.output
+    def locks(self, wanted: str, destination: Destination, *words: str) -> Iterator[str]:
+        """Yield each solution for a requirements file as a `pylock.toml`, the best first."""
+        for options in destination.uv_attempts:
+            done = self._compile(
+                wanted, "--format=pylock.toml", *words, *options, variables=destination.uv_variables
+            )
+            if not done.status:
+                yield done.output
 
-    def would_build(self, wanted: str, *words: str) -> bool:
+    def would_build(self, wanted: str, destination: Destination) -> bool:
         """Whether a file's requirement is refused only because it has an sdist and no wheel."""
-        errors = self._compile(wanted, "--no-deps", *words).errors
+        options, variables = destination.uv_attempts[-1], destination.uv_variables
+        errors = self._compile(wanted, "--no-deps", *options, variables=variables).errors
         return bool(re.search(r"no\s+usable\s+wheels", errors))
 
-    def _compile(self, wanted: str, *words: str) -> Finished:
-        return self._run(
-            "compile", wanted, "--cache-dir", str(self._workspace.folder / "uv"), *words
-        )
+    def _compile(self, wanted: str, *words: str, variables: Mapping[str, str] = {}) -> Finished:
+        cache = str(self._workspace.folder / "uv")
+        return self._run("compile", wanted, "--cache-dir", cache, *words, variables=variables)
 
-    def _run(self, verb: str, *words: str) -> Finished:
+    def _run(self, verb: str, *words: str, variables: Mapping[str, str] = {}) -> Finished:
         place = ("--python", self._workspace.python, "--color=never", "--no-progress")
         command = (self._program, "pip", verb, *words, *place, *_WHEELS_ONLY)
-        done = self._workspace.run(command, self._project, is_counted=verb == "install")
+        done = self._workspace.run(
+            command, self._project, is_counted=verb == "install", added=variables
+        )
         failure = re.search(_UV_FAILURE, done.errors)
         if done.status and (failure or "Failed to fetch" in done.errors):
             reason = failure[0].strip() if failure else done.complaint.partition(": ")[2]

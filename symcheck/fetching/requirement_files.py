@@ -20,7 +20,8 @@ MAX_BYTES, MAX_REQUIREMENTS = 16 << 20, 5000
 _MAX_FILES = 100
 _OPTION = re.compile(r"(-[a-z]|--[a-z-]+)[ \t=]*(.*)")
 _INCLUDES, _EDITABLE = ("-r", "--requirement"), ("-e", "--editable")
-_WITH_PATH = ("-c", "--constraint", "-f", "--find-links")
+_LINKS = ("-f", "--find-links")
+_WITH_PATH = ("-c", "--constraint", *_LINKS)
 _OF_INDEX = ("-i", "--index-url", "--extra-index-url", "--no-index", "--pre", "--trusted-host")
 
 
@@ -44,7 +45,11 @@ def read_requirements(tree: FileTree, path: str, variables: Mapping[str, str] = 
             if option in _INCLUDES:
                 files += [place] if place not in files else []
             elif option in _WITH_PATH:
+                is_from_cwd = option in _LINKS and not tree.exists(place)
+                place = _beside("", value) if is_from_cwd else place
                 wanted.options.append(f"{option} {_as_url(tree, place)}")
+            elif option == "--no-binary":
+                wanted.sources.extend(redact(n.strip()) for n in value.split(",") if n != ":none:")
             elif option in _OF_INDEX:
                 wanted.options.append(line)
             elif option in _EDITABLE or (not option and _is_source(value)):
@@ -89,8 +94,9 @@ def _is_source(line: str) -> bool:
 
 
 def _requirement(tree: FileTree, line: str, where: str) -> str:
-    if line.endswith(".whl") and "://" not in line:
-        return _as_url(tree, line)
+    path, _, marker = map(str.strip, line.partition(";"))
+    if path.endswith(".whl") and "://" not in path:
+        return _as_url(tree, path) + (marker and f" ; {marker}")
     try:
         return line if re.match(r"\w+://", line) else str(Requirement(line))
     except (InvalidRequirement, RecursionError):

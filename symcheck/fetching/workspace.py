@@ -3,7 +3,7 @@
 import re
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -87,12 +87,20 @@ class Workspace:
         (path := self.folder / name).write_text("\n".join(lines), "utf-8")
         return str(path)
 
-    def run(self, command: Sequence[str], cwd: str = "", *, is_counted: bool = False) -> Finished:
+    def run(
+        self,
+        command: Sequence[str],
+        cwd: str = "",
+        *,
+        is_counted: bool = False,
+        added: Mapping[str, str] = {},
+    ) -> Finished:
         """Run a command. Raises FetchError if it cannot start, or goes past the limit."""
         shutil.rmtree(self.downloads, ignore_errors=True)
         (temporary := self.downloads / "temporary").mkdir(parents=True)
         variables = for_child(self.target.variables, lambda folder: folder.startswith("/"))
         variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)) | _OVERRIDES
+        variables |= added
         watch, sizes = self._watcher(temporary) if is_counted else (lambda: None, [])
         with (
             open(self.folder / "output", "w+b") as output,

@@ -28,6 +28,7 @@ from symcheck.wording import listing
 
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _PYTHON_HEADERS = re.compile(r"/include/python(\d\.\d+)[a-z]*/*$")
+_LIBPYTHON = re.compile(r"python(\d\.\d+)[a-z]*")
 _ARCHITECTURE = re.compile(r"(?:compute|sm)_(\d{2,3})")
 
 
@@ -145,13 +146,19 @@ def _link_faults(framework: Framework, command: CompilerCommand) -> Iterator[Fau
 
 
 def python_faults(session: Session, command: CompilerCommand) -> Iterator[Fault]:
-    """Yield a fault for an `-I` to the headers of another version of Python."""
+    """Yield a fault for the headers or the library of another version of Python."""
     series = session.target.interpreter.series
+    named = (flag for flag in command.flags if flag.name == "-l")
+    linked = [f for f in named if (v := _LIBPYTHON.fullmatch(f.value or "")) and v[1] != series]
+    if linked and command.is_shared:
+        note = f"{listing(_words(linked))} is another Python's, and a module needs none"
+        is_absent = not all(can_link(session.target, command, f.value or "") for f in linked)
+        yield Fault(note, remove_flags=_words(linked), stops_command=is_absent)
     others = [
         flag
         for flag in command.flags
         if flag.name in ("-I", "-isystem")
-        if (named := _PYTHON_HEADERS.search(flag.value or "")) and named[1] != series
+        if (found := _PYTHON_HEADERS.search(flag.value or "")) and found[1] != series
     ]
     if others and command.compiles and (folders := folders_for(session, "Python.h")):
         note = f"{listing(flag.value or '' for flag in others)} is not for Python {series}"

@@ -1,6 +1,5 @@
 """The command that installs a release of a framework that a file fits."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,17 +11,12 @@ from symcheck.packages.add_ons import ADD_ONS, specifier_for
 from symcheck.packages.dependencies import admits
 from symcheck.packages.distributions import project_in
 from symcheck.platforms.platform import Platform
-from symcheck.remedies.install import Installer, is_listed
+from symcheck.remedies.install import Installer, is_listed, with_index_advice
 from symcheck.remedies.remedy import remedy
 from symcheck.report.types import Fix
 from symcheck.simulation.changes import Install
 from symcheck.targets.target import Target
 
-# What `uv pip install --torch-backend` takes, as of uv 0.13.
-_UV_BACKENDS = (
-    r"cpu|xpu|cu(80|9[0-2]|10[0-2]|11[0-8]|12[0-689]|13[02])"
-    r"|rocm(4\.0\.1|4\.[12]|5\.1\.1|5\.[2-7]|5\.4\.2|6\.[0-4]|6\.2\.4|7\.[0-2])"
-)
 CAVEAT = "its symbols resolve there, which is necessary but not sufficient"
 
 
@@ -106,13 +100,12 @@ def variant_fix(
         change = by.install(first, *along, held=held, options=[*options, *more])
         return change._replace(moves="" if project_in(wanted) in ADD_ONS else wanted)
 
-    # Any other local part is somebody's own build, for which there is no index.
-    if installer.tool == "conda" or not re.match(r"cpu|xpu|cu\d|rocm\d", variant):
+    if not installer.has_own_index(variant):
         return remedy(platform, summary, install(installer))
-    local, backend = f"+{variant}", f"--torch-backend={variant}"
-    if installer.tool == "uv" and re.fullmatch(_UV_BACKENDS, variant):
-        return remedy(platform, summary, install(installer, local, backend))
-    summary = f"{summary}; add the `--index-url` of your `{local}` build"
+    local = f"+{variant}"
+    if backend := installer.backend_options(variant):
+        return remedy(platform, summary, install(installer, local, *backend))
+    summary = with_index_advice(summary, variant)
     # A range cannot name the variant, so the default index would give another build.
     index = () if is_exact(wanted) else (installer.index_option, INDEX_PLACEHOLDER)
     return replace(remedy(platform, summary, install(installer, local, *index)), summary=summary)

@@ -1,13 +1,19 @@
 """The installs that get a framework onto the GPU."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from symcheck.catalogue.history import numbers
 from symcheck.context.gpu_case import GpuCase
 from symcheck.frameworks import nvidia
+from symcheck.frameworks.cuda import RELEASES, architectures_of
 from symcheck.frameworks.gpu.base import GpuFramework
+from symcheck.frameworks.gpu.drivers import newest_cuda
+from symcheck.frameworks.gpu.installed_driver import driver_of
 from symcheck.packages.add_ons import ADD_ONS
+from symcheck.packages.dependencies import admits, specifier_in
 from symcheck.packages.distributions import project_in
 from symcheck.remedies.install import Installer, is_listed, reinstall_fix
 from symcheck.remedies.remedy import changes_of, remedy
@@ -73,12 +79,28 @@ def cuda_build_fix(target: Target, framework: GpuFramework) -> Fix:
         return remedy(target.platform, summary, installer.install(f"{name}[build=*cuda*]"))
     if wanted is None or target.system.processor.architecture != "x86_64":
         return Fix(f"{summary}, from an index that has one for this machine")
+    majors = range(_newest_usable_cuda(target) + 1)
+    builds = {major: one for major in majors if (one := framework.cuda_build(major))}
+    release = framework.version.partition("+")[0]
+    if builds and not any(admits(specifier_in(one), release) for one in builds.values()):
+        wanted = builds[max(builds)]
+        if old and old.name == project_in(wanted):
+            return other_cuda_fix(target, framework, max(builds), "this driver and GPU can run")
     installer = Installer.of(target)
     install = installer.install(wanted)
     if old and old.name != project_in(wanted):  # the two write the same files
         install = install._replace(displaces=(old.name,))
         install = installer.replacing(target, old, install) or install
     return remedy(target.platform, summary, install._replace(moves=wanted))
+
+
+def _newest_usable_cuda(target: Target) -> int:
+    """Return the last major version of CUDA that the driver runs, and that has the GPUs."""
+    driver = driver_of(target, None, is_on_variable=False).version
+    wanted = {int(number) for gpu in target.gpus for number in re.findall(r"\d+", gpu)}
+    fitting = (one[0] for one in RELEASES if wanted <= set(architectures_of(one)))
+    newest = max(fitting, default=RELEASES[0][0])
+    return min(newest, (driver and newest_cuda(numbers(driver))) or newest)
 
 
 def other_cuda_fix(target: Target, framework: GpuFramework, cuda: int | None, why: str) -> Fix:

@@ -30,6 +30,11 @@ from symcheck.targets.target import Target
 _CONDA_NAMES = {"torch": "pytorch"}
 _FROM_SOURCE = ("--force-reinstall", "--no-deps", "--no-cache-dir", "--no-build-isolation")
 _FIRST_PIP_WITH_DRY_RUN = (22, 2)
+# What `uv pip install --torch-backend` takes, as of uv 0.13.
+_UV_BACKENDS = (
+    r"cpu|xpu|cu(80|9[0-2]|10[0-2]|11[0-8]|12[0-689]|13[02])"
+    r"|rocm(4\.0\.1|4\.[12]|5\.1\.1|5\.[2-7]|5\.4\.2|6\.[0-4]|6\.2\.4|7\.[0-2])"
+)
 
 
 class Installer(NamedTuple):
@@ -101,10 +106,10 @@ class Installer(NamedTuple):
         pins = (f"{one.name}=={one.version}" for one in stale if project_in(one.name) not in named)
         return install._replace(bounds=tuple(pins))
 
-    def reinstall(self, *requirements: str) -> Install:
+    def reinstall(self, *requirements: str, options: Sequence[str] = ()) -> Install:
         # uv links files from its cache, so damage to one is damage to the other.
         extra = {"pip": ["--no-deps"], "uv": ["--no-deps", "--no-cache"], "conda": []}[self.tool]
-        return self.install(*requirements, options=["--force-reinstall", *extra])
+        return self.install(*requirements, options=["--force-reinstall", *extra, *options])
 
     def editable(self, project: str) -> Install:
         """Build a project in place. Its requirements might be private, or move other packages."""
@@ -148,6 +153,15 @@ class Installer(NamedTuple):
         # uv ignores `--index-url` where a default index is set.
         return "--default-index" if self.tool == "uv" else "--index-url"
 
+    def has_own_index(self, variant: str) -> bool:
+        """Whether an index serves builds such as `+cu124`. Any other is somebody's own build."""
+        return self.tool != "conda" and bool(re.match(r"cpu|xpu|cu\d|rocm\d", variant))
+
+    def backend_options(self, variant: str) -> list[str]:
+        """Return the options that reach PyTorch's index for such a build, if the tool has any."""
+        is_known = self.tool == "uv" and re.fullmatch(_UV_BACKENDS, variant)
+        return [f"--torch-backend={variant}"] if is_known else []
+
     def _index_options(self, requirements: Sequence[str]) -> list[str]:
         """Return the options for where to look. A name not known there gets a placeholder."""
         # A path or a URL is not looked up.
@@ -172,6 +186,10 @@ def _conda_spec(requirement: str) -> str:
     name = re.split(r"[^\w.-]", requirement)[0]
     version = requirement[len(name) :].replace("==", "=").partition("+")[0]
     return _CONDA_NAMES.get(name, name) + version
+
+
+def with_index_advice(summary: str, variant: str) -> str:
+    return f"{summary}; add the `--index-url` of your `+{variant}` build"
 
 
 def listed_as(target: Target, distribution: Distribution) -> Distribution:
@@ -206,7 +224,12 @@ def reinstall_fix(target: Target, distribution: Distribution, summary: str = "")
     if origin.kind == "build":
         return Fix(f"build the wheel of {distribution.name} again, in a clean checkout")
     if is_listed(distribution):
-        install = installer.reinstall(pin_of(target, distribution))
+        variant = distribution.version.partition("+")[2]
+        is_torch = distribution.name.startswith("torch")
+        options = installer.backend_options(variant) if is_torch else []
+        if installer.has_own_index(variant) and not options:
+            summary = with_index_advice(summary, variant)
+        install = installer.reinstall(pin_of(target, distribution), options=options)
     elif not can_fetch(target, distribution):
         return Fix(f"{summary}, {where_to_get(distribution)}")
     elif origin.is_editable:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from symcheck.host.shell import for_this_shell
-from symcheck.remedies.projects import project_command
+from symcheck.remedies.projects import pinned_beyond_add, project_command
 from symcheck.remedies.remedy import installs_of, with_hints, without_hints
 from symcheck.report.types import Fix, Result, any_of, choices_of
 from symcheck.targets.projects import Project, project_of
@@ -38,4 +38,6 @@ def _spelled(target: Target, project: Project | None, fix: Fix) -> Fix:
         elif project and (command := project_command(target, project, install)):
             commands = tuple(line.replace(install.command, command) for line in commands)
             summary = with_hints(without_hints(summary), commands)
+        elif project and (names := pinned_beyond_add(target, project, install)):
+            summary += f"; to make it last, change the pin of {listing(names)} in pyproject.toml"
     return replace(fix, summary=summary, commands=tuple(map(for_this_shell, commands)), changes=())

@@ -11,6 +11,8 @@ from symcheck.targets.projects import Project, locked_packages, read_toml
 from symcheck.targets.target import Target
 
 Table = tuple[tuple[str, ...], Any]  # the options that name it, and its list or table of entries
+_POETRY_OPTIONS = ("source", "python", "platform", "allow-prereleases")
+_IN_REQUIREMENT = ("version", "extras", "markers")
 
 
 class Pin(NamedTuple):
@@ -18,6 +20,7 @@ class Pin(NamedTuple):
     options: tuple[str, ...]  # empty for the project's main dependencies
     extras: str = ""  # with its brackets
     marker: str = ""  # with its semicolon
+    kept: tuple[str, ...] | None = ()  # options for the rest of it; None if `add` would lose some
 
 
 def pins_of(target: Target, project: Project) -> list[Pin]:
@@ -26,12 +29,40 @@ def pins_of(target: Target, project: Project) -> list[Pin]:
     with suppress(TypeError, AttributeError):
         for options, entries in _tables(target, project):
             for entry in (one for one in entries if isinstance(one, str)):
-                details = entries[entry] if isinstance(entries, dict) else None
-                named = details.get("extras", ()) if isinstance(details, dict) else ()
-                extras = re.findall(r"^[\w. -]+(\[[\w., -]+\])", entry) or [f"[{','.join(named)}]"]
-                marker = "".join(entry.partition(";")[1:])
-                pins.append(Pin(project_in(entry), options, extras[0].replace("[]", ""), marker))
+                pins.append(
+                    _pin(entry, options, entries[entry] if isinstance(entries, dict) else "")
+                )
+        if project.tool == "poetry":
+            pins = [*_with_poetry_details(pins, read_toml(target, project.manifest))]
     return pins
+
+
+def _pin(entry: str, options: tuple[str, ...], value: object) -> Pin:
+    details = value if isinstance(value, dict) else {}
+    named = f"[{','.join(details.get('extras', ()))}]".replace("[]", "")
+    extras = re.findall(r"^[\w. -]+(\[[\w., -]+\])", entry) or [named]
+    marker = entry.partition(";")[2] or details.get("markers", "")
+    return Pin(project_in(entry), options, extras[0], marker and f"; {marker.strip()}")
+
+
+def _with_poetry_details(pins: list[Pin], settings: dict[str, Any]) -> Iterator[Pin]:
+    """Yield the pins with what `tool.poetry` adds to them, all of which `poetry add` replaces."""
+    own = settings.get("tool", {}).get("poetry", {})
+    tables: dict[tuple[str, ...], Any] = {
+        ("--group", name): g.get("dependencies", {}) for name, g in own.get("group", {}).items()
+    }
+    tables["--dev",] = own.get("dev-dependencies", {})
+    for pin in pins:
+        table = tables.get(pin.options, own.get("dependencies", {}))
+        value = next((table[name] for name in table if project_in(name) == pin.name), "")
+        details = {} if isinstance(value, str) else value
+        if isinstance(details, dict) and details.keys() <= {*_POETRY_OPTIONS, *_IN_REQUIREMENT}:
+            named = (f"--{key}={details[key]}" for key in _POETRY_OPTIONS if details.get(key))
+            yield pin._replace(kept=tuple(word.removesuffix("=True") for word in named))
+        elif not (isinstance(details, dict) and details.get("optional") and not pin.options):
+            yield pin._replace(kept=None)
+    for name, entries in own.get("extras", {}).items():
+        yield from (Pin(project_in(entry), ("--optional", name), kept=None) for entry in entries)
 
 
 def _tables(target: Target, project: Project) -> Iterator[Table]:

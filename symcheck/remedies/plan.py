@@ -132,15 +132,24 @@ def _superseded(target: Target, choices: Choices) -> Choices:
     found: Choices = {}
     for finding, fixes in choices.items():
         owner = _owner(target, finding)
-        rivals = writers.get(_project_name(owner.name), []) if owner else []
-        if winner := next((rival for rival in rivals if _supersedes(rival, fixes[0])), None):
+        upgraded = (n for one in installs_of(fixes[0]) if one.upgrades for n in one.requirements)
+        names = map(_project_name, (*([owner.name] if owner else ()), *upgraded))
+        rivals = (rival for name in names for rival in writers.get(name, ()))
+        if winner := next(
+            (rival for rival in rivals if _supersedes(target, rival, fixes[0])), None
+        ):
             found[finding] = [winner, *fixes]
     return found
 
 
-def _supersedes(writer: Fix, fix: Fix) -> bool:
+def _supersedes(target: Target, writer: Fix, fix: Fix) -> bool:
     """Whether an install of a package leaves no use for another fix of that package."""
     installs, own = installs_of(writer), installs_of(fix)
+    if own and all(one.upgrades for one in own):  # a named release is an upgrade too
+        named = (one for one in installs if not (one.upgrades or one.restores))
+        moved = {project_in(name) for one in named for name in one.requirements}
+        is_covered = moved.issuperset(project_in(n) for one in own for n in one.requirements)
+        return is_covered and not clash(target, writer, fix)
     if own:  # any other release brings fresh files too
         return all(one.restores for one in own) and not any(one.restores for one in installs)
     # Any install undoes a patch. An add-on's other faults may well go with its release.

@@ -199,3 +199,8 @@ def test_torchs_flags_build_an_extension(shop, has_cuda):
         "ext.so", source + MODULE % call, *flags.compile_flags, *flags.link_flags
     )
     assert_loads(path, python=venv.python, as_module=True)
+
+
+def test_the_library_of_another_python_is_dropped(shop):
+    shop.write("ext.c", "void PyInit_ext(void) {}")
+    assert fixed("gcc -shared -fPIC ext.c -o ext.so -lpython2.1").stdout.split()[-1] == "ext.so"

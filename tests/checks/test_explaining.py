@@ -6,6 +6,7 @@ import pytest
 
 import symcheck
 from tests.causes.in_logs.support import TF_CLASS, explained, not_found, undefined
+from tests.programs.support import Project
 from tests.toolchain import really_load
 
 CALLER = "int grid_open(void); int warp(void) { return grid_open(); }"
@@ -124,3 +125,16 @@ def test_numbers_of_any_length():
     digits = "9" * 5000
     log = f"torch=={digits}.1\nCuda compilation tools, release {digits}.1\n{undefined(TF_CLASS)}"
     assert explained(log).findings[0].cause == "missing-link"
+
+
+def test_an_unknown_message_of_a_script_that_is_here(shop):
+    project = Project(shop)
+    project.install("core/__init__.py"), project.record("core")
+    (
+        project.install("front/__init__.py", "from core import gone"),
+        project.record("front", "1", "core"),
+    )
+    project.write("main.py", "import front")
+    log = project.really("main.py").stderr
+    report = symcheck.explain(log, python=project.env.python)
+    assert (report.ok, [f.cause for f in report.findings]) == (False, ["dependency-version"])

@@ -214,3 +214,40 @@ def test_a_requirements_file_as_people_save_it(shop, encoding, end):
 def test_a_line_that_is_not_a_requirement(shop, text, words):
     with pytest.raises(InputError, match=words):
         read_requirements(FileTree(), shop.write("requirements.txt", text).name)
+
+
+def test_paths_and_sources_are_read_as_pip_reads_them(shop):
+    lines = ["-f here", "-f beside", "--no-binary a,b", "./a-1-py3-none-any.whl ; os_name == 'nt'"]
+    shop.write("more/requirements.txt", "\n".join(lines)), shop.write("more/beside/x", "")
+    top = shop.root.as_uri()
+    assert read_requirements(FileTree(), "more/requirements.txt") == (
+        [f"{top}/a-1-py3-none-any.whl ; os_name == 'nt'"],
+        [f"-f {top}/here", f"-f {top}/more/beside"],
+        ["a", "b"],
+    )
+
+
+@with_both
+@pytest.mark.parametrize(
+    ("platform", "python", "tags", "too_new"),
+    [
+        ("macosx_14_0_arm64", "3.11", "py3-none-macosx_14_0_arm64", "macosx_15_0_arm64"),
+        ("macosx_11_0_arm64", "3.11", "py3-none-macosx_11_0_arm64", "macosx_12_0_arm64"),
+        ("manylinux_2_26_x86_64", "3.11", "py3-none-manylinux_2_24_x86_64", None),
+        (
+            "manylinux_2_26_x86_64",
+            "3.11",
+            "py3-none-manylinux_2_17_x86_64",
+            "manylinux_2_28_x86_64",
+        ),
+        ("manylinux_2_28_s390x", "3.11", "py3-none-manylinux_2_28_s390x", None),
+        ("manylinux_2_28_x86_64", "3.13t", "cp313-cp313t-manylinux_2_28_x86_64", None),
+    ],
+)
+def test_a_platform_that_uv_has_no_name_for(store, platform, python, tags, too_new):
+    store.publish("native", "1", {"native.py": ""}, tags=tags)
+    if too_new:
+        store.publish("native", "2", {"native.py": ""}, tags=f"py3-none-{too_new}")
+    store.shop.write("requirements.txt", "native\n")
+    words = ("requirements.txt", f"--platform={platform}", f"--python-version={python}")
+    assert outcome(store, *words) == ("loads", [])

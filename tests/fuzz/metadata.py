@@ -18,7 +18,7 @@ from symcheck.checks.wheels.saved_inventory import read_saved
 from symcheck.context.session import Session
 from symcheck.diagnosis.engine import with_plan
 from symcheck.formats.reader import Reader
-from symcheck.host.cache import Entry
+from symcheck.host.cache_files import Entry
 from symcheck.host.tracing.reading import read_trace
 from symcheck.programs.notebook import code_cells
 from symcheck.remedies.compiler.compile_commands import disagreeing_units, read_units
@@ -133,7 +133,7 @@ class Documents:
             "compile_commands.json": lambda path: disagreeing_units(read_units(path), 1),
             "pyproject.toml": lambda path: read_settings(str(scratch)),
             "trace": lambda path: read_trace(Path(path).read_bytes()),
-            os.path.basename(self.entry._path): self.read_entry,
+            os.path.basename(self.entry.path): self.read_entry,
         }
 
     def seeds(self):
@@ -150,7 +150,7 @@ class Documents:
                 b'[tool.symcheck]\nstrict = true\nafter = ["a"]\nexclude = "lib*"\n'
                 b'ignore = ["cuda-arch", { cause = "missing-link", path = "a/*", symbol = "f" }]\n',
                 bytes(8) + b"P 0 0 6 python\0O 8 2 1 ba\0F 23 0 22 a: undefined symbol: f\0",
-                b'{"seal": "0", "data": ["a", 1], "questions": [["kind", "/a"], ["stamp", ""]]}',
+                b'{"seal": "0", "parts": ["789c0300", "00000001"]}',
             ]
         )
 

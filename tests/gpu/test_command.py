@@ -18,10 +18,10 @@ def library(shop, path, *flags):
     return shop.library(str(path), "", f"-Wl,-soname,{path.name}", "-Wl,--no-as-needed", *flags)
 
 
-def torch(shop, cuda="12.6", code="sm_80"):
+def torch(shop, cuda="12.6", code="sm_80", release="2.7.0"):
     """An environment whose torch has one kernel, or has no CUDA."""
     env = shop.environment()
-    version = "2.7.0" if cuda else "2.7.0+cpu"
+    version = release if cuda else f"{release}+cpu"
     files = [
         shop.write(env.site / "torch/__init__.py", ""),
         shop.write(env.site / "torch/version.py", f"__version__ = {version!r}\ncuda = {cuda!r}\n"),
@@ -110,10 +110,46 @@ def test_hidden_devices(shop, monkeypatch, value, hides):
     assert ["hides every GPU" in one.message for one in faults(torch(shop))] == [True] * hides
 
 
+@pytest.mark.parametrize(
+    ("gpu", "driver", "wanted"),
+    [
+        ("sm_89", "580.65.06", "torch==2.13.0,"),
+        ("sm_89", "550.54.14", "torch>=2.1,<2.11"),
+        ("sm_61", "580.65.06", "torch>=2.1,<2.8"),
+    ],
+)
+def test_the_cuda_build_is_one_that_the_machine_runs(shop, gpu, driver, wanted):
+    finding = fault(torch(shop, None, release="2.13.0"), "cpu-only-build", gpu=gpu, driver=driver)
+    assert wanted in finding.fix.commands[0]
+
+
+def test_a_framework_that_lacks_a_requirement_is_not_said_to_use_the_gpu(shop):
+    env = torch(shop)
+    assert symcheck.check_gpu(python=env.python, **MACHINE).results[0].verdict == "loads"
+    metadata = next(env.site.glob("torch-*/METADATA"))
+    metadata.write_text(f"Requires-Dist: sympy\nRequires-Dist: triton\n{metadata.read_text()}")
+    (result,) = symcheck.check_gpu(python=env.python, **MACHINE).results
+    assert (result.verdict, "requires `sympy`;" in result.not_followed[0]) == ("unknown", True)
+
+
 def test_a_stock_wheel_on_too_new_a_gpu_needs_another_build(shop):
     finding = fault(torch(shop), "cuda-arch", gpu="sm_120")
     assert "--upgrade torch" in finding.fix.commands[0]
     assert not finding.fix.compile_flags
+
+
+@pytest.mark.parametrize(
+    ("release", "cuda", "gpu", "wanted"),
+    [
+        ("2.8.0", "12.8", "sm_61", "torch>=2.1,<2.8"),
+        ("2.11.0", "13.0", "sm_52", "torch>=2.1,<2.8"),
+        ("2.11.0", "13.0", "sm_70", "torch>=2.1,<2.11"),
+        ("2.8.0", "12.8", "sm_37", "torch<2.1"),
+    ],
+)
+def test_a_stock_wheel_on_too_old_a_gpu(shop, release, cuda, gpu, wanted):
+    finding = fault(torch(shop, cuda, release=release), "cuda-arch", gpu=gpu)
+    assert f"'{wanted}'" in finding.fix.commands[0]
 
 
 def test_the_other_build_is_one_that_the_driver_runs(shop):

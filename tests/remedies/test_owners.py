@@ -137,6 +137,16 @@ def test_uv_gets_only_backends_that_it_knows(shop, env, variant, words):
     assert all(line.startswith("uv pip ") for line in commands_of(finding))
 
 
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+def test_a_reinstall_reaches_the_index_of_a_variant(shop, env, tool):
+    if tool == "uv":
+        shop.write(env.root / "pyvenv.cfg", (env.root / "pyvenv.cfg").read_text() + "uv = 0.9\n")
+    env.register("torchaudio", "2.6.0+cu124", [env.site / "torchaudio/lost.so"])
+    (finding,) = symcheck.check_environment(env.python).findings
+    assert ("--torch-backend=cu124" in finding.fix.commands[0]) == (tool == "uv")
+    assert ("`--index-url` of your `+cu124` build" in finding.fix.summary) == (tool == "pip")
+
+
 def test_an_externally_managed_python_gets_no_install_line(shop, env):
     shop.write("standard/EXTERNALLY-MANAGED", "")
     with open_session(Options(str(env.python))) as session:

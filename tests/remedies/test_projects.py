@@ -72,7 +72,44 @@ def test_a_drifted_package_of_an_extra(store):
     app, _ = uv_project(store, 'optional-dependencies.web = ["front==1"]')
     python = app / ".venv/bin/python"
     store.run(f"uv pip uninstall --python {python} core")
-    store.run("\n".join([*commands(store, python), f"{python} -c 'import front'"]))
+    (command,) = commands(store, python)
+    assert command == f"uv sync --inexact --project {app} --extra=web"  # it knows the sources
+    store.run(f"{command} && {python} -c 'import front'")
+
+
+@pytest.mark.parametrize(
+    ("pin", "words"),
+    [
+        (
+            '{ version = "1", source = "ours", python = ">=3.9" }',
+            "--source=ours '--python=>=3.9' 'front>1'",
+        ),
+        ('{ version = "1", markers = \'os_name == "posix"\' }', "'front>1; os_name == \"posix\"'"),
+        ('{ version = "1", allow-prereleases = true }', "--allow-prereleases 'front>1'"),
+        ('{ version = "1", optional = true }\n[tool.poetry.extras]\nweb = ["front"]', None),
+        ('[{ version = "1", python = "<4" }, { version = "2", python = ">=4" }]', None),
+    ],
+)
+def test_poetry_loses_no_part_of_a_pin(store, pin, words):
+    store.pip("core==1", "front==1")
+    lock(store, "poetry", app := store.shop.root / "app")
+    (app / "pyproject.toml").write_text(f"[tool.poetry.dependencies]\nfront = {pin}")
+    (finding,) = symcheck.check(app / "main.py", store.env.root.rename(app / ".venv")).findings
+    if words:
+        assert finding.fix.commands == (f"poetry add --directory {app} {words}",)
+    else:
+        assert finding.fix.commands[0].startswith("uv pip install")
+        assert finding.fix.summary.endswith("change the pin of `front` in pyproject.toml")
+
+
+def test_poetry_is_told_of_the_extras_in_use(store):
+    store.pip("front==1")
+    store.publish("mine", "1", {"mine.py": ""}), store.pip("mine")
+    lock(store, "poetry", app := store.shop.root / "app")
+    extras = 'optional-dependencies = { used = ["mine"], unused = ["other"] }'
+    (app / "pyproject.toml").write_text(f'{PROJECT}dependencies = ["front"]\n{extras}')
+    (command,) = commands(store, store.env.root.rename(app / ".venv"))
+    assert command == f"poetry install --no-root --directory {app} --extras=used"
 
 
 def test_poetry_keeps_the_extras_of_a_pin(store):

@@ -363,3 +363,8 @@ def test_each_broken_command_is_named(shop):
         "its command `a` runs `demo.lost`",
         "its command `c` runs `demo.gone`",
     ]
+
+
+def test_a_python_of_the_far_future_keeps_its_standard_library(shop):
+    wheel = pack(shop, {"demo/__init__.py": "import tomllib"}, tags="cp711-none-win32")
+    assert not any("tomllib" in finding.message for finding in symcheck.check(wheel).findings)

@@ -17,6 +17,7 @@ from symcheck.frameworks.gpu.registry import ON_GPU, module_named
 from symcheck.judging.severities import with_severity
 from symcheck.judging.verdicts import judge, not_examined
 from symcheck.loading.failures import NotFound
+from symcheck.packages.dependencies import Dependencies
 from symcheck.programs.steps import OpenLibrary
 from symcheck.remedies.remedy import installs_of
 from symcheck.report.examined import Coverage, Examined, LoadError
@@ -122,7 +123,18 @@ def _coverage(case: GpuCase) -> Coverage:
         gaps.append("the architecture was not checked: there is no GPU here, and no `--gpu`")
     elif case.device_code is None:
         gaps.append("the architecture was not checked: its device code cannot be read")
+    if absent := _absent_requirements(case):
+        gaps.append(f"its import may fail: it requires {listing(absent)}; see `symcheck env`")
     return Coverage(is_complete=not gaps, not_followed=tuple(gaps))
+
+
+def _absent_requirements(case: GpuCase) -> list[str]:
+    """Return the framework's own that are not installed, but for the GPU's, which have findings."""
+    owner, target = case.framework.distribution, case.target
+    names = Dependencies(owner, target.installed.get, target.markers).direct_names if owner else []
+    absent = (name for name in names if not target.installed.get(name))
+    is_by_conda = owner and owner.installer == "conda"
+    return [n for n in absent if not (is_by_conda or n.startswith(("nvidia-", "cuda-", "triton")))]
 
 
 def _rows(case: GpuCase) -> Iterator[tuple[str, str]]:

@@ -106,7 +106,7 @@ def _checked_program(
     case: LogCase, session: Callable[[], Session], programs: list[Program]
 ) -> Result | None:
     """Return the result of the first program that fails here as it does in the log."""
-    if case.is_at_link_time or not case.error.kind.is_load_error:
+    if case.is_at_link_time or not (case.error.kind.is_load_error or case.is_failed_import):
         return None
     for program in programs:
         target = session().target
@@ -177,6 +177,8 @@ def _reproduces(error: LoggedError, result: Result) -> bool:
         if abi_neutral(error.symbol) in map(abi_neutral, names):
             return True
     telling = error.symbol or error.version or error.library or error.text.rpartition(": ")[2]
+    if error.kind is ErrorKind.OTHER_FATAL:
+        telling = error.text.partition(": ")[2].partition(" (")[0] or error.text
     if error.kind is ErrorKind.EXTENSION_NOT_FOUND and error.module:
         telling = f"{error.module}`"
     said = [result.loader_error or "", *(finding.message for finding in result.findings)]

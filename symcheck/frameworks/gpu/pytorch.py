@@ -51,7 +51,10 @@ class PyTorchOnGpu(GpuFramework):
     def cuda_build(self, cuda: int | None) -> str | None:
         """Return the default index's build, which has had CUDA 13 since 2.11."""
         if cuda is not None:
-            return {11: "torch<2.1", 12: "torch>=2.1,<2.11", 13: "torch>=2.11"}.get(cuda)
+            # From 2.8 on it is for CUDA 12.8, and leaves out Maxwell and Pascal.
+            is_old = any(re.fullmatch(r"sm_[56]\d", gpu) for gpu in self.target.gpus)
+            for_12 = "torch>=2.1,<2.8" if is_old else "torch>=2.1,<2.11"
+            return {11: "torch<2.1", 12: for_12, 13: "torch>=2.11"}.get(cuda)
         public = self.version.partition("+")[0]
         # `==2.7.0` alone is content with `2.7.0+cpu`.
         return f"torch=={public},!={self.version}" if public != self.version else None

@@ -1,4 +1,7 @@
-"""`sh tests/run.sh -s NAME` runs a session. Arguments after `--` go to its command."""
+"""`sh tests/run.sh -s NAME` runs a session. Arguments after `--` go to its command.
+
+docs/accuracy.md has the results of the sessions on real packages and loaders.
+"""
 
 import nox
 
@@ -23,7 +26,7 @@ def real(session):
 
 @nox.session
 def wheels(session):
-    """Popular wheels, against their real import, auditwheel and abi3audit. See docs/wheels.md."""
+    """Popular wheels, against their real import, auditwheel and abi3audit."""
     session.install("pip", "-e", ".[test]")
     tests = ("tests/real/test_popular_wheels.py", "tests/real/test_wheel_faults.py")
     session.run("pytest", "-m", "real", *tests, *session.posargs)
@@ -31,7 +34,7 @@ def wheels(session):
 
 @nox.session
 def releases(session):
-    """Whole releases of popular projects. See docs/wheels.md and docs/systems.md."""
+    """Whole releases of popular projects."""
     session.install("pip", "-e", ".[test]")
     tests = ("tests/real/test_releases.py", "tests/real/test_broken_releases.py")
     session.run("pytest", "-m", "real", *tests, *session.posargs)
@@ -39,21 +42,21 @@ def releases(session):
 
 @nox.session
 def deploying(session):
-    """Real images against chroot, real bundles and pins, and the action. See docs/deploying.md."""
+    """Real images against chroot, real bundles and pins, and the action."""
     session.install("pip", "-e", ".[test]")
     session.run("pytest", "-m", "real", "tests/deploying", *session.posargs)
 
 
 @nox.session
 def pasting(session):
-    """Pastes the first fix in broken real environments, and imports. See docs/installing.md."""
+    """Pastes the first fix in broken real environments, and imports."""
     session.install("pip", "-e", ".[test]")
     session.run("python", "-m", "tests.pasting", *session.posargs)
 
 
 @nox.session
 def mutants(session):
-    """Real packages, broken one fault at a time or on the wrong versions. See docs/programs.md."""
+    """Real packages, broken one fault at a time or on the wrong versions."""
     session.install("-e", ".[test]")
     session.run("python", "-m", "tests.mutants", *session.posargs)
     if not session.posargs:
@@ -62,7 +65,7 @@ def mutants(session):
 
 @nox.session
 def abi(session):
-    """Extensions built for one release of a framework and called on others. See docs/abi.md."""
+    """Extensions built for one release of a framework and called on others."""
     session.install("pip", "-e", ".[test]")
     session.run("python", "-m", "tests.abi", *session.posargs)
     if not session.posargs:
@@ -71,7 +74,7 @@ def abi(session):
 
 @nox.session
 def gpu(session):
-    """Real frameworks on a mock driver, with each library removed or shadowed. See docs/gpu.md."""
+    """Real frameworks on a mock driver, with each library removed or shadowed."""
     session.install("pip", "-e", ".[test]")
     session.run("python", "-m", "tests.gpu", *session.posargs)
     if not session.posargs:
@@ -80,14 +83,14 @@ def gpu(session):
 
 @nox.session
 def agreement(session):
-    """The simulated loader against the real one, on random graphs. See docs/loader.md."""
+    """The simulated loader against the real one, on random graphs."""
     session.install("-e", ".[test]")
     session.run("python", "-m", "tests.loader.agreement", *(session.posargs or ["10000"]))
 
 
 @nox.session
 def windows(session):
-    """The simulated loader against Wine's, and symcheck itself under Wine. See docs/systems.md."""
+    """The simulated loader against Wine's, and symcheck itself under Wine."""
     session.install("pip", "-e", ".[test]")
     session.run("python", "-m", "tests.systems.wine_agreement", *(session.posargs or ["1000"]))
     session.run("pytest", "-m", "real", "tests/systems/test_under_wine.py")
@@ -95,7 +98,7 @@ def windows(session):
 
 @nox.session
 def macos(session):
-    """Missing symbols against Apple's linker, on random graphs. See docs/systems.md."""
+    """Missing symbols against Apple's linker, on random graphs."""
     session.install("-e", ".[test]")
     session.run("python", "-m", "tests.systems.ld64_agreement", *(session.posargs or ["300"]))
 
@@ -118,7 +121,7 @@ def pythons(session):
 
 @nox.session
 def fuzz(session):
-    """The parsers and the whole check under atheris. See docs/limits.md."""
+    """The parsers and the whole check under atheris."""
     session.install("atheris", "-e", ".[test]")
     session.run("python", "-m", "tests.fuzz", *session.posargs)
 

@@ -5,15 +5,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 from tests.bench.builds import builds
 from tests.bench.images import images
 from tests.bench.releases import releases
-from tests.bench.systems import systems
-from tests.bench.timing import Command, side_by_side
+from tests.bench.systems import systems, twins
+from tests.bench.timing import Command, run_once, side_by_side
 from tests.gpu.oracle import FRAMEWORKS, QUESTIONS, mock_driver
+from tests.mutants.packages import PACKAGES, Environment
 from tests.mutants.skew import PAIRS
 from tests.real.installs import download_wheel, install
 
@@ -25,6 +28,7 @@ WHEELS = (
     "opencv-python-headless==5.1.*",
     "tensorflow-cpu==2.22.0",
 )
+WAND = Environment("wand", "wand.image", ["wand"])  # it looks for many names of ImageMagick
 INFLATE = """
 import sys, zipfile
 with zipfile.ZipFile(sys.argv[1]) as wheel:
@@ -42,6 +46,23 @@ def symcheck(*arguments, python=sys.executable, status=0):
 def again(command):
     """With the cache, which the run that warms the disk fills."""
     return command._replace(argv=[word for word in command.argv if word != "--no-cache"])
+
+
+def after_change(command, path):
+    """With the cache, once the file has gained a line. A library takes no notice of one."""
+
+    def change():
+        with open(path, "a") as file:
+            file.write("edited = True\n")
+        time.sleep(0.05)  # the cache trusts no file that has only just changed
+
+    return again(command)._replace(before=change)
+
+
+def first_time(command):
+    """With an empty cache, which it fills."""
+    empty = partial(shutil.rmtree, Path(os.environ["XDG_CACHE_HOME"], "symcheck"), True)
+    return again(command)._replace(before=empty)
 
 
 def library(path, source):
@@ -99,7 +120,8 @@ def tensorflow(work):
         )
         ours = symcheck(path, python=python, status=status)
         yield f"op on TensorFlow 2.22: {way}", ours, {"import and load": load}, 5
-    yield "the last, again", again(ours), {"a small extension": small_check(work)}, 15
+        peers = {"a small extension": small_check(work)}
+        yield "the same, after a rebuild", after_change(ours, path), peers, 9
 
 
 def torch(work):
@@ -126,11 +148,26 @@ def programs(work):
         python, script = install(name), work / "main.py"
         script.write_text(f"{line}\n")
         peers = {"running it": Command([python, script])}
-        yield f"`{line}` in {name}", symcheck(script, python=python), peers, 3
-        yield "the same, again", again(symcheck(script, python=python)), peers, 3
+        ours = symcheck(script, python=python)
+        yield f"`{line}` in {name}", first_time(ours), peers, 3
+        yield "the same, after an edit", after_change(ours, script), peers, 3
     script.write_text(f"{science}\nsum(n * n for n in range(40_000_000))\n")
     traced = Command([BIN / "symcheck", "run", "--", python, script])
     yield "`run` on that and a loop", traced, peers, 9
+
+
+def packages(work):
+    """The slowest of the healthy packages of the `mutants` session, beside the median one."""
+    ones = (one.install() for one in (*PACKAGES.values(), WAND))
+    checks = {
+        one.name: symcheck(one.folder / "main.py", python=one.python, status=None) for one in ones
+    }
+    seconds = {name: run_once(check).seconds for name, check in checks.items()}
+    ranked = sorted(seconds, key=seconds.get)
+    middle = ranked[len(ranked) // 2]
+    slow = [name for name in ranked if seconds[name] > 4 * seconds[middle]]
+    for name in dict.fromkeys((WAND.name, *slow)):
+        yield f"package: {name}", checks[name], {f"the median one, {middle}": checks[middle]}, 3
 
 
 def gpu(work):
@@ -201,6 +238,12 @@ def scaling(work):
         subprocess.run(command, input=source, text=True, check=True)
         return symcheck(folder / "ext.so", status=int(missing))
 
+    def lines(count):
+        functions = (f"def f{n}(x):\n" + "    x = x + 1\n" * 9 for n in range(count // 10))
+        (work / f"lines{count}.py").write_text("".join(functions))
+        return symcheck(work / f"lines{count}.py")
+
+    yield "30,000 lines", lines(30_000), {"3,000 lines": lines(3000)}, 5
     yield "3,000 files", files(3000), {"300 files": files(300)}, 3
     yield "100,000 symbols", symbols(100_000), {"10,000 symbols": symbols(10_000)}, 3
     many, few = symbols(20_000, missing=True), symbols(2000, missing=True)
@@ -227,8 +270,8 @@ def logs(work):
 def main(wanted):
     print("| Work | symcheck | Peak | Beside | Its time | Its peak | Its time / ours |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    jobs = (programs, gpu, fetch, builds, environments, wheels, releases, images, systems)
-    for rows in (small, tensorflow, torch, faults, *jobs, scaling, logs):
+    jobs = (programs, packages, gpu, fetch, builds, environments, wheels, releases, images)
+    for rows in (small, tensorflow, torch, faults, *jobs, twins, systems, scaling, logs):
         if wanted and rows.__name__ not in wanted:
             continue
         with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as cache:

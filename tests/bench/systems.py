@@ -1,4 +1,4 @@
-"""Rows for torchvision on an installed torch for Windows and macOS, beside its Linux twin."""
+"""Rows for small wheels, and for torchvision on torch, for Windows and macOS beside Linux."""
 
 import os
 import subprocess
@@ -16,6 +16,16 @@ SYSTEMS = {
     WINDOWS: ("win-64", "python.exe", "Lib/site-packages", "_C.pyd"),
     MACOS: ("osx-arm64", "bin/python3.11", "lib/python3.11/site-packages", "_C.so"),
 }
+
+
+def twins(work):
+    def check(requirement, platform):
+        return Command([BIN / "symcheck", wheel(requirement, platform), "--python", sys.executable])
+
+    for requirement in ("markupsafe==3.0.3", "msgpack==1.2.4"):
+        peers = {"its Linux twin": check(requirement, "manylinux2014_x86_64")}
+        for platform in SYSTEMS:
+            yield f"{requirement}, {platform}", check(requirement, platform), peers, 9
 
 
 def systems(work):

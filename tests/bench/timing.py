@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from typing import NamedTuple
 class Command(NamedTuple):
     argv: list
     status: int | None = 0  # the exit status that shows that it did its work; None for any
+    before: Callable[[], object] = tuple  # called before each run, and not timed
 
 
 class Timing(NamedTuple):
@@ -18,6 +20,7 @@ class Timing(NamedTuple):
 
 
 def run_once(command):
+    command.before()
     start = time.perf_counter()
     child = subprocess.Popen(command.argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)

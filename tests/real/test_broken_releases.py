@@ -1,4 +1,4 @@
-"""Wheels that really shipped broken, each with the release that fixed it. See docs/wheels.md."""
+"""Wheels that really shipped broken, each with the release that fixed it. See docs/accuracy.md."""
 
 from urllib.request import urlretrieve
 

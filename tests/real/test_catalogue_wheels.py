@@ -1,6 +1,6 @@
 """Released add-ons pin their framework. Their binaries alone must lead to the same release.
 
-`python -m tests.real.test_catalogue_wheels` prints the tables in docs/catalogue.md.
+`python -m tests.real.test_catalogue_wheels` prints the answers, which docs/accuracy.md sums up.
 """
 
 import json

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import symcheck
+from tests.deploying.images import layer, saved
+from tests.deploying.test_images import python_root
 from tests.real.support import python_of
 from tests.test_docs import ROOT, blocks
 from tests.toolchain import Workshop, require
@@ -25,12 +27,17 @@ EXPECTED = {
     "symcheck op.so --python ~/envs/tf": (1, "error[missing-link]"),
     "symcheck run -- python train.py": (1, "error[missing-link]"),
     "python train.py 2>&1 | symcheck explain": (1, "error[missing-link]"),
+    "symcheck train.py --fetch": (1, "error[missing-link]"),
     "symcheck env": (0, "no faults"),
+    "symcheck gpu": (1, "error[cpu-only-build]"),
     "symcheck build --fix -- sh make.sh": (0, "op.so: loads"),
     "symcheck fix -- g++ -shared op.cc -o op.so": (0, "libtensorflow_framework"),
     "symcheck flags tensorflow": (0, "tensorflow/include"),
     "symcheck dist --strict --require-verdict": (0, "loads"),
-    "symcheck dist --since last-release": (0, "[regression]"),
+    "symcheck dist --strict --since old-wheels": (1, "[regression]"),
+    "symcheck main.py --sysroot image.tar": (1, "error[library-unreachable]"),
+    "symcheck requirements.txt --fetch --platform win_amd64": (0, "no faults"),
+    "symcheck layer.zip --platform manylinux_2_34_x86_64": (0, "no faults"),
 }
 
 
@@ -50,8 +57,11 @@ def project(tmp_path_factory):
     }
     tags = "cp311-abi3-manylinux_2_34_x86_64"
     pack(shop, modules, tags=tags)
-    (shop.root / "dist").rename(shop.root / "last-release")
+    (shop.root / "dist").rename(shop.root / "old-wheels")
     pack(shop, dict(list(modules.items())[:1]), version="1.1", tags=tags)
+    shutil.copy(next(shop.root.glob("dist/*.whl")), shop.root / "layer.zip")
+    shop.write("requirements.txt", "markupsafe==3.0.3\n")
+    shop.write("image.tar", layer(saved([layer(python_root(shop))], WorkingDir="/app")))
     (shop.root / "envs").mkdir()
     (shop.root / "envs/tf").symlink_to(Path(python).parents[1])
     return shop.root

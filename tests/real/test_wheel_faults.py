@@ -1,4 +1,4 @@
-"""A wheel with each fault, before symcheck and its peers. docs/wheels.md has this table."""
+"""A wheel with each fault, before symcheck and its peers. docs/accuracy.md has the counts."""
 
 import re
 import subprocess

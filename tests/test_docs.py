@@ -54,7 +54,7 @@ def checkout(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["fixing.md", "commands.md"])
+@pytest.mark.parametrize("name", ["fixing.md", "building.md", "commands.md"])
 def test_console_examples(checkout, name):
     variables = {
         **os.environ,

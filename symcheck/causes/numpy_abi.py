@@ -1,12 +1,13 @@
-"""Built against NumPy 1, run on NumPy 2."""
+"""Built against NumPy 1 and run on NumPy 2, or run on too old a NumPy."""
 
 import re
 from collections.abc import Iterator
 
+from symcheck.catalogue.history import numbers
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
-from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2
+from symcheck.evidence.libraries.numpy_tables import IMPORTERS, error_on_numpy_2, later_numpy_needed
 from symcheck.leads.lead import Lead
 from symcheck.loading.objects import Loaded
 from symcheck.logs.kinds import ErrorKind
@@ -17,16 +18,20 @@ from symcheck.remedies.install import Installer
 from symcheck.remedies.rebuilding import logged_rebuild_fix, rebuild_fix
 from symcheck.remedies.remedy import remedy
 from symcheck.report.types import Fix, any_of
+from symcheck.wording import dotted
 
 CAUSE = Cause(
     "numpy-abi",
-    "built against NumPy 1, run on NumPy 2",
+    "built against NumPy 1 and run on NumPy 2, or run on too old a NumPy",
     """\
 NumPy's C API is reached through a table that a module fetches when it is imported, so the loader
 sees nothing wrong. NumPy 2 changed that table, and refuses modules that were compiled against
 NumPy 1. The reverse works: a module built against NumPy 2 runs on both.
 
-Upgrade or rebuild the module (pybind11 has to be 2.12 or newer), or hold NumPy below 2.""",
+Upgrade or rebuild the module (pybind11 has to be 2.12 or newer), or hold NumPy below 2.
+
+A module also refuses a NumPy whose C API is older than the one it was compiled for, which before
+1.25 is that of its headers. Upgrade NumPy, or rebuild the module against the installed one.""",
 )
 
 _SHRUNK_IN_2 = "numpy.dtype size"  # every other struct has only ever grown
@@ -69,8 +74,10 @@ def inspect(case: Case) -> Iterator[Explanation]:
         return
     numpy = target.installed.get("numpy")
     version = (numpy.version or _stated_version(numpy)) if numpy else ""
-    major = version.partition(".")[0]
-    if numpy is None or not major.isdecimal() or int(major) < 2:
+    if numpy is None or not (release := numbers(version)):
+        return
+    if release < (2,):
+        yield from _too_old(case, root, numpy, version)
         return
     # A library that the module links may fetch the table for it.
     linked = (one for one in case.attempt.load.new if one.image.imports_any(*IMPORTERS))
@@ -85,6 +92,22 @@ def inspect(case: Case) -> Iterator[Explanation]:
             fix=_fixes(case, root, numpy),
             file=root.path,
             import_error=error or None,
+        )
+
+
+def _too_old(case: Case, root: Loaded, numpy: Distribution, version: str) -> Iterator[Explanation]:
+    if found := later_numpy_needed(root.image, numbers(version)):
+        oldest, error = found
+        # Other modules may be for NumPy 1 alone.
+        wanted = f"numpy>={dotted(oldest)}" + ",<2" * (oldest < (2,))
+        change = Installer.of(case.target, numpy).install(wanted)._replace(moves=wanted)
+        rebuild = rebuild_fix(case, root, "against the installed NumPy")
+        yield Explanation(
+            f"built for NumPy {dotted(oldest)} or later, but {version} is installed",
+            Basis.LIKELY,
+            fix=any_of(remedy(case.platform, "upgrade NumPy", change), rebuild),
+            file=root.path,
+            import_error=error,
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -275,6 +275,10 @@ class Image(ABC):
     def uses_of_string(self, text: str) -> Sequence[int]:
         """Return the addresses of the code that uses exactly this string."""
         return ()
+
+    def numbers_after(self, start: bytes, among: Collection[int]) -> set[int]:
+        """Return those numbers that its code passes after a string whose start fits the pattern."""
+        return set()
 
     def stored_versions(self) -> set[tuple[int, int]]:
         """Return the versions that its code may give to XLA's foreign function interface."""

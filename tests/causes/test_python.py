@@ -156,6 +156,43 @@ def test_cythons_check_of_the_dtypes_size(shop, core, causes):
     assert [finding.cause for finding in symcheck.check(path, venv.python).findings] == causes
 
 
+API_CHECK = """int PyErr_Format(), PyImport_ImportModule(), version; void *error;
+int start(void) {
+    PyImport_ImportModule("numpy.core._multiarray_umath");
+    return PyErr_Format(error, "module compiled against API version 0x%x", 0xf, version); }
+"""
+REFUSAL = 'const char *text = "numpy.core.multiarray failed to import";'
+SIZE_CHECK = """int import_type(), PyImport_ImportModule(); void *numpy;
+const char *text = "%s.%s size changed, may indicate binary incompatibility";
+int start(void) {
+    PyImport_ImportModule("numpy");
+    import_type(numpy, "numpy", "dtype", 96, 2);
+    return import_type(numpy, "numpy", "ndarray", 88, 2); }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    ("source", "numpy", "wanted"),
+    [
+        (API_CHECK + REFUSAL, "1.21.6", "numpy>=1.22,<2"),
+        (API_CHECK + REFUSAL, "1.22.0", None),
+        (API_CHECK, "1.21.6", None),
+        (SIZE_CHECK, "1.19.5", "numpy>=1.20,<2"),
+        (SIZE_CHECK, "1.20.0", None),
+    ],
+    ids=["older API", "same API", "failure handled", "smaller array", "same array"],
+)
+def test_a_module_for_a_later_numpy(shop, source, numpy, wanted, level):
+    venv = shop.environment()
+    venv.register("numpy", numpy)
+    shop.library("libglue.so", defining("PyErr_Format", "import_type"))
+    flags = ("-Wl,--no-as-needed", "-L.", "-lglue", "-Wl,-rpath,$ORIGIN")
+    (result,) = symcheck.check(shop.library("ext.so", source, level, *flags), venv.python).results
+    assert result.verdict == ("fails" if wanted else "loads")
+    assert [wanted in f.fix.commands[0] for f in result.findings] == [True] * bool(wanted)
+
+
 def test_numpys_table_in_a_linked_library(shop):
     venv = shop.environment()
     venv.register("numpy", "2.1.0")

@@ -32,3 +32,4 @@ class Evidence(FileTarget):
             if image := self.session.target.library(path):
                 image.declarations(bool), image.source_sites(), image.stored_versions()
                 image.classes(), image.vtable_sizes(image), image.uses_of_string("size")
+                image.numbers_after(b"size|/site", range(256))

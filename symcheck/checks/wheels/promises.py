@@ -7,8 +7,8 @@ from symcheck.causes import (
     numpy_abi,
     python_abi,
 )
+from symcheck.causes.loose_requirement import audit_numpy
 from symcheck.context.wheel_case import WheelCase
-from symcheck.evidence.wheels.framework_releases import admits_numpy_2
 from symcheck.evidence.wheels.modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheels.policy import libraries_to_ship, unpromised_versions
 from symcheck.formats.kinds import Format
@@ -27,7 +27,7 @@ def without_broken_promises(case: WheelCase, result: Result) -> Result:
     told = [
         finding
         for finding in result.findings
-        if (numpy_abi.CAUSE.made(finding) and admits_numpy_2(case))
+        if (numpy_abi.CAUSE.made(finding) and any(audit_numpy(case)))
         or (is_promised and _is_reported_on_wheel(case, finding))
     ]
     if not told:

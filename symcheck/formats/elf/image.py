@@ -1,7 +1,7 @@
 """An ELF file's dynamic section, and all that can be reached from it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -263,6 +263,11 @@ class ElfImage(Image):
         from symcheck.formats.elf.rtti import uses_of_string
 
         return uses_of_string(self.header, text)
+
+    def numbers_after(self, start: bytes, among: Collection[int]) -> set[int]:
+        from symcheck.formats.elf.arguments import numbers_after
+
+        return set(numbers_after(self.header, start, among))
 
     def stored_versions(self) -> set[tuple[int, int]]:
         from symcheck.formats.elf.stored_versions import stored_versions

@@ -261,7 +261,7 @@ def explain_missing(target: Target, step: FindModule) -> Iterator[Explanation]:
         elif owner and is_listed(owner):
             summary = f"upgrade {owner.name}, if the program was written for a later one"
             fix = any_of(other_release_fix(target, owner, summary), advice)
-    message = f"{user or 'the program'} imports `{name}` from `{package}`, but {provider} has none"
+    message = f"{user or 'the program'} needs `{name}` from `{package}`, but {provider} has none"
     yield Explanation(message, Basis.LIKELY, notes=[note], fix=fix)
 
 

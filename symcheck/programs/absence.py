@@ -174,7 +174,8 @@ class Absence:
         history, word = self._control.history, re.escape(name)
         paths = (path for path in history.sources if f"/{module.top}/" in path)
         giving = re.compile(rf"""\.{word} *=[^=]|setattr\([^()]*['"]{word}['"]""")
-        return any(giving.search(self._sources.text(path) or "") for path in paths) or any(
+        texts = (self._sources.text(path) or "" for path in paths)
+        return any(name in text and giving.search(text) for text in texts) or any(
             image.strings_matching(rf"{word}\0".encode()) for image in self._images_of(module.top)
         )
 

@@ -8,10 +8,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from symcheck.programs.hooks import REMOVED_NAMES
-from symcheck.programs.values import Module, Origin
+from symcheck.programs.values import Deferred, Module, Origin, Unknown
 
 _SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_OF_CFFI = re.compile(r"(?<![\w.])(_?lib)\.(\w+)")  # `lib` is cffi's own name for the object
+_MANY = 8
 
 
 def lacking(
@@ -31,6 +33,27 @@ def lacking(
                 if not re.search(rf"\.{name} *=[^=]|, *['\"]{name}['\"] *[,)]", text()):
                     found[alias, name] = other
     return found
+
+
+def lacking_in_cffi(
+    module: Module, text: Callable[[], str], body: Callable[[], list[ast.stmt]]
+) -> dict[tuple[str, str], Module]:
+    """As `lacking`, for the `lib` of another package's cffi module, however it was handed on.
+
+    The object is known by its names: that module has a C string for most that are asked of it.
+    """
+    aliases = {a for a in ("lib", "_lib") if isinstance(module.names.get(a), Deferred | Unknown)}
+    if not aliases or len(set(_OF_CFFI.findall(text()))) < _MANY:
+        return {}
+    nodes = (n for n in evaluated_on_import(body(), annotations=False) if type(n) is ast.Attribute)
+    asked = {(alias, n.attr) for n in nodes if (alias := getattr(n.value, "id", "")) in aliases}
+    for other in [*module.imported.values()] if len(asked) >= _MANY else ():
+        image = other.image if isinstance(other, Module) and other.top != module.top else None
+        if image and image.strings_matching(rb"_cffi_backend\0"):
+            absent = [one for one in asked if not image.strings_matching(f"{one[1]}\0".encode())]
+            if len(absent) * 4 <= len(asked):
+                return dict.fromkeys(absent, other)
+    return {}
 
 
 def is_rebound(body: Iterable[ast.stmt], alias: str) -> bool:

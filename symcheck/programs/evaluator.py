@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -189,11 +189,18 @@ class Evaluator(ImportStatements):
 
     def _require_attributes(self, module: Module) -> None:
         """Fail the import of a module that asks another package for a name which it lacks."""
-        text = partial(self._sources.text, module.path)
+
+        def text() -> str:
+            return self._sources.text(module.path) or ""
+
+        def parsed() -> list[ast.stmt]:
+            return self._sources.parsed(text()).body
+
         frame = Frame(Scope(module, module.names), Piece(module.path, ""))
         with self._statement(frame):
-            lacking = attributes.lacking(module, lambda: text() or "", self._names.lacks_attribute)
-            body = self._sources.parsed(text() or "").body if lacking else []
+            lacking = attributes.lacking(module, text, self._names.lacks_attribute)
+            lacking |= attributes.lacking_in_cffi(module, text, parsed)
+            body = parsed() if lacking else []
             is_eager = self._sources.target.interpreter.version < (3, 14)
             nodes = attributes.evaluated_on_import(body, annotations=is_eager)
             for node in (node for node in nodes if isinstance(node, ast.Attribute)):

@@ -238,3 +238,24 @@ def test_an_open_upgrade_gives_way_to_a_named_release_of_that_package(project):
     project.write("main.py", "import app")
     commands = {finding.fix.commands for finding in project.check().findings}
     assert len(commands) == 1 and "--upgrade" not in str(commands), commands
+
+
+BACKEND = 'const char backend[] = "_cffi_backend";'
+
+
+@pytest.mark.parametrize(
+    ("use", "causes"),
+    [("_lib.FLAG_9", []), ("_lib.GONE", ["dependency-version"]), ("lambda: _lib.GONE", [])],
+)
+def test_a_name_that_a_cffi_module_has_dropped(project, use, causes):
+    names = [f"FLAG_{number}" for number in range(10)]
+    start = "".join(f'PyModule_AddIntConstant(lib, "{name}", 1);' for name in names)
+    start = f"""PyObject *lib = PyModule_New("lib"), *own = PyModule_Create(&def); {start}
+    PyModule_AddObject(own, "lib", lib); return own"""
+    extension(project.shop, f"{project.site}/core/_c", BACKEND, start=start)
+    project.install("core/__init__.py", "from core import _c\nbinding = vars(_c)")
+    project.install("front/util.py", "import core\nlib = dict(**core.binding).pop('lib')")
+    uses = "".join(f"{name} = _lib.{name}\n" for name in names)
+    project.install("front/__init__.py", f"from front.util import lib as _lib\n{uses}X = {use}")
+    project.record("core"), project.record("front", "3.0", "core")
+    project.judge("import front", *causes)

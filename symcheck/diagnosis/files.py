@@ -29,10 +29,10 @@ class _Step(NamedTuple):
     covers: Sequence[Failure]
     changes: Sequence[Change]  # those that the search goes on with
 
-    @property
-    def leaves_gap(self) -> bool:
-        """Whether a library is still missing after it."""
-        return not self.changes and any(isinstance(f, NotFound | Refused) for f in self.covers)
+    def leaves_gap(self, attempt: Attempt) -> bool:
+        """Whether its library is still missing in the attempt. A reinstall is not simulated."""
+        libraries = (one for one in self.covers if isinstance(one, NotFound | Refused))
+        return any(not self.changes or failure_key(one) in attempt.failures for one in libraries)
 
 
 def diagnose(session: Session, path: str, attempt: Attempt) -> Examined:
@@ -149,7 +149,7 @@ def _sharing_data(case: Case) -> Iterator[tuple[Cause, Explanation]]:
 def _with_leftovers(case: Case, steps: list[_Step]) -> list[Finding]:
     """Return the steps' findings, with unexplained symbols put down to a missing library."""
     findings = [step.finding for step in steps]
-    gaps = [place for place, step in enumerate(steps) if step.leaves_gap]
+    gaps = [place for place, step in enumerate(steps) if step.leaves_gap(case.attempt)]
     if case.pending and not gaps:  # no failure may go unreported
         findings.append(_step_without_cause(case).finding)
     elif leftovers := names_of(case.pending):

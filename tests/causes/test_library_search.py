@@ -2,6 +2,7 @@
 
 import pytest
 
+import symcheck
 from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
 
 SONAME = "-Wl,-soname,libdep.so.1"
@@ -207,6 +208,16 @@ def test_a_dangling_link_is_pointed_out(shop):
     (shop.root / "libdep.so.1").symlink_to(gone)
     gone.unlink()
     assert f"a link to {gone}, which is gone" in text_of(diagnose(path, "library-not-found"))
+
+
+def test_a_vendored_folder_that_was_renamed_is_one_fault(shop, venv):
+    site = venv.site.relative_to(shop.root)
+    gone = shop.library(f"{site}/pkg.libs/libdep.so.1", defining("f"), SONAME)
+    path = shop.library(f"{site}/pkg/ext.so", calling("f"), gone, "-Wl,-rpath,$ORIGIN/../pkg.libs")
+    venv.register("pkg", "1.0", ["pkg/ext.so", "pkg.libs/libdep.so.1"])
+    gone.parent.rename(venv.site / "pkg.libs.old")
+    (finding,) = symcheck.check(path, venv.python).findings
+    assert finding.cause == "library-unreachable" and "pkg==1.0" in finding.fix.commands[0]
 
 
 def test_a_missing_librarys_symbols_get_no_cause_of_their_own(shop):

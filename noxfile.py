@@ -130,7 +130,7 @@ def fuzz(session):
 def bench(session):
     """symcheck beside its peers, on real inputs. Arguments pick rows by name."""
     # Not editable: an import hook would be timed too.
-    session.install("pip", "pytest", "auditwheel")
+    session.install("--compile-bytecode", "pip", "pytest", "auditwheel")
     session.install("--reinstall-package=symcheck", "--compile-bytecode", ".")
     session.run("python", "-m", "tests.bench", *session.posargs)
 

@@ -105,7 +105,12 @@ def explain(target: Target, step: FindModule) -> Iterator[Explanation]:
     else:
         note = f"it is not installed for {target.interpreter.path}"
     basis = Basis.SEEN if lost else Basis.LIKELY
-    yield Explanation(f"there is no module `{step.name}`", basis, notes=[note], fix=fix)
+    closed = [folder for folder in step.folders if not target.tree.may_read(f"{folder}/{name}.py")]
+    notes = [
+        note,
+        f"it may be in {listing(closed)}, which this user may not enter" if closed else "",
+    ]
+    yield Explanation(f"there is no module `{step.name}`", basis, notes=notes, fix=fix)
 
 
 def _requirement_behind(target: Target, step: FindModule) -> Unmet | None:

@@ -416,8 +416,9 @@ def _audit_libraries(
     options = shlex.join(f"--exclude={name}" for name in names)
     declare = Fix("if users are to install them, say so", commands=(f"symcheck {options} {wheel}",))
     true = oldest_true_tag(case, tag)
+    fix = any_of(repair, declare, *([_retag_fix(case, true)] if true else []))
     if all(map(has_vendor_hash, names)):  # it was copied in under that name, and then lost
-        repair = Fix("build and repair it again, and remove nothing from it afterwards")
+        fix = Fix("build and repair it again, and remove nothing from it afterwards")
     yield Explanation(
         f"it needs {listing(names)}, which `{tag.tag}` does not promise",
         Basis.SEEN,
@@ -425,7 +426,7 @@ def _audit_libraries(
             f"it needs all of: {', '.join(names)}" if len(names) > 4 else "",
             f"needed by {listing(members_needing(case.images, names))}",
         ],
-        fix=any_of(repair, declare, *([_retag_fix(case, true)] if true else [])),
+        fix=fix,
     )
 
 

@@ -52,7 +52,7 @@ def read_import_path(
         prefix,
         settings,
         tuple(dict.fromkeys((home, *existing))),
-        tuple(_distinct(tree, [*folders, *added.folders])),
+        tuple(_distinct(tree, [*folders, *added.folders], may_be_closed=True)),
         added.editable,
         added.redirects,
         tuple(added.hooks),
@@ -90,8 +90,9 @@ def _site_folders(tree: FileTree, prefix: str, interpreter: Interpreter) -> Iter
     yield f"{prefix}/lib/{name}/site-packages"
 
 
-def _distinct(tree: FileTree, folders: list[str]) -> list[str]:
+def _distinct(tree: FileTree, folders: list[str], *, may_be_closed: bool = False) -> list[str]:
     by_place: dict[str, str] = {}
-    for folder in filter(tree.is_dir, folders):
-        by_place.setdefault(tree.real_path(folder), folder)
+    for folder in folders:
+        if tree.is_dir(folder) or (may_be_closed and not tree.may_read(folder)):
+            by_place.setdefault(tree.real_path(folder), folder)
     return list(by_place.values())

@@ -134,6 +134,14 @@ def test_a_package_that_the_images_user_may_not_enter(shop, base):
     assert (finding.cause, finding.fix.commands) == ("load-forbidden", ("chmod -R a+rX /app/pkg",))
 
 
+def test_a_folder_on_the_path_that_the_images_user_may_not_enter(shop, base):
+    upper = {"app/main.py": "import mine", "srv/": Owned("", 0o700), "srv/lib/mine.py": ""}
+    path = image(shop, base, upper, User="7", Env=["PYTHONPATH=/srv/lib"])
+    (result,) = symcheck.check("main.py", sysroot=path).results
+    assert "`/srv/lib`, which this user may not enter" in str(result)
+    assert not result.hint
+
+
 def test_an_entrypoint_that_sets_up_the_environment(shop, base):
     def started_by(line):
         script = {"usr/bin/start": f'#!/bin/sh\n{line}\nexec "$@"'}

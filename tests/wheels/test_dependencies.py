@@ -83,6 +83,13 @@ def test_an_absent_requirement_does_not_excuse_a_lost_vendored_library(shop, env
     assert found(symcheck.check(wheel, env.python)) == [("error", "library-not-found")]
 
 
+def test_a_lost_vendored_library_is_not_for_users_to_install(shop, env):
+    lost = library(shop, "libown-12ab34cd.so", defines="own")
+    built = module(shop, "ext.so", lost, "-Wl,-rpath,$ORIGIN/../demo.libs", uses=["own"])
+    report = symcheck.check(pack(shop, {"demo/ext.so": built}), env.python)
+    assert "repair it again" in str(report) and "--exclude" not in str(report)
+
+
 def test_a_search_path_into_an_absent_extra(shop, env, helper):
     wheel = user(shop, helper, TO_SIBLING, requires=['dep; extra == "gpu"'])
     assert found(symcheck.check(wheel, env.python)) == UNCHECKED

@@ -84,7 +84,7 @@ class PackageImport:
         result = program_result(
             session, self._name, self._followed, self._rest, self._options, audit
         )
-        result = replace(result, hint=by_importing(self._name))
+        result = replace(result, hint=by_importing(self._name, self._options))
         if self._options.verify:
             from symcheck.checks.core.verify import verified_imports
 

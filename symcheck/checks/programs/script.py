@@ -39,7 +39,7 @@ def check_script(session: Session, path: str, options: Options) -> Result:
         result = verified_imports(session, result, history)
     if is_notebook(path):
         return replace(result, hint="`%load_ext symcheck` explains an import that really fails")
-    return replace(result, hint=by_running(shell_path(path)))
+    return replace(result, hint=by_running(shell_path(path), options))
 
 
 def _audit(session: Session, history: History, options: Options) -> Audit:
@@ -48,12 +48,14 @@ def _audit(session: Session, history: History, options: Options) -> Audit:
     return audit_distributions(session, history, options)
 
 
-def by_running(arguments: str) -> str:
-    return f"`symcheck run -- python {arguments}` sees what really loads"
+def by_running(arguments: str, options: Options) -> str:
+    """Return the hint to run the program, unless it is another machine's."""
+    is_here = options.sysroot is None and options.platform is None
+    return f"`symcheck run -- python {arguments}` sees what really loads" if is_here else ""
 
 
-def by_importing(module: str) -> str:
-    return by_running(f"-c {shlex.quote(f'import {module}')}")
+def by_importing(module: str, options: Options) -> str:
+    return by_running(f"-c {shlex.quote(f'import {module}')}", options)
 
 
 def program_result(

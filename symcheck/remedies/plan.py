@@ -1,8 +1,10 @@
 """Makes one plan of a report's fixes, so that none undoes another."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from symcheck.catalogue.history import numbers
 from symcheck.packages.distributions import Distribution, project_in
 from symcheck.remedies.plan_conflicts import clash, limits, outcomes
 from symcheck.remedies.ranking import fix_for_owner
@@ -16,6 +18,7 @@ from symcheck.wording import listing
 Choices = dict[Finding, list[Fix]]  # each finding's fixes, best first
 
 _SEVERITIES = ("error", "warning", "note")
+_FLOOR = re.compile(r">=([\d.]+)")
 _APART = "give it an environment of its own"
 
 
@@ -30,6 +33,7 @@ def planned(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
     here = [one for r in results if not r.subject.wheel for one in r.findings if one in choices]
     broken = {_owner(target, finding) for finding in here if finding.severity == "error"}
     choices |= {one: [_harmless(target, fix, broken) for fix in choices[one]] for one in here}
+    choices = _with_highest_floors(choices)
     moves = (install.moves for fixes in choices.values() for install in installs_of(*fixes))
     for package in dict.fromkeys(map(_project_name, filter(None, moves))):
         choices |= _agreed(choices, package)
@@ -47,6 +51,22 @@ def planned(target: Target, results: Sequence[Result]) -> tuple[Result, ...]:
         for finding, (first, *others) in choices.items()
     }
     return tuple(_with_fixes(result, fixes) for result in results)
+
+
+def _with_highest_floors(choices: Choices) -> Choices:
+    """Replace moves that differ only in their lower bound by the highest, which suits them all."""
+    moves = {install.moves for fixes in choices.values() for install in installs_of(*fixes)}
+    floors = {move: numbers(found[1]) for move in moves if (found := _FLOOR.search(move))}
+    highest = {_FLOOR.sub("", move): move for move in sorted(floors, key=floors.__getitem__)}
+
+    def raised(fix: Fix) -> Fix:
+        for old in (one for one in installs_of(fix) if one.moves in floors):
+            move = highest[_FLOOR.sub("", old.moves)]
+            wanted = tuple(move if one == old.moves else one for one in old.requirements)
+            fix = with_install_replaced(fix, old, old._replace(requirements=wanted, moves=move))
+        return fix
+
+    return {finding: list(map(raised, fixes)) for finding, fixes in choices.items()}
 
 
 def _project_name(requirement: str) -> str:

@@ -40,19 +40,23 @@ def lacking_in_cffi(
 ) -> dict[tuple[str, str], Module]:
     """As `lacking`, for the `lib` of another package's cffi module, however it was handed on.
 
-    The object is known by its names: that module has a C string for most that are asked of it.
+    The object is known by its names: its module has C strings for most of them, and no other more.
     """
     aliases = {a for a in ("lib", "_lib") if isinstance(module.names.get(a), Deferred | Unknown)}
     if not aliases or len(set(_OF_CFFI.findall(text()))) < _MANY:
         return {}
     nodes = (n for n in evaluated_on_import(body(), annotations=False) if type(n) is ast.Attribute)
     asked = {(alias, n.attr) for n in nodes if (alias := getattr(n.value, "id", "")) in aliases}
-    for other in [*module.imported.values()] if len(asked) >= _MANY else ():
-        image = other.image if isinstance(other, Module) and other.top != module.top else None
-        if image and image.strings_matching(rb"_cffi_backend\0"):
-            absent = [one for one in asked if not image.strings_matching(f"{one[1]}\0".encode())]
-            if len(absent) * 4 <= len(asked):
-                return dict.fromkeys(absent, other)
+    others = [*module.imported.values()] if len(asked) >= _MANY else ()
+    absent = {
+        other: [one for one in asked if not image.strings_matching(f"{one[1]}\0".encode())]
+        for other in others
+        if isinstance(other, Module) and (image := other.image)
+        if image.strings_matching(rb"_cffi_backend\0")
+    }
+    best = min(absent, key=lambda other: len(absent[other]), default=None)
+    if best and best.top != module.top and len(absent[best]) * 4 <= len(asked):
+        return dict.fromkeys(absent[best], best)
     return {}
 
 

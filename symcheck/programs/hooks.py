@@ -22,6 +22,8 @@ COMPILED_IMPORTS = (
     # numpy/__multiarray_api.h, _import_array. Where NumPy is optional, that is called late.
     CompiledImport(rb"module compiled against ABI version", "numpy", "numpy"),
 )
+# The refusals that are no ImportError, by a part of their text. Cython: Utility/ImportExport.c.
+RAISED_AS = {"size changed, may indicate": "ValueError", "libxml2 library version": "InternalError"}
 CYTHON = rb"cython_runtime"  # a string in every module that Cython makes
 # A compiled module with one of these strings has names that it does not spell out: Cython may
 # compress them, cffi's backend adds them, and mypyc keeps them in a second file.
@@ -49,5 +51,13 @@ REMOVED_NAMES = {
         (1, 24): "complex float int object str typeDict unicode",
         (2, 0): _GONE_IN_NUMPY_2,
         (2, 4): "in1d trapz",
+    }
+}
+# NumPy computes its names, so its source does not show that these are yet to come.
+ADDED_NAMES = {
+    "numpy": {
+        (1, 25): "dtypes exceptions",
+        (2, 0): """acos astype bitwise_count concat isdtype matrix_transpose permute_dims pow
+            strings trapezoid unique_values vecdot""",
     }
 }

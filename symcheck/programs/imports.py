@@ -12,7 +12,7 @@ from symcheck.programs.absence import HOOKED, Absence
 from symcheck.programs.budget import NODE, STEP, size_of
 from symcheck.programs.control import Control, kinds_of
 from symcheck.programs.history import Event, Fate
-from symcheck.programs.hooks import MODELLED_PACKAGES
+from symcheck.programs.hooks import MODELLED_PACKAGES, RAISED_AS
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import RTLD_NOW, FindModule, OpenLibrary, Outside, Program
 from symcheck.programs.values import UNKNOWN, Instance, Module, Origin, Raised, Value
@@ -149,7 +149,8 @@ class Imports:
             step = OpenLibrary.with_mode(module.path, self.flags, module=module.name)
             event = self.open(step)
             if event.error:
-                control.fail("ImportError", event)
+                kinds = (kind for text, kind in RAISED_AS.items() if text in event.error)
+                control.fail(next(kinds, "ImportError"), event)
             if self._goal and module.path == self._goal[1]:
                 raise _FollowedEnoughError
             if event.load and event.load.root and not event.error:

@@ -7,7 +7,7 @@ from functools import cache
 from symcheck.catalogue.history import numbers
 from symcheck.programs import compiled
 from symcheck.programs.control import Control, kinds_of
-from symcheck.programs.hooks import MODELLED_PACKAGES, REMOVED_NAMES
+from symcheck.programs.hooks import ADDED_NAMES, MODELLED_PACKAGES, REMOVED_NAMES
 from symcheck.programs.imports import OWN_FINDER, Imports
 from symcheck.programs.sources import Sources
 from symcheck.programs.steps import (
@@ -19,7 +19,7 @@ from symcheck.programs.values import Module, Origin, Raised, Value
 class Names:
     def __init__(self, sources: Sources, control: Control, imports: Imports) -> None:
         self._sources, self._control, self._imports = sources, control, imports
-        self._removed = cache(self._removed_names)
+        self._absent = cache(self._absent_names)
 
     def take(self, module: Module, name: str) -> Value:
         """Model `from module import name` for an unbound name: import it, or record why not."""
@@ -44,7 +44,7 @@ class Names:
         elif module.image:
             if self._is_outsider(module) and not compiled.may_define(module.image, name):
                 self._doubt_missing_name(module, name)
-        elif "__getattr__" in module.names and name not in self._removed(module.name):
+        elif "__getattr__" in module.names and name not in self._absent(module.name):
             pass
         elif self.lacks_attribute(module, name) or (is_package and self._is_closed(module, name)):
             self.refuse_name(module, name)
@@ -70,16 +70,17 @@ class Names:
 
     def lacks_attribute(self, module: Module, name: str) -> bool:
         if "__getattr__" in module.names:
-            return name in self._removed(module.name)
+            return name in self._absent(module.name)
         return not self._imports.is_submodule(module, name) and self.is_lacking(module, name)
 
-    def _removed_names(self, package: str) -> frozenset[str]:
+    def _absent_names(self, package: str) -> frozenset[str]:
+        """Return the names that its installed release is known to have dropped, or not yet got."""
         installed = self._sources.target.installed.get(package)
-        version = numbers(installed.version) if installed else ()
-        rows = REMOVED_NAMES.get(package, {}).items()
-        return frozenset(
-            name for first, names in rows if version >= first for name in names.split()
-        )
+        if not (version := numbers(installed.version) if installed else ()):
+            return frozenset()
+        rows = [row for first, row in REMOVED_NAMES.get(package, {}).items() if version >= first]
+        rows += (row for first, row in ADDED_NAMES.get(package, {}).items() if version < first)
+        return frozenset(" ".join(rows).split())
 
     def refuse_attribute(self, module: Module, name: str) -> None:
         step = self._imports.find_step(f"{module.name}.{name}", (), module)

@@ -214,7 +214,7 @@ def test_a_vendored_folder_that_was_renamed_is_one_fault(shop, venv):
     site = venv.site.relative_to(shop.root)
     gone = shop.library(f"{site}/pkg.libs/libdep.so.1", defining("f"), SONAME)
     path = shop.library(f"{site}/pkg/ext.so", calling("f"), gone, "-Wl,-rpath,$ORIGIN/../pkg.libs")
-    venv.register("pkg", "1.0", ["pkg/ext.so", "pkg.libs/libdep.so.1"])
+    venv.register("pkg", "1.0", [path, gone])
     gone.parent.rename(venv.site / "pkg.libs.old")
     (finding,) = symcheck.check(path, venv.python).findings
     assert finding.cause == "library-unreachable" and "pkg==1.0" in finding.fix.commands[0]

@@ -162,13 +162,16 @@ int start(void) {
     return PyErr_Format(error, "module compiled against API version 0x%x", 0xf, version); }
 """
 REFUSAL = 'const char *text = "numpy.core.multiarray failed to import";'
-SIZE_CHECK = """int import_type(), PyImport_ImportModule(); void *numpy;
-const char *text = "%s.%s size changed, may indicate binary incompatibility";
+CYTHON = 'const char *text = "%s.%s size changed, may indicate binary incompatibility";'
+SIZE_CHECK = (
+    CYTHON
+    + """int import_type(), PyImport_ImportModule(); void *numpy;
 int start(void) {
     PyImport_ImportModule("numpy");
     import_type(numpy, "numpy", "dtype", 96, 2);
     return import_type(numpy, "numpy", "ndarray", 88, 2); }
 """
+)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -178,10 +181,11 @@ int start(void) {
         (API_CHECK + REFUSAL, "1.21.6", "numpy>=1.22,<2"),
         (API_CHECK + REFUSAL, "1.22.0", None),
         (API_CHECK, "1.21.6", None),
+        (API_CHECK + CYTHON, "1.21.6", "numpy>=1.22,<2"),
         (SIZE_CHECK, "1.19.5", "numpy>=1.20,<2"),
         (SIZE_CHECK, "1.20.0", None),
     ],
-    ids=["older API", "same API", "failure handled", "smaller array", "same array"],
+    ids=["older API", "same API", "failure handled", "compressed", "smaller array", "same array"],
 )
 def test_a_module_for_a_later_numpy(shop, source, numpy, wanted, level):
     venv = shop.environment()
@@ -191,6 +195,19 @@ def test_a_module_for_a_later_numpy(shop, source, numpy, wanted, level):
     (result,) = symcheck.check(shop.library("ext.so", source, level, *flags), venv.python).results
     assert result.verdict == ("fails" if wanted else "loads")
     assert [wanted in f.fix.commands[0] for f in result.findings] == [True] * bool(wanted)
+
+
+def test_modules_for_two_later_numpys_get_one_install(shop):
+    venv = shop.environment()
+    venv.register("numpy", "1.19.5")
+    shop.library("libglue.so", defining("PyErr_Format", "import_type"))
+    flags = ("-Wl,--no-as-needed", "-L.", "-lglue", "-Wl,-rpath,$ORIGIN")
+    paths = [
+        shop.library("a.so", SIZE_CHECK, *flags),
+        shop.library("b.so", API_CHECK + REFUSAL, *flags),
+    ]
+    first, second = (one.fix.commands for one in symcheck.check(paths, venv.python).findings)
+    assert first == second and first[0].endswith(" 'numpy>=1.22,<2'")
 
 
 def test_numpys_table_in_a_linked_library(shop):

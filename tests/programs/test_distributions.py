@@ -196,6 +196,16 @@ def test_one_fault_of_many_modules_is_one_finding(project):
     assert project.found("import frames") == ("fails", ("error", "numpy-abi"))
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("ImportError", "fails"), ("ValueError", "loads")])
+def test_cythons_size_check_raises_no_import_error(project, kind, verdict):
+    project.record("numpy", "2.1.0")
+    source = """const char *texts[] = {"numpy.core.multiarray failed to import",
+        "%s.%s size changed, may indicate binary incompatibility"};
+        void *get(void) { return PyCapsule_GetPointer(0, 0); }"""
+    extension(project.shop, f"{project.site}/fast", source)
+    assert project.found(f"try:\n    import fast\nexcept {kind}:\n    pass")[0] == verdict
+
+
 def test_a_lost_source_in_a_package_that_may_make_modules(project):
     project.install("gear/__init__.py", "import sys\nsys.modules['cog'] = sys\nimport gear.core")
     lost = project.install("gear/core.py")

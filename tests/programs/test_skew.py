@@ -115,6 +115,15 @@ def test_a_name_that_numpy_has_removed(project, use, version):
     project.judge("import front", *[] if names else ["dependency-version"])
 
 
+@pytest.mark.parametrize("version", ["1.24.4", "1.25.0"])
+def test_a_name_that_numpy_has_yet_to_add(project, version):
+    names = ["dtypes"] if version > "1.25" else []
+    supplier = "def __getattr__(name):\n    raise AttributeError(name)"
+    project.install("numpy/__init__.py", f"globals().update(dict.fromkeys({names}))\n{supplier}")
+    project.record("numpy", version)
+    project.judge("from numpy import dtypes", *[] if names else ["dependency-version"])
+
+
 def test_an_optional_import_is_not_blamed_for_a_version_check(project):
     optional = "def look():\n    try:\n        import absent\n    except ImportError:\n        pass"
     pair(project, f"{optional}\nlook()\n{guarded(GUARDS[0].format(2))}")
@@ -241,21 +250,33 @@ def test_an_open_upgrade_gives_way_to_a_named_release_of_that_package(project):
 
 
 BACKEND = 'const char backend[] = "_cffi_backend";'
+NAMES = [f"FLAG_{number}" for number in range(10)]
+
+
+def binding(project, package, names):
+    """A package that hands on the `lib` of its compiled module in a way that is not followed."""
+    added = "".join(f'PyModule_AddIntConstant(lib, "{name}", 1);' for name in names)
+    start = f"""PyObject *lib = PyModule_New("lib"), *own = PyModule_Create(&def); {added}
+    PyModule_AddObject(own, "lib", lib); return own"""
+    extension(project.shop, f"{project.site}/{package}/_c", BACKEND, start=start)
+    project.install(f"{package}/__init__.py", "from . import _c\nlib = dict(**vars(_c)).pop('lib')")
+    project.record(package)
 
 
 @pytest.mark.parametrize(
-    ("use", "causes"),
-    [("_lib.FLAG_9", []), ("_lib.GONE", ["dependency-version"]), ("lambda: _lib.GONE", [])],
+    ("source", "use", "causes"),
+    [
+        ("core", "_lib.FLAG_9", []),
+        ("core", "_lib.GONE", ["dependency-version"]),
+        ("core", "lambda: _lib.GONE", []),
+        ("rich", "_lib.GONE", []),
+    ],
 )
-def test_a_name_that_a_cffi_module_has_dropped(project, use, causes):
-    names = [f"FLAG_{number}" for number in range(10)]
-    start = "".join(f'PyModule_AddIntConstant(lib, "{name}", 1);' for name in names)
-    start = f"""PyObject *lib = PyModule_New("lib"), *own = PyModule_Create(&def); {start}
-    PyModule_AddObject(own, "lib", lib); return own"""
-    extension(project.shop, f"{project.site}/core/_c", BACKEND, start=start)
-    project.install("core/__init__.py", "from core import _c\nbinding = vars(_c)")
-    project.install("front/util.py", "import core\nlib = dict(**core.binding).pop('lib')")
-    uses = "".join(f"{name} = _lib.{name}\n" for name in names)
-    project.install("front/__init__.py", f"from front.util import lib as _lib\n{uses}X = {use}")
-    project.record("core"), project.record("front", "3.0", "core")
+def test_a_name_that_a_cffi_module_has_dropped(project, source, use, causes):
+    binding(project, "core", NAMES)
+    if source == "rich":
+        binding(project, "rich", [*NAMES, "GONE"])
+    uses = "".join(f"{name} = _lib.{name}\n" for name in NAMES)
+    text = f"import core\nfrom {source} import lib as _lib\n{uses}X = {use}"
+    project.install("front/__init__.py", text), project.record("front", "3.0", "core")
     project.judge("import front", *causes)

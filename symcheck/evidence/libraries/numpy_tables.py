@@ -41,13 +41,12 @@ def later_numpy_needed(image: Image, have: tuple[int, ...]) -> tuple[tuple[int, 
         later = [number for number, release in table.items() if release > have]
         return [table[number] for number in image.numbers_after(start, later)]
 
+    is_cython = image.strings_matching(_SIZE_CHECK)  # which may compress the next message
     # Without that message the failure may be handled: torch only warns.
     refusals = sorted(name for name in image.strings_matching(_MODULES) if "failed" in name)
-    by_table = needed(_API_CHECK, _API_SINCE) if refusals else []
-    by_size = (
-        needed(rb"ndarray\0", _ARRAY_SIZE_SINCE) if image.strings_matching(_SIZE_CHECK) else []
-    )
+    by_table = needed(_API_CHECK, _API_SINCE) if refusals or is_cython else []
+    by_size = needed(rb"ndarray\0", _ARRAY_SIZE_SINCE) if is_cython else []
     # Cython checks the size first, unless it has added the call for the table itself.
     if by_table and (not by_size or image.strings_matching(rb"to import \(auto-generated")):
-        return max(by_size + by_table), refusals[0]
+        return max(by_size + by_table), next(iter(refusals), "multiarray failed to import")
     return (max(by_size + by_table), _GROWN) if by_size else None

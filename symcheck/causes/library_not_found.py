@@ -9,7 +9,7 @@ from symcheck.catalogue import history
 from symcheck.causes.cause import Basis, Cause, Explanation
 from symcheck.context.file_case import Case
 from symcheck.context.log_case import LogCase
-from symcheck.context.packaged import lost_file
+from symcheck.context.packaged import lost_file, lost_namesake
 from symcheck.context.trails import dangling_links, dead_links, search_trail
 from symcheck.evidence.libraries.cudnn import is_cudnn
 from symcheck.evidence.libraries.qt_plugins import X11_LIBRARIES
@@ -201,6 +201,9 @@ def _explain_opened_by_program(case: Case, failure: NotFound) -> Explanation:
         # A search such as `find_library` takes any version, and leaves no trail.
         wanted = name if failure.trail else case.platform.libraries.usual_soname(name)
         fix = supply_fix(case, [wanted])
+        if lost := lost_namesake(case, name):
+            notes.insert(0, f"{lost[0]} lists {lost[1]}, but {absence_of(case.target, lost[1])}")
+            fix = any_of(reinstall_fix(case.target, lost[0]), fix)
     else:
         message = f"the program opens `{name}`, but there is no {case.tidy(path)}"
         owner = case.target.installed.owner(path)

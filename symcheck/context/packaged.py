@@ -28,6 +28,20 @@ def lost_file(case: Case, name: str) -> tuple[Distribution, str] | None:
     return next(((owner, path) for owner, path in listed if case.target.tree.is_gone(path)), None)
 
 
+def lost_namesake(case: Case, name: str) -> tuple[Distribution, str] | None:
+    """Return a wheel's lost library whose name starts with the same word, after its owner.
+
+    A package that has lost its own `libfoo-1a2b3c4d.so` goes on to look for the system's.
+    """
+
+    def word(path: str) -> list[str]:
+        return re.findall(r"[^\W_]+", posixpath.basename(path).removeprefix("lib"))[:1]
+
+    owners = (o for o in case.target.installed.all if o.origin.kind not in ("conda", "system"))
+    alike = ((o, path) for o in owners for path in o.libraries if word(path) == word(name))
+    return next(((owner, path) for owner, path in alike if case.target.tree.is_gone(path)), None)
+
+
 def packages_searched(consumer: Loaded, owner: Distribution) -> list[str]:
     """The names of the top folders in which an installed file looks for its libraries."""
     return sorted(

@@ -38,9 +38,10 @@ def lacking(
 def lacking_in_cffi(
     module: Module, text: Callable[[], str], body: Callable[[], list[ast.stmt]]
 ) -> dict[tuple[str, str], Module]:
-    """As `lacking`, for the `lib` of another package's cffi module, however it was handed on.
+    """Return each alias and attribute that the `lib` of another package's cffi module lacks.
 
-    The object is known by its names: its module has C strings for most of them, and no other more.
+    It is handed on in ways that are not followed, so its module is taken to be the one with C
+    strings for most of the names.
     """
     aliases = {a for a in ("lib", "_lib") if isinstance(module.names.get(a), Deferred | Unknown)}
     if not aliases or len(set(_OF_CFFI.findall(text()))) < _MANY:

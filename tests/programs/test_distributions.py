@@ -215,6 +215,18 @@ def test_a_lost_source_in_a_package_that_may_make_modules(project):
     assert "gear==1.0" in finding.fix.commands[0]
 
 
+@pytest.mark.parametrize(
+    ("own", "is_first"), [("libtree-1a2b3c4d.so", True), ("libbush.so", False)]
+)
+def test_a_lost_library_whose_package_then_asks_for_the_systems(project, own, is_first):
+    project.install("grove/__init__.py", "import ctypes\nctypes.CDLL('libtree_c.so')")
+    lost = project.good_library(f"{project.site}/grove/{own}")
+    project.record("grove")
+    lost.unlink()
+    project.write("main.py", "import grove")
+    assert ("grove==1.0" in str(project.check().findings[0].fix.commands)) == is_first
+
+
 def test_each_missing_module_has_a_finding(project):
     project.judge("import absent\nimport lacking", "module-not-found", "module-not-found")
 

@@ -29,7 +29,7 @@ def lost_file(case: Case, name: str) -> tuple[Distribution, str] | None:
 
 
 def lost_namesake(case: Case, name: str) -> tuple[Distribution, str] | None:
-    """Return a wheel's lost library whose name starts with the same word, after its owner.
+    """Return the owner and path of a lost library whose name starts with the same word.
 
     A package that has lost its own `libfoo-1a2b3c4d.so` goes on to look for the system's.
     """

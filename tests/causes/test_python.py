@@ -8,6 +8,7 @@ import pytest
 import symcheck
 from tests.causes.support import assert_loads, calling, defining, diagnose, paste, text_of
 from tests.toolchain import other_python
+from tests.wheels.building import pack
 
 MODULE = """
 #include <Python.h>
@@ -195,6 +196,15 @@ def test_a_module_for_a_later_numpy(shop, source, numpy, wanted, level):
     (result,) = symcheck.check(shop.library("ext.so", source, level, *flags), venv.python).results
     assert result.verdict == ("fails" if wanted else "loads")
     assert [wanted in f.fix.commands[0] for f in result.findings] == [True] * bool(wanted)
+
+
+def test_a_wheel_for_a_later_numpy_1_that_also_admits_numpy_2(shop):
+    venv = shop.environment()
+    venv.register("numpy", "1.19.5")
+    source = API_CHECK + REFUSAL + 'const char *abi = "module compiled against ABI version";'
+    wheel = pack(shop, {"demo/ext.so": shop.library("ext.so", source)}, requires=["numpy"])
+    causes = {finding.cause for finding in symcheck.check(wheel, venv.python).findings}
+    assert causes >= {"numpy-abi", "loose-requirement"}
 
 
 def test_modules_for_two_later_numpys_get_one_install(shop):

@@ -7,8 +7,8 @@ from symcheck.causes import (
     numpy_abi,
     python_abi,
 )
-from symcheck.causes.loose_requirement import audit_numpy
 from symcheck.context.wheel_case import WheelCase
+from symcheck.evidence.wheels.framework_releases import admits_numpy_2
 from symcheck.evidence.wheels.modules import absent_from, modules_in, unseen_by
 from symcheck.evidence.wheels.policy import libraries_to_ship, unpromised_versions
 from symcheck.formats.kinds import Format
@@ -27,7 +27,7 @@ def without_broken_promises(case: WheelCase, result: Result) -> Result:
     told = [
         finding
         for finding in result.findings
-        if (numpy_abi.CAUSE.made(finding) and any(audit_numpy(case)))
+        if (numpy_abi.CAUSE.made(finding) and _is_about_numpy_2(case))
         or (is_promised and _is_reported_on_wheel(case, finding))
     ]
     if not told:
@@ -40,6 +40,12 @@ def as_far_as_known(stand_in: Target, result: Result) -> Result:
     """Take away the verdict `loads` of a lone file if the stand-in Python's C API is not known."""
     is_known = bool(result.subject.wheel) or is_catalogued(build_of(stand_in.interpreter))
     return with_coverage(result, Coverage(is_known, "that Python's C API is not known"))
+
+
+def _is_about_numpy_2(case: WheelCase) -> bool:
+    """Whether the wheel's own finding covers it. On NumPy 1 the fault is too old a release."""
+    numpy = case.target.installed.get("numpy")
+    return admits_numpy_2(case) and not (numpy and numpy.version.startswith("1."))
 
 
 def _is_reported_on_wheel(case: WheelCase, finding: Finding) -> bool:
